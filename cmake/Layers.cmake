@@ -1,0 +1,21 @@
+# Each folder of the library is a layer. A layer sees only the dependencies that it names, which
+# keeps mpi.h and hdf5.h each behind one folder.
+function(millrace_add_layer name)
+  cmake_parse_arguments(LAYER "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_library(millrace_${name} OBJECT ${LAYER_SOURCES})
+  target_include_directories(millrace_${name} PRIVATE
+    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(millrace_${name} PRIVATE PkgConfig::JANSSON ${LAYER_LIBRARIES})
+  set_property(GLOBAL APPEND PROPERTY MILLRACE_OBJECTS $<TARGET_OBJECTS:millrace_${name}>)
+  set_property(GLOBAL APPEND PROPERTY MILLRACE_LIBRARIES ${LAYER_LIBRARIES})
+endfunction()
+
+# millrace_internal holds every layer with its internal names in reach, for the program and tests.
+function(millrace_link_layers)
+  get_property(objects GLOBAL PROPERTY MILLRACE_OBJECTS)
+  get_property(libraries GLOBAL PROPERTY MILLRACE_LIBRARIES)
+  add_library(millrace_internal STATIC ${objects})
+  target_include_directories(millrace_internal PUBLIC
+    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(millrace_internal PUBLIC PkgConfig::JANSSON PRIVATE ${libraries})
+endfunction()

@@ -1,0 +1,10 @@
+/* Millrace: MapReduce on MPI. This header brings in all that a job needs. */
+#ifndef MILLRACE_MILLRACE_H
+#define MILLRACE_MILLRACE_H
+
+#include <millrace/job.h>
+#include <millrace/program.h>
+#include <millrace/task.h>
+#include <millrace/types.h>
+
+#endif

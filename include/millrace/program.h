@@ -1,0 +1,50 @@
+/* Making a job a program: its options, its help and its main function. */
+#ifndef MILLRACE_PROGRAM_H
+#define MILLRACE_PROGRAM_H
+
+#include <millrace/types.h>
+
+/* Runs the job as the command line says, and returns the exit status. It takes over the process
+ * (MPI, signals, a guardian process), so call it from main before any thread starts. It frees the
+ * job. Collective. */
+MR_API int mr_main(mr_job *job, int argc, char **argv);
+
+/* Text for --help. `examples` has one command a line, and may be NULL. */
+MR_API void mr_job_set_help(mr_job *job, const char *summary, const char *examples);
+
+/* Declares --NAME, and -LETTER unless that is 0. With a `placeholder` such as "SIZE" the option
+ * takes a value; with NULL it is a flag. */
+MR_API void mr_job_add_option(mr_job *job, const char *name, char letter, const char *placeholder,
+                              const char *help);
+
+/* Declares a required argument that stands before the inputs. Read it as an option. */
+MR_API void mr_job_add_argument(mr_job *job, const char *name, const char *help);
+
+/* Gives an option a value, as the command line would: one of the job's own, or a common one such
+ * as "memory" or "output". A flag takes NULL. */
+MR_API void mr_job_set_option(mr_job *job, const char *name, const char *value);
+
+/* Adds a file or a folder to read. */
+MR_API void mr_job_add_input(mr_job *job, const char *path);
+
+/* The option's last value; "" for a flag that was given, NULL for an option that was not. */
+MR_API const char *mr_job_option(const mr_job *job, const char *name);
+
+/* Each value of an option that may be repeated; NULL past the last. */
+MR_API const char *mr_job_option_at(const mr_job *job, const char *name, size_t index);
+
+/* The option as a number, or `fallback` if it was not given. Anything else than a number from
+ * `least` to `most` refuses the job and gives `fallback`. Integers take K, M, G and T. */
+MR_API int64_t mr_job_int_option(mr_job *job, const char *name, int64_t least, int64_t most,
+                                 int64_t fallback);
+MR_API double mr_job_double_option(mr_job *job, const char *name, double least, double most,
+                                   double fallback);
+
+/* `setup` runs on every rank once the options are known, and may call any setter. */
+MR_API void mr_job_set_setup(mr_job *job, void (*setup)(mr_job *job));
+
+/* From setup: ends the job with MR_REFUSED (bad usage) or MR_FAILED, and this message. */
+MR_API void mr_job_refuse(mr_job *job, const char *format, ...) MR_PRINTF(2, 3);
+MR_API void mr_job_fail(mr_job *job, const char *format, ...) MR_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,16 @@
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash>=0.8)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
+
+millrace_add_layer(base
+  SOURCES array.c buffer.c clock.c counters.c failure.c file.c hash.c json.c notes.c options.c
+          quantity.c region.c string_list.c version.c
+  LIBRARIES PkgConfig::XXHASH PkgConfig::JANSSON PkgConfig::UTF8PROC Threads::Threads m)
+target_compile_definitions(millrace_base PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
+
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_LIBRARIES PkgConfig::XXHASH)
+check_symbol_exists(XXH3_64bits_update_dispatch xxh_x86dispatch.h HAVE_XXH_X86DISPATCH)
+if(HAVE_XXH_X86DISPATCH)
+  target_compile_definitions(millrace_base PRIVATE HAVE_XXH_X86DISPATCH)
+endif()

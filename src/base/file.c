@@ -1,0 +1,190 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool file_write(int fd, const void *data, size_t size, const char *path, failure *why)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t moved = write(fd, (const char *)data + done, size - done);
+        if (moved < 0 && errno != EINTR) {
+            return fail_errno(why, "cannot write %s", path);
+        }
+        done += moved > 0 ? (size_t)moved : 0;
+    }
+    return true;
+}
+
+bool file_write_at(int fd, const void *data, size_t size, uint64_t offset, const char *path,
+                   failure *why)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t moved = pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done));
+        if (moved < 0 && errno != EINTR) {
+            return fail_errno(why, "cannot write %s", path);
+        }
+        done += moved > 0 ? (size_t)moved : 0;
+    }
+    return true;
+}
+
+bool file_read_at(int fd, void *data, size_t size, uint64_t offset, const char *path, failure *why)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t moved = pread(fd, (char *)data + done, size - done, (off_t)(offset + done));
+        if (moved == 0) {
+            return fail(why, "cannot read %s: it ends too early", path);
+        }
+        if (moved < 0 && errno != EINTR) {
+            return fail_errno(why, "cannot read %s", path);
+        }
+        done += moved > 0 ? (size_t)moved : 0;
+    }
+    return true;
+}
+
+static bool load_rest(int fd, const char *path, buffer *contents, failure *why)
+{
+    enum {
+        STEP = 64 * 1024
+    };
+    for (;;) {
+        char *room = buffer_reserve(contents, STEP);
+        if (room == NULL) {
+            return fail_memory(why);
+        }
+        ssize_t moved = read(fd, room, STEP);
+        if (moved == 0) {
+            return true;
+        }
+        if (moved < 0 && errno != EINTR) {
+            return fail_errno(why, "cannot read %s", path);
+        }
+        contents->size += moved > 0 ? (size_t)moved : 0;
+    }
+}
+
+bool file_load(const char *path, buffer *contents, failure *why)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        return fail_errno(why, "cannot read %s", path);
+    }
+    bool ok = load_rest(fd, path, contents, why);
+    close(fd);
+    return ok;
+}
+
+static bool write_draft(const char *draft, const char *path, mr_bytes contents, bool durable,
+                        failure *why)
+{
+    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (fd < 0) {
+        return fail_errno(why, "cannot write %s", path);
+    }
+    bool ok = file_write(fd, contents.data, contents.size, path, why) &&
+              (!durable || fsync(fd) == 0 || fail_errno(why, "cannot sync %s", path));
+    return (close(fd) == 0 || fail_errno(why, "cannot write %s", path)) && ok;
+}
+
+bool file_replace(const char *path, mr_bytes contents, bool durable, failure *why)
+{
+    char *draft = string_format(why, "%s.%ld.tmp", path, (long)getpid());
+    if (draft == NULL) {
+        return false;
+    }
+    bool ok = write_draft(draft, path, contents, durable, why) &&
+              (rename(draft, path) == 0 || fail_errno(why, "cannot write %s", path));
+    if (!ok) {
+        unlink(draft);
+    }
+    free(draft);
+    return ok && (!durable || file_sync_parent(path, why));
+}
+
+bool file_sync(const char *path, failure *why)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        return fail_errno(why, "cannot open %s", path);
+    }
+    /* Some network file systems have no way to sync a folder, and say EINVAL. */
+    bool ok = fsync(fd) == 0 || errno == EINVAL || fail_errno(why, "cannot sync %s", path);
+    close(fd);
+    return ok;
+}
+
+bool file_sync_parent(const char *path, failure *why)
+{
+    char *parent = path_parent(path, why);
+    bool ok = parent != NULL && file_sync(parent, why);
+    free(parent);
+    return ok;
+}
+
+bool folder_list(const char *path, string_list *names, failure *why)
+{
+    DIR *folder = opendir(path);
+    if (folder == NULL) {
+        return fail_errno(why, "cannot list %s", path);
+    }
+    bool ok = true;
+    while (ok) {
+        errno = 0;
+        const struct dirent *entry = readdir(folder);
+        if (entry == NULL) {
+            ok = errno == 0 || fail_errno(why, "cannot list %s", path);
+            break;
+        }
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
+            ok = string_list_add(names, entry->d_name, why);
+        }
+    }
+    closedir(folder);
+    return ok;
+}
+
+bool folder_make(const char *path, failure *why)
+{
+    if (mkdir(path, 0777) == 0) {
+        return true;
+    }
+    int cause = errno;
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+        return true;
+    }
+    errno = cause;
+    return fail_errno(why, "cannot make the folder %s", path);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status;
+    (void)kind;
+    (void)place;
+    return remove(path) == 0 || errno == ENOENT ? 0 : -1;
+}
+
+bool file_remove_tree(const char *path, failure *why)
+{
+    enum {
+        OPEN_FOLDERS = 16
+    };
+    return nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT ||
+           fail_errno(why, "cannot remove %s", path);
+}
+
+char *path_parent(const char *path, failure *why)
+{
+    char *copy = string_copy(path, why);
+    char *parent = copy != NULL ? string_copy(dirname(copy), why) : NULL;
+    free(copy);
+    return parent;
+}

@@ -1,0 +1,36 @@
+/* File calls that finish what they start, and name the path when they cannot. */
+#ifndef BASE_FILE_H
+#define BASE_FILE_H
+
+#include "base/buffer.h"
+#include "base/string_list.h"
+
+/* `path` is only for the message in these three. Reading past the end is a failure. */
+bool file_write(int fd, const void *data, size_t size, const char *path, failure *why);
+bool file_write_at(int fd, const void *data, size_t size, uint64_t offset, const char *path,
+                   failure *why);
+bool file_read_at(int fd, void *data, size_t size, uint64_t offset, const char *path, failure *why);
+
+/* Appends all of a file to `contents`. */
+bool file_load(const char *path, buffer *contents, failure *why);
+
+/* Gives `path` these contents by a rename, so that no reader sees a part of them. */
+bool file_replace(const char *path, mr_bytes contents, bool durable, failure *why);
+
+/* Makes a file's contents, or a folder's entries, durable. */
+bool file_sync(const char *path, failure *why);
+bool file_sync_parent(const char *path, failure *why);
+
+/* Adds the names in a folder, without "." and "..", in no order. */
+bool folder_list(const char *path, string_list *names, failure *why);
+
+/* Succeeds if the folder is already there. */
+bool folder_make(const char *path, failure *why);
+
+/* Removes a file, or a folder with all in it, following no link. A missing one is no failure. */
+bool file_remove_tree(const char *path, failure *why);
+
+/* The folder that holds `path`. The caller frees it. */
+char *path_parent(const char *path, failure *why);
+
+#endif

@@ -1,0 +1,72 @@
+#include "base/json.h"
+
+#include <stdlib.h>
+#include <utf8proc.h>
+
+#include "base/file.h"
+
+json_t *json_from_text(const char *text)
+{
+    buffer shown = {0};
+    for (size_t left = strlen(text); left > 0;) {
+        utf8proc_int32_t code = 0;
+        utf8proc_ssize_t size =
+            utf8proc_iterate((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)left, &code);
+        if (size > 0) {
+            buffer_append(&shown, text, (size_t)size);
+        } else {
+            buffer_printf(&shown, "\\x%02x", (unsigned char)*text);
+            size = 1;
+        }
+        text += size;
+        left -= (size_t)size;
+    }
+    json_t *value = shown.failed ? NULL : json_stringn(buffer_bytes(&shown).data, shown.size);
+    buffer_free(&shown);
+    return value;
+}
+
+json_t *json_from_strings(const string_list *list)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < list->count; i++) {
+        if (json_array_append_new(array, json_from_text(list->items[i])) != 0) {
+            json_decref(array);
+            return NULL;
+        }
+    }
+    return array;
+}
+
+bool json_set_member(json_t *object, const char *name, json_t *value)
+{
+    json_t *shown = json_from_text(name);
+    bool ok = json_object_set_new(object, json_string_value(shown), value) == 0;
+    json_decref(shown);
+    return ok;
+}
+
+json_t *json_from_counters(const counters *all)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < all->count; i++) {
+        if (!json_set_member(object, all->items[i].name, json_integer(all->items[i].value))) {
+            json_decref(object);
+            return NULL;
+        }
+    }
+    return object;
+}
+
+bool json_save(const json_t *value, const char *path, bool durable, failure *why)
+{
+    char *text = value != NULL ? json_dumps(value, JSON_INDENT(2) | JSON_REAL_PRECISION(9)) : NULL;
+    if (text == NULL) {
+        return fail_memory(why);
+    }
+    size_t size = strlen(text);
+    text[size] = '\n';
+    bool ok = file_replace(path, mr_bytes_of(text, size + 1), durable, why);
+    free(text);
+    return ok;
+}

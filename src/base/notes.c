@@ -1,0 +1,55 @@
+#include "base/notes.h"
+
+#include <stdio.h>
+
+#include "base/failure.h"
+
+void note_list(note_sink sink, note_kind kind, const char *topic, const char *format,
+               va_list arguments)
+{
+    char text[FAILURE_MESSAGE_SIZE];
+    vsnprintf(text, sizeof text, format, arguments);
+    sink.take(sink.context, kind, topic, text);
+}
+
+void note(note_sink sink, note_kind kind, const char *topic, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    note_list(sink, kind, topic, format, arguments);
+    va_end(arguments);
+}
+
+void say(const char *format, ...)
+{
+    char text[FAILURE_MESSAGE_SIZE + 256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+
+    char line[4 * sizeof text + 16];
+    size_t size = (size_t)snprintf(line, sizeof line, "millrace: ");
+    for (const char *next = text; *next != '\0'; next++) {
+        unsigned char byte = (unsigned char)*next;
+        if ((byte < ' ' && byte != '\n' && byte != '\t') || byte == 0x7f) {
+            size += (size_t)snprintf(line + size, sizeof line - size, "\\x%02x", byte);
+        } else {
+            line[size++] = *next;
+        }
+    }
+    line[size++] = '\n';
+    fwrite(line, 1, size, stderr);
+}
+
+static void say_note(void *context, note_kind kind, const char *topic, const char *text)
+{
+    (void)context;
+    (void)topic;
+    say("%s%s", kind == NOTE_WARNING ? "warning: " : "", text);
+}
+
+note_sink note_sink_saying(void)
+{
+    return (note_sink){.take = say_note};
+}

@@ -1,0 +1,19 @@
+/* Large memory straight from the kernel: zeroed, on huge pages where there are any, resident only
+ * once touched, and really given back when freed. */
+#ifndef BASE_REGION_H
+#define BASE_REGION_H
+
+#include "base/failure.h"
+
+/* Starts zeroed. */
+typedef struct region {
+    char *data;
+    size_t size;
+} region;
+
+/* Makes the region at least `size` bytes. Its contents are lost if it has to grow. */
+bool region_ensure(region *memory, size_t size, failure *why);
+
+void region_free(region *memory);
+
+#endif

@@ -1,0 +1,116 @@
+/* The input layer as the engine sees it. Rank 0 lists files and cuts them into splits; any rank
+ * reads a split from its encoded form alone, so no worker holds the list. */
+#ifndef INPUT_INPUT_H
+#define INPUT_INPUT_H
+
+#include "base/buffer.h"
+#include "base/notes.h"
+#include "base/string_list.h"
+
+#include <millrace/task.h>
+
+/* Which files to read. */
+typedef struct input_selection {
+    const string_list *arguments; /* files, folders, globs and results, as typed */
+    const char *files_from;       /* or NULL */
+    const string_list *include;
+    const string_list *exclude;
+    const string_list *own_paths; /* the job's output, scratch and checkpoint: never inputs */
+    bool node_local;              /* an argument may be missing here, and found on another node */
+} input_selection;
+
+/* How files hold records. */
+typedef struct input_format {
+    size_t record_size;   /* 0 for text */
+    mr_bytes delimiter;   /* empty for lines */
+    const char *encoding; /* or NULL */
+    size_t size_limit;    /* the largest record: an eighth of --memory, at most 1 GiB */
+    bool skip_bad_files;
+    bool one_file_per_split; /* do not pack small files together */
+} input_format;
+
+/* Refuses an unknown encoding, or options that do not go together. */
+bool input_format_check(const input_format *format, failure *why);
+
+/* Files, in input order. */
+typedef struct input_list input_list;
+
+input_list *input_list_make(const input_selection *selection, const input_format *format,
+                            note_sink notes, failure *why);
+void input_list_free(input_list *files);
+
+/* --local-input: each node encodes the list of its own disk, and rank 0 joins them. The same path
+ * on several nodes is one file; where its size or sampled content differ, the join is refused, as
+ * it is for an argument that no node has. */
+bool input_list_encode(const input_list *files, buffer *out, failure *why);
+input_list *input_list_join(const mr_bytes *node_lists, const char *const *node_names,
+                            uint32_t nodes, failure *why);
+
+uint64_t input_list_file_count(const input_list *files);
+uint64_t input_list_stored_bytes(const input_list *files);
+
+/* An estimate of the bytes that map will see, once unpacked. */
+uint64_t input_list_expected_bytes(const input_list *files);
+
+/* Calls `visit` for each file with a stamp that changes when the file does, and is the same on any
+ * node: a checkpoint keeps these. Stops when `visit` returns false. */
+typedef bool input_stamp_fn(void *context, const char *path, uint64_t stamp, failure *why);
+bool input_list_stamps(const input_list *files, input_stamp_fn *visit, void *context, failure *why);
+
+/* Splits, in input order. A split is a byte range of one file, or one or more whole files. The
+ * plan depends only on the files and the split size, and borrows `files`. */
+typedef struct split_plan split_plan;
+
+split_plan *split_plan_make(const input_list *files, const input_format *format,
+                            uint64_t split_size, note_sink notes, failure *why);
+void split_plan_free(split_plan *plan);
+
+uint32_t split_plan_count(const split_plan *plan);
+
+/* The expected bytes of one split. */
+uint64_t split_plan_weight(const split_plan *plan, uint32_t split);
+
+/* Whether the split goes on with the file of the split before it. */
+bool split_plan_continues_file(const split_plan *plan, uint32_t split);
+
+/* Splits that the same nodes hold share a site. With no joined list there are no sites. */
+uint32_t split_plan_site_count(const split_plan *plan);
+uint32_t split_plan_site(const split_plan *plan, uint32_t split);
+bool split_plan_site_has_node(const split_plan *plan, uint32_t site, uint32_t node);
+
+void split_plan_encode(const split_plan *plan, uint32_t split, buffer *out);
+
+/* For messages: "a.txt, bytes 0-4096", or "a.txt and 12 more files". */
+void split_describe(mr_bytes split, char *text, size_t text_size);
+
+/* Whole records of one file. The bytes last until the next block. */
+typedef struct input_block {
+    mr_bytes bytes;
+    mr_shape shape;
+    const char *path;
+    bool starts_file;  /* the first block of this file in this split */
+    uint64_t offset;   /* where it starts in the file, once unpacked: for messages */
+    uint64_t position; /* grows through the split, and is the same in every attempt */
+} input_block;
+
+typedef struct split_request {
+    mr_bytes split;
+    /* Hand over one record a block, still in its shape, so that `offset` is the record's own. */
+    bool single_records;
+    /* If not 0, read only about this many small blocks, spread over the split. Their positions
+     * compare with those of a full reading. */
+    uint32_t sample_blocks;
+    /* Returns false to end the reading early, which is no failure of the reading. */
+    bool (*take)(void *context, const input_block *block);
+    void *context;
+    note_sink notes;
+} split_request;
+
+/* Keeps buffers from one split to the next. It borrows `format`. */
+typedef struct split_reader split_reader;
+
+split_reader *split_reader_new(const input_format *format, failure *why);
+bool split_reader_read(split_reader *reader, const split_request *request, failure *why);
+void split_reader_free(split_reader *reader);
+
+#endif

@@ -1,0 +1,37 @@
+/* What the user asked to have written. */
+#ifndef RESULT_OUTPUT_H
+#define RESULT_OUTPUT_H
+
+#include "base/options.h"
+
+typedef enum output_kind {
+    OUTPUT_PRINTED, /* no -o: rows go to standard output */
+    OUTPUT_FILE,
+    OUTPUT_FOLDER
+} output_kind;
+
+typedef enum output_format {
+    FORMAT_HDF5,
+    FORMAT_TEXT,
+    FORMAT_JSONL
+} output_format;
+
+typedef enum output_layout {
+    LAYOUT_STRINGS,
+    LAYOUT_PACKED
+} output_layout;
+
+typedef struct output_spec {
+    output_kind kind;
+    const char *path; /* borrowed from the options; NULL when printed */
+    output_format format;
+    output_layout layout;
+    bool compress;
+    bool overwrite;
+} output_spec;
+
+/* Declares -o/--output, --format, --layout, --compress and --overwrite. */
+bool output_declare_options(options *all, failure *why);
+bool output_from_options(const options *all, output_spec *output, failure *why);
+
+#endif

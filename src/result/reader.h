@@ -1,0 +1,40 @@
+/* Reading a result, one file or a folder of parts. */
+#ifndef RESULT_READER_H
+#define RESULT_READER_H
+
+#include "base/buffer.h"
+#include "result/schema.h"
+
+/* Whether `path` claims to be a result: a folder with our manifest, or HDF5 with our attributes. */
+bool result_recognise(const char *path);
+
+typedef struct result result;
+
+/* Refuses what is no result, or of a newer format. Fails on a missing or truncated part. */
+result *result_open(const char *path, failure *why);
+void result_close(result *opened);
+
+result_schema result_get_schema(const result *opened);
+const provenance *result_get_provenance(const result *opened);
+uint64_t result_row_count(const result *opened);
+
+/* Bytes last until the next row. Numbers are their eight bytes; no value has NULL data. */
+typedef struct result_row {
+    mr_bytes key;
+    mr_bytes value;
+} result_row;
+
+typedef struct row_stream row_stream;
+
+/* Every row, in the order that `cat` prints, within about `memory` bytes and few open files. */
+row_stream *result_read_all(const result *opened, size_t memory, failure *why);
+
+/* False at the end, and on a failure such as a wrong checksum: see failure_is_set. */
+bool row_stream_next(row_stream *rows, result_row *row, failure *why);
+void row_stream_free(row_stream *rows);
+
+/* Appends a key or value, or a whole row with its line end, as `cat` prints it. */
+void field_append_text(buffer *out, mr_type type, mr_bytes field);
+void row_append_text(buffer *out, const result_schema *schema, const result_row *row);
+
+#endif
