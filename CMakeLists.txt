@@ -3,6 +3,7 @@ project(Millrace VERSION 0.1.0 DESCRIPTION "MapReduce for HPC, on MPI and HDF5" 
 
 option(BUILD_TESTING "Build the tests, which need Check" ON)
 option(MILLRACE_WERROR "Treat compiler warnings as errors" OFF)
+option(MILLRACE_FUZZ "Build the libFuzzer targets, which need Clang and MILLRACE_SANITIZE" OFF)
 set(MILLRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Compiler.cmake)

@@ -1,0 +1,9 @@
+# Each NAME.c is a program that system tests run as program("NAME"). One that needs more than the
+# library gets it below, by target_link_libraries(program_NAME PRIVATE ...).
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source IN LISTS sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(program_${name} ${source})
+  set_target_properties(program_${name} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(program_${name} PRIVATE millrace_internal)
+endforeach()
