@@ -15,6 +15,7 @@ find_package(Threads REQUIRED)
 add_subdirectory(src/base)
 
 millrace_link_layers()
+add_subdirectory(src/tools)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -1,0 +1,3 @@
+add_executable(millrace main.c tool.c)
+target_link_libraries(millrace PRIVATE millrace_internal)
+set_target_properties(millrace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,89 @@
+/* The millrace program: it finds a command by name and hands over. */
+#include <signal.h>
+
+#include "tools/commands.h"
+#include "tools/tool.h"
+
+typedef struct command {
+    const char *name;
+    int (*run)(int argc, char **argv); /* argv[0] is the command's name */
+    const char *summary;
+} command;
+
+/* Each table ends with an empty row. */
+static const command jobs[] = {
+    {0},
+};
+
+static const command tools[] = {
+    {0},
+};
+
+static const command *find_command(const command *table, const char *name)
+{
+    for (; table->name != NULL; table++) {
+        if (strcmp(table->name, name) == 0) {
+            return table;
+        }
+    }
+    return NULL;
+}
+
+static void print_commands(const char *heading, const command *table)
+{
+    printf("\n%s:\n", heading);
+    for (; table->name != NULL; table++) {
+        printf("  %-12s%s\n", table->name, table->summary);
+    }
+}
+
+static void print_help(void)
+{
+    puts("Usage: [mpirun -np N] millrace JOB [OPTION]... INPUT... [-o OUTPUT]\n"
+         "       millrace TOOL [OPTION]... ARGUMENT...\n"
+         "MapReduce for HPC, on MPI and HDF5.");
+    print_commands("Jobs", jobs);
+    print_commands("Tools", tools);
+    puts("\nExamples:\n"
+         "  mpirun -np 4 millrace wordcount books/ -o counts.h5\n"
+         "  millrace cat --top 10 counts.h5\n"
+         "  mpirun -np 4 millrace sort --memory 1G huge.txt -o sorted.txt\n"
+         "\n\"millrace COMMAND --help\" lists a command's options; \"millrace --version\" gives the"
+         " version.\n"
+         "Exit status: 0 done, 1 failed, 2 bad usage or unusable input, 75 stopped and resumable.");
+}
+
+static int run_without_command(const char *word)
+{
+    /* A launcher ends every copy once one fails, so the silent ones must not fail first. */
+    if (!tool_is_first_copy()) {
+        return MR_OK;
+    }
+    failure why = {0};
+    if (word == NULL) {
+        refuse(&why, "name a job or a tool (see millrace --help)");
+    } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 ||
+               strcmp(word, "help") == 0) {
+        print_help();
+    } else if (strcmp(word, "--version") == 0) {
+        printf("millrace %s\n", mr_version());
+    } else if (word[0] == '-') {
+        refuse(&why, "name a job or a tool before %s (see millrace --help)", word);
+    } else {
+        refuse(&why, "unknown command \"%s\" (see millrace --help)", word);
+    }
+    return tool_finish(&why);
+}
+
+int main(int argc, char **argv)
+{
+    signal(SIGXFSZ, SIG_IGN); /* so that ulimit -f fails a write, which names its file */
+    if (argc < 2) {
+        return run_without_command(NULL);
+    }
+    const command *found = find_command(jobs, argv[1]);
+    if (found == NULL) {
+        found = find_command(tools, argv[1]);
+    }
+    return found != NULL ? found->run(argc - 1, argv + 1) : run_without_command(argv[1]);
+}
