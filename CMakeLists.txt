@@ -13,8 +13,10 @@ find_package(Threads REQUIRED)
 
 # The library's layers. Each includes only those before it.
 add_subdirectory(src/base)
+add_subdirectory(src/text)
 
 millrace_link_layers()
+add_subdirectory(jobs)
 add_subdirectory(src/tools)
 
 if(BUILD_TESTING)

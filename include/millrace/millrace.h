@@ -6,5 +6,6 @@
 #include <millrace/program.h>
 #include <millrace/task.h>
 #include <millrace/types.h>
+#include <millrace/words.h>
 
 #endif

@@ -16,3 +16,5 @@ foreach(source IN LISTS suites)
   add_test(NAME unit.${name} COMMAND test_${name})
   set_tests_properties(unit.${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+add_subdirectory(text)

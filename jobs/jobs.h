@@ -1,0 +1,12 @@
+/* The built-in jobs. Each returns a new job for mr_main, or NULL without memory. */
+#ifndef JOBS_JOBS_H
+#define JOBS_JOBS_H
+
+#include <millrace/millrace.h>
+
+mr_job *wordcount_job(void);
+mr_job *sort_job(void);
+mr_job *grep_job(void);
+mr_job *index_job(void);
+
+#endif
