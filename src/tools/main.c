@@ -16,6 +16,7 @@ static const command jobs[] = {
 };
 
 static const command tools[] = {
+    {"gen", gen_main, "Write repeatable input for benchmarks"},
     {0},
 };
 

@@ -1,0 +1,173 @@
+/* millrace gen: repeatable input for benchmarks. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/file.h"
+#include "tools/commands.h"
+#include "tools/gen_lines.h"
+#include "tools/tool.h"
+
+enum {
+    BLOCK_SIZE = 256 * 1024
+};
+
+static const char *const kind_names[] = {
+    [GEN_TEXT] = "text",
+    [GEN_DISTINCT] = "distinct",
+    [GEN_RECORDS] = "records",
+    [GEN_GRAPH] = "graph",
+};
+
+static const int stop_signals[] = {SIGHUP, SIGINT, SIGTERM};
+static volatile sig_atomic_t stopped_by;
+
+static void note_stop(int number)
+{
+    stopped_by = number;
+}
+
+/* So that an interrupted run leaves no huge, hidden draft behind. */
+static void catch_stops(void)
+{
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+        if (signal(stop_signals[i], note_stop) == SIG_IGN) {
+            signal(stop_signals[i], SIG_IGN);
+        }
+    }
+}
+
+static bool read_kind(const options *given, gen_kind *kind, failure *why)
+{
+    const char *name = tool_only_operand(given, "kind of input", why);
+    if (name == NULL) {
+        return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(kind_names); i++) {
+        if (strcmp(name, kind_names[i]) == 0) {
+            *kind = (gen_kind)i;
+            return true;
+        }
+    }
+    return refuse(why, "\"%s\" is not one of text, distinct, records and graph", name);
+}
+
+static bool read_request(const options *given, gen_request *request, failure *why)
+{
+    int64_t size = -1;
+    int64_t seed = 0;
+    if (!read_kind(given, &request->kind, why) ||
+        !options_get_int(given, "size", 0, INT64_MAX, &size, why) ||
+        !options_get_int(given, "seed", 0, INT64_MAX, &seed, why)) {
+        return false;
+    }
+    request->size = (uint64_t)size;
+    request->seed = (uint64_t)seed;
+    request->skew = options_get(given, "skew") != NULL;
+    return size >= 0 || refuse(why, "say how much to write, as in --size 1G");
+}
+
+static bool check_output(const char *path, bool overwrite, failure *why)
+{
+    if (path == NULL || path[0] == '\0') {
+        return refuse(why, "name the file to write with -o");
+    }
+    struct stat status;
+    if (lstat(path, &status) != 0) {
+        return errno == ENOENT || refuse_errno(why, "cannot write %s", path);
+    }
+    if (!S_ISREG(status.st_mode)) {
+        return refuse(why, "%s exists and is not a plain file", path);
+    }
+    return overwrite || refuse(why, "%s exists; --overwrite replaces it", path);
+}
+
+static bool write_lines(const gen_request *request, int fd, const char *path, failure *why)
+{
+    gen_lines *lines = gen_lines_new(request, why);
+    char *block = malloc(BLOCK_SIZE + GEN_LINE_ROOM);
+    bool ok = lines != NULL && (block != NULL || fail_memory(why));
+    uint64_t left = request->size;
+    for (bool full = false; ok && !full;) {
+        size_t used = 0;
+        while (used < BLOCK_SIZE && !full) {
+            size_t size = gen_lines_next(lines, block + used);
+            full = used + size > left;
+            used += full ? 0 : size;
+        }
+        left -= used;
+        ok = file_write(fd, block, used, path, why) &&
+             (stopped_by == 0 || fail(why, "interrupted, so %s was not written", path));
+    }
+    free(block);
+    gen_lines_free(lines);
+    return ok;
+}
+
+static bool write_through(const char *draft, const char *path, const gen_request *request,
+                          failure *why)
+{
+    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (fd < 0) {
+        return refuse_errno(why, "cannot write %s", path);
+    }
+    bool ok = write_lines(request, fd, path, why) &&
+              (fsync(fd) == 0 || fail_errno(why, "cannot sync %s", path));
+    ok = (close(fd) == 0 || fail_errno(why, "cannot write %s", path)) && ok &&
+         (rename(draft, path) == 0 || fail_errno(why, "cannot write %s", path));
+    if (!ok) {
+        unlink(draft);
+    }
+    return ok && file_sync_parent(path, why);
+}
+
+static bool generate(const options *given, failure *why)
+{
+    /* One process keeps up with a disk, so the other copies that a launcher starts just end. */
+    if (!tool_is_first_copy()) {
+        return true;
+    }
+    gen_request request = {0};
+    const char *path = options_get(given, "output");
+    if (!read_request(given, &request, why) ||
+        !check_output(path, options_get(given, "overwrite") != NULL, why)) {
+        return false;
+    }
+    /* Hidden, so that a job reading the folder passes over it. */
+    char *folder = path_parent(path, why);
+    char *draft =
+        folder != NULL ? string_format(why, "%s/.millrace-gen.%ld", folder, (long)getpid()) : NULL;
+    catch_stops();
+    bool ok = draft != NULL && write_through(draft, path, &request, why);
+    free(draft);
+    free(folder);
+    return ok;
+}
+
+int gen_main(int argc, char **argv)
+{
+    static const option_spec specs[] = {
+        {"size", 0, "SIZE", "Write as many whole lines as fit in SIZE bytes"},
+        {"seed", 0, "N", "The same seed gives the same file (default 0)"},
+        {"skew", 0, NULL, "Let a few keys make up much of the file"},
+        {"output", 'o', "FILE", "The file to write"},
+        {"overwrite", 0, NULL, "Replace FILE, once the new one is whole"},
+    };
+    static const tool_spec tool = {
+        .usage = "gen text|distinct|records|graph --size SIZE [OPTION]... -o FILE",
+        .summary = "Write repeatable input for benchmarks.\n"
+                   "  text      words whose frequencies follow Zipf's law\n"
+                   "  distinct  nine-letter words, drawn evenly from a quarter as many\n"
+                   "  records   100-byte lines with random 10-byte keys, ending in CR LF\n"
+                   "  graph     FROM TO edges between numbered nodes",
+        .examples = "  millrace gen text --size 1G -o words.txt\n"
+                    "  millrace gen records --size 10G --seed 7 -o records.dat\n",
+        .options = specs,
+        .option_count = COUNT_OF(specs),
+        .run = generate,
+    };
+    return tool_main(&tool, argc, argv);
+}
