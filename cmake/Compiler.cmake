@@ -22,6 +22,5 @@ if(MILLRACE_SANITIZE)
   add_link_options(-fsanitize=${MILLRACE_SANITIZE})
 endif()
 if(MILLRACE_FUZZ)
-  # Tracing comparisons would slow the tests that share this build several times over.
-  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()

@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# What the scripts share. Sourced, not run.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# nproc knows a batch job's share of the node, but would also obey OpenMP's variables.
+cores=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+
+heading() {
+    printf '\n== %s\n' "$*"
+}
+
+# configure FOLDER [CMAKE_OPTION]...
+configure() {
+    cmake -S "$root" -B "$@" --log-level=WARNING
+}
+
+# build FOLDER [CMAKE_BUILD_OPTION]...
+build() {
+    cmake --build "$@" --parallel "$cores"
+}
+
+# run_tests FOLDER [CTEST_OPTION]...
+# Launching ranks is mostly waiting, so one more test than there are cores still fits.
+run_tests() {
+    (cd "$1" && ctest --output-on-failure --no-tests=error --parallel $((cores + 1)) "${@:2}")
+}
