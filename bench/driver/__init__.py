@@ -1,0 +1,1 @@
+"""The benchmark driver. To add a workload, see workloads.py."""

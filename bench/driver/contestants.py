@@ -1,0 +1,123 @@
+"""How Millrace and each peer are found, run and asked for their answer."""
+
+from __future__ import annotations
+
+import functools
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import answers
+from .inputs import Inputs
+from .model import Contestant, Unavailable
+from .shell import output_of, quote
+
+CORES = 2
+
+MILLRACE = "Millrace"
+DUCKDB = "DuckDB"
+GNU_SORT = "GNU sort"
+RIPGREP = "ripgrep"
+LAUNCH = "empty MPI launch"
+
+EMPTY_MPI_PROGRAM = """
+#include <mpi.h>
+int main(int argc, char **argv) { MPI_Init(&argc, &argv); return MPI_Finalize(); }
+"""
+
+
+def sql_string(path: Path) -> str:
+    return "'" + str(path).replace("'", "''") + "'"
+
+
+def launcher(ranks: int) -> list[str]:
+    return ["mpirun", "-np", str(ranks)] if ranks else []
+
+
+class Contestants:
+    """Makes contestants. Each writes to `output`, which is removed before every run."""
+
+    def __init__(self, inputs: Inputs, output: Path, duckdb: Path | None) -> None:
+        self.inputs = inputs
+        self.output = output
+        self.versions: dict[str, str] = {}
+        self._duckdb = duckdb
+        self._peer_rows = quote("cat", output)
+        self.rows = quote(inputs.millrace, "cat", output)
+
+    def require(self, name: str, program: str | Path) -> str | Path:
+        if not shutil.which(program):
+            raise Unavailable(f"{program} is not installed")
+        if name not in self.versions:
+            self.versions[name] = output_of(program, "--version").splitlines()[0]
+        return program
+
+    def millrace(self, *arguments: str | Path, ranks: int = CORES) -> Contestant:
+        """With 0 ranks, no launcher."""
+        self.require("MPI", "mpirun")
+        program = self.require(MILLRACE, self.inputs.millrace)
+        return Contestant(MILLRACE, [*launcher(ranks), program, *arguments, "-o", self.output],
+                          lambda: answers.in_order(self.rows), launched=ranks > 0)
+
+    def wordcount(self, source: Path, ranks: int = CORES) -> Contestant:
+        contestant = self.millrace("wordcount", source, ranks=ranks)
+        contestant.answer = lambda: answers.in_any_order(self.rows)
+        return contestant
+
+    def sort(self, source: Path, *options: str) -> Contestant:
+        return self.millrace("sort", "--record-size", "100", "--key-size", "10", *options, source)
+
+    def grep(self, pattern: str, source: Path) -> Contestant:
+        contestant = self.millrace("grep", pattern, source)
+        contestant.answer = lambda: answers.in_any_order(self.rows + r" | sed 's/\t/:/'")
+        return contestant
+
+    def empty_launch(self) -> Contestant:
+        program = self.output.with_name("empty-launch")
+        if not program.exists():
+            output_of("mpicc", "-O2", "-x", "c", "-", "-o", program, stdin=EMPTY_MPI_PROGRAM)
+        return Contestant(LAUNCH, [*launcher(CORES), program], launched=True)
+
+    @functools.cached_property
+    def duckdb(self) -> str | Path:
+        program: str | Path | None = self._duckdb
+        program = program or shutil.which("duckdb")
+        if program is None:
+            prefix = self.inputs.folder / "duckdb"
+            program = prefix / "bin" / "duckdb"
+            if not program.exists():
+                if not shutil.which("micromamba"):
+                    raise Unavailable("it needs duckdb or micromamba on PATH, or --duckdb")
+                output_of("micromamba", "create", "-y", "-p", prefix, "--override-channels",
+                          "-c", "conda-forge", "duckdb-cli")
+        return self.require(DUCKDB, program)
+
+    def _duckdb_command(self, query: str, files: Sequence[Path]) -> list[str | Path]:
+        names = ", ".join(map(sql_string, files))
+        lines = (f"read_csv([{names}], columns={{'line': 'VARCHAR'}}, delim=e'\\x01', quote='',"
+                 " escape='', header=false, auto_detect=false)")
+        return [self.duckdb, "-c",
+                f"SET threads={CORES}; COPY (WITH lines AS (FROM {lines}) {query})"
+                f" TO {sql_string(self.output)}"
+                " (FORMAT csv, HEADER false, DELIMITER e'\\t', QUOTE '', ESCAPE '')"]
+
+    def duckdb_wordcount(self, files: Sequence[Path]) -> Contestant:
+        query = ("SELECT word, count(*) FROM (SELECT unnest(string_split(line, ' ')) AS word"
+                 " FROM lines) WHERE word <> '' GROUP BY word")
+        return Contestant(DUCKDB, self._duckdb_command(query, files),
+                          lambda: answers.in_any_order(self._peer_rows))
+
+    def duckdb_sort(self, records: Path) -> Contestant:
+        """DuckDB drops each record's CR, so its answer puts that back."""
+        return Contestant(DUCKDB, self._duckdb_command("FROM lines ORDER BY line", [records]),
+                          lambda: answers.in_order(self._peer_rows + r" | sed 's/$/\r/'"))
+
+    def gnu_sort(self, records: Path, memory: str) -> Contestant:
+        command = [self.require(GNU_SORT, "sort"), f"--parallel={CORES}", "-S", memory, records]
+        return Contestant(GNU_SORT, [*command, "-o", self.output],
+                          lambda: answers.in_order(self._peer_rows))
+
+    def ripgrep(self, pattern: str, source: Path) -> Contestant:
+        command = [self.require(RIPGREP, "rg"), "--no-config", "--no-ignore", "-n", f"-j{CORES}"]
+        return Contestant(RIPGREP, [*command, pattern, source],
+                          lambda: answers.in_any_order(self._peer_rows), stdout=self.output)

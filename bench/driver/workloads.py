@@ -1,0 +1,193 @@
+"""The workloads and their targets. To add one, write a function here and mark it @workload."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from . import answers
+from .contestants import DUCKDB, GNU_SORT, LAUNCH, MILLRACE, RIPGREP, Contestants
+from .inputs import Inputs, files_in, html_text, non_latin_text
+from .model import MIB, Contestant, Target, Timings, Unavailable, Workload
+from .shell import ROOT, output_of, quote
+
+GB = 1e9
+SMALL_CAP_MIB = 64
+OVERHEAD_MIB = 48  # what a rank may hold beyond --memory
+
+Builder = Callable[[Inputs, Contestants], Workload]
+
+
+@dataclass
+class Entry:
+    build: Builder
+    description: str
+    long: bool
+
+
+WORKLOADS: dict[str, Entry] = {}
+
+
+def workload(name: str, long: bool = False) -> Callable[[Builder], Builder]:
+    """The function's docstring describes the workload. Long ones run only when asked for."""
+    def register(build: Builder) -> Builder:
+        WORKLOADS[name] = Entry(build, build.__doc__ or "", long)
+        return build
+    return register
+
+
+def faster_than(factor: float, *peers: str) -> Target:
+    return Target("speed against " + " + ".join(peers),
+                  lambda times: sum(times[peer].median for peer in peers) / times[MILLRACE].median,
+                  factor)
+
+
+def peak_within(mib: int, name: str = MILLRACE) -> Target:
+    label = "peak memory a rank" + ("" if name == MILLRACE else f", {name}")
+    return Target(label, lambda times: times[name].peak_bytes / MIB, mib, at_most=True, unit="MiB")
+
+
+def grows_at_most(factor: float, small: str, large: str) -> Target:
+    return Target(f"time of {large} over {small}",
+                  lambda times: times[large].median / times[small].median, factor, at_most=True)
+
+
+def count_words(source: Path, make: Contestants, *targets: Target) -> Workload:
+    files = files_in(source) if source.is_dir() else [source]
+    return Workload([source], [make.wordcount(source), make.duckdb_wordcount(files)], targets)
+
+
+def search(pattern: str, source: Path, make: Contestants, factor: float) -> Workload:
+    contestants = [make.grep(pattern, source), make.ripgrep(pattern, source), make.empty_launch()]
+    return Workload([source], contestants, [faster_than(factor, RIPGREP, LAUNCH)])
+
+
+def sort_two_sizes(make: Contestants, sources: dict[str, Path], *options: str) -> Workload:
+    """With no peer: the result must validate, be in order and hold the input's records."""
+    def answer() -> str:
+        output_of(make.inputs.millrace, "validate", make.output)
+        answers.in_order(f"{make.rows} | sort -c")
+        return answers.as_multiset(make.rows)
+
+    def records_of(path: Path) -> Callable[[], str]:
+        return lambda: answers.as_multiset(quote("cat", path))
+
+    contestants = [replace(make.sort(path, *options), name=name, question=name, answer=answer)
+                   for name, path in sources.items()]
+    return Workload(list(sources.values()), contestants,
+                    expected={name: records_of(path) for name, path in sources.items()})
+
+
+@workload("text")
+def text(inputs: Inputs, make: Contestants) -> Workload:
+    """Word count of 24 copies of an English dictionary"""
+    return count_words(inputs.text(), make, faster_than(6, DUCKDB), peak_within(300))
+
+
+@workload("distinct")
+def distinct(inputs: Inputs, make: Contestants) -> Workload:
+    """Word count of 40 million words, drawn evenly from 10 million"""
+    return count_words(inputs.generated("distinct", 0.4 * GB), make, faster_than(2.5, DUCKDB))
+
+
+@workload("html")
+def html(inputs: Inputs, make: Contestants) -> Workload:
+    """Word count of HTML, which has long words"""
+    return count_words(inputs.repeated(html_text, lambda _: GB), make, faster_than(2, DUCKDB))
+
+
+@workload("non-latin")
+def non_latin(inputs: Inputs, make: Contestants) -> Workload:
+    """Word count of Arabic, Chinese, Japanese, Persian and Russian"""
+    return count_words(inputs.repeated(non_latin_text, lambda _: GB), make, faster_than(2, DUCKDB))
+
+
+@workload("sort")
+def sort(inputs: Inputs, make: Contestants) -> Workload:
+    """Sort of 10 million 100-byte records"""
+    records = inputs.generated("records", GB)
+    contestants = [make.sort(records), make.duckdb_sort(records), make.gnu_sort(records, "4G")]
+    return Workload([records], contestants, [faster_than(3.5, DUCKDB)])
+
+
+@workload("spill")
+def spill(inputs: Inputs, make: Contestants) -> Workload:
+    """The same sort in 200 MiB of memory"""
+    records = inputs.generated("records", GB)
+    contestants = [make.sort(records, "--memory", "100M"), make.gnu_sort(records, "200M")]
+    return Workload([records], contestants,
+                    [faster_than(4, GNU_SORT), peak_within(100 + OVERHEAD_MIB)])
+
+
+@workload("regex")
+def regex(inputs: Inputs, make: Contestants) -> Workload:
+    """grep of the dictionaries for a regular expression"""
+    return search("[A-Z][a-z]+ [0-9]{4}", inputs.text(), make, 1.2)
+
+
+@workload("literal")
+def literal(inputs: Inputs, make: Contestants) -> Workload:
+    """grep of the dictionaries for a rare word"""
+    # The start of the dictionary, which is all that a small --scale reads, has no xylophone.
+    return search("xylophone" if inputs.scale >= 1 / 3 else "Dictionary", inputs.text(), make, 0.9)
+
+
+@workload("books")
+def books(inputs: Inputs, make: Contestants) -> Workload:
+    """Word count of a few books, with no launcher"""
+    folder = Path(os.environ.get("MILLRACE_BOOKS", ROOT.parent / "shared" / "books")).resolve()
+    if not folder.is_dir():
+        raise Unavailable(f"no books in {folder}; MILLRACE_BOOKS names another folder")
+    return Workload([folder], [make.wordcount(folder, ranks=0), make.empty_launch()],
+                    [faster_than(2, LAUNCH)], {"": lambda: answers.word_counts(files_in(folder))})
+
+
+@workload("ranks")
+def one_rank_against_two(inputs: Inputs, make: Contestants) -> Workload:
+    """Word count of the dictionaries on one rank and on two"""
+    def pair(name: str, ranks: int) -> list[Contestant]:
+        idle = make.wordcount(inputs.one_word(), ranks)
+        return [replace(make.wordcount(inputs.text(), ranks), name=name),
+                replace(idle, name=f"{name}, one word", question="one word")]
+
+    def speedup(times: Timings) -> float:
+        one, two = (times[name].median - times[f"{name}, one word"].median
+                    for name in ("1 rank", "2 ranks"))
+        return one / two if two > 0 else 0
+
+    return Workload([inputs.text()], pair("1 rank", 1) + pair("2 ranks", 2),
+                    [Target("2 ranks against 1, launch aside", speedup, 1.7)])
+
+
+@workload("tenfold")
+def tenfold(inputs: Inputs, make: Contestants) -> Workload:
+    """Sort in memory, of 2 million records and of 20 million"""
+    sources = {"1x": inputs.generated("records", 0.2 * GB),
+               "10x": inputs.generated("records", 2 * GB)}
+    return replace(sort_two_sizes(make, sources), targets=[grows_at_most(12, "1x", "10x")])
+
+
+@workload("out-of-core", long=True)
+def out_of_core(inputs: Inputs, make: Contestants) -> Workload:
+    """Sort of 1 GB and of 10 GB at --memory 64M"""
+    sources = {"1x": inputs.generated("records", GB), "10x": inputs.generated("records", 10 * GB)}
+    records = inputs.scaled(GB) / 100
+    n_log_n = round(10 * math.log(10 * records) / math.log(records), 2)
+    targets = [peak_within(SMALL_CAP_MIB + OVERHEAD_MIB, name) for name in sources]
+    return replace(sort_two_sizes(make, sources, "--memory", f"{SMALL_CAP_MIB}M"),
+                   targets=[*targets, grows_at_most(n_log_n, "1x", "10x")])
+
+
+@workload("one-key", long=True)
+def one_key(inputs: Inputs, make: Contestants) -> Workload:
+    """One key with 40 million values at --memory 64M"""
+    values = inputs.scaled(40e6)
+    source = inputs.one_key(values)
+    count_in_order = "awk '$2 == NR { right++ } END { if (NR) print NR, right }'"
+    job = make.millrace("stream", "--map", "cat", "--reduce", count_in_order,
+                        "--memory", f"{SMALL_CAP_MIB}M", source)
+    return Workload([source], [job], [peak_within(SMALL_CAP_MIB + OVERHEAD_MIB)],
+                    {"": lambda: answers.summary_of([b"%d %d\n" % (values, values)])})
