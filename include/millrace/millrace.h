@@ -4,6 +4,7 @@
 
 #include <millrace/job.h>
 #include <millrace/program.h>
+#include <millrace/reader.h>
 #include <millrace/task.h>
 #include <millrace/types.h>
 #include <millrace/words.h>

@@ -7,6 +7,7 @@
 #include "base/notes.h"
 #include "base/string_list.h"
 
+#include <millrace/reader.h>
 #include <millrace/task.h>
 
 /* Which files to read. */
@@ -27,6 +28,8 @@ typedef struct input_format {
     size_t size_limit;    /* the largest record: an eighth of --memory, at most 1 GiB */
     bool skip_bad_files;
     bool one_file_per_split; /* do not pack small files together */
+    mr_read_fn *read;        /* the job's own format, or NULL */
+    mr_sharing sharing;      /* of `read` */
 } input_format;
 
 /* Refuses an unknown encoding, or options that do not go together. */
@@ -104,6 +107,7 @@ typedef struct split_request {
     bool (*take)(void *context, const input_block *block);
     void *context;
     note_sink notes;
+    mr_task *task; /* for the format's `read` */
 } split_request;
 
 /* Keeps buffers from one split to the next. It borrows `format`. */

@@ -1,0 +1,22 @@
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET GLOBAL libzstd>=1.4)
+find_package(Iconv REQUIRED)
+
+option(MILLRACE_ISAL "Unpack gzip with ISA-L where it is found, rather than with zlib" ON)
+if(MILLRACE_ISAL)
+  pkg_check_modules(ISAL IMPORTED_TARGET GLOBAL libisal>=2.30)
+endif()
+if(MILLRACE_ISAL AND ISAL_FOUND)
+  set(gzip_library PkgConfig::ISAL)
+else()
+  pkg_check_modules(GZIP_ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
+  set(gzip_library PkgConfig::GZIP_ZLIB)
+endif()
+
+millrace_add_layer(input
+  SOURCES boundary.c byte_stream.c encoding.c format.c gzip.c input_file.c join.c list.c plan.c
+          probe.c record_buffer.c signature.c source.c split.c split_reader.c splitter.c
+          text_stream.c walk.c zstd.c
+  LIBRARIES PkgConfig::ZSTD ${gzip_library} ${Iconv_LIBRARIES})
+if(MILLRACE_ISAL AND ISAL_FOUND)
+  target_compile_definitions(millrace_input PRIVATE HAVE_ISAL)
+endif()

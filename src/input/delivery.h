@@ -1,0 +1,54 @@
+/* Handing one file's blocks to whoever asked for the split. */
+#ifndef INPUT_DELIVERY_H
+#define INPUT_DELIVERY_H
+
+#include "input/input.h"
+
+enum {
+    SAMPLE_BLOCK_SIZE = 4096,
+    POSITION_OFFSET_BITS = 52 /* a position has the file's place in the split above these */
+};
+
+typedef struct delivery {
+    const split_request *request;
+    const char *path;
+    uint64_t first_position;
+    bool started;   /* a block of this file has gone out */
+    bool finished;  /* this reading has given enough */
+    bool cancelled; /* no more of the split is wanted */
+
+    /* To sample what cannot seek: of every `stride` bytes only the first few go out. */
+    uint64_t stride;
+    uint64_t sample_end;
+} delivery;
+
+/* `progress` grows through the file. False once no more is wanted. */
+static inline bool deliver_at(delivery *to, mr_bytes bytes, mr_shape shape, uint64_t offset,
+                              uint64_t progress)
+{
+    if (to->stride > 0) {
+        to->finished = progress >= to->sample_end && to->started;
+        if (to->finished || (to->started && progress % to->stride >= SAMPLE_BLOCK_SIZE)) {
+            return !to->finished;
+        }
+    }
+    input_block block = {
+        .bytes = bytes,
+        .shape = shape,
+        .path = to->path,
+        .starts_file = !to->started,
+        .offset = offset,
+        .position = to->first_position + progress,
+    };
+    to->started = true;
+    to->cancelled = !to->request->take(to->request->context, &block);
+    to->finished = to->cancelled;
+    return !to->finished;
+}
+
+static inline bool deliver(delivery *to, mr_bytes bytes, mr_shape shape, uint64_t offset)
+{
+    return deliver_at(to, bytes, shape, offset, offset);
+}
+
+#endif

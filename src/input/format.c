@@ -1,0 +1,55 @@
+#include "input/format.h"
+
+#include <inttypes.h>
+
+#include "input/encoding.h"
+
+bool input_format_check(const input_format *format, failure *why)
+{
+    if (!format_is_text(format) && (format->delimiter.size > 0 || format->encoding != NULL)) {
+        return refuse(why, "%s is for text, and this job reads %s",
+                      format->encoding != NULL ? "--encoding" : "--delimiter",
+                      format->record_size > 0 ? "records of a fixed size" : "a format of its own");
+    }
+    if (format->record_size > LARGEST_RECORD) {
+        return refuse(why, "records of %zu bytes are too large: the most is 1 GiB",
+                      format->record_size);
+    }
+    if (format->record_size > format->size_limit) {
+        return refuse(why, "records of %zu bytes need --memory %s", format->record_size,
+                      quantity_memory_for(format->record_size).text);
+    }
+    encoding declared;
+    return encoding_by_name(format->encoding, &declared, why);
+}
+
+bool format_check_size(const input_format *format, const input_file *file, uint64_t size,
+                       failure *why)
+{
+    return format->record_size == 0 || size % format->record_size == 0 ||
+           refuse(why, "%s has %" PRIu64 " bytes%s, which is no multiple of the record size, %zu",
+                  file->path, size, file->kind != FILE_PLAIN ? " once unpacked" : "",
+                  format->record_size);
+}
+
+bool format_refuse_record(const char *path, uint64_t offset, uint64_t size, failure *why)
+{
+    if (size > LARGEST_RECORD) {
+        return refuse(why,
+                      "%s: the record at byte %" PRIu64 " is larger than 1 GiB, the most that any "
+                      "--memory admits (does the file need --delimiter?)",
+                      path, offset);
+    }
+    return refuse(why, "%s: the record at byte %" PRIu64 " has %s, and needs --memory %s", path,
+                  offset, quantity_show_size(size).text, quantity_memory_for(size).text);
+}
+
+bool format_skip_file(const input_format *format, const char *path, note_sink notes, failure *why)
+{
+    if (!format->skip_bad_files || why->status != MR_REFUSED) {
+        return false;
+    }
+    note(notes, NOTE_SKIPPED_FILE, path, "skipped a file: %s", why->message);
+    failure_clear(why);
+    return true;
+}

@@ -1,0 +1,45 @@
+#include "input/record_buffer.h"
+
+#include "input/byte_stream.h"
+
+enum {
+    ROOM = READ_SIZE + 1,
+    SMALL_REST = 1024 * 1024 /* what is never touched costs nothing */
+};
+
+bool record_buffer_shift(record_buffer *held, size_t used, size_t most, failure *why)
+{
+    size_t rest = held->size - used;
+    char *home = buffer_reserve(&held->small, SMALL_REST + ROOM);
+    if (home == NULL) {
+        return fail_memory(why);
+    }
+    if (rest > SMALL_REST) {
+        if (!region_ensure(&held->large, most + ROOM, why)) {
+            return false;
+        }
+        home = held->large.data;
+    }
+    if (rest > 0 && home != held->data + used) {
+        memmove(home, held->data + used, rest);
+    }
+    if (rest <= SMALL_REST && held->large.data != NULL) {
+        region_free(&held->large);
+    }
+    held->data = home;
+    held->size = rest;
+    return true;
+}
+
+void record_buffer_clear(record_buffer *held)
+{
+    region_free(&held->large);
+    held->data = NULL;
+    held->size = 0;
+}
+
+void record_buffer_free(record_buffer *held)
+{
+    record_buffer_clear(held);
+    buffer_free(&held->small);
+}

@@ -1,0 +1,20 @@
+/* The encoded form of a split: this header, then its files. It is never stored. */
+#ifndef INPUT_SPLIT_H
+#define INPUT_SPLIT_H
+
+#include "input/boundary.h"
+
+enum {
+    SPLIT_MOST_FILES = 1024
+};
+
+typedef struct split_header {
+    size_t file_count;
+    bool is_range;    /* of its one file; otherwise its files are whole */
+    byte_range range; /* if so */
+} split_header;
+
+void split_header_encode(const split_header *header, buffer *out);
+split_header split_header_decode(cursor *in);
+
+#endif

@@ -1,0 +1,171 @@
+/* Reading a split: each of its files is opened, checked, and read in full or sampled. */
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "input/source.h"
+#include "input/split.h"
+#include "input/splitter.h"
+
+/* How far sampling reads into what cannot seek. */
+#define SAMPLE_REACH (64 * MIB)
+
+struct split_reader {
+    const input_format *format;
+    text_stream text;
+    record_buffer held;
+    buffer scratch;
+};
+
+/* One file's part in a split. */
+typedef struct piece {
+    input_file file;
+    bool is_range;
+    byte_range range;
+    uint64_t sample_blocks; /* 0 to read it all */
+    delivery to;
+} piece;
+
+split_reader *split_reader_new(const input_format *format, failure *why)
+{
+    split_reader *reader = array_new(1, sizeof *reader, why);
+    if (reader == NULL || !text_stream_init(&reader->text, format, why)) {
+        split_reader_free(reader);
+        return NULL;
+    }
+    reader->format = format;
+    return reader;
+}
+
+void split_reader_free(split_reader *reader)
+{
+    if (reader != NULL) {
+        text_stream_free(&reader->text);
+        record_buffer_free(&reader->held);
+        buffer_free(&reader->scratch);
+        free(reader);
+    }
+}
+
+/* All that can find a file bad before any of its records goes out. */
+static bool open_piece(split_reader *reader, piece *part, failure *why)
+{
+    text_stream *text = &reader->text;
+    input_file *file = &part->file;
+    bool verify = reader->format->skip_bad_files && !part->is_range && part->sample_blocks == 0;
+    return byte_stream_open(&text->bytes, file, why) &&
+           text_stream_examine(text, part->to.request->notes, why) &&
+           (file->kind == FILE_PLAIN || text_stream_has_cr_lines(text, &file->cr_lines, why)) &&
+           (!verify || text_stream_verify(text, why));
+}
+
+static bool read_range(split_reader *reader, piece *part, byte_range range, failure *why)
+{
+    text_stream *text = &reader->text;
+    if (reader->format->read != NULL) {
+        return source_run(text, range, &reader->held, &part->to, why);
+    }
+    bool whole = range.start == 0 && range.end == part->file.size;
+    return (whole || boundary_align(text, &range, &reader->scratch, why)) &&
+           text_stream_select(text, range.start, range.end, why) &&
+           splitter_run(text, part->file.cr_lines, &reader->held, &part->to, why);
+}
+
+/* Makes the delivery pass only `blocks` stretches of about `size` bytes read in turn. */
+static void thin_out(delivery *to, uint64_t size, uint64_t blocks)
+{
+    to->stride = max_u64(min_u64(size, SAMPLE_REACH) / blocks, SAMPLE_BLOCK_SIZE);
+    to->sample_end = to->stride * blocks;
+}
+
+static bool sample_piece(split_reader *reader, piece *part, failure *why)
+{
+    uint64_t size = part->range.end - part->range.start;
+    /* Only where positions are offsets in the file can a reading start midway and agree. */
+    if (!part->file.splittable || reader->format->read != NULL) {
+        thin_out(&part->to, part->is_range ? size : part->file.expected, part->sample_blocks);
+        return read_range(reader, part, part->range, why);
+    }
+    uint64_t stride = size / part->sample_blocks;
+    if (stride <= SAMPLE_BLOCK_SIZE) {
+        return read_range(reader, part, part->range, why);
+    }
+    for (uint64_t i = 0; i < part->sample_blocks && !part->to.finished; i++) {
+        uint64_t start = part->range.start + i * stride;
+        if (!read_range(reader, part, (byte_range){start, start + SAMPLE_BLOCK_SIZE}, why)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void drop_note(void *context, note_kind kind, const char *topic, const char *text)
+{
+    (void)context;
+    (void)kind;
+    (void)topic;
+    (void)text;
+}
+
+static bool read_piece(split_reader *reader, piece *part, failure *why)
+{
+    byte_stream *bytes = &reader->text.bytes;
+    if (part->sample_blocks > 0) {
+        /* The full reading will tell of a file that is skipped. */
+        return (open_piece(reader, part, why) && sample_piece(reader, part, why)) ||
+               format_skip_file(reader->format, part->file.path, (note_sink){.take = drop_note},
+                                why);
+    }
+    if (!open_piece(reader, part, why)) {
+        /* Other splits may have counted records of a file that is shared with them. */
+        return !part->is_range && !bytes->needs_memory &&
+               format_skip_file(reader->format, part->file.path, part->to.request->notes, why);
+    }
+    return read_range(reader, part, part->range, why) &&
+           input_file_check_status(&part->file, bytes->fd, why);
+}
+
+/* The expected bytes of all the files that follow. */
+static uint64_t total_weight(cursor in, size_t file_count)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < file_count; i++) {
+        total += input_file_decode(&in).expected;
+    }
+    return total;
+}
+
+/* How many of the blocks to sample lie in the first `passed` bytes. */
+static uint64_t blocks_within(uint64_t passed, uint64_t total, uint32_t blocks)
+{
+    return total > 0 ? (uint64_t)(((__uint128_t)passed * blocks + total - 1) / total) : 0;
+}
+
+bool split_reader_read(split_reader *reader, const split_request *request, failure *why)
+{
+    cursor in = cursor_over(request->split);
+    split_header header = split_header_decode(&in);
+    uint32_t blocks = request->sample_blocks;
+    uint64_t total = blocks > 0 ? total_weight(in, header.file_count) : 0;
+    uint64_t passed = 0;
+    for (uint64_t i = 0; i < header.file_count && !in.failed; i++) {
+        piece part = {.file = input_file_decode(&in), .is_range = header.is_range};
+        part.range = header.is_range ? header.range : (byte_range){0, part.file.size};
+        part.sample_blocks = blocks_within(passed + part.file.expected, total, blocks) -
+                             blocks_within(passed, total, blocks);
+        passed += part.file.expected;
+        if (in.failed || (blocks > 0 && part.sample_blocks == 0)) {
+            continue;
+        }
+        part.to = (delivery){
+            .request = request,
+            .path = part.file.path,
+            .first_position = i << POSITION_OFFSET_BITS,
+        };
+        bool ok = read_piece(reader, &part, why);
+        byte_stream_close(&reader->text.bytes);
+        if (!ok || part.to.cancelled) {
+            return ok;
+        }
+    }
+    return cursor_check(&in, "a split", why);
+}

@@ -1,0 +1,13 @@
+/* Cutting a stream into blocks of whole records: lines, delimited or of a fixed size. */
+#ifndef INPUT_SPLITTER_H
+#define INPUT_SPLITTER_H
+
+#include "input/delivery.h"
+#include "input/record_buffer.h"
+#include "input/text_stream.h"
+
+/* Delivers the range that `text` has selected, which begins and ends between records. */
+bool splitter_run(text_stream *text, bool cr_lines, record_buffer *held, delivery *to,
+                  failure *why);
+
+#endif

@@ -1,0 +1,185 @@
+#include "input/text_stream.h"
+
+#include <inttypes.h>
+
+#include "base/array.h"
+#include "input/signature.h"
+
+enum {
+    RAW_SIZE = 32 * 1024
+};
+
+bool text_stream_init(text_stream *text, const input_format *format, failure *why)
+{
+    *text = (text_stream){.format = format, .bytes.size_limit = format->size_limit};
+    return encoding_by_name(format->encoding, &text->declared, why);
+}
+
+static void close_converter(text_stream *text)
+{
+    if (text->converts_from != NULL) {
+        iconv_close(text->converter);
+        text->converts_from = NULL;
+    }
+}
+
+void text_stream_free(text_stream *text)
+{
+    close_converter(text);
+    buffer_free(&text->raw);
+    byte_stream_free(&text->bytes);
+}
+
+bool text_stream_examine(text_stream *text, note_sink notes, failure *why)
+{
+    const input_file *file = text->bytes.file;
+    text->encoding = (encoding){.unit = 1};
+    if (text->format->read != NULL) {
+        return true;
+    }
+    mr_bytes head;
+    if (!byte_stream_peek(&text->bytes, &head, why) ||
+        !signature_check_readable(file->path, head, why)) {
+        return false;
+    }
+    if (!format_is_text(text->format)) {
+        return true;
+    }
+    if (signature_kind(head) != FILE_PLAIN) {
+        return refuse(why, "%s is compressed twice: unpack it once first", file->path);
+    }
+    text->encoding = encoding_of_file(head, text->declared);
+    if (text->encoding.name == NULL && text->format->encoding == NULL &&
+        format_is_lines(text->format) && encoding_resembles_utf16(head)) {
+        note(notes, NOTE_WARNING, "unmarked UTF-16",
+             "%s looks like UTF-16 but has no byte-order mark: if it is, use --encoding UTF-16%s",
+             file->path, head.data[0] == '\0' ? "BE" : "LE");
+    }
+    return true;
+}
+
+static bool reset_converter(text_stream *text, failure *why)
+{
+    const char *name = text->encoding.name;
+    if (name != text->converts_from) {
+        close_converter(text);
+        if (!converter_open(&text->converter, "UTF-8", name, why)) {
+            return false;
+        }
+        text->converts_from = name;
+    }
+    iconv(text->converter, NULL, NULL, NULL, NULL);
+    text->pending = mr_string("");
+    return true;
+}
+
+bool text_stream_select(text_stream *text, uint64_t start, uint64_t end, failure *why)
+{
+    byte_stream *bytes = &text->bytes;
+    size_t mark_size = text->encoding.mark_size;
+    if (text->encoding.name != NULL && !reset_converter(text, why)) {
+        return false;
+    }
+    if (bytes->file->kind == FILE_PLAIN) {
+        byte_stream_select(bytes, max_u64(start, mark_size), end);
+        return true;
+    }
+    /* While nothing was read, what was peeked at need not be unpacked again. */
+    if (bytes->offset > 0) {
+        byte_stream_select(bytes, 0, end);
+    }
+    char mark[4];
+    return byte_stream_read(bytes, mark, mark_size, &mark_size, why);
+}
+
+static bool refuse_invalid(const text_stream *text, failure *why)
+{
+    return refuse(why, "%s is not valid %s at byte %" PRIu64 ": name its encoding with --encoding",
+                  text->bytes.file->path, text->encoding.name,
+                  text->bytes.offset - text->pending.size);
+}
+
+static bool read_raw(text_stream *text, size_t *got, failure *why)
+{
+    char *data = buffer_reserve(&text->raw, RAW_SIZE);
+    if (data == NULL) {
+        return fail_memory(why);
+    }
+    size_t kept = text->pending.size;
+    memmove(data, text->pending.data, kept);
+    bool ok = byte_stream_read(&text->bytes, data + kept, RAW_SIZE - kept, got, why);
+    text->pending = mr_bytes_of(data, kept + *got);
+    return ok;
+}
+
+static bool convert(text_stream *text, char *data, size_t size, size_t *got, failure *why)
+{
+    char *out = data;
+    for (size_t more = 1; more > 0;) {
+        char *in = (char *)text->pending.data;
+        bool stopped = iconv(text->converter, &in, &text->pending.size, &out, &size) == (size_t)-1;
+        text->pending.data = in;
+        if (stopped && errno == E2BIG) {
+            *got = (size_t)(out - data);
+            return true;
+        }
+        if (stopped && errno != EINVAL) {
+            return refuse_invalid(text, why);
+        }
+        if (!read_raw(text, &more, why)) {
+            return false;
+        }
+    }
+    /* Some converters hold a character back. If it does not fit now, the next call gets it. */
+    iconv(text->converter, NULL, NULL, &out, &size);
+    *got = (size_t)(out - data);
+    return text->pending.size == 0 || refuse_invalid(text, why);
+}
+
+bool text_stream_read(text_stream *text, char *data, size_t size, size_t *got, failure *why)
+{
+    *got = 0;
+    return text->encoding.name != NULL ? convert(text, data, size, got, why)
+                                       : byte_stream_read(&text->bytes, data, size, got, why);
+}
+
+bool text_stream_has_cr_lines(text_stream *text, bool *cr_lines, failure *why)
+{
+    *cr_lines = false;
+    if (!format_is_lines(text->format) ||
+        (text->encoding.name == NULL &&
+         memchr(text->bytes.head, '\n', text->bytes.head_size) != NULL)) {
+        return true;
+    }
+    if (!text_stream_select(text, 0, UINT64_MAX, why)) {
+        return false;
+    }
+    /* A first line past the limit is refused however it ends. */
+    for (uint64_t seen = 0; *cr_lines || seen <= text->format->size_limit;) {
+        char piece[RAW_SIZE];
+        size_t got = 0;
+        if (!text_stream_read(text, piece, seen == 0 ? 256 : sizeof piece, &got, why)) {
+            return false;
+        }
+        if (got == 0 || memchr(piece, '\n', got) != NULL) {
+            *cr_lines &= got == 0;
+            break;
+        }
+        *cr_lines = *cr_lines || memchr(piece, '\r', got) != NULL;
+        seen += got;
+    }
+    return true;
+}
+
+bool text_stream_verify(text_stream *text, failure *why)
+{
+    if (text->bytes.file->kind == FILE_PLAIN && text->encoding.name == NULL) {
+        return true;
+    }
+    bool ok = text_stream_select(text, 0, UINT64_MAX, why);
+    for (size_t got = 1; ok && got > 0;) {
+        char piece[RAW_SIZE];
+        ok = text_stream_read(text, piece, sizeof piece, &got, why);
+    }
+    return ok && format_check_size(text->format, text->bytes.file, text->bytes.offset, why);
+}
