@@ -45,9 +45,6 @@ def environment(private_folder):
         # Concurrent launches race to make and remove a shared session folder.
         "OMPI_MCA_orte_tmpdir_base": private_folder,
         "PRTE_MCA_prte_tmpdir_base": private_folder,
-        # Tests crash ranks on purpose, and expect to see the signal.
-        "ASAN_OPTIONS": "handle_segv=0:handle_sigbus=0:allocator_may_return_null=1",
-        "LSAN_OPTIONS": f"suppressions='{ROOT}/tests/leaks.supp':print_suppressions=0",
         "UBSAN_OPTIONS": "print_stacktrace=1",
         **os.environ,
     }
