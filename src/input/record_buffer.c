@@ -4,6 +4,7 @@
 
 enum {
     ROOM = READ_SIZE + 1,
+    PATIENCE = 32,
     SMALL_REST = 1024 * 1024 /* what is never touched costs nothing */
 };
 
@@ -23,7 +24,9 @@ bool record_buffer_shift(record_buffer *held, size_t used, size_t most, failure 
     if (rest > 0 && home != held->data + used) {
         memmove(home, held->data + used, rest);
     }
-    if (rest <= SMALL_REST && held->large.data != NULL) {
+    /* Where large records follow each other, fresh pages for each would be slow. */
+    held->small_reads = rest > SMALL_REST ? 0 : held->small_reads + 1;
+    if (held->small_reads == PATIENCE) {
         region_free(&held->large);
     }
     held->data = home;

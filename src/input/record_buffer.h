@@ -12,6 +12,7 @@ typedef struct record_buffer {
     size_t size;
     buffer small;
     region large;
+    uint64_t small_reads; /* since `large` was last needed */
 } record_buffer;
 
 /* Drops the first `used` bytes, and leaves room for READ_SIZE + 1 after the rest, which are never

@@ -1,4 +1,5 @@
 /* From arguments to a sorted list of files: folders, globs, lists and filters. */
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <glob.h>
 #include <stdlib.h>
@@ -95,7 +96,7 @@ static bool add_folder(walk *state, const char *path, const ancestor *self, fail
                           path);
         }
     }
-    if (access(path, R_OK | X_OK) != 0) {
+    if (faccessat(AT_FDCWD, path, R_OK | X_OK, AT_EACCESS) != 0) {
         return input_file_blame(path, why);
     }
     string_list names = {0};

@@ -160,6 +160,28 @@ static inline void assert_records(reading *run, mr_bytes contents, mr_bytes reco
     }
 }
 
+static inline void shell(const char *command)
+{
+    ck_assert_msg(system(command) == 0, "%s failed", command);
+}
+
+/* Lines that each hold their number, in 16 bytes. */
+static inline void write_numbers(const char *path, int count)
+{
+    buffer text = {0};
+    for (int i = 0; i < count; i++) {
+        buffer_printf(&text, "%015d\n", i);
+    }
+    write_file(path, buffer_bytes(&text));
+    buffer_free(&text);
+}
+
+#define assert_read(run, split_size, expected)                                                     \
+    do {                                                                                           \
+        assert_ok(read_input(run, split_size));                                                    \
+        ck_assert_str_eq(text_of(&(run)->records), expected);                                      \
+    } while (0)
+
 #define assert_refused(call, text)                                                                 \
     do {                                                                                           \
         bool succeeded = (call);                                                                   \

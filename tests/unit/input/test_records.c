@@ -1,3 +1,4 @@
+#include "model.h"
 #include "reading.h"
 
 START_TEST(lines_end_in_any_convention)
@@ -46,26 +47,140 @@ START_TEST(fixed_records_are_taken_as_they_are)
 }
 END_TEST
 
-/* One scan of the whole text, with no thought of splits or buffers. */
-static void model_records(mr_bytes text, const input_format *format, buffer *records)
+START_TEST(unicode_marks_are_obeyed)
 {
-    bool lines = format->delimiter.size == 0;
-    mr_bytes end = format->delimiter;
-    if (lines) {
-        end = mr_string(memchr(text.data, '\n', text.size) != NULL ? "\n" : "\r");
-    }
-    buffer_clear(records);
-    for (size_t start = 0, at = 0; start < text.size; at++) {
-        bool ends = at + end.size <= text.size && memcmp(text.data + at, end.data, end.size) == 0;
-        if (ends || at == text.size) {
-            bool cr = lines && at > start && text.data[at - 1] == '\r';
-            buffer_append(records, text.data + start, at - start - cr);
-            buffer_append(records, "|", 1);
-            start = at + end.size;
-            at = start - 1;
-        }
+    reading run = reading_of("in");
+    /* U+0A0A and U+0100 put the bytes of a line end across two characters. */
+    assert_records(&run,
+                   BYTES("\xff\xfe"
+                         "a\0\r\0\n\0\n\n\0\1\n\0\x3d\xd8\0\xde"),
+                   BYTES("a|\u0a0a\u0100|\U0001f600|"));
+    assert_records(&run, BYTES("\xfe\xff\0a\0\r\0b\0\r"), BYTES("a|b|"));
+    assert_records(&run, BYTES("\xff\xfe\0\0a\0\0\0\n\0\0\0b\0\0\0"), BYTES("a|b|"));
+    run.format.encoding = "latin1";
+    assert_records(&run, BYTES("\xef\xbb\xbf\xc3\xa9"), BYTES("\u00e9|"));
+    run.format.delimiter = BYTES("\u00a7\u00a7");
+    assert_records(&run, BYTES("\xfe\xff\0a\0\xa7\0\xa7\0\xa7\0b"), BYTES("a|\u00a7b|"));
+    write_file("in", BYTES("\xff\xfe"
+                           "a\0\n\0b"));
+    assert_refused(read_input(&run, MIB), "in is not valid UTF-16LE at byte 6");
+    reading_free(&run);
+}
+END_TEST
+
+START_TEST(encodings_are_converted)
+{
+    reading run = reading_of("in");
+    write_file("in", BYTES("t\0e\0x\0t\0\n\0"));
+    assert_ok(list_files(&run));
+    assert_noted(&run, "--encoding UTF-16LE");
+    run.format.encoding = "utf16";
+    assert_records(&run, BYTES("a\0\n\0b\0"), BYTES("a|b|"));
+    run.format.encoding = "Latin-1";
+    assert_records(&run, BYTES("caf\xe9\r\n\xfc"), BYTES("caf\u00e9|\u00fc|"));
+    assert_ok(plan_splits(&run, 1));
+    ck_assert_uint_eq(split_plan_count(run.plan), 7);
+    run.format.encoding = "CP1258"; /* holds each letter back, in case an accent follows */
+    assert_records(&run, BYTES("a\nb"), BYTES("a|b|"));
+    run.format.encoding = "SHIFT_JIS";
+    run.format.delimiter = BYTES("{"); /* also the second byte of this character */
+    assert_records(&run, BYTES("\x96{{x"), BYTES("\u672c|x|"));
+    run.format.encoding = "CP1252";
+    run.format.delimiter = BYTES("\u672c");
+    assert_records(&run, BYTES("a\n\x80"), BYTES("a\n\u20ac|"));
+    run.format.encoding = "klingon";
+    assert_refused(list_files(&run), "unknown encoding klingon");
+    reading_free(&run);
+}
+END_TEST
+
+START_TEST(a_file_with_an_invalid_byte_is_skipped_whole)
+{
+    write_numbers("in", 50000);
+    shell("printf '\\201' >>in");
+    reading run = reading_of("in");
+    run.format.encoding = "CP1252";
+    assert_refused(read_input(&run, 100000), "in is not valid CP1252 at byte 800000");
+    run.format.skip_bad_files = true;
+    assert_read(&run, 100000, "");
+    assert_noted(&run, "skip[in]");
+    reading_free(&run);
+}
+END_TEST
+
+START_TEST(one_late_lf_makes_crs_ordinary_bytes)
+{
+    shell("seq 100000 | tr '\\n' '\\r' >in && gzip -k in");
+    for (int late_lf = 0; late_lf < 2; late_lf++) {
+        reading run = reading_of("in");
+        add(&run.arguments, "in.gz");
+        run.single_records = true;
+        assert_ok(read_input(&run, 50000));
+        ck_assert_uint_eq(run.blocks, late_lf ? 2 : 200000);
+        shell("echo >>in && gzip -fk in");
+        reading_free(&run);
     }
 }
+END_TEST
+
+START_TEST(single_records_have_their_own_offsets)
+{
+    reading run = reading_of("in");
+    run.single_records = true;
+    write_file("in", BYTES("\xef\xbb\xbf"
+                           "a\r\nbb\r\n\r\nc"));
+    for (uint64_t split_size = 1; split_size < 20; split_size++) {
+        assert_read(&run, split_size, "a|bb||c|");
+        ck_assert_str_eq(text_of(&run.places), "in:3 in:6 in:10 in:12 ");
+    }
+    reading_free(&run);
+}
+END_TEST
+
+static void write_long_record(size_t size, const char *before, const char *after)
+{
+    buffer text = {0};
+    buffer_printf(&text, "%s%*s%s", before, (int)size, "", after);
+    write_file("in", buffer_bytes(&text));
+    buffer_free(&text);
+}
+
+START_TEST(the_size_limit_is_exact_at_any_split_size)
+{
+    /* The delimiter, then what stands before and after the long record. */
+    static const char *const CASES[][3] = {
+        {"", "a\n", "\nb"},      {"", "a\n", "\r\nb"}, {"", "a\n", ""},
+        {"<->", "a<->", "<->b"}, {"<->", "a<->", ""},
+    };
+    const char *const *form = CASES[_i];
+    reading run = reading_of("in");
+    run.format.delimiter = mr_string(form[0]);
+    run.format.size_limit = 2 * MIB;
+    for (uint64_t split_size = 100000; split_size < 20 * MIB; split_size *= 100) {
+        write_long_record(2 * MIB, form[1], form[2]);
+        assert_ok(read_input(&run, split_size));
+        ck_assert_uint_eq(run.records.size, 2 * MIB + (form[2][0] != '\0' ? 5 : 3));
+        write_long_record(2 * MIB + 1, form[1], form[2]);
+        assert_refused(read_input(&run, split_size), "needs --memory 17M");
+        write_long_record(12 * MIB, form[1], form[2]);
+        assert_refused(read_input(&run, split_size),
+                       form[0][0] == '\0' ? "in: the record at byte 2 has 12" : "byte 4 has 12");
+    }
+    reading_free(&run);
+}
+END_TEST
+
+START_TEST(a_run_of_overlapping_delimiters_is_read_once)
+{
+    write_long_record(MIB + 1, "", "x");
+    reading run = reading_of("in");
+    run.format.delimiter = BYTES("  ");
+    assert_ok(read_input(&run, 64)); /* looking back to the run's start would take hours */
+    ck_assert_uint_eq(run.blocks, MIB / 2 + 1);
+    ck_assert_str_eq(text_of(&run.records) + MIB / 2, " x|");
+    reading_free(&run);
+}
+END_TEST
 
 static void random_text(uint64_t *seed, const char *alphabet, size_t size, buffer *text)
 {
@@ -113,5 +228,12 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, lines_end_in_any_convention);
     tcase_add_test(tests, delimiters_are_found_from_left_to_right);
     tcase_add_test(tests, fixed_records_are_taken_as_they_are);
+    tcase_add_test(tests, unicode_marks_are_obeyed);
+    tcase_add_test(tests, encodings_are_converted);
+    tcase_add_test(tests, a_file_with_an_invalid_byte_is_skipped_whole);
+    tcase_add_test(tests, one_late_lf_makes_crs_ordinary_bytes);
+    tcase_add_test(tests, single_records_have_their_own_offsets);
+    tcase_add_test(tests, a_run_of_overlapping_delimiters_is_read_once);
+    tcase_add_loop_test(tests, the_size_limit_is_exact_at_any_split_size, 0, 5);
     tcase_add_loop_test(tests, no_split_size_loses_or_repeats_a_record, 0, 4);
 }
