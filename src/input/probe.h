@@ -2,9 +2,13 @@
 #ifndef INPUT_PROBE_H
 #define INPUT_PROBE_H
 
+#include "input/list.h"
 #include "input/text_stream.h"
 
 /* Fills in `file` from its path. Refuses what can already be seen to be unusable. */
 bool probe_file(text_stream *text, input_file *file, note_sink notes, failure *why);
+
+/* Probes every file of the list, and drops those that --skip-bad-files skips. */
+bool probe_files(input_list *list, const input_format *format, note_sink notes, failure *why);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "input/format.h"
 #include "input/list.h"
 #include "input/probe.h"
 
@@ -15,7 +16,6 @@ typedef struct walk {
     const input_format *format;
     note_sink notes;
     input_list *list;
-    text_stream text;
     struct stat *own; /* those of the job's own paths that exist */
     size_t own_count;
 } walk;
@@ -81,9 +81,7 @@ static bool add_file(walk *state, const char *path, const struct stat *status, f
                       : S_ISSOCK(status->st_mode) ? "a socket"
                                                   : "a device");
     }
-    input_file file = {.path = path};
-    return probe_file(&state->text, &file, state->notes, why) &&
-           input_list_add(state->list, &file, why);
+    return input_list_add(state->list, &(input_file){.path = path}, why);
 }
 
 static bool add_path(walk *state, const char *path, const ancestor *parent, failure *why);
@@ -263,9 +261,8 @@ input_list *input_list_make(const input_selection *selection, const input_format
         .list = array_new(1, sizeof *state.list, why),
         .own = array_new(count_of(selection->own_paths), sizeof *state.own, why),
     };
-    bool ok = state.list != NULL && state.own != NULL &&
-              text_stream_init(&state.text, format, why) && add_all(&state, why);
-    text_stream_free(&state.text);
+    bool ok = state.list != NULL && state.own != NULL && add_all(&state, why) &&
+              probe_files(state.list, format, notes, why);
     free(state.own);
     if (!ok) {
         input_list_free(state.list);

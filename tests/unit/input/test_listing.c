@@ -1,5 +1,6 @@
 #include "reading.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 static void make_tree(void)
@@ -121,6 +122,24 @@ START_TEST(a_file_is_read_as_it_was_listed_or_not_at_all)
 }
 END_TEST
 
+START_TEST(a_long_list_needs_few_descriptors_and_keeps_its_notes_in_order)
+{
+    shell("mkdir d && cd d && seq 3000 | split -l1 -a3 && : >a.gz && : >z.gz && "
+          "printf 'PK\\3\\4' >xbbb.zip");
+    ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){40, 40}), 0);
+    reading run = reading_of("d");
+    assert_refused(list_files(&run), "d/xbbb.zip is a zip archive");
+    run.format.skip_bad_files = true;
+    assert_ok(read_input(&run, MIB));
+    ck_assert_uint_eq(run.blocks, 3000);
+    ck_assert_uint_eq(split_plan_count(run.plan), 3);
+    const char *skip = strstr(text_of(&run.notes), "skip[d/xbbb.zip]");
+    ck_assert(strstr(run.notes.data, "warn[d/a.gz]") == run.notes.data);
+    ck_assert(skip != NULL && strstr(skip, "warn[d/z.gz]") != NULL);
+    reading_free(&run);
+}
+END_TEST
+
 static bool keep_stamp(void *context, const char *path, uint64_t stamp, failure *why)
 {
     (void)why;
@@ -222,6 +241,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, lists_of_files_come_in_any_convention);
     tcase_add_loop_test(tests, what_cannot_be_read_is_named, 0, 8);
     tcase_add_loop_test(tests, a_file_is_read_as_it_was_listed_or_not_at_all, 0, 8);
+    tcase_add_test(tests, a_long_list_needs_few_descriptors_and_keeps_its_notes_in_order);
     tcase_add_test(tests, stamps_follow_the_file_and_not_its_inode);
     tcase_add_test(tests, nodes_lists_are_joined_into_sites);
     tcase_add_test(tests, any_replica_serves_and_all_must_agree);
