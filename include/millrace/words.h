@@ -1,4 +1,4 @@
-/* Finding words and counting lines with the CPU's vector instructions. Nothing here is collective.
+/* Fast loops over text: finding words, counting lines, checking UTF-8. Nothing here is collective.
  *
  *     mr_word_batch batch;
  *     while (mr_next_words(task, words, &text, &batch)) {
@@ -52,5 +52,8 @@ static inline mr_bytes mr_word_at(const mr_word_batch *batch, size_t index)
 
 /* The number of LF bytes in `text`. */
 MR_API size_t mr_count_lines(mr_bytes text);
+
+/* How many bytes at the start of `text` are well-formed UTF-8. */
+MR_API size_t mr_utf8_prefix(mr_bytes text);
 
 #endif

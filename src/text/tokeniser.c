@@ -156,21 +156,6 @@ static size_t find_words(mr_words *words, mr_bytes text, size_t *used, bool *inv
     return edges / 2;
 }
 
-/* The first byte beyond ASCII from `at`, or the size. */
-static size_t skip_ascii(mr_bytes text, size_t at)
-{
-    for (uint64_t bytes = 0; text.size - at >= sizeof bytes; at += sizeof bytes) {
-        memcpy(&bytes, text.data + at, sizeof bytes);
-        if ((bytes & UINT64_C(0x8080808080808080)) != 0) {
-            break;
-        }
-    }
-    while (at < text.size && (uint8_t)text.data[at] < 0x80) {
-        at++;
-    }
-    return at;
-}
-
 /* Moves the batch to a copy of `text` with ASCII in lower case. Any other word may change its
  * length, so it is written again after the copy. */
 static bool lower_batch(mr_words *words, mr_bytes text, mr_word_batch *batch, bool *invalid,
@@ -183,12 +168,13 @@ static bool lower_batch(mr_words *words, mr_bytes text, mr_word_batch *batch, bo
         return fail_memory(why);
     }
     char *end = copy + text.size;
-    size_t high =
-        words->loops->lower_ascii(text.data, text.size, copy) ? text.size : skip_ascii(text, 0);
+    size_t high = words->loops->lower_ascii(text.data, text.size, copy)
+                      ? text.size
+                      : unicode_skip_ascii(text, 0);
     for (size_t i = 0; i < batch->count && high < text.size; i++) {
         mr_span *span = &words->spans[i];
         if (high < span->start) {
-            high = skip_ascii(text, span->start);
+            high = unicode_skip_ascii(text, span->start);
         }
         if (high < span->end) {
             mr_bytes word = mr_word_at(batch, i);

@@ -54,6 +54,12 @@ static inline character unicode_decode(const char *at, const char *end)
     return unicode_decode_rare(at, end);
 }
 
+/* The first byte beyond ASCII from `at`, or the size. */
+size_t unicode_skip_ascii(mr_bytes text, size_t at);
+
+/* The first byte that is not UTF-8, or the size. */
+size_t unicode_skip_valid(mr_bytes text);
+
 unicode_kind unicode_look_up_kind(unicode_cache *cache, uint32_t code);
 
 /* UNICODE_INVALID is a letter, so that text in another encoding keeps its words whole. */

@@ -4,6 +4,7 @@
 #include <millrace/words.h>
 
 #include "text/tokeniser.h"
+#include "text/unicode.h"
 
 mr_words *mr_words_new(mr_job *job, mr_word_rule rule, bool lower)
 {
@@ -67,4 +68,9 @@ bool mr_next_words(mr_task *task, mr_words *words, mr_bytes *text, mr_word_batch
 size_t mr_count_lines(mr_bytes text)
 {
     return text.size > 0 ? kernel_fastest()->count_lines(text.data, text.size) : 0;
+}
+
+size_t mr_utf8_prefix(mr_bytes text)
+{
+    return unicode_skip_valid(text);
 }

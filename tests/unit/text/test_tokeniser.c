@@ -128,6 +128,28 @@ START_TEST(words_and_characters_cross_the_edge_of_a_window)
 }
 END_TEST
 
+START_TEST(the_valid_prefix_ends_where_utf8proc_stops)
+{
+    fenced memory = fenced_new(400);
+    for (uint64_t round = 0; round < 5000; round++) {
+        uint64_t seed = round;
+        size_t size = random_below(&seed, 400);
+        char *text = memory.end - size;
+        memset(text, 'a', size);
+        size_t ascii = random_below(&seed, size + 1);
+        make_text(&seed, size - ascii, text + ascii);
+        utf8proc_ssize_t valid = 0;
+        utf8proc_ssize_t step = 0;
+        utf8proc_int32_t code = 0;
+        while ((step = utf8proc_iterate((utf8proc_uint8_t *)text + valid,
+                                        (utf8proc_ssize_t)size - valid, &code)) > 0) {
+            valid += step;
+        }
+        assert_quietly(unicode_skip_valid(mr_bytes_of(text, size)) == (size_t)valid);
+    }
+}
+END_TEST
+
 static void assert_lowers(mr_word_rule rule, const char *text, const char *expected)
 {
     mr_words *words = tokeniser_new(kernel_fastest(), rule, true, &cause);
@@ -168,6 +190,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, every_kernel_finds_the_words_of_the_model, 0, 4);
     tcase_add_loop_test(tests, words_and_characters_cross_the_edge_of_a_window, 0, 4);
+    tcase_add_test(tests, the_valid_prefix_ends_where_utf8proc_stops);
     tcase_add_test(tests, sigma_and_the_dotted_i_follow_unicode);
     tcase_add_test(tests, no_character_outgrows_its_room_in_lower_case);
 }
