@@ -13,6 +13,7 @@ find_package(Threads REQUIRED)
 
 # The library's layers. Each includes only those before it.
 add_subdirectory(src/base)
+add_subdirectory(src/result)
 add_subdirectory(src/input)
 add_subdirectory(src/text)
 

@@ -161,6 +161,19 @@ static bool check_vacant(const char *folder, uint64_t generation, double stale_s
     return ok;
 }
 
+lease_state lease_inspect(const char *folder, double stale_seconds)
+{
+    failure ignored = {0};
+    uint64_t newest = 0;
+    if (!find_newest(folder, &newest, &ignored)) {
+        return LEASE_HELD;
+    }
+    if (newest == 0) {
+        return LEASE_NONE;
+    }
+    return check_vacant(folder, newest, stale_seconds, &ignored) ? LEASE_LAPSED : LEASE_HELD;
+}
+
 /* In place, so that releasing works on a full disk: "true" is no longer than "false". */
 static bool write_record(const lease *held, bool released, failure *why)
 {

@@ -22,6 +22,15 @@ bool lease_refresh(lease *held, failure *why);
 /* Lets the next owner in at once. The file stays, to carry the generation. Accepts NULL. */
 void lease_release(lease *held);
 
+typedef enum lease_state {
+    LEASE_NONE,
+    LEASE_HELD, /* or unreadable */
+    LEASE_LAPSED
+} lease_state;
+
+/* What lease_take would find. It writes nothing. */
+lease_state lease_inspect(const char *folder, double stale_seconds);
+
 /* Whether an entry of a folder is a lease's file. */
 bool lease_is_file_name(const char *name);
 

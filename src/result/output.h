@@ -30,6 +30,10 @@ typedef struct output_spec {
     bool overwrite;
 } output_spec;
 
+/* As options and manifests spell them. Each list ends with NULL. */
+extern const char *const format_names[];
+extern const char *const layout_names[];
+
 /* Declares -o/--output, --format, --layout, --compress and --overwrite. */
 bool output_declare_options(options *all, failure *why);
 bool output_from_options(const options *all, output_spec *output, failure *why);

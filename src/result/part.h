@@ -6,11 +6,23 @@
 #include "result/output.h"
 #include "result/schema.h"
 
+/* Where the key ends in the lines of a text part, whose keys and values are not escaped. */
+typedef enum line_split {
+    SPLIT_FIRST_TAB,
+    SPLIT_LAST_TAB,
+    SPLIT_NOWHERE, /* no row has a value */
+    SPLIT_UNKNOWN  /* tabs or line ends within the rows hide their bounds */
+} line_split;
+
 /* What the commit needs to know of a part. Other layers read only `rows` and `bytes`. */
 typedef struct part_summary {
     uint64_t rows;
     uint64_t bytes; /* of the file */
     uint64_t checksum;
+    uint64_t largest_row; /* in bytes, as stored */
+    bool unordered;
+    bool holds_nul; /* noticed only where the output's layout is strings */
+    line_split split;
 } part_summary;
 
 void part_summary_encode(const part_summary *summary, buffer *out);

@@ -18,6 +18,14 @@ result_schema result_get_schema(const result *opened);
 const provenance *result_get_provenance(const result *opened);
 uint64_t result_row_count(const result *opened);
 
+/* The manifest, borrowed; a single file carries its own. */
+const json_t *result_get_manifest(const result *opened);
+size_t result_part_count(const result *opened);
+uint64_t result_byte_count(const result *opened);
+
+/* Reads one part to its end, checking its rows, their order and its checksum. */
+bool result_verify_part(const result *opened, size_t index, failure *why);
+
 /* Bytes last until the next row. Numbers are their eight bytes; no value has NULL data. */
 typedef struct result_row {
     mr_bytes key;
@@ -28,6 +36,9 @@ typedef struct row_stream row_stream;
 
 /* Every row, in the order that `cat` prints, within about `memory` bytes and few open files. */
 row_stream *result_read_all(const result *opened, size_t memory, failure *why);
+
+/* Every row, one part after another: faster, where their order does not matter. */
+row_stream *result_read_unmerged(const result *opened, failure *why);
 
 /* False at the end, and on a failure such as a wrong checksum: see failure_is_set. */
 bool row_stream_next(row_stream *rows, result_row *row, failure *why);

@@ -16,6 +16,9 @@ static const command jobs[] = {
 };
 
 static const command tools[] = {
+    {"cat", cat_main, "Print the rows of a result"},
+    {"info", info_main, "Show what a result holds, and which job made it"},
+    {"validate", validate_main, "Check the parts, order and checksums of a result"},
     {"gen", gen_main, "Write repeatable input for benchmarks"},
     {0},
 };

@@ -1,0 +1,25 @@
+/* Copying keys and values on hot paths. */
+#ifndef RESULT_COPY_H
+#define RESULT_COPY_H
+
+#include <string.h>
+
+/* Short fields are the rule, and a call to memcpy would cost more than copying them. */
+static inline void copy_field(char *to, const char *from, size_t size)
+{
+    if (size > 16) {
+        memcpy(to, from, size);
+    } else if (size >= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else if (size >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + size - 4, from + size - 4, 4);
+    } else if (size > 0) {
+        to[0] = from[0];
+        to[size / 2] = from[size / 2];
+        to[size - 1] = from[size - 1];
+    }
+}
+
+#endif

@@ -1,0 +1,53 @@
+/* The description of a result: a folder's manifest.json, or the attribute "manifest" of a file. */
+#ifndef RESULT_MANIFEST_H
+#define RESULT_MANIFEST_H
+
+#include "result/part.h"
+
+#define MANIFEST_NAME "manifest.json"
+
+enum {
+    RESULT_FORMAT_VERSION = 1
+};
+
+/* How the rows of a file are stored. */
+typedef struct storage {
+    output_format format;
+    output_layout layout;
+    bool compress;
+} storage;
+
+/* Starts zeroed. A single file is its own one part. */
+typedef struct manifest {
+    json_t *json;
+    result_schema schema;
+    storage stored;
+    provenance origin; /* points into `json` */
+    uint64_t rows;
+    part_summary *parts;
+    size_t part_count;
+} manifest;
+
+/* A manifest without parts as yet, or NULL without memory. `origin` may be NULL. */
+json_t *manifest_start(const result_schema *schema, storage stored, const provenance *origin);
+
+/* `name` is NULL for a file that describes itself. */
+bool manifest_add_part(json_t *json, const char *name, const part_summary *summary, failure *why);
+
+/* Whether this start of a file is that of a manifest, even a damaged or newer one. */
+bool manifest_recognise(mr_bytes start);
+
+/* Refuses a newer format. `path` is for messages. Free the manifest after a failure too. */
+bool manifest_parse(mr_bytes text, const char *path, manifest *parsed, failure *why);
+bool manifest_check_version(int64_t version, const char *path, failure *why);
+void manifest_free(manifest *parsed);
+
+typedef struct part_name {
+    char text[40];
+} part_name;
+
+/* Such as "part-00007.h5". */
+part_name part_name_of(size_t index, output_format format);
+bool part_name_matches(const char *name);
+
+#endif

@@ -1,0 +1,17 @@
+/* The inside of a workspace, for the commit. */
+#ifndef RESULT_WORKSPACE_H
+#define RESULT_WORKSPACE_H
+
+#include "base/lease.h"
+#include "result/commit.h"
+
+struct workspace {
+    const output_spec *output;
+    char *target; /* the output's absolute path; NULL when printed */
+    char *path;
+    char *staged; /* where the result is put together */
+    char *aside;  /* where an earlier result may wait while it is replaced */
+    lease *held;
+};
+
+#endif
