@@ -44,10 +44,12 @@ bool gzip_decoder_step(gzip_decoder *decoder, unpack_step *step, failure *why)
     if (!decoder->in_header) {
         outcome = isal_inflate(state);
     }
+    if (outcome != ISAL_DECOMP_OK && outcome != ISAL_END_INPUT) { /* its counts are now junk */
+        return refuse(why, outcome == ISAL_INCORRECT_CHECKSUM ? "wrong checksum" : "invalid data");
+    }
     unpack_step_advance(step, step->in.size - state->avail_in, room - state->avail_out);
     step->frame_ended = state->block_state == ISAL_BLOCK_FINISH;
-    return outcome == ISAL_DECOMP_OK || outcome == ISAL_END_INPUT ||
-           refuse(why, outcome == ISAL_INCORRECT_CHECKSUM ? "wrong checksum" : "invalid data");
+    return true;
 }
 
 void gzip_decoder_free(gzip_decoder *decoder)

@@ -76,6 +76,15 @@ START_TEST(gzip_headers_may_have_every_field)
 }
 END_TEST
 
+START_TEST(a_gzip_match_before_the_start_is_damage)
+{
+    write_file("in", BYTES("\x1f\x8b\x08\0\0\0\0\0\0\3K!\0\0\0\xa1\xea\xdd\2\0\0\0\0\0\xff"));
+    reading run = reading_of("in");
+    assert_refused(read_input(&run, 1), "in is a damaged gzip file: invalid");
+    reading_free(&run);
+}
+END_TEST
+
 START_TEST(zstd_may_have_skippable_frames)
 {
     shell("skip() { printf 'P*M\\030\\2\\0\\0\\0xx'; }; (skip; echo a | zstd; skip) >in");
@@ -185,6 +194,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, frames_are_joined_whatever_the_name, 0, 2);
     tcase_add_loop_test(tests, one_large_file_is_read_whole_with_a_note, 0, 2);
     tcase_add_test(tests, gzip_headers_may_have_every_field);
+    tcase_add_test(tests, a_gzip_match_before_the_start_is_damage);
     tcase_add_test(tests, zstd_may_have_skippable_frames);
     tcase_add_test(tests, a_wide_zstd_window_needs_memory_and_is_no_damage);
     tcase_add_loop_test(tests, every_truncation_and_flipped_bit_is_noticed, 0, 2);
