@@ -24,15 +24,19 @@ typedef struct kernel {
     /* Marks in `word` the bytes that are not ASCII white space. */
     void (*mark_unspaced)(const char *text, size_t blocks, uint64_t *word);
 
-    /* Marks in `high` the bytes above 127, and in `word` those and the ASCII letters. */
-    void (*mark_letters)(const char *text, size_t blocks, uint64_t *word, uint64_t *high);
+    /* Marks in `word` the ASCII letters and the bytes beyond ASCII. */
+    void (*mark_letters)(const char *text, size_t blocks, uint64_t *word);
+
+    /* Marks in `leads` the bytes from 0xc0, which start the longer characters of UTF-8. Returns how
+     * many bytes are beyond ASCII. */
+    size_t (*mark_leads)(const char *text, size_t blocks, uint64_t *leads);
 
     /* Writes `base` plus the place of each set bit, and returns the end of what it wrote. */
     uint32_t *(*list_edges)(const bit_places *places, const uint64_t *edges, size_t blocks,
                             uint32_t base, uint32_t *out);
 
-    /* Copies text with A to Z in lower case. Returns whether all of it is ASCII. */
-    bool (*lower_ascii)(const char *text, size_t size, char *out);
+    /* Copies text with A to Z in lower case. */
+    void (*lower_ascii)(const char *text, size_t size, char *out);
 
     size_t (*count_lines)(const char *text, size_t size);
 } kernel;

@@ -37,9 +37,10 @@ AVX2 static __m256i in_alphabet(__m256i bytes, char first)
     return _mm256_cmpgt_epi8(_mm256_set1_epi8(-128 + 26), moved);
 }
 
+/* Only the top bits count, which the bytes beyond ASCII have already. */
 AVX2 static __m256i letters(__m256i bytes)
 {
-    return in_alphabet(_mm256_or_si256(bytes, _mm256_set1_epi8(0x20)), 'a');
+    return _mm256_or_si256(bytes, in_alphabet(_mm256_or_si256(bytes, _mm256_set1_epi8(0x20)), 'a'));
 }
 
 AVX2 static void mark_unspaced(const char *text, size_t blocks, uint64_t *word)
@@ -49,15 +50,24 @@ AVX2 static void mark_unspaced(const char *text, size_t blocks, uint64_t *word)
     }
 }
 
-AVX2 static void mark_letters(const char *text, size_t blocks, uint64_t *word, uint64_t *high)
+AVX2 static void mark_letters(const char *text, size_t blocks, uint64_t *word)
 {
+    for (size_t block = 0; block < blocks; block++, text += KERNEL_BLOCK) {
+        word[block] = top_bits(letters(load(text)), letters(load(text + WIDTH)));
+    }
+}
+
+AVX2 static size_t mark_leads(const char *text, size_t blocks, uint64_t *leads)
+{
+    size_t count = 0;
     for (size_t block = 0; block < blocks; block++, text += KERNEL_BLOCK) {
         __m256i first = load(text);
         __m256i second = load(text + WIDTH);
         uint64_t beyond = top_bits(first, second);
-        word[block] = beyond | top_bits(letters(first), letters(second));
-        high[block] = beyond;
+        leads[block] = beyond & top_bits(_mm256_slli_epi16(first, 1), _mm256_slli_epi16(second, 1));
+        count += (size_t)__builtin_popcountll(beyond);
     }
+    return count;
 }
 
 /* Writes eight offsets for every eight bits and keeps those that count, so nothing branches. */
@@ -77,18 +87,15 @@ AVX2 static uint32_t *list_edges(const bit_places *places, const uint64_t *edges
     return out;
 }
 
-AVX2 static bool lower_ascii(const char *text, size_t size, char *out)
+AVX2 static void lower_ascii(const char *text, size_t size, char *out)
 {
-    __m256i seen = _mm256_setzero_si256();
     size_t at = 0;
     for (; size - at >= WIDTH; at += WIDTH) {
         __m256i bytes = load(text + at);
         __m256i change = _mm256_and_si256(in_alphabet(bytes, 'A'), _mm256_set1_epi8(0x20));
         _mm256_storeu_si256((__m256i *)(out + at), _mm256_or_si256(bytes, change));
-        seen = _mm256_or_si256(seen, bytes);
     }
-    bool ascii = _mm256_movemask_epi8(seen) == 0;
-    return kernel_plain()->lower_ascii(text + at, size - at, out + at) && ascii;
+    kernel_plain()->lower_ascii(text + at, size - at, out + at);
 }
 
 AVX2 static size_t count_lines(const char *text, size_t size)
@@ -106,7 +113,7 @@ AVX2 static size_t count_lines(const char *text, size_t size)
 
 const kernel *kernel_avx2(void)
 {
-    static const kernel VECTOR = {"avx2",     mark_unspaced, mark_letters,
+    static const kernel VECTOR = {"avx2",     mark_unspaced, mark_letters, mark_leads,
                                   list_edges, lower_ascii,   count_lines};
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("popcnt") ? &VECTOR : NULL;
 }

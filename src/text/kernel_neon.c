@@ -24,14 +24,19 @@ static uint8x16_t spaces(uint8x16_t bytes)
     return vorrq_u8(within(bytes, '\t', '\r'), vceqq_u8(bytes, vdupq_n_u8(' ')));
 }
 
-static uint8x16_t letters(uint8x16_t bytes)
-{
-    return within(vorrq_u8(bytes, vdupq_n_u8(0x20)), 'a', 'z');
-}
-
 static uint8x16_t beyond_ascii(uint8x16_t bytes)
 {
     return vcgeq_u8(bytes, vdupq_n_u8(0x80));
+}
+
+static uint8x16_t letters(uint8x16_t bytes)
+{
+    return vorrq_u8(beyond_ascii(bytes), within(vorrq_u8(bytes, vdupq_n_u8(0x20)), 'a', 'z'));
+}
+
+static uint8x16_t lead_bytes(uint8x16_t bytes)
+{
+    return vcgeq_u8(bytes, vdupq_n_u8(0xc0));
 }
 
 /* NEON cannot gather a bit from each byte, so give each byte its bit's value and add neighbours. */
@@ -53,12 +58,21 @@ static void mark_unspaced(const char *text, size_t blocks, uint64_t *word)
     }
 }
 
-static void mark_letters(const char *text, size_t blocks, uint64_t *word, uint64_t *high)
+static void mark_letters(const char *text, size_t blocks, uint64_t *word)
 {
     for (size_t block = 0; block < blocks; block++) {
-        high[block] = mask_of(text + block * KERNEL_BLOCK, beyond_ascii);
-        word[block] = mask_of(text + block * KERNEL_BLOCK, letters) | high[block];
+        word[block] = mask_of(text + block * KERNEL_BLOCK, letters);
     }
+}
+
+static size_t mark_leads(const char *text, size_t blocks, uint64_t *leads)
+{
+    size_t count = 0;
+    for (size_t block = 0; block < blocks; block++, text += KERNEL_BLOCK) {
+        leads[block] = mask_of(text, lead_bytes);
+        count += (size_t)__builtin_popcountll(mask_of(text, beyond_ascii));
+    }
+    return count;
 }
 
 /* Writes eight offsets for every eight bits and keeps those that count, so nothing branches. */
@@ -81,17 +95,15 @@ static uint32_t *list_edges(const bit_places *places, const uint64_t *edges, siz
     return out;
 }
 
-static bool lower_ascii(const char *text, size_t size, char *out)
+static void lower_ascii(const char *text, size_t size, char *out)
 {
-    uint8x16_t seen = vdupq_n_u8(0);
     size_t at = 0;
     for (; size - at >= WIDTH; at += WIDTH) {
         uint8x16_t bytes = load(text + at);
         uint8x16_t change = vandq_u8(within(bytes, 'A', 'Z'), vdupq_n_u8(0x20));
         vst1q_u8((uint8_t *)out + at, vorrq_u8(bytes, change));
-        seen = vorrq_u8(seen, bytes);
     }
-    return kernel_plain()->lower_ascii(text + at, size - at, out + at) && vmaxvq_u8(seen) < 0x80;
+    kernel_plain()->lower_ascii(text + at, size - at, out + at);
 }
 
 static size_t count_lines(const char *text, size_t size)
@@ -110,7 +122,7 @@ static size_t count_lines(const char *text, size_t size)
 
 const kernel *kernel_neon(void)
 {
-    static const kernel VECTOR = {"neon",     mark_unspaced, mark_letters,
+    static const kernel VECTOR = {"neon",     mark_unspaced, mark_letters, mark_leads,
                                   list_edges, lower_ascii,   count_lines};
     return &VECTOR;
 }

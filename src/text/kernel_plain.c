@@ -29,6 +29,11 @@ static uint64_t top_bits(uint64_t bytes)
     return ((bytes & EACH(0x80)) * UINT64_C(0x0002040810204081)) >> 56;
 }
 
+static size_t count_top_bits(uint64_t bytes)
+{
+    return (size_t)(((bytes >> 7 & EACH(1)) * EACH(1)) >> 56);
+}
+
 static void mark_unspaced(const char *text, size_t blocks, uint64_t *word)
 {
     for (size_t block = 0; block < blocks; block++) {
@@ -41,19 +46,31 @@ static void mark_unspaced(const char *text, size_t blocks, uint64_t *word)
     }
 }
 
-static void mark_letters(const char *text, size_t blocks, uint64_t *word, uint64_t *high)
+static void mark_letters(const char *text, size_t blocks, uint64_t *word)
 {
     for (size_t block = 0; block < blocks; block++) {
         uint64_t letters = 0;
-        uint64_t beyond = 0;
         for (unsigned at = 0; at < KERNEL_BLOCK; at += 8, text += 8) {
             uint64_t bytes = load(text);
-            letters |= top_bits(within(bytes | EACH(0x20), 'a', 'z')) << at;
-            beyond |= top_bits(bytes) << at;
+            letters |= top_bits(bytes | within(bytes | EACH(0x20), 'a', 'z')) << at;
         }
-        word[block] = letters | beyond;
-        high[block] = beyond;
+        word[block] = letters;
     }
+}
+
+static size_t mark_leads(const char *text, size_t blocks, uint64_t *leads)
+{
+    size_t beyond = 0;
+    for (size_t block = 0; block < blocks; block++) {
+        uint64_t found = 0;
+        for (unsigned at = 0; at < KERNEL_BLOCK; at += 8, text += 8) {
+            uint64_t bytes = load(text);
+            found |= top_bits(bytes & bytes << 1) << at;
+            beyond += count_top_bits(bytes);
+        }
+        leads[block] = found;
+    }
+    return beyond;
 }
 
 static uint32_t *list_edges(const bit_places *places, const uint64_t *edges, size_t blocks,
@@ -68,15 +85,17 @@ static uint32_t *list_edges(const bit_places *places, const uint64_t *edges, siz
     return out;
 }
 
-static bool lower_ascii(const char *text, size_t size, char *out)
+static void lower_ascii(const char *text, size_t size, char *out)
 {
-    unsigned seen = 0;
-    for (size_t i = 0; i < size; i++) {
-        unsigned byte = (unsigned char)text[i];
-        seen |= byte;
-        out[i] = (char)(byte | (unsigned)(byte - 'A' < 26) << 5);
+    size_t at = 0;
+    for (uint64_t bytes = 0; size - at >= sizeof bytes; at += sizeof bytes) {
+        memcpy(&bytes, text + at, sizeof bytes);
+        bytes |= within(bytes, 'A', 'Z') >> 2;
+        memcpy(out + at, &bytes, sizeof bytes);
     }
-    return seen < 0x80;
+    for (; at < size; at++) {
+        out[at] = (char)(text[at] >= 'A' && text[at] <= 'Z' ? text[at] | 0x20 : text[at]);
+    }
 }
 
 static size_t count_lines(const char *text, size_t size)
@@ -84,7 +103,7 @@ static size_t count_lines(const char *text, size_t size)
     size_t lines = 0;
     size_t at = 0;
     for (; size - at >= 8; at += 8) {
-        lines += (size_t)(((within(load(text + at), '\n', '\n') >> 7) * EACH(1)) >> 56);
+        lines += count_top_bits(within(load(text + at), '\n', '\n'));
     }
     for (; at < size; at++) {
         lines += text[at] == '\n';
@@ -94,7 +113,7 @@ static size_t count_lines(const char *text, size_t size)
 
 const kernel *kernel_plain(void)
 {
-    static const kernel PLAIN = {"plain",    mark_unspaced, mark_letters,
+    static const kernel PLAIN = {"plain",    mark_unspaced, mark_letters, mark_leads,
                                  list_edges, lower_ascii,   count_lines};
     return &PLAIN;
 }

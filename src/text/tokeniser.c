@@ -19,7 +19,7 @@ struct mr_words {
     bool lower;
     buffer lowered;
     uint64_t word[MOST_BLOCKS];
-    uint64_t high[MOST_BLOCKS];
+    uint32_t leads[TOKENISER_WINDOW + KERNEL_EDGE_SLACK];
     union {
         uint32_t edges[MOST_EDGES];
         mr_span spans[MOST_EDGES / 2];
@@ -64,26 +64,46 @@ static mr_bytes window_at(mr_bytes text, size_t start)
     return window;
 }
 
-static void mark_blocks(mr_words *words, const char *text, size_t first, size_t count)
+/* A window as whole blocks. The last is a copy that ends in spaces, so that nothing is read past
+ * the window and every word ends. */
+typedef struct blocks {
+    size_t before_last;
+    char last[KERNEL_BLOCK];
+} blocks;
+
+static blocks blocks_of(mr_bytes window)
 {
-    if (words->rule == MR_LETTER_WORDS) {
-        words->loops->mark_letters(text, count, words->word + first, words->high + first);
-    } else {
-        words->loops->mark_unspaced(text, count, words->word + first);
-    }
+    blocks cut = {.before_last = window.size / KERNEL_BLOCK};
+    memset(cut.last, ' ', sizeof cut.last);
+    memcpy(cut.last, window.data + cut.before_last * KERNEL_BLOCK, window.size % KERNEL_BLOCK);
+    return cut;
 }
 
-/* Returns the number of blocks. The last is a copy that ends in spaces, so that nothing is read
- * past the window and every word ends. */
-static size_t mark_window(mr_words *words, mr_bytes window)
+/* Returns the number of blocks. */
+static size_t mark_words(mr_words *words, mr_bytes window)
 {
-    size_t whole = window.size / KERNEL_BLOCK;
-    char last[KERNEL_BLOCK];
-    memset(last, ' ', sizeof last);
-    memcpy(last, window.data + whole * KERNEL_BLOCK, window.size % KERNEL_BLOCK);
-    mark_blocks(words, window.data, 0, whole);
-    mark_blocks(words, last, whole, 1);
-    return whole + 1;
+    void (*mark)(const char *, size_t, uint64_t *) =
+        words->rule == MR_LETTER_WORDS ? words->loops->mark_letters : words->loops->mark_unspaced;
+    blocks cut = blocks_of(window);
+    mark(window.data, cut.before_last, words->word);
+    mark(cut.last, 1, words->word + cut.before_last);
+    return cut.before_last + 1;
+}
+
+/* Lists in `leads` where characters beyond ASCII may start, so that none has to be decoded to find
+ * the next. Returns their number. If the window is UTF-8, their sizes add up to `beyond`. */
+static size_t list_leads(mr_words *words, mr_bytes window, size_t *beyond)
+{
+    uint64_t masks[MOST_BLOCKS];
+    blocks cut = blocks_of(window);
+    *beyond = words->loops->mark_leads(window.data, cut.before_last, masks) +
+              words->loops->mark_leads(cut.last, 1, masks + cut.before_last);
+    if (*beyond == 0) {
+        return 0;
+    }
+    const uint32_t *end =
+        words->loops->list_edges(&words->places, masks, cut.before_last + 1, 0, words->leads);
+    return (size_t)(end - words->leads);
 }
 
 static bool is_marked(const uint64_t *masks, size_t at)
@@ -91,40 +111,41 @@ static bool is_marked(const uint64_t *masks, size_t at)
     return (masks[at / KERNEL_BLOCK] >> (at % KERNEL_BLOCK) & 1) != 0;
 }
 
-/* The kernel took every byte beyond ASCII for a letter. This unmarks those that are not. */
+static void unmark(uint64_t *masks, size_t at, size_t size)
+{
+    uint64_t ones = (UINT64_C(1) << size) - 1;
+    masks[at / KERNEL_BLOCK] &= ~(ones << at % KERNEL_BLOCK);
+    masks[(at + size) / KERNEL_BLOCK] &= ~(ones >> 1 >> (KERNEL_BLOCK - 1 - at % KERNEL_BLOCK));
+}
+
+/* The kernel took every byte beyond ASCII for a letter. This unmarks the characters that are not,
+ * and leaves the bytes that are no character. */
 static void unmark_non_letters(mr_words *words, mr_bytes window, bool in_word, bool *invalid)
 {
-    const char *end = window.data + window.size;
-    uint64_t covered = 0; /* the bytes of this block that end a character of the one before */
-    for (size_t block = 0; block * KERNEL_BLOCK < window.size; block++) {
-        uint64_t left = words->high[block] & ~covered;
-        covered = 0;
-        while (left != 0) {
-            unsigned bit = (unsigned)__builtin_ctzll(left);
-            size_t at = block * KERNEL_BLOCK + bit;
-            character next = unicode_decode(window.data + at, end);
-            uint64_t ones = (UINT64_C(1) << next.size) - 1;
-            left &= ~(ones << bit);
-            covered = ones >> 1 >> (KERNEL_BLOCK - 1 - bit);
-            if (next.code == UNICODE_INVALID) {
-                *invalid = true;
-            }
-            unicode_kind kind = unicode_kind_of(&words->unicode, next.code);
-            if (kind == UNICODE_LETTER ||
-                (kind == UNICODE_MARK && (at > 0 ? is_marked(words->word, at - 1) : in_word))) {
-                continue;
-            }
-            words->word[block] &= ~(ones << bit);
-            words->word[block + 1] &= ~covered;
+    size_t beyond = 0;
+    size_t count = list_leads(words, window, &beyond);
+    size_t decoded = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t at = words->leads[i];
+        character next = unicode_decode(window.data + at, window.data + window.size);
+        if (next.code == UNICODE_INVALID) {
+            continue;
+        }
+        decoded += next.size;
+        unicode_kind kind = unicode_kind_of(&words->unicode, next.code);
+        if (kind != UNICODE_LETTER &&
+            (kind != UNICODE_MARK || !(at > 0 ? is_marked(words->word, at - 1) : in_word))) {
+            unmark(words->word, at, next.size);
         }
     }
+    *invalid |= decoded != beyond;
 }
 
 /* Leaves set the bits that differ from the one before. */
-static void keep_changes(uint64_t *masks, size_t blocks, bool in_word)
+static void keep_changes(uint64_t *masks, size_t count, bool in_word)
 {
     uint64_t before = in_word;
-    for (size_t block = 0; block < blocks; block++) {
+    for (size_t block = 0; block < count; block++) {
         uint64_t mask = masks[block];
         masks[block] = mask ^ (mask << 1 | before);
         before = mask >> (KERNEL_BLOCK - 1);
@@ -139,12 +160,12 @@ static size_t find_words(mr_words *words, mr_bytes text, size_t *used, bool *inv
     size_t scanned = 0;
     do {
         mr_bytes window = window_at(text, scanned);
-        size_t blocks = mark_window(words, window);
+        size_t count = mark_words(words, window);
         if (words->rule == MR_LETTER_WORDS) {
             unmark_non_letters(words, window, edges == 1, invalid);
         }
-        keep_changes(words->word, blocks, edges == 1);
-        uint32_t *end = words->loops->list_edges(&words->places, words->word, blocks,
+        keep_changes(words->word, count, edges == 1);
+        uint32_t *end = words->loops->list_edges(&words->places, words->word, count,
                                                  (uint32_t)scanned, words->edges + edges);
         edges = (size_t)(end - words->edges);
         scanned += window.size;
@@ -156,8 +177,51 @@ static size_t find_words(mr_words *words, mr_bytes text, size_t *used, bool *inv
     return edges / 2;
 }
 
-/* Moves the batch to a copy of `text` with ASCII in lower case. Any other word may change its
- * length, so it is written again after the copy. */
+/* The lower-case copy of a batch's text. */
+typedef struct lowering {
+    const char *text;
+    char *copy;
+    char *end;
+    mr_span *next; /* the words that may yet be moved */
+    const mr_span *last;
+} lowering;
+
+/* Writes the word that holds byte `at` again, after the copy, where its length is free. */
+static void move_word(mr_words *words, lowering *out, size_t at)
+{
+    while (out->next < out->last && out->next->end <= at) {
+        out->next++;
+    }
+    if (out->next < out->last && out->next->start <= at) {
+        mr_span *span = out->next++;
+        mr_bytes word = mr_bytes_of(out->text + span->start, span->end - span->start);
+        span->start = (uint32_t)(out->end - out->copy);
+        out->end = unicode_lower(&words->unicode, word, out->end);
+        span->end = (uint32_t)(out->end - out->copy);
+    }
+}
+
+static void lower_beyond_ascii(mr_words *words, mr_bytes window, lowering *out, bool *invalid)
+{
+    size_t beyond = 0;
+    size_t count = list_leads(words, window, &beyond);
+    size_t decoded = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *lead = window.data + words->leads[i];
+        character next = unicode_decode(lead, window.data + window.size);
+        if (next.code == UNICODE_INVALID) {
+            continue;
+        }
+        decoded += next.size;
+        if (!unicode_stays(&words->unicode, next.code) &&
+            !unicode_lower_in_place(&words->unicode, next, out->copy + (lead - out->text))) {
+            move_word(words, out, (size_t)(lead - out->text));
+        }
+    }
+    *invalid |= decoded != beyond;
+}
+
+/* Moves the batch to a copy of `text` in lower case. */
 static bool lower_batch(mr_words *words, mr_bytes text, mr_word_batch *batch, bool *invalid,
                         failure *why)
 {
@@ -167,24 +231,15 @@ static bool lower_batch(mr_words *words, mr_bytes text, mr_word_batch *batch, bo
     if (copy == NULL) {
         return fail_memory(why);
     }
-    char *end = copy + text.size;
-    size_t high = words->loops->lower_ascii(text.data, text.size, copy)
-                      ? text.size
-                      : unicode_skip_ascii(text, 0);
-    for (size_t i = 0; i < batch->count && high < text.size; i++) {
-        mr_span *span = &words->spans[i];
-        if (high < span->start) {
-            high = unicode_skip_ascii(text, span->start);
-        }
-        if (high < span->end) {
-            mr_bytes word = mr_word_at(batch, i);
-            span->start = (uint32_t)(end - copy);
-            end = unicode_lower(&words->unicode, word, end, invalid);
-            span->end = (uint32_t)(end - copy);
-        }
+    words->loops->lower_ascii(text.data, text.size, copy);
+    lowering out = {text.data, copy, copy + text.size, words->spans, words->spans + batch->count};
+    for (size_t done = 0; done < text.size;) {
+        mr_bytes window = window_at(text, done);
+        lower_beyond_ascii(words, window, &out, invalid);
+        done += window.size;
     }
-    memset(end, ' ', LOAD_ROOM);
-    batch->text = mr_bytes_of(copy, (size_t)(end - copy) + LOAD_ROOM);
+    memset(out.end, ' ', LOAD_ROOM);
+    batch->text = mr_bytes_of(copy, (size_t)(out.end - copy) + LOAD_ROOM);
     return true;
 }
 

@@ -30,7 +30,7 @@ static inline bool is_ascii(const char *at, size_t eights)
     return (seen & UINT64_C(0x8080808080808080)) == 0;
 }
 
-size_t unicode_skip_ascii(mr_bytes text, size_t at)
+static size_t skip_ascii(mr_bytes text, size_t at)
 {
     while (text.size - at >= 64 && is_ascii(text.data + at, 8)) {
         at += 64;
@@ -47,7 +47,7 @@ size_t unicode_skip_ascii(mr_bytes text, size_t at)
 size_t unicode_skip_valid(mr_bytes text)
 {
     size_t at = 0;
-    while ((at = unicode_skip_ascii(text, at)) < text.size) {
+    while ((at = skip_ascii(text, at)) < text.size) {
         /* More usually follow, with only a space between them. */
         for (size_t stop = min_u64(at + 64, text.size); at < stop;) {
             character next = unicode_decode(text.data + at, text.data + text.size);
@@ -69,8 +69,7 @@ static bool in_categories(uint32_t code, utf8proc_category_t first, utf8proc_cat
 unicode_kind unicode_look_up_kind(unicode_cache *cache, uint32_t code)
 {
     unicode_kind kind = UNICODE_OTHER;
-    if (code == UNICODE_INVALID ||
-        in_categories(code, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_LO)) {
+    if (in_categories(code, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_LO)) {
         kind = UNICODE_LETTER;
     } else if (in_categories(code, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME)) {
         kind = UNICODE_MARK;
@@ -172,13 +171,25 @@ static inline char *encode(uint32_t code, char *out)
     return out;
 }
 
-char *unicode_lower(unicode_cache *cache, mr_bytes word, char *out, bool *invalid)
+bool unicode_lower_in_place(unicode_cache *cache, character old, char *at)
+{
+    if (old.code == CAPITAL_SIGMA || old.code == CAPITAL_DOTTED_I) {
+        return false;
+    }
+    uint32_t lower = lower_of(cache, old.code);
+    uint32_t size = 1U + (lower >= 0x80) + (lower >= 0x800) + (lower >= 0x10000);
+    if (size == old.size) {
+        encode(lower, at);
+    }
+    return size == old.size;
+}
+
+char *unicode_lower(unicode_cache *cache, mr_bytes word, char *out)
 {
     const char *end = word.data + word.size;
     for (const char *at = word.data; at < end;) {
         character next = unicode_decode(at, end);
         if (next.code == UNICODE_INVALID) {
-            *invalid = true;
             *out++ = *at;
         } else if (next.code == CAPITAL_DOTTED_I) {
             out = encode(COMBINING_DOT_ABOVE, encode('i', out));

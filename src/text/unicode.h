@@ -54,15 +54,11 @@ static inline character unicode_decode(const char *at, const char *end)
     return unicode_decode_rare(at, end);
 }
 
-/* The first byte beyond ASCII from `at`, or the size. */
-size_t unicode_skip_ascii(mr_bytes text, size_t at);
-
 /* The first byte that is not UTF-8, or the size. */
 size_t unicode_skip_valid(mr_bytes text);
 
 unicode_kind unicode_look_up_kind(unicode_cache *cache, uint32_t code);
 
-/* UNICODE_INVALID is a letter, so that text in another encoding keeps its words whole. */
 static inline unicode_kind unicode_kind_of(unicode_cache *cache, uint32_t code)
 {
     if (code < UNICODE_CACHED && cache->kind[code] != 0) {
@@ -71,6 +67,16 @@ static inline unicode_kind unicode_kind_of(unicode_cache *cache, uint32_t code)
     return unicode_look_up_kind(cache, code);
 }
 
+/* Whether lower-casing is known to leave the character as it is. */
+static inline bool unicode_stays(const unicode_cache *cache, uint32_t code)
+{
+    return code < UNICODE_CACHED && cache->lower[code] == code;
+}
+
+/* Overwrites a character with its lower case; or returns false, where that has another size or
+ * depends on the rest of the word. */
+bool unicode_lower_in_place(unicode_cache *cache, character old, char *at);
+
 /* The most bytes that `size` bytes take in lower case: at worst, two become three. */
 static inline size_t unicode_lower_room(size_t size)
 {
@@ -78,7 +84,7 @@ static inline size_t unicode_lower_room(size_t size)
 }
 
 /* Writes `word` in lower case, and returns the end of what it wrote. Bytes that are not UTF-8 are
- * kept, and set `invalid`. */
-char *unicode_lower(unicode_cache *cache, mr_bytes word, char *out, bool *invalid);
+ * kept. */
+char *unicode_lower(unicode_cache *cache, mr_bytes word, char *out);
 
 #endif

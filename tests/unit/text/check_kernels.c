@@ -24,17 +24,19 @@ static bool marks_agree(const kernel *loops, const char *text, size_t blocks)
 {
     uint64_t unspaced[MOST_BLOCKS];
     uint64_t letters[MOST_BLOCKS];
-    uint64_t high[MOST_BLOCKS];
+    uint64_t leads[MOST_BLOCKS];
     loops->mark_unspaced(text, blocks, unspaced);
-    loops->mark_letters(text, blocks, letters, high);
+    loops->mark_letters(text, blocks, letters);
+    size_t beyond = loops->mark_leads(text, blocks, leads);
     for (size_t at = 0; at < blocks * KERNEL_BLOCK; at++) {
         int byte = (unsigned char)text[at];
-        if (bit_at(unspaced, at) != !isspace(byte) || bit_at(high, at) != (byte > 127) ||
+        if (bit_at(unspaced, at) != !isspace(byte) || bit_at(leads, at) != (byte >= 0xc0) ||
             bit_at(letters, at) != (byte > 127 || isalpha(byte))) {
             return false;
         }
+        beyond -= byte > 127;
     }
-    return true;
+    return beyond == 0;
 }
 
 static bool edges_agree(const kernel *loops, const char *bytes, size_t blocks, uint32_t base)
@@ -56,18 +58,16 @@ static bool edges_agree(const kernel *loops, const char *bytes, size_t blocks, u
 
 static bool copy_and_count_agree(const kernel *loops, const char *text, size_t size, char *out)
 {
-    bool said_ascii = loops->lower_ascii(text, size, out);
-    bool ascii = true;
+    loops->lower_ascii(text, size, out);
     size_t lines = 0;
     for (size_t at = 0; at < size; at++) {
         int byte = (unsigned char)text[at];
-        ascii &= byte < 128;
         lines += byte == '\n';
         if ((unsigned char)out[at] != tolower(byte)) {
             return false;
         }
     }
-    return said_ascii == ascii && loops->count_lines(text, size) == lines;
+    return loops->count_lines(text, size) == lines;
 }
 
 /* Any bytes, ASCII, or only line ends; then one byte of any kind. */

@@ -177,11 +177,9 @@ START_TEST(no_character_outgrows_its_room_in_lower_case)
     for (utf8proc_int32_t code = 0; code < UNICODE_INVALID; code++) {
         char text[4];
         char lower[8];
-        bool invalid = false;
         size_t size = (size_t)utf8proc_encode_char(code, (utf8proc_uint8_t *)text);
-        char *end = unicode_lower(&cache, mr_bytes_of(text, size), lower, &invalid);
+        char *end = unicode_lower(&cache, mr_bytes_of(text, size), lower);
         assert_quietly(end <= lower + unicode_lower_room(size));
-        assert_quietly(invalid == !utf8proc_codepoint_valid(code));
     }
 }
 END_TEST
