@@ -78,7 +78,7 @@ END_TEST
 
 START_TEST(a_gzip_match_before_the_start_is_damage)
 {
-    write_file("in", BYTES("\x1f\x8b\x08\0\0\0\0\0\0\3K!\0\0\0\xa1\xea\xdd\2\0\0\0\0\0\xff"));
+    write_file("in", BYTES("\x1f\x8b\x08\0\0\0\0\0\0\0\3K!\0\0\0\xa1\xea\xdd\2\0\0\0\0\0\xff"));
     reading run = reading_of("in");
     assert_refused(read_input(&run, 1), "in is a damaged gzip file: invalid");
     reading_free(&run);
