@@ -19,6 +19,7 @@ add_subdirectory(src/text)
 
 millrace_link_layers()
 add_subdirectory(jobs)
+add_subdirectory(src/kv)
 add_subdirectory(src/tools)
 
 if(BUILD_TESTING)

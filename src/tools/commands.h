@@ -5,6 +5,7 @@
 int cat_main(int argc, char **argv);
 int gen_main(int argc, char **argv);
 int info_main(int argc, char **argv);
+int kv_main(int argc, char **argv);
 int validate_main(int argc, char **argv);
 
 #endif

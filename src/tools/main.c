@@ -20,6 +20,7 @@ static const command tools[] = {
     {"info", info_main, "Show what a result holds, and which job made it"},
     {"validate", validate_main, "Check the parts, order and checksums of a result"},
     {"gen", gen_main, "Write repeatable input for benchmarks"},
+    {"kv", kv_main, "Serve keys and values to Redis clients, or get and put them"},
     {0},
 };
 

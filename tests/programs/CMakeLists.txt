@@ -7,3 +7,5 @@ foreach(source IN LISTS sources)
   set_target_properties(program_${name} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(program_${name} PRIVATE millrace_internal)
 endforeach()
+
+target_link_libraries(program_kv_calls PRIVATE millrace_kv)

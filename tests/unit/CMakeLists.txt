@@ -18,3 +18,4 @@ foreach(source IN LISTS suites)
 endforeach()
 
 add_subdirectory(text)
+add_subdirectory(kv)

@@ -1,0 +1,192 @@
+#include "kv/commands.h"
+
+#include <strings.h>
+
+#include "base/array.h"
+#include "kv/keys.h"
+#include "kv/ledger.h"
+
+static size_t argument_count(const kv_call *call)
+{
+    return call->request->count - 1;
+}
+
+static mr_bytes argument(const kv_call *call, size_t index)
+{
+    return resp_word(call->request, index + 1);
+}
+
+static void run_get(const kv_call *call)
+{
+    resp_put_bulk(call->reply, keys_get(call->txn, argument(call, 0)));
+}
+
+static void run_mget(const kv_call *call)
+{
+    size_t start = call->reply->size;
+    resp_put_array(call->reply, argument_count(call));
+    for (size_t i = 0; i < argument_count(call); i++) {
+        mr_bytes value = keys_get(call->txn, argument(call, i));
+        if (call->reply->size - start + value.size > call->caller->largest_reply) {
+            call->reply->size = start;
+            resp_put_error(call->reply, "ERR the reply is too large: ask for fewer keys");
+            return;
+        }
+        resp_put_bulk(call->reply, value);
+    }
+}
+
+static void run_exists(const kv_call *call)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < argument_count(call); i++) {
+        count += keys_get(call->txn, argument(call, i)).data != NULL;
+    }
+    resp_put_integer(call->reply, count);
+}
+
+static void run_dbsize(const kv_call *call)
+{
+    resp_put_integer(call->reply, keys_count(call->txn));
+}
+
+static void run_ping(const kv_call *call)
+{
+    if (argument_count(call) == 0) {
+        resp_put_status(call->reply, "PONG");
+    } else {
+        resp_put_bulk(call->reply, argument(call, 0));
+    }
+}
+
+static void run_auth(const kv_call *call)
+{
+    size_t count = argument_count(call);
+    bool is_our_user = count == 1 || mr_equal(argument(call, 0), mr_string("default"));
+    if (call->caller->password->size == 0) {
+        resp_put_error(call->reply, "ERR this server has no password");
+    } else if (password_matches(call->caller->password, argument(call, count - 1)) && is_our_user) {
+        call->caller->admitted = true;
+        resp_put_status(call->reply, "OK");
+    } else {
+        resp_put_error(call->reply, "WRONGPASS invalid username-password pair");
+    }
+}
+
+static void run_set(const kv_call *call)
+{
+    keys_set(call->txn, argument(call, 0), argument(call, 1));
+    resp_put_status(call->reply, "OK");
+}
+
+static void run_del(const kv_call *call)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < argument_count(call); i++) {
+        count += keys_delete(call->txn, argument(call, i));
+    }
+    resp_put_integer(call->reply, count);
+}
+
+static void run_id(const kv_call *call)
+{
+    client_id id = ledger_issue_id(call->txn);
+    resp_put_bulk(call->reply, mr_string(id.text));
+}
+
+static void run_put(const kv_call *call)
+{
+    uint64_t sequence = 0;
+    if (!resp_parse_number(argument(call, 1), &sequence) || sequence == 0) {
+        resp_put_error(call->reply, "ERR a sequence number is a whole number from 1");
+        return;
+    }
+    switch (ledger_admit(call->txn, argument(call, 0), sequence)) {
+    case LEDGER_NEW:
+        keys_set(call->txn, argument(call, 2), argument(call, 3));
+        resp_put_status(call->reply, "OK");
+        break;
+    case LEDGER_REPEATED:
+        resp_put_status(call->reply, "OK");
+        break;
+    case LEDGER_STALE:
+        resp_put_error(call->reply, "STALE this client has made a later Put");
+        break;
+    case LEDGER_UNKNOWN_ID:
+        resp_put_error(call->reply, "NOID this client id is unknown or forgotten");
+        break;
+    }
+}
+
+static const kv_command COMMANDS[] = {
+    {"get", 1, 1, false, run_get},
+    {"set", 2, 2, true, run_set},
+    {"mget", 1, SIZE_MAX, false, run_mget},
+    {"del", 1, SIZE_MAX, true, run_del},
+    {"exists", 1, SIZE_MAX, false, run_exists},
+    {"dbsize", 0, 0, false, run_dbsize},
+    {"ping", 0, 1, false, run_ping},
+    {"auth", 1, 2, false, run_auth},
+    {"mr.id", 0, 0, true, run_id},
+    {"mr.put", 4, 4, true, run_put},
+};
+
+const kv_command *command_find(const resp_request *request)
+{
+    if (request->count == 0) {
+        return NULL;
+    }
+    mr_bytes name = resp_word(request, 0);
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
+        if (strlen(COMMANDS[i].name) == name.size &&
+            strncasecmp(COMMANDS[i].name, name.data, name.size) == 0) {
+            return &COMMANDS[i];
+        }
+    }
+    return NULL;
+}
+
+static bool takes_arguments(const kv_command *command, const resp_request *request)
+{
+    size_t count = request->count - 1;
+    return count >= command->least_arguments && count <= command->most_arguments;
+}
+
+bool command_needs_commit(const kv_command *command, const resp_request *request,
+                          const kv_caller *caller)
+{
+    return command != NULL && command->writes && caller->admitted &&
+           takes_arguments(command, request);
+}
+
+static void run_read(const kv_command *command, const kv_call *call)
+{
+    size_t start = call->reply->size;
+    command->run(call);
+    if (call->txn->error != 0) {
+        call->reply->size = start;
+        resp_put_error(call->reply, "ERR cannot read the store: %s",
+                       mdb_strerror(call->txn->error));
+    }
+}
+
+void command_answer(const kv_command *command, const kv_call *call)
+{
+    if (call->request->count == 0) {
+        return;
+    }
+    if (command == NULL) {
+        mr_bytes name = resp_word(call->request, 0);
+        resp_put_error(call->reply, "ERR unknown command '%.*s'", (int)min_u64(name.size, 64),
+                       name.data);
+    } else if (!call->caller->admitted && command->run != run_auth) {
+        resp_put_error(call->reply, "NOAUTH Authentication required.");
+    } else if (command->run == run_set && argument_count(call) > 2) {
+        resp_put_error(call->reply, "ERR SET takes no options here");
+    } else if (!takes_arguments(command, call->request)) {
+        resp_put_error(call->reply, "ERR wrong number of arguments for '%s' command",
+                       command->name);
+    } else {
+        run_read(command, call);
+    }
+}

@@ -1,0 +1,32 @@
+/* The thread that writes. All that arrives during one commit shares the next. */
+#ifndef KV_COMMITTER_H
+#define KV_COMMITTER_H
+
+#include "base/buffer.h"
+#include "kv/store.h"
+
+/* One connection's consecutive writes. It is the committer's from submission until collection. */
+typedef struct kv_batch {
+    mr_bytes requests; /* as they were sent, and known to be valid */
+    size_t count;
+    buffer replies;
+    void *owner;
+    struct kv_batch *next;
+} kv_batch;
+
+typedef struct kv_committer kv_committer;
+
+kv_committer *committer_start(kv_store *store, failure *why);
+
+/* Finishes the commit under way, and drops the batches that wait. */
+void committer_stop(kv_committer *committer);
+
+void committer_submit(kv_committer *committer, kv_batch *batch);
+
+/* Becomes readable when there are batches to collect. */
+int committer_signal_fd(const kv_committer *committer);
+
+/* The list of batches that have their replies. */
+kv_batch *committer_collect(kv_committer *committer);
+
+#endif
