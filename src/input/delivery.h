@@ -2,17 +2,21 @@
 #ifndef INPUT_DELIVERY_H
 #define INPUT_DELIVERY_H
 
+#include "base/array.h"
 #include "input/input.h"
 
 enum {
     SAMPLE_BLOCK_SIZE = 4096,
-    POSITION_OFFSET_BITS = 52 /* a position has the file's place in the split above these */
+    SAMPLE_REACH = 64 * 1024 * 1024, /* how far sampling reads into what cannot seek */
+    POSITION_OFFSET_BITS = 52        /* a position has the file's place in the split above these */
 };
 
 typedef struct delivery {
     const split_request *request;
     const char *path;
     uint64_t first_position;
+    const row_origin *row; /* these two go into the block as they are */
+    mr_bytes value;
     bool started;   /* a block of this file has gone out */
     bool finished;  /* this reading has given enough */
     bool cancelled; /* no more of the split is wanted */
@@ -39,11 +43,20 @@ static inline bool deliver_at(delivery *to, mr_bytes bytes, mr_shape shape, uint
         .starts_file = !to->started,
         .offset = offset,
         .position = to->first_position + progress,
+        .row = to->row,
+        .value = to->value,
     };
     to->started = true;
     to->cancelled = !to->request->take(to->request->context, &block);
     to->finished = to->cancelled;
     return !to->finished;
+}
+
+/* Makes the delivery pass only `blocks` stretches of about `size` bytes read in turn. */
+static inline void delivery_thin_out(delivery *to, uint64_t size, uint64_t blocks)
+{
+    to->stride = max_u64(min_u64(size, SAMPLE_REACH) / blocks, SAMPLE_BLOCK_SIZE);
+    to->sample_end = to->stride * blocks;
 }
 
 static inline bool deliver(delivery *to, mr_bytes bytes, mr_shape shape, uint64_t offset)

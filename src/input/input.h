@@ -30,6 +30,8 @@ typedef struct input_format {
     bool one_file_per_split; /* do not pack small files together */
     mr_read_fn *read;        /* the job's own format, or NULL */
     mr_sharing sharing;      /* of `read` */
+    bool takes_rows;         /* a result gives keys and values, not lines */
+    bool only_rows;          /* and any other file is refused */
 } input_format;
 
 /* Refuses an unknown encoding, or options that do not go together. */
@@ -86,6 +88,13 @@ void split_plan_encode(const split_plan *plan, uint32_t split, buffer *out);
 /* For messages: "a.txt, bytes 0-4096", or "a.txt and 12 more files". */
 void split_describe(mr_bytes split, char *text, size_t text_size);
 
+/* Describes the result that a row comes from. */
+typedef struct row_origin {
+    mr_type key;
+    mr_type value;
+    const char *job;
+} row_origin;
+
 /* Whole records of one file. The bytes last until the next block. */
 typedef struct input_block {
     mr_bytes bytes;
@@ -94,6 +103,10 @@ typedef struct input_block {
     bool starts_file;  /* the first block of this file in this split */
     uint64_t offset;   /* where it starts in the file, once unpacked: for messages */
     uint64_t position; /* grows through the split, and is the same in every attempt */
+    /* Not NULL for a row of a result, whose key is `bytes`. In any block of a result, `offset` is
+     * the number of the first row. */
+    const row_origin *row;
+    mr_bytes value;
 } input_block;
 
 typedef struct split_request {

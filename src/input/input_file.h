@@ -14,6 +14,7 @@ typedef enum file_kind {
     FILE_PLAIN,
     FILE_GZIP,
     FILE_ZSTD,
+    FILE_RESULT, /* one file or a folder */
     FILE_KINDS
 } file_kind;
 
@@ -25,11 +26,24 @@ typedef struct input_file {
     uint64_t fingerprint; /* of samples of the first `size` bytes */
     uint64_t oldest;      /* the range of its replicas' modification times, in nanoseconds */
     uint64_t newest;
+    uint64_t rows; /* of a result */
     uint32_t site;
     file_kind kind;
     bool splittable;
     bool cr_lines; /* known for plain files only */
 } input_file;
+
+/* `amount` times `part` over `whole`, or 0 if that is 0. */
+static inline uint64_t scale_u64(uint64_t amount, uint64_t part, uint64_t whole)
+{
+    return whole > 0 ? (uint64_t)((__uint128_t)amount * part / whole) : 0;
+}
+
+/* What ranges of it count: a result's rows, or bytes. */
+static inline uint64_t input_file_extent(const input_file *file)
+{
+    return file->kind == FILE_RESULT ? file->rows : file->size;
+}
 
 /* The site is left out. A decoded path points into the input. */
 void input_file_encode(const input_file *file, buffer *out);

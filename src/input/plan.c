@@ -42,11 +42,17 @@ static bool fits_last_run(const split_plan *plan, const input_format *format, si
            last->weight + files[index].expected <= plan->split_size;
 }
 
+/* How much of a file's extent goes to each of its splits. */
+static uint64_t step_of(const split_plan *plan, const input_file *file)
+{
+    return max_u64(scale_u64(input_file_extent(file), plan->split_size, file->expected), 1);
+}
+
 static bool add_run(split_plan *plan, size_t index, failure *why)
 {
     const input_file *file = &plan->list->files[index];
     bool is_cut = file->splittable && file->expected > plan->split_size;
-    uint64_t splits = is_cut ? divide_up(file->expected, plan->split_size) : 1;
+    uint64_t splits = is_cut ? divide_up(input_file_extent(file), step_of(plan, file)) : 1;
     if (splits > (uint64_t)INT32_MAX - plan->split_count) {
         return refuse(why, "--split-size %" PRIu64 " makes more than %d splits: use a larger one",
                       plan->split_size, INT32_MAX);
@@ -71,16 +77,22 @@ static bool add_file(split_plan *plan, const input_format *format, size_t index,
         return true;
     }
     /* A job's own reader may make a record even of an empty file. */
-    return (file->size == 0 && format->read == NULL) || add_run(plan, index, why);
+    return (input_file_extent(file) == 0 && format->read == NULL) || add_run(plan, index, why);
 }
 
 static void note_largest_whole_file(const split_plan *plan, const input_format *format,
                                     note_sink notes)
 {
+    static const char *const REASONS[] = {
+        [FILE_PLAIN] = "in its encoding",
+        [FILE_GZIP] = "being compressed",
+        [FILE_ZSTD] = "being compressed",
+    };
     const input_file *largest = NULL;
     for (size_t i = 0; i < plan->list->count; i++) {
         const input_file *file = &plan->list->files[i];
-        if (!file->splittable && (largest == NULL || file->expected > largest->expected)) {
+        if (!file->splittable && file->kind != FILE_RESULT &&
+            (largest == NULL || file->expected > largest->expected)) {
             largest = file;
         }
     }
@@ -90,7 +102,7 @@ static void note_largest_whole_file(const split_plan *plan, const input_format *
         note(notes, NOTE_WARNING, "unsplittable input",
              "%s cannot be split, %s, so one rank reads all of it; several smaller files would be "
              "read in parallel",
-             largest->path, largest->kind == FILE_PLAIN ? "in its encoding" : "being compressed");
+             largest->path, REASONS[largest->kind]);
     }
 }
 
@@ -138,17 +150,21 @@ static const file_run *run_of(const split_plan *plan, uint32_t split)
 
 static byte_range range_of(const split_plan *plan, const file_run *run, uint32_t split)
 {
+    const input_file *file = &plan->list->files[run->first_file];
     if (!run->is_cut) {
-        return (byte_range){0, run->weight};
+        return (byte_range){0, 0};
     }
-    uint64_t start = (split - run->first_split) * plan->split_size;
-    return (byte_range){start, start + min_u64(plan->split_size, run->weight - start)};
+    uint64_t step = step_of(plan, file);
+    uint64_t start = (split - run->first_split) * step;
+    return (byte_range){start, start + min_u64(step, input_file_extent(file) - start)};
 }
 
 uint64_t split_plan_weight(const split_plan *plan, uint32_t split)
 {
-    byte_range range = range_of(plan, run_of(plan, split), split);
-    return range.end - range.start;
+    const file_run *run = run_of(plan, split);
+    byte_range range = range_of(plan, run, split);
+    uint64_t extent = input_file_extent(&plan->list->files[run->first_file]);
+    return run->is_cut ? scale_u64(run->weight, range.end - range.start, extent) : run->weight;
 }
 
 bool split_plan_continues_file(const split_plan *plan, uint32_t split)

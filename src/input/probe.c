@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "input/rows.h"
 #include "input/signature.h"
 
 static mr_bytes stored_head(const text_stream *text)
@@ -114,14 +115,30 @@ static bool probe_plain(text_stream *text, input_file *file, note_sink notes, fa
     return true;
 }
 
-bool probe_file(text_stream *text, input_file *file, note_sink notes, failure *why)
+static bool probe_open_file(text_stream *text, input_file *file, note_sink notes, failure *why)
 {
-    bool ok = byte_stream_open_new(&text->bytes, file, why);
-    if (ok && is_chance_signature(text, file)) {
+    if (signature_is_hdf5(stored_head(text)) && rows_recognise(text->format, file->path)) {
+        file->kind = FILE_RESULT;
+        return rows_probe(text->format, file, why);
+    }
+    if (text->format->only_rows) {
+        return refuse(why, "%s is not a Millrace result, and this job reads only results",
+                      file->path);
+    }
+    if (is_chance_signature(text, file)) {
         file->kind = FILE_PLAIN;
     }
-    ok = ok && (file->kind == FILE_PLAIN ? probe_plain(text, file, notes, why)
-                                         : estimate_unpacked(text, file, why));
+    return file->kind == FILE_PLAIN ? probe_plain(text, file, notes, why)
+                                    : estimate_unpacked(text, file, why);
+}
+
+bool probe_file(text_stream *text, input_file *file, note_sink notes, failure *why)
+{
+    if (file->kind == FILE_RESULT) {
+        return rows_probe(text->format, file, why);
+    }
+    bool ok =
+        byte_stream_open_new(&text->bytes, file, why) && probe_open_file(text, file, notes, why);
     byte_stream_close(&text->bytes);
     return ok;
 }

@@ -3,6 +3,8 @@
 #include "base/array.h"
 #include "base/string_list.h"
 
+#define HDF5_MAGIC "\x89HDF\r\n\x1a\n"
+
 typedef struct signature {
     size_t offset;
     mr_bytes magic;
@@ -31,10 +33,10 @@ static const signature UNREADABLE[] = {
     {0, LITERAL_BYTES("PAR1\x15"), "a Parquet file", EXPORT},
     {0, LITERAL_BYTES("ARROW1\0\0"), "an Arrow file", EXPORT},
     {0, LITERAL_BYTES("Obj\1"), "an Avro file", EXPORT},
-    {0, LITERAL_BYTES("\x89HDF\r\n\x1a\n"), "an HDF5 file", EXPORT},
-    {512, LITERAL_BYTES("\x89HDF\r\n\x1a\n"), "an HDF5 file", EXPORT},
-    {1024, LITERAL_BYTES("\x89HDF\r\n\x1a\n"), "an HDF5 file", EXPORT},
-    {2048, LITERAL_BYTES("\x89HDF\r\n\x1a\n"), "an HDF5 file", EXPORT},
+    {0, LITERAL_BYTES(HDF5_MAGIC), "an HDF5 file", EXPORT},
+    {512, LITERAL_BYTES(HDF5_MAGIC), "an HDF5 file", EXPORT},
+    {1024, LITERAL_BYTES(HDF5_MAGIC), "an HDF5 file", EXPORT},
+    {2048, LITERAL_BYTES(HDF5_MAGIC), "an HDF5 file", EXPORT},
     {0, LITERAL_BYTES("SQLite format 3\0"), "an SQLite database", EXPORT},
     {0, LITERAL_BYTES("BAM\1"), "a BAM file", EXPORT},
 };
@@ -53,6 +55,11 @@ file_kind signature_kind(mr_bytes head)
         has_at(head, 1, mr_string("\x2a\x4d\x18")) && (head.data[0] & 0xf0) == 0x50;
     return skippable_frame || has_at(head, 0, mr_string("\x28\xb5\x2f\xfd")) ? FILE_ZSTD
                                                                              : FILE_PLAIN;
+}
+
+bool signature_is_hdf5(mr_bytes head)
+{
+    return has_at(head, 0, mr_string(HDF5_MAGIC));
 }
 
 file_kind signature_kind_by_name(const char *path)

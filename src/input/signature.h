@@ -5,6 +5,7 @@
 #include "input/input_file.h"
 
 file_kind signature_kind(mr_bytes head);
+bool signature_is_hdf5(mr_bytes head);
 
 /* The kind that a name such as "a.gz" promises. */
 file_kind signature_kind_by_name(const char *path);

@@ -33,8 +33,9 @@ void split_describe(mr_bytes split, char *text, size_t text_size)
         snprintf(text, text_size, "%s and %zu more file%s", first.path, header.file_count - 1,
                  header.file_count > 2 ? "s" : "");
     } else {
-        byte_range range = header.is_range ? header.range : (byte_range){0, first.size};
-        snprintf(text, text_size, "%s, bytes %" PRIu64 "-%" PRIu64, first.path, range.start,
-                 range.end);
+        byte_range range =
+            header.is_range ? header.range : (byte_range){0, input_file_extent(&first)};
+        snprintf(text, text_size, "%s, %s %" PRIu64 "-%" PRIu64, first.path,
+                 first.kind == FILE_RESULT ? "rows" : "bytes", range.start, range.end);
     }
 }

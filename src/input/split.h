@@ -11,7 +11,7 @@ enum {
 typedef struct split_header {
     size_t file_count;
     bool is_range;    /* of its one file; otherwise its files are whole */
-    byte_range range; /* if so */
+    byte_range range; /* if so; of a result, in rows */
 } split_header;
 
 void split_header_encode(const split_header *header, buffer *out);

@@ -2,12 +2,10 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "input/rows.h"
 #include "input/source.h"
 #include "input/split.h"
 #include "input/splitter.h"
-
-/* How far sampling reads into what cannot seek. */
-#define SAMPLE_REACH (64 * MIB)
 
 struct split_reader {
     const input_format *format;
@@ -70,19 +68,13 @@ static bool read_range(split_reader *reader, piece *part, byte_range range, fail
            splitter_run(text, part->file.cr_lines, &reader->held, &part->to, why);
 }
 
-/* Makes the delivery pass only `blocks` stretches of about `size` bytes read in turn. */
-static void thin_out(delivery *to, uint64_t size, uint64_t blocks)
-{
-    to->stride = max_u64(min_u64(size, SAMPLE_REACH) / blocks, SAMPLE_BLOCK_SIZE);
-    to->sample_end = to->stride * blocks;
-}
-
 static bool sample_piece(split_reader *reader, piece *part, failure *why)
 {
     uint64_t size = part->range.end - part->range.start;
     /* Only where positions are offsets in the file can a reading start midway and agree. */
     if (!part->file.splittable || reader->format->read != NULL) {
-        thin_out(&part->to, part->is_range ? size : part->file.expected, part->sample_blocks);
+        delivery_thin_out(&part->to, part->is_range ? size : part->file.expected,
+                          part->sample_blocks);
         return read_range(reader, part, part->range, why);
     }
     uint64_t stride = size / part->sample_blocks;
@@ -104,6 +96,22 @@ static void drop_note(void *context, note_kind kind, const char *topic, const ch
     (void)kind;
     (void)topic;
     (void)text;
+}
+
+static bool read_result(split_reader *reader, piece *part, failure *why)
+{
+    const input_format *format = reader->format;
+    note_sink notes = part->to.request->notes;
+    if (part->sample_blocks > 0) {
+        uint64_t weight =
+            scale_u64(part->file.expected, part->range.end - part->range.start, part->file.rows);
+        delivery_thin_out(&part->to, weight, part->sample_blocks);
+        notes.take = drop_note;
+    }
+    if (format->skip_bad_files && !rows_verify(&part->file, why)) {
+        return format_skip_file(format, part->file.path, notes, why);
+    }
+    return rows_read(format, &part->file, part->range, &part->to, why);
 }
 
 static bool read_piece(split_reader *reader, piece *part, failure *why)
@@ -149,7 +157,8 @@ bool split_reader_read(split_reader *reader, const split_request *request, failu
     uint64_t passed = 0;
     for (uint64_t i = 0; i < header.file_count && !in.failed; i++) {
         piece part = {.file = input_file_decode(&in), .is_range = header.is_range};
-        part.range = header.is_range ? header.range : (byte_range){0, part.file.size};
+        part.range =
+            header.is_range ? header.range : (byte_range){0, input_file_extent(&part.file)};
         part.sample_blocks = blocks_within(passed + part.file.expected, total, blocks) -
                              blocks_within(passed, total, blocks);
         passed += part.file.expected;
@@ -161,7 +170,8 @@ bool split_reader_read(split_reader *reader, const split_request *request, failu
             .path = part.file.path,
             .first_position = i << POSITION_OFFSET_BITS,
         };
-        bool ok = read_piece(reader, &part, why);
+        bool ok = part.file.kind == FILE_RESULT ? read_result(reader, &part, why)
+                                                : read_piece(reader, &part, why);
         byte_stream_close(&reader->text.bytes);
         if (!ok || part.to.cancelled) {
             return ok;

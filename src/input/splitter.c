@@ -21,8 +21,7 @@ static void replace_crs(char *data, size_t size)
     }
 }
 
-/* Removes each CR before an LF from whole lines, and returns their new size. */
-static size_t strip_crs(char *data, size_t size)
+size_t splitter_strip_crs(char *data, size_t size)
 {
     char *out = memchr(data, '\r', size);
     if (out == NULL) {
@@ -112,7 +111,7 @@ static size_t cut_lines(splitter *state)
         if (state->to->request->single_records) {
             size = (size_t)((char *)memchr(data + at, '\n', whole - at) - (data + at)) + 1;
         }
-        mr_bytes lines = mr_bytes_of(data + at, strip_crs(data + at, size));
+        mr_bytes lines = mr_bytes_of(data + at, splitter_strip_crs(data + at, size));
         deliver(state->to, lines, MR_LINES, state->offset + at);
     }
     return whole;

@@ -10,4 +10,7 @@
 bool splitter_run(text_stream *text, bool cr_lines, record_buffer *held, delivery *to,
                   failure *why);
 
+/* Removes each CR before an LF from whole lines, and returns their new size. */
+size_t splitter_strip_crs(char *data, size_t size);
+
 #endif

@@ -10,6 +10,7 @@
 #include "input/format.h"
 #include "input/list.h"
 #include "input/probe.h"
+#include "input/rows.h"
 
 typedef struct walk {
     const input_selection *selection;
@@ -123,6 +124,9 @@ static bool add_path(walk *state, const char *path, const ancestor *parent, fail
         ok = !wanted || input_file_blame(path, why);
     } else if (is_own(state, &status)) {
         return true;
+    } else if (S_ISDIR(status.st_mode) && rows_recognise(state->format, path)) {
+        ok = !is_wanted(state, path) ||
+             input_list_add(state->list, &(input_file){.path = path, .kind = FILE_RESULT}, why);
     } else if (S_ISDIR(status.st_mode)) {
         ok = (parent != NULL && matches_any(state->selection->exclude, path)) ||
              add_folder(state, path, &(ancestor){&status, parent}, why);

@@ -102,6 +102,26 @@ static bool load_bounds(field_reader *field, failure *why)
            fail_damaged(field, "has a row of an impossible size", why);
 }
 
+bool field_skip(field_reader *field, uint64_t rows, failure *why)
+{
+    if (field->width > 0) {
+        field->data.position = rows;
+        return true;
+    }
+    if (!is_packed(field)) {
+        field->refs_used = rows % max_u64(field->data.chunk_length, 1);
+        field->data.position = rows - field->refs_used;
+        return column_read_chunk(&field->data, &field->refs, why);
+    }
+    field->offsets.position = rows;
+    buffer_clear(&field->bounds);
+    if (!column_read(&field->offsets, 1, &field->bounds, why)) {
+        return false;
+    }
+    field->data.position = *bounds_ahead(field);
+    return field->data.position <= field->data.length || fail_damaged(field, "is too short", why);
+}
+
 bool field_limit(field_reader *field, size_t *count, failure *why)
 {
     if (field->width > 0) {

@@ -24,6 +24,9 @@ typedef struct field_reader {
 
 bool field_open(field_reader *field, h5_file *file, field_names names, mr_type type, failure *why);
 
+/* Before any reading: moves to a row that the field has. */
+bool field_skip(field_reader *field, uint64_t rows, failure *why);
+
 /* Lowers `count`, which must not exceed the rows left, to what one batch should hold. */
 bool field_limit(field_reader *field, size_t *count, failure *why);
 

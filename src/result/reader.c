@@ -175,6 +175,11 @@ size_t result_part_count(const result *opened)
     return opened->described.part_count;
 }
 
+const part_file *result_get_part(const result *opened, size_t index)
+{
+    return &opened->parts[index];
+}
+
 uint64_t result_byte_count(const result *opened)
 {
     uint64_t bytes = 0;

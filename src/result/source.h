@@ -37,8 +37,13 @@ typedef struct part_file {
     part_summary summary;
 } part_file;
 
+const part_file *result_get_part(const result *opened, size_t index);
+
 row_source *table_source_open(const part_file *part, failure *why);
 row_source *text_source_open(const part_file *part, failure *why);
+
+/* Before the first fill: leaves out some rows, though not all, and with them the checksum. */
+bool table_source_skip(row_source *source, uint64_t rows, failure *why);
 
 /* Compares a text or JSON Lines part with its checksum, which takes no schema. */
 bool text_check_bytes(const part_file *part, failure *why);

@@ -10,6 +10,7 @@ typedef struct table_source {
     h5_file *file;
     uint64_t rows_left;
     table_sums sums;
+    bool skipped;
     field_reader keys;
     field_reader values; /* not open if no row has one */
     column_reader marks; /* open only if some rows have one */
@@ -74,12 +75,22 @@ static bool fill(row_source *source, failure *why)
         return false;
     }
     table->rows_left -= count;
-    if (table->rows_left == 0 &&
+    if (table->rows_left == 0 && !table->skipped &&
         !part_check_sum(&table->part, table_sums_value(&table->sums), why)) {
         return false;
     }
     source->count = count;
     return true;
+}
+
+bool table_source_skip(row_source *source, uint64_t rows, failure *why)
+{
+    table_source *table = (table_source *)source;
+    table->skipped = true;
+    table->rows_left -= rows;
+    table->marks.position = min_u64(rows, table->marks.length);
+    return field_skip(&table->keys, rows, why) &&
+           (table->values.data.file == NULL || field_skip(&table->values, rows, why));
 }
 
 static void free_table(row_source *source)

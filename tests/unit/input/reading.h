@@ -11,6 +11,7 @@
 #include "base/quantity.h"
 #include "base/random.h"
 #include "input/input.h"
+#include "result/reader.h"
 
 #define BYTES(literal) mr_bytes_of(literal, sizeof(literal) - 1)
 
@@ -46,6 +47,11 @@ static inline bool keep_block(void *context, const input_block *block)
     run->least_position = block->position + 1;
     run->blocks++;
     buffer_printf(&run->places, "%s:%llu ", block->path, (unsigned long long)block->offset);
+    if (block->row != NULL) {
+        result_schema schema = {block->row->key, block->row->value, ORDER_CUSTOM};
+        row_append_text(&run->records, &schema, &(result_row){block->bytes, block->value});
+        return true;
+    }
     const char *next = block->bytes.data;
     const char *end = next + block->bytes.size;
     do {
