@@ -60,8 +60,9 @@ static bool copy_part(const finished_part *part, const char *path, failure *why)
         return fail_errno(why, "cannot read %s", part->path);
     }
     new_file copy = {0};
+    disk_trail trail = {0};
     char *block = array_new(STEP, 1, why);
-    bool ok = block != NULL && new_file_create(&copy, path, true, why);
+    bool ok = block != NULL && new_file_create(&copy, path, &trail, why);
     for (uint64_t done = 0; ok && done < part->summary.bytes; done += STEP) {
         size_t size = min_u64(STEP, part->summary.bytes - done);
         ok = file_read_at(fd, block, size, done, part->path, why) &&
@@ -69,6 +70,7 @@ static bool copy_part(const finished_part *part, const char *path, failure *why)
     }
     ok = ok && new_file_finish(&copy, why) && file_sync(path, why);
     new_file_abandon(&copy);
+    disk_trail_free(&trail);
     free(block);
     close(fd);
     return ok;

@@ -127,10 +127,10 @@ static h5_file *file_new(const char *path, failure *why)
     return file;
 }
 
-h5_file *h5_create(const char *path, bool lasting, failure *why)
+h5_file *h5_create(const char *path, disk_trail *trail, failure *why)
 {
     h5_file *file = file_new(path, why);
-    if (file != NULL && new_file_create(&file->written, path, lasting, why)) {
+    if (file != NULL && new_file_create(&file->written, path, trail, why)) {
         file->writing = true;
         file->fd = file->written.fd;
         if (start(file, why)) {

@@ -34,7 +34,7 @@ typedef struct h5_file {
 
 /* These four enter by themselves. h5_finish and h5_close free the file, whose objects must be
  * closed. h5_close accepts NULL, and removes a file that was being written. */
-h5_file *h5_create(const char *path, bool lasting, failure *why);
+h5_file *h5_create(const char *path, disk_trail *trail, failure *why);
 h5_file *h5_open(const char *path, failure *why);
 bool h5_finish(h5_file *file, uint64_t *size, failure *why);
 void h5_close(h5_file *file);

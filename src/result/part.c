@@ -109,7 +109,9 @@ bool part_writer_begin(part_writer *writer, const char *path, failure *why)
     return ok;
 }
 
-bool part_writer_add(part_writer *writer, mr_bytes key, mr_bytes value, failure *why)
+/* Kept apart, so that the common case needs no stack frame. */
+static __attribute__((noinline)) bool add_checked(part_writer *writer, mr_bytes key, mr_bytes value,
+                                                  failure *why)
 {
     if (writer->check_order &&
         !order_check_add(&writer->order, &writer->settings.schema, key, why)) {
@@ -119,6 +121,13 @@ bool part_writer_add(part_writer *writer, mr_bytes key, mr_bytes value, failure 
         return table_writer_add(writer->table, key, value, why);
     }
     return text_writer_add(writer->text, &(result_row){key, value}, why);
+}
+
+bool part_writer_add(part_writer *writer, mr_bytes key, mr_bytes value, failure *why)
+{
+    return writer->table != NULL && !writer->check_order
+               ? table_writer_add(writer->table, key, value, why)
+               : add_checked(writer, key, value, why);
 }
 
 static bool rewrite_as_strings(part_writer *writer, const provenance *origin, part_summary *summary,

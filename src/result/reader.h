@@ -5,6 +5,10 @@
 #include "base/buffer.h"
 #include "result/schema.h"
 
+/* For a program that owns its process, before any other call; never for a host's. HDF5 then does
+ * not tidy up at exit, where it would complain of what it lost while reading a damaged file. */
+void result_skip_exit_cleanup(void);
+
 /* Whether `path` claims to be a result: a folder with our manifest, or HDF5 with our attributes. */
 bool result_recognise(const char *path);
 

@@ -17,6 +17,11 @@ typedef struct table_source {
     buffer marked;
 } table_source;
 
+void result_skip_exit_cleanup(void)
+{
+    H5dont_atexit();
+}
+
 bool table_recognise(const char *path)
 {
     failure ignored = {0};

@@ -33,6 +33,7 @@ struct table_writer {
     table_settings settings;
     h5_file *file;
     table_sums sums;
+    disk_trail trail;
 };
 
 table_writer *table_writer_new(const table_settings *settings, failure *why)
@@ -78,6 +79,7 @@ void table_writer_free(table_writer *writer)
         free_field(&writer->values);
         column_writer_free(&writer->marks);
         table_sums_free(&writer->sums);
+        disk_trail_free(&writer->trail);
         free(writer);
     }
 }
@@ -129,7 +131,7 @@ bool table_writer_begin(table_writer *writer, const char *path, failure *why)
     table_writer_abandon(writer);
     writer->rows = 0;
     writer->largest_row = 0;
-    writer->file = h5_create(path, writer->settings.lasting, why);
+    writer->file = h5_create(path, writer->settings.lasting ? &writer->trail : NULL, why);
     return writer->file != NULL && table_sums_reset(&writer->sums, why) &&
            begin_field(writer, &writer->keys, KEY_NAMES, schema->key, why) &&
            (type_width(schema->value) == 0 ||

@@ -28,6 +28,7 @@ struct text_writer {
     output_format format;
     checksum *sum; /* only for parts */
     new_file file; /* not open for standard output */
+    disk_trail trail;
     buffer pending;
     uint64_t written;
     uint64_t rows;
@@ -63,6 +64,7 @@ void text_writer_free(text_writer *writer)
         text_writer_abandon(writer);
         buffer_free(&writer->pending);
         checksum_free(writer->sum);
+        disk_trail_free(&writer->trail);
         free(writer);
     }
 }
@@ -76,7 +78,7 @@ bool text_writer_begin(text_writer *writer, const char *path, failure *why)
     if (writer->sum != NULL) {
         checksum_reset(writer->sum);
     }
-    return path == NULL || new_file_create(&writer->file, path, true, why);
+    return path == NULL || new_file_create(&writer->file, path, &writer->trail, why);
 }
 
 static bool print(mr_bytes bytes, failure *why)

@@ -1,6 +1,7 @@
 /* The millrace program: it finds a command by name and hands over. */
 #include <signal.h>
 
+#include "result/reader.h"
 #include "tools/commands.h"
 #include "tools/tool.h"
 
@@ -83,6 +84,7 @@ static int run_without_command(const char *word)
 int main(int argc, char **argv)
 {
     signal(SIGXFSZ, SIG_IGN); /* so that ulimit -f fails a write, which names its file */
+    result_skip_exit_cleanup();
     if (argc < 2) {
         return run_without_command(NULL);
     }
