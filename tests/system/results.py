@@ -19,6 +19,8 @@ def read_file(path):
     with h5py.File(path, "r") as file:
         keys = read_column(file["keys"])
         values = read_column(file["values"]) if "values" in file else [None] * len(keys)
+        if "has_value" in file:
+            values = [value if has else None for value, has in zip(values, file["has_value"][:])]
     assert len(keys) == len(values), f"{path} has {len(keys)} keys and {len(values)} values"
     return list(zip(keys, values))
 

@@ -47,12 +47,11 @@ static inline bool write_part(part_writer *writer, const sample *data, uint32_t 
     return ok && part_writer_end(writer, &(provenance){.job = "test"}, &part->summary, &cause);
 }
 
-static inline bool write_sample(const output_spec *output, sample *data)
+static inline bool commit_sample(workspace *space, const output_spec *output, sample *data)
 {
-    workspace *space = workspace_open(output, ".", &cause);
     part_writer *writer = part_writer_new(&(part_request){output, data->schema, false}, &cause);
     finished_part *parts = array_new(data->parts, sizeof *parts, &cause);
-    bool ok = space != NULL && writer != NULL && parts != NULL;
+    bool ok = writer != NULL && parts != NULL;
     for (uint32_t i = 0; ok && i < data->parts; i++) {
         parts[i].path =
             string_format(&cause, "%s/p%u", data->keep_parts ? "." : workspace_path(space), i);
@@ -72,6 +71,13 @@ static inline bool write_sample(const output_spec *output, sample *data)
     }
     free(parts);
     part_writer_free(writer);
+    return ok;
+}
+
+static inline bool write_sample(const output_spec *output, sample *data)
+{
+    workspace *space = workspace_open(output, ".", &cause);
+    bool ok = space != NULL && commit_sample(space, output, data);
     workspace_close(space);
     return ok;
 }
