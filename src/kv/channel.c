@@ -42,24 +42,41 @@ static bool await(kv_channel *channel, short events)
     return false;
 }
 
+/* Returns 0, or the cause of the failure. */
+static int finish_connecting(kv_channel *channel)
+{
+    int waiting_error = await(channel, POLLOUT) ? 0 : errno;
+    int code = 0;
+    socklen_t size = sizeof code;
+    if (getsockopt(channel->fd, SOL_SOCKET, SO_ERROR, &code, &size) != 0) {
+        return errno;
+    }
+    return code != 0 ? code : waiting_error;
+}
+
 static bool connect_to(kv_channel *channel, const struct addrinfo *address)
 {
     channel->fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     const int on = 1;
-    int code = 0;
-    socklen_t size = sizeof code;
-    if (channel->fd < 0 || setsockopt(channel->fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) != 0 ||
-        (connect(channel->fd, address->ai_addr, address->ai_addrlen) != 0 &&
-         errno != EINPROGRESS) ||
-        !await(channel, POLLOUT) ||
-        getsockopt(channel->fd, SOL_SOCKET, SO_ERROR, &code, &size) != 0) {
-        code = errno;
-    }
+    bool started =
+        channel->fd >= 0 &&
+        setsockopt(channel->fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
+        (connect(channel->fd, address->ai_addr, address->ai_addrlen) == 0 || errno == EINPROGRESS);
+    int code = started ? finish_connecting(channel) : errno;
     if (code != 0) {
         channel_close(channel);
     }
     errno = code;
     return code == 0;
+}
+
+bool channel_is_ready(kv_channel *channel)
+{
+    char byte;
+    if (channel->fd >= 0 && (recv(channel->fd, &byte, 1, MSG_PEEK) >= 0 || errno != EAGAIN)) {
+        channel_close(channel);
+    }
+    return channel->fd >= 0;
 }
 
 bool channel_connect(kv_channel *channel, const char *host, int port, failure *why)

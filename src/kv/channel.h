@@ -17,6 +17,9 @@ typedef struct kv_reply {
     mr_bytes text; /* no value for the null reply */
 } kv_reply;
 
+/* Closes a channel whose server has hung up meanwhile: a Put sent there would be in doubt. */
+bool channel_is_ready(kv_channel *channel);
+
 bool channel_connect(kv_channel *channel, const char *host, int port, failure *why);
 
 /* Closes the channel if it fails, so that a late reply cannot answer another request. The failure

@@ -135,7 +135,7 @@ static bool ask(mr_kv *client, const buffer *request, char kind, kv_reply *reply
 
 static bool ensure_connected(mr_kv *client)
 {
-    if (client->channel.fd >= 0) {
+    if (channel_is_ready(&client->channel)) {
         return true;
     }
     kv_reply reply;

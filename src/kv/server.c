@@ -153,11 +153,20 @@ static bool serve(const kv_settings *settings, const kv_listener *listener, kv_s
     return ok;
 }
 
+/* The store is a mapped file, so a page that cannot be read comes as a signal. */
+static void on_unreadable_page(int number)
+{
+    (void)number;
+    static const char message[] =
+        "millrace: cannot read the store: its file is truncated, or the disk is failing\n";
+    ssize_t ignored = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)ignored;
+    _exit(MR_FAILED);
+}
+
 bool server_run(const kv_settings *settings, failure *why)
 {
-    /* A limit on file size is then a failed write, as a full disk is. */
-    signal(SIGXFSZ, SIG_IGN);
-    signal(SIGPIPE, SIG_IGN);
+    signal(SIGBUS, on_unreadable_page);
     kv_settings fitted = *settings;
     fit_clients(&fitted);
 

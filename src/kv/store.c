@@ -215,6 +215,8 @@ bool store_write(kv_store *store, store_change *change, void *context, failure *
 static void fold(kv_txn *txn, void *context)
 {
     (void)context;
+    /* A backup that was killed would otherwise keep its pages from ever being used again. */
+    txn->error = txn->error != 0 ? txn->error : mdb_reader_check(mdb_txn_env(txn->lmdb), NULL);
     journal_fold(txn);
 }
 

@@ -4,11 +4,12 @@ import collections
 import math
 import random
 import socket
+import subprocess
 
 import pytest
 
 from kv_history import Call, is_linearizable
-from kv_support import HOST, Proxy, encode, redis, serve_fixture  # noqa: F401
+from kv_support import HOST, Proxy, redis, serve_fixture  # noqa: F401
 from launch import wait_until
 
 ERROR, NO_SUCH_KEY, NO_ANSWER = 1, 3, 4
@@ -86,16 +87,14 @@ def test_a_put_is_not_repeated_after_a_restart_or_under_a_forgotten_id(serve, mi
 
 
 def test_a_forgotten_client_with_nothing_in_doubt_gets_a_new_id(serve, program):
-    def fate(request):
-        if request == encode("GET", "switch") and proxy.target is not second:
-            proxy.target = second
-            return "cut"
-        return "pass"
-
-    second = serve(folder="second")
-    with Proxy(serve(), fate) as proxy:
-        done = program("kv_calls")(proxy.port, 60, 60, input=b"put a 1\nget switch\nput a 2\n")
-    assert [line.split()[2] for line in done.stdout.splitlines()] == [b"0", b"3", b"0"]
+    first = serve()
+    client = program("kv_calls").start(first.port, 60, 60, stdin=subprocess.PIPE, bufsize=0)
+    client.process.stdin.write(b"put a 1\n")
+    client.wait_for(" 0 \n")
+    first.stop()
+    second = serve("--port", first.port, folder="second")
+    client.process.communicate(b"put a 2\n", 90)
+    assert [line.split()[2] for line in client.wait().stdout.splitlines()] == [b"0", b"0"]
     assert second.redis.get("a") == b"2"
 
 

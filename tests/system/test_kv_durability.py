@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import resource
 import select
 import shutil
@@ -104,6 +105,12 @@ def test_the_map_grows_under_readers(serve):
     server.stop()
     client = serve().redis
     assert all(client.get(n) == bytes([n]) * 7 * MIB for n in range(6))
+
+
+def test_a_truncated_store_is_named(serve, millrace):
+    serve().stop()
+    os.truncate("store/store.mdb", 2 * resource.getpagesize())
+    assert "truncated" in millrace("kv", "serve", "store", "--port", 0, status=1).stderr
 
 
 def on_small_disk(serve):
