@@ -1,6 +1,8 @@
 #include "input/format.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "input/encoding.h"
 
@@ -21,6 +23,25 @@ bool input_format_check(const input_format *format, failure *why)
     }
     encoding declared;
     return encoding_by_name(format->encoding, &declared, why);
+}
+
+void delimiter_unescape(const char *typed, buffer *out)
+{
+    static const char LETTERS[] = "nrt0\\";
+    static const char MEANINGS[] = "\n\r\t\0\\";
+    while (*typed != '\0') {
+        char byte = *typed++;
+        const char *letter = byte == '\\' && *typed != '\0' ? strchr(LETTERS, *typed) : NULL;
+        if (letter != NULL) {
+            byte = MEANINGS[letter - LETTERS];
+            typed++;
+        } else if (byte == '\\' && typed[0] == 'x' && isxdigit((unsigned char)typed[1]) &&
+                   isxdigit((unsigned char)typed[2])) {
+            byte = (char)strtol((char[]){typed[1], typed[2], '\0'}, NULL, 16);
+            typed += 3;
+        }
+        buffer_append(out, &byte, 1);
+    }
 }
 
 bool format_check_size(const input_format *format, const input_file *file, uint64_t size,

@@ -37,6 +37,10 @@ typedef struct input_format {
 /* Refuses an unknown encoding, or options that do not go together. */
 bool input_format_check(const input_format *format, failure *why);
 
+/* Appends the bytes that a typed --delimiter stands for: \n, \r, \t, \0, \xHH and \\ are escapes,
+ * and any other backslash is itself. */
+void delimiter_unescape(const char *typed, buffer *out);
+
 /* Files, in input order. */
 typedef struct input_list input_list;
 

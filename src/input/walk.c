@@ -183,8 +183,11 @@ static bool add_argument(walk *state, const char *argument, failure *why)
 {
     struct stat status;
     if (stat(argument, &status) == 0 && is_own(state, &status)) {
-        return refuse(why, "%s is an input, and also the job's output, scratch or checkpoint",
-                      argument);
+        /* Input is often staged in the very folder that serves as scratch. */
+        return S_ISDIR(status.st_mode) && !rows_recognise(state->format, argument)
+                   ? add_folder(state, argument, &(ancestor){&status, NULL}, why)
+                   : refuse(why, "%s is an input, and also something that the job writes",
+                            argument);
     }
     if (lstat(argument, &status) != 0 && (errno == ENOENT || errno == ENOTDIR)) {
         return add_absent(state, argument, why);

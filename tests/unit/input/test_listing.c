@@ -19,7 +19,11 @@ START_TEST(folders_are_read_in_bytewise_order)
     ck_assert_str_eq(text_of(&run.places), "./d/B.txt:0 ./d/[x] \"\u00e9\":0 ./d/a.txt:0 "
                                            "./d/a/z.log:0 ./d/tmp/t.txt:0 ");
     add(&run.arguments, "d/out");
-    assert_refused(list_files(&run), "d/out is an input, and also the job's output");
+    assert_ok(list_files(&run));
+    ck_assert_uint_eq(input_list_file_count(run.files), 6);
+    add(&run.arguments, "d/a.txt");
+    add(&run.own_paths, "d/a.txt");
+    assert_refused(list_files(&run), "d/a.txt is an input, and also something that the job writes");
     reading_free(&run);
 }
 END_TEST

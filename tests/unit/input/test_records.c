@@ -31,6 +31,15 @@ START_TEST(delimiters_are_found_from_left_to_right)
 }
 END_TEST
 
+START_TEST(delimiters_may_be_typed_with_escapes)
+{
+    buffer bytes = {0};
+    delimiter_unescape("a\\n\\r\\t\\0\\xfFf\\\\n\\q\\x4\\", &bytes);
+    ck_assert(mr_equal(buffer_bytes(&bytes), BYTES("a\n\r\t\0\377f\\n\\q\\x4\\")));
+    buffer_free(&bytes);
+}
+END_TEST
+
 START_TEST(fixed_records_are_taken_as_they_are)
 {
     reading run = reading_of("in");
@@ -227,6 +236,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, lines_end_in_any_convention);
     tcase_add_test(tests, delimiters_are_found_from_left_to_right);
+    tcase_add_test(tests, delimiters_may_be_typed_with_escapes);
     tcase_add_test(tests, fixed_records_are_taken_as_they_are);
     tcase_add_test(tests, unicode_marks_are_obeyed);
     tcase_add_test(tests, encodings_are_converted);

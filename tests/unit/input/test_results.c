@@ -36,13 +36,18 @@ static void assert_printed(reading *run, buffer *printed)
 
 START_TEST(every_form_is_read_in_ranges_as_lines_or_rows)
 {
-    const output_spec forms[] = {
-        spec_of("r.h5", FORMAT_HDF5, LAYOUT_STRINGS), spec_of("r.h5", FORMAT_HDF5, LAYOUT_PACKED),
-        spec_of("r", FORMAT_HDF5, LAYOUT_PACKED),     spec_of("r", FORMAT_TEXT, LAYOUT_PACKED),
-        spec_of("r", FORMAT_JSONL, LAYOUT_PACKED),
+    static const struct {
+        const char *path;
+        output_format format;
+        output_layout layout;
+    } FORMS[] = {
+        {"r.h5", FORMAT_HDF5, LAYOUT_STRINGS}, {"r.h5", FORMAT_HDF5, LAYOUT_PACKED},
+        {"r", FORMAT_HDF5, LAYOUT_PACKED},     {"r", FORMAT_TEXT, LAYOUT_PACKED},
+        {"r", FORMAT_JSONL, LAYOUT_PACKED},
     };
-    output_spec output = forms[(size_t)_i % COUNT_OF(forms)];
-    output.compress = _i >= (int)COUNT_OF(forms);
+    size_t form = (size_t)_i % COUNT_OF(FORMS);
+    output_spec output = spec_of(FORMS[form].path, FORMS[form].format, FORMS[form].layout);
+    output.compress = (size_t)_i >= COUNT_OF(FORMS);
     buffer printed = {0};
     write_rows(&output, ORDER_INPUT, 3, &printed);
     reading run = reading_of(output.path);
@@ -134,6 +139,22 @@ START_TEST(fixed_rows_are_fixed_records)
 }
 END_TEST
 
+START_TEST(a_crawl_gives_the_text_of_each_page)
+{
+    result_row rows[] = {{BYTES("http://a/"), BYTES("{\"text\": \"one\\ntwo\"}")},
+                         {BYTES("http://b/"), BYTES("{\"status\": 404}")},
+                         {BYTES("http://c/"), BYTES("{\"text\": \"caf\\u00e9\\n\"}")}};
+    output_spec output = spec_of("r", FORMAT_HDF5, LAYOUT_PACKED);
+    assert_ok(
+        write_sample(&output, &(sample){{MR_BYTES, MR_BYTES, ORDER_BYTES}, rows, 3, .parts = 2}));
+    shell("sed -i 's/\"test\"/\"crawl\"/' r/manifest.json");
+    reading run = reading_of("r");
+    assert_read(&run, 1, "one|two|caf\u00e9|");
+    ck_assert_str_eq(text_of(&run.places), "http://a/:0 http://c/:2 ");
+    reading_free(&run);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, every_form_is_read_in_ranges_as_lines_or_rows, 0, 7);
@@ -141,4 +162,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, damage_is_noticed_whichever_range_holds_it);
     tcase_add_test(tests, numbers_and_line_ends_are_as_cat_prints_them);
     tcase_add_test(tests, fixed_rows_are_fixed_records);
+    tcase_add_test(tests, a_crawl_gives_the_text_of_each_page);
 }

@@ -1,5 +1,9 @@
 #include "reading.h"
 
+enum {
+    NUMBERS = 60000
+};
+
 static void read_path(mr_task *task, mr_source *source)
 {
     (void)task;
@@ -32,7 +36,8 @@ static void read_at_random(mr_task *task, mr_source *source)
     (void)task;
     static char data[400000];
     uint64_t seed = 5;
-    uint64_t count = mr_source_size(source) / 16;
+    const uint64_t count = NUMBERS;
+    ck_assert_uint_eq(mr_source_size(source), 16 * count);
     uint64_t next = 0;
     for (int i = 0; i < 2000; i++) {
         uint64_t reach = random_below(&seed, 8) == 0 ? sizeof data / 16 : 20;
@@ -88,7 +93,7 @@ END_TEST
 
 START_TEST(reads_lines_and_seeks_mix)
 {
-    write_numbers("in", 60000);
+    write_numbers("in", NUMBERS);
     reading run = reading_of("in");
     run.format.read = read_at_random;
     assert_read(&run, 1, "done|");
