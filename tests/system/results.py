@@ -1,5 +1,6 @@
 """Reading HDF5 results with h5py alone, as a check on the program's own reader."""
 
+import json
 from pathlib import Path
 
 import h5py
@@ -25,11 +26,15 @@ def read_file(path):
     return list(zip(keys, values))
 
 
+def read_manifest(folder):
+    return json.loads((Path(folder) / "manifest.json").read_text(encoding="utf-8"))
+
+
 def part_paths(result):
     result = Path(result)
-    paths = sorted(result.glob("part-*.h5")) if result.is_dir() else [result]
-    assert paths, f"{result} has no parts"
-    return paths
+    if not result.is_dir():
+        return [result]
+    return [result / part["name"] for part in read_manifest(result)["parts"]]
 
 
 def read_parts(result):
@@ -48,7 +53,7 @@ def read_rows(result):
     """The (key, value) rows of a file or folder, in the result's order. No value is None."""
     parts = read_parts(result)
     rows = [row for part in parts for row in part]
-    if len(parts) > 1 and read_attributes(result)["order"] in ("bytes", "numeric"):
+    if len(parts) > 1 and read_manifest(result)["order"] in ("bytes", "numeric"):
         for part in parts:
             assert all(a[0] <= b[0] for a, b in zip(part, part[1:])), "a part is out of order"
         rows.sort(key=lambda row: row[0])
