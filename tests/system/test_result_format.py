@@ -1,6 +1,7 @@
 """Results as other programs read them, and the tools that read them."""
 
 import base64
+import ctypes
 import json
 import math
 import os
@@ -16,7 +17,7 @@ import h5py
 import pytest
 
 from launch import ROOT, SANITIZED
-from results import read_rows
+from results import read_attributes, read_rows
 
 ODD_ROWS = [(b"", b"empty key"), (b"a", None), (b"b", b""), (b"caf\xc3\xa9", b'"\\\x01'),
             (b"caf\xe9", b"\xff\xfe"), (b"long" * 2000, b"x" * 70000), (b"z", None)]
@@ -90,6 +91,20 @@ def test_hdf5_can_edit_and_repack_our_strings(write, millrace):
     for name in ("r.h5", "repacked.h5"):
         assert read_rows(name) == ODD_ROWS
         assert millrace("cat", name).stdout == as_text(ODD_ROWS)
+
+
+def test_the_checksum_is_as_the_manual_says(write):
+    xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    xxh3.argtypes, xxh3.restype = [ctypes.c_char_p, ctypes.c_size_t], ctypes.c_uint64
+    write(ODD_ROWS, "-o", "packed.h5", "--layout", "packed")
+    write(ODD_ROWS, "-o", "strings.h5", "--compress")
+    with h5py.File("packed.h5") as file:
+        streams = [file[name][:].tobytes() for name in (
+            "keys/data", "keys/offsets", "values/data", "values/offsets", "has_value")]
+    expected = xxh3(struct.pack("<5Q", *(xxh3(data, len(data)) for data in streams)), 40)
+    for name in ("packed.h5", "strings.h5"):
+        manifest = json.loads(read_attributes(name)["manifest"])
+        assert manifest["parts"][0]["checksum"] == f"{expected:016x}"
 
 
 def test_a_late_nul_turns_strings_into_packed(write):
@@ -184,7 +199,7 @@ def test_damage_is_named(millrace, counts):
 
     intact = Path("counts.h5").read_bytes()
     Path("counts.h5").write_bytes(intact.replace(b"write_result", b"wrote_result"))
-    damaged = millrace("info", "counts.h5", status=1, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    damaged = millrace("info", "counts.h5", status=1)
     assert re.fullmatch(r"millrace: counts.h5 is damaged.*\n", damaged.stderr)
 
 

@@ -19,14 +19,18 @@ static output_spec hdf5_at(const char *path)
     return spec_of(path, FORMAT_HDF5, LAYOUT_PACKED);
 }
 
-/* Takes the place of the C library's, to play a file system such as NFS. */
 static bool only_plain_renames;
+static int special_renames;
 
-int renameat2(int old_folder, const char *old, int new_folder,
-              const char *new, // NOLINT: libc's parameter names are reserved
-              unsigned flags)
+/* Takes the place of the C library's renameat2, to play a file system such as NFS. */
+int rename_with_flags(int old_folder, const char *old, int new_folder, const char *new,
+                      unsigned flags) __asm__("renameat2");
+
+int rename_with_flags(int old_folder, const char *old, int new_folder, const char *new,
+                      unsigned flags)
 {
     errno = EINVAL;
+    special_renames++;
     return only_plain_renames
                ? -1
                : (int)syscall(SYS_renameat2, old_folder, old, new_folder, new, flags);
@@ -46,6 +50,7 @@ START_TEST(only_overwrite_replaces)
     assert_ok(write_sample(&output, &later));
     assert_ok(read_sample(output.path, &later));
     ck_assert_uint_eq(count_entries("."), 1);
+    ck_assert_int_gt(special_renames, 0);
 }
 END_TEST
 
@@ -158,10 +163,13 @@ START_TEST(a_full_disk_leaves_the_earlier_result_and_no_litter)
         rows[i] = (result_row){BYTES("a key that is long enough to outgrow the writer's buffers"),
                                BYTES("v")};
     }
-    const output_spec outputs[] = {hdf5_at("r"), spec_of("r", FORMAT_HDF5, LAYOUT_STRINGS),
-                                   spec_of("r.h5", FORMAT_HDF5, LAYOUT_STRINGS),
-                                   spec_of("r", FORMAT_JSONL, LAYOUT_PACKED)};
-    const output_spec *output = &outputs[_i];
+    const output_spec *const outputs[] = {
+        &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, false, true},
+        &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_STRINGS, false, true},
+        &(output_spec){OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, false, true},
+        &(output_spec){OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, false, true},
+    };
+    const output_spec *output = outputs[_i];
     sample large = {.schema.order = ORDER_INPUT, .rows = rows, .count = COUNT, .parts = 1};
     assert_ok(write_sample(output, &earlier));
     signal(SIGXFSZ, SIG_IGN);

@@ -5,15 +5,15 @@
 #include "base/random.h"
 #include "fixture.h"
 
-static const output_spec outputs[] = {
-    {OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, false, true},
-    {OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, true, true},
-    {OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_PACKED, false, true},
-    {OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, false, true},
-    {OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, true, true},
-    {OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_STRINGS, false, true},
-    {OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, false, true},
-    {OUTPUT_FOLDER, "r", FORMAT_TEXT, LAYOUT_PACKED, false, true},
+static const output_spec *const outputs[] = {
+    &(output_spec){OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, false, true},
+    &(output_spec){OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, true, true},
+    &(output_spec){OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_PACKED, false, true},
+    &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, false, true},
+    &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, true, true},
+    &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_STRINGS, false, true},
+    &(output_spec){OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, false, true},
+    &(output_spec){OUTPUT_FOLDER, "r", FORMAT_TEXT, LAYOUT_PACKED, false, true},
 };
 
 static void round_trip(const output_spec *output, sample *data)
@@ -37,8 +37,7 @@ START_TEST(no_rows)
 {
     static const mr_type types[] = {MR_BYTES, MR_INT64, MR_FIXED(3)};
     for (size_t i = 0; i < COUNT_OF(types); i++) {
-        round_trip(&outputs[_i],
-                   &(sample){.schema = {types[i], types[i], ORDER_BYTES}, .parts = 2});
+        round_trip(outputs[_i], &(sample){.schema = {types[i], types[i], ORDER_BYTES}, .parts = 2});
     }
 }
 END_TEST
@@ -54,7 +53,7 @@ START_TEST(empty_and_absent_values_stay_distinct)
                            .rows = rows + first,
                            .count = COUNT_OF(rows) - first,
                            .parts = parts};
-            round_trip(&outputs[_i], &data);
+            round_trip(outputs[_i], &data);
         }
     }
 }
@@ -67,7 +66,7 @@ START_TEST(any_bytes_survive)
                                       {BYTES("a\0\0"), BYTES("\xff\xfe")},
                                       {BYTES("caf\xc3\xa9"), BYTES("\xed\xa0\x80")},
                                       {BYTES("\xff\xff\xff\xff\xff\xff\xff\xff"), BYTES("\0")}};
-    const output_spec *output = &outputs[_i];
+    const output_spec *output = outputs[_i];
     sample data = {
         .schema = {MR_BYTES, MR_BYTES, ORDER_BYTES}, .rows = rows, .count = 5, .parts = 3};
     round_trip(output, &data);
@@ -87,10 +86,10 @@ START_TEST(numbers_are_merged_by_value)
     }
     sample data = {
         .schema = {MR_DOUBLE, MR_INT64, ORDER_NUMERIC}, .rows = rows[0], .count = 10, .parts = 3};
-    round_trip(&outputs[_i], &data);
+    round_trip(outputs[_i], &data);
     data.schema = (result_schema){MR_INT64, MR_DOUBLE, ORDER_NUMERIC};
     data.rows = rows[1];
-    round_trip(&outputs[_i], &data);
+    round_trip(outputs[_i], &data);
 }
 END_TEST
 
@@ -131,7 +130,7 @@ START_TEST(rows_of_every_size)
     }
     sample data = {
         .schema = {MR_BYTES, MR_BYTES, ORDER_INPUT}, .rows = rows, .count = COUNT, .parts = 1};
-    round_trip(&outputs[_i], &data);
+    round_trip(outputs[_i], &data);
     free(rows);
     free(pool);
 }
@@ -161,7 +160,7 @@ START_TEST(fixed_records_of_every_width)
             }
         }
         data.rows = rows;
-        round_trip(&outputs[_i], &data);
+        round_trip(outputs[_i], &data);
         free(rows);
     }
     free(pool);
@@ -188,7 +187,7 @@ START_TEST(many_parts_merge_in_passes_and_keep_ties)
     sample data = {
         .schema = {MR_BYTES, MR_INT64, ORDER_BYTES}, .rows = rows, .count = COUNT, .parts = PARTS};
     data.memory = _i % 2 == 0 ? 1 * GIB : 7 * MIB;
-    round_trip(&outputs[_i / 2 * 3], &data);
+    round_trip(outputs[_i / 2 * 3], &data);
 }
 END_TEST
 
@@ -197,8 +196,8 @@ START_TEST(keys_out_of_order_make_the_order_custom)
     static const result_row rows[] = {{BYTES("b"), {0}}, {BYTES("a"), {0}}};
     sample data = {
         .schema = {MR_BYTES, MR_NONE, ORDER_BYTES}, .rows = rows, .count = 2, .parts = 1};
-    round_trip(&outputs[_i], &data);
-    ck_assert_int_eq(order_of(outputs[_i].path), ORDER_CUSTOM);
+    round_trip(outputs[_i], &data);
+    ck_assert_int_eq(order_of(outputs[_i]->path), ORDER_CUSTOM);
 }
 END_TEST
 
