@@ -62,13 +62,12 @@ def test_a_retried_put_does_not_undo_a_later_write(serve, millrace, fate):
     server, seen = serve(), []
 
     def overwrite():
-        seen.append(server.redis.get("a"))
-        server.redis.set("a", "later")
+        seen.append((server.redis.get("a"), server.redis.set("a", "later")))
 
     with Proxy(server, first_put(fate, overwrite)) as proxy:
         millrace("kv", "put", "--port", proxy.port, "--retry-after", 0.1, "a", "first")
-    assert wait_until(lambda: seen) == [b"first"]
-    wait_until(lambda: server.redis.get("a") == b"later")
+    assert wait_until(lambda: seen) == [(b"first", True)]
+    assert server.redis.get("a") == b"later"
 
 
 @pytest.mark.parametrize("folder, status", [("store", 0), ("another", NO_ANSWER)])
