@@ -18,8 +18,8 @@ bool region_ensure(region *memory, size_t size, failure *why)
     size_t step = huge ? HUGE_PAGE : SMALL_STEP;
     size = divide_up(max_u64(size, 1), step) * step;
     size_t slack = huge ? HUGE_PAGE : 0;
-    char *start =
-        mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *start = mmap(NULL, size + slack, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED) {
         return fail_errno(why, "cannot get %s of memory (try a smaller --memory)",
                           quantity_show_size(size).text);
@@ -43,6 +43,14 @@ void region_free(region *memory)
 {
     if (memory->data != NULL) {
         munmap(memory->data, memory->size);
+    }
+    *memory = (region){0};
+}
+
+void region_abandon(region *memory)
+{
+    if (memory->data != NULL) {
+        madvise(memory->data, memory->size, MADV_DONTNEED);
     }
     *memory = (region){0};
 }

@@ -16,4 +16,7 @@ bool region_ensure(region *memory, size_t size, failure *why);
 
 void region_free(region *memory);
 
+/* Gives back the memory but keeps the addresses for ever, for a writer that cannot be stopped. */
+void region_abandon(region *memory);
+
 #endif

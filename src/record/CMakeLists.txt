@@ -1,0 +1,1 @@
+millrace_add_layer(record SOURCES ranges.c table.c)

@@ -1,0 +1,55 @@
+/* The built-in combiners: sum, minimum and maximum, on the bits of integers or doubles. */
+#ifndef RECORD_FOLD_H
+#define RECORD_FOLD_H
+
+#include <math.h>
+
+#include "base/failure.h"
+#include "record/order.h"
+
+typedef struct fold {
+    mr_aggregate aggregate;
+    mr_type type;
+} fold;
+
+static inline double bits_to_double(uint64_t bits)
+{
+    return mr_as_double(mr_bytes_of(&bits, sizeof bits));
+}
+
+static inline uint64_t double_to_bits(double number)
+{
+    return load_u64((const char *)&number);
+}
+
+/* A NaN wins, as in NumPy, and -0 is below 0, so that the order of values does not matter. */
+static inline uint64_t fold_extreme(fold how, uint64_t a, uint64_t b)
+{
+    if (how.type == MR_DOUBLE && (isnan(bits_to_double(a)) || isnan(bits_to_double(b)))) {
+        return double_to_bits(NAN);
+    }
+    bool a_is_less = numeric_rank(how.type, mr_bytes_of(&a, sizeof a)) <
+                     numeric_rank(how.type, mr_bytes_of(&b, sizeof b));
+    return a_is_less == (how.aggregate == MR_MIN) ? a : b;
+}
+
+/* False if an integer sum overflows. */
+static inline bool fold_into(fold how, uint64_t *total, uint64_t value)
+{
+    if (how.aggregate != MR_SUM) {
+        *total = fold_extreme(how, *total, value);
+        return true;
+    }
+    if (how.type == MR_DOUBLE) {
+        *total = double_to_bits(bits_to_double(*total) + bits_to_double(value));
+        return true;
+    }
+    return !__builtin_add_overflow((int64_t)*total, (int64_t)value, (int64_t *)total);
+}
+
+static inline bool fold_overflowed(failure *why)
+{
+    return fail(why, "the sum of one key's values overflows 64 bits");
+}
+
+#endif

@@ -1,0 +1,29 @@
+/* Total order: boundaries between partitions, drawn from a sample of the keys. */
+#ifndef RECORD_RANGES_H
+#define RECORD_RANGES_H
+
+#include "base/buffer.h"
+#include "record/order.h"
+
+/* Where in the input a key was emitted. It breaks ties, so that equal keys can be spread. */
+typedef struct input_place {
+    uint32_t split;
+    uint64_t position;
+} input_place;
+
+/* Samples and boundaries are both runs of these. */
+void ranges_put_key(buffer *out, mr_bytes key, input_place place);
+
+/* Appends up to `partitions` - 1 boundaries that cut the samples into equal shares. */
+bool ranges_choose(const key_order *order, mr_bytes samples, uint32_t partitions,
+                   buffer *boundaries, failure *why);
+
+typedef struct ranges ranges;
+
+/* Only a job that never brings a key's values together may `part_equal_keys`. */
+ranges *ranges_new(const key_order *order, mr_bytes boundaries, bool part_equal_keys, failure *why);
+void ranges_free(ranges *map);
+
+uint32_t ranges_find(const ranges *map, mr_bytes key, input_place place);
+
+#endif

@@ -1,0 +1,31 @@
+/* The hash combiner. Keys are hashed and their slots prefetched a batch at a time, then folded.
+ * When its memory is full it hands all that it holds to a sink and starts again. */
+#ifndef RECORD_TABLE_H
+#define RECORD_TABLE_H
+
+#include "record/fold.h"
+
+typedef struct table table;
+
+table *table_new(fold how, size_t memory, record_sink sink, failure *why);
+void table_free(table *folded);
+
+bool table_add(table *folded, mr_bytes key, uint64_t value, failure *why);
+
+static inline bool span_is_within(mr_span span, mr_bytes text, failure *why)
+{
+    return (span.start <= span.end && span.end <= text.size) ||
+           fail(why, "mr_emit_spans was given a span outside its text");
+}
+
+bool table_add_spans(table *folded, mr_bytes text, const mr_span *keys, size_t count,
+                     uint64_t value, failure *why);
+
+/* Both leave it empty. */
+bool table_drain(table *folded, failure *why);
+void table_discard(table *folded);
+
+/* Gives the memory of an empty table back, until it is next used. */
+void table_release(table *folded);
+
+#endif

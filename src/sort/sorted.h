@@ -1,0 +1,42 @@
+/* Records in key order, from a sorter's memory or from a merge. */
+#ifndef SORT_SORTED_H
+#define SORT_SORTED_H
+
+#include "sort/merge.h"
+#include "sort/sorter.h"
+
+typedef struct sorted_records {
+    merge *merging; /* or NULL, and then records stay where they are and `repeats_key` is known */
+    const char *base;
+    const sort_entry *next;
+    const sort_entry *end;
+} sorted_records;
+
+static inline sorted_records sorted_from_sorter(const sorter *sort)
+{
+    return (sorted_records){
+        .base = sort->base, .next = sort->entries, .end = sort->entries + sort->count};
+}
+
+/* False at the end, and on a failure. */
+static inline bool sorted_next(sorted_records *records, record *pair, failure *why)
+{
+    enum {
+        PREFETCH_AHEAD = 16
+    };
+    if (records->merging != NULL) {
+        return merge_next(records->merging, pair, why);
+    }
+    if (records->next == records->end) {
+        return false;
+    }
+    if (records->end - records->next > PREFETCH_AHEAD) {
+        const char *coming = records->base + records->next[PREFETCH_AHEAD].offset;
+        __builtin_prefetch(coming);
+        __builtin_prefetch(coming + 64);
+    }
+    *pair = record_at(records->base + records->next++->offset);
+    return true;
+}
+
+#endif

@@ -1,0 +1,108 @@
+#include "store/inbox_sort.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "store/piece.h"
+
+/* Sorts as many pieces from `*next` on as fit, and at least one. */
+static bool sort_batch(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,
+                       size_t *next, failure *why)
+{
+    const inbox_piece *pieces = sort->pieces.items;
+    size_t first = *next;
+    size_t records = 0;
+    for (uint64_t bytes = 0; *next < sort->pieces.count; (*next)++) {
+        bytes += sizeof(piece_header) + pieces[*next].size;
+        size_t more_records = records + pieces[*next].records;
+        if (*next > first &&
+            (bytes > box->memory_limit || more_records * SORT_BYTES_PER_RECORD > memory)) {
+            break;
+        }
+        records = more_records;
+    }
+    bool ok = (first == *next || inbox_begin_loading(box, &pieces[first], why)) &&
+              sorter_begin(&sort->in_memory, order, box->memory.data, records, why);
+    size_t loaded = 0;
+    for (size_t i = first; ok && i < *next; i++) {
+        mr_bytes piece;
+        ok = inbox_load(box, &pieces[i], &loaded, &piece, why) &&
+             sorter_add(&sort->in_memory, piece, why);
+    }
+    if (ok) {
+        sorter_sort(&sort->in_memory);
+    }
+    return ok;
+}
+
+static bool write_run(inbox_sort *sort, run *written, failure *why)
+{
+    run_writer writer = {.file = &sort->runs_file};
+    sorted_records records = sorted_from_sorter(&sort->in_memory);
+    bool ok = true;
+    for (record pair; ok && sorted_next(&records, &pair, why);) {
+        ok = run_writer_add(&writer, pair, why);
+    }
+    ok = ok && run_writer_end(&writer, written, why);
+    run_writer_free(&writer);
+    return ok;
+}
+
+/* The first batch is sorted already. */
+static bool sort_through_runs(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,
+                              size_t next, failure *why)
+{
+    run *runs = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+    bool ok = true;
+    while (ok) {
+        run *grown = array_grow(runs, &capacity, count + 1, sizeof *runs, why);
+        runs = grown != NULL ? grown : runs;
+        ok = grown != NULL && write_run(sort, &runs[count++], why);
+        if (next == sort->pieces.count) {
+            break;
+        }
+        ok = ok && sort_batch(sort, box, order, memory, &next, why);
+    }
+    if (ok) {
+        sorter_release(&sort->in_memory);
+        inbox_release(box);
+        sort->merging = merge_open(&sort->runs_file, runs, count, order, memory, why);
+    }
+    free(runs);
+    return sort->merging != NULL;
+}
+
+bool inbox_sort_begin(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,
+                      sorted_records *records, failure *why)
+{
+    sort->runs_file = scratch_in(box->file.folder);
+    size_t next = 0;
+    if (!inbox_list(box, &sort->pieces, why) || !sort_batch(sort, box, order, memory, &next, why)) {
+        return false;
+    }
+    if (next == sort->pieces.count) {
+        *records = sorted_from_sorter(&sort->in_memory);
+        return true;
+    }
+    bool ok = sort_through_runs(sort, box, order, memory, next, why);
+    *records = (sorted_records){.merging = sort->merging};
+    return ok;
+}
+
+uint64_t inbox_sort_end(inbox_sort *sort)
+{
+    uint64_t spilled = sort->runs_file.size;
+    merge_close(sort->merging);
+    sort->merging = NULL;
+    scratch_close(&sort->runs_file);
+    return spilled;
+}
+
+void inbox_sort_release(inbox_sort *sort)
+{
+    sorter_release(&sort->in_memory);
+    free(sort->pieces.items);
+    sort->pieces = (piece_list){0};
+}

@@ -1,0 +1,24 @@
+/* Sorts a partition: in one go where it fits in memory, else into runs that are merged. */
+#ifndef STORE_INBOX_SORT_H
+#define STORE_INBOX_SORT_H
+
+#include "sort/sorted.h"
+#include "store/inbox.h"
+
+/* Starts zeroed, and keeps its memory from one partition to the next. */
+typedef struct inbox_sort {
+    sorter in_memory;
+    piece_list pieces;
+    scratch runs_file;
+    merge *merging;
+} inbox_sort;
+
+/* `records` last until inbox_sort_end, which must follow whether or not this succeeds. */
+bool inbox_sort_begin(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,
+                      sorted_records *records, failure *why);
+
+/* Returns how many bytes it spilled. */
+uint64_t inbox_sort_end(inbox_sort *sort);
+void inbox_sort_release(inbox_sort *sort);
+
+#endif
