@@ -1,0 +1,248 @@
+/* Which rank maps which split, and when its segment is sealed. */
+#include "sched/state.h"
+
+static void give_order(scheduler *sched, uint32_t rank, map_order order)
+{
+    rank_state *state = &sched->ranks[rank];
+    if (state->order_count == 0) {
+        state->busy_since = sched->now;
+    }
+    bool maps = order.split != SCHED_NONE;
+    sched_act(sched, (action){
+                         .kind = order.restore ? ACTION_RESTORE : ACTION_MAP,
+                         .rank = rank,
+                         .order = state->orders_answered + state->order_count,
+                         .segment = order.segment,
+                         .task = order.split,
+                         .seal = order.seal,
+                         .isolate = maps && (sched->config.isolate_all ||
+                                             sched->splits[order.split].dangerous),
+                         .backup = sched->segments[order.segment].is_rival,
+                     });
+    state->orders[state->order_count++] = order;
+    state->open_segment = order.seal ? SCHED_NONE : order.segment;
+}
+
+static void seal_open_segment(scheduler *sched, uint32_t rank)
+{
+    uint32_t segment = sched->ranks[rank].open_segment;
+    if (segment != SCHED_NONE) {
+        give_order(sched, rank, (map_order){.segment = segment, .split = SCHED_NONE, .seal = true});
+    }
+}
+
+static void give_split(scheduler *sched, uint32_t rank, uint32_t split)
+{
+    const split_state *state = &sched->splits[split];
+    /* What has failed before gets a segment to itself, so that failing again costs no more. */
+    bool alone = sched->config.segment_seconds <= 0 || sched->config.isolate_all ||
+                 state->dangerous || state->failures > 0;
+    if (alone) {
+        seal_open_segment(sched, rank);
+    }
+    uint32_t segment = sched->ranks[rank].open_segment;
+    segment = segment != SCHED_NONE ? segment : segment_new(sched, rank);
+    if (segment != SCHED_NONE) {
+        sites_take_idle(sched, split);
+        segment_add_member(sched, segment, split);
+        give_order(sched, rank, (map_order){.segment = segment, .split = split, .seal = alone});
+    }
+}
+
+static void give_saved_segment(scheduler *sched, uint32_t rank)
+{
+    uint32_t segment = sched->next_saved_segment++;
+    sched->segments[segment].phase = SEGMENT_FILLING;
+    sched->segments[segment].rank = rank;
+    seal_open_segment(sched, rank);
+    give_order(sched, rank,
+               (map_order){.segment = segment, .split = SCHED_NONE, .seal = true, .restore = true});
+}
+
+/* Near the end a waiting order would keep a split from a rank that is idle. */
+static bool wants_order(const scheduler *sched, const rank_state *rank)
+{
+    if (rank->order_count == 0) {
+        return true;
+    }
+    return rank->order_count < ORDERS_AHEAD && sched->idle_split_count >= 2 * sched->live_ranks &&
+           sched->config.locality.sites == 0 && !lag_is_clear(&rank->slowness) &&
+           sched->segments[rank->orders[0].segment].phase != SEGMENT_DROPPED;
+}
+
+void map_give_work(scheduler *sched, uint32_t rank)
+{
+    rank_state *state = &sched->ranks[rank];
+    if (state->open_segment != SCHED_NONE &&
+        (sched->stopping || sched->now - sched->segments[state->open_segment].opened >=
+                                sched->config.segment_seconds)) {
+        seal_open_segment(sched, rank);
+    }
+    if (!rank_may_work(sched, rank) || rank_inboxes_used(state) > 0) {
+        return;
+    }
+    while (wants_order(sched, state) && !sched->out_of_memory) {
+        uint32_t split = sites_peek_idle(sched, rank);
+        if (sched->next_saved_segment < sched->saved_segments) {
+            give_saved_segment(sched, rank);
+        } else if (split != SCHED_NONE &&
+                   (sched->config.locality.sites > 0 ||
+                    !rank_is_too_slow(sched, rank, &sched->map_pace, sched->idle_split_count))) {
+            give_split(sched, rank, split);
+        } else {
+            seal_open_segment(sched, rank);
+            break;
+        }
+    }
+}
+
+static void record_pace(scheduler *sched, rank_state *rank, map_order order, double seconds)
+{
+    lag ignored = {0};
+    if (order.split != SCHED_NONE) {
+        pace_record(&sched->map_pace, &rank->slowness, seconds, sched->config.weights[order.split]);
+    } else if (!order.restore) {
+        pace_record(&sched->seal_pace, &ignored, seconds, sched->segments[order.segment].members);
+    }
+}
+
+static void on_failure(scheduler *sched, map_order order)
+{
+    const segment_state *segment = &sched->segments[order.segment];
+    /* A failed seal has no split of its own to blame, and must not be retried for ever either. */
+    uint32_t blamed = order.split != SCHED_NONE ? order.split : segment->first_member;
+    if (segment->is_rival) {
+        sched->splits[blamed].backups = MOST_BACKUPS;
+    } else if (!order.restore && ++sched->splits[blamed].failures == SCHED_MOST_ATTEMPTS) {
+        sched_end(sched, ACTION_GIVE_UP, blamed);
+    }
+    segment_drop(sched, order.segment);
+}
+
+void map_on_answer(scheduler *sched, const event *answer)
+{
+    rank_state *rank = &sched->ranks[answer->rank];
+    if (rank->order_count == 0 || answer->order != rank->orders_answered) {
+        return;
+    }
+    map_order order = rank->orders[0];
+    memmove(rank->orders, rank->orders + 1, --rank->order_count * sizeof *rank->orders);
+    rank->orders_answered++;
+    double seconds = sched->now - rank->busy_since;
+    rank->busy_since = sched->now;
+    if (sched->segments[order.segment].phase == SEGMENT_DROPPED) {
+        return;
+    }
+    if (answer->kind == EVENT_MAP_FAILED) {
+        on_failure(sched, order);
+        return;
+    }
+    sched->last_progress = sched->now;
+    record_pace(sched, rank, order, seconds);
+    if (order.seal) {
+        segment_on_sealed(sched, order.segment);
+    }
+}
+
+void map_lose_rank(scheduler *sched, uint32_t rank)
+{
+    rank_state *state = &sched->ranks[rank];
+    /* The answer to its first order may have died with it, so any of them may be the cause. */
+    for (uint32_t i = 0; i < state->order_count; i++) {
+        if (state->orders[i].split != SCHED_NONE) {
+            sched->splits[state->orders[i].split].dangerous = true;
+        }
+    }
+    state->order_count = 0;
+    sites_lose_rank(sched, rank);
+    segments_lose_rank(sched, rank);
+}
+
+static bool is_late(const scheduler *sched, const rank_state *rank)
+{
+    if (rank->order_count == 0) {
+        return false;
+    }
+    map_order order = rank->orders[0];
+    double elapsed = sched->now - rank->busy_since;
+    if (order.split != SCHED_NONE) {
+        return pace_is_late(&sched->map_pace, &rank->slowness, elapsed,
+                            sched->config.weights[order.split]);
+    }
+    /* Backing up a seal or a restore means mapping all its splits again. */
+    uint32_t members = sched->segments[order.segment].members;
+    double redoing = sched->map_pace.usual_seconds * members / sched->live_ranks;
+    return elapsed > redoing && pace_is_late(&sched->seal_pace, &rank->slowness, elapsed, members);
+}
+
+/* `*first_idle` moves past the ranks that are busy, so that one pass serves all backups. */
+static uint32_t find_idle_rank(const scheduler *sched, uint32_t split, uint32_t *first_idle)
+{
+    for (uint32_t rank = *first_idle; rank < sched->config.ranks; rank++) {
+        const rank_state *state = &sched->ranks[rank];
+        if (!rank_may_work(sched, rank) || state->order_count > 0 ||
+            state->open_segment != SCHED_NONE || rank_inboxes_used(state) > 0) {
+            *first_idle += rank == *first_idle;
+        } else if (rank_holds_split(sched, rank, split)) {
+            return rank;
+        }
+    }
+    return SCHED_NONE;
+}
+
+/* A backup that is late itself makes way for another. */
+static bool wants_backup(const scheduler *sched, const split_state *split)
+{
+    if (split->backups >= MOST_BACKUPS) {
+        return false;
+    }
+    if (split->rival == SCHED_NONE) {
+        return true;
+    }
+    const segment_state *rival = &sched->segments[split->rival];
+    const rank_state *rank = &sched->ranks[rival->rank];
+    return rival->phase == SEGMENT_FILLING && is_late(sched, rank);
+}
+
+static void back_up_segment(scheduler *sched, uint32_t owner, uint32_t *first_idle)
+{
+    for (uint32_t split = sched->segments[owner].first_member;
+         split != SCHED_NONE && *first_idle < sched->config.ranks;
+         split = sched->splits[split].next_member) {
+        split_state *state = &sched->splits[split];
+        uint32_t rank =
+            wants_backup(sched, state) ? find_idle_rank(sched, split, first_idle) : SCHED_NONE;
+        uint32_t segment = rank != SCHED_NONE ? segment_new(sched, rank) : SCHED_NONE;
+        if (segment == SCHED_NONE) {
+            continue;
+        }
+        if (state->rival != SCHED_NONE) {
+            segment_drop(sched, state->rival);
+        }
+        sched->segments[segment].is_rival = true;
+        sched->segments[segment].first_member = split;
+        sched->segments[segment].members = 1;
+        state->rival = segment;
+        state->backups++;
+        give_order(sched, rank, (map_order){.segment = segment, .split = split, .seal = true});
+    }
+}
+
+void map_start_backups(scheduler *sched)
+{
+    uint32_t first_idle = 0;
+    sched->racing = false;
+    for (uint32_t rank = 0; rank < sched->config.ranks; rank++) {
+        const rank_state *state = &sched->ranks[rank];
+        if (!is_late(sched, state)) {
+            continue;
+        }
+        for (uint32_t i = 0; i < state->order_count; i++) {
+            const segment_state *segment = &sched->segments[state->orders[i].segment];
+            if (segment->phase == SEGMENT_FILLING && !segment->is_rival) {
+                sched->racing = true;
+                back_up_segment(sched, state->orders[i].segment, &first_idle);
+            }
+        }
+    }
+}

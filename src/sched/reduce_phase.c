@@ -1,0 +1,262 @@
+/* Which rank reduces which partition, in which wave, and whose part counts. */
+#include "sched/state.h"
+
+static reduce_attempt *find_attempt(rank_state *rank, uint32_t id)
+{
+    for (uint32_t i = 0; i < rank->attempt_count; i++) {
+        if (rank->attempts[i].id == id) {
+            return &rank->attempts[i];
+        }
+    }
+    return NULL;
+}
+
+/* The attempt that its compute thread is on, or will be on next. */
+static const reduce_attempt *current_attempt(const rank_state *rank)
+{
+    for (uint32_t i = 0; i < rank->attempt_count; i++) {
+        if (rank->attempts[i].phase != ATTEMPT_SYNCING) {
+            return &rank->attempts[i];
+        }
+    }
+    return NULL;
+}
+
+static double running_time(const scheduler *sched, const rank_state *rank,
+                           const reduce_attempt *attempt)
+{
+    bool waited = attempt->phase == ATTEMPT_REDUCING && rank->busy_since > attempt->since;
+    return sched->now - (waited ? rank->busy_since : attempt->since);
+}
+
+/* An attempt that waits behind a late one is late too. */
+static bool is_late(const scheduler *sched, const rank_state *rank, const reduce_attempt *attempt)
+{
+    const lag none = {0};
+    if (attempt->phase == ATTEMPT_SYNCING) {
+        /* A disk that all share is slow for all, and writing a part twice would not help. */
+        return pace_is_late(&sched->sync_pace, &none, running_time(sched, rank, attempt) / 2,
+                            attempt->bytes);
+    }
+    const reduce_attempt *current = current_attempt(rank);
+    return attempt->phase == ATTEMPT_REDUCING &&
+           pace_is_late(&sched->reduce_pace, &rank->slowness, running_time(sched, rank, current),
+                        current->bytes);
+}
+
+/* Goes on from the rank `*from`. */
+static reduce_attempt *find_late_attempt(const scheduler *sched, uint32_t *from)
+{
+    for (; sched->config.backups && *from < sched->config.ranks; (*from)++) {
+        rank_state *rank = &sched->ranks[*from];
+        for (uint32_t i = 0; i < rank->attempt_count; i++) {
+            reduce_attempt *attempt = &rank->attempts[i];
+            const partition_state *partition = &sched->partitions[attempt->partition];
+            if (!attempt->backed_up && !partition->committed && partition->backups < MOST_BACKUPS &&
+                is_late(sched, rank, attempt)) {
+                return attempt;
+            }
+        }
+    }
+    return NULL;
+}
+
+static bool has_free_inbox(const scheduler *sched, uint32_t rank, uint32_t used)
+{
+    const rank_state *state = &sched->ranks[rank];
+    return rank_may_work(sched, rank) && state->order_count == 0 &&
+           state->attempt_count < MOST_ATTEMPTS_ON_RANK && rank_inboxes_used(state) == used;
+}
+
+static void feed(scheduler *sched, uint32_t rank, uint32_t partition, bool backup)
+{
+    rank_state *state = &sched->ranks[rank];
+    uint32_t id = sched->attempts_made++;
+    state->attempts[state->attempt_count++] =
+        (reduce_attempt){.id = id, .partition = partition, .since = sched->now};
+    state->in_wave = true;
+    sched->partitions[partition].running++;
+    sched_act(sched,
+              (action){
+                  .kind = ACTION_FEED,
+                  .rank = rank,
+                  .task = partition,
+                  .attempt = id,
+                  .isolate = sched->config.isolate_all || sched->partitions[partition].dangerous,
+                  .backup = backup,
+              });
+}
+
+/* Feeds the ranks that use so many inboxes. A second inbox lets the shuffle overlap the reduce. */
+static bool feed_idle_partitions(scheduler *sched, uint32_t used)
+{
+    bool fed = false;
+    for (uint32_t rank = 0; rank < sched->config.ranks && sched->idle_partition_count > 0; rank++) {
+        const rank_state *state = &sched->ranks[rank];
+        if (state->in_wave || !has_free_inbox(sched, rank, used) ||
+            rank_is_too_slow(sched, rank, &sched->reduce_pace, sched->idle_partition_count)) {
+            continue;
+        }
+        if (used > 0 &&
+            (lag_is_clear(&state->slowness) || sched->idle_partition_count < sched->live_ranks ||
+             sched->partitions[current_attempt(state)->partition].committed)) {
+            continue;
+        }
+        sched->idle_partition_count--;
+        feed(sched, rank, queue_pop(&sched->idle_partitions, sched->next_idle_partition), false);
+        fed = true;
+    }
+    return fed;
+}
+
+static bool feed_backups(scheduler *sched)
+{
+    bool fed = false;
+    uint32_t late_rank = 0;
+    for (uint32_t rank = 0; rank < sched->config.ranks; rank++) {
+        if (!has_free_inbox(sched, rank, 0) || sched->ranks[rank].attempt_count > 0) {
+            continue;
+        }
+        reduce_attempt *late = find_late_attempt(sched, &late_rank);
+        if (late == NULL) {
+            break;
+        }
+        late->backed_up = true;
+        sched->partitions[late->partition].backups++;
+        feed(sched, rank, late->partition, true);
+        fed = true;
+    }
+    return fed;
+}
+
+void reduce_start_wave(scheduler *sched, bool with_backups)
+{
+    if (sched->ranks_in_wave > 0 || sched->stopping) {
+        return;
+    }
+    uint32_t late_rank = 0;
+    if (sched->output_lost &&
+        (sched->idle_partition_count > 0 || find_late_attempt(sched, &late_rank) != NULL)) {
+        segments_redo_lost_output(sched);
+    }
+    if (sched->output_lost || sched->accepted_splits < sched->config.splits) {
+        return;
+    }
+    bool fed = false;
+    for (uint32_t used = 0; used < SCHED_INBOXES; used++) {
+        fed = feed_idle_partitions(sched, used) || fed;
+    }
+    fed = (with_backups && feed_backups(sched)) || fed;
+    if (!fed) {
+        return;
+    }
+    for (uint32_t rank = 0; rank < sched->config.ranks; rank++) {
+        sched->ranks[rank].in_wave = !sched->ranks[rank].lost;
+    }
+    sched->ranks_in_wave = sched->live_ranks;
+    sched_act(sched, (action){.kind = ACTION_WAVE, .wave = ++sched->wave});
+}
+
+static void end_attempt(scheduler *sched, rank_state *rank, reduce_attempt *attempt)
+{
+    uint32_t number = attempt->partition;
+    if (attempt == current_attempt(rank)) {
+        rank->busy_since = sched->now;
+    }
+    rank->attempt_count--;
+    memmove(attempt, attempt + 1,
+            (size_t)(rank->attempts + rank->attempt_count - attempt) * sizeof *attempt);
+    partition_state *partition = &sched->partitions[number];
+    if (--partition->running == 0 && !partition->committed) {
+        queue_push(&sched->idle_partitions, sched->next_idle_partition, number, true);
+        sched->idle_partition_count++;
+    }
+}
+
+static void commit(scheduler *sched, uint32_t winner, const reduce_attempt *attempt)
+{
+    partition_state *partition = &sched->partitions[attempt->partition];
+    partition->committed = true;
+    sched->committed_partitions++;
+    sched_act(sched, (action){.kind = ACTION_COMMIT,
+                              .rank = winner,
+                              .task = attempt->partition,
+                              .attempt = attempt->id});
+    for (uint32_t rank = 0; partition->running > 1 && rank < sched->config.ranks; rank++) {
+        const rank_state *state = &sched->ranks[rank];
+        for (const reduce_attempt *other = state->attempts;
+             other < state->attempts + state->attempt_count; other++) {
+            if (other->partition == attempt->partition && other != attempt) {
+                sched_act(sched,
+                          (action){.kind = ACTION_CANCEL, .rank = rank, .attempt = other->id});
+            }
+        }
+    }
+}
+
+static void on_wave_ended(scheduler *sched, rank_state *rank, const event *happened)
+{
+    if (rank->in_wave && happened->wave == sched->wave) {
+        rank->in_wave = false;
+        sched->ranks_in_wave--;
+    }
+    reduce_attempt *attempt = find_attempt(rank, happened->attempt);
+    if (attempt != NULL && attempt->phase == ATTEMPT_FEEDING) {
+        attempt->phase = ATTEMPT_REDUCING;
+        attempt->bytes = happened->bytes;
+        attempt->since = sched->now;
+    }
+}
+
+static void on_reduced(scheduler *sched, rank_state *rank, reduce_attempt *attempt)
+{
+    if (attempt->phase == ATTEMPT_REDUCING) {
+        pace_record(&sched->reduce_pace, &rank->slowness, running_time(sched, rank, attempt),
+                    attempt->bytes);
+        attempt->phase = ATTEMPT_SYNCING;
+        attempt->since = rank->busy_since = sched->last_progress = sched->now;
+    }
+}
+
+void reduce_on_event(scheduler *sched, const event *happened)
+{
+    rank_state *rank = &sched->ranks[happened->rank];
+    if (happened->kind == EVENT_WAVE_ENDED) {
+        on_wave_ended(sched, rank, happened);
+        return;
+    }
+    reduce_attempt *attempt = find_attempt(rank, happened->attempt);
+    if (attempt == NULL) {
+        return;
+    }
+    if (happened->kind == EVENT_REDUCED) {
+        on_reduced(sched, rank, attempt);
+        return;
+    }
+    partition_state *partition = &sched->partitions[attempt->partition];
+    if (happened->kind == EVENT_PART_SAVED && !partition->committed) {
+        lag ignored = {0};
+        pace_record(&sched->sync_pace, &ignored, sched->now - attempt->since, attempt->bytes);
+        commit(sched, happened->rank, attempt);
+    } else if (happened->kind == EVENT_REDUCE_FAILED && !partition->committed &&
+               ++partition->failures >= SCHED_MOST_ATTEMPTS && partition->running == 1) {
+        sched_end(sched, ACTION_GIVE_UP, attempt->partition);
+    }
+    end_attempt(sched, rank, attempt);
+}
+
+/* The wave cannot end without the lost rank. Each survivor gives it up, and says so of the attempt
+ * that it was being fed. */
+void reduce_lose_rank(scheduler *sched, uint32_t rank)
+{
+    rank_state *state = &sched->ranks[rank];
+    while (state->attempt_count > 0) {
+        sched->partitions[state->attempts[0].partition].dangerous |=
+            state->attempts[0].phase != ATTEMPT_SYNCING;
+        end_attempt(sched, state, &state->attempts[0]);
+    }
+    for (uint32_t other = 0; other < sched->config.ranks; other++) {
+        sched->ranks[other].in_wave = false;
+    }
+    sched->ranks_in_wave = 0;
+}
