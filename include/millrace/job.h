@@ -46,6 +46,11 @@ MR_API void mr_job_set_block_map(mr_job *job, mr_map_fn *map);
 /* Records are `size` bytes each, instead of lines. */
 MR_API void mr_job_set_record_size(mr_job *job, size_t size);
 
+/* For a job whose rows may depend on how the work is cut up: no split holds more than one file, and
+ * the defaults of --split-size and --reducers follow from the input alone, not from the ranks or
+ * their memory. */
+MR_API void mr_job_plan_by_input(mr_job *job);
+
 typedef enum mr_aggregate {
     MR_SUM = 1,
     MR_MIN,

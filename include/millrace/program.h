@@ -27,6 +27,10 @@ MR_API void mr_job_set_option(mr_job *job, const char *name, const char *value);
 /* Adds a file or a folder to read. */
 MR_API void mr_job_add_input(mr_job *job, const char *path);
 
+/* Names a file that is part of the job's code, such as a script. A checkpoint is refused once it
+ * has changed, as it is for the program itself. */
+MR_API void mr_job_depend_on(mr_job *job, const char *path);
+
 /* The option's last value; "" for a flag that was given, NULL for an option that was not. */
 MR_API const char *mr_job_option(const mr_job *job, const char *name);
 

@@ -32,7 +32,7 @@ typedef enum mr_shape {
 MR_API mr_shape mr_block_shape(const mr_task *task);
 
 /* Takes the first record off `block`, whatever its shape; false when none is left. */
-MR_API bool mr_next_record(const mr_task *task, mr_bytes *block, mr_bytes *record);
+MR_API bool mr_next_record(const mr_task *task, mr_bytes *block, mr_bytes *next);
 
 /* In map: the path of the file that the input comes from. A block never spans two files. */
 MR_API const char *mr_path(const mr_task *task);

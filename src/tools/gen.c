@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "cli/launcher.h"
 #include "tools/commands.h"
 #include "tools/gen_lines.h"
 #include "tools/tool.h"
@@ -127,7 +128,7 @@ static bool write_through(const char *draft, const char *path, const gen_request
 static bool generate(const options *given, failure *why)
 {
     /* One process keeps up with a disk, so the other copies that a launcher starts just end. */
-    if (!tool_is_first_copy()) {
+    if (!launcher_is_first_copy()) {
         return true;
     }
     gen_request request = {0};

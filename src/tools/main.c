@@ -1,6 +1,8 @@
 /* The millrace program: it finds a command by name and hands over. */
 #include <signal.h>
 
+#include "cli/launcher.h"
+#include "jobs.h"
 #include "result/reader.h"
 #include "tools/commands.h"
 #include "tools/tool.h"
@@ -8,20 +10,25 @@
 typedef struct command {
     const char *name;
     int (*run)(int argc, char **argv); /* argv[0] is the command's name */
+    mr_job *(*make_job)(void);         /* in place of `run` */
     const char *summary;
 } command;
 
 /* Each table ends with an empty row. */
 static const command jobs[] = {
+    {"wordcount", NULL, wordcount_job, "Count how often each word occurs"},
+    {"sort", NULL, sort_job, "Sort lines or fixed-size records"},
+    {"grep", NULL, grep_job, "Find the lines that match a pattern"},
+    {"index", NULL, index_job, "List the files in which each word occurs"},
     {0},
 };
 
 static const command tools[] = {
-    {"cat", cat_main, "Print the rows of a result"},
-    {"info", info_main, "Show what a result holds, and which job made it"},
-    {"validate", validate_main, "Check the parts, order and checksums of a result"},
-    {"gen", gen_main, "Write repeatable input for benchmarks"},
-    {"kv", kv_main, "Serve keys and values to Redis clients, or get and put them"},
+    {"cat", cat_main, NULL, "Print the rows of a result"},
+    {"info", info_main, NULL, "Show what a result holds, and which job made it"},
+    {"validate", validate_main, NULL, "Check the parts, order and checksums of a result"},
+    {"gen", gen_main, NULL, "Write repeatable input for benchmarks"},
+    {"kv", kv_main, NULL, "Serve keys and values to Redis clients, or get and put them"},
     {0},
 };
 
@@ -62,7 +69,7 @@ static void print_help(void)
 static int run_without_command(const char *word)
 {
     /* A launcher ends every copy once one fails, so the silent ones must not fail first. */
-    if (!tool_is_first_copy()) {
+    if (!launcher_is_first_copy()) {
         return MR_OK;
     }
     failure why = {0};
@@ -92,5 +99,14 @@ int main(int argc, char **argv)
     if (found == NULL) {
         found = find_command(tools, argv[1]);
     }
-    return found != NULL ? found->run(argc - 1, argv + 1) : run_without_command(argv[1]);
+    if (found == NULL) {
+        return run_without_command(argv[1]);
+    }
+    if (found->make_job == NULL) {
+        return found->run(argc - 1, argv + 1);
+    }
+    char title[64]; /* for the job's --help */
+    snprintf(title, sizeof title, "millrace %s", found->name);
+    argv[1] = title;
+    return mr_main(found->make_job(), argc - 1, argv + 1);
 }

@@ -1,24 +1,9 @@
 #include "tools/tool.h"
 
 #include <signal.h>
-#include <stdlib.h>
 
-#include "base/array.h"
 #include "base/notes.h"
-
-bool tool_is_first_copy(void)
-{
-    /* SLURM_PROCID is also set in a batch script, where it is 0, so the launchers' own go first. */
-    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                        "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *rank = getenv(names[i]);
-        if (rank != NULL) {
-            return strcmp(rank, "0") == 0;
-        }
-    }
-    return true;
-}
+#include "cli/launcher.h"
 
 int tool_finish(failure *why)
 {
@@ -58,7 +43,7 @@ int tool_main(const tool_spec *tool, int argc, char **argv)
         options_parse(&given, argc - 1, argv + 1, &why)) {
         if (options_get(&given, "help") == NULL) {
             tool->run(&given, &why);
-        } else if (tool_is_first_copy()) {
+        } else if (launcher_is_first_copy()) {
             print_help(tool, &given);
         }
     }

@@ -22,7 +22,4 @@ const char *tool_only_operand(const options *given, const char *what, failure *w
 /* Flushes standard output, says what went wrong if anything did, and returns the exit status. */
 int tool_finish(failure *why);
 
-/* False for all but one of the copies that a launcher started. */
-bool tool_is_first_copy(void);
-
 #endif

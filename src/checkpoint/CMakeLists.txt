@@ -1,0 +1,3 @@
+millrace_add_layer(checkpoint
+  SOURCES checkpoint.c envelope.c identity.c saved_segment.c
+  LIBRARIES ${CMAKE_DL_LIBS})

@@ -1,0 +1,258 @@
+#include "checkpoint/checkpoint.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/lease.h"
+#include "checkpoint/identity.h"
+#include "checkpoint/saved_segment.h"
+
+#define STALE_SECONDS 15.0
+#define LEASE_POLL_SECONDS 0.2
+
+struct checkpoint {
+    char *folder; /* absolute, since other nodes may start elsewhere */
+    const char *typed_folder;
+    char *plan_path;
+    lease *held;
+    buffer identity;
+    checkpoint_place place;
+};
+
+/* A number that changes when any lease in the folder is refreshed. */
+static uint64_t lease_activity(const char *folder)
+{
+    failure ignored = {0};
+    string_list names = {0};
+    uint64_t activity = 0;
+    folder_list(folder, &names, &ignored);
+    for (size_t i = 0; i < names.count; i++) {
+        char *path = lease_is_file_name(names.items[i])
+                         ? string_format(&ignored, "%s/%s", folder, names.items[i])
+                         : NULL;
+        struct stat status;
+        if (path != NULL && stat(path, &status) == 0) {
+            activity += hash_bytes(mr_bytes_of(&status.st_mtim, sizeof status.st_mtim), 0);
+        }
+        free(path);
+    }
+    string_list_free(&names);
+    return activity;
+}
+
+/* A holder on another node may have died just now: watch until it shows life or goes stale. */
+static lease *take_lease(const char *folder, failure *why)
+{
+    uint64_t activity = lease_activity(folder);
+    for (double deadline = clock_now() + STALE_SECONDS + 2; clock_now() < deadline;) {
+        failure refusal = {0};
+        lease *held = lease_take(folder, STALE_SECONDS, &refusal);
+        if (held != NULL) {
+            return held;
+        }
+        if (refusal.status != MR_REFUSED || lease_activity(folder) != activity) {
+            break;
+        }
+        clock_sleep(LEASE_POLL_SECONDS);
+    }
+    return lease_take(folder, STALE_SECONDS, why);
+}
+
+checkpoint *checkpoint_open(const char *folder, failure *why)
+{
+    checkpoint *saved = array_new(1, sizeof *saved, why);
+    if (saved == NULL) {
+        return NULL;
+    }
+    saved->typed_folder = folder;
+    if (!folder_make(folder, why) || access(folder, W_OK | X_OK) != 0) {
+        fail_errno(why, "cannot write in %s", folder);
+        why->status = MR_REFUSED;
+    } else if ((saved->folder = realpath(folder, NULL)) == NULL) {
+        refuse_errno(why, "cannot use %s", folder);
+    } else if (file_sync_parent(saved->folder, why)) {
+        saved->plan_path = string_format(why, "%s/" PLAN_NAME, saved->folder);
+        saved->held = saved->plan_path != NULL ? take_lease(folder, why) : NULL;
+    }
+    if (saved->held == NULL) {
+        fail_within(why, "--checkpoint");
+        checkpoint_close(saved, false);
+        return NULL;
+    }
+    saved->place = (checkpoint_place){saved->folder, lease_generation(saved->held), 0};
+    return saved;
+}
+
+bool checkpoint_refresh(checkpoint *saved, failure *why)
+{
+    return lease_refresh(saved->held, why);
+}
+
+static bool is_saved_work(const char *name)
+{
+    return strstr(name, SEGMENT_SUFFIX) != NULL || strstr(name, PART_SUFFIX) != NULL ||
+           strncmp(name, PLAN_NAME, strlen(PLAN_NAME)) == 0;
+}
+
+static bool remove_files(const char *folder, bool (*is_chosen)(const char *name), failure *why)
+{
+    string_list names = {0};
+    bool ok = folder_list(folder, &names, why);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        if (is_chosen(names.items[i])) {
+            char *path = string_format(why, "%s/%s", folder, names.items[i]);
+            ok = path != NULL && (unlink(path) == 0 || errno == ENOENT ||
+                                  fail_errno(why, "cannot remove %s", path));
+            free(path);
+        }
+    }
+    string_list_free(&names);
+    return ok;
+}
+
+void checkpoint_close(checkpoint *saved, bool finished)
+{
+    if (saved == NULL) {
+        return;
+    }
+    failure why = {0};
+    bool unused = saved->held != NULL && access(saved->plan_path, F_OK) != 0;
+    bool removing = (finished || unused) && lease_refresh(saved->held, &why) &&
+                    remove_files(saved->folder, is_saved_work, &why);
+    lease_release(saved->held);
+    if (removing && remove_files(saved->folder, lease_is_file_name, &why)) {
+        rmdir(saved->folder); /* it stays if it holds anything else */
+    }
+    if (finished && failure_is_set(&why)) {
+        say("warning: the checkpoint stays behind: %s", why.message);
+    }
+    buffer_free(&saved->identity);
+    free(saved->plan_path);
+    free(saved->folder);
+    free(saved);
+}
+
+static bool read_plan(checkpoint *saved, mr_bytes body, work_shape *shape, failure *why)
+{
+    cursor in = cursor_over(body);
+    saved->place.plan_id = cursor_u64(&in);
+    mr_bytes identity = cursor_bytes(&in);
+    shape->split_size = cursor_u64(&in);
+    shape->splits = cursor_u32(&in);
+    shape->partitions = cursor_u32(&in);
+    mr_bytes boundaries = cursor_bytes(&in);
+    buffer_append(&shape->boundaries, boundaries.data, boundaries.size);
+    in.failed |= shape->split_size == 0 || shape->partitions == 0;
+    return cursor_check(&in, saved->plan_path, why) && buffer_check(&shape->boundaries, why) &&
+           (identity_compare(identity, buffer_bytes(&saved->identity), why) ||
+            fail_within(why, "cannot resume from %s (remove it to start afresh)",
+                        saved->typed_folder));
+}
+
+bool checkpoint_load_plan(checkpoint *saved, const mr_job *job, const input_list *files,
+                          work_shape *shape, bool *found, failure *why)
+{
+    buffer body = {0};
+    envelope_state state = identity_encode(job, files, &saved->identity, why)
+                               ? envelope_load(saved->plan_path, &body, NULL, why)
+                               : ENVELOPE_FAILED;
+    *found = state == ENVELOPE_WHOLE;
+    if (state == ENVELOPE_TORN && access(saved->plan_path, F_OK) == 0) {
+        say("warning: %s is damaged, so the job starts afresh", saved->plan_path);
+    }
+    bool ok = *found ? read_plan(saved, buffer_bytes(&body), shape, why) : state == ENVELOPE_TORN;
+    buffer_free(&body);
+    return ok;
+}
+
+bool checkpoint_save_plan(checkpoint *saved, const work_shape *shape, failure *why)
+{
+    double moment = clock_now();
+    saved->place.plan_id =
+        hash_bytes(mr_bytes_of(&moment, sizeof moment),
+                   hash_bytes(buffer_bytes(&saved->identity), saved->place.generation));
+    buffer body = {0};
+    buffer_put_u64(&body, saved->place.plan_id);
+    buffer_put_bytes(&body, buffer_bytes(&saved->identity));
+    buffer_put_u64(&body, shape->split_size);
+    buffer_put_u64(&body, shape->splits);
+    buffer_put_u64(&body, shape->partitions);
+    buffer_put_bytes(&body, buffer_bytes(&shape->boundaries));
+    bool ok = remove_files(saved->folder, is_saved_work, why) &&
+              envelope_save(saved->plan_path, &body, why);
+    buffer_free(&body);
+    return ok;
+}
+
+const checkpoint_place *checkpoint_get_place(const checkpoint *saved)
+{
+    return &saved->place;
+}
+
+static bool visit_segment(const checkpoint *saved, const char *path,
+                          const saved_work_visitor *visitor, failure *why)
+{
+    segment_listing listing = {0};
+    envelope_state state = segment_read_listing(path, saved->place.plan_id, &listing, NULL, why);
+    bool ok = state == ENVELOPE_WHOLE
+                  ? visitor->segment(visitor->context, path, (void *)listing.splits.data,
+                                     listing.splits.size / sizeof(uint32_t), why)
+                  : state == ENVELOPE_TORN;
+    segment_listing_free(&listing);
+    return ok;
+}
+
+/* Cuts `path` down to that of the part. */
+static bool visit_receipt(const checkpoint *saved, char *path, const saved_work_visitor *visitor,
+                          failure *why)
+{
+    buffer body = {0};
+    envelope_state state = envelope_load(path, &body, NULL, why);
+    cursor in = cursor_over(buffer_bytes(&body));
+    bool ours = cursor_u64(&in) == saved->place.plan_id;
+    uint32_t partition = cursor_u32(&in);
+    path[strlen(path) - strlen(RECEIPT_SUFFIX)] = '\0';
+    bool ok = state == ENVELOPE_WHOLE && ours && !in.failed
+                  ? visitor->part(visitor->context, path, partition, in.rest, why)
+                  : state != ENVELOPE_FAILED;
+    buffer_free(&body);
+    return ok;
+}
+
+bool checkpoint_visit(const checkpoint *saved, const saved_work_visitor *visitor, failure *why)
+{
+    string_list names = {0};
+    bool ok = folder_list(saved->folder, &names, why);
+    string_list_sort(&names);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        char *path = string_format(why, "%s/%s", saved->folder, names.items[i]);
+        ok = path != NULL;
+        if (ok && string_ends_with(path, SEGMENT_SUFFIX)) {
+            ok = visit_segment(saved, path, visitor, why);
+        } else if (ok && string_ends_with(path, RECEIPT_SUFFIX)) {
+            ok = visit_receipt(saved, path, visitor, why);
+        }
+        free(path);
+    }
+    string_list_free(&names);
+    return ok;
+}
+
+bool checkpoint_save_receipt(const checkpoint_place *place, const char *part_path,
+                             uint32_t partition, mr_bytes report, failure *why)
+{
+    buffer body = {0};
+    buffer_put_u64(&body, place->plan_id);
+    buffer_put_u64(&body, partition);
+    buffer_append(&body, report.data, report.size);
+    char *path = string_format(why, "%s" RECEIPT_SUFFIX, part_path);
+    bool ok = path != NULL && envelope_save(path, &body, why);
+    free(path);
+    buffer_free(&body);
+    return ok;
+}

@@ -1,0 +1,51 @@
+/* A checkpoint folder as the master sees it. Workers save their own segments and receipts there. */
+#ifndef CHECKPOINT_CHECKPOINT_H
+#define CHECKPOINT_CHECKPOINT_H
+
+#include "checkpoint/envelope.h"
+#include "input/input.h"
+
+/* How the work is cut up. A resumed run must cut it the same way. */
+typedef struct work_shape {
+    uint64_t split_size;
+    uint32_t splits;
+    uint32_t partitions;
+    buffer boundaries;
+} work_shape;
+
+typedef struct checkpoint checkpoint;
+
+/* Makes the folder if need be. Refuses one that a live run holds. */
+checkpoint *checkpoint_open(const char *folder, failure *why);
+
+/* Call it about once a second. Fails once another run has taken the folder over. */
+bool checkpoint_refresh(checkpoint *saved, failure *why);
+
+/* With `finished`, removes all that we put there. */
+void checkpoint_close(checkpoint *saved, bool finished);
+
+/* Sets `found`, and then `shape`, if there is a plan. Refuses the plan of another job. */
+bool checkpoint_load_plan(checkpoint *saved, const mr_job *job, const input_list *files,
+                          work_shape *shape, bool *found, failure *why);
+
+/* Where none was found. */
+bool checkpoint_save_plan(checkpoint *saved, const work_shape *shape, failure *why);
+
+const checkpoint_place *checkpoint_get_place(const checkpoint *saved);
+
+/* Each gets the work that is saved whole. `path` is that of the segment or of the part file. */
+typedef struct saved_work_visitor {
+    bool (*segment)(void *context, const char *path, const uint32_t *splits, size_t count,
+                    failure *why);
+    bool (*part)(void *context, const char *path, uint32_t partition, mr_bytes report,
+                 failure *why);
+    void *context;
+} saved_work_visitor;
+
+bool checkpoint_visit(const checkpoint *saved, const saved_work_visitor *visitor, failure *why);
+
+/* For a worker: says, beside a part file that is durable, which partition it is. */
+bool checkpoint_save_receipt(const checkpoint_place *place, const char *part_path,
+                             uint32_t partition, mr_bytes report, failure *why);
+
+#endif

@@ -1,0 +1,12 @@
+/* What makes two runs the same job: its name, options, code and inputs. */
+#ifndef CHECKPOINT_IDENTITY_H
+#define CHECKPOINT_IDENTITY_H
+
+#include "input/input.h"
+
+bool identity_encode(const mr_job *job, const input_list *files, buffer *out, failure *why);
+
+/* Refuses, naming the first difference. */
+bool identity_compare(mr_bytes saved, mr_bytes current, failure *why);
+
+#endif

@@ -1,0 +1,31 @@
+/* A sealed segment in a checkpoint: an envelope that lists it, its spills, and their checksum. */
+#ifndef CHECKPOINT_SAVED_SEGMENT_H
+#define CHECKPOINT_SAVED_SEGMENT_H
+
+#include <stdatomic.h>
+
+#include "checkpoint/envelope.h"
+#include "store/store.h"
+
+/* Starts zeroed. */
+typedef struct segment_listing {
+    buffer splits; /* of uint32_t */
+    buffer spills; /* of extent */
+    buffer ledger;
+} segment_listing;
+
+void segment_listing_free(segment_listing *listing);
+
+/* Copies the spills from `source`, durably. Being cancelled leaves no file, and is no failure. */
+bool segment_save(const checkpoint_place *place, uint32_t id, const segment_listing *listing,
+                  const scratch *source, const atomic_bool *cancelled, failure *why);
+
+/* Reads only the envelope. The splits come in rising order. A file of another plan is torn. */
+envelope_state segment_read_listing(const char *path, uint64_t plan_id, segment_listing *listing,
+                                    uint64_t *data_offset, failure *why);
+
+/* Copies a saved segment into the store, checking all of it, and appends its ledger. */
+bool segment_restore(const char *path, uint64_t plan_id, store *output, uint32_t segment,
+                     buffer *ledger, failure *why);
+
+#endif

@@ -1,0 +1,79 @@
+#include "cli/command_line.h"
+
+#include <ctype.h>
+
+#include "cli/launcher.h"
+#include "job/job.h"
+
+static void put_upper_case(const char *text)
+{
+    for (; *text != '\0'; text++) {
+        putchar(toupper((unsigned char)*text));
+    }
+}
+
+void command_line_parse(mr_job *job, int argc, char **argv)
+{
+    if (!options_parse(&job->options, argc > 0 ? argc - 1 : 0, argv + (argc > 0), &job->error)) {
+        return;
+    }
+    const string_list *operands = &job->options.operands;
+    size_t next = 0;
+    for (size_t i = 0; i < job->arguments.count; i++) {
+        const char *name = job->arguments.items[i];
+        if (mr_job_option(job, name) != NULL) {
+            continue;
+        }
+        if (next < operands->count) {
+            mr_job_set_option(job, name, operands->items[next++]);
+        } else {
+            mr_job_refuse(job, "the %s is missing (see --help)", name);
+        }
+    }
+    for (; next < operands->count; next++) {
+        mr_job_add_input(job, operands->items[next]);
+    }
+}
+
+static void print_help(const mr_job *job, const char *program)
+{
+    printf("Usage: [mpirun -np N] %s [OPTION]...", program);
+    for (size_t i = 0; i < job->arguments.count; i++) {
+        putchar(' ');
+        put_upper_case(job->arguments.items[i]);
+    }
+    puts(" INPUT... [-o OUTPUT]");
+    if (job->summary != NULL) {
+        puts(job->summary);
+    }
+    puts("An input is a file, a folder or a result. Without -o the rows are printed.");
+    const options *all = &job->options;
+    if (all->count > job->common_options) {
+        puts("\nOptions of this job:");
+        options_print(all, job->common_options, all->count - job->common_options, stdout);
+    }
+    puts("\nOptions of every job:");
+    options_print(all, 0, job->common_options, stdout);
+    if (job->examples != NULL) {
+        puts("\nExamples:");
+        for (const char *line = job->examples; *line != '\0'; line += *line == '\n') {
+            int size = (int)strcspn(line, "\n");
+            printf("  %.*s\n", size, line);
+            line += size;
+        }
+    }
+    puts("\nExit status: 0 committed, 1 failed, 2 bad usage or unusable input, 75 stopped and"
+         " resumable.");
+}
+
+bool command_line_answer(const mr_job *job, const char *program)
+{
+    bool help = mr_job_option(job, "help") != NULL;
+    bool version = mr_job_option(job, "version") != NULL;
+    if (help && launcher_is_first_copy()) {
+        print_help(job, program);
+    } else if (version && launcher_is_first_copy()) {
+        printf("millrace %s\n", mr_version());
+    }
+    return help || version;
+}

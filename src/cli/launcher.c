@@ -1,0 +1,46 @@
+#include "cli/launcher.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/quantity.h"
+
+/* The first of these variables that is set, or -1. */
+static int64_t first_number(const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *text = getenv(names[i]);
+        int64_t number = 0;
+        if (text != NULL && quantity_parse_int(text, &number)) {
+            return number;
+        }
+    }
+    return -1;
+}
+
+/* Slurm's variables are also set around an mpirun within an allocation, so they come last. */
+static const char *const RANK_NAMES[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                         "SLURM_PROCID"};
+static const char *const SIZE_NAMES[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+                                         "SLURM_STEP_NUM_TASKS"};
+
+bool launcher_speaks_mpi(void)
+{
+    return first_number(RANK_NAMES, COUNT_OF(RANK_NAMES) - 1) >= 0;
+}
+
+bool launcher_is_first_copy(void)
+{
+    return first_number(RANK_NAMES, COUNT_OF(RANK_NAMES)) <= 0;
+}
+
+bool launcher_check_connected(uint32_t ranks, failure *why)
+{
+    int64_t copies = first_number(SIZE_NAMES, COUNT_OF(SIZE_NAMES));
+    return ranks > 1 || copies <= 1 ||
+           refuse(why,
+                  "%lld copies were started, but MPI does not connect them, so each would run the"
+                  " whole job: use srun --mpi=pmix, or the mpirun of the MPI that Millrace was"
+                  " built with",
+                  (long long)copies);
+}

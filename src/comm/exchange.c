@@ -1,0 +1,101 @@
+#include "comm/exchange.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "comm/internal.h"
+
+struct exchange_requests {
+    comm *ranks;
+    int count;
+    MPI_Request items[];
+};
+
+enum {
+    ARRAYS = 4
+};
+
+bool exchange_init(exchange *swap, comm *ranks, failure *why)
+{
+    size_t size = ranks->size;
+    int *arrays = array_new(ARRAYS * size, sizeof *arrays, why);
+    struct exchange_requests *requests =
+        array_new(1, sizeof *requests + 2 * size * sizeof(MPI_Request), why);
+    if (arrays == NULL || requests == NULL) {
+        free(arrays);
+        free(requests);
+        return false;
+    }
+    requests->ranks = ranks;
+    *swap = (exchange){.send = {.counts = arrays, .offsets = arrays + size},
+                       .receive = {.counts = arrays + 2 * size, .offsets = arrays + 3 * size},
+                       .requests = requests};
+    return true;
+}
+
+void exchange_release(exchange *swap)
+{
+    free(swap->send.counts);
+    free(swap->requests);
+    *swap = (exchange){0};
+}
+
+static bool begin_among_survivors(exchange *swap, uint32_t wave, failure *why)
+{
+    struct exchange_requests *requests = swap->requests;
+    const comm *ranks = requests->ranks;
+    int tag = FIRST_EXCHANGE_TAG + (int)(wave % (uint32_t)(ranks->last_tag - FIRST_EXCHANGE_TAG));
+    int code = MPI_SUCCESS;
+    for (uint32_t step = 1; code == MPI_SUCCESS && step < ranks->size; step++) {
+        uint32_t peer = (ranks->rank + step) % ranks->size;
+        if (!ranks->lost[peer] && swap->receive.counts[peer] > 0) {
+            code = MPI_Irecv(swap->receive.data + swap->receive.offsets[peer],
+                             swap->receive.counts[peer], MPI_BYTE, (int)peer, tag, ranks->mpi,
+                             &requests->items[requests->count]);
+            requests->count += code == MPI_SUCCESS;
+        }
+        if (code == MPI_SUCCESS && !ranks->lost[peer] && swap->send.counts[peer] > 0) {
+            code =
+                MPI_Isend(swap->send.data + swap->send.offsets[peer], swap->send.counts[peer],
+                          MPI_BYTE, (int)peer, tag, ranks->mpi, &requests->items[requests->count]);
+            requests->count += code == MPI_SUCCESS;
+        }
+    }
+    return mpi_check(code, "exchange partitions", why);
+}
+
+bool exchange_begin(exchange *swap, uint32_t wave, failure *why)
+{
+    struct exchange_requests *requests = swap->requests;
+    const comm *ranks = requests->ranks;
+    requests->count = 0;
+    if (ranks->size == 1 || ranks->any_lost) {
+        return ranks->size == 1 || begin_among_survivors(swap, wave, why);
+    }
+    requests->count = 1;
+    return mpi_check(MPI_Ialltoallv(swap->send.data, swap->send.counts, swap->send.offsets,
+                                    MPI_BYTE, swap->receive.data, swap->receive.counts,
+                                    swap->receive.offsets, MPI_BYTE, ranks->mpi, requests->items),
+                     "exchange partitions", why);
+}
+
+bool exchange_test(exchange *swap, bool *done, failure *why)
+{
+    enum {
+        TESTS = 4 /* each lets MPI take one step */
+    };
+    struct exchange_requests *requests = swap->requests;
+    int finished = requests->count == 0;
+    int code = MPI_SUCCESS;
+    for (int i = 0; i < TESTS && code == MPI_SUCCESS && !finished; i++) {
+        code = MPI_Testall(requests->count, requests->items, &finished, MPI_STATUSES_IGNORE);
+    }
+    *done = code == MPI_SUCCESS && finished;
+    return mpi_check(code, "exchange partitions", why);
+}
+
+void exchange_abandon(exchange *swap)
+{
+    free(swap->requests);
+    *swap = (exchange){0};
+}

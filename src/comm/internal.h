@@ -1,0 +1,31 @@
+/* What the files of this layer share, and no other layer sees. */
+#ifndef COMM_INTERNAL_H
+#define COMM_INTERNAL_H
+
+#include <mpi.h>
+
+#include "comm/comm.h"
+
+enum {
+    TAG_UP,   /* to the master */
+    TAG_DOWN, /* from it */
+    FIRST_EXCHANGE_TAG,
+    HOST_NAME_SIZE = 256
+};
+
+struct comm {
+    MPI_Comm mpi; /* MPI_COMM_NULL when alone */
+    uint32_t rank;
+    uint32_t size;
+    int last_tag;
+    char host_name[HOST_NAME_SIZE];
+    uint32_t *nodes;
+    uint32_t node_count;
+    bool *lost;
+    bool any_lost;
+};
+
+/* For `return mpi_check(MPI_Call(...), "do something", why)`. */
+bool mpi_check(int code, const char *purpose, failure *why);
+
+#endif

@@ -1,0 +1,31 @@
+/* Messages between the master and the workers, in order and of any size. No call here waits, so a
+ * peer that is dead or frozen holds up nothing. */
+#ifndef COMM_MAILBOX_H
+#define COMM_MAILBOX_H
+
+#include "comm/comm.h"
+
+typedef struct mailbox mailbox;
+
+/* Every rank has a worker's mailbox, whose one peer is 0. Rank 0 also has the master's, whose
+ * peers are all ranks: it reaches its own worker's, `local`, without MPI. */
+mailbox *mailbox_for_worker(comm *ranks, failure *why);
+mailbox *mailbox_for_master(comm *ranks, mailbox *local, failure *why);
+void mailbox_free(mailbox *box);
+
+/* Copies the message. Fails only for want of memory. */
+bool mailbox_send(mailbox *box, uint32_t peer, mr_bytes message, failure *why);
+
+/* Moves bytes in both directions. Returns whether any moved. */
+bool mailbox_poll(mailbox *box);
+
+/* The message lasts until this mailbox is next polled or asked. */
+bool mailbox_receive(mailbox *box, uint32_t *peer, mr_bytes *message);
+
+/* Whether MPI has reported an error on the way to or from this peer. */
+bool mailbox_is_broken(const mailbox *box, uint32_t peer);
+
+/* Whether all that was sent to this peer has left, or never will. */
+bool mailbox_is_flushed(const mailbox *box, uint32_t peer);
+
+#endif

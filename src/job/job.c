@@ -1,0 +1,249 @@
+/* What a job computes: the setters of millrace/job.h. */
+#include "job/job.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "job/settings.h"
+
+mr_job *mr_job_new(const char *name)
+{
+    mr_job *job = calloc(1, sizeof *job);
+    if (job == NULL) {
+        return NULL;
+    }
+    job->name = string_copy(name != NULL ? name : "job", &job->error);
+    if (job->name == NULL || !settings_declare_options(&job->options, &job->error)) {
+        mr_job_free(job);
+        return NULL;
+    }
+    job->common_options = job->options.count;
+    return job;
+}
+
+void mr_job_free(mr_job *job)
+{
+    if (job == NULL) {
+        return;
+    }
+    mr_job_set_state(job, NULL, NULL);
+    options_free(&job->options);
+    string_list_free(&job->arguments);
+    string_list_free(&job->inputs);
+    string_list_free(&job->code_files);
+    free(job->name);
+    free(job->summary);
+    free(job->examples);
+    free(job);
+}
+
+const char *mr_job_error(const mr_job *job)
+{
+    return job != NULL ? job->error.message : "out of memory";
+}
+
+void mr_job_set_state(mr_job *job, void *state, void (*destroy)(void *state))
+{
+    if (job == NULL) {
+        if (destroy != NULL && state != NULL) {
+            destroy(state);
+        }
+        return;
+    }
+    if (job->destroy_state != NULL && job->state != NULL && job->state != state) {
+        job->destroy_state(job->state);
+    }
+    job->state = state;
+    job->destroy_state = destroy;
+}
+
+static bool check_types(mr_job *job, mr_type key, mr_type value)
+{
+    return job != NULL &&
+           ((key > MR_NONE && value >= MR_NONE) ||
+            fail(&job->error, "the job declares a type that keys or values cannot have"));
+}
+
+void mr_job_set_types(mr_job *job, mr_type key, mr_type value)
+{
+    if (check_types(job, key, value)) {
+        job->key_type = key;
+        job->value_type = value;
+    }
+}
+
+void mr_job_set_result_types(mr_job *job, mr_type key, mr_type value)
+{
+    if (check_types(job, key, value)) {
+        job->has_result_types = true;
+        job->result_key_type = key;
+        job->result_value_type = value;
+    }
+}
+
+void mr_job_set_map(mr_job *job, mr_map_fn *map)
+{
+    if (job != NULL) {
+        job->map = map;
+        job->maps_blocks = false;
+    }
+}
+
+void mr_job_set_block_map(mr_job *job, mr_map_fn *map)
+{
+    if (job != NULL) {
+        job->map = map;
+        job->maps_blocks = true;
+    }
+}
+
+void mr_job_set_record_size(mr_job *job, size_t size)
+{
+    if (job != NULL) {
+        job->record_size = size;
+    }
+}
+
+void mr_job_plan_by_input(mr_job *job)
+{
+    if (job != NULL) {
+        job->plans_by_input = true;
+    }
+}
+
+void mr_job_set_aggregate(mr_job *job, mr_aggregate aggregate)
+{
+    if (job != NULL) {
+        job->aggregate = aggregate;
+    }
+}
+
+void mr_job_set_combine(mr_job *job, mr_reduce_fn *combine)
+{
+    if (job != NULL) {
+        job->combine = combine;
+    }
+}
+
+void mr_job_set_reduce(mr_job *job, mr_reduce_fn *reduce)
+{
+    if (job != NULL) {
+        job->reduce = reduce;
+    }
+}
+
+void mr_job_set_rewrite(mr_job *job, mr_row_fn *rewrite)
+{
+    if (job != NULL) {
+        job->rewrite = rewrite;
+    }
+}
+
+void mr_job_set_arrangement(mr_job *job, mr_arrangement arrangement)
+{
+    if (job != NULL) {
+        job->arrangement = arrangement;
+    }
+}
+
+void mr_job_set_partitioner(mr_job *job, mr_partition_fn *partition)
+{
+    if (job != NULL) {
+        job->partitioner = partition;
+    }
+}
+
+void mr_job_set_key_order(mr_job *job, mr_compare_fn *compare)
+{
+    if (job != NULL) {
+        job->compare = compare;
+    }
+}
+
+void mr_job_set_grouping(mr_job *job, mr_group_fn *group)
+{
+    if (job != NULL) {
+        job->group = group;
+    }
+}
+
+void mr_job_keep_part_order(mr_job *job)
+{
+    if (job != NULL) {
+        job->keeps_part_order = true;
+    }
+}
+
+void mr_job_set_hooks(mr_job *job, mr_phase phase, mr_hook_fn *begin, mr_hook_fn *end)
+{
+    if (job != NULL &&
+        ((unsigned)phase < PHASE_COUNT || fail(&job->error, "mr_job_set_hooks: no such phase"))) {
+        job->hooks[phase] = (phase_hooks){begin, end};
+    }
+}
+
+/* What is wrong with the description, or NULL. */
+static const char *find_flaw(const mr_job *job)
+{
+    if (job->map == NULL) {
+        return "has no map function";
+    }
+    if (job->aggregate != 0 && job->combine != NULL) {
+        return "has both an aggregate and a combine function";
+    }
+    if (job->aggregate != 0 && !type_is_number(job->value_type)) {
+        return "aggregates values that are no numbers";
+    }
+    if (job->rewrite != NULL && job_groups_values(job)) {
+        return "has a rewrite function, and so cannot reduce or combine";
+    }
+    if (job->arrangement == MR_INPUT_ORDER && job_groups_values(job)) {
+        return "keeps input order, and so cannot reduce or combine";
+    }
+    if (job->arrangement != MR_HASHED && job->partitioner != NULL) {
+        return "has both a partitioner and an arrangement that chooses the partitions";
+    }
+    if (job->group != NULL && job->reduce == NULL) {
+        return "groups keys, but has no reduce function";
+    }
+    return NULL;
+}
+
+bool job_complete(mr_job *job, failure *why)
+{
+    void (*setup)(mr_job *) = job->setup;
+    job->setup = NULL;
+    if (setup != NULL && !failure_is_set(&job->error)) {
+        setup(job);
+    }
+    if (failure_is_set(&job->error)) {
+        return fail_as(why, &job->error);
+    }
+    if (job->aggregate != 0 && job->value_type == MR_BYTES) {
+        job->value_type = MR_INT64;
+    }
+    const char *flaw = find_flaw(job);
+    return flaw == NULL || fail(why, "the job %s %s", job->name, flaw);
+}
+
+key_order job_key_order(const mr_job *job)
+{
+    return (key_order){job->key_type, job->compare, job->group, job->state};
+}
+
+result_schema job_result_schema(const mr_job *job)
+{
+    result_schema schema = {job->key_type, job->value_type, ORDER_BYTES};
+    if (job->has_result_types) {
+        schema.key = job->result_key_type;
+        schema.value = job->result_value_type;
+    }
+    if (job->arrangement == MR_INPUT_ORDER) {
+        schema.order = ORDER_INPUT;
+    } else if (job->keeps_part_order || (job->compare != NULL && job->group == NULL)) {
+        schema.order = ORDER_CUSTOM;
+    } else if (type_is_number(schema.key)) {
+        schema.order = ORDER_NUMERIC;
+    }
+    return schema;
+}

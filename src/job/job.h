@@ -1,0 +1,73 @@
+/* The inside of a job's description. */
+#ifndef JOB_JOB_H
+#define JOB_JOB_H
+
+#include <millrace/millrace.h>
+
+#include "base/json.h"
+#include "base/options.h"
+#include "record/order.h"
+
+enum {
+    PHASE_COUNT = MR_REDUCE + 1
+};
+
+typedef struct phase_hooks {
+    mr_hook_fn *begin;
+    mr_hook_fn *end;
+} phase_hooks;
+
+struct mr_job {
+    char *name;
+    char *summary;
+    char *examples;
+    failure error;
+
+    options options;       /* the common ones, then the job's own */
+    size_t common_options; /* how many are common */
+    string_list arguments; /* the options that may be given by position */
+    string_list inputs;
+    string_list code_files;
+    void (*setup)(mr_job *job);
+    void *state;
+    void (*destroy_state)(void *state);
+
+    mr_type key_type;
+    mr_type value_type;
+    bool has_result_types;
+    mr_type result_key_type;
+    mr_type result_value_type;
+
+    size_t record_size;
+    bool plans_by_input;
+    mr_map_fn *map;
+    bool maps_blocks;
+    mr_aggregate aggregate; /* or 0 */
+    mr_reduce_fn *combine;
+    mr_reduce_fn *reduce;
+    mr_row_fn *rewrite;
+    phase_hooks hooks[PHASE_COUNT];
+
+    mr_arrangement arrangement;
+    mr_partition_fn *partitioner;
+    mr_compare_fn *compare;
+    mr_group_fn *group;
+    bool keeps_part_order;
+};
+
+/* Runs the job's setup, once, and checks that what it describes makes sense. */
+bool job_complete(mr_job *job, failure *why);
+
+/* Whether each key's values are brought together, by a reduce or in its place. */
+static inline bool job_groups_values(const mr_job *job)
+{
+    return job->reduce != NULL || job->combine != NULL || job->aggregate != 0;
+}
+
+key_order job_key_order(const mr_job *job);
+result_schema job_result_schema(const mr_job *job);
+
+/* The options that were given, as an object of name to value; NULL without memory. */
+json_t *job_options_json(const mr_job *job);
+
+#endif

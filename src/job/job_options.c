@@ -1,0 +1,134 @@
+/* A job's options, inputs and help: the functions of millrace/program.h, but for mr_main. */
+#include "job/job.h"
+
+#include <stdlib.h>
+
+static void replace_text(mr_job *job, char **text, const char *fresh)
+{
+    free(*text);
+    *text = fresh != NULL ? string_copy(fresh, &job->error) : NULL;
+}
+
+void mr_job_set_help(mr_job *job, const char *summary, const char *examples)
+{
+    if (job != NULL) {
+        replace_text(job, &job->summary, summary);
+        replace_text(job, &job->examples, examples);
+    }
+}
+
+void mr_job_add_option(mr_job *job, const char *name, char letter, const char *placeholder,
+                       const char *help)
+{
+    if (job != NULL) {
+        options_declare(&job->options, &(option_spec){name, letter, placeholder, help}, 1,
+                        &job->error);
+    }
+}
+
+void mr_job_add_argument(mr_job *job, const char *name, const char *help)
+{
+    if (job != NULL) {
+        mr_job_add_option(job, name, 0, "TEXT", help);
+        string_list_add(&job->arguments, name, &job->error);
+    }
+}
+
+void mr_job_set_option(mr_job *job, const char *name, const char *value)
+{
+    if (job != NULL) {
+        options_set(&job->options, name, value, &job->error);
+    }
+}
+
+void mr_job_add_input(mr_job *job, const char *path)
+{
+    if (job != NULL) {
+        string_list_add(&job->inputs, path, &job->error);
+    }
+}
+
+void mr_job_depend_on(mr_job *job, const char *path)
+{
+    if (job != NULL) {
+        string_list_add(&job->code_files, path, &job->error);
+    }
+}
+
+const char *mr_job_option(const mr_job *job, const char *name)
+{
+    return job != NULL ? options_get(&job->options, name) : NULL;
+}
+
+const char *mr_job_option_at(const mr_job *job, const char *name, size_t index)
+{
+    const option *item = job != NULL ? options_find(&job->options, name) : NULL;
+    return item != NULL && index < item->values.count ? item->values.items[index] : NULL;
+}
+
+int64_t mr_job_int_option(mr_job *job, const char *name, int64_t least, int64_t most,
+                          int64_t fallback)
+{
+    if (job != NULL) {
+        options_get_int(&job->options, name, least, most, &fallback, &job->error);
+    }
+    return fallback;
+}
+
+double mr_job_double_option(mr_job *job, const char *name, double least, double most,
+                            double fallback)
+{
+    if (job != NULL) {
+        options_get_double(&job->options, name, least, most, &fallback, &job->error);
+    }
+    return fallback;
+}
+
+void mr_job_set_setup(mr_job *job, void (*setup)(mr_job *job))
+{
+    if (job != NULL) {
+        job->setup = setup;
+    }
+}
+
+void mr_job_refuse(mr_job *job, const char *format, ...)
+{
+    if (job != NULL) {
+        va_list arguments;
+        va_start(arguments, format);
+        failure_set_list(&job->error, MR_REFUSED, format, arguments);
+        va_end(arguments);
+    }
+}
+
+void mr_job_fail(mr_job *job, const char *format, ...)
+{
+    if (job != NULL) {
+        va_list arguments;
+        va_start(arguments, format);
+        failure_set_list(&job->error, MR_FAILED, format, arguments);
+        va_end(arguments);
+    }
+}
+
+static json_t *option_json(const option *item)
+{
+    if (item->spec.placeholder == NULL) {
+        return json_true();
+    }
+    return item->values.count == 1 ? json_from_text(item->values.items[0])
+                                   : json_from_strings(&item->values);
+}
+
+json_t *job_options_json(const mr_job *job)
+{
+    json_t *given = json_object();
+    for (size_t i = 0; i < job->options.count; i++) {
+        const option *item = &job->options.items[i];
+        if (item->values.count > 0 && !json_set_member(given, item->spec.name, option_json(item))) {
+            json_decref(given);
+            return NULL;
+        }
+    }
+    return given;
+}

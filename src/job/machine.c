@@ -1,0 +1,122 @@
+#include "job/machine.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#ifdef __linux__
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#endif
+
+#include "base/array.h"
+
+#define NO_LIMIT UINT64_MAX
+
+static uint64_t limit_in_text(const char *text, uint64_t unit)
+{
+    int64_t number = 0;
+    uint64_t limit = 0;
+    bool known = text != NULL && quantity_parse_int(text, &number) && number > 0 &&
+                 !__builtin_mul_overflow((uint64_t)number, unit, &limit);
+    return known ? limit : NO_LIMIT;
+}
+
+static uint64_t limit_in_file(const char *path)
+{
+    char text[32] = "";
+    FILE *file = fopen(path, "re");
+    if (file == NULL) {
+        return NO_LIMIT;
+    }
+    bool read = fgets(text, sizeof text, file) != NULL;
+    fclose(file);
+    text[strcspn(text, "\n")] = '\0';
+    return read ? limit_in_text(text, 1) : NO_LIMIT;
+}
+
+/* A group is also bound by each of its ancestors. */
+static uint64_t limit_of_group(const char *root, char *group, const char *file_name)
+{
+    uint64_t limit = NO_LIMIT;
+    for (char *cut = group + strlen(group); cut != NULL; cut = strrchr(group, '/')) {
+        *cut = '\0';
+        char path[2 * PATH_MAX];
+        snprintf(path, sizeof path, "%s%s/%s", root, group, file_name);
+        limit = min_u64(limit, limit_in_file(path));
+    }
+    return limit;
+}
+
+static uint64_t cgroup_limit(void)
+{
+    uint64_t limit = NO_LIMIT;
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    if (groups == NULL) {
+        return limit;
+    }
+    for (char line[PATH_MAX]; fgets(line, sizeof line, groups) != NULL;) {
+        line[strcspn(line, "\n")] = '\0';
+        char *version_1 = strstr(line, ":memory:");
+        if (strncmp(line, "0::", strlen("0::")) == 0) {
+            limit = min_u64(limit,
+                            limit_of_group("/sys/fs/cgroup", line + strlen("0::"), "memory.max"));
+        } else if (version_1 != NULL) {
+            limit = min_u64(limit,
+                            limit_of_group("/sys/fs/cgroup/memory", version_1 + strlen(":memory:"),
+                                           "memory.limit_in_bytes"));
+        }
+    }
+    fclose(groups);
+    return limit;
+}
+
+static uint64_t slurm_limit(uint32_t ranks_on_node)
+{
+    uint64_t cpus = limit_in_text(getenv("SLURM_CPUS_ON_NODE"), 1);
+    cpus = cpus <= UINT32_MAX ? cpus : ranks_on_node;
+    return min_u64(limit_in_text(getenv("SLURM_MEM_PER_NODE"), MIB),
+                   limit_in_text(getenv("SLURM_MEM_PER_CPU"), MIB * cpus));
+}
+
+uint64_t machine_default_memory(uint32_t ranks_on_node)
+{
+    long pages = sysconf(_SC_PHYS_PAGES);
+    uint64_t node = pages > 0 ? (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) : 2 * GIB;
+    node = min_u64(node, min_u64(cgroup_limit(), slurm_limit(ranks_on_node)));
+    uint64_t share = node / ranks_on_node / 2;
+    struct rlimit address_space;
+    if (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur != RLIM_INFINITY) {
+        share = min_u64(share, address_space.rlim_cur / 4);
+    }
+    return max_u64(share / MIB * MIB, LEAST_MEMORY);
+}
+
+bool machine_folder_is_memory(const char *folder)
+{
+#ifdef __linux__
+    struct statfs system;
+    return statfs(folder, &system) == 0 &&
+           (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+#else
+    (void)folder;
+    return false;
+#endif
+}
+
+const char *machine_default_scratch(void)
+{
+    const char *candidates[] = {getenv("SLURM_TMPDIR"), getenv("TMPDIR"), "/tmp", "/var/tmp"};
+    for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+        const char *folder = candidates[i];
+        struct stat status;
+        if (folder != NULL && stat(folder, &status) == 0 && S_ISDIR(status.st_mode) &&
+            access(folder, W_OK | X_OK) == 0 && !machine_folder_is_memory(folder)) {
+            return folder;
+        }
+    }
+    return NULL;
+}

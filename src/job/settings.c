@@ -1,0 +1,160 @@
+#include "job/settings.h"
+
+#include "base/array.h"
+#include "base/quantity.h"
+#include "job/job.h"
+#include "job/machine.h"
+
+#define DEFAULT_WORKER_TIMEOUT 30.0
+#define DEFAULT_CHECKPOINT_INTERVAL 10.0
+#define MOST_SECONDS 1e9
+
+/* These decide the rows, or how saved work is cut up. */
+static const option_spec DEFINING[] = {
+    {"include", 0, "GLOB", "Read only the files that match"},
+    {"exclude", 0, "GLOB", "Leave out the files that match"},
+    {"files-from", 0, "LIST", "Read the inputs named in this file, one a line"},
+    {"skip-bad-files", 0, NULL, "Go on past damaged files, and list them"},
+    {"local-input", 0, NULL, "Each node reads the inputs on its own disk"},
+    {"delimiter", 0, "STRING", "What ends a record, instead of a line end"},
+    {"encoding", 0, "NAME", "The encoding of the text, such as latin1"},
+    {"split-size", 0, "SIZE", "Input for one map task (default: from the input)"},
+    {"reducers", 0, "R", "Number of partitions (default: from the input)"},
+};
+
+static const option_spec OPERATIONAL[] = {
+    {"memory", 0, "SIZE", "Cap for each rank, from 32M (default: a share of the node)"},
+    {"scratch", 0, "DIR", "Where to spill (default: $TMPDIR, /tmp or /var/tmp)"},
+    {"checkpoint", 0, "DIR", "Keep finished work here; the same command resumes"},
+    {"checkpoint-interval", 0, "SECONDS", "How often to save (default: 10)"},
+    {"worker-timeout", 0, "SECONDS", "Silence after which a rank is lost (default: 30)"},
+    {"task-timeout", 0, "SECONDS", "Time after which an attempt fails (default: none)"},
+    {"no-backup-tasks", 0, NULL, "Never repeat a task that is late"},
+    {"isolate", 0, NULL, "Run each attempt in a child process"},
+    {"skip-bad-records", 0, "N", "Skip up to N records on which map fails or crashes"},
+    {"stats", 0, "FILE", "Write the run's figures as JSON"},
+    {"quiet", 0, NULL, "Show only warnings and errors"},
+    {"help", 0, NULL, "Show this help"},
+    {"version", 0, NULL, "Show the version"},
+};
+
+bool settings_declare_options(options *all, failure *why)
+{
+    return output_declare_options(all, why) &&
+           options_declare(all, DEFINING, COUNT_OF(DEFINING), why) &&
+           options_declare(all, OPERATIONAL, COUNT_OF(OPERATIONAL), why);
+}
+
+bool settings_option_is_operational(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(OPERATIONAL); i++) {
+        if (strcmp(OPERATIONAL[i].name, name) == 0) {
+            return true;
+        }
+    }
+    return strcmp(name, "overwrite") == 0;
+}
+
+void settings_set_memory(settings *chosen, uint64_t total)
+{
+    chosen->memory = (memory_budget){
+        .total = total,
+        .store = total / 8 * 3,
+        .work = total / 4,
+        .staging = total / 16,
+        .inbox = min_u64(total / 8, GIB), /* MPI's displacements are int */
+        .round = clamp_u64(total / 16, 2 * MIB, 32 * MIB),
+    };
+    chosen->format.size_limit = min_u64(total / 8, GIB);
+}
+
+static bool is_given(const options *all, const char *name)
+{
+    return options_get(all, name) != NULL;
+}
+
+static bool read_path(const options *all, const char *name, const char **path, failure *why)
+{
+    *path = options_get(all, name);
+    return *path == NULL || **path != '\0' || refuse(why, "--%s needs a path", name);
+}
+
+static bool read_input(const mr_job *job, settings *chosen, failure *why)
+{
+    const options *all = &job->options;
+    chosen->selection = (input_selection){
+        .arguments = &job->inputs,
+        .include = &options_find(all, "include")->values,
+        .exclude = &options_find(all, "exclude")->values,
+        .node_local = is_given(all, "local-input"),
+    };
+    chosen->format.record_size = job->record_size;
+    chosen->format.one_file_per_split = job->plans_by_input;
+    chosen->format.encoding = options_get(all, "encoding");
+    chosen->format.skip_bad_files = is_given(all, "skip-bad-files");
+    const char *delimiter = options_get(all, "delimiter");
+    if (delimiter != NULL && *delimiter == '\0') {
+        return refuse(why, "--delimiter cannot be empty");
+    }
+    chosen->format.delimiter = mr_string(delimiter != NULL ? delimiter : "");
+    return read_path(all, "files-from", &chosen->selection.files_from, why) &&
+           (job->inputs.count > 0 || chosen->selection.files_from != NULL ||
+            refuse(why, "name at least one input file or folder (see --help)"));
+}
+
+static bool read_sizes(const options *all, settings *chosen, failure *why)
+{
+    int64_t split_size = 0;
+    int64_t reducers = 0;
+    int64_t memory = 0;
+    if (!options_get_int(all, "split-size", 1, INT64_MAX, &split_size, why) ||
+        !options_get_int(all, "reducers", 1, MOST_REDUCERS, &reducers, why) ||
+        !options_get_int(all, "memory", 0, INT64_MAX, &memory, why)) {
+        return false;
+    }
+    chosen->split_size = (uint64_t)split_size;
+    chosen->reducers = (uint32_t)reducers;
+    if (!is_given(all, "memory")) {
+        return true;
+    }
+    if ((uint64_t)memory < LEAST_MEMORY) {
+        return refuse(why, "--memory must be at least 32M, not %s", options_get(all, "memory"));
+    }
+    settings_set_memory(chosen, (uint64_t)memory);
+    return true;
+}
+
+static bool read_faults(const options *all, settings *chosen, failure *why)
+{
+    int64_t skip = 0;
+    bool ok =
+        options_get_double(all, "worker-timeout", 0.1, MOST_SECONDS, &chosen->worker_timeout,
+                           why) &&
+        options_get_double(all, "task-timeout", 0.001, MOST_SECONDS, &chosen->task_timeout, why) &&
+        options_get_double(all, "checkpoint-interval", 0, MOST_SECONDS,
+                           &chosen->checkpoint_interval, why) &&
+        options_get_int(all, "skip-bad-records", 0, INT64_MAX, &skip, why) &&
+        read_path(all, "checkpoint", &chosen->checkpoint, why);
+    chosen->skip_bad_records = (uint64_t)skip;
+    chosen->backups = !is_given(all, "no-backup-tasks");
+    /* A thread that hangs cannot be ended, but a child process can. */
+    chosen->isolate = is_given(all, "isolate") || skip > 0 || chosen->task_timeout > 0;
+    return ok;
+}
+
+settings settings_defaults(void)
+{
+    return (settings){.worker_timeout = DEFAULT_WORKER_TIMEOUT,
+                      .checkpoint_interval = DEFAULT_CHECKPOINT_INTERVAL};
+}
+
+bool settings_read(const mr_job *job, settings *chosen, failure *why)
+{
+    const options *all = &job->options;
+    *chosen = settings_defaults();
+    chosen->quiet = is_given(all, "quiet");
+    return read_faults(all, chosen, why) && read_sizes(all, chosen, why) &&
+           output_from_options(all, &chosen->output, why) &&
+           read_path(all, "scratch", &chosen->scratch, why) &&
+           read_path(all, "stats", &chosen->stats, why) && read_input(job, chosen, why);
+}

@@ -1,0 +1,55 @@
+/* The options that every job has, parsed. Strings are borrowed from the job. */
+#ifndef JOB_SETTINGS_H
+#define JOB_SETTINGS_H
+
+#include "input/input.h"
+#include "result/output.h"
+
+enum {
+    MOST_REDUCERS = 1000000
+};
+
+/* How a rank divides --memory. Mapping and reducing take turns, so they share `work`. */
+typedef struct memory_budget {
+    size_t total;
+    size_t store;   /* map output, before it spills */
+    size_t work;    /* the combiner; or sort entries, then merge buffers */
+    size_t staging; /* while mapping, beside the largest input record */
+    size_t inbox;   /* each of two, while reducing */
+    size_t round;   /* the shuffle's send buffer, and its receive buffer */
+} memory_budget;
+
+typedef struct settings {
+    output_spec output;
+    input_selection selection; /* but for own_paths */
+    input_format format;
+    uint64_t split_size; /* 0 to choose one */
+    uint32_t reducers;   /* 0 to choose a number */
+    memory_budget memory;
+    const char *scratch; /* or NULL */
+
+    double worker_timeout;
+    double task_timeout; /* or 0 */
+    const char *checkpoint;
+    double checkpoint_interval;
+    bool backups;
+    bool isolate;
+    uint64_t skip_bad_records;
+
+    const char *stats;
+    bool quiet;
+} settings;
+
+bool settings_declare_options(options *all, failure *why);
+
+settings settings_defaults(void);
+
+/* Leaves `memory` zeroed unless --memory was given. Even on failure the time-outs are usable. */
+bool settings_read(const mr_job *job, settings *chosen, failure *why);
+
+void settings_set_memory(settings *chosen, uint64_t total);
+
+/* Whether a checkpoint stays good when this option changes. */
+bool settings_option_is_operational(const char *name);
+
+#endif

@@ -1,0 +1,244 @@
+/* Between the scheduler and the workers: answers become events, and actions become orders. */
+#include "master/state.h"
+
+#include <inttypes.h>
+
+#include "task/pass.h"
+
+enum {
+    SPLIT_TEXT_SIZE = 1024
+};
+
+static uint32_t number_at(const buffer *numbers, uint32_t index)
+{
+    uint32_t number;
+    memcpy(&number, numbers->data + index * sizeof number, sizeof number);
+    return number;
+}
+
+static void describe_split(const master *self, uint32_t split, char *text)
+{
+    buffer encoded = {0};
+    split_plan_encode(self->plan, split, &encoded);
+    split_describe(buffer_bytes(&encoded), text, SPLIT_TEXT_SIZE);
+    buffer_free(&encoded);
+}
+
+static void order_map(master *self, const action *next)
+{
+    message order = {.kind = MESSAGE_MAP,
+                     .order = next->order,
+                     .segment = next->segment,
+                     .task = next->task,
+                     .attempt = (uint32_t)self->log.attempt_count,
+                     .flags = (next->seal ? FLAG_SEAL : 0) | (next->isolate ? FLAG_ISOLATE : 0)};
+    attempt_entry entry = {
+        .kind = ATTEMPT_SEAL, .rank = next->rank, .task = next->task, .backup = next->backup};
+    buffer split = {0};
+    if (next->kind == ACTION_RESTORE) {
+        entry.kind = ATTEMPT_RESTORE;
+        order.kind = MESSAGE_RESTORE;
+        order.text = self->restorable.paths.items[next->segment];
+    } else if (next->task != SCHED_NONE) {
+        entry.kind = self->sampling ? ATTEMPT_SAMPLE : ATTEMPT_MAP;
+        entry.bytes = self->weights[next->task];
+        split_plan_encode(self->plan, next->task, &split);
+        order.body = buffer_bytes(&split);
+    }
+    journal_enter(&self->log, self->sampling ? PHASE_SAMPLE : PHASE_MAP);
+    if (buffer_check(&split, &self->why) && journal_add_attempt(&self->log, entry, &self->why)) {
+        master_send(self, next->rank, &order);
+    }
+    buffer_free(&split);
+}
+
+static void accept_segment(master *self, uint32_t segment)
+{
+    if (!self->sampling && segment < self->restorable.paths.count) {
+        self->log.splits_resumed += number_at(&self->restorable.split_counts, segment);
+    }
+    if (harvest_accept_segment(self->crop, segment, &self->why) &&
+        self->log.skipped_records.count > self->chosen->skip_bad_records) {
+        fail(&self->why, "there are more bad records than --skip-bad-records %" PRIu64 " allows",
+             self->chosen->skip_bad_records);
+    }
+}
+
+static void order_feed(master *self, const action *next)
+{
+    const work_shape *shape = &self->shape;
+    message order = {.kind = MESSAGE_FEED,
+                     .task = next->task,
+                     .attempt = next->attempt,
+                     .flags = next->isolate ? FLAG_ISOLATE : 0};
+    attempt_entry entry = {
+        .kind = ATTEMPT_REDUCE, .rank = next->rank, .task = next->task, .backup = next->backup};
+    uint32_t entry_number = (uint32_t)self->log.attempt_count;
+    buffer_append(&self->reduce_entries, &entry_number, sizeof entry_number);
+    buffer_put_u64(&self->feeds, next->rank);
+    buffer_put_u64(&self->feeds, next->task);
+    buffer numbers = {0};
+    if (buffer_check(&self->reduce_entries, &self->why) && buffer_check(&self->feeds, &self->why) &&
+        journal_add_attempt(&self->log, entry, &self->why) &&
+        harvest_map_counters(self->crop, &order.body, &self->why) &&
+        (self->context->job->arrangement != MR_INPUT_ORDER ||
+         harvest_records_before(self->crop, self->plan,
+                                first_split_of(next->task, shape->splits, shape->partitions),
+                                first_split_of(next->task + 1, shape->splits, shape->partitions),
+                                &numbers, &self->why))) {
+        order.extra = buffer_bytes(&numbers);
+        master_send(self, next->rank, &order);
+    }
+    buffer_free(&numbers);
+}
+
+static void order_wave(master *self, uint32_t wave)
+{
+    journal_enter(&self->log, PHASE_REDUCE);
+    self->log.waves++;
+    master_broadcast(
+        self, &(message){.kind = MESSAGE_WAVE, .wave = wave, .body = buffer_bytes(&self->feeds)});
+    buffer_clear(&self->feeds);
+}
+
+static void give_up(master *self, uint32_t task, const message *cause)
+{
+    if (cause->kind != MESSAGE_MAP_DONE) {
+        fail(&self->why, "reduce task %" PRIu32 " failed %d times: %s", task, SCHED_MOST_ATTEMPTS,
+             cause->text);
+        return;
+    }
+    char split[SPLIT_TEXT_SIZE];
+    describe_split(self, task, split);
+    fail(&self->why, "map task %" PRIu32 " (%s) failed %d times: %s", task, split,
+         SCHED_MOST_ATTEMPTS, cause->text);
+}
+
+static void report_no_holder(master *self, uint32_t task)
+{
+    char split[SPLIT_TEXT_SIZE];
+    describe_split(self, task, split);
+    fail(&self->why, "every rank that can read %s is lost", split);
+}
+
+static void perform(master *self, const action *next, const message *cause)
+{
+    switch (next->kind) {
+    case ACTION_MAP:
+    case ACTION_RESTORE:
+        order_map(self, next);
+        break;
+    case ACTION_ACCEPT:
+        accept_segment(self, next->segment);
+        break;
+    case ACTION_DROP:
+        harvest_drop_segment(self->crop, next->segment);
+        master_send(self, next->rank, &(message){.kind = MESSAGE_DROP, .segment = next->segment});
+        break;
+    case ACTION_FEED:
+        order_feed(self, next);
+        break;
+    case ACTION_WAVE:
+        order_wave(self, next->wave);
+        break;
+    case ACTION_COMMIT:
+        harvest_take_part(self->crop, next->task, cause->text, cause->body, &self->why);
+        break;
+    case ACTION_CANCEL:
+        master_send(self, next->rank, &(message){.kind = MESSAGE_CANCEL, .attempt = next->attempt});
+        break;
+    case ACTION_FINISH:
+        self->pass_is_complete = true;
+        break;
+    case ACTION_STOPPED:
+        self->stop_deadline = 0;
+        break;
+    case ACTION_GIVE_UP:
+        give_up(self, next->task, cause);
+        break;
+    case ACTION_NO_HOLDER:
+        report_no_holder(self, next->task);
+        break;
+    }
+}
+
+void dispatch_event(master *self, event happened, const message *cause)
+{
+    static const message no_cause = {.text = ""};
+    /* A job that is ending starts nothing new, but follows its last wave to the end. */
+    if (!self->stop_is_ordered &&
+        (failure_is_set(&self->why) || (self->stop_requested && self->saved != NULL))) {
+        self->stop_is_ordered = true;
+        dispatch_event(self, (event){.kind = EVENT_STOP}, NULL);
+    }
+    happened.now = self->context->awake;
+    scheduler_step(self->sched, &happened, &self->why);
+    for (action next; scheduler_next_action(self->sched, &next);) {
+        perform(self, &next, cause != NULL ? cause : &no_cause);
+    }
+}
+
+static attempt_end ending_of(const message *answer)
+{
+    if ((answer->flags & FLAG_DROPPED) != 0) {
+        return END_DROPPED;
+    }
+    return answer->status == MR_OK ? END_SUCCEEDED : END_FAILED;
+}
+
+static event_kind take_map_answer(master *self, const message *answer)
+{
+    attempt_end ending = ending_of(answer);
+    journal_end_attempt(&self->log, answer->attempt, ending, (double)answer->micros * 1e-6);
+    self->log.spilled_bytes += answer->bytes;
+    if (ending == END_FAILED && self->log.attempts[answer->attempt].kind == ATTEMPT_RESTORE) {
+        say("warning: %s; that work runs again", answer->text);
+    } else if (ending == END_FAILED && answer->status == MR_REFUSED) {
+        refuse(&self->why, "%s", answer->text);
+    }
+    bool held = ending == END_SUCCEEDED &&
+                ((answer->flags & FLAG_SEAL) == 0 ||
+                 harvest_hold_segment(self->crop, answer->segment, answer->body, &self->why));
+    return held ? EVENT_MAPPED : EVENT_MAP_FAILED;
+}
+
+static event_kind take_reduce_answer(master *self, uint32_t rank, const message *answer)
+{
+    if (answer->attempt == SCHED_NONE) {
+        return EVENT_WAVE_ENDED;
+    }
+    uint32_t entry = number_at(&self->reduce_entries, answer->attempt);
+    if (answer->kind == MESSAGE_WAVE_ENDED) {
+        self->log.attempts[entry].bytes = answer->bytes;
+        journal_add_shuffle(&self->log, rank, answer->body);
+        return EVENT_WAVE_ENDED;
+    }
+    attempt_end ending = ending_of(answer);
+    journal_end_attempt(&self->log, entry, ending, (double)answer->micros * 1e-6);
+    if (answer->kind == MESSAGE_REDUCED) {
+        return EVENT_REDUCED;
+    }
+    if (ending != END_FAILED) {
+        return ending == END_SUCCEEDED ? EVENT_PART_SAVED : EVENT_REDUCE_DROPPED;
+    }
+    if (answer->status == MR_REFUSED) {
+        refuse(&self->why, "%s", answer->text);
+    }
+    return EVENT_REDUCE_FAILED;
+}
+
+void dispatch_answer(master *self, uint32_t rank, const message *answer)
+{
+    if (!self->pass_is_running || (self->pass_is_complete && answer->kind != MESSAGE_WAVE_ENDED)) {
+        return;
+    }
+    event happened = {.kind = answer->kind == MESSAGE_MAP_DONE
+                                  ? take_map_answer(self, answer)
+                                  : take_reduce_answer(self, rank, answer),
+                      .rank = rank,
+                      .order = answer->order,
+                      .wave = answer->wave,
+                      .attempt = answer->attempt,
+                      .bytes = answer->bytes};
+    dispatch_event(self, happened, answer);
+}

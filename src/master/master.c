@@ -1,0 +1,210 @@
+#include "master/state.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "job/job.h"
+
+static bool greet_workers(master *self)
+{
+    if (!master_in_background(self, plan_open_places)) {
+        return false;
+    }
+    self->leases_are_taken = true;
+    master_broadcast(self,
+                     &(message){.kind = MESSAGE_WELCOME, .text = workspace_path(self->space)});
+    while (self->awaited > 0 && !failure_is_set(&self->why)) {
+        master_pump(self);
+    }
+    return !failure_is_set(&self->why);
+}
+
+static bool plan(master *self)
+{
+    if (!master_in_background(self, plan_work)) {
+        return false;
+    }
+    journal *log = &self->log;
+    log->input_files = input_list_file_count(self->files);
+    log->input_bytes = input_list_stored_bytes(self->files);
+    log->split_size = self->shape.split_size;
+    log->splits = self->shape.splits;
+    log->partitions = self->shape.partitions;
+    for (uint32_t split = 0; split < log->splits; split++) {
+        log->expected_bytes += self->weights[split];
+    }
+    return true;
+}
+
+static bool publish(master *self, failure *why)
+{
+    const mr_job *job = self->context->job;
+    provenance origin = {job->name, job_options_json(job), json_from_strings(&job->inputs),
+                         json_from_counters(&self->log.totals)};
+    commit_request request = {.schema = job_result_schema(job),
+                              .origin = &origin,
+                              .parts = harvest_parts(self->crop),
+                              .part_count = self->shape.partitions,
+                              .keep_parts = self->saved != NULL,
+                              .memory = self->chosen->memory.work,
+                              .notes = harvest_note_sink(self->crop)};
+    bool ok = ((origin.options != NULL && origin.inputs != NULL && origin.counters != NULL) ||
+               fail_memory(why)) &&
+              workspace_commit(self->space, &request, why);
+    json_decref(origin.options);
+    json_decref(origin.inputs);
+    json_decref(origin.counters);
+    return ok;
+}
+
+static bool commit(master *self)
+{
+    /* A run that was taken over while it slept must not publish. */
+    if (self->saved != NULL && !checkpoint_refresh(self->saved, &self->why)) {
+        return false;
+    }
+    journal_enter(&self->log, PHASE_COMMIT);
+    return master_in_background(self, publish);
+}
+
+static void announce_outcome(master *self)
+{
+    buffer totals = {0};
+    counters_encode(&self->log.totals, &totals);
+    master_broadcast(self, &(message){.kind = MESSAGE_FINISH,
+                                      .status = self->why.status,
+                                      .text = self->why.message,
+                                      .body = buffer_bytes(&totals)});
+    buffer_free(&totals);
+    self->finishing = true;
+    self->awaited = 0;
+    for (uint32_t rank = 0; rank < self->size; rank++) {
+        self->awaited += !self->members[rank].lost;
+    }
+    while (self->awaited > 0) {
+        master_pump(self);
+    }
+}
+
+static void clear_away(chore *work)
+{
+    master *self = (master *)work;
+    workspace_close(self->space);
+    checkpoint_close(self->saved, self->committed);
+}
+
+static void forget_places(chore *work)
+{
+    master *self = (master *)work;
+    self->space = NULL;
+    self->saved = NULL;
+}
+
+/* Removing thousands of files takes a while, and the workers must go on hearing from us. */
+static void close_places(master *self)
+{
+    self->leases_are_taken = false;
+    self->closing = (chore){.run = clear_away, .done = forget_places};
+    if (self->space != NULL) {
+        crew_submit(self->context->threads, LANE_DISK, &self->closing);
+    }
+    while (self->space != NULL) {
+        master_pump(self);
+    }
+}
+
+static void tell_user(const master *self)
+{
+    const settings *chosen = self->chosen;
+    failure trouble = {0};
+    if (chosen->stats != NULL && self->plan != NULL &&
+        !journal_save_stats(&self->log, &self->why, chosen->stats, &trouble)) {
+        say("warning: %s", trouble.message);
+    }
+    if (self->committed && !chosen->quiet && chosen->output.kind != OUTPUT_PRINTED) {
+        journal_say_summary(&self->log, chosen->output.path);
+    }
+}
+
+static bool all_is_sent(const master *self)
+{
+    for (uint32_t rank = 0; rank < self->size; rank++) {
+        if (!self->members[rank].lost && !mailbox_is_flushed(self->mail, rank)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void release_workers(master *self)
+{
+    master_broadcast(
+        self, &(message){.kind = MESSAGE_RELEASE, .flags = self->damaged ? FLAG_DAMAGED : 0});
+    double deadline = self->context->awake + self->chosen->worker_timeout;
+    while (!worker_has_ended(self->local) ||
+           (!all_is_sent(self) && self->context->awake < deadline)) {
+        mailbox_poll(self->mail);
+        worker_poll(self->local, false);
+    }
+}
+
+/* The phases of a run. */
+static void lead(master *self)
+{
+    self->committed = greet_workers(self) && plan(self) && pass_sample_keys(self) &&
+                      pass_map_and_reduce(self) && commit(self);
+    journal_enter(&self->log, PHASE_ENDED);
+    announce_outcome(self);
+    close_places(self);
+    tell_user(self);
+    release_workers(self);
+}
+
+static void master_free(master *self)
+{
+    for (uint32_t rank = 0; self->members != NULL && rank < self->size; rank++) {
+        buffer_free(&self->members[rank].own_files);
+    }
+    free(self->members);
+    mailbox_free(self->mail);
+    harvest_free(self->crop);
+    journal_release(&self->log);
+    scheduler_free(self->sched);
+    split_plan_free(self->plan);
+    input_list_free(self->files);
+    string_list_free(&self->restorable.paths);
+    buffer_free(&self->restorable.split_counts);
+    buffer_free(&self->shape.boundaries);
+    buffer_free(&self->feeds);
+    buffer_free(&self->reduce_entries);
+    buffer_free(&self->wire);
+    free(self->weights);
+    free(self->lost_folder);
+    free(self);
+}
+
+bool master_lead(rank_context *context, worker *local, const failure *cannot_start, failure *why)
+{
+    master *self = array_new(1, sizeof *self, why);
+    if (self == NULL) {
+        return false;
+    }
+    self->context = context;
+    self->chosen = &context->chosen;
+    self->local = local;
+    self->why = *cannot_start;
+    self->size = self->awaited = comm_size(context->ranks);
+    self->members = array_new(self->size, sizeof *self->members, why);
+    self->mail = mailbox_for_master(context->ranks, context->mail, why);
+    self->crop = harvest_new(&self->log, why);
+    bool ok =
+        self->members != NULL && self->mail != NULL && self->crop != NULL &&
+        journal_init(&self->log, context->job != NULL ? context->job->name : "", self->size, why);
+    if (ok) {
+        self->log.node_count = comm_node_count(context->ranks);
+        self->log.memory = context->chosen.memory.total;
+        lead(self);
+    }
+    master_free(self);
+    return ok;
+}

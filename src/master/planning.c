@@ -1,0 +1,160 @@
+/* The steps before the first task. They read the file system, so they run in the background. */
+#include "master/state.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/file.h"
+#include "job/machine.h"
+#include "master/sizing.h"
+#include "task/reducer.h"
+
+/* Found out now, so that a job cannot commit and then fail over its figures. */
+static bool check_writable(const char *option_name, const char *path, failure *why)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+        return refuse(why, "--%s %s is a folder", option_name, path);
+    }
+    char *parent = path_parent(path, why);
+    bool ok = parent != NULL && (access(parent, W_OK | X_OK) == 0 ||
+                                 refuse_errno(why, "--%s: cannot write %s", option_name, path));
+    free(parent);
+    return ok;
+}
+
+/* Printed rows pass through part files too, which every node must be able to write. */
+static const char *place_for_printed_parts(const master *self)
+{
+    const char *folder =
+        self->chosen->scratch != NULL ? self->chosen->scratch : machine_default_scratch();
+    bool usable = folder != NULL && access(folder, W_OK | X_OK) == 0;
+    return usable && comm_node_count(self->context->ranks) == 1 ? folder : ".";
+}
+
+bool plan_open_places(master *self, failure *why)
+{
+    const settings *chosen = self->chosen;
+    if (chosen->stats != NULL && !check_writable("stats", chosen->stats, why)) {
+        return false;
+    }
+    self->space = workspace_open(&chosen->output, place_for_printed_parts(self), why);
+    if (self->space == NULL) {
+        return false;
+    }
+    self->lost_folder = string_format(why, "%s/" LOST_FOLDER, workspace_path(self->space));
+    char *parts = string_format(why, "%s/" PARTS_FOLDER, workspace_path(self->space));
+    bool ok = self->lost_folder != NULL && parts != NULL && folder_make(self->lost_folder, why) &&
+              folder_make(parts, why);
+    free(parts);
+    if (ok && chosen->checkpoint != NULL) {
+        self->saved = checkpoint_open(chosen->checkpoint, why);
+        ok = self->saved != NULL;
+    }
+    return ok;
+}
+
+static input_list *join_node_lists(const master *self, failure *why)
+{
+    const comm *ranks = self->context->ranks;
+    uint32_t nodes = comm_node_count(ranks);
+    mr_bytes *lists = array_new(nodes, sizeof *lists, why);
+    const char **names = array_new(nodes, sizeof *names, why);
+    bool ok = lists != NULL && names != NULL;
+    for (uint32_t rank = 0, node = 0; ok && rank < self->size; rank++) {
+        if (comm_node_of(ranks, rank) == node) {
+            ok = self->members[rank].ready ||
+                 fail(why, "rank %u was lost before it had listed its node's files", rank);
+            lists[node] = buffer_bytes(&self->members[rank].own_files);
+            names[node++] = self->log.ranks[rank].host;
+        }
+    }
+    input_list *files = ok ? input_list_join(lists, names, nodes, why) : NULL;
+    free(lists);
+    free(names);
+    return files;
+}
+
+static void choose_shape(master *self)
+{
+    uint64_t bytes = input_list_expected_bytes(self->files);
+    sizing_choose(self->context->job, self->chosen, bytes, self->size, &self->shape.split_size,
+                  &self->shape.partitions);
+}
+
+static bool cut_splits(master *self, failure *why)
+{
+    self->plan = split_plan_make(self->files, &self->chosen->format, self->shape.split_size,
+                                 harvest_note_sink(self->crop), why);
+    if (self->plan == NULL) {
+        return false;
+    }
+    uint32_t splits = split_plan_count(self->plan);
+    if (self->resuming && splits != self->shape.splits) {
+        return refuse(why, "cannot resume from %s: the inputs no longer split as they did",
+                      self->chosen->checkpoint);
+    }
+    self->shape.splits = splits;
+    self->weights = array_new(splits, sizeof *self->weights, why);
+    for (uint32_t split = 0; self->weights != NULL && split < splits; split++) {
+        self->weights[split] = split_plan_weight(self->plan, split);
+    }
+    return self->weights != NULL;
+}
+
+bool plan_work(master *self, failure *why)
+{
+    self->files = self->chosen->selection.node_local
+                      ? join_node_lists(self, why)
+                      : list_inputs(self->context, harvest_note_sink(self->crop), why);
+    if (self->files == NULL ||
+        (self->saved != NULL && !checkpoint_load_plan(self->saved, self->context->job, self->files,
+                                                      &self->shape, &self->resuming, why))) {
+        return false;
+    }
+    if (!self->resuming) {
+        choose_shape(self);
+    }
+    return cut_splits(self, why);
+}
+
+static bool resume_segment(void *context, const char *path, const uint32_t *splits, size_t count,
+                           failure *why)
+{
+    master *self = context;
+    if (!scheduler_add_saved_segment(self->sched, splits, count)) {
+        return true;
+    }
+    uint32_t size = (uint32_t)count;
+    buffer_append(&self->restorable.split_counts, &size, sizeof size);
+    return buffer_check(&self->restorable.split_counts, why) &&
+           string_list_add(&self->restorable.paths, path, why);
+}
+
+static bool resume_part(void *context, const char *path, uint32_t partition, mr_bytes report,
+                        failure *why)
+{
+    master *self = context;
+    if (partition >= self->shape.partitions || harvest_parts(self->crop)[partition].path != NULL) {
+        return true;
+    }
+    failure damage = {0};
+    reduce_report decoded;
+    if (!reduce_report_decode(report, &decoded, &damage) ||
+        !part_verify(path, &self->chosen->output, &decoded.part, &damage)) {
+        say("warning: %s; that work runs again", damage.message);
+        return true;
+    }
+    self->log.partitions_resumed++;
+    scheduler_add_saved_partition(self->sched, partition);
+    return harvest_take_part(self->crop, partition, path, report, why);
+}
+
+bool plan_resume(master *self, failure *why)
+{
+    saved_work_visitor visitor = {resume_segment, resume_part, self};
+    return self->resuming ? checkpoint_visit(self->saved, &visitor, why)
+                          : checkpoint_save_plan(self->saved, &self->shape, why);
+}

@@ -1,0 +1,170 @@
+/* The master's event loop. */
+#include "master/state.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#define TICK_SECONDS 0.01
+#define REFRESH_SECONDS 1.0
+/* After SIGUSR1, how long running tasks get to finish and be saved. */
+#define STOP_SECONDS 15.0
+
+void master_send(master *self, uint32_t rank, const message *sent)
+{
+    if (!self->members[rank].lost) {
+        message_send(self->mail, rank, sent, &self->wire, &self->why);
+    }
+}
+
+void master_broadcast(master *self, const message *sent)
+{
+    for (uint32_t rank = 0; rank < self->size; rank++) {
+        master_send(self, rank, sent);
+    }
+}
+
+static void on_ready(master *self, uint32_t rank, const message *answer)
+{
+    member *sender = &self->members[rank];
+    sender->ready = true;
+    self->awaited -= !self->finishing;
+    self->log.ranks[rank].host = string_copy(answer->text, &self->why);
+    buffer_append(&sender->own_files, answer->body.data, answer->body.size);
+    buffer_check(&sender->own_files, &self->why);
+    harvest_take_notes(self->crop, answer->extra, &self->why);
+}
+
+static void on_signal(master *self, int number)
+{
+    if (self->log.phase >= PHASE_COMMIT) {
+        return; /* too late to be worth stopping */
+    }
+    if (number != SIGUSR1) {
+        self->interrupted = true;
+        failure_set(&self->why, self->chosen->checkpoint != NULL ? MR_STOPPED : MR_FAILED, 0,
+                    "stopped by signal %d (%s)%s", number, strsignal(number),
+                    self->chosen->checkpoint != NULL ? "; the same command resumes" : "");
+    } else if (!self->stop_requested) {
+        self->stop_requested = true;
+        self->stop_deadline = self->context->awake + STOP_SECONDS;
+        if (self->chosen->checkpoint == NULL) {
+            say("warning: SIGUSR1 asks the job to save and stop, but it has no --checkpoint: it"
+                " goes on");
+        }
+    }
+}
+
+static void on_fatal(master *self, uint32_t rank, const message *answer)
+{
+    if (self->log.phase >= PHASE_COMMIT) {
+        return; /* no worker is needed any more */
+    }
+    if (rank == 0 || answer->status == MR_REFUSED) {
+        failure_set(&self->why, (mr_status)answer->status, 0, "%s", answer->text);
+    } else {
+        fail(&self->why, "rank %" PRIu32 ": %s", rank, answer->text);
+    }
+}
+
+static void on_message(master *self, uint32_t rank, const message *answer)
+{
+    switch (answer->kind) {
+    case MESSAGE_HEARTBEAT:
+        break;
+    case MESSAGE_READY:
+        on_ready(self, rank, answer);
+        break;
+    case MESSAGE_FATAL:
+        on_fatal(self, rank, answer);
+        break;
+    case MESSAGE_SIGNAL:
+        on_signal(self, (int)answer->status);
+        break;
+    case MESSAGE_BYE:
+        self->members[rank].said_bye = true;
+        self->awaited--;
+        break;
+    default:
+        if (answer->pass == self->pass) {
+            dispatch_answer(self, rank, answer);
+        }
+    }
+}
+
+static bool read_messages(master *self)
+{
+    bool active = false;
+    mailbox_poll(self->mail);
+    uint32_t rank = 0;
+    for (mr_bytes encoded; mailbox_receive(self->mail, &rank, &encoded);) {
+        message answer;
+        /* A rank that was given up has no say, even if it wakes again. */
+        if (!self->members[rank].lost && message_decode(encoded, &answer, &self->why)) {
+            self->members[rank].last_heard = self->context->awake;
+            on_message(self, rank, &answer);
+            active |= answer.kind != MESSAGE_HEARTBEAT;
+        }
+    }
+    return active;
+}
+
+static void refresh_leases(master *self)
+{
+    if (self->context->awake - self->last_refresh < REFRESH_SECONDS || !self->leases_are_taken) {
+        return;
+    }
+    self->last_refresh = self->context->awake;
+    if (self->log.phase != PHASE_COMMIT) {
+        workspace_refresh(self->space); /* the commit does that itself, on its own thread */
+    }
+    failure ignored = {0};
+    if (self->saved != NULL) {
+        checkpoint_refresh(self->saved, self->log.phase < PHASE_COMMIT ? &self->why : &ignored);
+    }
+}
+
+void master_pump(master *self)
+{
+    bool active = read_messages(self);
+    roster_keep_watch(self);
+    refresh_leases(self);
+    if (self->pass_is_running && self->context->awake - self->last_tick >= TICK_SECONDS) {
+        self->last_tick = self->context->awake;
+        dispatch_event(self, (event){.kind = EVENT_TICK}, NULL);
+    }
+    worker_poll(self->local, active);
+}
+
+typedef struct background_step {
+    chore work;
+    master *owner;
+    bool (*step)(master *self, failure *why);
+    failure why;
+    bool finished;
+} background_step;
+
+static void run_step(chore *work)
+{
+    background_step *background = (background_step *)work;
+    background->step(background->owner, &background->why);
+}
+
+static void finish_step(chore *work)
+{
+    ((background_step *)work)->finished = true;
+}
+
+bool master_in_background(master *self, bool (*step)(master *self, failure *why))
+{
+    if (failure_is_set(&self->why)) {
+        return false;
+    }
+    background_step background = {{run_step, finish_step, NULL}, self, step, {0}, false};
+    crew_submit(self->context->threads, LANE_DISK, &background.work);
+    while (!background.finished) {
+        master_pump(self);
+    }
+    return failure_is_set(&background.why) ? fail_as(&self->why, &background.why)
+                                           : !failure_is_set(&self->why);
+}

@@ -1,0 +1,75 @@
+#include "master/sizing.h"
+
+#include "base/array.h"
+#include "base/quantity.h"
+#include "job/job.h"
+
+/* Enough tasks that the last one of a phase, for which the others wait, is a small share of it. */
+#define SPLITS_PER_RANK 32
+#define LEAST_SPLIT (256 * KIB)
+#define MOST_SPLIT (64 * MIB)
+
+#define LEAST_PARTITIONS_PER_RANK 4
+#define MOST_PARTITIONS_PER_RANK 64
+/* A partition of this size is sorted and gathered within the cache. */
+#define CACHED_PARTITION (16 * MIB)
+/* Each partition costs a file and a sync, which less input than this does not repay. */
+#define LEAST_INPUT_PER_PARTITION MIB
+/* Map's buffer must hold a piece of about this size for each partition. */
+#define LEAST_PIECE KIB
+
+/* A job that plans by its input alone has costly tasks, such as processes. */
+#define LEAST_COSTLY_SPLIT (4 * MIB)
+#define MOST_COSTLY_PARTITIONS 4096
+
+static uint64_t split_size_for(uint64_t input_bytes, uint32_t ranks)
+{
+    uint64_t size = clamp_u64(input_bytes / ranks / SPLITS_PER_RANK, LEAST_SPLIT, MOST_SPLIT);
+    return divide_up(size, 64 * KIB) * 64 * KIB;
+}
+
+static uint32_t partitions_for(const mr_job *job, uint64_t input_bytes, uint32_t ranks,
+                               const memory_budget *memory)
+{
+    uint64_t for_balance = min_u64((uint64_t)ranks * LEAST_PARTITIONS_PER_RANK,
+                                   divide_up(input_bytes, LEAST_INPUT_PER_PARTITION));
+    uint64_t for_cache = input_bytes / CACHED_PARTITION;
+    /* Two thirds full on average, so that nearly every one fits in an inbox. */
+    uint64_t for_memory = divide_up(input_bytes, memory->inbox / 3 * 2);
+    if (job->arrangement == MR_INPUT_ORDER) {
+        for_cache = for_memory = input_bytes / GIB; /* nothing is sorted */
+    } else if (job->aggregate != 0 || job->combine != NULL) {
+        for_cache /= 2; /* the output is probably the smaller */
+        for_memory /= 2;
+    }
+    uint64_t count = max_u64(min_u64(for_cache, (uint64_t)ranks * MOST_PARTITIONS_PER_RANK),
+                             min_u64(for_memory, memory->staging / LEAST_PIECE));
+    count = max_u64(count, for_balance);
+    if (count > ranks) {
+        count = divide_up(count, ranks) * ranks;
+    }
+    return (uint32_t)clamp_u64(count, 1, MOST_REDUCERS);
+}
+
+void sizing_choose(const mr_job *job, const settings *chosen, uint64_t input_bytes, uint32_t ranks,
+                   uint64_t *split_size, uint32_t *partitions)
+{
+    if (job->plans_by_input) {
+        *split_size = max_u64(split_size_for(input_bytes, 2), LEAST_COSTLY_SPLIT);
+        *partitions = (uint32_t)clamp_u64(divide_up(input_bytes, CACHED_PARTITION), 1,
+                                          MOST_COSTLY_PARTITIONS);
+    } else {
+        *split_size = split_size_for(input_bytes, ranks);
+        *partitions = partitions_for(job, input_bytes, ranks, &chosen->memory);
+    }
+    *split_size = chosen->split_size > 0 ? chosen->split_size : *split_size;
+    *partitions = chosen->reducers > 0 ? chosen->reducers : *partitions;
+}
+
+/* Each block gives several keys. About a hundred a partition put its size within a tenth. */
+uint32_t sizing_sample_blocks(uint32_t splits, uint32_t partitions)
+{
+    uint64_t blocks =
+        clamp_u64(16 * (uint64_t)partitions, 512, max_u64(4096, 4 * (uint64_t)partitions));
+    return (uint32_t)divide_up(blocks, splits);
+}

@@ -1,0 +1,98 @@
+/* The inside of the master, shared by its files. */
+#ifndef MASTER_STATE_H
+#define MASTER_STATE_H
+
+#include "checkpoint/checkpoint.h"
+#include "master/harvest.h"
+#include "master/master.h"
+#include "sched/scheduler.h"
+#include "worker/protocol.h"
+
+typedef struct member {
+    double last_heard;
+    bool ready;
+    bool said_bye;
+    bool lost;
+    buffer own_files; /* with --local-input, from the first rank of each node */
+} member;
+
+/* A segment that a checkpoint holds, by its number in the scheduler. */
+typedef struct saved_segments {
+    string_list paths;
+    buffer split_counts; /* of uint32_t */
+} saved_segments;
+
+typedef struct master {
+    chore closing;
+    rank_context *context;
+    const settings *chosen;
+    worker *local;
+    mailbox *mail;
+    buffer wire;
+    failure why; /* once set, the job is ending */
+    bool interrupted;
+    bool damaged;
+    bool committed;
+    journal log;
+    harvest *crop;
+
+    member *members;
+    uint32_t size;
+    uint32_t awaited; /* ranks whose readiness, or whose goodbye, is still to come */
+    bool finishing;
+    double last_heartbeat;
+    double last_roll_call;
+    double last_refresh;
+    double last_tick;
+
+    bool leases_are_taken;
+    workspace *space;
+    char *lost_folder;
+    checkpoint *saved;
+    bool resuming;
+    saved_segments restorable;
+    input_list *files;
+    split_plan *plan;
+    work_shape shape;
+    uint64_t *weights;
+
+    scheduler *sched;
+    uint32_t pass;
+    bool sampling;
+    bool pass_is_running;
+    bool pass_is_complete;
+    bool stop_requested;
+    bool stop_is_ordered;
+    double stop_deadline;
+    buffer feeds;          /* of the wave being put together */
+    buffer reduce_entries; /* of uint32_t: each reduce attempt's number in the journal */
+} master;
+
+/* pump.c */
+void master_send(master *self, uint32_t rank, const message *sent);
+void master_broadcast(master *self, const message *sent);
+
+/* One turn of the event loop, for both the master and its own worker. */
+void master_pump(master *self);
+
+/* Runs `step` on the disk thread while this one keeps the ranks in touch. It may use what the event
+ * loop leaves alone between passes. */
+bool master_in_background(master *self, bool (*step)(master *self, failure *why));
+
+/* roster.c */
+void roster_keep_watch(master *self);
+
+/* dispatch.c */
+void dispatch_event(master *self, event happened, const message *cause);
+void dispatch_answer(master *self, uint32_t rank, const message *answer);
+
+/* planning.c */
+bool plan_open_places(master *self, failure *why);
+bool plan_work(master *self, failure *why);
+bool plan_resume(master *self, failure *why);
+
+/* passes.c */
+bool pass_sample_keys(master *self);
+bool pass_map_and_reduce(master *self);
+
+#endif

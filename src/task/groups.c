@@ -1,0 +1,134 @@
+#include "task/groups.h"
+
+struct mr_values {
+    mr_task *task;
+    sorted_records *records;
+    key_order order;
+    mr_bytes key;    /* the first of the group */
+    mr_bytes group;  /* the part of it that its other keys share */
+    buffer key_copy; /* a merge reuses the memory of its records */
+
+    record current;
+    bool has_current;
+    bool handed_over; /* `current` has gone to the job, so the next value is another record */
+    bool in_group;
+
+    /* With an aggregate, `current` is a folded pair, and the record after its run is `ahead`. */
+    fold folding;
+    uint64_t total;
+    buffer folded_key;
+    record ahead;
+    bool has_ahead;
+};
+
+static inline mr_bytes keep(mr_values *values, buffer *copy, mr_bytes key)
+{
+    if (values->records->merging == NULL) {
+        return key;
+    }
+    buffer_clear(copy);
+    buffer_append(copy, key.data, key.size);
+    buffer_check(copy, values->task->why);
+    return buffer_bytes(copy);
+}
+
+/* Whether the record just read has this key, which is that of the record before it. */
+static inline bool repeats(const mr_values *values, record pair, mr_bytes key)
+{
+    const sorted_records *records = values->records;
+    return records->merging == NULL ? records->next[-1].repeats_key : mr_equal(pair.key, key);
+}
+
+static inline bool read_folded(mr_values *values)
+{
+    failure *why = values->task->why;
+    if (!values->has_ahead) {
+        return false;
+    }
+    mr_bytes key = keep(values, &values->folded_key, values->ahead.key);
+    values->total = load_u64(values->ahead.value.data);
+    while ((values->has_ahead = sorted_next(values->records, &values->ahead, why)) &&
+           repeats(values, values->ahead, key)) {
+        if (!fold_into(values->folding, &values->total, load_u64(values->ahead.value.data))) {
+            return fold_overflowed(why);
+        }
+    }
+    values->current = (record){key, mr_bytes_of(&values->total, sizeof values->total)};
+    return true;
+}
+
+static inline void advance(mr_values *values)
+{
+    bool folds = values->folding.aggregate != 0;
+    values->handed_over = false;
+    values->has_current = folds ? read_folded(values)
+                                : sorted_next(values->records, &values->current, values->task->why);
+    if (!values->has_current || values->key.data == NULL) {
+        values->in_group = false;
+    } else if (values->order.group != NULL) {
+        values->in_group = mr_equal(key_group(&values->order, values->current.key), values->group);
+    } else {
+        values->in_group = !folds && repeats(values, values->current, values->key);
+    }
+}
+
+bool mr_next_value(mr_values *values, mr_bytes *value)
+{
+    if (values->handed_over) {
+        advance(values);
+    }
+    if (!values->in_group || mr_should_stop(values->task)) {
+        return false;
+    }
+    values->handed_over = true;
+    *value = values->current.value;
+    return true;
+}
+
+mr_bytes mr_value_key(const mr_values *values)
+{
+    return values->in_group ? values->current.key : values->key;
+}
+
+static void reduce_each_group(mr_values *values, mr_reduce_fn *reduce)
+{
+    mr_task *task = values->task;
+    for (advance(values); values->has_current && task_goes_on(task);) {
+        values->key = keep(values, &values->key_copy, values->current.key);
+        values->group = key_group(&values->order, values->key);
+        values->in_group = true;
+        reduce(task, values->key, values);
+        for (mr_bytes unread; mr_next_value(values, &unread);) {
+        }
+    }
+}
+
+static void emit_each_total(mr_values *values)
+{
+    mr_task *task = values->task;
+    while (read_folded(values) && !mr_should_stop(task)) {
+        mr_emit(task, values->current.key, values->current.value);
+    }
+}
+
+void groups_reduce(mr_task *task, sorted_records *records, mr_reduce_fn *reduce, bool grouped)
+{
+    const mr_job *job = task->job;
+    mr_values values = {.task = task,
+                        .records = records,
+                        .order = job_key_order(job),
+                        .folding = {job->aggregate, job->value_type}};
+    if (!grouped) {
+        values.order.group = NULL;
+    }
+    if (job->aggregate != 0) {
+        values.has_ahead = sorted_next(records, &values.ahead, task->why);
+    }
+    if (reduce != NULL) {
+        reduce_each_group(&values, reduce);
+    } else {
+        emit_each_total(&values);
+    }
+    buffer_free(&values.key_copy);
+    buffer_free(&values.folded_key);
+}

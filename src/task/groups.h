@@ -1,0 +1,12 @@
+/* Walking sorted records a key at a time: the iterator that reduce and combine get. */
+#ifndef TASK_GROUPS_H
+#define TASK_GROUPS_H
+
+#include "sort/sorted.h"
+#include "task/task.h"
+
+/* Calls `reduce` once a key or, if `grouped`, once a group. With a job's aggregate each key's
+ * values are folded first, and without `reduce` that pair is emitted. */
+void groups_reduce(mr_task *task, sorted_records *records, mr_reduce_fn *reduce, bool grouped);
+
+#endif

@@ -1,0 +1,286 @@
+#include "task/mapper.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/hash.h"
+#include "base/random.h"
+#include "store/stager.h"
+#include "task/combiner.h"
+#include "task/sampler.h"
+
+struct mapper {
+    const pass *shared;
+    store *output;
+    split_reader *reader;
+    ranges *key_ranges;
+    key_order order;
+
+    /* Pairs flow from the task through the table or the combiner, if any, to the stager. */
+    mr_task task;
+    table *folded;
+    combiner combining;
+    stager stage;
+    sampler sampling;
+
+    bool segment_is_open;
+    ledger book;
+    input_place place;
+    const record_filter *filter;
+    uint64_t records_reached;
+    size_t records_skipped;
+};
+
+static bool stage_by_hash(void *context, record pair, failure *why)
+{
+    mapper *mapping = context;
+    uint64_t hash = hash_bytes(key_group(&mapping->order, pair.key), 0);
+    return stager_add(&mapping->stage, (uint32_t)scale_below(hash, mapping->stage.partitions), pair,
+                      why);
+}
+
+static bool stage_by_range(void *context, record pair, failure *why)
+{
+    mapper *mapping = context;
+    return stager_add(&mapping->stage, ranges_find(mapping->key_ranges, pair.key, mapping->place),
+                      pair, why);
+}
+
+static bool stage_by_split(void *context, record pair, failure *why)
+{
+    mapper *mapping = context;
+    const pass *shared = mapping->shared;
+    return stager_add(&mapping->stage,
+                      partition_of_split(mapping->place.split, shared->splits, shared->partitions),
+                      pair, why);
+}
+
+static bool stage_by_partitioner(void *context, record pair, failure *why)
+{
+    mapper *mapping = context;
+    const mr_job *job = mapping->shared->job;
+    uint32_t partitions = mapping->stage.partitions;
+    uint32_t partition = job->partitioner(job->state, pair.key, partitions);
+    if (partition >= partitions) {
+        return fail(why, "the partitioner chose %" PRIu32 ", but there are %" PRIu32 " partitions",
+                    partition, partitions);
+    }
+    return stager_add(&mapping->stage, partition, pair, why);
+}
+
+static bool take_sample(void *context, record pair, failure *why)
+{
+    mapper *mapping = context;
+    return sampler_offer(&mapping->sampling, pair.key, mapping->place, why);
+}
+
+static bool throw_away(void *context, record pair, failure *why)
+{
+    (void)context, (void)pair, (void)why;
+    return true;
+}
+
+static record_sink staging_sink(mapper *mapping)
+{
+    const mr_job *job = mapping->shared->job;
+    if (job->arrangement == MR_TOTAL_ORDER) {
+        return (record_sink){stage_by_range, mapping};
+    }
+    if (job->arrangement == MR_INPUT_ORDER) {
+        return (record_sink){stage_by_split, mapping};
+    }
+    return (record_sink){job->partitioner != NULL ? stage_by_partitioner : stage_by_hash, mapping};
+}
+
+static bool make_parts(mapper *mapping, failure *why)
+{
+    const pass *shared = mapping->shared;
+    const mr_job *job = shared->job;
+    size_t work = shared->chosen->memory.work;
+    mapping->order = job_key_order(job);
+    mapping->combining =
+        (combiner){.map_task = &mapping->task, .sink = staging_sink(mapping), .memory = work};
+    mapping->reader = split_reader_new(&shared->chosen->format, why);
+    if (job->arrangement == MR_TOTAL_ORDER) {
+        mapping->key_ranges = ranges_new(&mapping->order, shared->boundaries,
+                                         !job_groups_values(job) && job->group == NULL, why);
+    }
+    if (job->aggregate != 0) {
+        mapping->folded =
+            table_new((fold){job->aggregate, job->value_type}, work, staging_sink(mapping), why);
+    }
+    return !failure_is_set(why);
+}
+
+mapper *mapper_new(const pass *shared, store *output, failure *why)
+{
+    mapper *mapping = array_new(1, sizeof *mapping, why);
+    if (mapping == NULL) {
+        return NULL;
+    }
+    mapping->shared = shared;
+    mapping->output = output;
+    if (!make_parts(mapping, why)) {
+        mapper_free(mapping);
+        return NULL;
+    }
+    return mapping;
+}
+
+void mapper_rest(mapper *mapping)
+{
+    if (mapping->folded != NULL) {
+        table_discard(mapping->folded);
+    }
+    combiner_release(&mapping->combining);
+    stager_release(&mapping->stage);
+    sampler_release(&mapping->sampling);
+    ledger_clear(&mapping->book);
+    mapping->segment_is_open = false;
+}
+
+void mapper_free(mapper *mapping)
+{
+    if (mapping != NULL) {
+        mapper_rest(mapping);
+        table_free(mapping->folded);
+        ranges_free(mapping->key_ranges);
+        split_reader_free(mapping->reader);
+        free(mapping);
+    }
+}
+
+/* With a filter each block is one record. */
+static bool filter_admits(mapper *mapping, const input_block *block)
+{
+    const record_filter *filter = mapping->filter;
+    uint64_t number = mapping->records_reached++;
+    *filter->progress = mapping->records_reached;
+    if (mapping->records_skipped == filter->skipped_count ||
+        filter->skipped[mapping->records_skipped] != number) {
+        return number >= filter->first;
+    }
+    mapping->records_skipped++;
+    mapping->task.records_passed++;
+    char *topic = string_format(mapping->task.why, "%s:%" PRIu64, block->path, block->offset);
+    if (topic != NULL) {
+        note(ledger_note_sink(&mapping->book), NOTE_SKIPPED_RECORD, topic,
+             "skipped a bad record: %s, offset %" PRIu64, block->path, block->offset);
+    }
+    free(topic);
+    return false;
+}
+
+static bool map_block(void *context, const input_block *block)
+{
+    mapper *mapping = context;
+    mr_task *task = &mapping->task;
+    if (block->starts_file) {
+        task->records_passed = 0;
+    }
+    if (mapping->filter != NULL && mapping->records_reached == mapping->filter->end) {
+        return false;
+    }
+    if (mapping->filter != NULL && !filter_admits(mapping, block)) {
+        return task_goes_on(task);
+    }
+    task->block = block;
+    mapping->place.position = block->position;
+    mr_map_fn *map = task->job->map;
+    if (task->job->maps_blocks) {
+        map(task, block->bytes);
+    } else {
+        mr_bytes rest = block->bytes;
+        for (mr_bytes next; !mr_should_stop(task) && mr_next_record(task, &rest, &next);) {
+            map(task, next);
+        }
+    }
+    task->block = NULL;
+    return task_goes_on(task);
+}
+
+static void prepare_task(mapper *mapping, const map_request *request, failure *why)
+{
+    const pass *shared = mapping->shared;
+    const mr_job *job = shared->job;
+    mapping->task = (mr_task){.job = job,
+                              .number = request->split,
+                              .size_limit = shared->chosen->format.size_limit,
+                              .why = why,
+                              .cancelled = request->cancelled,
+                              .book = &mapping->book};
+    record_sink sink = staging_sink(mapping);
+    if (request->filter != NULL && request->filter->dry) {
+        sink = (record_sink){throw_away, NULL};
+    } else if (shared->sample_blocks > 0) {
+        sink = (record_sink){take_sample, mapping};
+        sampler_begin(&mapping->sampling, &mapping->order, request->split, shared->sample_blocks);
+    } else if (job->combine != NULL) {
+        sink = (record_sink){combiner_take, &mapping->combining};
+    } else {
+        mapping->task.folded = mapping->folded;
+    }
+    task_set_output(&mapping->task, job->key_type, job->value_type, sink);
+    mapping->place = (input_place){.split = request->split};
+    mapping->filter = request->filter;
+    mapping->records_reached = 0;
+    mapping->records_skipped = 0;
+}
+
+static bool open_segment(mapper *mapping, uint32_t segment, failure *why)
+{
+    const pass *shared = mapping->shared;
+    if (mapping->segment_is_open && mapping->stage.segment != segment) {
+        mapper_rest(mapping);
+    }
+    if (mapping->stage.start == NULL &&
+        !stager_init(&mapping->stage, mapping->output, shared->partitions,
+                     shared->chosen->memory.staging, why)) {
+        return false;
+    }
+    mapping->segment_is_open = true;
+    mapping->stage.segment = segment;
+    return true;
+}
+
+bool mapper_map(mapper *mapping, const map_request *request, failure *why)
+{
+    if (!open_segment(mapping, request->segment, why)) {
+        return false;
+    }
+    mapping->stage.split = request->split;
+    prepare_task(mapping, request, why);
+    mr_task *task = &mapping->task;
+    split_request reading = {.split = request->encoded_split,
+                             .single_records = request->filter != NULL,
+                             .sample_blocks = mapping->shared->sample_blocks,
+                             .take = map_block,
+                             .context = mapping,
+                             .notes = ledger_note_sink(&mapping->book),
+                             .task = task};
+    task_begin(task, MR_MAP);
+    if (task_goes_on(task)) {
+        split_reader_read(mapping->reader, &reading, why);
+    }
+    if (!task_end(task, MR_MAP)) {
+        return false;
+    }
+    if (task->records_passed > 0) {
+        ledger_add_tally(&mapping->book, request->split, task->records_passed);
+    }
+    sampler_end(&mapping->sampling, &mapping->book.samples);
+    return combiner_flush(&mapping->combining, why) && stager_flush(&mapping->stage, why);
+}
+
+bool mapper_seal(mapper *mapping, buffer *encoded_ledger, failure *why)
+{
+    if ((mapping->folded != NULL && !table_drain(mapping->folded, why)) ||
+        !stager_flush(&mapping->stage, why) ||
+        !ledger_encode(&mapping->book, encoded_ledger, why)) {
+        return false;
+    }
+    ledger_clear(&mapping->book);
+    mapping->segment_is_open = false;
+    return true;
+}

@@ -1,0 +1,222 @@
+#include "task/reducer.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "store/inbox_sort.h"
+#include "task/groups.h"
+#include "task/isolate.h"
+
+struct reducer {
+    const pass *shared;
+    key_order order;
+    part_writer *writer;
+    inbox_sort sort;
+    json_t *options;
+    json_t *inputs;
+    const reduce_request *request;
+};
+
+static bool emits_own_rows(const mr_job *job)
+{
+    return job->reduce != NULL || job->combine != NULL || job->rewrite != NULL ||
+           job->hooks[MR_REDUCE].begin != NULL || job->hooks[MR_REDUCE].end != NULL ||
+           job->has_result_types;
+}
+
+reducer *reducer_new(const pass *shared, failure *why)
+{
+    reducer *reducing = array_new(1, sizeof *reducing, why);
+    if (reducing == NULL) {
+        return NULL;
+    }
+    const mr_job *job = shared->job;
+    part_request parts = {&shared->chosen->output, job_result_schema(job), !emits_own_rows(job)};
+    *reducing = (reducer){.shared = shared,
+                          .order = job_key_order(job),
+                          .writer = part_writer_new(&parts, why),
+                          .options = job_options_json(job),
+                          .inputs = json_from_strings(&job->inputs)};
+    if (reducing->writer == NULL || reducing->options == NULL || reducing->inputs == NULL) {
+        fail_memory(why);
+        reducer_free(reducing);
+        return NULL;
+    }
+    return reducing;
+}
+
+void reducer_rest(reducer *reducing)
+{
+    inbox_sort_release(&reducing->sort);
+}
+
+void reducer_free(reducer *reducing)
+{
+    if (reducing != NULL) {
+        reducer_rest(reducing);
+        part_writer_free(reducing->writer);
+        json_decref(reducing->options);
+        json_decref(reducing->inputs);
+        free(reducing);
+    }
+}
+
+static bool write_row(void *context, record pair, failure *why)
+{
+    return part_writer_add(context, pair.key, pair.value, why);
+}
+
+static inline void pass_pair_on(mr_task *task, record pair)
+{
+    (task->job->rewrite != NULL ? task->job->rewrite : mr_emit)(task, pair.key, pair.value);
+}
+
+static void rewrite_piece(mr_task *task, mr_bytes records)
+{
+    const char *end = records.data + records.size;
+    for (const char *at = records.data; at != end && !mr_should_stop(task);) {
+        record pair;
+        at = record_parse(at, end, &pair);
+        if (at == NULL) {
+            fail(task->why, "intermediate records are malformed");
+            return;
+        }
+        pass_pair_on(task, pair);
+    }
+}
+
+static void reduce_in_input_order(reducer *reducing, mr_task *task)
+{
+    const pass *shared = reducing->shared;
+    inbox *box = reducing->request->box;
+    const piece_list *pieces = &reducing->sort.pieces;
+    cursor numbers = cursor_over(reducing->request->records_before);
+    uint32_t next_split = first_split_of(task->number, shared->splits, shared->partitions);
+    inbox_list(box, &reducing->sort.pieces, task->why);
+    for (size_t i = 0; i < pieces->count && task_goes_on(task); i++) {
+        const inbox_piece *piece = &pieces->items[i];
+        size_t loaded = 0;
+        mr_bytes records;
+        if (inbox_begin_loading(box, piece, task->why) &&
+            inbox_load(box, piece, &loaded, &records, task->why)) {
+            for (; next_split <= piece->split; next_split++) {
+                task->records_before = cursor_u64(&numbers);
+            }
+            rewrite_piece(task, records);
+        }
+    }
+    cursor_check(&numbers, "a partition's list of record numbers", task->why);
+}
+
+static void reduce_sorted(const reducer *reducing, mr_task *task, sorted_records *records)
+{
+    const mr_job *job = task->job;
+    failure *why = task->why;
+    record pair;
+    if (job_groups_values(job)) {
+        groups_reduce(task, records, job->reduce != NULL ? job->reduce : job->combine, true);
+    } else if (emits_own_rows(job)) {
+        while (!mr_should_stop(task) && sorted_next(records, &pair, why)) {
+            pass_pair_on(task, pair);
+        }
+    } else {
+        /* Map's pairs were checked against the types when it emitted them. */
+        while (!atomic_load_explicit(task->cancelled, memory_order_relaxed) &&
+               sorted_next(records, &pair, why) &&
+               part_writer_add(reducing->writer, pair.key, pair.value, why)) {
+        }
+    }
+}
+
+/* Returns how many bytes it spilled. */
+static uint64_t write_rows(reducer *reducing, mr_task *task)
+{
+    uint64_t spilled = 0;
+    task_begin(task, MR_REDUCE);
+    if (task->job->arrangement == MR_INPUT_ORDER) {
+        reduce_in_input_order(reducing, task);
+    } else if (task_goes_on(task)) {
+        sorted_records records;
+        if (inbox_sort_begin(&reducing->sort, reducing->request->box, &reducing->order,
+                             reducing->shared->chosen->memory.work, &records, task->why)) {
+            reduce_sorted(reducing, task, &records);
+        }
+        spilled = inbox_sort_end(&reducing->sort);
+    }
+    task_end(task, MR_REDUCE);
+    return spilled;
+}
+
+static bool close_part(const reducer *reducing, const ledger *book, part_summary *summary,
+                       failure *why)
+{
+    counters known = {0};
+    provenance origin = {reducing->shared->job->name, reducing->options, reducing->inputs, NULL};
+    bool ok = counters_add_encoded(&known, reducing->request->map_counters, why) &&
+              counters_add_all(&known, &book->counts, why);
+    origin.counters = json_from_counters(&known);
+    ok = ok && (origin.counters != NULL || fail_memory(why)) &&
+         part_writer_end(reducing->writer, &origin, summary, why);
+    json_decref(origin.counters);
+    counters_free(&known);
+    return ok;
+}
+
+static bool reduce_here(void *context, buffer *report, failure *why)
+{
+    reducer *reducing = context;
+    const reduce_request *request = reducing->request;
+    if (!part_writer_begin(reducing->writer, request->part_path, why)) {
+        return false;
+    }
+    ledger book = {0};
+    mr_task task = {.job = reducing->shared->job,
+                    .number = request->partition,
+                    .size_limit = reducing->shared->chosen->format.size_limit,
+                    .why = why,
+                    .cancelled = request->cancelled,
+                    .book = &book};
+    result_schema schema = job_result_schema(task.job);
+    task_set_output(&task, schema.key, schema.value, (record_sink){write_row, reducing->writer});
+    uint64_t spilled = write_rows(reducing, &task);
+
+    part_summary summary;
+    bool ok = !failure_is_set(why) && close_part(reducing, &book, &summary, why);
+    if (ok) {
+        part_summary_encode(&summary, report);
+        buffer_put_u64(report, spilled + (request->box->on_disk ? request->box->size : 0));
+        ok = ledger_encode(&book, report, why);
+    } else {
+        part_writer_abandon(reducing->writer);
+    }
+    ledger_clear(&book);
+    return ok;
+}
+
+bool reducer_reduce(reducer *reducing, const reduce_request *request, buffer *report, failure *why)
+{
+    reducing->request = request;
+    isolation child = {.attempt = reduce_here,
+                       .context = reducing,
+                       .cancelled = request->cancelled,
+                       .timeout = reducing->shared->chosen->task_timeout};
+    if (request->isolate) {
+        reducer_rest(reducing);
+    }
+    bool ok =
+        request->isolate ? isolate_run(&child, report, why) : reduce_here(reducing, report, why);
+    if (!ok) {
+        unlink(request->part_path);
+    }
+    return ok;
+}
+
+bool reduce_report_decode(mr_bytes encoded, reduce_report *report, failure *why)
+{
+    cursor in = cursor_over(encoded);
+    part_summary_decode(&in, &report->part);
+    report->spilled_bytes = cursor_u64(&in);
+    report->ledger = in.rest;
+    return cursor_check(&in, "a reducer's report", why);
+}

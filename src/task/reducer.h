@@ -1,0 +1,40 @@
+/* Reducing a partition into a part file. It runs on the compute thread, and holds no MPI. */
+#ifndef TASK_REDUCER_H
+#define TASK_REDUCER_H
+
+#include "result/part.h"
+#include "store/inbox.h"
+#include "task/pass.h"
+
+typedef struct reduce_request {
+    uint32_t partition;
+    inbox *box;
+    const char *part_path;
+    mr_bytes map_counters;   /* encoded, for the part's provenance */
+    mr_bytes records_before; /* with MR_INPUT_ORDER: a number for each of the partition's splits */
+    const atomic_bool *cancelled;
+    bool isolate;
+} reduce_request;
+
+/* What a finished attempt has to say. */
+typedef struct reduce_report {
+    part_summary part;
+    uint64_t spilled_bytes;
+    mr_bytes ledger;
+} reduce_report;
+
+bool reduce_report_decode(mr_bytes encoded, reduce_report *report, failure *why);
+
+typedef struct reducer reducer;
+
+/* It borrows `shared`. */
+reducer *reducer_new(const pass *shared, failure *why);
+void reducer_free(reducer *reducing);
+
+/* Appends an encoded reduce_report. On failure there is no file. */
+bool reducer_reduce(reducer *reducing, const reduce_request *request, buffer *report, failure *why);
+
+/* Gives back the working memory until it is next used. */
+void reducer_rest(reducer *reducing);
+
+#endif

@@ -1,0 +1,49 @@
+/* The inside of the handle that callbacks get. */
+#ifndef TASK_TASK_H
+#define TASK_TASK_H
+
+#include <stdatomic.h>
+
+#include "input/input.h"
+#include "job/job.h"
+#include "record/table.h"
+#include "task/ledger.h"
+
+/* The sizes that a type allows. */
+typedef struct size_range {
+    size_t least;
+    size_t most;
+} size_range;
+
+struct mr_task {
+    const mr_job *job;
+    uint32_t number;
+    size_t size_limit;
+    failure *why;
+    const atomic_bool *cancelled;
+    ledger *book;
+    void *local;
+
+    mr_type key_type;
+    mr_type value_type;
+    size_range key_sizes;
+    size_range value_sizes;
+    record_sink sink;
+    table *folded; /* takes the pairs in place of `sink`, unless it is NULL */
+
+    const input_block *block; /* the one being mapped */
+    uint64_t records_passed;
+    uint64_t records_before;
+};
+
+void task_set_output(mr_task *task, mr_type key, mr_type value, record_sink sink);
+
+/* False once it has failed. Being cancelled becomes its failure. */
+bool task_goes_on(mr_task *task);
+
+void task_begin(mr_task *task, mr_phase phase);
+
+/* Returns whether the task is still well. */
+bool task_end(mr_task *task, mr_phase phase);
+
+#endif

@@ -1,0 +1,62 @@
+#include "worker/protocol.h"
+
+#include "base/array.h"
+
+bool message_send(mailbox *box, uint32_t peer, const message *sent, buffer *wire, failure *why)
+{
+    const uint64_t numbers[] = {sent->kind,   sent->pass,    sent->order, sent->segment,
+                                sent->task,   sent->attempt, sent->wave,  sent->flags,
+                                sent->status, sent->bytes,   sent->micros};
+    buffer_clear(wire);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        buffer_put_u64(wire, numbers[i]);
+    }
+    buffer_put_string(wire, sent->text != NULL ? sent->text : "");
+    buffer_put_bytes(wire, sent->body);
+    buffer_put_bytes(wire, sent->extra);
+    return buffer_check(wire, why) && mailbox_send(box, peer, buffer_bytes(wire), why);
+}
+
+bool message_decode(mr_bytes encoded, message *received, failure *why)
+{
+    cursor in = cursor_over(encoded);
+    received->kind = (message_kind)cursor_u32(&in);
+    received->pass = cursor_u32(&in);
+    received->order = cursor_u32(&in);
+    received->segment = cursor_u32(&in);
+    received->task = cursor_u32(&in);
+    received->attempt = cursor_u32(&in);
+    received->wave = cursor_u32(&in);
+    received->flags = cursor_u32(&in);
+    received->status = cursor_u32(&in);
+    received->bytes = cursor_u64(&in);
+    received->micros = cursor_u64(&in);
+    received->text = cursor_string(&in);
+    received->body = cursor_bytes(&in);
+    received->extra = cursor_bytes(&in);
+    return cursor_check(&in, "a message between ranks", why);
+}
+
+void pass_plan_encode(const pass_plan *plan, buffer *out)
+{
+    buffer_put_u64(out, plan->splits);
+    buffer_put_u64(out, plan->partitions);
+    buffer_put_u64(out, plan->sample_blocks);
+    buffer_put_bytes(out, plan->boundaries);
+    buffer_put_string(out, plan->checkpoint_folder);
+    buffer_put_u64(out, plan->generation);
+    buffer_put_u64(out, plan->plan_id);
+}
+
+bool pass_plan_decode(mr_bytes encoded, pass_plan *plan, failure *why)
+{
+    cursor in = cursor_over(encoded);
+    plan->splits = cursor_u32(&in);
+    plan->partitions = cursor_u32(&in);
+    plan->sample_blocks = cursor_u32(&in);
+    plan->boundaries = cursor_bytes(&in);
+    plan->checkpoint_folder = cursor_string(&in);
+    plan->generation = cursor_u64(&in);
+    plan->plan_id = cursor_u64(&in);
+    return cursor_check(&in, "the plan of a pass", why);
+}

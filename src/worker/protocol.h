@@ -1,0 +1,84 @@
+/* The messages between the master and a worker. Each kind names the fields that it uses. */
+#ifndef WORKER_PROTOCOL_H
+#define WORKER_PROTOCOL_H
+
+#include "base/buffer.h"
+#include "comm/mailbox.h"
+
+#define LOST_FOLDER "lost"   /* in the workspace: a file for each rank whose guardian saw it die */
+#define PARTS_FOLDER "parts" /* likewise, unless a checkpoint holds the parts */
+
+typedef enum message_kind {
+    MESSAGE_HEARTBEAT, /* both ways */
+
+    /* From the master. */
+    MESSAGE_WELCOME,    /* text: the workspace */
+    MESSAGE_BEGIN_PASS, /* pass; body: a pass_plan */
+    MESSAGE_MAP,        /* order, segment, task, attempt, flags; body: the split */
+    MESSAGE_RESTORE,    /* order, segment, attempt; text: the path */
+    MESSAGE_DROP,       /* segment */
+    MESSAGE_FEED,       /* task, attempt, flags; body: map's counters; extra: record numbers */
+    MESSAGE_WAVE,       /* wave; body: pairs of rank and partition */
+    MESSAGE_CANCEL,     /* attempt */
+    MESSAGE_RANK_LOST,  /* task: the rank, which is told too, in case it wakes again */
+    MESSAGE_END_PASS,   /* flags */
+    MESSAGE_FINISH,     /* status, text; body: the counters */
+    MESSAGE_RELEASE,    /* flags */
+
+    /* From a worker. Those about tasks carry `pass`, and `micros` for the time spent. */
+    MESSAGE_READY,      /* text: the host name; body: its node's files; extra: a ledger */
+    MESSAGE_FATAL,      /* status, text */
+    MESSAGE_SIGNAL,     /* status: the signal's number */
+    MESSAGE_MAP_DONE,   /* as the order, with status, text, flags, bytes spilled; body: a ledger */
+    MESSAGE_WAVE_ENDED, /* wave, attempt, bytes; body: the bytes that came from each rank */
+    MESSAGE_REDUCED,    /* attempt */
+    MESSAGE_PART_DONE,  /* task, attempt, status, flags; text: the path or cause; body: a report */
+    MESSAGE_BYE,
+} message_kind;
+
+enum message_flag {
+    FLAG_SEAL = 1,
+    FLAG_ISOLATE = 2,
+    FLAG_DROPPED = 4,     /* it was given up, and did not fail */
+    FLAG_KEEP_SAVING = 8, /* finish the saves that are under way */
+    FLAG_DAMAGED = 16,    /* MPI cannot be finalised */
+};
+
+typedef struct message {
+    message_kind kind;
+    uint32_t pass;
+    uint32_t order;
+    uint32_t segment;
+    uint32_t task;
+    uint32_t attempt;
+    uint32_t wave;
+    uint32_t flags;
+    uint32_t status;
+    uint64_t bytes;
+    uint64_t micros;
+    const char *text;
+    mr_bytes body;
+    mr_bytes extra;
+} message;
+
+/* `wire` is working space. */
+bool message_send(mailbox *box, uint32_t peer, const message *sent, buffer *wire, failure *why);
+
+/* What it gives points into `encoded`. */
+bool message_decode(mr_bytes encoded, message *received, failure *why);
+
+/* The body of MESSAGE_BEGIN_PASS. */
+typedef struct pass_plan {
+    uint32_t splits;
+    uint32_t partitions;
+    uint32_t sample_blocks;
+    mr_bytes boundaries;
+    const char *checkpoint_folder; /* "" for none */
+    uint64_t generation;
+    uint64_t plan_id;
+} pass_plan;
+
+void pass_plan_encode(const pass_plan *plan, buffer *out);
+bool pass_plan_decode(mr_bytes encoded, pass_plan *plan, failure *why);
+
+#endif

@@ -1,0 +1,109 @@
+/* The inside of a worker, shared by its files. */
+#ifndef WORKER_STATE_H
+#define WORKER_STATE_H
+
+#include "checkpoint/envelope.h"
+#include "sched/scheduler.h"
+#include "task/mapper.h"
+#include "task/reducer.h"
+#include "worker/protocol.h"
+#include "worker/shuffle.h"
+#include "worker/worker.h"
+
+/* One pass's state on this rank. It outlives the pass while a chore still uses it. */
+typedef struct pass_state {
+    chore disposal;
+    uint32_t number;
+    buffer encoded_plan;
+    pass shared;
+    checkpoint_place saving; /* its folder is NULL without a checkpoint */
+    store *output;
+    size_t users;
+
+    /* The compute thread's. */
+    mapper *mapping;
+    reducer *reducing;
+    uint32_t open_segment;
+    buffer open_splits; /* of uint32_t */
+} pass_state;
+
+/* An order of the master's, from its arrival to its answer. Larger structs begin with it. */
+typedef struct assignment {
+    chore work;
+    worker *owner;
+    pass_state *pass;
+    message order; /* its bytes are copies, in `kept` */
+    buffer kept;
+    atomic_bool cancelled;
+    bool is_saving;
+    failure why;
+    buffer answer;
+    double seconds;
+    struct assignment *next;
+} assignment;
+
+typedef enum worker_stage {
+    WORKER_WORKING,
+    WORKER_FINISHING, /* it knows the outcome, and winds down */
+    WORKER_LEAVING,   /* it has said goodbye */
+    WORKER_ENDED
+} worker_stage;
+
+struct worker {
+    rank_context *context;
+    outcome *ending;
+    worker_stage stage;
+    bool can_work;
+    buffer wire;
+    double last_clock;
+    double last_heard;
+    double last_spoke;
+    double last_active;
+    double finishing_since;
+
+    char *workspace;
+    const char *scratch;
+    pass_state *pass;
+    assignment *assignments;
+
+    shuffle *mover;
+    inbox boxes[SCHED_INBOXES];
+    bool box_is_used[SCHED_INBOXES];
+    struct reduce_assignment *being_fed;
+    uint32_t wave;
+    wave_trouble trouble;
+    double stalled_since;
+};
+
+/* assignment.c */
+void worker_send(worker *self, const message *sent);
+void worker_report_fatal(worker *self, const failure *why);
+
+/* `size` is that of the struct that begins with the assignment. NULL is reported already. */
+void *assignment_new(worker *self, const message *order, size_t size);
+void assignment_submit(assignment *task, crew_lane lane, void (*run)(chore *),
+                       void (*done)(chore *));
+
+/* The answer's fields that repeat the order or give the outcome. */
+message assignment_answer(const assignment *task, message_kind kind);
+void assignment_free(assignment *task);
+
+void pass_begin(worker *self, const message *order);
+void pass_end(worker *self, bool keep_saving);
+
+/* welcome.c */
+void worker_on_welcome(worker *self, const message *order);
+
+/* map_orders.c */
+void worker_on_map(worker *self, const message *order);
+void worker_on_drop(worker *self, const message *order);
+
+/* reduce_orders.c */
+void worker_on_feed(worker *self, const message *order);
+void worker_on_wave(worker *self, const message *order);
+void worker_on_cancel(worker *self, const message *order);
+bool worker_advance_wave(worker *self);
+void worker_abandon_wave(worker *self);
+void worker_release_inboxes(worker *self);
+
+#endif

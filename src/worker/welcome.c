@@ -1,0 +1,115 @@
+/* Getting ready for work: the workspace, the scratch folder and this node's own inputs. */
+#include "worker/state.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "job/machine.h"
+
+input_list *list_inputs(const rank_context *context, note_sink notes, failure *why)
+{
+    const settings *chosen = &context->chosen;
+    const char *paths[] = {chosen->output.path, chosen->scratch, chosen->checkpoint, chosen->stats};
+    string_list own_paths = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < sizeof paths / sizeof *paths; i++) {
+        ok = paths[i] == NULL || string_list_add(&own_paths, paths[i], why);
+    }
+    input_selection selection = chosen->selection;
+    selection.own_paths = &own_paths;
+    input_list *files = ok ? input_list_make(&selection, &chosen->format, notes, why) : NULL;
+    string_list_free(&own_paths);
+    return files;
+}
+
+static bool check_scratch(const char *folder, note_sink notes, failure *why)
+{
+    if (!folder_make(folder, why) || access(folder, W_OK | X_OK) != 0) {
+        fail_errno(why, "cannot write in %s", folder);
+        why->status = MR_REFUSED;
+        return fail_within(why, "--scratch");
+    }
+    if (machine_folder_is_memory(folder)) {
+        note(notes, NOTE_WARNING, "scratch in memory",
+             "--scratch %s is held in memory (tmpfs), so what spills there still uses memory",
+             folder);
+    }
+    return true;
+}
+
+static bool list_own_disk(const rank_context *context, note_sink notes, buffer *out, failure *why)
+{
+    input_list *files = list_inputs(context, notes, why);
+    bool ok = files != NULL && input_list_encode(files, out, why);
+    input_list_free(files);
+    return ok;
+}
+
+typedef struct welcome {
+    assignment task;
+    ledger remarks;
+} welcome;
+
+static void get_ready(chore *work)
+{
+    welcome *arrival = (welcome *)work;
+    const worker *self = arrival->task.owner;
+    const rank_context *context = self->context;
+    const settings *chosen = &context->chosen;
+    note_sink notes = ledger_note_sink(&arrival->remarks);
+    failure *why = &arrival->task.why;
+    if (access(self->workspace, W_OK | X_OK) != 0) {
+        refuse_errno(why,
+                     "the output must be on a file system that all nodes share, but %s cannot"
+                     " write in %s",
+                     comm_host_name(context->ranks), self->workspace);
+    } else if ((chosen->scratch == NULL || check_scratch(chosen->scratch, notes, why)) &&
+               chosen->selection.node_local && comm_leads_node(context->ranks)) {
+        list_own_disk(context, notes, &arrival->task.answer, why);
+    }
+}
+
+static void answer_welcome(chore *work)
+{
+    welcome *arrival = (welcome *)work;
+    assignment *task = &arrival->task;
+    worker *self = task->owner;
+    buffer remarks = {0};
+    if (ledger_encode(&arrival->remarks, &remarks, &task->why) && !failure_is_set(&task->why)) {
+        worker_send(self, &(message){.kind = MESSAGE_READY,
+                                     .text = comm_host_name(self->context->ranks),
+                                     .body = buffer_bytes(&task->answer),
+                                     .extra = buffer_bytes(&remarks)});
+    } else {
+        worker_report_fatal(self, &task->why);
+    }
+    buffer_free(&remarks);
+    ledger_clear(&arrival->remarks);
+    assignment_free(task);
+}
+
+void worker_on_welcome(worker *self, const message *order)
+{
+    const settings *chosen = &self->context->chosen;
+    failure why = {0};
+    self->workspace = string_copy(order->text, &why);
+    self->mover = shuffle_new(self->context->ranks, chosen->memory.round, &why);
+    if (self->workspace == NULL || self->mover == NULL) {
+        worker_report_fatal(self, &why);
+        return;
+    }
+    self->scratch = chosen->scratch != NULL ? chosen->scratch : machine_default_scratch();
+    self->scratch = self->scratch != NULL ? self->scratch : self->workspace;
+    for (size_t i = 0; i < SCHED_INBOXES; i++) {
+        self->boxes[i] = inbox_make(chosen->memory.inbox, self->scratch);
+    }
+    watch *guardian = self->context->guardian;
+    snprintf(guardian->workspace, sizeof guardian->workspace, "%s", self->workspace);
+    atomic_store(&guardian->stage, WATCH_SURVIVABLE);
+
+    welcome *arrival = assignment_new(self, order, sizeof *arrival);
+    if (arrival != NULL) {
+        assignment_submit(&arrival->task, LANE_DISK, get_ready, answer_welcome);
+    }
+}

@@ -1,0 +1,240 @@
+#include "worker/state.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+
+/* How long to sleep between looks at MPI, which has no way to wait without burning the core that
+ * the compute thread needs. A finished chore ends the sleep at once. */
+#define WAVE_NAP 100e-6
+#define SHORTEST_NAP 20e-6
+#define COMPUTING_NAP 1e-3
+#define LONGEST_NAP 4e-3
+#define ALONE_NAP 20e-3
+
+/* Time for cancelled attempts to end what they started. One that takes longer is left behind. */
+#define WIND_DOWN_SECONDS 0.3
+
+double heartbeat_interval(const settings *chosen)
+{
+    return fmin(1, chosen->worker_timeout / 8);
+}
+
+worker *worker_new(rank_context *context, const failure *cannot_start, outcome *ending,
+                   failure *why)
+{
+    worker *self = array_new(1, sizeof *self, why);
+    if (self == NULL) {
+        return NULL;
+    }
+    self->context = context;
+    self->ending = ending;
+    self->can_work = true;
+    self->last_clock = clock_now();
+    if (failure_is_set(cannot_start)) {
+        worker_report_fatal(self, cannot_start);
+    }
+    return self;
+}
+
+void worker_free(worker *self)
+{
+    if (self == NULL) {
+        return;
+    }
+    crew *threads = self->context->threads;
+    self->stage = WORKER_ENDED;
+    pass_end(self, false);
+    while (crew_backlog(threads, LANE_COMPUTE) + crew_backlog(threads, LANE_DISK) > 0) {
+        crew_collect(threads, 1);
+    }
+    worker_release_inboxes(self);
+    shuffle_free(self->mover);
+    buffer_free(&self->wire);
+    free(self->workspace);
+    free(self);
+}
+
+static void end_early(worker *self, const char *reason)
+{
+    pass_end(self, false);
+    comm_lose_rank(self->context->ranks, 0);
+    self->ending->damaged = true;
+    if (self->stage == WORKER_WORKING) {
+        fail(&self->ending->why, "%s", reason);
+    }
+    self->stage = WORKER_ENDED;
+}
+
+static void on_rank_lost(worker *self, uint32_t rank)
+{
+    comm *ranks = self->context->ranks;
+    if (rank == comm_rank(ranks)) {
+        self->ending->dismissed = true;
+        end_early(self, "this rank was given up as lost");
+    } else if (rank < comm_size(ranks)) {
+        worker_abandon_wave(self);
+        comm_lose_rank(ranks, rank);
+    }
+}
+
+static void on_finish(worker *self, const message *order)
+{
+    outcome *ending = self->ending;
+    if (order->status != MR_OK) {
+        failure_set(&ending->why, (mr_status)order->status, 0, "%s", order->text);
+    }
+    failure ignored = {0}; /* the outcome must be the same on every rank */
+    counters_add_encoded(&ending->totals, order->body, &ignored);
+    self->stage = WORKER_FINISHING;
+    self->finishing_since = self->context->awake;
+}
+
+static void on_task_order(worker *self, const message *order)
+{
+    switch (order->kind) {
+    case MESSAGE_MAP:
+    case MESSAGE_RESTORE:
+        worker_on_map(self, order);
+        break;
+    case MESSAGE_DROP:
+        worker_on_drop(self, order);
+        break;
+    case MESSAGE_FEED:
+        worker_on_feed(self, order);
+        break;
+    case MESSAGE_WAVE:
+        worker_on_wave(self, order);
+        break;
+    case MESSAGE_CANCEL:
+        worker_on_cancel(self, order);
+        break;
+    default:
+        break;
+    }
+}
+
+static void on_message(worker *self, const message *order)
+{
+    if (order->kind == MESSAGE_RANK_LOST) {
+        on_rank_lost(self, order->task);
+    } else if (order->kind == MESSAGE_END_PASS) {
+        pass_end(self, (order->flags & FLAG_KEEP_SAVING) != 0);
+    } else if (order->kind == MESSAGE_FINISH) {
+        on_finish(self, order);
+    } else if (order->kind == MESSAGE_RELEASE) {
+        self->ending->damaged = (order->flags & FLAG_DAMAGED) != 0;
+        self->stage = WORKER_ENDED;
+    } else if (!self->can_work) {
+        return;
+    } else if (order->kind == MESSAGE_WELCOME) {
+        worker_on_welcome(self, order);
+    } else if (order->kind == MESSAGE_BEGIN_PASS) {
+        pass_begin(self, order);
+    } else if (self->pass != NULL) {
+        on_task_order(self, order);
+    }
+}
+
+static bool read_messages(worker *self)
+{
+    mailbox *mail = self->context->mail;
+    bool active = false;
+    mailbox_poll(mail);
+    uint32_t sender = 0;
+    for (mr_bytes encoded;
+         self->stage != WORKER_ENDED && mailbox_receive(mail, &sender, &encoded);) {
+        failure why;
+        failure_clear(&why);
+        message order;
+        self->last_heard = self->context->awake;
+        if (!message_decode(encoded, &order, &why)) {
+            worker_report_fatal(self, &why);
+        } else if (order.kind != MESSAGE_HEARTBEAT) {
+            on_message(self, &order);
+            active = true;
+        }
+    }
+    return active;
+}
+
+static bool has_wound_down(const worker *self)
+{
+    for (const assignment *task = self->assignments; task != NULL; task = task->next) {
+        if (task->is_saving && !atomic_load(&task->cancelled)) {
+            return false;
+        }
+    }
+    return self->assignments == NULL ||
+           self->context->awake - self->finishing_since > WIND_DOWN_SECONDS;
+}
+
+static void keep_in_touch(worker *self)
+{
+    const rank_context *context = self->context;
+    int signal = atomic_exchange(&context->guardian->signal, 0);
+    if (signal != 0) {
+        worker_send(self, &(message){.kind = MESSAGE_SIGNAL, .status = (uint32_t)signal});
+    }
+    if (self->stage == WORKER_FINISHING && has_wound_down(self)) {
+        worker_send(self, &(message){.kind = MESSAGE_BYE});
+        self->stage = WORKER_LEAVING;
+    }
+    if (comm_rank(context->ranks) == 0) {
+        return;
+    }
+    if (self->stage != WORKER_LEAVING &&
+        context->awake - self->last_spoke > heartbeat_interval(&context->chosen)) {
+        worker_send(self, &(message){.kind = MESSAGE_HEARTBEAT});
+    }
+    /* Longer than the master waits, so that it is the one who decides whenever it can. */
+    if (context->awake - self->last_heard > 2 * context->chosen.worker_timeout + 2) {
+        self->ending->deserted = true;
+        end_early(self, "rank 0 has fallen silent, and a job cannot go on without it");
+    }
+}
+
+static double nap_length(const worker *self)
+{
+    const rank_context *context = self->context;
+    double idle_nap = fmax(SHORTEST_NAP, (context->awake - self->last_active) / 8);
+    if (comm_size(context->ranks) == 1) {
+        return ALONE_NAP;
+    }
+    if (self->mover != NULL && shuffle_is_running(self->mover)) {
+        return fmin(fmax(idle_nap, WAVE_NAP), COMPUTING_NAP);
+    }
+    return crew_backlog(context->threads, LANE_COMPUTE) > 0 ? COMPUTING_NAP
+                                                            : fmin(idle_nap, LONGEST_NAP);
+}
+
+void worker_poll(worker *self, bool hurry)
+{
+    rank_context *context = self->context;
+    double now = clock_now();
+    context->awake += fmin(now - self->last_clock, 2 * heartbeat_interval(&context->chosen));
+    self->last_clock = now;
+
+    bool active = read_messages(self);
+    active = worker_advance_wave(self) || active;
+    worker_stage stage = self->stage;
+    if (stage != WORKER_ENDED) {
+        keep_in_touch(self);
+    }
+    active = active || hurry || self->stage != stage;
+    if (crew_collect(context->threads, active ? 0 : nap_length(self)) || active) {
+        self->last_active = context->awake;
+    }
+}
+
+bool worker_has_ended(const worker *self)
+{
+    return self->stage == WORKER_ENDED;
+}
+
+bool worker_is_busy(const worker *self)
+{
+    return self->assignments != NULL;
+}
