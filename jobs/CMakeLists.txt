@@ -6,3 +6,7 @@ add_library(millrace_jobs STATIC
   sort_key.c wordcount.c)
 target_include_directories(millrace_jobs PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(millrace_jobs PRIVATE PkgConfig::PCRE2 PkgConfig::XXHASH)
+
+add_executable(fasta_lengths examples/fasta_lengths.c)
+set_target_properties(fasta_lengths PROPERTIES RUNTIME_OUTPUT_DIRECTORY examples)
+target_link_libraries(fasta_lengths PRIVATE millrace_internal)

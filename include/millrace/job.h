@@ -43,6 +43,10 @@ MR_API void mr_job_set_map(mr_job *job, mr_map_fn *map);
 /* Map is called with blocks of whole records, which saves a call per record: see mr_block_shape. */
 MR_API void mr_job_set_block_map(mr_job *job, mr_map_fn *map);
 
+/* Inputs that are results go to `map` a row at a time, one part after another, instead of as text.
+ * Other files go to the job's other map, and are refused if it has none. See mr_row_key_type. */
+MR_API void mr_job_set_row_map(mr_job *job, mr_row_fn *map);
+
 /* Records are `size` bytes each, instead of lines. */
 MR_API void mr_job_set_record_size(mr_job *job, size_t size);
 

@@ -5,6 +5,7 @@
 #include <millrace/job.h>
 #include <millrace/program.h>
 #include <millrace/reader.h>
+#include <millrace/stages.h>
 #include <millrace/task.h>
 #include <millrace/types.h>
 #include <millrace/words.h>

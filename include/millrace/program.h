@@ -31,6 +31,11 @@ MR_API void mr_job_add_input(mr_job *job, const char *path);
  * has changed, as it is for the program itself. */
 MR_API void mr_job_depend_on(mr_job *job, const char *path);
 
+/* From setup: a side input, such as a table to look things up in. Every rank reads the whole file,
+ * which lasts as long as the job, has a NUL after it, and counts as part of the job's code. If it
+ * cannot be read, the job is refused and the bytes are empty. */
+MR_API mr_bytes mr_job_load(mr_job *job, const char *path);
+
 /* The option's last value; "" for a flag that was given, NULL for an option that was not. */
 MR_API const char *mr_job_option(const mr_job *job, const char *name);
 

@@ -22,6 +22,9 @@ typedef enum mr_sharing {
     MR_BYTE_RANGES
 } mr_sharing;
 
+/* Has `read` make the records of each file, in place of the splitting into lines. */
+MR_API void mr_job_set_reader(mr_job *job, mr_read_fn *read, mr_sharing sharing);
+
 MR_API const char *mr_source_path(const mr_source *source);
 
 /* A gzip or zstd file comes unpacked and whole. It cannot seek, and its length is not known: its

@@ -32,10 +32,15 @@ typedef enum mr_shape {
 MR_API mr_shape mr_block_shape(const mr_task *task);
 
 /* Takes the first record off `block`, whatever its shape; false when none is left. */
-MR_API bool mr_next_record(const mr_task *task, mr_bytes *block, mr_bytes *next);
+MR_API bool mr_next_record(mr_task *task, mr_bytes *block, mr_bytes *next);
 
 /* In map: the path of the file that the input comes from. A block never spans two files. */
 MR_API const char *mr_path(const mr_task *task);
+
+/* In a row map: the types of the result that the row comes from, and the job that made it. */
+MR_API mr_type mr_row_key_type(const mr_task *task);
+MR_API mr_type mr_row_value_type(const mr_task *task);
+MR_API const char *mr_row_job(const mr_task *task);
 
 /* Record numbers, for a block map in a job of MR_INPUT_ORDER. Map cannot know how many records
  * other splits hold, so a number has two parts. Map reports each block's records with

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "input/input.h"
 #include "job/settings.h"
 
 mr_job *mr_job_new(const char *name)
@@ -31,6 +32,7 @@ void mr_job_free(mr_job *job)
     string_list_free(&job->arguments);
     string_list_free(&job->inputs);
     string_list_free(&job->code_files);
+    buffer_free(&job->delimiter);
     free(job->name);
     free(job->summary);
     free(job->examples);
@@ -94,6 +96,21 @@ void mr_job_set_block_map(mr_job *job, mr_map_fn *map)
     if (job != NULL) {
         job->map = map;
         job->maps_blocks = true;
+    }
+}
+
+void mr_job_set_row_map(mr_job *job, mr_row_fn *map)
+{
+    if (job != NULL) {
+        job->row_map = map;
+    }
+}
+
+void mr_job_set_reader(mr_job *job, mr_read_fn *read, mr_sharing sharing)
+{
+    if (job != NULL) {
+        job->read = read;
+        job->sharing = sharing;
     }
 }
 
@@ -185,7 +202,10 @@ void mr_job_set_hooks(mr_job *job, mr_phase phase, mr_hook_fn *begin, mr_hook_fn
 /* What is wrong with the description, or NULL. */
 static const char *find_flaw(const mr_job *job)
 {
-    if (job->map == NULL) {
+    if (job->read != NULL && (job->record_size > 0 || job->map == NULL)) {
+        return "has a reader, so it needs a map and no record size";
+    }
+    if (job->map == NULL && job->row_map == NULL) {
         return "has no map function";
     }
     if (job->aggregate != 0 && job->combine != NULL) {
@@ -221,6 +241,12 @@ bool job_complete(mr_job *job, failure *why)
     }
     if (job->aggregate != 0 && job->value_type == MR_BYTES) {
         job->value_type = MR_INT64;
+    }
+    const char *delimiter = options_get(&job->options, "delimiter");
+    buffer_clear(&job->delimiter);
+    delimiter_unescape(delimiter != NULL ? delimiter : "", &job->delimiter);
+    if (!buffer_check(&job->delimiter, why)) {
+        return false;
     }
     const char *flaw = find_flaw(job);
     return flaw == NULL || fail(why, "the job %s %s", job->name, flaw);

@@ -42,6 +42,10 @@ struct mr_job {
     bool plans_by_input;
     mr_map_fn *map;
     bool maps_blocks;
+    mr_row_fn *row_map;
+    mr_read_fn *read;
+    mr_sharing sharing;
+    buffer delimiter;       /* --delimiter, unescaped */
     mr_aggregate aggregate; /* or 0 */
     mr_reduce_fn *combine;
     mr_reduce_fn *reduce;

@@ -90,13 +90,17 @@ static bool read_input(const mr_job *job, settings *chosen, failure *why)
     };
     chosen->format.record_size = job->record_size;
     chosen->format.one_file_per_split = job->plans_by_input;
+    chosen->format.read = job->read;
+    chosen->format.sharing = job->sharing;
+    chosen->format.takes_rows = job->row_map != NULL;
+    chosen->format.only_rows = job->map == NULL;
     chosen->format.encoding = options_get(all, "encoding");
     chosen->format.skip_bad_files = is_given(all, "skip-bad-files");
     const char *delimiter = options_get(all, "delimiter");
     if (delimiter != NULL && *delimiter == '\0') {
         return refuse(why, "--delimiter cannot be empty");
     }
-    chosen->format.delimiter = mr_string(delimiter != NULL ? delimiter : "");
+    chosen->format.delimiter = buffer_bytes(&job->delimiter);
     return read_path(all, "files-from", &chosen->selection.files_from, why) &&
            (job->inputs.count > 0 || chosen->selection.files_from != NULL ||
             refuse(why, "name at least one input file or folder (see --help)"));

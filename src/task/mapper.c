@@ -32,6 +32,12 @@ struct mapper {
     size_t records_skipped;
 };
 
+static input_place current_place(const mapper *mapping)
+{
+    return (input_place){mapping->place.split,
+                         mapping->place.position + mapping->task.record_offset};
+}
+
 static bool stage_by_hash(void *context, record pair, failure *why)
 {
     mapper *mapping = context;
@@ -43,8 +49,9 @@ static bool stage_by_hash(void *context, record pair, failure *why)
 static bool stage_by_range(void *context, record pair, failure *why)
 {
     mapper *mapping = context;
-    return stager_add(&mapping->stage, ranges_find(mapping->key_ranges, pair.key, mapping->place),
-                      pair, why);
+    return stager_add(&mapping->stage,
+                      ranges_find(mapping->key_ranges, pair.key, current_place(mapping)), pair,
+                      why);
 }
 
 static bool stage_by_split(void *context, record pair, failure *why)
@@ -72,7 +79,7 @@ static bool stage_by_partitioner(void *context, record pair, failure *why)
 static bool take_sample(void *context, record pair, failure *why)
 {
     mapper *mapping = context;
-    return sampler_offer(&mapping->sampling, pair.key, mapping->place, why);
+    return sampler_offer(&mapping->sampling, pair.key, current_place(mapping), why);
 }
 
 static bool throw_away(void *context, record pair, failure *why)
@@ -186,9 +193,12 @@ static bool map_block(void *context, const input_block *block)
         return task_goes_on(task);
     }
     task->block = block;
+    task->record_offset = 0;
     mapping->place.position = block->position;
     mr_map_fn *map = task->job->map;
-    if (task->job->maps_blocks) {
+    if (block->row != NULL) {
+        task->job->row_map(task, block->bytes, block->value);
+    } else if (task->job->maps_blocks) {
         map(task, block->bytes);
     } else {
         mr_bytes rest = block->bytes;

@@ -134,7 +134,7 @@ mr_shape mr_block_shape(const mr_task *task)
     return task->block != NULL ? task->block->shape : MR_ONE_RECORD;
 }
 
-bool mr_next_record(const mr_task *task, mr_bytes *block, mr_bytes *next)
+bool mr_next_record(mr_task *task, mr_bytes *block, mr_bytes *next)
 {
     mr_shape shape = mr_block_shape(task);
     if (shape == MR_ONE_RECORD) {
@@ -144,6 +144,10 @@ bool mr_next_record(const mr_task *task, mr_bytes *block, mr_bytes *next)
     }
     if (block->size == 0) {
         return false;
+    }
+    uintptr_t offset = (uintptr_t)block->data - (uintptr_t)task->block->bytes.data;
+    if (offset < task->block->bytes.size && offset > task->record_offset) {
+        task->record_offset = offset;
     }
     size_t taken = min_u64(task->job->record_size, block->size);
     *next = mr_bytes_of(block->data, taken);
@@ -159,6 +163,28 @@ bool mr_next_record(const mr_task *task, mr_bytes *block, mr_bytes *next)
 const char *mr_path(const mr_task *task)
 {
     return task->block != NULL ? task->block->path : "";
+}
+
+static row_origin origin_of_row(const mr_task *task)
+{
+    return task->block != NULL && task->block->row != NULL ? *task->block->row
+                                                           : (row_origin){MR_BYTES, MR_NONE, NULL};
+}
+
+mr_type mr_row_key_type(const mr_task *task)
+{
+    return origin_of_row(task).key;
+}
+
+mr_type mr_row_value_type(const mr_task *task)
+{
+    return origin_of_row(task).value;
+}
+
+const char *mr_row_job(const mr_task *task)
+{
+    const char *job = origin_of_row(task).job;
+    return job != NULL ? job : "";
 }
 
 uint64_t mr_pass_records(mr_task *task, uint64_t count)

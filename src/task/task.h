@@ -32,6 +32,7 @@ struct mr_task {
     table *folded; /* takes the pairs in place of `sink`, unless it is NULL */
 
     const input_block *block; /* the one being mapped */
+    size_t record_offset; /* of its latest record, so that equal keys part finer than by block */
     uint64_t records_passed;
     uint64_t records_before;
 };
