@@ -1,2 +1,2 @@
 millrace_add_layer(master
-  SOURCES dispatch.c harvest.c journal.c master.c passes.c planning.c pump.c roster.c sizing.c stats.c)
+  SOURCES dispatch.c harvest.c master.c passes.c planning.c pump.c roster.c sizing.c)

@@ -4,7 +4,7 @@
 #define MASTER_HARVEST_H
 
 #include "input/input.h"
-#include "master/journal.h"
+#include "report/journal.h"
 #include "result/commit.h"
 
 typedef struct harvest harvest;

@@ -1,6 +1,6 @@
 /* What happened in a run, for its statistics and for those who watch it. */
-#ifndef MASTER_JOURNAL_H
-#define MASTER_JOURNAL_H
+#ifndef REPORT_JOURNAL_H
+#define REPORT_JOURNAL_H
 
 #include "base/buffer.h"
 #include "base/counters.h"
@@ -40,6 +40,7 @@ typedef struct attempt_entry {
     uint32_t rank;
     uint32_t task;
     bool backup;
+    bool spilled;
     double start;
     double end;
     uint64_t bytes; /* of its split or its partition */
@@ -49,11 +50,52 @@ typedef struct rank_entry {
     char *host; /* or NULL */
     char *loss; /* why it was given up, or NULL */
     double lost_at;
+    uint64_t spilled_bytes; /* of map output */
 } rank_entry;
 
 enum {
-    MATRIX_SIDE = 64
+    MATRIX_SIDE = 64,
+    STAGE_NAME_SIZE = 64,
+    MOST_FAILURES_KEPT = 20
 };
+
+typedef struct phase_change {
+    run_phase phase;
+    double at;
+} phase_change;
+
+/* A stage is one pass of map and reduce. */
+typedef struct stage_entry {
+    char name[STAGE_NAME_SIZE]; /* empty in a job that names no stages */
+    uint32_t round;             /* from 1, or 0 for a stage that is not repeated */
+    double start;
+    size_t first_attempt;
+    uint64_t shuffled_before;
+} stage_entry;
+
+/* What a stage, or several together, had to do and gave. */
+typedef struct stage_figures {
+    uint64_t splits;
+    uint64_t partitions;
+    uint64_t splits_resumed;
+    uint64_t partitions_resumed;
+    uint64_t expected_bytes;
+    uint64_t output_rows;
+} stage_figures;
+
+typedef struct past_stage {
+    stage_entry entry;
+    stage_figures figures;
+} past_stage;
+
+/* How far the current stage has come. Work that must be done again does not count. */
+typedef struct stage_progress {
+    uint32_t *mapped_by; /* for each split, 1 + the rank that holds its output, or 0 */
+    uint32_t splits_sampled;
+    uint32_t splits_mapped;
+    uint64_t bytes_mapped;
+    uint64_t bytes_reduced;
+} stage_progress;
 
 typedef struct journal {
     const char *job;
@@ -61,6 +103,16 @@ typedef struct journal {
     run_phase phase;
     double phase_since;
     double phase_seconds[PHASE_ENDED];
+    phase_change *changes;
+    size_t change_count;
+    size_t change_capacity;
+
+    stage_entry stage;
+    stage_progress done;
+    past_stage *past_stages;
+    size_t past_stage_count;
+    size_t past_stage_capacity;
+    stage_figures past_sums;
 
     rank_entry *ranks;
     uint32_t rank_count;
@@ -82,7 +134,12 @@ typedef struct journal {
     size_t attempt_count;
     size_t attempt_capacity;
 
+    uint32_t failed_attempts[MOST_FAILURES_KEPT]; /* the first few, with their messages */
+    string_list failure_messages;
+
     uint32_t waves;
+    double shuffle_seconds; /* in which some rank was receiving */
+    double shuffle_since;
     uint64_t shuffled_bytes;
     /* Bytes by sender, then receiver. With more ranks than rows, neighbours share a cell. */
     uint64_t matrix[MATRIX_SIDE][MATRIX_SIDE];
@@ -100,9 +157,19 @@ void journal_release(journal *log);
 double journal_now(const journal *log);
 void journal_enter(journal *log, run_phase phase);
 
+/* Starts a stage in PHASE_PLAN; for a job's only stage the call is optional. It copies `name`, and
+ * zeroes what belongs to a stage: splits, partitions and their counts, expected_bytes, output_rows
+ * and output_bytes. All else adds up over the run. */
+void journal_begin_stage(journal *log, const char *name, uint32_t round);
+
+stage_figures journal_stage_figures(const journal *log);
+stage_figures journal_sum_stages(const journal *log);
+
 /* The attempt's number is the count before the call. */
 bool journal_add_attempt(journal *log, attempt_entry entry, failure *why);
 void journal_end_attempt(journal *log, uint32_t attempt, attempt_end ending, double seconds);
+void journal_explain_failure(journal *log, uint32_t attempt, const char *message);
+void journal_add_spill(journal *log, uint32_t attempt, uint64_t bytes);
 bool journal_lose_rank(journal *log, uint32_t rank, const char *cause, failure *why);
 
 /* `sources` is the bytes that came from each rank. */

@@ -1,5 +1,5 @@
 /* A journal's figures, as JSON for scripts and as a summary for people. */
-#include "master/journal.h"
+#include "report/journal.h"
 
 #include <inttypes.h>
 
@@ -43,6 +43,7 @@ static json_t *phases_json(const journal *log)
 static bool add_numbers(json_t *stats, const journal *log)
 {
     attempt_counts counts = count_attempts(log);
+    stage_figures sums = journal_sum_stages(log);
     const struct {
         const char *name;
         uint64_t value;
@@ -53,12 +54,12 @@ static bool add_numbers(json_t *stats, const journal *log)
         {"input_files", log->input_files},
         {"input_bytes", log->input_bytes},
         {"split_size", log->split_size},
-        {"map_tasks", log->splits},
+        {"map_tasks", sums.splits},
         {"map_attempts", counts.maps},
-        {"map_tasks_resumed", log->splits_resumed},
-        {"reduce_tasks", log->partitions},
+        {"map_tasks_resumed", sums.splits_resumed},
+        {"reduce_tasks", sums.partitions},
         {"reduce_attempts", counts.reduces},
-        {"reduce_tasks_resumed", log->partitions_resumed},
+        {"reduce_tasks_resumed", sums.partitions_resumed},
         {"backup_attempts", counts.backups},
         {"failed_attempts", counts.failed},
         {"workers_lost", log->ranks_lost},

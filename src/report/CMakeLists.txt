@@ -1,0 +1,1 @@
+millrace_add_layer(report SOURCES journal.c monitor.c stats.c)
