@@ -8,5 +8,6 @@ mr_job *wordcount_job(void);
 mr_job *sort_job(void);
 mr_job *grep_job(void);
 mr_job *index_job(void);
+mr_job *kmer_job(void);
 
 #endif

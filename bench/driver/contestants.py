@@ -18,6 +18,8 @@ MILLRACE = "Millrace"
 DUCKDB = "DuckDB"
 GNU_SORT = "GNU sort"
 RIPGREP = "ripgrep"
+JELLYFISH = "Jellyfish"
+KMC = "KMC"
 LAUNCH = "empty MPI launch"
 
 EMPTY_MPI_PROGRAM = """
@@ -121,3 +123,23 @@ class Contestants:
         command = [self.require(RIPGREP, "rg"), "--no-config", "--no-ignore", "-n", f"-j{CORES}"]
         return Contestant(RIPGREP, [*command, pattern, source],
                           lambda: answers.in_any_order(self._peer_rows), stdout=self.output)
+
+    def kmer(self, reads: Path, k: int) -> Contestant:
+        contestant = self.millrace("kmer", "-k", str(k), "--canonical", reads)
+        contestant.answer = lambda: answers.as_multiset(self.rows)
+        return contestant
+
+    def jellyfish(self, reads: Path, k: int) -> Contestant:
+        """Its table is sized so that it need not grow, for `Inputs.reads`."""
+        command = [self.require(JELLYFISH, "jellyfish"), "count", "-m", str(k), "--canonical",
+                   "-t", str(CORES), "-s", str(reads.stat().st_size // 10), "-o", self.output]
+        rows = quote("jellyfish", "dump", "--column", "--tab", self.output)
+        return Contestant(JELLYFISH, [*command, reads], lambda: answers.as_multiset(rows))
+
+    def kmc(self, reads: Path, k: int) -> Contestant:
+        """By default KMC drops k-mers that occur once, and stops counting at 255."""
+        command = (quote("mkdir", self.output) + " && exec " +
+                   quote(self.require(KMC, "kmc"), f"-k{k}", f"-t{CORES}", "-ci1", "-cs1000000000",
+                         reads, self.output / "counts", self.output))
+        rows = quote("kmc_dump", self.output / "counts", "/dev/stdout")
+        return Contestant(KMC, ["sh", "-c", command], lambda: answers.as_multiset(rows))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gzip
 import html
+import random
 import re
 import shutil
 import tempfile
@@ -64,6 +65,26 @@ def non_latin_text() -> bytes:
     return b"".join(lines)
 
 
+def sequencer_reads(size: int) -> Iterator[bytes]:
+    """FASTQ from both strands of a random genome: 150 bases a read, 30-fold coverage, and one
+    base in 200 misread, of which a fifth are N."""
+    length, coverage, error_rate = 150, 30, 1 / 200
+    chance = random.Random(1)
+    reads = -(-size // (2 * length + 20))
+    forward = bytes(chance.choices(b"ACGT", k=length + reads * length // coverage))
+    strands = forward, forward.translate(bytes.maketrans(b"ACGT", b"TGCA"))[::-1]
+    qualities = [bytes(chance.choices(b"FFFFFFF:,@+", k=length)) for _ in range(1000)]
+    for number in range(reads):
+        start = chance.randrange(len(forward) - length + 1)
+        bases = bytearray(strands[number % 2][start:start + length])
+        place = chance.expovariate(error_rate)
+        while place < length:
+            bases[int(place)] = chance.choice(b"ACGTACGTACGTACGTNNN".replace(
+                bases[int(place):int(place) + 1], b""))
+            place += chance.expovariate(error_rate)
+        yield b"@read%010d\n%s\n+\n%s\n" % (number, bases, chance.choice(qualities))
+
+
 class Inputs:
     def __init__(self, folder: Path, millrace: Path, scale: float) -> None:
         self.folder = folder
@@ -114,6 +135,13 @@ class Inputs:
                 file.writelines(b"key\t%d\n" % value for value in range(1, values + 1))
 
         return self.cached(f"one-key-{values}.txt", make)
+
+    def reads(self, size: float) -> Path:
+        def make(path: Path) -> None:
+            with open(path, "wb") as file:
+                file.writelines(sequencer_reads(self.scaled(size)))
+
+        return self.cached(f"reads-{self.scaled(size)}.fq", make)
 
     def one_word(self) -> Path:
         return self.cached("one-word.txt", lambda path: path.write_bytes(b"word\n"))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import answers
-from .contestants import DUCKDB, GNU_SORT, LAUNCH, MILLRACE, RIPGREP, Contestants
+from .contestants import DUCKDB, GNU_SORT, JELLYFISH, LAUNCH, MILLRACE, RIPGREP, Contestants
 from .inputs import Inputs, files_in, html_text, non_latin_text
 from .model import MIB, Contestant, Target, Timings, Unavailable, Workload
 from .shell import ROOT, output_of, quote
@@ -133,6 +133,14 @@ def literal(inputs: Inputs, make: Contestants) -> Workload:
     """grep of the dictionaries for a rare word"""
     # The start of the dictionary, which is all that a small --scale reads, has no xylophone.
     return search("xylophone" if inputs.scale >= 1 / 3 else "Dictionary", inputs.text(), make, 0.9)
+
+
+@workload("kmer")
+def kmer(inputs: Inputs, make: Contestants) -> Workload:
+    """Canonical 31-mers of 500 MB of FASTQ, at 30-fold coverage"""
+    reads = inputs.reads(0.5 * GB)
+    contestants = [make.kmer(reads, 31), make.jellyfish(reads, 31), make.kmc(reads, 31)]
+    return Workload([reads], contestants, [faster_than(2, JELLYFISH)])
 
 
 @workload("books")

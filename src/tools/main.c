@@ -20,6 +20,7 @@ static const command jobs[] = {
     {"sort", NULL, sort_job, "Sort lines or fixed-size records"},
     {"grep", NULL, grep_job, "Find the lines that match a pattern"},
     {"index", NULL, index_job, "List the files in which each word occurs"},
+    {"kmer", NULL, kmer_job, "Count the k-mers of FASTA and FASTQ files"},
     {0},
 };
 
