@@ -33,6 +33,7 @@ static const option_spec OPERATIONAL[] = {
     {"isolate", 0, NULL, "Run each attempt in a child process"},
     {"skip-bad-records", 0, "N", "Skip up to N records on which map fails or crashes"},
     {"stats", 0, "FILE", "Write the run's figures as JSON"},
+    {"report", 0, "FILE", "Keep an HTML page of the run up to date"},
     {"quiet", 0, NULL, "Show only warnings and errors"},
     {"help", 0, NULL, "Show this help"},
     {"version", 0, NULL, "Show the version"},
@@ -160,5 +161,6 @@ bool settings_read(const mr_job *job, settings *chosen, failure *why)
     return read_faults(all, chosen, why) && read_sizes(all, chosen, why) &&
            output_from_options(all, &chosen->output, why) &&
            read_path(all, "scratch", &chosen->scratch, why) &&
-           read_path(all, "stats", &chosen->stats, why) && read_input(job, chosen, why);
+           read_path(all, "stats", &chosen->stats, why) &&
+           read_path(all, "report", &chosen->report, why) && read_input(job, chosen, why);
 }

@@ -37,6 +37,7 @@ typedef struct settings {
     uint64_t skip_bad_records;
 
     const char *stats;
+    const char *report;
     bool quiet;
 } settings;
 

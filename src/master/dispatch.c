@@ -190,7 +190,8 @@ static event_kind take_map_answer(master *self, const message *answer)
 {
     attempt_end ending = ending_of(answer);
     journal_end_attempt(&self->log, answer->attempt, ending, (double)answer->micros * 1e-6);
-    self->log.spilled_bytes += answer->bytes;
+    journal_explain_failure(&self->log, answer->attempt, answer->text);
+    journal_add_spill(&self->log, answer->attempt, answer->bytes);
     if (ending == END_FAILED && self->log.attempts[answer->attempt].kind == ATTEMPT_RESTORE) {
         say("warning: %s; that work runs again", answer->text);
     } else if (ending == END_FAILED && answer->status == MR_REFUSED) {
@@ -215,6 +216,7 @@ static event_kind take_reduce_answer(master *self, uint32_t rank, const message 
     }
     attempt_end ending = ending_of(answer);
     journal_end_attempt(&self->log, entry, ending, (double)answer->micros * 1e-6);
+    journal_explain_failure(&self->log, entry, answer->text);
     if (answer->kind == MESSAGE_REDUCED) {
         return EVENT_REDUCED;
     }

@@ -113,19 +113,6 @@ static void close_places(master *self)
     }
 }
 
-static void tell_user(const master *self)
-{
-    const settings *chosen = self->chosen;
-    failure trouble = {0};
-    if (chosen->stats != NULL && self->plan != NULL &&
-        !journal_save_stats(&self->log, &self->why, chosen->stats, &trouble)) {
-        say("warning: %s", trouble.message);
-    }
-    if (self->committed && !chosen->quiet && chosen->output.kind != OUTPUT_PRINTED) {
-        journal_say_summary(&self->log, chosen->output.path);
-    }
-}
-
 static bool all_is_sent(const master *self)
 {
     for (uint32_t rank = 0; rank < self->size; rank++) {
@@ -156,7 +143,7 @@ static void lead(master *self)
     journal_enter(&self->log, PHASE_ENDED);
     announce_outcome(self);
     close_places(self);
-    tell_user(self);
+    monitor_finish(self->watcher, self->committed, &self->why);
     release_workers(self);
 }
 
@@ -168,6 +155,7 @@ static void master_free(master *self)
     free(self->members);
     mailbox_free(self->mail);
     harvest_free(self->crop);
+    monitor_free(self->watcher);
     journal_release(&self->log);
     scheduler_free(self->sched);
     split_plan_free(self->plan);
@@ -203,6 +191,10 @@ bool master_lead(rank_context *context, worker *local, const failure *cannot_sta
     if (ok) {
         self->log.node_count = comm_node_count(context->ranks);
         self->log.memory = context->chosen.memory.total;
+        self->watcher = monitor_new(context->job, self->chosen, &self->log, why);
+        ok = self->watcher != NULL;
+    }
+    if (ok) {
         lead(self);
     }
     master_free(self);

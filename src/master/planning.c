@@ -2,7 +2,6 @@
 #include "master/state.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -10,20 +9,6 @@
 #include "job/machine.h"
 #include "master/sizing.h"
 #include "task/reducer.h"
-
-/* Found out now, so that a job cannot commit and then fail over its figures. */
-static bool check_writable(const char *option_name, const char *path, failure *why)
-{
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
-        return refuse(why, "--%s %s is a folder", option_name, path);
-    }
-    char *parent = path_parent(path, why);
-    bool ok = parent != NULL && (access(parent, W_OK | X_OK) == 0 ||
-                                 refuse_errno(why, "--%s: cannot write %s", option_name, path));
-    free(parent);
-    return ok;
-}
 
 /* Printed rows pass through part files too, which every node must be able to write. */
 static const char *place_for_printed_parts(const master *self)
@@ -37,7 +22,7 @@ static const char *place_for_printed_parts(const master *self)
 bool plan_open_places(master *self, failure *why)
 {
     const settings *chosen = self->chosen;
-    if (chosen->stats != NULL && !check_writable("stats", chosen->stats, why)) {
+    if (!monitor_open_files(self->watcher, why)) {
         return false;
     }
     self->space = workspace_open(&chosen->output, place_for_printed_parts(self), why);

@@ -133,6 +133,7 @@ void master_pump(master *self)
         self->last_tick = self->context->awake;
         dispatch_event(self, (event){.kind = EVENT_TICK}, NULL);
     }
+    monitor_update(self->watcher);
     worker_poll(self->local, active);
 }
 

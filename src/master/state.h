@@ -5,6 +5,7 @@
 #include "checkpoint/checkpoint.h"
 #include "master/harvest.h"
 #include "master/master.h"
+#include "report/monitor.h"
 #include "sched/scheduler.h"
 #include "worker/protocol.h"
 
@@ -34,6 +35,7 @@ typedef struct master {
     bool damaged;
     bool committed;
     journal log;
+    monitor *watcher;
     harvest *crop;
 
     member *members;

@@ -10,7 +10,8 @@
 input_list *list_inputs(const rank_context *context, note_sink notes, failure *why)
 {
     const settings *chosen = &context->chosen;
-    const char *paths[] = {chosen->output.path, chosen->scratch, chosen->checkpoint, chosen->stats};
+    const char *paths[] = {chosen->output.path, chosen->scratch, chosen->checkpoint, chosen->stats,
+                           chosen->report};
     string_list own_paths = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < sizeof paths / sizeof *paths; i++) {
