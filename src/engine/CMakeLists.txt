@@ -1,1 +1,1 @@
-millrace_add_layer(engine SOURCES engine.c)
+millrace_add_layer(engine SOURCES embed.c engine.c)

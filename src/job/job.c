@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "input/input.h"
 #include "job/settings.h"
 
 mr_job *mr_job_new(const char *name)
@@ -13,6 +12,7 @@ mr_job *mr_job_new(const char *name)
     if (job == NULL) {
         return NULL;
     }
+    job->root = job;
     job->name = string_copy(name != NULL ? name : "job", &job->error);
     if (job->name == NULL || !settings_declare_options(&job->options, &job->error)) {
         mr_job_free(job);
@@ -22,11 +22,16 @@ mr_job *mr_job_new(const char *name)
     return job;
 }
 
-void mr_job_free(mr_job *job)
+static void free_stages(mr_job *job)
 {
-    if (job == NULL) {
-        return;
+    if (job->next != NULL) {
+        free_stages(job->next);
     }
+    for (size_t at = 0; at < job->side_inputs.size; at += sizeof(buffer)) {
+        buffer_free((buffer *)(void *)(job->side_inputs.data + at));
+    }
+    buffer_free(&job->side_inputs);
+    counters_free(&job->latest_run.totals);
     mr_job_set_state(job, NULL, NULL);
     options_free(&job->options);
     string_list_free(&job->arguments);
@@ -39,9 +44,20 @@ void mr_job_free(mr_job *job)
     free(job);
 }
 
+void mr_job_free(mr_job *job)
+{
+    if (job != NULL && job == job->root) {
+        free_stages(job);
+    }
+}
+
 const char *mr_job_error(const mr_job *job)
 {
-    return job != NULL ? job->error.message : "out of memory";
+    if (job == NULL) {
+        return "out of memory";
+    }
+    const mr_job *root = job->root;
+    return failure_is_set(&root->error) ? root->error.message : root->latest_run.why.message;
 }
 
 void mr_job_set_state(mr_job *job, void *state, void (*destroy)(void *state))
@@ -55,6 +71,7 @@ void mr_job_set_state(mr_job *job, void *state, void (*destroy)(void *state))
     if (job->destroy_state != NULL && job->state != NULL && job->state != state) {
         job->destroy_state(job->state);
     }
+    job->has_own_state = true;
     job->state = state;
     job->destroy_state = destroy;
 }
@@ -63,12 +80,13 @@ static bool check_types(mr_job *job, mr_type key, mr_type value)
 {
     return job != NULL &&
            ((key > MR_NONE && value >= MR_NONE) ||
-            fail(&job->error, "the job declares a type that keys or values cannot have"));
+            fail(&job->root->error, "the job declares a type that keys or values cannot have"));
 }
 
 void mr_job_set_types(mr_job *job, mr_type key, mr_type value)
 {
     if (check_types(job, key, value)) {
+        job->has_types = true;
         job->key_type = key;
         job->value_type = value;
     }
@@ -193,63 +211,10 @@ void mr_job_keep_part_order(mr_job *job)
 
 void mr_job_set_hooks(mr_job *job, mr_phase phase, mr_hook_fn *begin, mr_hook_fn *end)
 {
-    if (job != NULL &&
-        ((unsigned)phase < PHASE_COUNT || fail(&job->error, "mr_job_set_hooks: no such phase"))) {
+    if (job != NULL && ((unsigned)phase < PHASE_COUNT ||
+                        fail(&job->root->error, "mr_job_set_hooks: no such phase"))) {
         job->hooks[phase] = (phase_hooks){begin, end};
     }
-}
-
-/* What is wrong with the description, or NULL. */
-static const char *find_flaw(const mr_job *job)
-{
-    if (job->read != NULL && (job->record_size > 0 || job->map == NULL)) {
-        return "has a reader, so it needs a map and no record size";
-    }
-    if (job->map == NULL && job->row_map == NULL) {
-        return "has no map function";
-    }
-    if (job->aggregate != 0 && job->combine != NULL) {
-        return "has both an aggregate and a combine function";
-    }
-    if (job->aggregate != 0 && !type_is_number(job->value_type)) {
-        return "aggregates values that are no numbers";
-    }
-    if (job->rewrite != NULL && job_groups_values(job)) {
-        return "has a rewrite function, and so cannot reduce or combine";
-    }
-    if (job->arrangement == MR_INPUT_ORDER && job_groups_values(job)) {
-        return "keeps input order, and so cannot reduce or combine";
-    }
-    if (job->arrangement != MR_HASHED && job->partitioner != NULL) {
-        return "has both a partitioner and an arrangement that chooses the partitions";
-    }
-    if (job->group != NULL && job->reduce == NULL) {
-        return "groups keys, but has no reduce function";
-    }
-    return NULL;
-}
-
-bool job_complete(mr_job *job, failure *why)
-{
-    void (*setup)(mr_job *) = job->setup;
-    job->setup = NULL;
-    if (setup != NULL && !failure_is_set(&job->error)) {
-        setup(job);
-    }
-    if (failure_is_set(&job->error)) {
-        return fail_as(why, &job->error);
-    }
-    if (job->aggregate != 0 && job->value_type == MR_BYTES) {
-        job->value_type = MR_INT64;
-    }
-    const char *delimiter = options_get(&job->options, "delimiter");
-    buffer_clear(&job->delimiter);
-    delimiter_unescape(delimiter != NULL ? delimiter : "", &job->delimiter);
-    if (!buffer_check(&job->delimiter, why)) {
-        return false;
-    }
-    const char *flaw = find_flaw(job);
-    return flaw == NULL || fail(why, "the job %s %s", job->name, flaw);
 }
 
 key_order job_key_order(const mr_job *job)

@@ -17,8 +17,21 @@ typedef struct phase_hooks {
     mr_hook_fn *end;
 } phase_hooks;
 
+/* What mr_run leaves for the host to ask about. */
+typedef struct run_record {
+    failure why;
+    counters totals;
+    bool damaged;
+} run_record;
+
+/* A job, or one of its later stages. */
 struct mr_job {
     char *name;
+    mr_job *root; /* the job, which is its own first stage */
+    mr_job *next;
+    uint32_t number;
+
+    /* These are the root's alone. */
     char *summary;
     char *examples;
     failure error;
@@ -29,9 +42,22 @@ struct mr_job {
     string_list inputs;
     string_list code_files;
     void (*setup)(mr_job *job);
+    buffer side_inputs; /* of buffer */
+    mr_hook_fn *source;
+    mr_row_fn *sink;
+    run_record latest_run;
+
+    /* Each stage has its own of the rest. */
+    bool rereads_input;
+    bool delivers; /* it hands the rows to the sink */
+    mr_job *loop_start;
+    mr_again_fn *again;
+
+    bool has_own_state;
     void *state;
     void (*destroy_state)(void *state);
 
+    bool has_types;
     mr_type key_type;
     mr_type value_type;
     bool has_result_types;
@@ -61,6 +87,17 @@ struct mr_job {
 
 /* Runs the job's setup, once, and checks that what it describes makes sense. */
 bool job_complete(mr_job *job, failure *why);
+
+/* NULL past the last. */
+const mr_job *job_stage(const mr_job *job, uint32_t number);
+
+typedef enum input_kind {
+    INPUT_FILES,
+    INPUT_SOURCE,
+    INPUT_ROWS /* of the stage that ran before */
+} input_kind;
+
+input_kind job_input_kind(const mr_job *stage);
 
 /* Whether each key's values are brought together, by a reduce or in its place. */
 static inline bool job_groups_values(const mr_job *job)

@@ -3,17 +3,19 @@
 
 #include <stdlib.h>
 
+#include "base/file.h"
+
 static void replace_text(mr_job *job, char **text, const char *fresh)
 {
     free(*text);
-    *text = fresh != NULL ? string_copy(fresh, &job->error) : NULL;
+    *text = fresh != NULL ? string_copy(fresh, &job->root->error) : NULL;
 }
 
 void mr_job_set_help(mr_job *job, const char *summary, const char *examples)
 {
     if (job != NULL) {
-        replace_text(job, &job->summary, summary);
-        replace_text(job, &job->examples, examples);
+        replace_text(job, &job->root->summary, summary);
+        replace_text(job, &job->root->examples, examples);
     }
 }
 
@@ -21,8 +23,8 @@ void mr_job_add_option(mr_job *job, const char *name, char letter, const char *p
                        const char *help)
 {
     if (job != NULL) {
-        options_declare(&job->options, &(option_spec){name, letter, placeholder, help}, 1,
-                        &job->error);
+        options_declare(&job->root->options, &(option_spec){name, letter, placeholder, help}, 1,
+                        &job->root->error);
     }
 }
 
@@ -30,39 +32,62 @@ void mr_job_add_argument(mr_job *job, const char *name, const char *help)
 {
     if (job != NULL) {
         mr_job_add_option(job, name, 0, "TEXT", help);
-        string_list_add(&job->arguments, name, &job->error);
+        string_list_add(&job->root->arguments, name, &job->root->error);
     }
 }
 
 void mr_job_set_option(mr_job *job, const char *name, const char *value)
 {
     if (job != NULL) {
-        options_set(&job->options, name, value, &job->error);
+        options_set(&job->root->options, name, value, &job->root->error);
     }
 }
 
 void mr_job_add_input(mr_job *job, const char *path)
 {
     if (job != NULL) {
-        string_list_add(&job->inputs, path, &job->error);
+        string_list_add(&job->root->inputs, path, &job->root->error);
     }
 }
 
 void mr_job_depend_on(mr_job *job, const char *path)
 {
     if (job != NULL) {
-        string_list_add(&job->code_files, path, &job->error);
+        string_list_add(&job->root->code_files, path, &job->root->error);
     }
+}
+
+mr_bytes mr_job_load(mr_job *job, const char *path)
+{
+    if (job == NULL) {
+        return mr_string("");
+    }
+    mr_job *root = job->root;
+    failure why = {0};
+    buffer contents = {0};
+    bool ok = file_load(path, &contents, &why);
+    buffer_append(&contents, "", 1);
+    if (ok && buffer_check(&contents, &why)) {
+        buffer_append(&root->side_inputs, &contents, sizeof contents);
+        buffer_check(&root->side_inputs, &why);
+    }
+    if (failure_is_set(&why)) {
+        refuse(&root->error, "%s", why.message);
+        buffer_free(&contents);
+        return mr_string("");
+    }
+    mr_job_depend_on(job, path);
+    return mr_bytes_of(contents.data, contents.size - 1);
 }
 
 const char *mr_job_option(const mr_job *job, const char *name)
 {
-    return job != NULL ? options_get(&job->options, name) : NULL;
+    return job != NULL ? options_get(&job->root->options, name) : NULL;
 }
 
 const char *mr_job_option_at(const mr_job *job, const char *name, size_t index)
 {
-    const option *item = job != NULL ? options_find(&job->options, name) : NULL;
+    const option *item = job != NULL ? options_find(&job->root->options, name) : NULL;
     return item != NULL && index < item->values.count ? item->values.items[index] : NULL;
 }
 
@@ -70,7 +95,7 @@ int64_t mr_job_int_option(mr_job *job, const char *name, int64_t least, int64_t 
                           int64_t fallback)
 {
     if (job != NULL) {
-        options_get_int(&job->options, name, least, most, &fallback, &job->error);
+        options_get_int(&job->root->options, name, least, most, &fallback, &job->root->error);
     }
     return fallback;
 }
@@ -79,7 +104,7 @@ double mr_job_double_option(mr_job *job, const char *name, double least, double 
                             double fallback)
 {
     if (job != NULL) {
-        options_get_double(&job->options, name, least, most, &fallback, &job->error);
+        options_get_double(&job->root->options, name, least, most, &fallback, &job->root->error);
     }
     return fallback;
 }
@@ -87,7 +112,7 @@ double mr_job_double_option(mr_job *job, const char *name, double least, double 
 void mr_job_set_setup(mr_job *job, void (*setup)(mr_job *job))
 {
     if (job != NULL) {
-        job->setup = setup;
+        job->root->setup = setup;
     }
 }
 
@@ -96,7 +121,7 @@ void mr_job_refuse(mr_job *job, const char *format, ...)
     if (job != NULL) {
         va_list arguments;
         va_start(arguments, format);
-        failure_set_list(&job->error, MR_REFUSED, format, arguments);
+        failure_set_list(&job->root->error, MR_REFUSED, format, arguments);
         va_end(arguments);
     }
 }
@@ -106,7 +131,7 @@ void mr_job_fail(mr_job *job, const char *format, ...)
     if (job != NULL) {
         va_list arguments;
         va_start(arguments, format);
-        failure_set_list(&job->error, MR_FAILED, format, arguments);
+        failure_set_list(&job->root->error, MR_FAILED, format, arguments);
         va_end(arguments);
     }
 }
@@ -123,8 +148,8 @@ static json_t *option_json(const option *item)
 json_t *job_options_json(const mr_job *job)
 {
     json_t *given = json_object();
-    for (size_t i = 0; i < job->options.count; i++) {
-        const option *item = &job->options.items[i];
+    for (size_t i = 0; i < job->root->options.count; i++) {
+        const option *item = &job->root->options.items[i];
         if (item->values.count > 0 && !json_set_member(given, item->spec.name, option_json(item))) {
             json_decref(given);
             return NULL;

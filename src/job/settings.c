@@ -60,7 +60,8 @@ void settings_set_memory(settings *chosen, uint64_t total)
 {
     chosen->memory = (memory_budget){
         .total = total,
-        .store = total / 8 * 3,
+        .store = chosen->has_stages ? total / 8 : total / 8 * 3,
+        .stash = total / 8,
         .work = total / 4,
         .staging = total / 16,
         .inbox = min_u64(total / 8, GIB), /* MPI's displacements are int */
@@ -102,6 +103,11 @@ static bool read_input(const mr_job *job, settings *chosen, failure *why)
         return refuse(why, "--delimiter cannot be empty");
     }
     chosen->format.delimiter = buffer_bytes(&job->delimiter);
+    if (job->source != NULL) {
+        return (job->inputs.count == 0 && !is_given(all, "files-from") &&
+                !chosen->selection.node_local && chosen->checkpoint == NULL) ||
+               refuse(why, "a job that reads from memory takes no input files and no --checkpoint");
+    }
     return read_path(all, "files-from", &chosen->selection.files_from, why) &&
            (job->inputs.count > 0 || chosen->selection.files_from != NULL ||
             refuse(why, "name at least one input file or folder (see --help)"));
@@ -157,9 +163,12 @@ bool settings_read(const mr_job *job, settings *chosen, failure *why)
 {
     const options *all = &job->options;
     *chosen = settings_defaults();
+    chosen->has_stages = job->next != NULL;
     chosen->quiet = is_given(all, "quiet");
     return read_faults(all, chosen, why) && read_sizes(all, chosen, why) &&
            output_from_options(all, &chosen->output, why) &&
+           (job->sink == NULL || chosen->output.path == NULL ||
+            refuse(why, "a job that gives its rows to a sink takes no output")) &&
            read_path(all, "scratch", &chosen->scratch, why) &&
            read_path(all, "stats", &chosen->stats, why) &&
            read_path(all, "report", &chosen->report, why) && read_input(job, chosen, why);

@@ -13,6 +13,8 @@ enum {
 typedef struct memory_budget {
     size_t total;
     size_t store;   /* map output, before it spills */
+    size_t stash;   /* with stages, the rows that one reads and those it makes take this each from
+                       `store` */
     size_t work;    /* the combiner; or sort entries, then merge buffers */
     size_t staging; /* while mapping, beside the largest input record */
     size_t inbox;   /* each of two, while reducing */
@@ -39,6 +41,7 @@ typedef struct settings {
     const char *stats;
     const char *report;
     bool quiet;
+    bool has_stages;
 } settings;
 
 bool settings_declare_options(options *all, failure *why);

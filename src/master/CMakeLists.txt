@@ -1,2 +1,3 @@
 millrace_add_layer(master
-  SOURCES dispatch.c harvest.c master.c passes.c planning.c pump.c roster.c sizing.c)
+  SOURCES chain.c chain_state.c dispatch.c harvest.c master.c passes.c planning.c pump.c roster.c 
+          sizing.c splits.c)

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "base/array.h"
+#include "master/sizing.h"
 #include "task/pass.h"
 
 enum {
@@ -14,14 +16,6 @@ static uint32_t number_at(const buffer *numbers, uint32_t index)
     uint32_t number;
     memcpy(&number, numbers->data + index * sizeof number, sizeof number);
     return number;
-}
-
-static void describe_split(const master *self, uint32_t split, char *text)
-{
-    buffer encoded = {0};
-    split_plan_encode(self->plan, split, &encoded);
-    split_describe(buffer_bytes(&encoded), text, SPLIT_TEXT_SIZE);
-    buffer_free(&encoded);
 }
 
 static void order_map(master *self, const action *next)
@@ -42,7 +36,11 @@ static void order_map(master *self, const action *next)
     } else if (next->task != SCHED_NONE) {
         entry.kind = self->sampling ? ATTEMPT_SAMPLE : ATTEMPT_MAP;
         entry.bytes = self->weights[next->task];
-        split_plan_encode(self->plan, next->task, &split);
+        if (self->sampling) {
+            double share = (double)entry.bytes / (double)max_u64(self->stage_bytes, 1);
+            order.bytes = sizing_sample_blocks(share, self->shape.partitions);
+        }
+        splits_encode(self, next->task, &split);
         order.body = buffer_bytes(&split);
     }
     journal_enter(&self->log, self->sampling ? PHASE_SAMPLE : PHASE_MAP);
@@ -54,7 +52,7 @@ static void order_map(master *self, const action *next)
 
 static void accept_segment(master *self, uint32_t segment)
 {
-    if (!self->sampling && segment < self->restorable.paths.count) {
+    if (segment < self->restorable.paths.count) {
         self->log.splits_resumed += number_at(&self->restorable.split_counts, segment);
     }
     if (harvest_accept_segment(self->crop, segment, &self->why) &&
@@ -80,12 +78,13 @@ static void order_feed(master *self, const action *next)
     buffer numbers = {0};
     if (buffer_check(&self->reduce_entries, &self->why) && buffer_check(&self->feeds, &self->why) &&
         journal_add_attempt(&self->log, entry, &self->why) &&
-        harvest_map_counters(self->crop, &order.body, &self->why) &&
-        (self->context->job->arrangement != MR_INPUT_ORDER ||
-         harvest_records_before(self->crop, self->plan,
-                                first_split_of(next->task, shape->splits, shape->partitions),
-                                first_split_of(next->task + 1, shape->splits, shape->partitions),
-                                &numbers, &self->why))) {
+        harvest_map_counters(self->crop, &self->chain.totals, &order.body, &self->why) &&
+        (self->stage->arrangement != MR_INPUT_ORDER ||
+         harvest_records_before(
+             self->crop, job_input_kind(self->stage) == INPUT_FILES ? self->plan : NULL,
+             shape->splits, first_split_of(next->task, shape->splits, shape->partitions),
+             first_split_of(next->task + 1, shape->splits, shape->partitions), &numbers,
+             &self->why))) {
         order.extra = buffer_bytes(&numbers);
         master_send(self, next->rank, &order);
     }
@@ -96,8 +95,10 @@ static void order_wave(master *self, uint32_t wave)
 {
     journal_enter(&self->log, PHASE_REDUCE);
     self->log.waves++;
-    master_broadcast(
-        self, &(message){.kind = MESSAGE_WAVE, .wave = wave, .body = buffer_bytes(&self->feeds)});
+    master_broadcast(self, &(message){.kind = MESSAGE_WAVE,
+                                      .wave = wave,
+                                      .order = self->log.waves,
+                                      .body = buffer_bytes(&self->feeds)});
     buffer_clear(&self->feeds);
 }
 
@@ -109,15 +110,20 @@ static void give_up(master *self, uint32_t task, const message *cause)
         return;
     }
     char split[SPLIT_TEXT_SIZE];
-    describe_split(self, task, split);
+    splits_describe(self, task, split, sizeof split);
     fail(&self->why, "map task %" PRIu32 " (%s) failed %d times: %s", task, split,
          SCHED_MOST_ATTEMPTS, cause->text);
 }
 
 static void report_no_holder(master *self, uint32_t task)
 {
+    /* Rows can be made again, unless a sink may have seen some of them. */
+    if (job_input_kind(self->stage) == INPUT_ROWS && !self->stage->delivers) {
+        self->rows_are_lost = true;
+        return;
+    }
     char split[SPLIT_TEXT_SIZE];
-    describe_split(self, task, split);
+    splits_describe(self, task, split, sizeof split);
     fail(&self->why, "every rank that can read %s is lost", split);
 }
 
@@ -142,7 +148,7 @@ static void perform(master *self, const action *next, const message *cause)
         order_wave(self, next->wave);
         break;
     case ACTION_COMMIT:
-        harvest_take_part(self->crop, next->task, cause->text, cause->body, &self->why);
+        harvest_take_part(self->crop, next->task, next->rank, cause->text, cause->body, &self->why);
         break;
     case ACTION_CANCEL:
         master_send(self, next->rank, &(message){.kind = MESSAGE_CANCEL, .attempt = next->attempt});
@@ -167,7 +173,8 @@ void dispatch_event(master *self, event happened, const message *cause)
     static const message no_cause = {.text = ""};
     /* A job that is ending starts nothing new, but follows its last wave to the end. */
     if (!self->stop_is_ordered &&
-        (failure_is_set(&self->why) || (self->stop_requested && self->saved != NULL))) {
+        (failure_is_set(&self->why) ||
+         (self->stop_requested && self->saved != NULL && self->stage->number == 0))) {
         self->stop_is_ordered = true;
         dispatch_event(self, (event){.kind = EVENT_STOP}, NULL);
     }
@@ -194,8 +201,8 @@ static event_kind take_map_answer(master *self, const message *answer)
     journal_add_spill(&self->log, answer->attempt, answer->bytes);
     if (ending == END_FAILED && self->log.attempts[answer->attempt].kind == ATTEMPT_RESTORE) {
         say("warning: %s; that work runs again", answer->text);
-    } else if (ending == END_FAILED && answer->status == MR_REFUSED) {
-        refuse(&self->why, "%s", answer->text);
+    } else if (ending == END_FAILED && (answer->status == MR_REFUSED || self->stage->delivers)) {
+        failure_set(&self->why, (mr_status)answer->status, 0, "%s", answer->text);
     }
     bool held = ending == END_SUCCEEDED &&
                 ((answer->flags & FLAG_SEAL) == 0 ||

@@ -24,9 +24,9 @@ struct harvest {
     buffer map_counters;
     uint64_t *records_before;
 
-    finished_part *parts;
-    uint32_t partitions;
+    pass_output output;
     counters reduce_counters;
+    globals reduce_globals;
 };
 
 harvest *harvest_new(journal *log, failure *why)
@@ -57,11 +57,8 @@ static void forget_pass(harvest *crop)
     for (; crop->segment_count > 0; crop->segment_count--) {
         buffer_free(&crop->segments[crop->segment_count - 1].ledger);
     }
-    for (; crop->partitions > 0; crop->partitions--) {
-        free(crop->parts[crop->partitions - 1].path);
-    }
-    free(crop->parts);
-    crop->parts = NULL;
+    pass_output_free(&crop->output);
+    globals_free(&crop->reduce_globals);
     counters_free(&crop->reduce_counters);
     forget_sums(crop);
 }
@@ -110,9 +107,7 @@ bool harvest_take_notes(harvest *crop, mr_bytes ledger_bytes, failure *why)
 bool harvest_begin_pass(harvest *crop, uint32_t partitions, failure *why)
 {
     forget_pass(crop);
-    crop->parts = array_new(partitions, sizeof *crop->parts, why);
-    crop->partitions = crop->parts != NULL ? partitions : 0;
-    return crop->parts != NULL;
+    return pass_output_init(&crop->output, partitions, why);
 }
 
 bool harvest_hold_segment(harvest *crop, uint32_t segment, mr_bytes ledger_bytes, failure *why)
@@ -174,12 +169,13 @@ static bool add_map_counters(const harvest *crop, counters *sums, failure *why)
     return !failure_is_set(why);
 }
 
-bool harvest_map_counters(harvest *crop, mr_bytes *encoded, failure *why)
+bool harvest_map_counters(harvest *crop, const counters *earlier_stages, mr_bytes *encoded,
+                          failure *why)
 {
     bool ok = true;
     if (crop->map_counters.data == NULL) {
         counters sums = {0};
-        ok = add_map_counters(crop, &sums, why);
+        ok = counters_add_all(&sums, earlier_stages, why) && add_map_counters(crop, &sums, why);
         buffer_reserve(&crop->map_counters, 1);
         counters_encode(&sums, &crop->map_counters);
         counters_free(&sums);
@@ -188,9 +184,8 @@ bool harvest_map_counters(harvest *crop, mr_bytes *encoded, failure *why)
     return ok && buffer_check(&crop->map_counters, why);
 }
 
-static bool number_records(harvest *crop, const split_plan *plan, failure *why)
+static bool number_records(harvest *crop, const split_plan *plan, uint32_t splits, failure *why)
 {
-    uint32_t splits = split_plan_count(plan);
     uint64_t *numbers = crop->records_before = array_new(splits, sizeof *numbers, why);
     ledger_view view;
     for (size_t next = 0; numbers != NULL && next_accepted(crop, &next, &view, why);) {
@@ -207,16 +202,16 @@ static bool number_records(harvest *crop, const split_plan *plan, failure *why)
     uint64_t before = 0;
     for (uint32_t split = 0; numbers != NULL && split < splits; split++) {
         uint64_t records = numbers[split];
-        numbers[split] = split_plan_continues_file(plan, split) ? before : 0;
+        numbers[split] = plan != NULL && split_plan_continues_file(plan, split) ? before : 0;
         before = numbers[split] + records;
     }
     return numbers != NULL && !failure_is_set(why);
 }
 
-bool harvest_records_before(harvest *crop, const split_plan *plan, uint32_t first, uint32_t end,
-                            buffer *out, failure *why)
+bool harvest_records_before(harvest *crop, const split_plan *plan, uint32_t splits, uint32_t first,
+                            uint32_t end, buffer *out, failure *why)
 {
-    if (crop->records_before == NULL && !number_records(crop, plan, why)) {
+    if (crop->records_before == NULL && !number_records(crop, plan, splits, why)) {
         return false;
     }
     for (uint32_t split = first; split < end; split++) {
@@ -225,27 +220,40 @@ bool harvest_records_before(harvest *crop, const split_plan *plan, uint32_t firs
     return buffer_check(out, why);
 }
 
-bool harvest_take_part(harvest *crop, uint32_t partition, const char *path, mr_bytes report,
-                       failure *why)
+bool harvest_take_part(harvest *crop, uint32_t partition, uint32_t holder, const char *path,
+                       mr_bytes report, failure *why)
 {
     reduce_report decoded;
     ledger_view view;
     if (!reduce_report_decode(report, &decoded, why) || !ledger_open(decoded.ledger, &view, why)) {
         return false;
     }
-    crop->parts[partition] = (finished_part){string_copy(path, why), decoded.part};
+    crop->output.parts[partition] = (finished_part){string_copy(path, why), decoded.part};
+    crop->output.holders[partition] = holder;
     crop->log->partitions_committed++;
-    crop->log->output_rows += decoded.part.rows;
-    crop->log->output_bytes += decoded.part.bytes;
     crop->log->spilled_bytes += decoded.spilled_bytes;
-    return crop->parts[partition].path != NULL &&
+    return harvest_has_part(crop, partition) &&
            counters_add_encoded(&crop->reduce_counters, view.counts, why) &&
+           globals_fold_encoded(&crop->reduce_globals, view.folded, why) &&
            harvest_take_notes(crop, decoded.ledger, why);
 }
 
-const finished_part *harvest_parts(const harvest *crop)
+bool harvest_has_part(const harvest *crop, uint32_t partition)
 {
-    return crop->parts;
+    return crop->output.parts[partition].path != NULL;
+}
+
+bool harvest_end_pass(harvest *crop, chain_state *chain, failure *why)
+{
+    ledger_view view;
+    for (size_t next = 0; next_accepted(crop, &next, &view, why);) {
+        globals_fold_encoded(&crop->reduce_globals, view.folded, why);
+    }
+    chain->rows = crop->output;
+    crop->output = (pass_output){0};
+    return add_map_counters(crop, &chain->totals, why) &&
+           counters_add_all(&chain->totals, &crop->reduce_counters, why) &&
+           globals_update(&chain->known, &crop->reduce_globals, why);
 }
 
 static bool count_skipped(counters *totals, const char *name, const string_list *list, failure *why)
@@ -253,11 +261,14 @@ static bool count_skipped(counters *totals, const char *name, const string_list 
     return list->count == 0 || counters_add(totals, name, (int64_t)list->count, why);
 }
 
-bool harvest_total_up(harvest *crop, failure *why)
+bool harvest_total_up(harvest *crop, const chain_state *chain, failure *why)
 {
     journal *log = crop->log;
-    return add_map_counters(crop, &log->totals, why) &&
-           counters_add_all(&log->totals, &crop->reduce_counters, why) &&
+    for (uint32_t i = 0; i < chain->rows.count; i++) {
+        log->output_rows += chain->rows.parts[i].summary.rows;
+        log->output_bytes += chain->rows.parts[i].summary.bytes;
+    }
+    return counters_add_all(&log->totals, &chain->totals, why) &&
            count_skipped(&log->totals, "skipped_files", &log->skipped_files, why) &&
            count_skipped(&log->totals, "skipped_records", &log->skipped_records, why);
 }

@@ -4,8 +4,8 @@
 #define MASTER_HARVEST_H
 
 #include "input/input.h"
+#include "master/chain_state.h"
 #include "report/journal.h"
-#include "result/commit.h"
 
 typedef struct harvest harvest;
 
@@ -24,18 +24,23 @@ void harvest_drop_segment(harvest *crop, uint32_t segment);
 
 /* Once every split is accepted. */
 bool harvest_samples(const harvest *crop, buffer *samples, failure *why);
-bool harvest_map_counters(harvest *crop, mr_bytes *encoded, failure *why);
+bool harvest_map_counters(harvest *crop, const counters *earlier_stages, mr_bytes *encoded,
+                          failure *why);
 
-/* Appends, for the splits from `first` up to `end`, how many records of the same file precede. */
-bool harvest_records_before(harvest *crop, const split_plan *plan, uint32_t first, uint32_t end,
-                            buffer *out, failure *why);
+/* Appends, for the splits from `first` up to `end`, how many records of the same file precede.
+ * `plan` is NULL where splits are no files. */
+bool harvest_records_before(harvest *crop, const split_plan *plan, uint32_t splits, uint32_t first,
+                            uint32_t end, buffer *out, failure *why);
 
 /* `report` is an encoded reduce_report. */
-bool harvest_take_part(harvest *crop, uint32_t partition, const char *path, mr_bytes report,
-                       failure *why);
-const finished_part *harvest_parts(const harvest *crop);
+bool harvest_take_part(harvest *crop, uint32_t partition, uint32_t holder, const char *path,
+                       mr_bytes report, failure *why);
+bool harvest_has_part(const harvest *crop, uint32_t partition);
 
-/* Puts the counters of all accepted work into the journal. */
-bool harvest_total_up(harvest *crop, failure *why);
+/* Adds the counters and globals of all accepted work to the chain's, and gives it the rows. */
+bool harvest_end_pass(harvest *crop, chain_state *chain, failure *why);
+
+/* Puts the job's counters into the journal. */
+bool harvest_total_up(harvest *crop, const chain_state *chain, failure *why);
 
 #endif

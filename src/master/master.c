@@ -21,6 +21,9 @@ static bool greet_workers(master *self)
 
 static bool plan(master *self)
 {
+    if (self->context->job->source != NULL) {
+        return true;
+    }
     if (!master_in_background(self, plan_work)) {
         return false;
     }
@@ -28,11 +31,6 @@ static bool plan(master *self)
     log->input_files = input_list_file_count(self->files);
     log->input_bytes = input_list_stored_bytes(self->files);
     log->split_size = self->shape.split_size;
-    log->splits = self->shape.splits;
-    log->partitions = self->shape.partitions;
-    for (uint32_t split = 0; split < log->splits; split++) {
-        log->expected_bytes += self->weights[split];
-    }
     return true;
 }
 
@@ -41,11 +39,11 @@ static bool publish(master *self, failure *why)
     const mr_job *job = self->context->job;
     provenance origin = {job->name, job_options_json(job), json_from_strings(&job->inputs),
                          json_from_counters(&self->log.totals)};
-    commit_request request = {.schema = job_result_schema(job),
+    commit_request request = {.schema = job_result_schema(self->stage),
                               .origin = &origin,
-                              .parts = harvest_parts(self->crop),
-                              .part_count = self->shape.partitions,
-                              .keep_parts = self->saved != NULL,
+                              .parts = self->chain.rows.parts,
+                              .part_count = self->chain.rows.count,
+                              .keep_parts = self->saved != NULL && self->stage->number == 0,
                               .memory = self->chosen->memory.work,
                               .notes = harvest_note_sink(self->crop)};
     bool ok = ((origin.options != NULL && origin.inputs != NULL && origin.counters != NULL) ||
@@ -59,6 +57,9 @@ static bool publish(master *self, failure *why)
 
 static bool commit(master *self)
 {
+    if (!harvest_total_up(self->crop, &self->chain, &self->why) || self->stage->delivers) {
+        return !failure_is_set(&self->why);
+    }
     /* A run that was taken over while it slept must not publish. */
     if (self->saved != NULL && !checkpoint_refresh(self->saved, &self->why)) {
         return false;
@@ -138,8 +139,7 @@ static void release_workers(master *self)
 /* The phases of a run. */
 static void lead(master *self)
 {
-    self->committed = greet_workers(self) && plan(self) && pass_sample_keys(self) &&
-                      pass_map_and_reduce(self) && commit(self);
+    self->committed = greet_workers(self) && plan(self) && chain_run(self) && commit(self);
     journal_enter(&self->log, PHASE_ENDED);
     announce_outcome(self);
     close_places(self);
@@ -166,6 +166,8 @@ static void master_free(master *self)
     buffer_free(&self->feeds);
     buffer_free(&self->reduce_entries);
     buffer_free(&self->wire);
+    chain_state_free(&self->chain);
+    buffer_free(&self->milestone);
     free(self->weights);
     free(self->lost_folder);
     free(self);

@@ -1,8 +1,6 @@
 /* A pass runs a scheduler over the splits: once to sample keys, if need be, and once for real. */
 #include "master/state.h"
 
-#include "job/job.h"
-#include "master/sizing.h"
 #include "record/ranges.h"
 
 /* From here on one rank is a small price for a master that no task can slow down or crash. */
@@ -10,46 +8,70 @@
 /* How long a job that ends lets its last wave run, so that MPI can be finalised. */
 #define LAST_WAVE_SECONDS 2.0
 
-static uint32_t site_of(const void *context, uint32_t split)
+static bool saves_tasks(const master *self)
 {
-    return split_plan_site(((const master *)context)->plan, split);
-}
-
-static bool rank_holds(const void *context, uint32_t rank, uint32_t site)
-{
-    const master *self = context;
-    return split_plan_site_has_node(self->plan, site, comm_node_of(self->context->ranks, rank));
+    return self->saved != NULL && self->stage->number == 0 && !self->sampling;
 }
 
 static bool make_scheduler(master *self, uint32_t partitions)
 {
     const settings *chosen = self->chosen;
-    bool spans_splits =
-        !self->sampling && (self->context->job->aggregate != 0 || self->saved != NULL);
+    bool spans_splits = (self->stage->aggregate != 0 && !self->sampling) || saves_tasks(self);
+    bool runs_once = self->stage->delivers; /* a sink must run here, and only once */
     sched_config config = {
         .ranks = self->size,
         .splits = self->shape.splits,
         .partitions = partitions,
         .weights = self->weights,
-        .locality = {split_plan_site_count(self->plan), site_of, rank_holds, self},
+        .locality = splits_locality(self),
         .segment_seconds = spans_splits ? chosen->checkpoint_interval : 0,
-        .backups = chosen->backups,
-        .isolate_all = chosen->isolate,
-        .master_works = self->size < RANKS_FOR_IDLE_MASTER || chosen->selection.node_local,
+        .backups = chosen->backups && !runs_once,
+        .isolate_all = chosen->isolate && !runs_once,
+        .master_works = self->size < RANKS_FOR_IDLE_MASTER || chosen->selection.node_local ||
+                        self->context->job->source != NULL,
     };
     scheduler *earlier = self->sched;
     self->sched = scheduler_new(&config, &self->why);
-    if (self->sched != NULL && earlier != NULL) {
+    if (self->sched != NULL && self->has_sampled) {
         scheduler_inherit(self->sched, earlier);
     }
     scheduler_free(earlier);
+    self->has_sampled = self->sampling;
+    buffer_clear(&self->reduce_entries);
+    string_list_free(&self->restorable.paths);
     return self->sched != NULL && harvest_begin_pass(self->crop, partitions, &self->why);
 }
 
-static void begin_pass(master *self, const pass_plan *plan)
+static void encode_plan(const master *self, buffer *out)
+{
+    const work_shape *shape = &self->shape;
+    buffer known = {0};
+    globals_encode(&self->chain.known, &known);
+    pass_plan plan = {.stage = self->stage->number,
+                      .maker = self->chain.maker,
+                      .round = chain_state_round(&self->chain, self->stage->number),
+                      .globals = buffer_bytes(&known),
+                      .splits = shape->splits,
+                      .partitions = shape->partitions,
+                      .only_samples = self->sampling,
+                      .boundaries = buffer_bytes(&shape->boundaries),
+                      .checkpoint_folder = "",
+                      .saves_tasks = saves_tasks(self)};
+    if (plan.saves_tasks || (self->saves_rows && !self->sampling)) {
+        const checkpoint_place *place = checkpoint_get_place(self->saved);
+        plan.checkpoint_folder = place->folder;
+        plan.generation = place->generation;
+        plan.plan_id = place->plan_id;
+    }
+    pass_plan_encode(&plan, out);
+    out->failed |= known.failed;
+    buffer_free(&known);
+}
+
+static void begin_pass(master *self)
 {
     buffer encoded = {0};
-    pass_plan_encode(plan, &encoded);
+    encode_plan(self, &encoded);
     if (buffer_check(&encoded, &self->why)) {
         master_broadcast(self, &(message){.kind = MESSAGE_BEGIN_PASS,
                                           .pass = ++self->pass,
@@ -79,25 +101,31 @@ static void end_pass(master *self)
         self, &(message){.kind = MESSAGE_END_PASS, .flags = keep_saving ? FLAG_KEEP_SAVING : 0});
 }
 
-static bool run_pass(master *self, const pass_plan *plan)
+bool master_stop(master *self)
 {
-    begin_pass(self, plan);
-    while (!self->pass_is_complete && !failure_is_set(&self->why)) {
+    return failure_to_false(
+        failure_set(&self->why, MR_STOPPED, 0,
+                    "stopped by SIGUSR1, with its work saved in %s; the same command resumes",
+                    self->chosen->checkpoint));
+}
+
+static bool run_pass(master *self)
+{
+    begin_pass(self);
+    while (!self->pass_is_complete && !self->rows_are_lost && !failure_is_set(&self->why)) {
         master_pump(self);
-        if (self->stop_is_ordered && !self->pass_is_complete &&
+        if (self->stop_requested && self->saved != NULL && !self->pass_is_complete &&
             self->context->awake >= self->stop_deadline) {
-            failure_set(&self->why, MR_STOPPED, 0,
-                        "stopped by SIGUSR1, with its work saved in %s; the same command resumes",
-                        self->chosen->checkpoint);
+            master_stop(self);
         }
     }
     end_pass(self);
-    return !failure_is_set(&self->why);
+    return self->pass_is_complete && !failure_is_set(&self->why);
 }
 
 static bool choose_boundaries(master *self, failure *why)
 {
-    key_order order = job_key_order(self->context->job);
+    key_order order = job_key_order(self->stage);
     buffer samples = {0};
     bool ok = harvest_samples(self->crop, &samples, why) &&
               ranges_choose(&order, buffer_bytes(&samples), self->shape.partitions,
@@ -109,37 +137,19 @@ static bool choose_boundaries(master *self, failure *why)
 bool pass_sample_keys(master *self)
 {
     const work_shape *shape = &self->shape;
-    if (self->context->job->arrangement != MR_TOTAL_ORDER || self->resuming ||
-        shape->partitions == 1 || shape->splits == 0) {
+    if (self->stage->arrangement != MR_TOTAL_ORDER || shape->partitions <= 1 ||
+        shape->splits == 0 || (self->shape_is_saved && self->stage->number == 0)) {
         return true;
     }
-    pass_plan plan = {.splits = shape->splits,
-                      .partitions = 1,
-                      .sample_blocks = sizing_sample_blocks(shape->splits, shape->partitions),
-                      .checkpoint_folder = ""};
     self->sampling = true;
-    bool ok = make_scheduler(self, 0) && run_pass(self, &plan) &&
-              master_in_background(self, choose_boundaries);
+    bool ok =
+        make_scheduler(self, 0) && run_pass(self) && master_in_background(self, choose_boundaries);
     self->sampling = false;
     return ok;
 }
 
 bool pass_map_and_reduce(master *self)
 {
-    const work_shape *shape = &self->shape;
-    pass_plan plan = {.splits = shape->splits,
-                      .partitions = shape->partitions,
-                      .boundaries = buffer_bytes(&shape->boundaries),
-                      .checkpoint_folder = ""};
-    if (!make_scheduler(self, shape->partitions) ||
-        (self->saved != NULL && !master_in_background(self, plan_resume))) {
-        return false;
-    }
-    if (self->saved != NULL) {
-        const checkpoint_place *place = checkpoint_get_place(self->saved);
-        plan.checkpoint_folder = place->folder;
-        plan.generation = place->generation;
-        plan.plan_id = place->plan_id;
-    }
-    return run_pass(self, &plan) && harvest_total_up(self->crop, &self->why);
+    return make_scheduler(self, self->shape.partitions) &&
+           (!saves_tasks(self) || master_in_background(self, plan_resume)) && run_pass(self);
 }

@@ -62,31 +62,18 @@ static input_list *join_node_lists(const master *self, failure *why)
     return files;
 }
 
-static void choose_shape(master *self)
-{
-    uint64_t bytes = input_list_expected_bytes(self->files);
-    sizing_choose(self->context->job, self->chosen, bytes, self->size, &self->shape.split_size,
-                  &self->shape.partitions);
-}
-
 static bool cut_splits(master *self, failure *why)
 {
+    if (!self->shape_is_saved) {
+        self->shape.split_size = sizing_split_size(
+            self->context->job, self->chosen, input_list_expected_bytes(self->files), self->size);
+    }
     self->plan = split_plan_make(self->files, &self->chosen->format, self->shape.split_size,
                                  harvest_note_sink(self->crop), why);
-    if (self->plan == NULL) {
-        return false;
-    }
-    uint32_t splits = split_plan_count(self->plan);
-    if (self->resuming && splits != self->shape.splits) {
-        return refuse(why, "cannot resume from %s: the inputs no longer split as they did",
-                      self->chosen->checkpoint);
-    }
-    self->shape.splits = splits;
-    self->weights = array_new(splits, sizeof *self->weights, why);
-    for (uint32_t split = 0; self->weights != NULL && split < splits; split++) {
-        self->weights[split] = split_plan_weight(self->plan, split);
-    }
-    return self->weights != NULL;
+    return self->plan != NULL &&
+           (!self->shape_is_saved || split_plan_count(self->plan) == self->shape.splits ||
+            refuse(why, "cannot resume from %s: the inputs no longer split as they did",
+                   self->chosen->checkpoint));
 }
 
 bool plan_work(master *self, failure *why)
@@ -94,15 +81,11 @@ bool plan_work(master *self, failure *why)
     self->files = self->chosen->selection.node_local
                       ? join_node_lists(self, why)
                       : list_inputs(self->context, harvest_note_sink(self->crop), why);
-    if (self->files == NULL ||
-        (self->saved != NULL && !checkpoint_load_plan(self->saved, self->context->job, self->files,
-                                                      &self->shape, &self->resuming, why))) {
-        return false;
-    }
-    if (!self->resuming) {
-        choose_shape(self);
-    }
-    return cut_splits(self, why);
+    return self->files != NULL &&
+           (self->saved == NULL ||
+            checkpoint_load_plan(self->saved, self->context->job, self->files, &self->shape,
+                                 &self->shape_is_saved, why)) &&
+           cut_splits(self, why) && (!self->shape_is_saved || chain_load_milestone(self, why));
 }
 
 static bool resume_segment(void *context, const char *path, const uint32_t *splits, size_t count,
@@ -122,24 +105,26 @@ static bool resume_part(void *context, const char *path, uint32_t partition, mr_
                         failure *why)
 {
     master *self = context;
-    if (partition >= self->shape.partitions || harvest_parts(self->crop)[partition].path != NULL) {
+    if (partition >= self->shape.partitions || harvest_has_part(self->crop, partition)) {
         return true;
     }
     failure damage = {0};
     reduce_report decoded;
     if (!reduce_report_decode(report, &decoded, &damage) ||
-        !part_verify(path, &self->chosen->output, &decoded.part, &damage)) {
+        !(self->stage->next != NULL
+              ? stash_verify_file(path, &decoded.part, &damage)
+              : part_verify(path, &self->chosen->output, &decoded.part, &damage))) {
         say("warning: %s; that work runs again", damage.message);
         return true;
     }
     self->log.partitions_resumed++;
     scheduler_add_saved_partition(self->sched, partition);
-    return harvest_take_part(self->crop, partition, path, report, why);
+    return harvest_take_part(self->crop, partition, 0, path, report, why);
 }
 
 bool plan_resume(master *self, failure *why)
 {
     saved_work_visitor visitor = {resume_segment, resume_part, self};
-    return self->resuming ? checkpoint_visit(self->saved, &visitor, why)
-                          : checkpoint_save_plan(self->saved, &self->shape, why);
+    return self->shape_is_saved ? checkpoint_visit(self->saved, &visitor, why)
+                                : checkpoint_save_plan(self->saved, &self->shape, why);
 }

@@ -1,5 +1,7 @@
 #include "master/sizing.h"
 
+#include <math.h>
+
 #include "base/array.h"
 #include "base/quantity.h"
 #include "job/job.h"
@@ -51,25 +53,32 @@ static uint32_t partitions_for(const mr_job *job, uint64_t input_bytes, uint32_t
     return (uint32_t)clamp_u64(count, 1, MOST_REDUCERS);
 }
 
-void sizing_choose(const mr_job *job, const settings *chosen, uint64_t input_bytes, uint32_t ranks,
-                   uint64_t *split_size, uint32_t *partitions)
+uint64_t sizing_split_size(const mr_job *job, const settings *chosen, uint64_t input_bytes,
+                           uint32_t ranks)
 {
-    if (job->plans_by_input) {
-        *split_size = max_u64(split_size_for(input_bytes, 2), LEAST_COSTLY_SPLIT);
-        *partitions = (uint32_t)clamp_u64(divide_up(input_bytes, CACHED_PARTITION), 1,
-                                          MOST_COSTLY_PARTITIONS);
-    } else {
-        *split_size = split_size_for(input_bytes, ranks);
-        *partitions = partitions_for(job, input_bytes, ranks, &chosen->memory);
+    if (chosen->split_size > 0) {
+        return chosen->split_size;
     }
-    *split_size = chosen->split_size > 0 ? chosen->split_size : *split_size;
-    *partitions = chosen->reducers > 0 ? chosen->reducers : *partitions;
+    return job->plans_by_input ? max_u64(split_size_for(input_bytes, 2), LEAST_COSTLY_SPLIT)
+                               : split_size_for(input_bytes, ranks);
+}
+
+uint32_t sizing_partitions(const mr_job *stage, const settings *chosen, uint64_t input_bytes,
+                           uint32_t ranks)
+{
+    if (chosen->reducers > 0) {
+        return chosen->reducers;
+    }
+    return stage->root->plans_by_input
+               ? (uint32_t)clamp_u64(divide_up(input_bytes, CACHED_PARTITION), 1,
+                                     MOST_COSTLY_PARTITIONS)
+               : partitions_for(stage, input_bytes, ranks, &chosen->memory);
 }
 
 /* Each block gives several keys. About a hundred a partition put its size within a tenth. */
-uint32_t sizing_sample_blocks(uint32_t splits, uint32_t partitions)
+uint32_t sizing_sample_blocks(double share, uint32_t partitions)
 {
     uint64_t blocks =
         clamp_u64(16 * (uint64_t)partitions, 512, max_u64(4096, 4 * (uint64_t)partitions));
-    return (uint32_t)divide_up(blocks, splits);
+    return (uint32_t)max_u64((uint64_t)llround((double)blocks * share), 1);
 }

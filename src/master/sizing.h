@@ -4,10 +4,15 @@
 
 #include "job/settings.h"
 
-void sizing_choose(const mr_job *job, const settings *chosen, uint64_t input_bytes, uint32_t ranks,
-                   uint64_t *split_size, uint32_t *partitions);
+/* What a rank's source is taken to hold. */
+#define UNKNOWN_SOURCE_BYTES (UINT64_C(4) << 20)
 
-/* How many blocks of each split to sample. */
-uint32_t sizing_sample_blocks(uint32_t splits, uint32_t partitions);
+uint64_t sizing_split_size(const mr_job *job, const settings *chosen, uint64_t input_bytes,
+                           uint32_t ranks);
+uint32_t sizing_partitions(const mr_job *stage, const settings *chosen, uint64_t input_bytes,
+                           uint32_t ranks);
+
+/* How many blocks to sample of a split that is this share of the input. */
+uint32_t sizing_sample_blocks(double share, uint32_t partitions);
 
 #endif

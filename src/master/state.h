@@ -3,6 +3,7 @@
 #define MASTER_STATE_H
 
 #include "checkpoint/checkpoint.h"
+#include "job/job.h"
 #include "master/harvest.h"
 #include "master/master.h"
 #include "report/monitor.h"
@@ -51,16 +52,27 @@ typedef struct master {
     workspace *space;
     char *lost_folder;
     checkpoint *saved;
-    bool resuming;
+    bool shape_is_saved; /* the checkpoint has said how the first stage is cut up */
     saved_segments restorable;
     input_list *files;
     split_plan *plan;
+
+    chain_state chain;
+    buffer milestone; /* an encoded chain_state, or empty */
+    double last_milestone;
+    bool rows_are_milestone;
+
+    const mr_job *stage;
     work_shape shape;
     uint64_t *weights;
+    uint64_t stage_bytes;
+    bool saves_rows;
+    bool rows_are_lost;
 
     scheduler *sched;
     uint32_t pass;
     bool sampling;
+    bool has_sampled; /* the pass before was this stage's sample */
     bool pass_is_running;
     bool pass_is_complete;
     bool stop_requested;
@@ -93,7 +105,18 @@ bool plan_open_places(master *self, failure *why);
 bool plan_work(master *self, failure *why);
 bool plan_resume(master *self, failure *why);
 
-/* passes.c */
+/* splits.c */
+bool splits_prepare(master *self);
+void splits_encode(const master *self, uint32_t split, buffer *out);
+void splits_describe(const master *self, uint32_t split, char *text, size_t size);
+sched_locality splits_locality(const master *self);
+
+/* chain.c */
+bool chain_load_milestone(master *self, failure *why);
+bool chain_run(master *self);
+
+/* passes.c: a pass that returns false with no failure set has lost the rows that it reads. */
+bool master_stop(master *self);
 bool pass_sample_keys(master *self);
 bool pass_map_and_reduce(master *self);
 

@@ -156,7 +156,7 @@ bool isolated_map(mapper *mapping, const pass *shared, store *output, const map_
     }
     store_release_memory(output);
     attempt work = {.mapping = mapping, .shared = shared, .output = output, .request = *request};
-    return shared->chosen->skip_bad_records > 0 && shared->sample_blocks == 0
+    return shared->chosen->skip_bad_records > 0 && !shared->only_samples
                ? map_past_bad_records(&work, encoded_ledger, why)
                : map_for_real(&work, encoded_ledger, why);
 }

@@ -34,19 +34,24 @@ void ledger_add_tally(ledger *book, uint32_t split, uint64_t records)
 bool ledger_encode(const ledger *book, buffer *out, failure *why)
 {
     buffer counts = {0};
+    buffer folded = {0};
     counters_encode(&book->counts, &counts);
-    const buffer *sections[] = {&counts, &book->notes, &book->tallies, &book->samples, NULL};
+    globals_encode(&book->folded, &folded);
+    const buffer *sections[] = {&counts,        &folded,        &book->notes,
+                                &book->tallies, &book->samples, NULL};
     for (const buffer *const *section = sections; *section != NULL; section++) {
         buffer_put_bytes(out, buffer_bytes(*section));
         out->failed |= (*section)->failed;
     }
     buffer_free(&counts);
+    buffer_free(&folded);
     return buffer_check(out, why);
 }
 
 void ledger_clear(ledger *book)
 {
     counters_free(&book->counts);
+    globals_free(&book->folded);
     buffer_free(&book->notes);
     buffer_free(&book->tallies);
     buffer_free(&book->samples);
@@ -57,6 +62,7 @@ bool ledger_open(mr_bytes encoded, ledger_view *view, failure *why)
 {
     cursor in = cursor_over(encoded);
     view->counts = cursor_bytes(&in);
+    view->folded = cursor_bytes(&in);
     view->notes = cursor_bytes(&in);
     view->tallies = cursor_bytes(&in);
     view->samples = cursor_bytes(&in);

@@ -6,10 +6,12 @@
 #include "base/counters.h"
 #include "base/notes.h"
 #include "base/string_list.h"
+#include "task/globals.h"
 
 /* Starts zeroed. */
 typedef struct ledger {
     counters counts;
+    globals folded;
     buffer notes;   /* kind, topic and text of each */
     buffer tallies; /* for each split: its number, and the records that it passed */
     buffer samples; /* keys, from a pass that samples */
@@ -26,6 +28,7 @@ void ledger_clear(ledger *book);
 /* The sections of an encoded ledger. */
 typedef struct ledger_view {
     mr_bytes counts;
+    mr_bytes folded;
     mr_bytes notes;
     mr_bytes tallies;
     mr_bytes samples;

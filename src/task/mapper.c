@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "store/stager.h"
 #include "task/combiner.h"
+#include "task/row_split.h"
 #include "task/sampler.h"
 
 struct mapper {
@@ -197,7 +198,8 @@ static bool map_block(void *context, const input_block *block)
     mapping->place.position = block->position;
     mr_map_fn *map = task->job->map;
     if (block->row != NULL) {
-        task->job->row_map(task, block->bytes, block->value);
+        (task->job->row_map != NULL ? task->job->row_map : mr_emit)(task, block->bytes,
+                                                                    block->value);
     } else if (task->job->maps_blocks) {
         map(task, block->bytes);
     } else {
@@ -214,18 +216,13 @@ static void prepare_task(mapper *mapping, const map_request *request, failure *w
 {
     const pass *shared = mapping->shared;
     const mr_job *job = shared->job;
-    mapping->task = (mr_task){.job = job,
-                              .number = request->split,
-                              .size_limit = shared->chosen->format.size_limit,
-                              .why = why,
-                              .cancelled = request->cancelled,
-                              .book = &mapping->book};
+    mapping->task = task_in_pass(shared, request->split, request->cancelled, &mapping->book, why);
     record_sink sink = staging_sink(mapping);
-    if (request->filter != NULL && request->filter->dry) {
+    if (job->delivers || (request->filter != NULL && request->filter->dry)) {
         sink = (record_sink){throw_away, NULL};
-    } else if (shared->sample_blocks > 0) {
+    } else if (shared->only_samples) {
         sink = (record_sink){take_sample, mapping};
-        sampler_begin(&mapping->sampling, &mapping->order, request->split, shared->sample_blocks);
+        sampler_begin(&mapping->sampling, &mapping->order, request->split, request->sample_blocks);
     } else if (job->combine != NULL) {
         sink = (record_sink){combiner_take, &mapping->combining};
     } else {
@@ -254,6 +251,22 @@ static bool open_segment(mapper *mapping, uint32_t segment, failure *why)
     return true;
 }
 
+static void read_input(mapper *mapping, uint32_t split, const split_request *reading, failure *why)
+{
+    const mr_job *job = mapping->shared->job;
+    switch (job_input_kind(job)) {
+    case INPUT_FILES:
+        split_reader_read(mapping->reader, reading, why);
+        break;
+    case INPUT_SOURCE:
+        job->root->source(&mapping->task);
+        break;
+    case INPUT_ROWS:
+        row_split_read(mapping->shared, split, reading, why);
+        break;
+    }
+}
+
 bool mapper_map(mapper *mapping, const map_request *request, failure *why)
 {
     if (!open_segment(mapping, request->segment, why)) {
@@ -264,14 +277,14 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
     mr_task *task = &mapping->task;
     split_request reading = {.split = request->encoded_split,
                              .single_records = request->filter != NULL,
-                             .sample_blocks = mapping->shared->sample_blocks,
+                             .sample_blocks = request->sample_blocks,
                              .take = map_block,
                              .context = mapping,
                              .notes = ledger_note_sink(&mapping->book),
                              .task = task};
     task_begin(task, MR_MAP);
     if (task_goes_on(task)) {
-        split_reader_read(mapping->reader, &reading, why);
+        read_input(mapping, request->split, &reading, why);
     }
     if (!task_end(task, MR_MAP)) {
         return false;

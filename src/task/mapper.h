@@ -22,6 +22,7 @@ typedef struct map_request {
     mr_bytes encoded_split;
     const atomic_bool *cancelled;
     const record_filter *filter; /* or NULL */
+    uint32_t sample_blocks;      /* in a pass that only samples */
 } map_request;
 
 typedef struct mapper mapper;

@@ -6,14 +6,22 @@
 
 #include "job/job.h"
 #include "job/settings.h"
+#include "task/globals.h"
+#include "task/stash.h"
 
 typedef struct pass {
-    const mr_job *job;
+    const mr_job *job; /* the stage */
     const settings *chosen;
     uint32_t splits;
     uint32_t partitions;
-    uint32_t sample_blocks; /* of each split, if this pass only samples keys; else 0 */
-    mr_bytes boundaries;    /* for MR_TOTAL_ORDER */
+    bool only_samples;
+    mr_bytes boundaries; /* for MR_TOTAL_ORDER */
+
+    uint64_t round;
+    globals known;
+    const mr_job *maker; /* of the rows that it reads */
+    const stash *rows_in;
+    stash *rows_out; /* NULL for the stage that writes the result */
 } pass;
 
 /* With MR_INPUT_ORDER each partition is a run of splits. */

@@ -11,6 +11,7 @@
 struct reducer {
     const pass *shared;
     key_order order;
+    record_sink rows; /* into `writer`, or into the stash */
     part_writer *writer;
     inbox_sort sort;
     json_t *options;
@@ -25,21 +26,34 @@ static bool emits_own_rows(const mr_job *job)
            job->has_result_types;
 }
 
+static bool write_row(void *context, record pair, failure *why)
+{
+    return part_writer_add(context, pair.key, pair.value, why);
+}
+
+static bool prepare_to_write_parts(reducer *reducing, failure *why)
+{
+    const mr_job *job = reducing->shared->job;
+    part_request parts = {&reducing->shared->chosen->output, job_result_schema(job),
+                          !emits_own_rows(job)};
+    reducing->writer = part_writer_new(&parts, why);
+    reducing->rows = (record_sink){write_row, reducing->writer};
+    reducing->options = job_options_json(job->root);
+    reducing->inputs = json_from_strings(&job->root->inputs);
+    return (reducing->writer != NULL && reducing->options != NULL && reducing->inputs != NULL) ||
+           fail_memory(why);
+}
+
 reducer *reducer_new(const pass *shared, failure *why)
 {
     reducer *reducing = array_new(1, sizeof *reducing, why);
     if (reducing == NULL) {
         return NULL;
     }
-    const mr_job *job = shared->job;
-    part_request parts = {&shared->chosen->output, job_result_schema(job), !emits_own_rows(job)};
     *reducing = (reducer){.shared = shared,
-                          .order = job_key_order(job),
-                          .writer = part_writer_new(&parts, why),
-                          .options = job_options_json(job),
-                          .inputs = json_from_strings(&job->inputs)};
-    if (reducing->writer == NULL || reducing->options == NULL || reducing->inputs == NULL) {
-        fail_memory(why);
+                          .order = job_key_order(shared->job),
+                          .rows = {stash_add, shared->rows_out}};
+    if (shared->rows_out == NULL && !prepare_to_write_parts(reducing, why)) {
         reducer_free(reducing);
         return NULL;
     }
@@ -60,11 +74,6 @@ void reducer_free(reducer *reducing)
         json_decref(reducing->inputs);
         free(reducing);
     }
-}
-
-static bool write_row(void *context, record pair, failure *why)
-{
-    return part_writer_add(context, pair.key, pair.value, why);
 }
 
 static inline void pass_pair_on(mr_task *task, record pair)
@@ -116,7 +125,7 @@ static void reduce_sorted(const reducer *reducing, mr_task *task, sorted_records
     record pair;
     if (job_groups_values(job)) {
         groups_reduce(task, records, job->reduce != NULL ? job->reduce : job->combine, true);
-    } else if (emits_own_rows(job)) {
+    } else if (emits_own_rows(job) || reducing->writer == NULL) {
         while (!mr_should_stop(task) && sorted_next(records, &pair, why)) {
             pass_pair_on(task, pair);
         }
@@ -152,7 +161,8 @@ static bool close_part(const reducer *reducing, const ledger *book, part_summary
                        failure *why)
 {
     counters known = {0};
-    provenance origin = {reducing->shared->job->name, reducing->options, reducing->inputs, NULL};
+    provenance origin = {reducing->shared->job->root->name, reducing->options, reducing->inputs,
+                         NULL};
     bool ok = counters_add_encoded(&known, reducing->request->map_counters, why) &&
               counters_add_all(&known, &book->counts, why);
     origin.counters = json_from_counters(&known);
@@ -167,26 +177,27 @@ static bool reduce_here(void *context, buffer *report, failure *why)
 {
     reducer *reducing = context;
     const reduce_request *request = reducing->request;
-    if (!part_writer_begin(reducing->writer, request->part_path, why)) {
+    stash *kept = reducing->shared->rows_out;
+    if (kept != NULL ? !stash_begin(kept, request->partition, request->part_path, why)
+                     : !part_writer_begin(reducing->writer, request->part_path, why)) {
         return false;
     }
     ledger book = {0};
-    mr_task task = {.job = reducing->shared->job,
-                    .number = request->partition,
-                    .size_limit = reducing->shared->chosen->format.size_limit,
-                    .why = why,
-                    .cancelled = request->cancelled,
-                    .book = &book};
+    mr_task task =
+        task_in_pass(reducing->shared, request->partition, request->cancelled, &book, why);
     result_schema schema = job_result_schema(task.job);
-    task_set_output(&task, schema.key, schema.value, (record_sink){write_row, reducing->writer});
+    task_set_output(&task, schema.key, schema.value, reducing->rows);
     uint64_t spilled = write_rows(reducing, &task);
 
     part_summary summary;
-    bool ok = !failure_is_set(why) && close_part(reducing, &book, &summary, why);
+    bool ok = !failure_is_set(why) && (kept != NULL ? stash_end(kept, &summary, &spilled, why)
+                                                    : close_part(reducing, &book, &summary, why));
     if (ok) {
         part_summary_encode(&summary, report);
         buffer_put_u64(report, spilled + (request->box->on_disk ? request->box->size : 0));
         ok = ledger_encode(&book, report, why);
+    } else if (kept != NULL) {
+        stash_abandon(kept);
     } else {
         part_writer_abandon(reducing->writer);
     }
@@ -206,7 +217,7 @@ bool reducer_reduce(reducer *reducing, const reduce_request *request, buffer *re
     }
     bool ok =
         request->isolate ? isolate_run(&child, report, why) : reduce_here(reducing, report, why);
-    if (!ok) {
+    if (!ok && request->part_path != NULL) {
         unlink(request->part_path);
     }
     return ok;

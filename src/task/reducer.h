@@ -9,7 +9,7 @@
 typedef struct reduce_request {
     uint32_t partition;
     inbox *box;
-    const char *part_path;
+    const char *part_path;   /* NULL to keep the rows in the stash */
     mr_bytes map_counters;   /* encoded, for the part's provenance */
     mr_bytes records_before; /* with MR_INPUT_ORDER: a number for each of the partition's splits */
     const atomic_bool *cancelled;

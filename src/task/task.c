@@ -20,6 +20,18 @@ static inline bool fits(size_range sizes, size_t size)
     return size >= sizes.least && size <= sizes.most;
 }
 
+mr_task task_in_pass(const pass *shared, uint32_t number, const atomic_bool *cancelled,
+                     ledger *book, failure *why)
+{
+    return (mr_task){.job = shared->job,
+                     .shared = shared,
+                     .number = number,
+                     .size_limit = shared->chosen->format.size_limit,
+                     .why = why,
+                     .cancelled = cancelled,
+                     .book = book};
+}
+
 void task_set_output(mr_task *task, mr_type key, mr_type value, record_sink sink)
 {
     task->key_type = key;
@@ -149,7 +161,7 @@ bool mr_next_record(mr_task *task, mr_bytes *block, mr_bytes *next)
     if (offset < task->block->bytes.size && offset > task->record_offset) {
         task->record_offset = offset;
     }
-    size_t taken = min_u64(task->job->record_size, block->size);
+    size_t taken = min_u64(task->job->root->record_size, block->size);
     *next = mr_bytes_of(block->data, taken);
     if (shape == MR_LINES) {
         const char *end = memchr(block->data, '\n', block->size);
@@ -201,6 +213,22 @@ uint64_t mr_records_before(const mr_task *task)
 void mr_count(mr_task *task, const char *name, int64_t amount)
 {
     counters_add(&task->book->counts, name, amount, task->why);
+}
+
+uint64_t mr_round(const mr_task *task)
+{
+    return task->shared->round;
+}
+
+void mr_add_global(mr_task *task, const char *name, mr_aggregate aggregate, double value)
+{
+    globals_fold(&task->book->folded, name, aggregate, value, task->why);
+}
+
+double mr_global(const mr_task *task, const char *name, double fallback)
+{
+    const global *found = globals_find(&task->shared->known, name);
+    return found != NULL ? found->value : fallback;
 }
 
 void mr_warn(mr_task *task, const char *topic, const char *format, ...)

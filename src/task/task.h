@@ -8,6 +8,7 @@
 #include "job/job.h"
 #include "record/table.h"
 #include "task/ledger.h"
+#include "task/pass.h"
 
 /* The sizes that a type allows. */
 typedef struct size_range {
@@ -17,6 +18,7 @@ typedef struct size_range {
 
 struct mr_task {
     const mr_job *job;
+    const pass *shared;
     uint32_t number;
     size_t size_limit;
     failure *why;
@@ -37,6 +39,8 @@ struct mr_task {
     uint64_t records_before;
 };
 
+mr_task task_in_pass(const pass *shared, uint32_t number, const atomic_bool *cancelled,
+                     ledger *book, failure *why);
 void task_set_output(mr_task *task, mr_type key, mr_type value, record_sink sink);
 
 /* False once it has failed. Being cancelled becomes its failure. */

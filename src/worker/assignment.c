@@ -1,4 +1,4 @@
-/* The lives of assignments, and of the passes that they belong to. */
+/* An assignment's life, from the master's order to the worker's answer. */
 #include "worker/state.h"
 
 #include <stdlib.h>
@@ -21,79 +21,6 @@ void worker_report_fatal(worker *self, const failure *why)
     self->can_work = false;
     worker_send(self,
                 &(message){.kind = MESSAGE_FATAL, .status = why->status, .text = why->message});
-}
-
-static void dispose_of_pass(chore *work)
-{
-    pass_state *state = (pass_state *)work;
-    mapper_free(state->mapping);
-    reducer_free(state->reducing);
-    store_free(state->output);
-    buffer_free(&state->open_splits);
-    buffer_free(&state->encoded_plan);
-}
-
-static void forget_pass(chore *work)
-{
-    free(work);
-}
-
-/* Closing a large scratch file takes too long for this thread. */
-static void leave_pass(worker *self, pass_state *state)
-{
-    if (state != NULL && --state->users == 0) {
-        state->disposal = (chore){.run = dispose_of_pass, .done = forget_pass};
-        crew_submit(self->context->threads, LANE_COMPUTE, &state->disposal);
-    }
-}
-
-static bool set_up_pass(worker *self, pass_state *state, mr_bytes encoded, failure *why)
-{
-    const rank_context *context = self->context;
-    pass_plan plan;
-    buffer_append(&state->encoded_plan, encoded.data, encoded.size);
-    if (!buffer_check(&state->encoded_plan, why) ||
-        !pass_plan_decode(buffer_bytes(&state->encoded_plan), &plan, why)) {
-        return false;
-    }
-    state->shared = (pass){.job = context->job,
-                           .chosen = &context->chosen,
-                           .splits = plan.splits,
-                           .partitions = plan.partitions,
-                           .sample_blocks = plan.sample_blocks,
-                           .boundaries = plan.boundaries};
-    if (*plan.checkpoint_folder != '\0') {
-        state->saving = (checkpoint_place){plan.checkpoint_folder, plan.generation, plan.plan_id};
-    }
-    state->output = store_new(plan.partitions, context->chosen.memory.store, self->scratch, why);
-    state->mapping = state->output != NULL ? mapper_new(&state->shared, state->output, why) : NULL;
-    state->reducing = state->mapping != NULL ? reducer_new(&state->shared, why) : NULL;
-    return state->reducing != NULL;
-}
-
-void pass_begin(worker *self, const message *order)
-{
-    failure why = {0};
-    self->pass = array_new(1, sizeof *self->pass, &why);
-    if (self->pass != NULL) {
-        *self->pass = (pass_state){.number = order->pass, .users = 1, .open_segment = SCHED_NONE};
-    }
-    if (self->pass == NULL || !set_up_pass(self, self->pass, order->body, &why)) {
-        worker_report_fatal(self, &why);
-    }
-}
-
-void pass_end(worker *self, bool keep_saving)
-{
-    worker_abandon_wave(self);
-    for (assignment *task = self->assignments; task != NULL; task = task->next) {
-        if (!task->is_saving || !keep_saving) {
-            atomic_store(&task->cancelled, true);
-        }
-    }
-    worker_release_inboxes(self);
-    leave_pass(self, self->pass);
-    self->pass = NULL;
 }
 
 static bool keep_order(assignment *task, const message *order, failure *why)
@@ -163,7 +90,7 @@ void assignment_free(assignment *task)
         link = &(*link)->next;
     }
     *link = task->next;
-    leave_pass(task->owner, task->pass);
+    pass_leave(task->owner, task->pass);
     buffer_free(&task->kept);
     buffer_free(&task->answer);
     free(task);

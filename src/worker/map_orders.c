@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "checkpoint/saved_segment.h"
 #include "task/isolated_map.h"
+#include "task/row_split.h"
 
 typedef struct map_assignment {
     assignment task;
@@ -20,7 +21,8 @@ static bool map_here(map_assignment *order, const map_request *request)
     assignment *task = &order->task;
     char *activity = task->owner->context->guardian->activity;
     char split[ACTIVITY_SIZE - 32];
-    split_describe(request->encoded_split, split, sizeof split);
+    pass_describe_split(task->pass->shared.job, request->split, request->encoded_split, split,
+                        sizeof split);
     snprintf(activity, ACTIVITY_SIZE, "map task %" PRIu32 " (%s)", request->split, split);
     bool ok = mapper_map(task->pass->mapping, request, &task->why);
     activity[0] = '\0';
@@ -31,8 +33,9 @@ static bool map_and_seal(map_assignment *order)
 {
     assignment *task = &order->task;
     pass_state *state = task->pass;
-    map_request request = {order->segment, task->order.task, task->order.body, &task->cancelled,
-                           NULL};
+    map_request request = {
+        order->segment, task->order.task,           task->order.body, &task->cancelled,
+        NULL,           (uint32_t)task->order.bytes};
     if (state->open_segment != order->segment) {
         state->open_segment = order->segment;
         buffer_clear(&state->open_splits);
@@ -78,8 +81,8 @@ static bool obey(map_assignment *order)
         return segment_restore(task->order.text, state->saving.plan_id, state->output,
                                order->segment, &task->answer, &task->why);
     }
-    return map_and_seal(order) && ((task->order.flags & FLAG_SEAL) == 0 ||
-                                   state->saving.folder == NULL || list_for_saving(order));
+    return map_and_seal(order) &&
+           ((task->order.flags & FLAG_SEAL) == 0 || !state->saves_tasks || list_for_saving(order));
 }
 
 static void run_order(chore *work)
@@ -94,7 +97,7 @@ static void run_order(chore *work)
         mapper_rest(state->mapping);
         buffer_clear(&task->answer);
         /* A sample may lack a split. The pass that maps it for real will report the cause. */
-        if (state->shared.sample_blocks > 0) {
+        if (state->shared.only_samples) {
             failure_clear(&task->why);
             ledger_encode(&(ledger){0}, &task->answer, &task->why);
         }

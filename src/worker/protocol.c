@@ -39,11 +39,16 @@ bool message_decode(mr_bytes encoded, message *received, failure *why)
 
 void pass_plan_encode(const pass_plan *plan, buffer *out)
 {
+    buffer_put_u64(out, plan->stage);
+    buffer_put_u64(out, plan->maker);
+    buffer_put_u64(out, plan->round);
+    buffer_put_bytes(out, plan->globals);
     buffer_put_u64(out, plan->splits);
     buffer_put_u64(out, plan->partitions);
-    buffer_put_u64(out, plan->sample_blocks);
+    buffer_put_u64(out, plan->only_samples);
     buffer_put_bytes(out, plan->boundaries);
     buffer_put_string(out, plan->checkpoint_folder);
+    buffer_put_u64(out, plan->saves_tasks);
     buffer_put_u64(out, plan->generation);
     buffer_put_u64(out, plan->plan_id);
 }
@@ -51,11 +56,16 @@ void pass_plan_encode(const pass_plan *plan, buffer *out)
 bool pass_plan_decode(mr_bytes encoded, pass_plan *plan, failure *why)
 {
     cursor in = cursor_over(encoded);
+    plan->stage = cursor_u32(&in);
+    plan->maker = cursor_u32(&in);
+    plan->round = cursor_u64(&in);
+    plan->globals = cursor_bytes(&in);
     plan->splits = cursor_u32(&in);
     plan->partitions = cursor_u32(&in);
-    plan->sample_blocks = cursor_u32(&in);
+    plan->only_samples = cursor_u32(&in) != 0;
     plan->boundaries = cursor_bytes(&in);
     plan->checkpoint_folder = cursor_string(&in);
+    plan->saves_tasks = cursor_u32(&in) != 0;
     plan->generation = cursor_u64(&in);
     plan->plan_id = cursor_u64(&in);
     return cursor_check(&in, "the plan of a pass", why);

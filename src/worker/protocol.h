@@ -14,16 +14,18 @@ typedef enum message_kind {
     /* From the master. */
     MESSAGE_WELCOME,    /* text: the workspace */
     MESSAGE_BEGIN_PASS, /* pass; body: a pass_plan */
-    MESSAGE_MAP,        /* order, segment, task, attempt, flags; body: the split */
-    MESSAGE_RESTORE,    /* order, segment, attempt; text: the path */
-    MESSAGE_DROP,       /* segment */
-    MESSAGE_FEED,       /* task, attempt, flags; body: map's counters; extra: record numbers */
-    MESSAGE_WAVE,       /* wave; body: pairs of rank and partition */
-    MESSAGE_CANCEL,     /* attempt */
-    MESSAGE_RANK_LOST,  /* task: the rank, which is told too, in case it wakes again */
-    MESSAGE_END_PASS,   /* flags */
-    MESSAGE_FINISH,     /* status, text; body: the counters */
-    MESSAGE_RELEASE,    /* flags */
+    MESSAGE_MAP, /* order, segment, task, attempt, flags; bytes: blocks to sample; body: the split
+                  */
+    MESSAGE_RESTORE,   /* order, segment, attempt; text: the path */
+    MESSAGE_DROP,      /* segment */
+    MESSAGE_FEED,      /* task, attempt, flags; body: map's counters; extra: record numbers */
+    MESSAGE_WAVE,      /* wave, and as order its count in the whole run; body: pairs of rank and
+                          partition */
+    MESSAGE_CANCEL,    /* attempt */
+    MESSAGE_RANK_LOST, /* task: the rank, which is told too, in case it wakes again */
+    MESSAGE_END_PASS,  /* flags */
+    MESSAGE_FINISH,    /* status, text; body: the counters */
+    MESSAGE_RELEASE,   /* flags */
 
     /* From a worker. Those about tasks carry `pass`, and `micros` for the time spent. */
     MESSAGE_READY,      /* text: the host name; body: its node's files; extra: a ledger */
@@ -69,11 +71,16 @@ bool message_decode(mr_bytes encoded, message *received, failure *why);
 
 /* The body of MESSAGE_BEGIN_PASS. */
 typedef struct pass_plan {
+    uint32_t stage;
+    uint32_t maker; /* the stage whose rows it reads */
+    uint64_t round;
+    mr_bytes globals;
     uint32_t splits;
     uint32_t partitions;
-    uint32_t sample_blocks;
+    bool only_samples;
     mr_bytes boundaries;
-    const char *checkpoint_folder; /* "" for none */
+    const char *checkpoint_folder; /* "" unless the pass saves its parts or rows */
+    bool saves_tasks;              /* segments and receipts too */
     uint64_t generation;
     uint64_t plan_id;
 } pass_plan;

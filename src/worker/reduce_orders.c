@@ -21,7 +21,7 @@ static void answer_and_end(chore *work)
     assignment *task = &order->task;
     message answer = assignment_answer(task, MESSAGE_PART_DONE);
     if (!failure_is_set(&task->why)) {
-        answer.text = order->part_path;
+        answer.text = order->part_path; /* none for rows in the stash */
     }
     worker_send(task->owner, &answer);
     free(order->part_path);
@@ -35,7 +35,7 @@ static void make_durable(chore *work)
     const checkpoint_place *saving = &task->pass->saving;
     if (atomic_load(&task->cancelled)) {
         fail(&task->why, "the attempt is no longer needed");
-    } else if (file_sync(order->part_path, &task->why) && saving->folder != NULL) {
+    } else if (file_sync(order->part_path, &task->why) && task->pass->saves_tasks) {
         checkpoint_save_receipt(saving, order->part_path, task->order.task,
                                 buffer_bytes(&task->answer), &task->why);
     }
@@ -46,14 +46,15 @@ static void after_reducing(chore *work)
     reduce_assignment *order = (reduce_assignment *)work;
     assignment *task = &order->task;
     worker *self = task->owner;
-    self->box_is_used[order->box] = false;
+    task->pass->box_is_used[order->box] = false;
     if (!failure_is_set(&task->why)) {
         message answer = assignment_answer(task, MESSAGE_REDUCED);
         answer.body = mr_no_value();
         worker_send(self, &answer);
         /* Parts that will be merged into one file need not last themselves. */
         task->is_saving = task->pass->saving.folder != NULL;
-        if (task->is_saving || self->context->chosen.output.kind == OUTPUT_FOLDER) {
+        if (task->is_saving ||
+            (self->context->chosen.output.kind == OUTPUT_FOLDER && task->pass->rows_out == NULL)) {
             assignment_submit(task, LANE_DISK, make_durable, answer_and_end);
             return;
         }
@@ -66,7 +67,7 @@ static void reduce_partition(chore *work)
     reduce_assignment *order = (reduce_assignment *)work;
     assignment *task = &order->task;
     reduce_request request = {.partition = task->order.task,
-                              .box = &task->owner->boxes[order->box],
+                              .box = &task->pass->boxes[order->box],
                               .part_path = order->part_path,
                               .map_counters = task->order.body,
                               .records_before = task->order.extra,
@@ -84,16 +85,19 @@ static void reduce_partition(chore *work)
     task->seconds = clock_now() - start;
 }
 
-/* No two attempts share a name, so one that was given up can overwrite nothing. */
+/* No two attempts share a name, so one that was given up can overwrite nothing. Rows that stay in
+ * the stash have none. */
 static char *name_part(const worker *self, const message *order, failure *why)
 {
     const checkpoint_place *saving = &self->pass->saving;
     if (saving->folder != NULL) {
-        return string_format(why, "%s/%" PRIu64 "-%05" PRIu32 "-%" PRIu32 PART_SUFFIX,
-                             saving->folder, saving->generation, order->task, order->attempt);
+        return string_format(why, "%s/%" PRIu64 "-%" PRIu32 "-%" PRIu32 PART_SUFFIX, saving->folder,
+                             saving->generation, self->pass->number, order->attempt);
     }
-    return string_format(why, "%s/" PARTS_FOLDER "/%" PRIu32 "-%" PRIu32, self->workspace,
-                         order->task, order->attempt);
+    bool stays_here = self->pass->rows_out != NULL && (order->flags & FLAG_ISOLATE) == 0;
+    return stays_here ? NULL
+                      : string_format(why, "%s/" PARTS_FOLDER "/%" PRIu32 "-%" PRIu32,
+                                      self->workspace, self->pass->number, order->attempt);
 }
 
 void worker_on_feed(worker *self, const message *order)
@@ -102,18 +106,18 @@ void worker_on_feed(worker *self, const message *order)
     if (fresh == NULL) {
         return;
     }
-    while (fresh->box < SCHED_INBOXES && self->box_is_used[fresh->box]) {
+    while (fresh->box < SCHED_INBOXES && self->pass->box_is_used[fresh->box]) {
         fresh->box++;
     }
     failure *why = &fresh->task.why;
     fresh->part_path = name_part(self, order, why);
-    if (fresh->part_path == NULL || fresh->box == SCHED_INBOXES) {
+    if (failure_is_set(why) || fresh->box == SCHED_INBOXES) {
         fail(why, "a rank was sent a partition that it has no room for");
         worker_report_fatal(self, why);
         answer_and_end(&fresh->task.work);
         return;
     }
-    self->box_is_used[fresh->box] = true;
+    self->pass->box_is_used[fresh->box] = true;
     self->being_fed = fresh;
 }
 
@@ -124,8 +128,9 @@ void worker_on_wave(worker *self, const message *order)
     failure_clear(&self->trouble.receiving);
     failure_clear(&self->trouble.network);
     self->stalled_since = self->context->awake;
-    wave_request request = {order->wave, order->body, self->pass->output,
-                            self->being_fed != NULL ? &self->boxes[self->being_fed->box] : NULL};
+    wave_request request = {order->order, order->body, self->pass->output,
+                            self->being_fed != NULL ? &self->pass->boxes[self->being_fed->box]
+                                                    : NULL};
     shuffle_begin(self->mover, &request, &self->trouble);
 }
 
@@ -143,7 +148,7 @@ static void fail_feeding(worker *self, const failure *cause)
     reduce_assignment *order = self->being_fed;
     self->being_fed = NULL;
     fail_as(&order->task.why, cause);
-    inbox_empty(&self->boxes[order->box]);
+    inbox_empty(&self->pass->boxes[order->box]);
     after_reducing(&order->task.work);
 }
 
@@ -161,7 +166,7 @@ static void end_wave(worker *self)
     if (order != NULL) {
         shuffle_encode_sources(self->mover, &sources);
         answer.attempt = order->task.order.attempt;
-        answer.bytes = self->boxes[order->box].size;
+        answer.bytes = self->pass->boxes[order->box].size;
         answer.body = buffer_bytes(&sources);
     }
     worker_send(self, &answer);
@@ -208,9 +213,9 @@ void worker_abandon_wave(worker *self)
 
 void worker_release_inboxes(worker *self)
 {
-    for (size_t i = 0; i < SCHED_INBOXES; i++) {
-        if (!self->box_is_used[i]) {
-            inbox_release(&self->boxes[i]);
+    for (size_t i = 0; self->pass != NULL && i < SCHED_INBOXES; i++) {
+        if (!self->pass->box_is_used[i]) {
+            inbox_release(&self->pass->boxes[i]);
         }
     }
 }

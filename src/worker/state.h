@@ -10,14 +10,25 @@
 #include "worker/shuffle.h"
 #include "worker/worker.h"
 
+/* Rows between two stages, which the passes of both use. */
+typedef struct shared_stash {
+    stash *rows;
+    atomic_int users;
+} shared_stash;
+
 /* One pass's state on this rank. It outlives the pass while a chore still uses it. */
 typedef struct pass_state {
     chore disposal;
     uint32_t number;
     buffer encoded_plan;
     pass shared;
-    checkpoint_place saving; /* its folder is NULL without a checkpoint */
+    checkpoint_place saving; /* its folder is NULL if the pass saves nothing */
+    bool saves_tasks;
     store *output;
+    shared_stash *rows_in;
+    shared_stash *rows_out;
+    inbox boxes[SCHED_INBOXES];
+    bool box_is_used[SCHED_INBOXES];
     size_t users;
 
     /* The compute thread's. */
@@ -64,11 +75,10 @@ struct worker {
     char *workspace;
     const char *scratch;
     pass_state *pass;
+    shared_stash *latest_rows;
     assignment *assignments;
 
     shuffle *mover;
-    inbox boxes[SCHED_INBOXES];
-    bool box_is_used[SCHED_INBOXES];
     struct reduce_assignment *being_fed;
     uint32_t wave;
     wave_trouble trouble;
@@ -88,8 +98,11 @@ void assignment_submit(assignment *task, crew_lane lane, void (*run)(chore *),
 message assignment_answer(const assignment *task, message_kind kind);
 void assignment_free(assignment *task);
 
+/* pass_state.c */
 void pass_begin(worker *self, const message *order);
 void pass_end(worker *self, bool keep_saving);
+void pass_leave(worker *self, pass_state *state);
+void worker_forget_rows(worker *self);
 
 /* welcome.c */
 void worker_on_welcome(worker *self, const message *order);

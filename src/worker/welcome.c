@@ -102,9 +102,6 @@ void worker_on_welcome(worker *self, const message *order)
     }
     self->scratch = chosen->scratch != NULL ? chosen->scratch : machine_default_scratch();
     self->scratch = self->scratch != NULL ? self->scratch : self->workspace;
-    for (size_t i = 0; i < SCHED_INBOXES; i++) {
-        self->boxes[i] = inbox_make(chosen->memory.inbox, self->scratch);
-    }
     watch *guardian = self->context->guardian;
     snprintf(guardian->workspace, sizeof guardian->workspace, "%s", self->workspace);
     atomic_store(&guardian->stage, WATCH_SURVIVABLE);

@@ -50,7 +50,7 @@ void worker_free(worker *self)
     while (crew_backlog(threads, LANE_COMPUTE) + crew_backlog(threads, LANE_DISK) > 0) {
         crew_collect(threads, 1);
     }
-    worker_release_inboxes(self);
+    worker_forget_rows(self);
     shuffle_free(self->mover);
     buffer_free(&self->wire);
     free(self->workspace);

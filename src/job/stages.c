@@ -1,0 +1,181 @@
+/* A job's chain of stages, and checking it as a whole. */
+#include "job/job.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "input/input.h"
+
+mr_job *mr_job_add_stage(mr_job *job, const char *name)
+{
+    if (job == NULL) {
+        return NULL;
+    }
+    mr_job *root = job->root;
+    mr_job *stage = array_new(1, sizeof *stage, &root->error);
+    if (stage == NULL) {
+        return NULL;
+    }
+    mr_job *last = root;
+    while (last->next != NULL) {
+        last = last->next;
+    }
+    last->next = stage;
+    stage->root = root;
+    stage->number = last->number + 1;
+    stage->name = string_copy(name != NULL ? name : "stage", &root->error);
+    return stage;
+}
+
+void mr_job_reread_input(mr_job *stage)
+{
+    if (stage != NULL) {
+        stage->rereads_input = true;
+    }
+}
+
+void mr_job_set_loop(mr_job *first, mr_job *last, mr_again_fn *again)
+{
+    if (first == NULL || last == NULL) {
+        return;
+    }
+    if (first->root != last->root || first->number == 0 || first->number > last->number) {
+        fail(&last->root->error, "a loop must go back to an earlier stage, and not to the first");
+        return;
+    }
+    last->loop_start = first;
+    last->again = again;
+}
+
+const mr_job *job_stage(const mr_job *job, uint32_t number)
+{
+    const mr_job *stage = job->root;
+    while (stage != NULL && stage->number != number) {
+        stage = stage->next;
+    }
+    return stage;
+}
+
+input_kind job_input_kind(const mr_job *stage)
+{
+    if (stage->number > 0 && !stage->rereads_input) {
+        return INPUT_ROWS;
+    }
+    return stage->root->source != NULL ? INPUT_SOURCE : INPUT_FILES;
+}
+
+static const char *find_flaw_in_input(const mr_job *stage)
+{
+    const mr_job *root = stage->root;
+    switch (job_input_kind(stage)) {
+    case INPUT_ROWS:
+        return stage->map != NULL ? "reads rows, so it needs a row map instead of a map" : NULL;
+    case INPUT_SOURCE:
+        return stage->map != NULL || stage->row_map != NULL ? "has both a source and a map" : NULL;
+    case INPUT_FILES:
+        break;
+    }
+    if (root->read != NULL && (root->record_size > 0 || stage->map == NULL)) {
+        return "has a reader, so it needs a map and no record size";
+    }
+    if (stage->map == NULL && stage->row_map == NULL) {
+        return "has no map function";
+    }
+    if ((root->map != NULL && stage->map == NULL) ||
+        (root->row_map != NULL && stage->row_map == NULL)) {
+        return "reads the input again, so it needs the same kinds of map as the first stage";
+    }
+    return NULL;
+}
+
+/* What is wrong with the description, or NULL. */
+static const char *find_flaw(const mr_job *stage)
+{
+    if (stage->aggregate != 0 && stage->combine != NULL) {
+        return "has both an aggregate and a combine function";
+    }
+    if (stage->aggregate != 0 && !type_is_number(stage->value_type)) {
+        return "aggregates values that are no numbers";
+    }
+    if (stage->rewrite != NULL && job_groups_values(stage)) {
+        return "has a rewrite function, and so cannot reduce or combine";
+    }
+    if (stage->arrangement == MR_INPUT_ORDER && job_groups_values(stage)) {
+        return "keeps input order, and so cannot reduce or combine";
+    }
+    if (stage->arrangement != MR_HASHED && stage->partitioner != NULL) {
+        return "has both a partitioner and an arrangement that chooses the partitions";
+    }
+    if (stage->group != NULL && stage->reduce == NULL) {
+        return "groups keys, but has no reduce function";
+    }
+    return find_flaw_in_input(stage);
+}
+
+/* Only the end of a pass tells whether it was a loop's last, too late for it to write the result;
+ * and a sink may only get rows that are final. So each takes one more stage. */
+static void add_closing_stages(mr_job *job)
+{
+    mr_job *last = job;
+    while (last->next != NULL) {
+        last = last->next;
+    }
+    if (job->sink != NULL && !last->delivers) {
+        mr_job *delivery = mr_job_add_stage(job, "sink");
+        if (delivery != NULL) {
+            delivery->delivers = true;
+        }
+    } else if (last->again != NULL) {
+        mr_job *output = mr_job_add_stage(job, "output");
+        if (output != NULL && job_result_schema(last).order != ORDER_BYTES &&
+            job_result_schema(last).order != ORDER_NUMERIC) {
+            output->arrangement = MR_INPUT_ORDER;
+        }
+    }
+}
+
+static bool complete_stage(mr_job *stage, const mr_job *before, failure *why)
+{
+    mr_job *root = stage->root;
+    if (!stage->has_own_state) {
+        stage->state = root->state;
+    }
+    if (stage->delivers) {
+        stage->row_map = root->sink;
+    }
+    if (job_input_kind(stage) == INPUT_ROWS && stage->row_map == NULL && !stage->has_types) {
+        stage->key_type = job_result_schema(before).key;
+        stage->value_type = job_result_schema(before).value;
+    }
+    if (stage->aggregate != 0 && stage->value_type == MR_BYTES) {
+        stage->value_type = MR_INT64;
+    }
+    const char *flaw = find_flaw(stage);
+    return flaw == NULL ||
+           fail(why, "the %s %s %s", stage == root ? "job" : "stage", stage->name, flaw);
+}
+
+bool job_complete(mr_job *job, failure *why)
+{
+    if (job != job->root) {
+        return fail(why, "the stage %s cannot be run without its job", job->name);
+    }
+    void (*setup)(mr_job *) = job->setup;
+    job->setup = NULL;
+    if (setup != NULL && !failure_is_set(&job->error)) {
+        setup(job);
+    }
+    add_closing_stages(job);
+    const char *delimiter = options_get(&job->options, "delimiter");
+    buffer_clear(&job->delimiter);
+    delimiter_unescape(delimiter != NULL ? delimiter : "", &job->delimiter);
+    if (failure_is_set(&job->error)) {
+        return fail_as(why, &job->error);
+    }
+    bool ok = buffer_check(&job->delimiter, why);
+    for (mr_job *stage = job, *before = job; ok && stage != NULL; stage = stage->next) {
+        ok = complete_stage(stage, before, why);
+        before = stage;
+    }
+    return ok;
+}

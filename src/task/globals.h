@@ -1,0 +1,35 @@
+/* Named numbers that tasks fold together, and that later stages read. */
+#ifndef TASK_GLOBALS_H
+#define TASK_GLOBALS_H
+
+#include <millrace/job.h>
+
+#include "base/buffer.h"
+
+typedef struct global {
+    char *name;
+    mr_aggregate aggregate;
+    double value;
+} global;
+
+/* Starts zeroed. */
+typedef struct globals {
+    global *items;
+    size_t count;
+    size_t capacity;
+} globals;
+
+bool globals_fold(globals *all, const char *name, mr_aggregate aggregate, double value,
+                  failure *why);
+bool globals_fold_encoded(globals *all, mr_bytes encoded, failure *why);
+
+/* Those of `newer` take the place of any with the same name. */
+bool globals_update(globals *all, const globals *newer, failure *why);
+
+/* NULL if there is none of that name. */
+const global *globals_find(const globals *all, const char *name);
+
+void globals_encode(const globals *all, buffer *out);
+void globals_free(globals *all);
+
+#endif

@@ -1,0 +1,147 @@
+/* Setting a rank up for a pass, and clearing up once nothing uses that any more. */
+#include "worker/state.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+
+static shared_stash *share(shared_stash *kept)
+{
+    if (kept != NULL) {
+        atomic_fetch_add(&kept->users, 1);
+    }
+    return kept;
+}
+
+static void unshare_rows(shared_stash *kept)
+{
+    if (kept != NULL && atomic_fetch_sub(&kept->users, 1) == 1) {
+        stash_free(kept->rows);
+        free(kept);
+    }
+}
+
+void worker_forget_rows(worker *self)
+{
+    unshare_rows(self->latest_rows);
+    self->latest_rows = NULL;
+}
+
+static void dispose_of_pass(chore *work)
+{
+    pass_state *state = (pass_state *)work;
+    mapper_free(state->mapping);
+    reducer_free(state->reducing);
+    store_free(state->output);
+    for (size_t i = 0; i < SCHED_INBOXES; i++) {
+        inbox_release(&state->boxes[i]);
+    }
+    unshare_rows(state->rows_in);
+    unshare_rows(state->rows_out);
+    globals_free(&state->shared.known);
+    buffer_free(&state->open_splits);
+    buffer_free(&state->encoded_plan);
+}
+
+static void forget_pass(chore *work)
+{
+    free(work);
+}
+
+/* Closing a large scratch file takes too long for this thread. */
+void pass_leave(worker *self, pass_state *state)
+{
+    if (state != NULL && --state->users == 0) {
+        state->disposal = (chore){.run = dispose_of_pass, .done = forget_pass};
+        crew_submit(self->context->threads, LANE_COMPUTE, &state->disposal);
+    }
+}
+
+static bool connect_rows(worker *self, pass_state *state, failure *why)
+{
+    pass *shared = &state->shared;
+    state->rows_in = share(self->latest_rows);
+    shared->rows_in = state->rows_in != NULL ? state->rows_in->rows : NULL;
+    if (shared->only_samples) {
+        return true;
+    }
+    worker_forget_rows(self);
+    if (shared->job->next == NULL) {
+        return true;
+    }
+    state->rows_out = share(array_new(1, sizeof *state->rows_out, why));
+    if (state->rows_out == NULL) {
+        return false;
+    }
+    self->latest_rows = share(state->rows_out);
+    shared->rows_out = state->rows_out->rows =
+        stash_new(shared->chosen->memory.stash, self->scratch, why);
+    return shared->rows_out != NULL;
+}
+
+static bool read_plan(const worker *self, pass_state *state, mr_bytes encoded, failure *why)
+{
+    const rank_context *context = self->context;
+    pass_plan plan;
+    buffer_append(&state->encoded_plan, encoded.data, encoded.size);
+    if (!buffer_check(&state->encoded_plan, why) ||
+        !pass_plan_decode(buffer_bytes(&state->encoded_plan), &plan, why)) {
+        return false;
+    }
+    state->shared = (pass){.job = job_stage(context->job, plan.stage),
+                           .chosen = &context->chosen,
+                           .splits = plan.splits,
+                           .partitions = plan.partitions,
+                           .only_samples = plan.only_samples,
+                           .boundaries = plan.boundaries,
+                           .round = plan.round,
+                           .maker = job_stage(context->job, plan.maker)};
+    if (*plan.checkpoint_folder != '\0') {
+        state->saving = (checkpoint_place){plan.checkpoint_folder, plan.generation, plan.plan_id};
+        state->saves_tasks = plan.saves_tasks;
+    }
+    if (state->shared.job == NULL || state->shared.maker == NULL) {
+        return fail(why, "the ranks have built jobs with different stages");
+    }
+    return globals_fold_encoded(&state->shared.known, plan.globals, why);
+}
+
+static bool set_up_pass(worker *self, pass_state *state, mr_bytes encoded, failure *why)
+{
+    const memory_budget *memory = &self->context->chosen.memory;
+    for (size_t i = 0; i < SCHED_INBOXES; i++) {
+        state->boxes[i] = inbox_make(memory->inbox, self->scratch);
+    }
+    if (!read_plan(self, state, encoded, why) || !connect_rows(self, state, why)) {
+        return false;
+    }
+    state->output = store_new(state->shared.partitions, memory->store, self->scratch, why);
+    state->mapping = state->output != NULL ? mapper_new(&state->shared, state->output, why) : NULL;
+    state->reducing = state->mapping != NULL ? reducer_new(&state->shared, why) : NULL;
+    return state->reducing != NULL;
+}
+
+void pass_begin(worker *self, const message *order)
+{
+    failure why = {0};
+    self->pass = array_new(1, sizeof *self->pass, &why);
+    if (self->pass != NULL) {
+        *self->pass = (pass_state){.number = order->pass, .users = 1, .open_segment = SCHED_NONE};
+    }
+    if (self->pass == NULL || !set_up_pass(self, self->pass, order->body, &why)) {
+        worker_report_fatal(self, &why);
+    }
+}
+
+void pass_end(worker *self, bool keep_saving)
+{
+    worker_abandon_wave(self);
+    for (assignment *task = self->assignments; task != NULL; task = task->next) {
+        if (!task->is_saving || !keep_saving) {
+            atomic_store(&task->cancelled, true);
+        }
+    }
+    worker_release_inboxes(self);
+    pass_leave(self, self->pass);
+    self->pass = NULL;
+}
