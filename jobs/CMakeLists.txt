@@ -5,8 +5,9 @@ add_library(millrace_jobs STATIC
   grep.c grep_literals.c grep_pattern.c grep_program.c grep_search.c index.c index_tally.c sort.c
   sort_key.c wordcount.c)
 target_sources(millrace_jobs PRIVATE kmer.c kmer_reader.c kmer_scanner.c)
+target_sources(millrace_jobs PRIVATE components.c graph_input.c pagerank.c)
 target_include_directories(millrace_jobs PUBLIC . ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(millrace_jobs PRIVATE PkgConfig::PCRE2 PkgConfig::XXHASH)
+target_link_libraries(millrace_jobs PRIVATE PkgConfig::JANSSON PkgConfig::PCRE2 PkgConfig::XXHASH)
 
 add_executable(fasta_lengths examples/fasta_lengths.c)
 set_target_properties(fasta_lengths PROPERTIES RUNTIME_OUTPUT_DIRECTORY examples)

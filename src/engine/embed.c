@@ -1,16 +1,8 @@
-/* The functions of millrace/embed.h. They are declared again here, since that header needs mpi.h.
- */
+/* The functions of millrace/host.h. */
+#include <millrace/host.h>
+
 #include "engine/engine.h"
-
-#include <stdlib.h>
-
 #include "job/job.h"
-
-MR_API void mr_job_set_source(mr_job *job, mr_hook_fn *source);
-MR_API void mr_job_set_sink(mr_job *job, mr_row_fn *sink);
-MR_API mr_status mr_run_on_handle(mr_job *job, int64_t fortran_communicator);
-MR_API int64_t mr_job_counter(const mr_job *job, const char *name);
-MR_API bool mr_job_left_mpi_damaged(const mr_job *job);
 
 void mr_job_set_source(mr_job *job, mr_hook_fn *source)
 {

@@ -21,6 +21,8 @@ static const command jobs[] = {
     {"grep", NULL, grep_job, "Find the lines that match a pattern"},
     {"index", NULL, index_job, "List the files in which each word occurs"},
     {"kmer", NULL, kmer_job, "Count the k-mers of FASTA and FASTQ files"},
+    {"pagerank", NULL, pagerank_job, "Rank the nodes of a graph, or the pages of a crawl"},
+    {"components", NULL, components_job, "Find the connected components of a graph"},
     {0},
 };
 

@@ -9,3 +9,4 @@ foreach(source IN LISTS sources)
 endforeach()
 
 target_link_libraries(program_kv_calls PRIVATE millrace_kv)
+target_link_libraries(program_embedded PRIVATE MPI::MPI_C)
