@@ -37,6 +37,10 @@ MR_API bool mr_next_record(mr_task *task, mr_bytes *block, mr_bytes *next);
 /* In map: the path of the file that the input comes from. A block never spans two files. */
 MR_API const char *mr_path(const mr_task *task);
 
+/* In map and its hooks: the split's first file, and the share of that file as it is stored (for a
+ * result, in rows). The split has the records that begin in the share, which may be none. */
+MR_API const char *mr_split_path(const mr_task *task, uint64_t *start, uint64_t *size);
+
 /* In a row map: the types of the result that the row comes from, and the job that made it. */
 MR_API mr_type mr_row_key_type(const mr_task *task);
 MR_API mr_type mr_row_value_type(const mr_task *task);

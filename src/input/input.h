@@ -89,6 +89,9 @@ bool split_plan_site_has_node(const split_plan *plan, uint32_t site, uint32_t no
 
 void split_plan_encode(const split_plan *plan, uint32_t split, buffer *out);
 
+/* The path of a split's first file, which lies within `split`; "" if there is none. */
+const char *split_first_share(mr_bytes split, uint64_t *start, uint64_t *size);
+
 /* For messages: "a.txt, bytes 0-4096", or "a.txt and 12 more files". */
 void split_describe(mr_bytes split, char *text, size_t text_size);
 

@@ -22,6 +22,17 @@ split_header split_header_decode(cursor *in)
     return header;
 }
 
+const char *split_first_share(mr_bytes split, uint64_t *start, uint64_t *size)
+{
+    cursor in = cursor_over(split);
+    split_header header = split_header_decode(&in);
+    input_file first = input_file_decode(&in);
+    byte_range range = header.is_range ? header.range : (byte_range){0, input_file_extent(&first)};
+    *start = in.failed ? 0 : range.start;
+    *size = in.failed ? 0 : range.end - range.start;
+    return in.failed ? "" : first.path;
+}
+
 void split_describe(mr_bytes split, char *text, size_t text_size)
 {
     cursor in = cursor_over(split);

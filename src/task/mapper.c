@@ -229,6 +229,7 @@ static void prepare_task(mapper *mapping, const map_request *request, failure *w
         mapping->task.folded = mapping->folded;
     }
     task_set_output(&mapping->task, job->key_type, job->value_type, sink);
+    mapping->task.split = request->encoded_split;
     mapping->place = (input_place){.split = request->split};
     mapping->filter = request->filter;
     mapping->records_reached = 0;

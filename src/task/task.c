@@ -199,6 +199,11 @@ const char *mr_row_job(const mr_task *task)
     return job != NULL ? job : "";
 }
 
+const char *mr_split_path(const mr_task *task, uint64_t *start, uint64_t *size)
+{
+    return split_first_share(task->split, start, size);
+}
+
 uint64_t mr_pass_records(mr_task *task, uint64_t count)
 {
     task->records_passed += count;

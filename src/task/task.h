@@ -33,6 +33,7 @@ struct mr_task {
     record_sink sink;
     table *folded; /* takes the pairs in place of `sink`, unless it is NULL */
 
+    mr_bytes split;           /* in its encoded form */
     const input_block *block; /* the one being mapped */
     size_t record_offset; /* of its latest record, so that equal keys part finer than by block */
     uint64_t records_passed;
