@@ -15,8 +15,9 @@ typedef struct delivery {
     const split_request *request;
     const char *path;
     uint64_t first_position;
-    const row_origin *row; /* these two go into the block as they are */
+    const row_origin *row; /* these three go into the block as they are */
     mr_bytes value;
+    const mr_array *array;
     bool started;   /* a block of this file has gone out */
     bool finished;  /* this reading has given enough */
     bool cancelled; /* no more of the split is wanted */
@@ -45,6 +46,7 @@ static inline bool deliver_at(delivery *to, mr_bytes bytes, mr_shape shape, uint
         .position = to->first_position + progress,
         .row = to->row,
         .value = to->value,
+        .array = to->array,
     };
     to->started = true;
     to->cancelled = !to->request->take(to->request->context, &block);

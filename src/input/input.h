@@ -7,6 +7,7 @@
 #include "base/notes.h"
 #include "base/string_list.h"
 
+#include <millrace/arrays.h>
 #include <millrace/reader.h>
 #include <millrace/task.h>
 
@@ -30,6 +31,7 @@ typedef struct input_format {
     bool one_file_per_split; /* do not pack small files together */
     mr_read_fn *read;        /* the job's own format, or NULL */
     mr_sharing sharing;      /* of `read` */
+    const char *dataset;     /* to read from HDF5 files, or NULL */
     bool takes_rows;         /* a result gives keys and values, not lines */
     bool only_rows;          /* and any other file is refused */
 } input_format;
@@ -114,6 +116,9 @@ typedef struct input_block {
      * the number of the first row. */
     const row_origin *row;
     mr_bytes value;
+    /* Not NULL for a block of a dataset. `offset` is then the row-major number of its first
+     * element. */
+    const mr_array *array;
 } input_block;
 
 typedef struct split_request {

@@ -17,6 +17,7 @@ void input_file_encode(const input_file *file, buffer *out)
     buffer_put_u64(out, file->oldest);
     buffer_put_u64(out, file->newest - file->oldest);
     buffer_put_u64(out, file->rows);
+    buffer_put_u64(out, file->element);
     buffer_put_u64(out, file->kind);
     buffer_put_u64(out, file->splittable);
     buffer_put_u64(out, file->cr_lines);
@@ -31,6 +32,7 @@ input_file input_file_decode(cursor *in)
     file.oldest = cursor_u64(in);
     file.newest = file.oldest + cursor_u64(in);
     file.rows = cursor_u64(in);
+    file.element = (mr_element)cursor_u32(in);
     uint64_t kind = cursor_u64(in);
     in->failed |= kind >= FILE_KINDS;
     file.kind = in->failed ? FILE_PLAIN : (file_kind)kind;

@@ -4,6 +4,8 @@
 
 #include <sys/stat.h>
 
+#include <millrace/arrays.h>
+
 #include "base/buffer.h"
 
 enum {
@@ -15,6 +17,7 @@ typedef enum file_kind {
     FILE_GZIP,
     FILE_ZSTD,
     FILE_RESULT, /* one file or a folder */
+    FILE_DATASET,
     FILE_KINDS
 } file_kind;
 
@@ -26,7 +29,8 @@ typedef struct input_file {
     uint64_t fingerprint; /* of samples of the first `size` bytes */
     uint64_t oldest;      /* the range of its replicas' modification times, in nanoseconds */
     uint64_t newest;
-    uint64_t rows; /* of a result */
+    uint64_t rows;      /* of a result; or the cells of a dataset */
+    mr_element element; /* of a dataset */
     uint32_t site;
     file_kind kind;
     bool splittable;
@@ -39,10 +43,10 @@ static inline uint64_t scale_u64(uint64_t amount, uint64_t part, uint64_t whole)
     return whole > 0 ? (uint64_t)((__uint128_t)amount * part / whole) : 0;
 }
 
-/* What ranges of it count: a result's rows, or bytes. */
+/* What ranges of it count: a result's rows, a dataset's cells, or bytes. */
 static inline uint64_t input_file_extent(const input_file *file)
 {
-    return file->kind == FILE_RESULT ? file->rows : file->size;
+    return file->kind == FILE_RESULT || file->kind == FILE_DATASET ? file->rows : file->size;
 }
 
 /* The site is left out. A decoded path points into the input. */

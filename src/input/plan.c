@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "input/arrays.h"
 #include "input/list.h"
 #include "input/split.h"
 
@@ -27,6 +28,7 @@ struct split_plan {
     size_t run_count;
     size_t run_capacity;
     uint32_t split_count;
+    unsigned elements; /* a bit for the type of each dataset */
 };
 
 static bool fits_last_run(const split_plan *plan, const input_format *format, size_t index)
@@ -116,6 +118,7 @@ split_plan *split_plan_make(const input_list *files, const input_format *format,
     plan->list = files;
     plan->split_size = max_u64(split_size, 1);
     for (size_t i = 0; i < files->count; i++) {
+        plan->elements |= 1U << files->files[i].element;
         if (!add_file(plan, format, i, why)) {
             split_plan_free(plan);
             return NULL;
@@ -192,7 +195,8 @@ bool split_plan_site_has_node(const split_plan *plan, uint32_t site, uint32_t no
 void split_plan_encode(const split_plan *plan, uint32_t split, buffer *out)
 {
     const file_run *run = run_of(plan, split);
-    split_header header = {run->file_count, run->is_cut, range_of(plan, run, split)};
+    split_header header = {run->file_count, run->is_cut, range_of(plan, run, split),
+                           arrays_common_element(plan->elements)};
     split_header_encode(&header, out);
     for (size_t i = 0; i < run->file_count; i++) {
         input_file_encode(&plan->list->files[run->first_file + i], out);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "input/arrays.h"
 #include "input/rows.h"
 #include "input/signature.h"
 
@@ -117,6 +118,9 @@ static bool probe_plain(text_stream *text, input_file *file, note_sink notes, fa
 
 static bool probe_open_file(text_stream *text, input_file *file, note_sink notes, failure *why)
 {
+    if (text->format->dataset != NULL) {
+        return arrays_probe(text->format, file, why);
+    }
     if (signature_is_hdf5(stored_head(text)) && rows_recognise(text->format, file->path)) {
         file->kind = FILE_RESULT;
         return rows_probe(text->format, file, why);

@@ -66,7 +66,8 @@ static bool blame_input(failure *why)
 
 bool rows_recognise(const input_format *format, const char *path)
 {
-    return (format->read == NULL || format->takes_rows) && result_recognise(path);
+    return format->dataset == NULL && (format->read == NULL || format->takes_rows) &&
+           result_recognise(path);
 }
 
 bool rows_probe(const input_format *format, input_file *file, failure *why)

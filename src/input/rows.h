@@ -6,7 +6,7 @@
 #include "input/boundary.h"
 #include "input/delivery.h"
 
-/* Whether `path` is to be read as a result. A job's own reader sees only files. */
+/* Whether `path` is to be read as a result. Readers and datasets see only files. */
 bool rows_recognise(const input_format *format, const char *path);
 
 /* Fills in `file` from its path. Refuses a result that the format cannot read. */

@@ -9,6 +9,7 @@ void split_header_encode(const split_header *header, buffer *out)
     buffer_put_u64(out, header->is_range);
     buffer_put_u64(out, header->range.start);
     buffer_put_u64(out, header->range.end);
+    buffer_put_u64(out, header->common);
 }
 
 split_header split_header_decode(cursor *in)
@@ -17,6 +18,7 @@ split_header split_header_decode(cursor *in)
     header.is_range = cursor_u64(in) != 0;
     header.range.start = cursor_u64(in);
     header.range.end = cursor_u64(in);
+    header.common = (mr_element)cursor_u32(in);
     in->failed |= header.file_count == 0 || header.file_count > SPLIT_MOST_FILES ||
                   header.range.start > header.range.end;
     return header;
@@ -43,6 +45,9 @@ void split_describe(mr_bytes split, char *text, size_t text_size)
     } else if (header.file_count > 1) {
         snprintf(text, text_size, "%s and %zu more file%s", first.path, header.file_count - 1,
                  header.file_count > 2 ? "s" : "");
+    } else if (first.kind == FILE_DATASET) {
+        snprintf(text, text_size, "%s, from %.3g%% of its dataset", first.path,
+                 100.0 * (double)header.range.start / (double)first.rows);
     } else {
         byte_range range =
             header.is_range ? header.range : (byte_range){0, input_file_extent(&first)};

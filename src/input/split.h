@@ -10,8 +10,9 @@ enum {
 
 typedef struct split_header {
     size_t file_count;
-    bool is_range;    /* of its one file; otherwise its files are whole */
-    byte_range range; /* if so; of a result, in rows */
+    bool is_range;     /* of its one file; otherwise its files are whole */
+    byte_range range;  /* if so; of a result, in rows; of a dataset, in cells */
+    mr_element common; /* of all the datasets in the plan */
 } split_header;
 
 void split_header_encode(const split_header *header, buffer *out);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "input/arrays.h"
 #include "input/rows.h"
 #include "input/source.h"
 #include "input/split.h"
@@ -12,6 +13,7 @@ struct split_reader {
     text_stream text;
     record_buffer held;
     buffer scratch;
+    region array_memory;
 };
 
 /* One file's part in a split. */
@@ -20,6 +22,7 @@ typedef struct piece {
     bool is_range;
     byte_range range;
     uint64_t sample_blocks; /* 0 to read it all */
+    mr_element common;
     delivery to;
 } piece;
 
@@ -40,6 +43,7 @@ void split_reader_free(split_reader *reader)
         text_stream_free(&reader->text);
         record_buffer_free(&reader->held);
         buffer_free(&reader->scratch);
+        region_free(&reader->array_memory);
         free(reader);
     }
 }
@@ -98,9 +102,9 @@ static void drop_note(void *context, note_kind kind, const char *topic, const ch
     (void)text;
 }
 
-static bool read_result(split_reader *reader, piece *part, failure *why)
+/* Prepares to read a range of rows or cells, and returns where its notes go. */
+static note_sink begin_rows(piece *part)
 {
-    const input_format *format = reader->format;
     note_sink notes = part->to.request->notes;
     if (part->sample_blocks > 0) {
         uint64_t weight =
@@ -108,15 +112,40 @@ static bool read_result(split_reader *reader, piece *part, failure *why)
         delivery_thin_out(&part->to, weight, part->sample_blocks);
         notes.take = drop_note;
     }
+    return notes;
+}
+
+static bool read_result(split_reader *reader, piece *part, failure *why)
+{
+    const input_format *format = reader->format;
+    note_sink notes = begin_rows(part);
     if (format->skip_bad_files && !rows_verify(&part->file, why)) {
         return format_skip_file(format, part->file.path, notes, why);
     }
     return rows_read(format, &part->file, part->range, &part->to, why);
 }
 
+static bool read_dataset(split_reader *reader, piece *part, failure *why)
+{
+    const input_format *format = reader->format;
+    byte_stream *bytes = &reader->text.bytes;
+    note_sink notes = begin_rows(part);
+    array_request request = {format,       &part->file,           part->range,
+                             part->common, &reader->array_memory, NULL};
+    bool verify = format->skip_bad_files && !part->is_range;
+    if (!byte_stream_open(bytes, &part->file, why) || (verify && !arrays_read(&request, why))) {
+        return !part->is_range && format_skip_file(format, part->file.path, notes, why);
+    }
+    request.to = &part->to;
+    return arrays_read(&request, why) && input_file_check_status(&part->file, bytes->fd, why);
+}
+
 static bool read_piece(split_reader *reader, piece *part, failure *why)
 {
     byte_stream *bytes = &reader->text.bytes;
+    if (part->file.kind == FILE_DATASET) {
+        return read_dataset(reader, part, why);
+    }
     if (part->sample_blocks > 0) {
         /* The full reading will tell of a file that is skipped. */
         return (open_piece(reader, part, why) && sample_piece(reader, part, why)) ||
@@ -156,7 +185,8 @@ bool split_reader_read(split_reader *reader, const split_request *request, failu
     uint64_t total = blocks > 0 ? total_weight(in, header.file_count) : 0;
     uint64_t passed = 0;
     for (uint64_t i = 0; i < header.file_count && !in.failed; i++) {
-        piece part = {.file = input_file_decode(&in), .is_range = header.is_range};
+        piece part = {
+            .file = input_file_decode(&in), .is_range = header.is_range, .common = header.common};
         part.range =
             header.is_range ? header.range : (byte_range){0, input_file_extent(&part.file)};
         part.sample_blocks = blocks_within(passed + part.file.expected, total, blocks) -

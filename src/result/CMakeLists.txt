@@ -7,7 +7,8 @@ if(HDF5_IS_PARALLEL) # its hdf5.h includes mpi.h
 endif()
 
 millrace_add_layer(result
-  SOURCES column_reader.c column_writer.c commit.c field_reader.c h5_driver.c h5_file.c
+  SOURCES column_reader.c column_writer.c commit.c dataset.c dataset_check.c dataset_names.c
+          field_reader.c h5_driver.c h5_file.c
           json_row.c manifest.c merge.c merge_plan.c new_file.c number_text.c output.c part.c part_check.c
           publish.c range.c reader.c row_text.c schema.c spill.c string_heap.c table_attributes.c
           table_reader.c table_writer.c text_reader.c text_writer.c workspace.c

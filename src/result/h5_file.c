@@ -45,6 +45,11 @@ static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *co
     return 0;
 }
 
+void h5_explain(failure *detail)
+{
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, detail);
+}
+
 bool h5_check(const h5_file *file, bool succeeded, failure *why)
 {
     if (failure_is_set(&file->trouble)) {
@@ -54,7 +59,7 @@ bool h5_check(const h5_file *file, bool succeeded, failure *why)
         return true;
     }
     failure detail = {0};
-    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &detail);
+    h5_explain(&detail);
     return file->writing ? fail(why, "HDF5 cannot write %s%s", file->path, detail.message)
                          : fail(why, "%s is damaged%s", file->path, detail.message);
 }

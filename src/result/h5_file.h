@@ -42,6 +42,9 @@ void h5_close(h5_file *file);
 /* Whether the calls `succeeded` and the disk did too; if not, says why. Call it before leaving. */
 bool h5_check(const h5_file *file, bool succeeded, failure *why);
 
+/* Puts HDF5's reason for its latest failure, if any, in the message of `detail`: " (REASON)". */
+void h5_explain(failure *detail);
+
 /* Closes an identifier of any kind, if it is one. */
 void h5_drop(hid_t id);
 
