@@ -4,6 +4,8 @@ pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8)
 add_library(millrace_jobs STATIC
   grep.c grep_literals.c grep_pattern.c grep_program.c grep_search.c index.c index_tally.c sort.c
   sort_key.c wordcount.c)
+target_sources(millrace_jobs PRIVATE stream.c stream_command.c stream_environment.c stream_errors.c
+  stream_keeper.c stream_lines.c stream_process.c stream_scripts.c)
 target_sources(millrace_jobs PRIVATE kmer.c kmer_reader.c kmer_scanner.c)
 target_sources(millrace_jobs PRIVATE components.c graph_input.c pagerank.c)
 target_include_directories(millrace_jobs PUBLIC . ${PROJECT_SOURCE_DIR}/include)

@@ -143,6 +143,17 @@ def kmer(inputs: Inputs, make: Contestants) -> Workload:
     return Workload([reads], contestants, [faster_than(2, JELLYFISH)])
 
 
+@workload("stream")
+def stream(inputs: Inputs, make: Contestants) -> Workload:
+    """10 million lines through cat as both mapper and reducer"""
+    source = inputs.generated("records", GB)
+    megabytes = source.stat().st_size / 1e6
+    job = make.millrace("stream", "--map", "cat", "--reduce", "cat", source)
+    speed = Target("throughput", lambda times: megabytes / times[MILLRACE].median, 100, unit="MB/s")
+    lines = r"tr -d '\r' < " + quote(source)
+    return Workload([source], [job], [speed], {"": lambda: answers.in_any_order(lines)})
+
+
 @workload("books")
 def books(inputs: Inputs, make: Contestants) -> Workload:
     """Word count of a few books, with no launcher"""

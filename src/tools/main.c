@@ -4,6 +4,7 @@
 #include "cli/launcher.h"
 #include "jobs.h"
 #include "result/reader.h"
+#include "stream_keeper.h"
 #include "tools/commands.h"
 #include "tools/tool.h"
 
@@ -20,6 +21,7 @@ static const command jobs[] = {
     {"sort", NULL, sort_job, "Sort lines or fixed-size records"},
     {"grep", NULL, grep_job, "Find the lines that match a pattern"},
     {"index", NULL, index_job, "List the files in which each word occurs"},
+    {"stream", NULL, stream_job, "Run commands in any language as map and reduce"},
     {"kmer", NULL, kmer_job, "Count the k-mers of FASTA and FASTQ files"},
     {"pagerank", NULL, pagerank_job, "Rank the nodes of a graph, or the pages of a crawl"},
     {"components", NULL, components_job, "Find the connected components of a graph"},
@@ -93,6 +95,9 @@ static int run_without_command(const char *word)
 
 int main(int argc, char **argv)
 {
+    if (argc > 0 && strcmp(argv[0], STREAM_KEEPER_NAME) == 0) {
+        return stream_keeper_main(argc, argv);
+    }
     signal(SIGXFSZ, SIG_IGN); /* so that ulimit -f fails a write, which names its file */
     result_skip_exit_cleanup();
     if (argc < 2) {
