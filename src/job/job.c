@@ -41,6 +41,7 @@ static void free_stages(mr_job *job)
     free(job->name);
     free(job->summary);
     free(job->examples);
+    free(job->dataset);
     free(job);
 }
 
@@ -129,6 +130,14 @@ void mr_job_set_reader(mr_job *job, mr_read_fn *read, mr_sharing sharing)
     if (job != NULL) {
         job->read = read;
         job->sharing = sharing;
+    }
+}
+
+void mr_job_set_dataset(mr_job *job, const char *path)
+{
+    if (job != NULL) {
+        free(job->dataset);
+        job->dataset = path != NULL ? string_copy(path, &job->root->error) : NULL;
     }
 }
 

@@ -71,6 +71,7 @@ struct mr_job {
     mr_row_fn *row_map;
     mr_read_fn *read;
     mr_sharing sharing;
+    char *dataset;
     buffer delimiter;       /* --delimiter, unescaped */
     mr_aggregate aggregate; /* or 0 */
     mr_reduce_fn *combine;

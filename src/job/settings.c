@@ -94,6 +94,7 @@ static bool read_input(const mr_job *job, settings *chosen, failure *why)
     chosen->format.one_file_per_split = job->plans_by_input;
     chosen->format.read = job->read;
     chosen->format.sharing = job->sharing;
+    chosen->format.dataset = job->dataset;
     chosen->format.takes_rows = job->row_map != NULL;
     chosen->format.only_rows = job->map == NULL;
     chosen->format.encoding = options_get(all, "encoding");

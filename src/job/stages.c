@@ -78,6 +78,10 @@ static const char *find_flaw_in_input(const mr_job *stage)
     if (root->read != NULL && (root->record_size > 0 || stage->map == NULL)) {
         return "has a reader, so it needs a map and no record size";
     }
+    if (root->dataset != NULL &&
+        (root->read != NULL || root->record_size > 0 || stage->map == NULL)) {
+        return "reads a dataset, so it needs a map, and no reader or record size";
+    }
     if (stage->map == NULL && stage->row_map == NULL) {
         return "has no map function";
     }
