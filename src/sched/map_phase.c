@@ -70,6 +70,12 @@ static bool wants_order(const scheduler *sched, const rank_state *rank)
            sched->segments[rank->orders[0].segment].phase != SEGMENT_DROPPED;
 }
 
+static bool leaves_retry(const scheduler *sched, uint32_t rank, uint32_t split)
+{
+    return sched->splits[split].failed_on == rank &&
+           rank_leaves_retry(sched, rank, &sched->map_pace, sites_count_holders(sched, split));
+}
+
 void map_give_work(scheduler *sched, uint32_t rank)
 {
     rank_state *state = &sched->ranks[rank];
@@ -85,7 +91,7 @@ void map_give_work(scheduler *sched, uint32_t rank)
         uint32_t split = sites_peek_idle(sched, rank);
         if (sched->next_saved_segment < sched->saved_segments) {
             give_saved_segment(sched, rank);
-        } else if (split != SCHED_NONE &&
+        } else if (split != SCHED_NONE && !leaves_retry(sched, rank, split) &&
                    (sched->config.locality.sites > 0 ||
                     !rank_is_too_slow(sched, rank, &sched->map_pace, sched->idle_split_count))) {
             give_split(sched, rank, split);
@@ -101,8 +107,9 @@ static void record_pace(scheduler *sched, rank_state *rank, map_order order, dou
     lag ignored = {0};
     if (order.split != SCHED_NONE) {
         pace_record(&sched->map_pace, &rank->slowness, seconds, sched->config.weights[order.split]);
-    } else if (!order.restore) {
-        pace_record(&sched->seal_pace, &ignored, seconds, sched->segments[order.segment].members);
+    } else {
+        pace_record(order.restore ? &sched->restore_pace : &sched->seal_pace, &ignored, seconds,
+                    sched->segments[order.segment].members);
     }
 }
 
@@ -111,8 +118,12 @@ static void on_failure(scheduler *sched, map_order order)
     const segment_state *segment = &sched->segments[order.segment];
     /* A failed seal has no split of its own to blame, and must not be retried for ever either. */
     uint32_t blamed = order.split != SCHED_NONE ? order.split : segment->first_member;
+    if (!order.restore) {
+        sched->splits[blamed].failed_on = segment->rank;
+        sched->ranks[segment->rank].failed_at = sched->now;
+    }
     if (segment->is_rival) {
-        sched->splits[blamed].backups = MOST_BACKUPS;
+        sched->splits[blamed].failed_backups++;
     } else if (!order.restore && ++sched->splits[blamed].failures == SCHED_MOST_ATTEMPTS) {
         sched_end(sched, ACTION_GIVE_UP, blamed);
     }
@@ -172,18 +183,37 @@ static bool is_late(const scheduler *sched, const rank_state *rank)
     /* Backing up a seal or a restore means mapping all its splits again. */
     uint32_t members = sched->segments[order.segment].members;
     double redoing = sched->map_pace.usual_seconds * members / sched->live_ranks;
-    return elapsed > redoing && pace_is_late(&sched->seal_pace, &rank->slowness, elapsed, members);
+    const pace *usual = order.restore ? &sched->restore_pace : &sched->seal_pace;
+    return elapsed > redoing && pace_is_late(usual, &rank->slowness, elapsed, members);
 }
 
-/* `*first_idle` moves past the ranks that are busy, so that one pass serves all backups. */
-static uint32_t find_idle_rank(const scheduler *sched, uint32_t split, uint32_t *first_idle)
+/* The ranks from `first` up to `end`. */
+typedef struct rank_range {
+    uint32_t first;
+    uint32_t end;
+} rank_range;
+
+static bool is_idle(const scheduler *sched, uint32_t rank)
 {
-    for (uint32_t rank = *first_idle; rank < sched->config.ranks; rank++) {
-        const rank_state *state = &sched->ranks[rank];
-        if (!rank_may_work(sched, rank) || state->order_count > 0 ||
-            state->open_segment != SCHED_NONE || rank_inboxes_used(state) > 0) {
-            *first_idle += rank == *first_idle;
-        } else if (rank_holds_split(sched, rank, split)) {
+    const rank_state *state = &sched->ranks[rank];
+    return rank_may_work(sched, rank) && state->order_count == 0 &&
+           state->open_segment == SCHED_NONE && rank_inboxes_used(state) == 0;
+}
+
+/* Moves past the ranks that are busy, so that one pass serves all backups. */
+static bool has_idle_rank(const scheduler *sched, rank_range *takers)
+{
+    while (takers->first < takers->end && !is_idle(sched, takers->first)) {
+        takers->first++;
+    }
+    return takers->first < takers->end;
+}
+
+static uint32_t find_taker(const scheduler *sched, uint32_t split, rank_range takers)
+{
+    for (uint32_t rank = takers.first; rank < takers.end; rank++) {
+        if (is_idle(sched, rank) && rank_holds_split(sched, rank, split) &&
+            !leaves_retry(sched, rank, split)) {
             return rank;
         }
     }
@@ -193,56 +223,60 @@ static uint32_t find_idle_rank(const scheduler *sched, uint32_t split, uint32_t 
 /* A backup that is late itself makes way for another. */
 static bool wants_backup(const scheduler *sched, const split_state *split)
 {
-    if (split->backups >= MOST_BACKUPS) {
-        return false;
-    }
     if (split->rival == SCHED_NONE) {
-        return true;
+        return split->failed_backups < SCHED_MOST_ATTEMPTS;
     }
     const segment_state *rival = &sched->segments[split->rival];
-    const rank_state *rank = &sched->ranks[rival->rank];
-    return rival->phase == SEGMENT_FILLING && is_late(sched, rank);
+    return split->late_backups + 1 < MOST_BACKUPS && rival->phase == SEGMENT_FILLING &&
+           is_late(sched, &sched->ranks[rival->rank]);
 }
 
-static void back_up_segment(scheduler *sched, uint32_t owner, uint32_t *first_idle)
+static void back_up_segment(scheduler *sched, uint32_t owner, rank_range *takers)
 {
     for (uint32_t split = sched->segments[owner].first_member;
-         split != SCHED_NONE && *first_idle < sched->config.ranks;
+         split != SCHED_NONE && has_idle_rank(sched, takers);
          split = sched->splits[split].next_member) {
         split_state *state = &sched->splits[split];
-        uint32_t rank =
-            wants_backup(sched, state) ? find_idle_rank(sched, split, first_idle) : SCHED_NONE;
+        uint32_t rank = wants_backup(sched, state) ? find_taker(sched, split, *takers) : SCHED_NONE;
         uint32_t segment = rank != SCHED_NONE ? segment_new(sched, rank) : SCHED_NONE;
         if (segment == SCHED_NONE) {
             continue;
         }
         if (state->rival != SCHED_NONE) {
+            state->late_backups++;
             segment_drop(sched, state->rival);
         }
         sched->segments[segment].is_rival = true;
         sched->segments[segment].first_member = split;
         sched->segments[segment].members = 1;
         state->rival = segment;
-        state->backups++;
         give_order(sched, rank, (map_order){.segment = segment, .split = split, .seal = true});
     }
 }
 
-void map_start_backups(scheduler *sched)
+static void back_up_rank(scheduler *sched, const rank_state *late, rank_range *takers)
 {
-    uint32_t first_idle = 0;
-    sched->racing = false;
-    for (uint32_t rank = 0; rank < sched->config.ranks; rank++) {
-        const rank_state *state = &sched->ranks[rank];
-        if (!is_late(sched, state)) {
-            continue;
+    for (uint32_t i = 0; i < late->order_count; i++) {
+        const segment_state *segment = &sched->segments[late->orders[i].segment];
+        if (segment->phase == SEGMENT_FILLING && !segment->is_rival) {
+            back_up_segment(sched, late->orders[i].segment, takers);
         }
-        for (uint32_t i = 0; i < state->order_count; i++) {
-            const segment_state *segment = &sched->segments[state->orders[i].segment];
-            if (segment->phase == SEGMENT_FILLING && !segment->is_rival) {
-                sched->racing = true;
-                back_up_segment(sched, state->orders[i].segment, &first_idle);
-            }
+    }
+}
+
+/* An answer goes on where the last search ended, so all answers between two ticks cost one pass. */
+void map_start_backups(scheduler *sched, uint32_t answered)
+{
+    rank_range takers = {answered, answered + 1};
+    if (answered == SCHED_NONE) {
+        takers = (rank_range){0, sched->config.ranks};
+        sched->first_late_rank = 0;
+    }
+    while (sched->first_late_rank < sched->config.ranks && has_idle_rank(sched, &takers)) {
+        const rank_state *rank = &sched->ranks[sched->first_late_rank];
+        if (is_late(sched, rank)) {
+            back_up_rank(sched, rank, &takers);
         }
+        sched->first_late_rank += has_idle_rank(sched, &takers);
     }
 }

@@ -32,6 +32,11 @@ double pace_expect(const pace *usual, uint64_t bytes)
     return fmax(usual->usual_seconds, usual->usual_seconds_per_byte * (double)bytes);
 }
 
+double pace_patience(const pace *usual, uint64_t bytes)
+{
+    return fmax(LATE_SECONDS, LATE_FACTOR * pace_expect(usual, bytes));
+}
+
 void pace_record(pace *usual, lag *rank, double seconds, uint64_t bytes)
 {
     double expected = pace_expect(usual, bytes);
@@ -55,8 +60,6 @@ bool lag_is_clear(const lag *rank)
 
 bool pace_is_late(const pace *usual, const lag *rank, double elapsed, uint64_t bytes)
 {
-    double expected = pace_expect(usual, bytes);
     return usual->count > 0 &&
-           (lag_is_clear(rank) ? elapsed > expected
-                               : elapsed > fmax(LATE_SECONDS, LATE_FACTOR * expected));
+           elapsed > (lag_is_clear(rank) ? pace_expect(usual, bytes) : pace_patience(usual, bytes));
 }

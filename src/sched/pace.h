@@ -30,6 +30,9 @@ void pace_record(pace *usual, lag *rank, double seconds, uint64_t bytes);
 /* Tasks cost by the byte or by the task, and nothing says which: this is the larger guess. */
 double pace_expect(const pace *usual, uint64_t bytes);
 
+/* How long a task may take on a healthy rank. */
+double pace_patience(const pace *usual, uint64_t bytes);
+
 bool lag_is_clear(const lag *rank);
 
 /* Nothing is late until some task has ended to compare it with. */

@@ -44,21 +44,34 @@ static bool is_late(const scheduler *sched, const rank_state *rank, const reduce
                         current->bytes);
 }
 
+/* Only the newest attempt asks: the others were late before it. */
+static bool wants_backup(const scheduler *sched, uint32_t rank, const reduce_attempt *attempt)
+{
+    const partition_state *partition = &sched->partitions[attempt->partition];
+    return !partition->committed && partition->running <= MOST_BACKUPS &&
+           partition->failures < SCHED_MOST_ATTEMPTS &&
+           partition->runners[partition->running - 1] == rank &&
+           is_late(sched, &sched->ranks[rank], attempt);
+}
+
 /* Goes on from the rank `*from`. */
-static reduce_attempt *find_late_attempt(const scheduler *sched, uint32_t *from)
+static uint32_t find_late_partition(const scheduler *sched, uint32_t *from)
 {
     for (; sched->config.backups && *from < sched->config.ranks; (*from)++) {
-        rank_state *rank = &sched->ranks[*from];
+        const rank_state *rank = &sched->ranks[*from];
         for (uint32_t i = 0; i < rank->attempt_count; i++) {
-            reduce_attempt *attempt = &rank->attempts[i];
-            const partition_state *partition = &sched->partitions[attempt->partition];
-            if (!attempt->backed_up && !partition->committed && partition->backups < MOST_BACKUPS &&
-                is_late(sched, rank, attempt)) {
-                return attempt;
+            if (wants_backup(sched, *from, &rank->attempts[i])) {
+                return rank->attempts[i].partition;
             }
         }
     }
-    return NULL;
+    return SCHED_NONE;
+}
+
+static bool leaves_retry(const scheduler *sched, uint32_t rank, uint32_t partition)
+{
+    return sched->partitions[partition].failed_on == rank &&
+           rank_leaves_retry(sched, rank, &sched->reduce_pace, sched->live_ranks);
 }
 
 static bool has_free_inbox(const scheduler *sched, uint32_t rank, uint32_t used)
@@ -75,7 +88,7 @@ static void feed(scheduler *sched, uint32_t rank, uint32_t partition, bool backu
     state->attempts[state->attempt_count++] =
         (reduce_attempt){.id = id, .partition = partition, .since = sched->now};
     state->in_wave = true;
-    sched->partitions[partition].running++;
+    sched->partitions[partition].runners[sched->partitions[partition].running++] = rank;
     sched_act(sched,
               (action){
                   .kind = ACTION_FEED,
@@ -87,67 +100,83 @@ static void feed(scheduler *sched, uint32_t rank, uint32_t partition, bool backu
               });
 }
 
-/* Feeds the ranks that use so many inboxes. A second inbox lets the shuffle overlap the reduce. */
-static bool feed_idle_partitions(scheduler *sched, uint32_t used)
+/* A second inbox lets the shuffle overlap the reduce. */
+static bool takes_idle_partition(const scheduler *sched, uint32_t rank, uint32_t used)
 {
-    bool fed = false;
-    for (uint32_t rank = 0; rank < sched->config.ranks && sched->idle_partition_count > 0; rank++) {
-        const rank_state *state = &sched->ranks[rank];
-        if (state->in_wave || !has_free_inbox(sched, rank, used) ||
-            rank_is_too_slow(sched, rank, &sched->reduce_pace, sched->idle_partition_count)) {
-            continue;
-        }
-        if (used > 0 &&
-            (lag_is_clear(&state->slowness) || sched->idle_partition_count < sched->live_ranks ||
-             sched->partitions[current_attempt(state)->partition].committed)) {
-            continue;
-        }
-        sched->idle_partition_count--;
-        feed(sched, rank, queue_pop(&sched->idle_partitions, sched->next_idle_partition), false);
-        fed = true;
+    const rank_state *state = &sched->ranks[rank];
+    if (sched->idle_partition_count == 0 || state->in_wave || used == SCHED_INBOXES ||
+        !has_free_inbox(sched, rank, used) ||
+        leaves_retry(sched, rank, sched->idle_partitions.first) ||
+        rank_is_too_slow(sched, rank, &sched->reduce_pace, sched->idle_partition_count)) {
+        return false;
     }
-    return fed;
+    return used == 0 ||
+           (!lag_is_clear(&state->slowness) && sched->idle_partition_count >= sched->live_ranks &&
+            !sched->partitions[current_attempt(state)->partition].committed);
 }
 
-static bool feed_backups(scheduler *sched)
+/* Feeds the ranks that use so many inboxes. */
+static void feed_idle_partitions(scheduler *sched, uint32_t used)
 {
-    bool fed = false;
+    for (uint32_t rank = 0; rank < sched->config.ranks && sched->idle_partition_count > 0; rank++) {
+        if (takes_idle_partition(sched, rank, used)) {
+            sched->idle_partition_count--;
+            feed(sched, rank, queue_pop(&sched->idle_partitions, sched->next_idle_partition),
+                 false);
+        }
+    }
+}
+
+static void feed_backups(scheduler *sched)
+{
     uint32_t late_rank = 0;
     for (uint32_t rank = 0; rank < sched->config.ranks; rank++) {
         if (!has_free_inbox(sched, rank, 0) || sched->ranks[rank].attempt_count > 0) {
             continue;
         }
-        reduce_attempt *late = find_late_attempt(sched, &late_rank);
-        if (late == NULL) {
+        uint32_t late = find_late_partition(sched, &late_rank);
+        if (late == SCHED_NONE) {
             break;
         }
-        late->backed_up = true;
-        sched->partitions[late->partition].backups++;
-        feed(sched, rank, late->partition, true);
-        fed = true;
+        if (!leaves_retry(sched, rank, late)) {
+            feed(sched, rank, late, true);
+        }
     }
-    return fed;
 }
 
-void reduce_start_wave(scheduler *sched, bool with_backups)
+static bool needs_map_output(const scheduler *sched, bool with_backups)
 {
+    uint32_t late_rank = 0;
+    return sched->idle_partition_count > 0 ||
+           (with_backups && find_late_partition(sched, &late_rank) != SCHED_NONE);
+}
+
+void reduce_start_wave(scheduler *sched, uint32_t answered)
+{
+    bool everyone = answered == SCHED_NONE;
     if (sched->ranks_in_wave > 0 || sched->stopping) {
         return;
     }
-    uint32_t late_rank = 0;
-    if (sched->output_lost &&
-        (sched->idle_partition_count > 0 || find_late_attempt(sched, &late_rank) != NULL)) {
+    if (sched->output_lost && needs_map_output(sched, everyone)) {
         segments_redo_lost_output(sched);
     }
     if (sched->output_lost || sched->accepted_splits < sched->config.splits) {
+        sched->none_to_feed = false;
         return;
     }
-    bool fed = false;
-    for (uint32_t used = 0; used < SCHED_INBOXES; used++) {
-        fed = feed_idle_partitions(sched, used) || fed;
+    if (!everyone && sched->none_to_feed &&
+        !takes_idle_partition(sched, answered, rank_inboxes_used(&sched->ranks[answered]))) {
+        return;
     }
-    fed = (with_backups && feed_backups(sched)) || fed;
-    if (!fed) {
+    uint32_t attempts_before = sched->attempts_made;
+    for (uint32_t used = 0; used < SCHED_INBOXES; used++) {
+        feed_idle_partitions(sched, used);
+    }
+    if (everyone) {
+        feed_backups(sched);
+    }
+    sched->none_to_feed = sched->attempts_made == attempts_before;
+    if (sched->none_to_feed) {
         return;
     }
     for (uint32_t rank = 0; rank < sched->config.ranks; rank++) {
@@ -157,17 +186,30 @@ void reduce_start_wave(scheduler *sched, bool with_backups)
     sched_act(sched, (action){.kind = ACTION_WAVE, .wave = ++sched->wave});
 }
 
-static void end_attempt(scheduler *sched, rank_state *rank, reduce_attempt *attempt)
+static void remove_runner(partition_state *partition, uint32_t rank)
 {
-    uint32_t number = attempt->partition;
-    if (attempt == current_attempt(rank)) {
-        rank->busy_since = sched->now;
+    uint8_t kept = 0;
+    for (uint8_t i = 0; i < partition->running; i++) {
+        if (partition->runners[i] != rank) {
+            partition->runners[kept++] = partition->runners[i];
+        }
     }
-    rank->attempt_count--;
+    partition->running = kept;
+}
+
+static void end_attempt(scheduler *sched, uint32_t rank, reduce_attempt *attempt)
+{
+    rank_state *state = &sched->ranks[rank];
+    uint32_t number = attempt->partition;
+    if (attempt == current_attempt(state)) {
+        state->busy_since = sched->now;
+    }
+    state->attempt_count--;
     memmove(attempt, attempt + 1,
-            (size_t)(rank->attempts + rank->attempt_count - attempt) * sizeof *attempt);
+            (size_t)(state->attempts + state->attempt_count - attempt) * sizeof *attempt);
     partition_state *partition = &sched->partitions[number];
-    if (--partition->running == 0 && !partition->committed) {
+    remove_runner(partition, rank);
+    if (partition->running == 0 && !partition->committed) {
         queue_push(&sched->idle_partitions, sched->next_idle_partition, number, true);
         sched->idle_partition_count++;
     }
@@ -182,7 +224,8 @@ static void commit(scheduler *sched, uint32_t winner, const reduce_attempt *atte
                               .rank = winner,
                               .task = attempt->partition,
                               .attempt = attempt->id});
-    for (uint32_t rank = 0; partition->running > 1 && rank < sched->config.ranks; rank++) {
+    for (uint8_t i = 0; i < partition->running; i++) {
+        uint32_t rank = partition->runners[i];
         const rank_state *state = &sched->ranks[rank];
         for (const reduce_attempt *other = state->attempts;
              other < state->attempts + state->attempt_count; other++) {
@@ -191,6 +234,16 @@ static void commit(scheduler *sched, uint32_t winner, const reduce_attempt *atte
                           (action){.kind = ACTION_CANCEL, .rank = rank, .attempt = other->id});
             }
         }
+    }
+}
+
+static void on_failure(scheduler *sched, uint32_t rank, uint32_t number)
+{
+    partition_state *partition = &sched->partitions[number];
+    partition->failed_on = rank;
+    sched->ranks[rank].failed_at = sched->now;
+    if (++partition->failures >= SCHED_MOST_ATTEMPTS && partition->running == 1) {
+        sched_end(sched, ACTION_GIVE_UP, number);
     }
 }
 
@@ -238,11 +291,10 @@ void reduce_on_event(scheduler *sched, const event *happened)
         lag ignored = {0};
         pace_record(&sched->sync_pace, &ignored, sched->now - attempt->since, attempt->bytes);
         commit(sched, happened->rank, attempt);
-    } else if (happened->kind == EVENT_REDUCE_FAILED && !partition->committed &&
-               ++partition->failures >= SCHED_MOST_ATTEMPTS && partition->running == 1) {
-        sched_end(sched, ACTION_GIVE_UP, attempt->partition);
+    } else if (happened->kind == EVENT_REDUCE_FAILED && !partition->committed) {
+        on_failure(sched, happened->rank, attempt->partition);
     }
-    end_attempt(sched, rank, attempt);
+    end_attempt(sched, happened->rank, attempt);
 }
 
 /* The wave cannot end without the lost rank. Each survivor gives it up, and says so of the attempt
@@ -253,7 +305,7 @@ void reduce_lose_rank(scheduler *sched, uint32_t rank)
     while (state->attempt_count > 0) {
         sched->partitions[state->attempts[0].partition].dangerous |=
             state->attempts[0].phase != ATTEMPT_SYNCING;
-        end_attempt(sched, state, &state->attempts[0]);
+        end_attempt(sched, rank, &state->attempts[0]);
     }
     for (uint32_t other = 0; other < sched->config.ranks; other++) {
         sched->ranks[other].in_wave = false;

@@ -11,6 +11,7 @@ scheduler *scheduler_new(const sched_config *config, failure *why)
         return NULL;
     }
     sched->config = *config;
+    sched->config.master_works |= config->locality.sites > 0; /* it may be the only holder */
     sched->live_ranks = config->ranks;
     sched->idle_partitions.first = SCHED_NONE;
     sched->ranks = array_new(config->ranks, sizeof *sched->ranks, why);
@@ -28,7 +29,11 @@ scheduler *scheduler_new(const sched_config *config, failure *why)
         sched->ranks[rank].open_segment = SCHED_NONE;
     }
     for (uint32_t split = 0; split < config->splits; split++) {
-        sched->splits[split] = (split_state){.owner = SCHED_NONE, .rival = SCHED_NONE};
+        sched->splits[split] =
+            (split_state){.owner = SCHED_NONE, .rival = SCHED_NONE, .failed_on = SCHED_NONE};
+    }
+    for (uint32_t partition = 0; partition < config->partitions; partition++) {
+        sched->partitions[partition].failed_on = SCHED_NONE;
     }
     return sched;
 }
@@ -131,10 +136,12 @@ static void apply(scheduler *sched, const event *happened)
     }
 }
 
-static bool all_are_idle(const scheduler *sched)
+/* While stopping, a rank that is idle stays so. */
+static bool all_have_stopped(scheduler *sched)
 {
-    for (uint32_t rank = 0; rank < sched->config.ranks; rank++) {
-        if (sched->ranks[rank].order_count > 0 || sched->ranks[rank].attempt_count > 0) {
+    for (; sched->stopped_ranks < sched->config.ranks; sched->stopped_ranks++) {
+        const rank_state *rank = &sched->ranks[sched->stopped_ranks];
+        if (rank->order_count > 0 || rank->attempt_count > 0) {
             return false;
         }
     }
@@ -145,21 +152,17 @@ static bool all_are_idle(const scheduler *sched)
  * number of ranks. All else waits for a tick. */
 static void give_work(scheduler *sched, uint32_t answered)
 {
-    bool everyone = answered == SCHED_NONE;
-    if (!everyone) {
+    reduce_start_wave(sched, answered);
+    if (answered != SCHED_NONE) {
         map_give_work(sched, answered);
-    }
-    reduce_start_wave(sched, everyone);
-    if (everyone || sched->splits_came_back) {
-        sched->splits_came_back = false;
+    } else {
         sites_check_holders(sched);
         for (uint32_t rank = 0; rank < sched->config.ranks; rank++) {
             map_give_work(sched, rank);
         }
     }
-    bool racing = everyone || (sched->racing && sched->ranks[answered].order_count == 0);
-    if (racing && sched->config.backups) {
-        map_start_backups(sched);
+    if (sched->config.backups) {
+        map_start_backups(sched, answered);
     }
 }
 
@@ -185,7 +188,7 @@ bool scheduler_step(scheduler *sched, const event *happened, failure *why)
         give_work(sched,
                   from_rank && happened->kind != EVENT_RANK_LOST ? happened->rank : SCHED_NONE);
     }
-    if (sched->stopping && all_are_idle(sched)) {
+    if (sched->stopping && all_have_stopped(sched)) {
         sched_end(sched, ACTION_STOPPED, SCHED_NONE);
     }
     return !sched->out_of_memory || fail_memory(why);

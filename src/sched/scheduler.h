@@ -34,7 +34,7 @@ typedef struct sched_config {
     double segment_seconds; /* how long a segment takes more splits; 0 for one split each */
     bool backups;
     bool isolate_all;
-    bool master_works; /* otherwise rank 0 gets tasks only once it is alone */
+    bool master_works; /* otherwise rank 0 gets tasks only once it is alone, or with locality */
 } sched_config;
 
 typedef enum event_kind {

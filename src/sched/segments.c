@@ -68,6 +68,7 @@ static void release_split(scheduler *sched, uint32_t split)
     state->owner = heir;
     state->rival = SCHED_NONE;
     state->next_member = SCHED_NONE;
+    state->late_backups = state->failed_backups = 0;
     if (heir == SCHED_NONE) {
         sites_push_idle(sched, split, true);
         return;

@@ -27,6 +27,11 @@ bool rank_holds_split(const scheduler *sched, uint32_t rank, uint32_t split)
     return rank_holds_site(sched, rank, site_of(sched, split));
 }
 
+uint32_t sites_count_holders(const scheduler *sched, uint32_t split)
+{
+    return sched->site_holders[site_of(sched, split)];
+}
+
 static bool list_sites(scheduler *sched, uint32_t rank, failure *why)
 {
     rank_state *state = &sched->ranks[rank];
@@ -84,7 +89,6 @@ void sites_push_idle(scheduler *sched, uint32_t split, bool at_front)
 {
     queue_push(&sched->idle_splits[site_of(sched, split)], sched->next_idle_split, split, at_front);
     sched->idle_split_count++;
-    sched->splits_came_back = true;
 }
 
 uint32_t sites_peek_idle(const scheduler *sched, uint32_t rank)

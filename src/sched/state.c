@@ -72,3 +72,9 @@ bool rank_is_too_slow(const scheduler *sched, uint32_t rank, const pace *usual, 
            sched->now - sched->last_progress < slowness->seconds &&
            idle < slowness->factor * (sched->live_ranks - 1);
 }
+
+bool rank_leaves_retry(const scheduler *sched, uint32_t rank, const pace *usual, uint32_t able)
+{
+    uint32_t working = able - !sched->config.master_works;
+    return working > 1 && sched->now - sched->ranks[rank].failed_at < pace_patience(usual, 0);
+}

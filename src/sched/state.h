@@ -22,8 +22,10 @@ typedef struct split_state {
     uint32_t owner;       /* the segment that is to give its output; SCHED_NONE while it is idle */
     uint32_t rival;       /* the segment of its backup, which holds no other split */
     uint32_t next_member; /* in the owner */
+    uint32_t failed_on;   /* the rank of its latest failure, or SCHED_NONE */
     uint8_t failures;
-    uint8_t backups;
+    uint8_t late_backups; /* these two count the present race alone */
+    uint8_t failed_backups;
     bool dangerous; /* it was running when a rank died */
 } split_state;
 
@@ -53,9 +55,10 @@ typedef struct map_order {
 } map_order;
 
 typedef struct partition_state {
-    uint8_t running; /* attempts that may yet commit */
+    uint32_t runners[1 + MOST_BACKUPS]; /* the ranks of its attempts, the oldest first */
+    uint32_t failed_on;                 /* the rank of its latest failure, or SCHED_NONE */
+    uint8_t running;
     uint8_t failures;
-    uint8_t backups;
     bool committed;
     bool dangerous;
 } partition_state;
@@ -72,12 +75,12 @@ typedef struct reduce_attempt {
     attempt_phase phase;
     uint64_t bytes;
     double since; /* when it entered its phase */
-    bool backed_up;
 } reduce_attempt;
 
 typedef struct rank_state {
     bool lost;
     double busy_since; /* when its compute thread began what it does now */
+    double failed_at;
     lag slowness;
 
     map_order orders[MOST_ORDERS]; /* unanswered, the oldest first */
@@ -103,6 +106,7 @@ struct scheduler {
 
     rank_state *ranks;
     uint32_t live_ranks;
+    uint32_t stopped_ranks; /* so many of the first ranks have nothing left to finish */
 
     split_state *splits;
     uint32_t *next_idle_split;
@@ -110,17 +114,17 @@ struct scheduler {
     uint32_t *site_holders;
     uint32_t idle_split_count;
     uint32_t accepted_splits;
-    bool splits_came_back; /* so ranks that had nothing to do may have now */
 
     segment_state *segments;
     size_t segment_count;
     size_t segment_capacity;
     uint32_t next_saved_segment;
     uint32_t saved_segments;
-    bool output_lost; /* some accepted segment is on a lost rank */
-    bool racing;      /* some rank was late when last looked at */
+    bool output_lost;         /* some accepted segment is on a lost rank */
+    uint32_t first_late_rank; /* those before it wanted no backup when last looked at */
     pace map_pace;
     pace seal_pace;
+    pace restore_pace;
 
     partition_state *partitions;
     uint32_t *next_idle_partition;
@@ -130,6 +134,7 @@ struct scheduler {
     uint32_t attempts_made;
     uint32_t wave;
     uint32_t ranks_in_wave;
+    bool none_to_feed; /* when all ranks were last looked at, and no wave has run since */
     pace reduce_pace;
     pace sync_pace;
 
@@ -150,9 +155,13 @@ uint32_t rank_inboxes_used(const rank_state *rank);
 /* Whether the others would finish the `idle` tasks sooner than this rank would finish one. */
 bool rank_is_too_slow(const scheduler *sched, uint32_t rank, const pace *usual, uint32_t idle);
 
+/* Whether a rank that has just failed a task should leave it to another of the `able` ranks. */
+bool rank_leaves_retry(const scheduler *sched, uint32_t rank, const pace *usual, uint32_t able);
+
 /* sites.c */
 bool sites_init(scheduler *sched, failure *why);
 bool rank_holds_split(const scheduler *sched, uint32_t rank, uint32_t split);
+uint32_t sites_count_holders(const scheduler *sched, uint32_t split);
 void sites_push_idle(scheduler *sched, uint32_t split, bool at_front);
 uint32_t sites_peek_idle(const scheduler *sched, uint32_t rank);
 void sites_take_idle(scheduler *sched, uint32_t split);
@@ -171,10 +180,12 @@ void segments_redo_lost_output(scheduler *sched);
 void map_give_work(scheduler *sched, uint32_t rank);
 void map_on_answer(scheduler *sched, const event *answer);
 void map_lose_rank(scheduler *sched, uint32_t rank);
-void map_start_backups(scheduler *sched);
+
+/* Looks at the rank that has `answered`, or at every rank if that is SCHED_NONE. */
+void map_start_backups(scheduler *sched, uint32_t answered);
 
 /* reduce_phase.c */
-void reduce_start_wave(scheduler *sched, bool with_backups);
+void reduce_start_wave(scheduler *sched, uint32_t answered);
 void reduce_on_event(scheduler *sched, const event *happened);
 void reduce_lose_rank(scheduler *sched, uint32_t rank);
 

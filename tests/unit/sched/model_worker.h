@@ -1,0 +1,209 @@
+/* What a rank of the model cluster does with its orders. */
+#ifndef TESTS_UNIT_SCHED_MODEL_WORKER_H
+#define TESTS_UNIT_SCHED_MODEL_WORKER_H
+
+#include "cluster.h"
+
+static inline uint32_t site_of_split(const void *context, uint32_t split)
+{
+    return split % ((const schedule *)context)->config.locality.sites;
+}
+
+static inline bool holds_site(const void *context, uint32_t rank, uint32_t site)
+{
+    const schedule *plan = context;
+    uint32_t ranks = plan->config.ranks;
+    return (rank + ranks - site % ranks) % ranks < plan->copies;
+}
+
+static inline bool is_unwanted(const cluster *world, const action *chore)
+{
+    return chore->kind == ACTION_FEED ? world->cancelled[chore->attempt]
+                                      : world->segments[chore->segment].dropped;
+}
+
+/* A running chore never notices that it is unwanted, which is the worst that a job can do. */
+static inline void start_chore(cluster *world, uint32_t rank, happening_kind ending)
+{
+    const schedule *plan = &world->plan;
+    const model_rank *self = &world->ranks[rank];
+    const action *chore = ending == SYNC_ENDS ? self->disk.chores : self->compute.chores;
+    double seconds = chore->kind == ACTION_FEED ? plan->reduce_seconds : plan->map_seconds;
+    seconds *= 0.8 + 0.4 * uniform(world);
+    seconds *= ending == SYNC_ENDS || chore->task == SCHED_NONE ? 0.1 : 1;
+    if (ending == COMPUTE_ENDS && rank + 1 == plan->config.ranks && plan->slow_factor > 0) {
+        seconds *= plan->slow_factor;
+    }
+    seconds *= chance(world, plan->delay_rate) ? 30 * uniform(world) : 1;
+    if (world->hangs < plan->hangs && chance(world, plan->hang_rate)) {
+        world->hangs++;
+        return;
+    }
+    seconds = is_unwanted(world, chore) ? 0 : seconds;
+    expect(world, (happening){.time = world->now + seconds, .kind = ending, .rank = rank});
+}
+
+static inline lane *lane_of(cluster *world, uint32_t rank, happening_kind ending)
+{
+    return ending == SYNC_ENDS ? &world->ranks[rank].disk : &world->ranks[rank].compute;
+}
+
+static inline void submit(cluster *world, uint32_t rank, happening_kind ending, action chore)
+{
+    lane *thread = lane_of(world, rank, ending);
+    require(world, thread->count < COUNT_OF(thread->chores));
+    thread->chores[thread->count++] = chore;
+    if (thread->count == 1) {
+        start_chore(world, rank, ending);
+    }
+}
+
+static inline void drop_segment(cluster *world, model_segment *segment)
+{
+    if (segment->named && !segment->dropped) {
+        segment->dropped = true;
+        world->ranks[segment->rank].holds -= segment->marks;
+    }
+}
+
+static inline void end_map(cluster *world, action order)
+{
+    model_segment *segment = &world->segments[order.segment];
+    if (!segment->dropped && chance(world, world->plan.failure_rate)) {
+        drop_segment(world, segment);
+        world->map_failures[order.task != SCHED_NONE ? order.task : world->plan.config.splits]++;
+    }
+    if (!segment->dropped) {
+        require(world, !segment->sealed);
+        uint64_t mark = order.task != SCHED_NONE ? mark_of(order.task) : 0;
+        segment->marks += mark;
+        segment->sealed = order.seal;
+        world->ranks[order.rank].holds += mark;
+    }
+    send_to_master(world, (event){.kind = segment->dropped ? EVENT_MAP_FAILED : EVENT_MAPPED,
+                                  .rank = order.rank,
+                                  .order = order.order});
+}
+
+static inline bool end_reduce_step(cluster *world, action order, event_kind success)
+{
+    event answer = {.kind = success, .rank = order.rank, .attempt = order.attempt};
+    if (world->cancelled[order.attempt]) {
+        answer.kind = EVENT_REDUCE_DROPPED;
+    } else if (chance(world, world->plan.failure_rate)) {
+        answer.kind = EVENT_REDUCE_FAILED;
+        world->reduce_failures[order.task]++;
+    }
+    send_to_master(world, answer);
+    return answer.kind == success;
+}
+
+static inline void end_chore(cluster *world, uint32_t rank, happening_kind ending)
+{
+    lane *thread = lane_of(world, rank, ending);
+    action chore = thread->chores[0];
+    memmove(thread->chores, thread->chores + 1, --thread->count * sizeof chore);
+    if (ending == SYNC_ENDS) {
+        end_reduce_step(world, chore, EVENT_PART_SAVED);
+    } else if (chore.kind != ACTION_FEED) {
+        end_map(world, chore);
+    } else {
+        world->ranks[rank].boxes_used--;
+        if (end_reduce_step(world, chore, EVENT_REDUCED)) {
+            submit(world, rank, SYNC_ENDS, chore);
+        }
+    }
+    if (thread->count > 0) {
+        start_chore(world, rank, ending);
+    }
+}
+
+static inline void on_map_order(cluster *world, action order)
+{
+    const schedule *plan = &world->plan;
+    model_rank *self = &world->ranks[order.rank];
+    model_segment *segment = &world->segments[order.segment];
+    require(world, order.order == self->next_order++);
+    /* A store knows only its last segment again. */
+    require(world, !segment->named || self->last_segment == order.segment);
+    require(world, order.task == SCHED_NONE || plan->config.locality.sites == 0 ||
+                       holds_site(plan, order.rank, site_of_split(plan, order.task)));
+    require(world, !order.isolate || (order.seal && !segment->named));
+    if (!segment->named) {
+        segment->named = true;
+        segment->rank = order.rank;
+        self->holds += segment->marks; /* those of a saved one */
+    }
+    self->last_segment = order.segment;
+    submit(world, order.rank, COMPUTE_ENDS, order);
+}
+
+/* The wave can end only once every rank has joined it, each with what it then holds. */
+static inline void join_wave(cluster *world, uint32_t rank, action order)
+{
+    model_wave *wave = &world->waves[order.wave];
+    require(world, world->ranks[rank].wave == 0);
+    world->ranks[rank].wave = order.wave;
+    wave->marks += world->ranks[rank].holds;
+    if (--wave->awaited > 0) {
+        return;
+    }
+    require(world, wave->marks == world->all_marks);
+    for (uint32_t each = 0; each < world->plan.config.ranks; each++) {
+        double seconds = world->plan.reduce_seconds * (0.1 + 0.1 * uniform(world));
+        expect(world,
+               (happening){
+                   .time = world->now + seconds, .kind = WAVE_ENDS, .rank = each, .order = order});
+    }
+}
+
+static inline void leave_wave(cluster *world, uint32_t rank, uint32_t wave)
+{
+    model_rank *self = &world->ranks[rank];
+    if (self->wave != wave) {
+        return;
+    }
+    self->wave = 0;
+    send_to_master(world, (event){.kind = EVENT_WAVE_ENDED,
+                                  .rank = rank,
+                                  .wave = wave,
+                                  .attempt = self->being_fed ? self->feed.attempt : SCHED_NONE,
+                                  .bytes = 1000});
+    if (self->being_fed) {
+        self->being_fed = false;
+        submit(world, rank, COMPUTE_ENDS, self->feed);
+    }
+}
+
+static inline void abandon_wave(cluster *world, uint32_t rank)
+{
+    model_rank *self = &world->ranks[rank];
+    self->wave = 0;
+    if (self->being_fed) {
+        self->being_fed = false;
+        self->boxes_used--;
+        world->cancelled[self->feed.attempt] = true;
+        end_reduce_step(world, self->feed, EVENT_REDUCED);
+    }
+}
+
+static inline void on_order(cluster *world, uint32_t rank, action order)
+{
+    model_rank *self = &world->ranks[rank];
+    if (order.kind == ACTION_DROP) {
+        require(world, self->wave == 0 || world->segments[order.segment].dropped);
+        drop_segment(world, &world->segments[order.segment]);
+    } else if (order.kind == ACTION_FEED) {
+        require(world, !self->being_fed && self->boxes_used++ < SCHED_INBOXES);
+        self->being_fed = true;
+        self->feed = order;
+    } else if (order.kind == ACTION_WAVE) {
+        join_wave(world, rank, order);
+    } else if (order.kind == ACTION_CANCEL) {
+        world->cancelled[order.attempt] = true;
+    } else {
+        on_map_order(world, order);
+    }
+}
+
+#endif
