@@ -120,7 +120,9 @@ static size_t fan_in(const run *runs, size_t count, size_t memory)
 {
     size_t taken = 0;
     for (size_t used = 0; taken < count; taken++) {
-        used += max_u64(runs[taken].largest_block, 4 * KIB);
+        /* A large block lies on huge pages, which are resident whole. */
+        size_t step = runs[taken].largest_block >= 2 * MIB ? 2 * MIB : 4 * KIB;
+        used += divide_up(max_u64(runs[taken].largest_block, 1), step) * step;
         if (used > memory && taken >= 2) {
             break;
         }

@@ -14,10 +14,14 @@ typedef struct piece_header {
     uint64_t checksum;
 } piece_header;
 
+static inline uint64_t piece_header_hash(const piece_header *header)
+{
+    return hash_bytes(mr_bytes_of(header, offsetof(piece_header, checksum)), 0);
+}
+
 static inline uint64_t piece_checksum(const piece_header *header, const char *records)
 {
-    return hash_bytes(mr_bytes_of(records, header->size), 0) ^
-           hash_bytes(mr_bytes_of(header, offsetof(piece_header, checksum)), 0);
+    return hash_bytes(mr_bytes_of(records, header->size), 0) ^ piece_header_hash(header);
 }
 
 #endif

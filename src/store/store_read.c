@@ -2,6 +2,7 @@
 #include "store/layout.h"
 
 #include "base/array.h"
+#include "base/quantity.h"
 #include "store/piece.h"
 
 static void enter_page(const store *output, const page *item, store_cursor *place)
@@ -46,6 +47,24 @@ static bool enter_spill(const store *output, const spill *item, store_cursor *pl
     return true;
 }
 
+/* No reducer will check a piece that is left out, and damage could make a wanted one look so. */
+static bool check_dropped_piece(const store *output, const piece_header *header, uint64_t offset,
+                                failure *why)
+{
+    char block[16 * KIB];
+    checksum *sum = checksum_new(why);
+    bool ok = sum != NULL;
+    for (size_t done = 0; ok && done < header->size; done += sizeof block) {
+        size_t step = min_u64(sizeof block, header->size - done);
+        ok = scratch_read_at(&output->file, block, step, offset + done, why);
+        checksum_add(sum, block, ok ? step : 0);
+    }
+    ok = ok && ((checksum_value(sum) ^ piece_header_hash(header)) == header->checksum ||
+                scratch_damaged(output->file.folder, why));
+    checksum_free(sum);
+    return ok;
+}
+
 static bool take_mixed_piece(const store *output, store_cursor *place, failure *why)
 {
     piece_header header;
@@ -58,6 +77,8 @@ static bool take_mixed_piece(const store *output, store_cursor *place, failure *
     }
     if (!output->segments[header.segment].dropped) {
         place->pending = (extent){place->mixed.offset, size};
+    } else if (!check_dropped_piece(output, &header, place->mixed.offset + sizeof header, why)) {
+        return false;
     }
     place->mixed.offset += size;
     place->mixed.size -= size;
