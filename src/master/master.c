@@ -142,6 +142,7 @@ static void lead(master *self)
     self->committed = greet_workers(self) && plan(self) && chain_run(self) && commit(self);
     journal_enter(&self->log, PHASE_ENDED);
     announce_outcome(self);
+    roster_see_off_the_lost(self);
     close_places(self);
     monitor_finish(self->watcher, self->committed, &self->why);
     release_workers(self);

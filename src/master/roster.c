@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/quantity.h"
@@ -11,6 +12,8 @@
 #define ROLL_CALL_SECONDS 0.1
 /* MPI may report a death before the guardian has said why. */
 #define BROKEN_GRACE_SECONDS 0.5
+/* How long the end of a job waits for a guardian that is taking its leave. */
+#define DEPARTURE_SECONDS 3.0
 
 static void lose(master *self, uint32_t rank, const char *cause)
 {
@@ -95,5 +98,29 @@ void roster_keep_watch(master *self)
     if (now - self->last_roll_call > ROLL_CALL_SECONDS) {
         self->last_roll_call = now;
         call_roll(self);
+    }
+}
+
+static bool has_departed(const master *self, uint32_t rank)
+{
+    failure ignored = {0};
+    char *path = string_format(&ignored, "%s/%" PRIu32 DEPARTED_SUFFIX, self->lost_folder, rank);
+    bool departed = path != NULL && access(path, F_OK) == 0;
+    free(path);
+    return departed;
+}
+
+void roster_see_off_the_lost(master *self)
+{
+    watch *guardian = self->context->guardian;
+    double deadline = self->context->awake + (guardian->is_guarded ? DEPARTURE_SECONDS : 0);
+    for (uint32_t rank = 1; self->committed && rank < self->size; rank++) {
+        while (self->members[rank].lost && !has_departed(self, rank)) {
+            if (self->context->awake >= deadline) {
+                guardian->has_strays = true;
+                return;
+            }
+            master_pump(self);
+        }
     }
 }

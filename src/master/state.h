@@ -96,6 +96,9 @@ bool master_in_background(master *self, bool (*step)(master *self, failure *why)
 /* roster.c */
 void roster_keep_watch(master *self);
 
+/* Before the workspace goes: finds out whether the launcher still waits for a lost rank. */
+void roster_see_off_the_lost(master *self);
+
 /* dispatch.c */
 void dispatch_event(master *self, event happened, const message *cause);
 void dispatch_answer(master *self, uint32_t rank, const message *answer);

@@ -5,12 +5,19 @@
 
 #include <limits.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
+
+/* A guardian leaves a note, named by the rank, of why that died; and once the launcher no longer
+ * waits for it, another with this suffix. */
+#define DEPARTED_SUFFIX ".departed"
 
 typedef enum watch_stage {
     WATCH_STARTING,   /* the others wait for this rank in a blocking call */
     WATCH_SURVIVABLE, /* the master would carry on without it */
-    WATCH_SETTLED     /* the job has ended, with `status` */
+    WATCH_SETTLED,    /* the job has ended, with `status` */
+    WATCH_LEAVING,    /* and the rank waits for all others to leave MPI */
+    WATCH_FREE        /* and nothing is owed to MPI */
 } watch_stage;
 
 enum {
@@ -22,6 +29,8 @@ typedef struct watch {
     atomic_int stage;
     int status;
     uint32_t rank;
+    bool is_guarded;
+    bool has_strays; /* on rank 0: a lost rank may linger, so the job must end by an abort */
     char workspace[PATH_MAX];
     char activity[ACTIVITY_SIZE]; /* the attempt that runs in this process, or "" */
 } watch;
