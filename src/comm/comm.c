@@ -26,6 +26,8 @@ static bool join(comm *ranks, MPI_Comm parent, failure *why)
     bool ok =
         mpi_check(MPI_Comm_dup(parent, &ranks->mpi), "duplicate the communicator", why) &&
         mpi_check(MPI_Comm_set_errhandler(ranks->mpi, MPI_ERRORS_RETURN), "return errors", why) &&
+        mpi_check(MPI_Comm_dup(ranks->mpi, &ranks->collective), "duplicate the communicator",
+                  why) &&
         mpi_check(MPI_Comm_rank(ranks->mpi, &rank), "tell this rank", why) &&
         mpi_check(MPI_Comm_size(ranks->mpi, &size), "count the ranks", why) &&
         mpi_check(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &last_tag, &found),
@@ -66,7 +68,7 @@ comm *comm_open(comm_handle handle, failure *why)
     if (ranks == NULL) {
         return NULL;
     }
-    *ranks = (comm){.mpi = MPI_COMM_NULL, .size = 1};
+    *ranks = (comm){.mpi = MPI_COMM_NULL, .collective = MPI_COMM_NULL, .size = 1};
     bool ok = (handle == COMM_ALONE || join(ranks, MPI_Comm_f2c((MPI_Fint)handle), why)) &&
               (gethostname(ranks->host_name, HOST_NAME_SIZE - 1) == 0 ||
                fail_errno(why, "cannot get the host name"));
@@ -87,7 +89,8 @@ void comm_close(comm *ranks)
     if (ranks == NULL) {
         return;
     }
-    if (ranks->mpi != MPI_COMM_NULL && !ranks->any_lost) {
+    if (ranks->collective != MPI_COMM_NULL && !ranks->any_lost) {
+        MPI_Comm_free(&ranks->collective);
         MPI_Comm_free(&ranks->mpi);
     }
     free(ranks->nodes);

@@ -75,7 +75,8 @@ bool exchange_begin(exchange *swap, uint32_t wave, failure *why)
     requests->count = 1;
     return mpi_check(MPI_Ialltoallv(swap->send.data, swap->send.counts, swap->send.offsets,
                                     MPI_BYTE, swap->receive.data, swap->receive.counts,
-                                    swap->receive.offsets, MPI_BYTE, ranks->mpi, requests->items),
+                                    swap->receive.offsets, MPI_BYTE, ranks->collective,
+                                    requests->items),
                      "exchange partitions", why);
 }
 

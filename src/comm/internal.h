@@ -15,6 +15,9 @@ enum {
 
 struct comm {
     MPI_Comm mpi; /* MPI_COMM_NULL when alone */
+    /* Apart, because after a death Open MPI 5 drops the messages of a collective, and then holds
+     * back for ever all that follow them on the same communicator. */
+    MPI_Comm collective;
     uint32_t rank;
     uint32_t size;
     int last_tag;
