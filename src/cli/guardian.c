@@ -1,6 +1,7 @@
 #include "cli/guardian.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,8 +14,11 @@
 #endif
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "cli/launcher.h"
+#include "cli/relay.h"
+#include "comm/comm.h"
 #include "job/job.h"
 #include "job/settings.h"
 #include "result/commit.h"
@@ -24,6 +28,19 @@
 #define NAP_SECONDS 0.1
 /* How long a rank that was told to end may take, as in a long commit. */
 #define ENDING_SECONDS 5.0
+/* How long a rank waits for the others to leave MPI, which one that has just died never will. */
+#define LEAVING_SECONDS 10.0
+
+typedef struct guardian {
+    const mr_job *job;
+    const watch *shared;
+    pid_t child;
+    pid_t launcher;
+    relay errors;
+    sigset_t while_asleep;
+    double timeout;
+    bool child_froze;
+} guardian;
 
 static const int STOP_SIGNALS[] = {SIGUSR1, SIGTERM, SIGINT, SIGHUP};
 
@@ -66,61 +83,92 @@ static bool is_being_debugged(void)
     return traced;
 }
 
-/* Signals are blocked but for here, so that none slips in between a check and the sleep. */
-static void nap(const sigset_t *while_asleep)
+/* Signals are blocked but for here, so that none slips in between a check and the sleep. Returns
+ * the time that passed, less any for which this process was itself suspended. */
+static double nap(guardian *self)
 {
+    double start = clock_now();
     struct timespec length = {.tv_nsec = (long)(NAP_SECONDS * 1e9)};
-    pselect(0, NULL, NULL, NULL, &length, while_asleep);
+    int pipe_end = self->errors.from_rank < FD_SETSIZE ? self->errors.from_rank : -1;
+    fd_set readable;
+    FD_ZERO(&readable);
+    if (pipe_end >= 0) {
+        FD_SET(pipe_end, &readable);
+    }
+    pselect(pipe_end + 1, &readable, NULL, NULL, &length, &self->while_asleep);
+    relay_drain(&self->errors);
+    return fmin(clock_now() - start, 2 * NAP_SECONDS);
 }
 
 /* Ends a child that would otherwise hold up the job for ever. Returns its wait status. */
-static int wait_for_child(pid_t child, const watch *shared, double timeout,
-                          const sigset_t *while_asleep)
+static int wait_for_child(guardian *self)
 {
     bool stopped = false;
     double stopped_for = 0;
     double ending_for = 0;
-    for (;; nap(while_asleep)) {
+    double leaving_for = 0;
+    for (double passed = 0;; passed = nap(self)) {
         int status = 0;
-        pid_t changed = waitpid(child, &status, WNOHANG | WUNTRACED | WCONTINUED);
+        pid_t changed = waitpid(self->child, &status, WNOHANG | WUNTRACED | WCONTINUED);
         if (changed < 0 || (changed > 0 && (WIFEXITED(status) || WIFSIGNALED(status)))) {
+            relay_drain(&self->errors);
             return status;
         }
-        stopped = changed > 0 ? WIFSTOPPED(status) : stopped;
-        stopped_for = stopped ? stopped_for + NAP_SECONDS : 0;
-        ending_for += told_to_end != 0 ? NAP_SECONDS : 0;
-        int stage = atomic_load(&shared->stage);
-        if (stopped && stage == WATCH_SETTLED) {
-            kill(child, SIGCONT); /* the others are waiting for it to leave MPI */
-        } else if ((stage == WATCH_STARTING && stopped_for > timeout) ||
-                   ending_for > ENDING_SECONDS) {
-            kill(child, SIGKILL);
+        stopped = changed > 0 ? WIFSTOPPED(status) && launcher_speaks_mpi() : stopped;
+        stopped_for = stopped && changed == 0 ? stopped_for + passed : 0;
+        ending_for += told_to_end != 0 ? passed : 0;
+        leaving_for = atomic_load(&self->shared->stage) == WATCH_LEAVING ? leaving_for + passed : 0;
+        self->child_froze |= stopped_for > self->timeout;
+        if (self->child_froze || ending_for > ENDING_SECONDS || leaving_for > LEAVING_SECONDS) {
+            kill(self->child, SIGKILL);
         }
     }
 }
 
-static void describe_end(const watch *shared, int wait_status, char *text, size_t size)
+static void describe_end(const guardian *self, int wait_status, char *text, size_t size)
 {
+    if (self->child_froze) {
+        snprintf(text, size, "was silent for %g s", self->timeout);
+        return;
+    }
     describe_death(wait_status, text, size);
     size_t used = strlen(text);
-    if (shared->activity[0] != '\0') {
-        snprintf(text + used, size - used, " in %.*s", ACTIVITY_SIZE, shared->activity);
+    if (self->shared->activity[0] != '\0') {
+        snprintf(text + used, size - used, " in %.*s", ACTIVITY_SIZE, self->shared->activity);
     }
 }
 
-static _Noreturn void report_and_stay(const watch *shared, const char *cause,
-                                      const sigset_t *while_asleep, pid_t launcher)
+static void leave_note(const watch *shared, const char *suffix, const char *text)
 {
     failure ignored = {0}; /* the master's time-out finds out too */
-    char *path =
-        string_format(&ignored, "%s/" LOST_FOLDER "/%" PRIu32, shared->workspace, shared->rank);
+    char *path = string_format(&ignored, "%s/" LOST_FOLDER "/%" PRIu32 "%s", shared->workspace,
+                               shared->rank, suffix);
     if (path != NULL) {
-        file_replace(path, mr_string(cause), false, &ignored);
+        file_replace(path, mr_string(text), false, &ignored);
     }
-    while (told_to_end == 0 && getppid() == launcher) {
-        nap(while_asleep);
+    free(path);
+}
+
+/* Exiting now would end the job. So stay until rank 0 ends it, which follows the removal of the
+ * workspace unless rank 0 never learnt of this loss. */
+static void stay(guardian *self)
+{
+    for (double overdue = 0;
+         told_to_end == 0 && getppid() == self->launcher && overdue < LEAVING_SECONDS;) {
+        double passed = nap(self);
+        overdue += access(self->shared->workspace, F_OK) != 0 && errno == ENOENT ? passed : 0;
     }
-    _exit(MR_FAILED);
+}
+
+/* Whatever became of the rank, the job's status is rank 0's to give. */
+static _Noreturn void depart(guardian *self)
+{
+    if (told_to_end == 0 && comm_sign_off()) {
+        leave_note(self->shared, DEPARTED_SUFFIX, "");
+    } else if (self->shared->rank != 0) {
+        stay(self);
+    }
+    _exit(MR_OK);
 }
 
 /* Opening a workspace for the same output clears away the one that the dead rank left. */
@@ -153,49 +201,58 @@ static _Noreturn void end_the_job(const mr_job *job, const watch *shared, const 
     _exit(MR_FAILED);
 }
 
-static _Noreturn void guard(const mr_job *job, pid_t child, const watch *shared,
-                            const sigset_t *while_asleep)
+static _Noreturn void guard(guardian *self)
 {
-    pid_t launcher = getppid();
+    const watch *shared = self->shared;
     failure ignored = {0};
     settings chosen;
-    settings_read(job, &chosen, &ignored);
-    int status = wait_for_child(child, shared, chosen.worker_timeout, while_asleep);
+    settings_read(self->job, &chosen, &ignored);
+    self->timeout = chosen.worker_timeout;
+    int wait_status = wait_for_child(self);
     int stage = atomic_load(&shared->stage);
-    if (stage == WATCH_SETTLED) {
-        _exit(WIFEXITED(status) ? WEXITSTATUS(status) : shared->status);
+    if (stage >= WATCH_SETTLED) {
+        int status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : shared->status;
+        if (stage == WATCH_FREE || status != MR_OK || shared->has_strays) {
+            _exit(status);
+        }
+        depart(self);
     }
     char cause[2 * ACTIVITY_SIZE];
-    describe_end(shared, status, cause, sizeof cause);
+    describe_end(self, wait_status, cause, sizeof cause);
     if (stage == WATCH_SURVIVABLE && shared->rank != 0) {
-        report_and_stay(shared, cause, while_asleep, launcher);
+        leave_note(shared, "", cause);
+        depart(self);
     }
-    bool killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
-    end_the_job(job, shared, cause, shared->activity[0] != '\0' && !killed);
+    bool killed = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL;
+    end_the_job(self->job, shared, cause, shared->activity[0] != '\0' && !killed);
 }
 
-static bool split_in_two(const mr_job *job, watch *shared, failure *why)
+static bool split_in_two(const mr_job *job, const watch *shared, failure *why)
 {
+    guardian self = {.job = job,
+                     .shared = shared,
+                     .launcher = getppid(),
+                     .errors = relay_open(launcher_speaks_mpi())};
     sigset_t all;
-    sigset_t before;
     sigfillset(&all);
     sigdelset(&all, SIGTSTP);
-    sigprocmask(SIG_BLOCK, &all, &before);
+    sigprocmask(SIG_BLOCK, &all, &self.while_asleep);
     handle(SIGCHLD, on_signal);
     fflush(NULL);
     pid_t parent = getpid();
-    pid_t child = fork();
-    if (child > 0) {
-        guard(job, child, shared, &before);
+    self.child = fork();
+    bool ok = self.child >= 0 || fail_errno(why, "cannot start a process");
+    relay_connect(&self.errors, self.child == 0);
+    if (self.child > 0) {
+        guard(&self);
     }
-    bool ok = child == 0 || fail_errno(why, "cannot start a process");
 #ifdef __linux__
     if (ok && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)) {
         _exit(MR_FAILED);
     }
 #endif
     handle(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    sigprocmask(SIG_SETMASK, &self.while_asleep, NULL);
     return ok;
 }
 
@@ -213,13 +270,32 @@ watch *guardian_start(const mr_job *job, failure *why)
     }
     handle(SIGPIPE, SIG_IGN); /* a dead peer's socket, or a reader that left early */
     handle(SIGXFSZ, SIG_IGN); /* so that a write fails, and names its file */
-    return is_being_debugged() || split_in_two(job, shared, why) ? shared : NULL;
+    shared->is_guarded = !is_being_debugged();
+    return !shared->is_guarded || split_in_two(job, shared, why) ? shared : NULL;
 }
 
 void guardian_settle(watch *shared, int status)
 {
     shared->status = status;
-    atomic_store(&shared->stage, WATCH_SETTLED);
+    atomic_store(&shared->stage, launcher_speaks_mpi() ? WATCH_SETTLED : WATCH_FREE);
     handle(SIGTERM, SIG_DFL);
     handle(SIGINT, SIG_DFL);
+}
+
+void guardian_end_mpi(watch *shared)
+{
+    atomic_store(&shared->stage, WATCH_LEAVING);
+    comm_end_mpi();
+    atomic_store(&shared->stage, WATCH_FREE);
+}
+
+_Noreturn void guardian_abandon_mpi(const watch *shared, int status)
+{
+    fflush(NULL);
+    if (shared->is_guarded && !shared->has_strays) {
+        _exit(status);
+    }
+    /* Rank 0 must not be cut short, and its last words must get through the relay. */
+    clock_sleep(shared->rank == 0 || status != MR_OK ? NAP_SECONDS : 1e9);
+    comm_abort_mpi(status);
 }

@@ -1,5 +1,6 @@
 /* A launcher ends the whole job when one of its processes dies. So the process that it starts only
- * guards a child, which is the rank; when that dies the guardian tells the master, and stays. */
+ * guards a child, which is the rank; when that dies the guardian tells the master, and takes
+ * leave of the launcher in its name. */
 #ifndef CLI_GUARDIAN_H
 #define CLI_GUARDIAN_H
 
@@ -13,5 +14,11 @@ watch *guardian_start(const mr_job *job, failure *why);
 
 /* The job is over, so whatever happens to this rank now, the guardian exits with `status`. */
 void guardian_settle(watch *shared, int status);
+
+/* Collective. If a rank dies meanwhile, this may not return: the guardian then ends the process. */
+void guardian_end_mpi(watch *shared);
+
+/* The way out once a rank is lost, when MPI can no longer be ended collectively. */
+_Noreturn void guardian_abandon_mpi(const watch *shared, int status);
 
 #endif

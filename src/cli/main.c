@@ -4,16 +4,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "cli/command_line.h"
 #include "cli/guardian.h"
 #include "cli/launcher.h"
 #include "engine/engine.h"
 #include "job/job.h"
 #include "result/reader.h"
-
-/* Rank 0 aborts the job within moments of releasing the others. */
-#define WAIT_FOR_ABORT_SECONDS 60
 
 /* A launcher ends every copy once one fails, so only the one that speaks may fail. */
 static int speak_for_all(const failure *why, bool is_speaker)
@@ -22,17 +18,6 @@ static int speak_for_all(const failure *why, bool is_speaker)
         say("%s", why->message);
     }
     return is_speaker ? (int)why->status : MR_OK;
-}
-
-static _Noreturn void leave_damaged_mpi(const outcome *ending, bool is_speaker)
-{
-    fflush(NULL);
-    /* A rank that was given up cannot know how long the others will go on without it. */
-    for (int waited = 0; !is_speaker && (ending->dismissed || waited < WAIT_FOR_ABORT_SECONDS);
-         waited++) {
-        clock_sleep(1);
-    }
-    comm_abort_mpi((int)ending->why.status);
 }
 
 static int run(mr_job *job, watch *guardian)
@@ -51,11 +36,9 @@ static int run(mr_job *job, watch *guardian)
                            : NULL;
     bool is_speaker = launcher_is_first_copy() || ending.deserted;
     int status = speak_for_all(&ending.why, is_speaker);
-    if (!ending.dismissed) {
-        guardian_settle(guardian, status);
-    }
+    guardian_settle(guardian, status);
     if (uses_mpi && ending.damaged) {
-        leave_damaged_mpi(&ending, is_speaker);
+        guardian_abandon_mpi(guardian, status);
     }
     /* The job does not wait for the loser of a race, whose thread may never return. */
     bool busy = engine_is_busy(finished);
@@ -65,7 +48,7 @@ static int run(mr_job *job, watch *guardian)
     }
     counters_free(&ending.totals);
     if (uses_mpi) {
-        comm_end_mpi();
+        guardian_end_mpi(guardian);
     }
     if (busy) {
         fflush(NULL);

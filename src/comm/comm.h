@@ -12,7 +12,11 @@ typedef int64_t comm_handle;
 bool comm_start_mpi(comm_handle *world, uint32_t *ranks, failure *why);
 void comm_end_mpi(void);
 
-/* The only way out once a rank is lost. Open MPI keeps the status, even 0. */
+/* For another process than the rank, once that has ended without comm_end_mpi: tells the launcher
+ * that it left in good order, so that exiting does not end the job. False where it cannot. */
+bool comm_sign_off(void);
+
+/* Has the launcher end every process of the job. Open MPI keeps the status, even 0. */
 _Noreturn void comm_abort_mpi(int status);
 
 typedef struct comm comm;
