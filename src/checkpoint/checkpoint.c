@@ -1,5 +1,6 @@
 #include "checkpoint/checkpoint.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -93,10 +94,21 @@ bool checkpoint_refresh(checkpoint *saved, failure *why)
     return lease_refresh(saved->held, why);
 }
 
+/* Drafts included. Any other name is not ours to remove. */
 static bool is_saved_work(const char *name)
 {
-    return strstr(name, SEGMENT_SUFFIX) != NULL || strstr(name, PART_SUFFIX) != NULL ||
-           strncmp(name, PLAN_NAME, strlen(PLAN_NAME)) == 0;
+    static const char *const NAMES[] = {
+        PLAN_NAME,
+        PLAN_NAME ".[0-9]*.tmp",
+        "[1-9]*-[0-9]*" SEGMENT_SUFFIX "*",
+        "[1-9]*-[0-9]*-[0-9]*" PART_SUFFIX "*",
+    };
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        if (fnmatch(NAMES[i], name, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool remove_files(const char *folder, bool (*is_chosen)(const char *name), failure *why)
