@@ -10,3 +10,4 @@ endforeach()
 
 target_link_libraries(program_kv_calls PRIVATE millrace_kv)
 target_link_libraries(program_embedded PRIVATE MPI::MPI_C)
+target_link_libraries(program_faulty PRIVATE MPI::MPI_C)
