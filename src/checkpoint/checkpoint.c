@@ -99,7 +99,8 @@ static bool is_saved_work(const char *name)
 {
     static const char *const NAMES[] = {
         PLAN_NAME,
-        PLAN_NAME ".[0-9]*.tmp",
+        PLAN_NAME ".stage",
+        PLAN_NAME ".*[0-9].tmp",
         "[1-9]*-[0-9]*" SEGMENT_SUFFIX "*",
         "[1-9]*-[0-9]*-[0-9]*" PART_SUFFIX "*",
     };
