@@ -96,7 +96,7 @@ static double nap(guardian *self)
         FD_SET(pipe_end, &readable);
     }
     pselect(pipe_end + 1, &readable, NULL, NULL, &length, &self->while_asleep);
-    relay_drain(&self->errors);
+    relay_drain(&self->errors, false);
     return fmin(clock_now() - start, 2 * NAP_SECONDS);
 }
 
@@ -111,7 +111,7 @@ static int wait_for_child(guardian *self)
         int status = 0;
         pid_t changed = waitpid(self->child, &status, WNOHANG | WUNTRACED | WCONTINUED);
         if (changed < 0 || (changed > 0 && (WIFEXITED(status) || WIFSIGNALED(status)))) {
-            relay_drain(&self->errors);
+            relay_drain(&self->errors, true);
             return status;
         }
         stopped = changed > 0 ? WIFSTOPPED(status) && launcher_speaks_mpi() : stopped;

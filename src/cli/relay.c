@@ -7,18 +7,15 @@
 #include "base/file.h"
 
 enum {
-    PIPE_SIZE = 64 * 1024,
+    LONGEST_NOISE = 512,
     MOST_READS = 16 /* a rank that never stops writing must not distract its guardian */
 };
 
-static const char *const DEAD_PEER_NOISE[] = {
-    "] Read -1, expected ",
-    "[warn] Epoll ADD(",
-    "mca_btl_tcp_endpoint_send_handler] invalid connection state",
-    "NBC_Progress: an error ",
-    "] mca_btl_tcp_frag_recv: readv failed: Connection reset by peer",
-    "] mca_btl_tcp_frag_send: writev failed: Connection reset by peer",
-    "] mca_btl_tcp_frag_send: writev failed: Broken pipe",
+/* A line is noise if it holds both texts of a pair. */
+static const char *const DEAD_PEER_NOISE[][2] = {
+    {"] Read -1, expected ", "errno = 3"},    {"NBC_Progress: an error ", "aborting the schedule"},
+    {"[warn] Epoll ", "Bad file descriptor"}, {"mca_btl_tcp_", "Connection reset by peer"},
+    {"mca_btl_tcp_", "Broken pipe"},          {"mca_btl_tcp_", "invalid connection state"},
 };
 
 relay relay_open(bool wanted)
@@ -43,10 +40,15 @@ void relay_connect(relay *errors, bool is_rank)
     close(errors->to_guardian);
 }
 
+static bool holds(mr_bytes line, const char *text)
+{
+    return memmem(line.data, line.size, text, strlen(text)) != NULL;
+}
+
 static bool is_noise(mr_bytes line)
 {
     for (size_t i = 0; i < COUNT_OF(DEAD_PEER_NOISE); i++) {
-        if (memmem(line.data, line.size, DEAD_PEER_NOISE[i], strlen(DEAD_PEER_NOISE[i])) != NULL) {
+        if (holds(line, DEAD_PEER_NOISE[i][0]) && holds(line, DEAD_PEER_NOISE[i][1])) {
             return true;
         }
     }
@@ -72,19 +74,43 @@ static size_t remove_noise(relay *errors, char *text, size_t size)
     return kept;
 }
 
-void relay_drain(relay *errors)
+/* Open MPI writes some lines in pieces, the first of which is "[HOST]". */
+static size_t unfinished_noise(const char *text, size_t size)
 {
-    char text[PIPE_SIZE];
-    failure ignored = {0}; /* there is nowhere else to say it */
-    for (int reads = 0; errors->from_rank >= 0 && reads < MOST_READS; reads++) {
-        ssize_t size = read(errors->from_rank, text, sizeof text);
-        if (size < 0) {
-            return;
-        }
-        if (size == 0) {
+    size_t start = size;
+    while (start > 0 && text[start - 1] != '\n' && size - start < LONGEST_NOISE) {
+        start--;
+    }
+    return start < size && size - start < LONGEST_NOISE && text[start] == '[' ? size - start : 0;
+}
+
+static void pass_on(relay *errors, size_t size, size_t held)
+{
+    failure ignored; /* there is nowhere else to say it */
+    failure_clear(&ignored);
+    file_write(STDERR_FILENO, errors->text, remove_noise(errors, errors->text, size - held), "",
+               &ignored);
+    memmove(errors->text, errors->text + size - held, held);
+    errors->held = held;
+}
+
+void relay_drain(relay *errors, bool last)
+{
+    int reads = 0;
+    for (; errors->from_rank >= 0 && reads < MOST_READS; reads++) {
+        ssize_t more =
+            read(errors->from_rank, errors->text + errors->held, RELAY_SIZE - errors->held);
+        if (more == 0) {
             close(errors->from_rank);
             errors->from_rank = -1;
         }
-        file_write(STDERR_FILENO, text, remove_noise(errors, text, (size_t)size), "", &ignored);
+        if (more <= 0) {
+            break;
+        }
+        size_t size = errors->held + (size_t)more;
+        pass_on(errors, size, unfinished_noise(errors->text, size));
+    }
+    if (last || reads == 0) {
+        pass_on(errors, errors->held, 0);
     }
 }

@@ -79,6 +79,9 @@ static void act(mr_task *task, mr_bytes action, double seconds, const char *mark
         mr_fail(task, "told to fail");
     } else if (mr_equal(action, mr_string("refuse"))) {
         mr_refuse(task, "told to refuse");
+    } else if (mr_equal(action, mr_string("babble"))) {
+        fputs("[host][btl_tcp_frag.c:135:mca_btl_tcp_frag_send] ", stderr);
+        fputs("writev failed: Broken pipe (32)\n[job] a Broken pipe of its own\n[no end", stderr);
     } else if (mr_equal(action, mr_string("hang"))) {
         nap(3600);
     } else if (mr_equal(action, mr_string("wait"))) {

@@ -129,6 +129,11 @@ def test_a_rank_that_freezes_with_its_guardian_is_cleared_away(program, rank):
         assert lost_ranks(job, [line for line in job.succeed() if "millrace" in line]) == [2]
 
 
+def test_only_mpi_noise_is_dropped_from_standard_error(program):
+    job = Job(program).start(ranks=1, faults=[fault("map", "babble")])
+    assert job.succeed() == ["[job] a Broken pipe of its own", "[no end"]
+
+
 def test_a_long_task_is_no_loss(program):
     job = Job(program)
     job.start("--worker-timeout", 2, "--no-backup-tasks", ranks=2,
