@@ -26,6 +26,7 @@ static int run(mr_job *job, watch *guardian)
     comm_handle world = COMM_ALONE;
     uint32_t ranks = 1;
     bool uses_mpi = launcher_speaks_mpi();
+    bool is_first = launcher_is_first_copy(); /* starting MPI alone would make it seem so */
     if (uses_mpi && !comm_start_mpi(&world, &ranks, &ending.why)) {
         guardian_settle(guardian, MR_FAILED);
         mr_job_free(job);
@@ -34,7 +35,7 @@ static int run(mr_job *job, watch *guardian)
     engine *finished = launcher_check_connected(ranks, &ending.why)
                            ? engine_run(job, world, guardian, &ending)
                            : NULL;
-    bool is_speaker = launcher_is_first_copy() || ending.deserted;
+    bool is_speaker = is_first || ending.deserted;
     int status = speak_for_all(&ending.why, is_speaker);
     guardian_settle(guardian, status);
     if (uses_mpi && ending.damaged) {
