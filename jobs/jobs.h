@@ -12,5 +12,6 @@ mr_job *stream_job(void);
 mr_job *kmer_job(void);
 mr_job *pagerank_job(void);
 mr_job *components_job(void);
+mr_job *histogram_job(void);
 
 #endif

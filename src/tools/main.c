@@ -25,6 +25,7 @@ static const command jobs[] = {
     {"kmer", NULL, kmer_job, "Count the k-mers of FASTA and FASTQ files"},
     {"pagerank", NULL, pagerank_job, "Rank the nodes of a graph, or the pages of a crawl"},
     {"components", NULL, components_job, "Find the connected components of a graph"},
+    {"histogram", NULL, histogram_job, "Count the values of an HDF5 dataset in equal bins"},
     {0},
 };
 
