@@ -6,7 +6,8 @@ add_library(millrace_jobs STATIC
   sort_key.c wordcount.c)
 target_sources(millrace_jobs PRIVATE stream.c stream_command.c stream_environment.c stream_errors.c
   stream_keeper.c stream_lines.c stream_process.c stream_scripts.c)
-target_sources(millrace_jobs PRIVATE histogram.c histogram_bins.c kmer.c kmer_reader.c kmer_scanner.c)
+target_sources(millrace_jobs PRIVATE histogram.c histogram_bins.c)
+target_sources(millrace_jobs PRIVATE kmer.c kmer_reader.c kmer_runs.c kmer_scanner.c)
 target_sources(millrace_jobs PRIVATE components.c graph_input.c pagerank.c)
 target_include_directories(millrace_jobs PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(millrace_jobs PRIVATE PkgConfig::JANSSON PkgConfig::PCRE2 PkgConfig::XXHASH m)

@@ -9,7 +9,6 @@
 
 enum {
     BASE_INVALID = 8,
-    RECORD_SIZE = 32 * 1024,
     /* A share of FASTA looks back this far to learn whether it starts within a header. */
     LONGEST_HEADER = 1024 * 1024,
     /* The start of a FASTQ file, which shows whether its reads are wrapped. */
@@ -25,7 +24,7 @@ typedef struct reader {
     int64_t sequences;
     uint8_t code_of[256];
     size_t size;
-    uint8_t codes[RECORD_SIZE];
+    uint8_t codes[SEQUENCE_RECORD_SIZE];
     scanner in;
 } reader;
 
@@ -69,7 +68,7 @@ static void deliver(reader *reading)
 static void add_bases(reader *reading, mr_bytes text, uint64_t offset)
 {
     for (size_t done = 0; done < text.size && !reading->stopped;) {
-        size_t room = RECORD_SIZE - reading->size;
+        size_t room = SEQUENCE_RECORD_SIZE - reading->size;
         size_t count = text.size - done < room ? text.size - done : room;
         uint8_t *codes = reading->codes + reading->size;
         unsigned seen = 0;

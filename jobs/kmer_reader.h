@@ -8,7 +8,8 @@
 #include <millrace/reader.h>
 
 enum {
-    BASE_GAP = 4
+    BASE_GAP = 4,
+    SEQUENCE_RECORD_SIZE = 32 * 1024 /* at most */
 };
 
 void sequences_read(mr_task *task, mr_source *source, size_t k);

@@ -61,14 +61,15 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize("split_size", [1, 2, 3, 5, 16, 61, "1M"])
-def test_every_layout_at_any_split_size(millrace, split_size):
+@pytest.mark.parametrize("k, split_size", [(5, 1), (17, 1), (1, 2), (12, 3), (5, 5), (2, 16),
+                                           (13, 61), (5, "1M")])
+def test_every_layout_at_any_split_size(millrace, k, split_size):
     Path("in").mkdir()
     for name, text in {**LAYOUTS, "empty.fa": ""}.items():
         Path("in", name).write_bytes(text.encode())
-    done = millrace("kmer", "-k", 5, "in", "--split-size", split_size, "--stats", "stats.json")
-    expected = model(SHORT * len(LAYOUTS), 5)
-    assert rows_of(done.stdout) == expected
+    done = millrace("kmer", "-k", k, "in", "--split-size", split_size, "--stats", "stats.json")
+    expected = model(SHORT * len(LAYOUTS), k)
+    assert expected and rows_of(done.stdout) == expected
     counters = json.loads(Path("stats.json").read_text())["counters"]
     assert counters["sequences"] == len(SHORT) * len(LAYOUTS)
     assert counters["kmers"] == sum(count for _, count in expected)
@@ -104,6 +105,17 @@ def test_line_ends_across_buffers(millrace):
         Path(f"{width}.fa").write_bytes(fasta(sequences, width).replace("\n", "\r\n").encode())
     done = millrace("kmer", "-k", 4, "1.fa", "2.fa", "3.fa", "--split-size", "1G")
     assert rows_of(done.stdout) == model(sequences * 3, 4)
+
+
+def test_many_kmers_around_one_repeat(millrace):
+    """They share a minimizer, and outnumber its tally: each is counted in two parts."""
+    repeat = bases(3, 55, "ACGT")
+    flanks = [bases(seed, 16, "ACGT") for seed in range(5000)]
+    sequences = [flank[:8] + repeat + flank[8:] for flank in flanks]
+    sequences += sequences[:-100]
+    Path("in.fa").write_text(fasta(sequences, 80))
+    millrace("kmer", "-k", 63, "-C", "--min-count", 2, "in.fa", "-o", "out")
+    assert read_rows("out") == [row for row in model(sequences, 63, True) if row[1] >= 2]
 
 
 def test_compressed_input_and_least_count(millrace):
@@ -158,7 +170,8 @@ def test_agrees_with_jellyfish(millrace, name, k, canonical):
     Path("plain").write_bytes(gzip.decompress((EXAMPLES / name).read_bytes()))
     flags = ["--canonical"] * canonical
     subprocess.run(["jellyfish", "count", "-m", str(k), "-s", "1M", *flags, "plain"], check=True)
-    expected = sorted(rows_of(subprocess.check_output(["jellyfish", "dump", "-c", "mer_counts.jf"])))
+    dump = subprocess.check_output(["jellyfish", "dump", "-c", "mer_counts.jf"])
+    expected = sorted(rows_of(dump))
     assert len(expected) > 40_000
     millrace("kmer", "-k", k, *flags, "plain", "--split-size", "20K", "-o", "out", ranks=2)
     assert read_rows("out") == expected
