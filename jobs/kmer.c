@@ -28,7 +28,7 @@ static void read_sequences(mr_task *task, mr_source *source)
 
 static void emit_each_kmer(mr_task *task, counting *job, mr_bytes codes)
 {
-    kmer_window window = kmer_window_for(job->rules, false);
+    kmer_window window = kmer_window_for(job->rules);
     size_t count = 0;
     for (size_t i = 0; i < codes.size; i++) {
         kmer_window_push(&window, (uint8_t)codes.data[i], false);

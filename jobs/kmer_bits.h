@@ -33,9 +33,9 @@ typedef struct kmer_window {
 
 #define KMER_INLINE static inline __attribute__((always_inline))
 
-KMER_INLINE kmer_window kmer_window_for(kmer_rules rules, bool wide)
+KMER_INLINE kmer_window kmer_window_for(kmer_rules rules)
 {
-    unsigned last_base = (unsigned)((wide ? 128 : 64) - 2 * rules.k);
+    unsigned last_base = (unsigned)(128 - 2 * rules.k) % 64;
     return (kmer_window){
         .last_base = last_base, .mask = UINT64_MAX << last_base, .canonical = rules.canonical};
 }

@@ -31,8 +31,8 @@ typedef struct reader {
 static void fill_code_table(uint8_t *code_of)
 {
     memset(code_of, BASE_INVALID, 256);
-    memset(code_of + 'A', BASE_GAP, 26);
-    memset(code_of + 'a', BASE_GAP, 26);
+    memset(&code_of['A'], BASE_GAP, 26);
+    memset(&code_of['a'], BASE_GAP, 26);
     for (const char *gap = "-.*=? \t"; *gap != '\0'; gap++) {
         code_of[(uint8_t)*gap] = BASE_GAP;
     }

@@ -120,6 +120,37 @@ def test_blocks_tile_the_dataset_within_memory(elements, options, aligned):
     assert (covered == 1).all()
 
 
+def test_unlimited_and_looping_virtual_datasets(elements):
+    write_virtual("a.h5", ["b.h5"])
+    with h5py.File("b.h5", "w") as file:
+        layout = h5py.VirtualLayout((4, 3), "f8")
+        layout[:] = h5py.VirtualSource("a.h5", "v", (1, 4, 3))[0]
+        file.create_virtual_dataset("d", layout)
+        layout = h5py.VirtualLayout((4,), "f8", maxshape=(None,))
+        source = h5py.VirtualSource("gone.h5", "d", (4,), maxshape=(None,))
+        layout[:h5py.h5s.UNLIMITED] = source[:h5py.h5s.UNLIMITED]
+        file.create_virtual_dataset("growing", layout)
+    assert "in a loop" in elements("v", "a.h5", status=2).stderr
+    assert "unlimited mapping" in elements("growing", "b.h5", status=2).stderr
+
+
+def test_virtual_dataset_from_parts_of_sources(elements):
+    write("parts/100%.h5", CUBE[0], chunks=(2, 2))
+    layout = h5py.VirtualLayout((6, 4), "f8")
+    source = h5py.VirtualSource("100%%.h5", "d", CUBE[0].shape)
+    layout[::2, 1:] = source[4:, ::2]
+    with h5py.File("all.h5", "w") as file:
+        file.create_virtual_dataset("v", layout, fillvalue=-1)
+    expected = np.full((6, 4), -1)
+    expected[::2, 1:] = CUBE[0, 4:, ::2]
+    prefix = {"HDF5_VDS_PREFIX": "parts"}
+    elements("v", "all.h5", "--split-size", 24, "-o", "out", env=prefix)
+    assert [value for _, value in read_rows("out")] == expected.ravel().tolist()
+    with h5py.File("parts/100%.h5", "a") as file:
+        file["d"].resize((6, 6))
+    assert "not of the size" in elements("v", "all.h5", status=2, env=prefix).stderr
+
+
 def test_a_wrong_path_lists_the_datasets(elements):
     write("in.h5", CUBE, name="run/energy")
     write("in.h5", CUBE, name="time")
