@@ -140,6 +140,9 @@ static void describe_end(const guardian *self, int wait_status, char *text, size
 
 static void leave_note(const watch *shared, const char *suffix, const char *text)
 {
+    if (shared->workspace[0] == '\0') {
+        return;
+    }
     failure ignored = {0}; /* the master's time-out finds out too */
     char *path = string_format(&ignored, "%s/" LOST_FOLDER "/%" PRIu32 "%s", shared->workspace,
                                shared->rank, suffix);
@@ -163,7 +166,7 @@ static void stay(guardian *self)
 /* Whatever became of the rank, the job's status is rank 0's to give. */
 static _Noreturn void depart(guardian *self)
 {
-    if (told_to_end == 0 && comm_sign_off()) {
+    if (told_to_end == 0 && comm_sign_off_for_rank()) {
         leave_note(self->shared, DEPARTED_SUFFIX, "");
     } else if (self->shared->rank != 0) {
         stay(self);
@@ -289,10 +292,15 @@ void guardian_end_mpi(watch *shared)
     atomic_store(&shared->stage, WATCH_FREE);
 }
 
-_Noreturn void guardian_abandon_mpi(const watch *shared, int status)
+_Noreturn void guardian_abandon_mpi(watch *shared, int status)
 {
     fflush(NULL);
     if (shared->is_guarded && !shared->has_strays) {
+        atomic_store(&shared->stage, WATCH_LEAVING);
+        if (comm_sign_off()) {
+            leave_note(shared, DEPARTED_SUFFIX, ""); /* in case it is this rank that was given up */
+            atomic_store(&shared->stage, WATCH_FREE);
+        }
         _exit(status);
     }
     /* Rank 0 must not be cut short, and its last words must get through the relay. */

@@ -19,6 +19,6 @@ void guardian_settle(watch *shared, int status);
 void guardian_end_mpi(watch *shared);
 
 /* The way out once a rank is lost, when MPI can no longer be ended collectively. */
-_Noreturn void guardian_abandon_mpi(const watch *shared, int status);
+_Noreturn void guardian_abandon_mpi(watch *shared, int status);
 
 #endif

@@ -12,9 +12,12 @@ typedef int64_t comm_handle;
 bool comm_start_mpi(comm_handle *world, uint32_t *ranks, failure *why);
 void comm_end_mpi(void);
 
-/* For another process than the rank, once that has ended without comm_end_mpi: tells the launcher
- * that it left in good order, so that exiting does not end the job. False where it cannot. */
+/* In place of comm_end_mpi once a rank is lost: tells the launcher that this one leaves in good
+ * order, so that its exit does not end the job. No MPI call may follow. False where it cannot. */
 bool comm_sign_off(void);
+
+/* The same, by the parent of a rank that has died. */
+bool comm_sign_off_for_rank(void);
 
 /* Has the launcher end every process of the job. Open MPI keeps the status, even 0. */
 _Noreturn void comm_abort_mpi(int status);

@@ -1,10 +1,8 @@
 /* Starting and ending MPI, for a program that leaves that to us. */
 #include "comm/internal.h"
 
-#include <dlfcn.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -65,41 +63,6 @@ bool comm_start_mpi(comm_handle *world, uint32_t *ranks, failure *why)
 void comm_end_mpi(void)
 {
     MPI_Finalize(); /* the outcome is settled, and an error here cannot change it */
-}
-
-/* PMIx is how a rank talks to its launcher. Not every MPI has it, so it is looked for only now. */
-static bool greet_launcher_and_leave(void)
-{
-    void *library = dlopen("libpmix.so.2", RTLD_NOW | RTLD_GLOBAL);
-    void *symbols[] = {library != NULL ? dlsym(library, "PMIx_Init") : NULL,
-                       library != NULL ? dlsym(library, "PMIx_Finalize") : NULL};
-    int (*init)(void *name, void *directives, size_t count) = NULL;
-    int (*finalize)(const void *directives, size_t count) = NULL;
-    memcpy(&init, &symbols[0], sizeof init);
-    memcpy(&finalize, &symbols[1], sizeof finalize);
-    return init != NULL && finalize != NULL && init(NULL, NULL, 0) == 0 && finalize(NULL, 0) == 0;
-}
-
-static bool send_messenger(unsigned seconds)
-{
-    pid_t messenger = fork();
-    if (messenger == 0) {
-        sigset_t none;
-        sigemptyset(&none);
-        sigprocmask(SIG_SETMASK, &none, NULL);
-        alarm(seconds);
-        _exit(greet_launcher_and_leave() ? MR_OK : MR_FAILED);
-    }
-    int status = -1;
-    while (messenger > 0 && waitpid(messenger, &status, 0) < 0 && errno == EINTR) {
-    }
-    return status == 0;
-}
-
-/* On a busy machine PMIx hangs about once in several hundred tries. */
-bool comm_sign_off(void)
-{
-    return send_messenger(1) || send_messenger(2) || send_messenger(4) || send_messenger(8);
 }
 
 _Noreturn void comm_abort_mpi(int status)

@@ -52,17 +52,28 @@ static _Noreturn void be_child(const isolation *request, int pipe_end, pid_t par
     _exit(sent ? MR_OK : MR_FAILED);
 }
 
-static bool read_answer(const isolation *request, int pipe_end, buffer *answer, failure *why)
+static bool has_exited(pid_t child)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+static bool read_answer(const isolation *request, pid_t child, int pipe_end, buffer *answer,
+                        failure *why)
 {
     double deadline = clock_now() + request->timeout;
     while (!atomic_load(request->cancelled)) {
         if (request->timeout > 0 && clock_now() > deadline) {
             return fail(why, "it ran for longer than --task-timeout %g", request->timeout);
         }
+        bool exited = has_exited(child); /* a process that it started may keep the pipe open */
         struct pollfd watched = {.fd = pipe_end, .events = POLLIN};
         int ready = poll(&watched, 1, POLL_MILLISECONDS);
         if (ready < 0 && errno != EINTR) {
             return fail_errno(why, "cannot wait for a child process");
+        }
+        if (ready == 0 && exited) {
+            return true;
         }
         if (ready <= 0) {
             continue;
@@ -106,7 +117,7 @@ static bool watch_child(const isolation *request, pid_t child, int pipe_end, buf
 {
     setpgid(child, child); /* whichever of the two comes first */
     buffer answer = {0};
-    bool ok = read_answer(request, pipe_end, &answer, why);
+    bool ok = read_answer(request, child, pipe_end, &answer, why);
     kill(-child, SIGKILL); /* one that is already exiting keeps its own status */
     int wait_status = 0;
     while (waitpid(child, &wait_status, 0) < 0 && errno == EINTR) {

@@ -13,6 +13,7 @@
 
 #include <fcntl.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -82,6 +83,10 @@ static void act(mr_task *task, mr_bytes action, double seconds, const char *mark
     } else if (mr_equal(action, mr_string("babble"))) {
         fputs("[host][btl_tcp_frag.c:135:mca_btl_tcp_frag_send] ", stderr);
         fputs("writev failed: Broken pipe (32)\n[job] a Broken pipe of its own\n[no end", stderr);
+    } else if (mr_equal(action, mr_string("spawn"))) {
+        if (fork() == 0) {
+            nap(3600);
+        }
     } else if (mr_equal(action, mr_string("hang"))) {
         nap(3600);
     } else if (mr_equal(action, mr_string("wait"))) {
@@ -258,6 +263,12 @@ static void read_rules(char *text)
     }
 }
 
+/* Runs in the guardian. */
+static void hide_launcher(void)
+{
+    unsetenv("PMIX_RANK");
+}
+
 int main(int argc, char **argv)
 {
     static char text[MOST_RULES * NAME_SIZE];
@@ -266,6 +277,9 @@ int main(int argc, char **argv)
     snprintf(text, sizeof text, "%s", faults != NULL ? faults : "");
     read_rules(text);
     my_rank = rank != NULL ? strtol(rank, NULL, 10) : 0;
+    if (getenv("WITHOUT_PMIX") != NULL) {
+        pthread_atfork(NULL, hide_launcher, NULL);
+    }
 
     mr_job *job = mr_job_new("faulty");
     mr_job_add_argument(job, "kind", "sum, list or sorted");

@@ -69,6 +69,10 @@ def expected_rows(kind, lines):
                   for word, found in names.items())
 
 
+def own_lines(said):
+    return [line for line in said if line.startswith("millrace: ")]
+
+
 class Job:
     """One command, which can be run again and again in the working folder."""
 
@@ -118,7 +122,7 @@ class Job:
         """Returns Millrace's own lines: mpirun adds a notice to every status but 0."""
         said = self.wait(status)
         assert not Path(self.output).exists(), "a job that failed left a result"
-        return [line for line in said if line.startswith("millrace: ")]
+        return own_lines(said)
 
     def check_result(self, lines=None):
         lines = self.lines if lines is None else lines

@@ -90,7 +90,8 @@ def remove(path, _):
 
 @cases("suffix, damage, fraction",
        [(suffix, *how) for suffix in ["plan", "mrsegment", "mrpart", "mrdone"]
-        for how in [(remove, 0), *itertools.product([truncate, flip], [0, 0.002, 0.1, 0.5, 0.999])]],
+        for how in [(remove, 0),
+                    *itertools.product([truncate, flip], [0, 0.002, 0.1, 0.5, 0.999])]],
        [("plan", flip, 0.5), ("mrsegment", flip, 0.5), ("mrsegment", truncate, 0.5),
         ("mrpart", flip, 0.5), ("mrpart", remove, 0), ("mrdone", truncate, 0.5)])
 def test_damage_costs_only_work(program, suffix, damage, fraction):

@@ -5,7 +5,7 @@ import re
 import signal
 from pathlib import Path
 
-from faults import KINDS, PACED, REDUCERS, Job, cases, dawdle, fault, thorough
+from faults import KINDS, PACED, REDUCERS, Job, cases, dawdle, fault, own_lines, thorough
 
 SIGNALS = {"kill": signal.SIGKILL, "freeze": signal.SIGSTOP}
 CAUSES = {"kill": "was killed by signal 9", "freeze": "was silent for 2 s"}
@@ -126,7 +126,14 @@ def test_a_rank_that_freezes_with_its_guardian_is_cleared_away(program, rank):
     if rank == 0:
         assert "rank 0 has fallen silent" in job.fail()[0]
     else:  # Open MPI 5 announces the abort that this takes
-        assert lost_ranks(job, [line for line in job.succeed() if "millrace" in line]) == [2]
+        assert lost_ranks(job, own_lines(job.succeed())) == [2]
+
+
+@thorough
+def test_guardians_that_cannot_reach_the_launcher_stay(program):
+    job = Job(program)
+    job.start(faults=[fault("shuffle", "kill", rank=2)], prefix=["env", "WITHOUT_PMIX=1"])
+    assert lost_ranks(job, own_lines(job.succeed())) == [2]
 
 
 def test_only_mpi_noise_is_dropped_from_standard_error(program):
@@ -150,7 +157,7 @@ def test_suspending_the_whole_job_loses_no_rank(program):
     job.reached("0-0")
     job.suspend(5)
     job.release("0-0")
-    assert job.succeed() == []
+    assert lost_ranks(job, own_lines(job.succeed())) == []
 
 
 @cases("action", list(SIGNALS), ["kill"])

@@ -68,6 +68,14 @@ def test_isolated_attempts_crash_without_harm(program, kind, ranks):
     assert job.stats["failed_attempts"] >= 5
 
 
+def test_what_an_isolated_attempt_started_ends_with_it(program):
+    job = Job(program)
+    job.start("--isolate", "--no-backup-tasks", ranks=None,
+              faults=[fault("map", "spawn", task=5, times=2), fault("map", "crash", task=5)])
+    assert job.succeed() == []
+    assert job.stats["failed_attempts"] == 1
+
+
 @cases("kind, ranks", list(itertools.product(KINDS, [None, 3])), [("sum", None)])
 def test_task_timeout_ends_attempts_that_hang(program, kind, ranks):
     job = Job(program, kind)
@@ -95,7 +103,7 @@ def test_bad_records_are_skipped_and_listed(program, kind, ranks):
     offsets, good = job.poison(POISON)
     said = job.start("--skip-bad-records", len(POISON), ranks=ranks).succeed(good)
     assert sorted(said) == sorted(
-        f"millrace: warning: skipped a bad record: in.txt, offset {offset}" for offset in offsets)
+        f"millrace: skipped a bad record: in.txt, offset {offset}" for offset in offsets)
     assert len(job.stats["skipped_records"]) == len(POISON)
 
 
