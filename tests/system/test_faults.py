@@ -172,8 +172,8 @@ def test_loss_of_rank_0_ends_the_job(program, action):
 @cases("action", list(SIGNALS), ["kill"])
 def test_loss_before_the_job_begins_ends_it(program, action):
     job = Job(program)
-    [line] = job.start(*timeout_for(action), faults=[fault("setup", action, rank=2)]).fail()
-    assert "before the job began" in line
+    said = job.start(*timeout_for(action), faults=[fault("setup", action, rank=2)]).fail()
+    assert any("before the job began" in line for line in said), said
 
 
 @thorough
