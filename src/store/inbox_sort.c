@@ -74,6 +74,25 @@ static bool sort_through_runs(inbox_sort *sort, inbox *box, const key_order *ord
     return sort->merging != NULL;
 }
 
+bool inbox_sort_make_room(const inbox *box, store *output, failure *why)
+{
+    piece_list pieces = {0};
+    bool ok = !box->on_disk || inbox_list(box, &pieces, why);
+    uint64_t largest = 0;
+    for (size_t i = 0; i < pieces.count; i++) {
+        largest = max_u64(largest, pieces.items[i].size);
+    }
+    free(pieces.items);
+    if (!ok || largest <= box->memory_limit / 2) {
+        return ok;
+    }
+    if (!store_spill(output, why)) {
+        return false;
+    }
+    store_release_memory(output);
+    return true;
+}
+
 bool inbox_sort_begin(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,
                       sorted_records *records, failure *why)
 {

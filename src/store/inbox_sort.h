@@ -4,6 +4,7 @@
 
 #include "sort/sorted.h"
 #include "store/inbox.h"
+#include "store/store.h"
 
 /* Starts zeroed, and keeps its memory from one partition to the next. */
 typedef struct inbox_sort {
@@ -12,6 +13,10 @@ typedef struct inbox_sort {
     scratch runs_file;
     merge *merging;
 } inbox_sort;
+
+/* A merge holds two records however large, and a reducer copies their keys. Where the partition has
+ * records so large that this outgrows the sort's share of memory, the store gives up its own. */
+bool inbox_sort_make_room(const inbox *box, store *output, failure *why);
 
 /* `records` last until inbox_sort_end, which must follow whether or not this succeeds. */
 bool inbox_sort_begin(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,

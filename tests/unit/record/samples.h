@@ -129,6 +129,7 @@ static inline void samples_free(samples *made)
  * numbered `*previous`, which starts as -1. Returns whether their keys are equal. */
 static inline bool assert_follows(const samples *made, int64_t *previous, record pair)
 {
+    assert_quietly(pair.value.data != NULL);
     int64_t number = mr_as_int(pair.value);
     assert_quietly((uint64_t)number < made->count);
     assert_quietly(mr_equal(pair.key, made->items[number].key) &&

@@ -142,10 +142,10 @@ static void add_saved_work(run *job)
     model_segment *segment = world->segments;
     for (uint32_t first = 0; first + 3 <= config->splits; first += 2) {
         const uint32_t splits[] = {first, first + 1, first + 2}; /* neighbours overlap */
-        size_t count = 1 + random_below(&world->random, COUNT_OF(splits));
+        size_t count = 1 + random_next(&world->random) % COUNT_OF(splits);
         if (chance(world, 0.6) && scheduler_add_saved_segment(job->sched, splits, count)) {
-            for (size_t i = 0; i < count; i++) {
-                segment->marks += mark_of(splits[i]);
+            for (uint32_t i = 0; i < count; i++) {
+                segment->marks += mark_of(first + i);
             }
             segment++;
         }
@@ -369,6 +369,7 @@ START_TEST(a_rank_ten_times_slower_costs_under_a_quarter)
     for (uint64_t seed = 0; seed < 200; seed++) {
         uint32_t ranks = RANKS[seed % COUNT_OF(RANKS)];
         double seconds = SECONDS[seed / COUNT_OF(RANKS) % COUNT_OF(SECONDS)];
+        uint64_t reduce_factor = 1 + 2 * (seed / 40);
         schedule plan = {.seed = seed,
                          .config = {.ranks = ranks - 1,
                                     .splits = 32 * ranks,
@@ -377,7 +378,7 @@ START_TEST(a_rank_ten_times_slower_costs_under_a_quarter)
                                     .backups = true,
                                     .master_works = ranks < 16},
                          .map_seconds = seconds,
-                         .reduce_seconds = seconds * (double)(1 + 2 * (seed / 40)),
+                         .reduce_seconds = seconds * (double)reduce_factor,
                          .latency = 0.0002,
                          .tick = fmax(0.01, seconds / 10)};
         double without = simulate(plan).seconds;

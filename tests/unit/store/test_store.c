@@ -10,7 +10,7 @@ enum {
 
 static uint32_t split_of(const samples *made, size_t number)
 {
-    return (uint32_t)(number * SPLITS / made->count);
+    return (uint32_t)(number * SPLITS / max_u64(made->count, 1));
 }
 
 static bool is_dropped(uint32_t split)
@@ -135,8 +135,26 @@ START_TEST(every_flipped_bit_in_a_spill_is_noticed)
 }
 END_TEST
 
+START_TEST(the_store_makes_room_for_huge_records_alone)
+{
+    bool some_huge = _i == 1;
+    samples made = make_samples(ANY_BYTES, 20000, 4, some_huge);
+    store *output = fill_store(&made, 1, 64 * MIB);
+    drop_the_rest(output);
+    inbox box = inbox_make(256 * KIB, ".");
+    assert_ok(fill_inbox(output, 0, &box) && box.on_disk);
+    assert_ok(inbox_sort_make_room(&box, output, &cause));
+    ck_assert((store_spilled_bytes(output) > 0) == some_huge);
+    assert_ok(deliver(&made, output, 1, MIB));
+    inbox_release(&box);
+    store_free(output);
+    samples_free(&made);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, the_store_makes_room_for_huge_records_alone, 0, 2);
     tcase_add_loop_test(tests, partitions_come_out_in_key_and_input_order_less_dropped_segments, 0,
                         SHAPE_COUNT);
     tcase_add_test(tests, every_flipped_bit_in_a_spill_is_noticed);
