@@ -31,9 +31,13 @@ add_subdirectory(src/engine)
 add_subdirectory(src/cli)
 
 millrace_link_layers()
+include(cmake/Libraries.cmake)
 add_subdirectory(jobs)
 add_subdirectory(src/kv)
 add_subdirectory(src/tools)
+
+include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -15,3 +15,10 @@ target_link_libraries(millrace_jobs PRIVATE PkgConfig::JANSSON PkgConfig::PCRE2 
 add_executable(fasta_lengths examples/fasta_lengths.c)
 set_target_properties(fasta_lengths PROPERTIES RUNTIME_OUTPUT_DIRECTORY examples)
 target_link_libraries(fasta_lengths PRIVATE millrace_internal)
+
+foreach(name IN ITEMS wordcount join simulation)
+  add_executable(example_${name} examples/${name}.c)
+  set_target_properties(example_${name} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY examples)
+  target_link_libraries(example_${name} PRIVATE Millrace::millrace)
+endforeach()

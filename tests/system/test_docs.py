@@ -1,0 +1,61 @@
+"""The manual for authors of jobs: its examples run, and it leaves out no function.
+
+In a page, the block after "Save this as `NAME`:" is a file. In a `console` block the lines that
+start with "$ " are run, and the others are what they must print.
+"""
+
+import re
+import shutil
+
+import pytest
+
+from installed import Home, needs_plain_build
+from launch import ROOT
+
+BLOCK = re.compile(r"(?:[Ss]ave\sthis\sas\s`([^`]+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def home():
+    with Home() as made:
+        yield made
+
+
+def follow(page, home, folder):
+    """Does as the page says, in one shell."""
+    script, expected = "", ""
+    for name, language, text in BLOCK.findall((ROOT / "docs" / page).read_text()):
+        if name:
+            (folder / name).write_text(text)
+        elif language == "console":
+            for line in text.splitlines(keepends=True):
+                expected += line
+                if line.startswith("$ "):
+                    script += f"cat <<'SHOWN'\n{line}SHOWN\n{line[2:]}"
+        else:
+            assert language == "sh", f"{page} has {language} that no test runs"
+    assert "mpirun" in script
+    assert home.run(script, folder) == expected
+
+
+@needs_plain_build
+@pytest.mark.parametrize("page", ["tutorial.md", "api.md"])
+def test_examples_from_an_empty_folder(home, page):
+    follow(page, home, home.folder())
+
+
+@needs_plain_build
+def test_streaming_examples(home):
+    folder = home.folder()
+    shutil.copytree(home.prefix / "share/millrace/examples/streaming", folder, dirs_exist_ok=True)
+    follow("streaming.md", home, folder)
+
+
+def test_the_reference_has_every_function_and_no_other():
+    headers = "".join(path.read_text() for path in (ROOT / "include" / "millrace").glob("*.h"))
+    declared = re.findall(r"^(?:MR_API|static inline) [^(]*\b(mr_\w+)\(", headers, re.MULTILINE)
+    described = [name for line in (ROOT / "docs" / "api.md").read_text().splitlines()
+                 if line.startswith("| `")
+                 for name in re.findall(r"`(mr_\w+)\(", line.split("|")[1])]
+    assert "mr_main" in declared
+    assert set(described) == set(declared)
