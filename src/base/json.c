@@ -58,6 +58,28 @@ json_t *json_from_counters(const counters *all)
     return object;
 }
 
+static json_t *option_json(const option *item)
+{
+    if (item->spec.placeholder == NULL) {
+        return json_true();
+    }
+    return item->values.count == 1 ? json_from_text(item->values.items[0])
+                                   : json_from_strings(&item->values);
+}
+
+json_t *json_from_options(const options *all)
+{
+    json_t *given = json_object();
+    for (size_t i = 0; i < all->count; i++) {
+        const option *item = &all->items[i];
+        if (item->values.count > 0 && !json_set_member(given, item->spec.name, option_json(item))) {
+            json_decref(given);
+            return NULL;
+        }
+    }
+    return given;
+}
+
 bool json_save(const json_t *value, const char *path, bool durable, failure *why)
 {
     char *text = value != NULL ? json_dumps(value, JSON_INDENT(2) | JSON_REAL_PRECISION(9)) : NULL;

@@ -5,13 +5,14 @@
 #include <jansson.h>
 
 #include "base/counters.h"
-#include "base/string_list.h"
+#include "base/options.h"
 
 /* Bytes that are not UTF-8 are shown as the four characters \xNN. All return NULL without memory,
  * which Jansson's setters and json_pack pass on as a failure. */
 json_t *json_from_text(const char *text);
 json_t *json_from_strings(const string_list *list);
 json_t *json_from_counters(const counters *all);
+json_t *json_from_options(const options *all); /* those that were given */
 
 /* Sets a member whose name is users' text. It takes over `value`, also when it fails. */
 bool json_set_member(json_t *object, const char *name, json_t *value);

@@ -19,7 +19,6 @@
 #include "cli/launcher.h"
 #include "cli/relay.h"
 #include "comm/comm.h"
-#include "job/job.h"
 #include "job/settings.h"
 #include "result/commit.h"
 #include "task/isolate.h"
@@ -32,7 +31,7 @@
 #define LEAVING_SECONDS 10.0
 
 typedef struct guardian {
-    const mr_job *job;
+    const options *given;
     const watch *shared;
     pid_t child;
     pid_t launcher;
@@ -175,22 +174,22 @@ static _Noreturn void depart(guardian *self)
 }
 
 /* Opening a workspace for the same output clears away the one that the dead rank left. */
-static void clear_workspace(const mr_job *job, const watch *shared)
+static void clear_workspace(const options *given, const watch *shared)
 {
     failure ignored = {0};
     output_spec output;
     char *parent = path_parent(shared->workspace, &ignored);
-    if (parent != NULL && output_from_options(&job->options, &output, &ignored)) {
+    if (parent != NULL && output_from_options(given, &output, &ignored)) {
         workspace_close(workspace_open(&output, parent, &ignored));
     }
     free(parent);
 }
 
-static _Noreturn void end_the_job(const mr_job *job, const watch *shared, const char *cause,
+static _Noreturn void end_the_job(const options *given, const watch *shared, const char *cause,
                                   bool crashed_in_task)
 {
     bool is_master = launcher_is_first_copy();
-    bool resumable = options_get(&job->options, "checkpoint") != NULL;
+    bool resumable = options_get(given, "checkpoint") != NULL;
     if (is_master || told_to_end == 0) {
         say("%s %s%s%s", is_master ? "rank 0" : "before the job began, a rank", cause,
             crashed_in_task ? "; with --isolate a job survives that, and --skip-bad-records leaves"
@@ -199,7 +198,7 @@ static _Noreturn void end_the_job(const mr_job *job, const watch *shared, const 
             resumable && !crashed_in_task ? "; the same command resumes" : "");
     }
     if (is_master && shared->workspace[0] != '\0') {
-        clear_workspace(job, shared);
+        clear_workspace(given, shared);
     }
     _exit(MR_FAILED);
 }
@@ -208,9 +207,7 @@ static _Noreturn void guard(guardian *self)
 {
     const watch *shared = self->shared;
     failure ignored = {0};
-    settings chosen;
-    settings_read(self->job, &chosen, &ignored);
-    self->timeout = chosen.worker_timeout;
+    settings_read_worker_timeout(self->given, &self->timeout, &ignored);
     int wait_status = wait_for_child(self);
     int stage = atomic_load(&shared->stage);
     if (stage >= WATCH_SETTLED) {
@@ -227,12 +224,12 @@ static _Noreturn void guard(guardian *self)
         depart(self);
     }
     bool killed = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL;
-    end_the_job(self->job, shared, cause, shared->activity[0] != '\0' && !killed);
+    end_the_job(self->given, shared, cause, shared->activity[0] != '\0' && !killed);
 }
 
-static bool split_in_two(const mr_job *job, const watch *shared, failure *why)
+static bool split_in_two(const options *given, const watch *shared, failure *why)
 {
-    guardian self = {.job = job,
+    guardian self = {.given = given,
                      .shared = shared,
                      .launcher = getppid(),
                      .errors = relay_open(launcher_speaks_mpi())};
@@ -259,7 +256,7 @@ static bool split_in_two(const mr_job *job, const watch *shared, failure *why)
     return ok;
 }
 
-watch *guardian_start(const mr_job *job, failure *why)
+watch *guardian_start(const options *given, failure *why)
 {
     watch *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -274,7 +271,7 @@ watch *guardian_start(const mr_job *job, failure *why)
     handle(SIGPIPE, SIG_IGN); /* a dead peer's socket, or a reader that left early */
     handle(SIGXFSZ, SIG_IGN); /* so that a write fails, and names its file */
     shared->is_guarded = !is_being_debugged();
-    return !shared->is_guarded || split_in_two(job, shared, why) ? shared : NULL;
+    return !shared->is_guarded || split_in_two(given, shared, why) ? shared : NULL;
 }
 
 void guardian_settle(watch *shared, int status)

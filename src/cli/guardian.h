@@ -6,11 +6,11 @@
 
 #include "worker/watch.h"
 
-#include "base/failure.h"
+#include "base/options.h"
 
 /* Returns in the child alone. Under a debugger there is no guardian, and it returns at once. From
  * here on SIGUSR1, SIGTERM, SIGINT and SIGHUP only leave their number in the watch. */
-watch *guardian_start(const mr_job *job, failure *why);
+watch *guardian_start(const options *given, failure *why);
 
 /* The job is over, so whatever happens to this rank now, the guardian exits with `status`. */
 void guardian_settle(watch *shared, int status);

@@ -2,60 +2,35 @@
 #include <millrace/program.h>
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "cli/command_line.h"
 #include "cli/guardian.h"
-#include "cli/launcher.h"
+#include "cli/rank.h"
 #include "engine/engine.h"
 #include "job/job.h"
 #include "result/reader.h"
 
-/* A launcher ends every copy once one fails, so only the one that speaks may fail. */
-static int speak_for_all(const failure *why, bool is_speaker)
+typedef struct program {
+    mr_job *job;
+    engine *finished;
+} program;
+
+static void run_engine(void *context, comm_handle world, watch *guardian, outcome *ending)
 {
-    if (is_speaker && failure_is_set(why)) {
-        say("%s", why->message);
-    }
-    return is_speaker ? (int)why->status : MR_OK;
+    program *self = context;
+    self->finished = engine_run(self->job, world, guardian, ending);
 }
 
-static int run(mr_job *job, watch *guardian)
+/* The job does not wait for the loser of a race, whose thread may never return. */
+static bool clean_up(void *context)
 {
-    outcome ending = {0};
-    comm_handle world = COMM_ALONE;
-    uint32_t ranks = 1;
-    bool uses_mpi = launcher_speaks_mpi();
-    bool is_first = launcher_is_first_copy(); /* starting MPI alone would make it seem so */
-    if (uses_mpi && !comm_start_mpi(&world, &ranks, &ending.why)) {
-        guardian_settle(guardian, MR_FAILED);
-        mr_job_free(job);
-        return speak_for_all(&ending.why, true);
+    program *self = context;
+    if (engine_is_busy(self->finished)) {
+        return false;
     }
-    engine *finished = launcher_check_connected(ranks, &ending.why)
-                           ? engine_run(job, world, guardian, &ending)
-                           : NULL;
-    bool is_speaker = is_first || ending.deserted;
-    int status = speak_for_all(&ending.why, is_speaker);
-    guardian_settle(guardian, status);
-    if (uses_mpi && ending.damaged) {
-        guardian_abandon_mpi(guardian, status);
-    }
-    /* The job does not wait for the loser of a race, whose thread may never return. */
-    bool busy = engine_is_busy(finished);
-    if (!busy) {
-        engine_free(finished);
-        mr_job_free(job);
-    }
-    counters_free(&ending.totals);
-    if (uses_mpi) {
-        guardian_end_mpi(guardian);
-    }
-    if (busy) {
-        fflush(NULL);
-        _exit(status);
-    }
-    return status;
+    engine_free(self->finished);
+    mr_job_free(self->job);
+    return true;
 }
 
 int mr_main(mr_job *job, int argc, char **argv)
@@ -71,10 +46,10 @@ int mr_main(mr_job *job, int argc, char **argv)
         mr_job_free(job);
         return fflush(stdout) == 0 ? MR_OK : MR_FAILED;
     }
-    watch *guardian = guardian_start(job, &why);
+    watch *guardian = guardian_start(&job->options, &why);
     if (guardian == NULL) {
         mr_job_free(job);
         return speak_for_all(&why, true);
     }
-    return run(job, guardian);
+    return rank_serve((rank_duty){run_engine, clean_up, &(program){.job = job}}, guardian);
 }

@@ -136,24 +136,7 @@ void mr_job_fail(mr_job *job, const char *format, ...)
     }
 }
 
-static json_t *option_json(const option *item)
-{
-    if (item->spec.placeholder == NULL) {
-        return json_true();
-    }
-    return item->values.count == 1 ? json_from_text(item->values.items[0])
-                                   : json_from_strings(&item->values);
-}
-
 json_t *job_options_json(const mr_job *job)
 {
-    json_t *given = json_object();
-    for (size_t i = 0; i < job->root->options.count; i++) {
-        const option *item = &job->root->options.items[i];
-        if (item->values.count > 0 && !json_set_member(given, item->spec.name, option_json(item))) {
-            json_decref(given);
-            return NULL;
-        }
-    }
-    return given;
+    return json_from_options(&job->root->options);
 }

@@ -140,8 +140,7 @@ static bool read_faults(const options *all, settings *chosen, failure *why)
 {
     int64_t skip = 0;
     bool ok =
-        options_get_double(all, "worker-timeout", 0.1, MOST_SECONDS, &chosen->worker_timeout,
-                           why) &&
+        settings_read_worker_timeout(all, &chosen->worker_timeout, why) &&
         options_get_double(all, "task-timeout", 0.001, MOST_SECONDS, &chosen->task_timeout, why) &&
         options_get_double(all, "checkpoint-interval", 0, MOST_SECONDS,
                            &chosen->checkpoint_interval, why) &&
@@ -173,4 +172,10 @@ bool settings_read(const mr_job *job, settings *chosen, failure *why)
            read_path(all, "scratch", &chosen->scratch, why) &&
            read_path(all, "stats", &chosen->stats, why) &&
            read_path(all, "report", &chosen->report, why) && read_input(job, chosen, why);
+}
+
+bool settings_read_worker_timeout(const options *all, double *seconds, failure *why)
+{
+    *seconds = DEFAULT_WORKER_TIMEOUT;
+    return options_get_double(all, "worker-timeout", 0.1, MOST_SECONDS, seconds, why);
 }

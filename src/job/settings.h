@@ -51,6 +51,9 @@ settings settings_defaults(void);
 /* Leaves `memory` zeroed unless --memory was given. Even on failure the time-outs are usable. */
 bool settings_read(const mr_job *job, settings *chosen, failure *why);
 
+/* Even on failure the time is usable. */
+bool settings_read_worker_timeout(const options *all, double *seconds, failure *why);
+
 void settings_set_memory(settings *chosen, uint64_t total);
 
 /* Whether a checkpoint stays good when this option changes. */
