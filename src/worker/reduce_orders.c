@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "checkpoint/checkpoint.h"
+#include "store/inbox_sort.h"
 
 typedef struct reduce_assignment {
     assignment task;
@@ -79,7 +80,9 @@ static void reduce_partition(chore *work)
     if (!request.isolate) {
         snprintf(activity, ACTIVITY_SIZE, "reduce task %" PRIu32, request.partition);
     }
-    reducer_reduce(task->pass->reducing, &request, &task->answer, &task->why);
+    if (inbox_sort_make_room(request.box, task->pass->output, &task->why)) {
+        reducer_reduce(task->pass->reducing, &request, &task->answer, &task->why);
+    }
     activity[0] = '\0';
     inbox_empty(request.box);
     task->seconds = clock_now() - start;
