@@ -33,6 +33,7 @@ add_subdirectory(src/cli)
 millrace_link_layers()
 include(cmake/Libraries.cmake)
 add_subdirectory(jobs)
+add_subdirectory(src/crawl)
 add_subdirectory(src/kv)
 add_subdirectory(src/tools)
 

@@ -26,6 +26,7 @@ static const command jobs[] = {
     {"pagerank", NULL, pagerank_job, "Rank the nodes of a graph, or the pages of a crawl"},
     {"components", NULL, components_job, "Find the connected components of a graph"},
     {"histogram", NULL, histogram_job, "Count the values of an HDF5 dataset in equal bins"},
+    {"crawl", crawl_main, NULL, "Fetch the pages of a web site, with their text and links"},
     {0},
 };
 

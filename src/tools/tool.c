@@ -25,7 +25,7 @@ const char *tool_only_operand(const options *given, const char *what, failure *w
     return given->operands.items[0];
 }
 
-static void print_help(const tool_spec *tool, const options *declared)
+void tool_print_help(const tool_spec *tool, const options *declared)
 {
     printf("Usage: millrace %s\n%s\n\nOptions:\n", tool->usage, tool->summary);
     options_print(declared, 0, declared->count, stdout);
@@ -44,7 +44,7 @@ int tool_main(const tool_spec *tool, int argc, char **argv)
         if (options_get(&given, "help") == NULL) {
             tool->run(&given, &why);
         } else if (launcher_is_first_copy()) {
-            print_help(tool, &given);
+            tool_print_help(tool, &given);
         }
     }
     options_free(&given);

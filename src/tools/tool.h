@@ -16,6 +16,8 @@ typedef struct tool_spec {
 /* Answers --help or runs the tool, and returns the exit status. argv[0] is the tool's name. */
 int tool_main(const tool_spec *tool, int argc, char **argv);
 
+void tool_print_help(const tool_spec *tool, const options *declared);
+
 /* Refuses anything but one operand, which messages call `what`. */
 const char *tool_only_operand(const options *given, const char *what, failure *why);
 

@@ -19,3 +19,4 @@ endforeach()
 
 add_subdirectory(text)
 add_subdirectory(kv)
+add_subdirectory(crawl)

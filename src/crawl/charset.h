@@ -1,0 +1,13 @@
+/* A page's bytes as UTF-8. */
+#ifndef CRAWL_CHARSET_H
+#define CRAWL_CHARSET_H
+
+#include "base/buffer.h"
+
+/* Appends valid UTF-8, with U+FFFD for bytes that mean nothing, a space for each control character
+ * but tab and line feed, and line feeds for all line ends. The encoding is the first that is known
+ * of: a byte-order mark, that in `content_type`, that in a <meta> of HTML, UTF-8 if the bytes are,
+ * and Windows-1252. */
+void charset_decode(mr_bytes body, const char *content_type, bool is_html, buffer *out);
+
+#endif

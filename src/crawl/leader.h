@@ -1,0 +1,13 @@
+/* Rank 0's side of the ranks mode: it hands the frontier's URLs to the runners, and hands out again
+ * those of a rank that is lost. */
+#ifndef CRAWL_LEADER_H
+#define CRAWL_LEADER_H
+
+#include "crawl/crawl.h"
+#include "crawl/runner.h"
+
+/* Runs the whole crawl, from crawl_open to crawl_close, and releases the runners. False if it could
+ * not even do that. */
+bool leader_run(crawl *ongoing, runner *local);
+
+#endif

@@ -1,0 +1,31 @@
+/* A reply, digested: what any thread or rank hands to the frontier. */
+#ifndef CRAWL_PAGE_H
+#define CRAWL_PAGE_H
+
+#include "crawl/fetcher.h"
+
+typedef struct page_report {
+    uint64_t ticket;
+    uint32_t status;
+    double retry_after;
+    const char *error; /* or "" */
+    uint64_t body_size;
+    mr_bytes links;   /* distinct URLs in the page's order, a NUL after each */
+    mr_bytes content; /* the value of the page's row; or the text of a robots.txt */
+} page_report;
+
+static inline bool page_is_redirect(const page_report *report)
+{
+    return report->status / 100 == 3 && report->links.size > 0;
+}
+
+/* Parses the reply, and appends its report. */
+bool page_digest(const fetch_reply *reply, const crawl_settings *chosen, buffer *out, failure *why);
+
+/* The report points into the cursor's bytes. */
+bool page_read_report(cursor *in, page_report *report, failure *why);
+
+/* Appends the value of the row of a URL that could not be asked for. */
+bool page_describe_failure(const char *error, buffer *out, failure *why);
+
+#endif

@@ -1,0 +1,25 @@
+/* The sites that a crawl may visit: those of its seeds, and those that --allow names. */
+#ifndef CRAWL_SCOPE_H
+#define CRAWL_SCOPE_H
+
+#include <jansson.h>
+
+#include "crawl/site.h"
+
+/* Starts zeroed but for `chosen`. Adding a site may move the others. */
+typedef struct scope {
+    const crawl_settings *chosen;
+    site *sites;
+    size_t count;
+    size_t capacity;
+    json_t *numbers; /* of each origin's site */
+} scope;
+
+bool scope_contains(const scope *self, const char *url);
+
+/* Gives the number of the URL's site, which is added if it is new. */
+bool scope_enter(scope *self, const char *url, uint32_t *number, failure *why);
+
+void scope_free(scope *self);
+
+#endif

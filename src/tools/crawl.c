@@ -1,0 +1,103 @@
+/* millrace crawl: from seeds to a result of pages. */
+#include "cli/guardian.h"
+#include "cli/launcher.h"
+#include "cli/rank.h"
+#include "crawl/html.h"
+#include "crawl/leader.h"
+#include "crawl/pool.h"
+#include "tools/commands.h"
+#include "tools/tool.h"
+
+static void take_part(void *context, comm_handle world, watch *guardian, outcome *ending)
+{
+    runner *local = context;
+    crawl ongoing = {.chosen = local->chosen, .guardian = guardian};
+    local->guardian = guardian;
+    local->ending = ending;
+    if (!runner_open(local, world, &ongoing.why) ||
+        (comm_rank(local->ranks) == 0 && !leader_run(&ongoing, local))) {
+        ending->damaged = ending->deserted = local->has_ended = true;
+    }
+    while (!local->has_ended) {
+        runner_poll(local, false);
+    }
+    if (failure_is_set(&ongoing.why)) {
+        fail_as(&ending->why, &ongoing.why);
+    }
+}
+
+static bool clean_up(void *context)
+{
+    runner_close(context);
+    return true;
+}
+
+static int crawl_alone(const crawl_settings *chosen, watch *guardian)
+{
+    crawl ongoing = {.chosen = chosen, .guardian = guardian};
+    if (crawl_open(&ongoing) && pool_fetch_all(&ongoing)) {
+        crawl_commit(&ongoing, &ongoing.why);
+    }
+    crawl_close(&ongoing);
+    int status = speak_for_all(&ongoing.why, true);
+    guardian_settle(guardian, status);
+    atomic_store(&guardian->stage, WATCH_FREE); /* even under a launcher, MPI was never started */
+    return status;
+}
+
+static int run_crawl(const options *given)
+{
+    failure why = {0};
+    crawl_settings chosen;
+    /* Copies that MPI does not connect are to be refused, which the ranks mode does. */
+    bool is_launched = launcher_speaks_mpi() || !launcher_check_connected(1, &(failure){0});
+    if (!crawl_read_settings(given, is_launched ? CRAWL_RANKS : CRAWL_THREADS, &chosen, &why)) {
+        return speak_for_all(&why, launcher_is_first_copy());
+    }
+    if (chosen.mode != CRAWL_RANKS && !launcher_is_first_copy()) {
+        return MR_OK;
+    }
+    watch *guardian = guardian_start(given, &why);
+    if (guardian == NULL) {
+        return speak_for_all(&why, true);
+    }
+    if (!fetcher_start_library(&chosen, &why)) {
+        guardian_settle(guardian, (int)why.status);
+        return speak_for_all(&why, true);
+    }
+    html_start();
+    int status =
+        chosen.mode == CRAWL_RANKS
+            ? rank_serve((rank_duty){take_part, clean_up, &(runner){.chosen = &chosen}}, guardian)
+            : crawl_alone(&chosen, guardian);
+    fetcher_end_library();
+    return status;
+}
+
+int crawl_main(int argc, char **argv)
+{
+    static const option_spec help = {"help", 'h', NULL, "Show this help"};
+    static const tool_spec tool = {
+        .usage = "crawl [OPTION]... URL... [-o OUTPUT]",
+        .summary = "Fetch these pages, and all on the same sites that their links lead to.\n"
+                   "A row is a URL, and a JSON object of its status, links and text.",
+        .examples =
+            "  millrace crawl https://example.org/ -o site.h5\n"
+            "  mpirun -np 4 millrace crawl --delay 0 --connections 32 http://wiki/ -o wiki\n"
+            "  millrace index --lower site.h5 -o index.h5\n",
+    };
+    failure why = {0};
+    options given = {0};
+    int status = MR_OK;
+    if (!crawl_declare_options(&given, &why) || !options_declare(&given, &help, 1, &why) ||
+        !options_parse(&given, argc - 1, argv + 1, &why)) {
+        status = speak_for_all(&why, launcher_is_first_copy());
+    } else if (options_get(&given, "help") == NULL) {
+        status = run_crawl(&given);
+    } else if (launcher_is_first_copy()) {
+        tool_print_help(&tool, &given);
+        status = tool_finish(&why);
+    }
+    options_free(&given);
+    return status;
+}

@@ -1,0 +1,90 @@
+/* The visited set and the pile of rows, with far more in them than their memory holds. */
+#include "support.h"
+
+#include "base/quantity.h"
+#include "crawl/pile.h"
+#include "crawl/visited.h"
+
+enum {
+    COUNT = 20000,
+    STRIDE = 7919 /* shares no factor with COUNT */
+};
+
+static mr_bytes name_of(uint64_t number, buffer *name)
+{
+    buffer_clear(name);
+    buffer_printf(name, "http://site.test/%08u", (unsigned)number);
+    return buffer_bytes(name);
+}
+
+START_TEST(urls_keep_their_numbers_and_places)
+{
+    visited urls;
+    url_queue queue = {0};
+    buffer name = {0};
+    buffer loaded = {0};
+    uint64_t number = 0;
+    assert_ok(visited_open(&urls, 64 * KIB, ".", &cause));
+    for (uint64_t i = 0; i < COUNT; i++) {
+        assert_quietly(visited_add(&urls, name_of(i, &name), &number) && number == i);
+        visited_push_back(&urls, &queue, number);
+    }
+    for (uint64_t i = 0; i < COUNT; i++) {
+        assert_quietly(visited_pop(&urls, &queue) == i);
+        assert_quietly(!visited_add(&urls, name_of(i, &name), &number) && number == i);
+        assert_quietly(
+            mr_equal(visited_load(&urls, visited_get(&urls, i).url, &loaded), buffer_bytes(&name)));
+    }
+    assert_ok(queue.first == 0 && urls.slots.file_pages > 0 && !failure_is_set(&cause));
+    visited_close(&urls);
+    buffer_free(&name);
+    buffer_free(&loaded);
+}
+END_TEST
+
+START_TEST(a_scratch_folder_that_fails_is_named)
+{
+    visited urls;
+    buffer name = {0};
+    uint64_t number = 0;
+    assert_ok(visited_open(&urls, 64 * KIB, "missing", &cause));
+    for (uint64_t i = 0; i < COUNT; i++) {
+        visited_add(&urls, name_of(i, &name), &number);
+    }
+    assert_fails(!failure_is_set(&cause), "scratch file in missing");
+    visited_close(&urls);
+    buffer_free(&name);
+}
+END_TEST
+
+static bool expect_next(void *context, record row, failure *why)
+{
+    uint64_t *seen = context;
+    buffer name = {0};
+    bool ok = mr_equal(row.key, name_of((*seen)++, &name)) && mr_equal(row.value, row.key);
+    buffer_free(&name);
+    return ok || fail(why, "a row is out of place");
+}
+
+START_TEST(rows_leave_in_order)
+{
+    pile rows = pile_make(64 * KIB, ".");
+    buffer name = {0};
+    for (uint64_t i = 0; i < COUNT; i++) {
+        mr_bytes key = name_of(i * STRIDE % COUNT, &name);
+        assert_quietly(pile_add(&rows, (record){key, key}, &cause) && rows.held.size <= 64 * KIB);
+    }
+    uint64_t seen = 0;
+    assert_ok(pile_drain(&rows, (record_sink){expect_next, &seen}, &cause));
+    ck_assert_uint_eq(seen, COUNT);
+    pile_free(&rows);
+    buffer_free(&name);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, urls_keep_their_numbers_and_places);
+    tcase_add_test(tests, a_scratch_folder_that_fails_is_named);
+    tcase_add_test(tests, rows_leave_in_order);
+}
