@@ -29,13 +29,11 @@ struct mr_job {
     char *name;
     mr_job *root; /* the job, which is its own first stage */
     mr_job *next;
-    uint32_t number;
 
     /* These are the root's alone. */
     char *summary;
     char *examples;
     failure error;
-
     options options;       /* the common ones, then the job's own */
     size_t common_options; /* how many are common */
     string_list arguments; /* the options that may be given by position */
@@ -43,47 +41,47 @@ struct mr_job {
     string_list code_files;
     void (*setup)(mr_job *job);
     buffer side_inputs; /* of buffer */
-    mr_hook_fn *source;
-    mr_row_fn *sink;
     run_record latest_run;
 
-    /* Each stage has its own of the rest. */
-    bool rereads_input;
-    bool delivers; /* it hands the rows to the sink */
-    mr_job *loop_start;
-    mr_again_fn *again;
-
-    bool has_own_state;
-    void *state;
-    void (*destroy_state)(void *state);
-
-    bool has_types;
-    mr_type key_type;
-    mr_type value_type;
-    bool has_result_types;
-    mr_type result_key_type;
-    mr_type result_value_type;
-
     size_t record_size;
-    bool plans_by_input;
-    mr_map_fn *map;
-    bool maps_blocks;
-    mr_row_fn *row_map;
+    buffer delimiter; /* --delimiter, unescaped */
+    char *dataset;
+    mr_hook_fn *source;
+    mr_row_fn *sink;
     mr_read_fn *read;
     mr_sharing sharing;
-    char *dataset;
-    buffer delimiter;       /* --delimiter, unescaped */
-    mr_aggregate aggregate; /* or 0 */
+    bool plans_by_input;
+
+    /* Each stage has its own of the rest. */
+    void *state;
+    void (*destroy_state)(void *state);
+    mr_map_fn *map;
+    mr_row_fn *row_map;
     mr_reduce_fn *combine;
     mr_reduce_fn *reduce;
     mr_row_fn *rewrite;
     phase_hooks hooks[PHASE_COUNT];
-
-    mr_arrangement arrangement;
     mr_partition_fn *partitioner;
     mr_compare_fn *compare;
     mr_group_fn *group;
+    mr_job *loop_start;
+    mr_again_fn *again;
+
+    uint32_t number;
+    mr_type key_type;
+    mr_type value_type;
+    mr_type result_key_type;
+    mr_type result_value_type;
+    mr_aggregate aggregate; /* or 0 */
+    mr_arrangement arrangement;
+
+    bool has_own_state;
+    bool has_types;
+    bool has_result_types;
+    bool maps_blocks;
     bool keeps_part_order;
+    bool rereads_input;
+    bool delivers; /* it hands the rows to the sink */
 };
 
 /* Runs the job's setup, once, and checks that what it describes makes sense. */

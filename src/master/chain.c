@@ -91,9 +91,9 @@ static bool save_milestone(master *self, failure *why)
     return ok;
 }
 
-static bool refuse_to_emit(void *context, record pair, failure *why)
+static bool refuse_to_emit(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
-    (void)context, (void)pair;
+    (void)context, (void)key, (void)value;
     return fail(why, "the function that decides on a loop cannot emit");
 }
 

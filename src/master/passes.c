@@ -53,6 +53,7 @@ static void encode_plan(const master *self, buffer *out)
                       .globals = buffer_bytes(&known),
                       .splits = shape->splits,
                       .partitions = shape->partitions,
+                      .bytes_per_rank = self->stage_bytes / self->size,
                       .only_samples = self->sampling,
                       .boundaries = buffer_bytes(&shape->boundaries),
                       .checkpoint_folder = "",

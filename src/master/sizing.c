@@ -41,8 +41,7 @@ static uint32_t partitions_for(const mr_job *job, uint64_t input_bytes, uint32_t
     if (job->arrangement == MR_INPUT_ORDER) {
         for_cache = for_memory = input_bytes / GIB; /* nothing is sorted */
     } else if (job->aggregate != 0 || job->combine != NULL) {
-        for_cache /= 2; /* the output is probably the smaller */
-        for_memory /= 2;
+        for_memory /= 2; /* the output is probably the smaller */
     }
     uint64_t count = max_u64(min_u64(for_cache, (uint64_t)ranks * MOST_PARTITIONS_PER_RANK),
                              min_u64(for_memory, memory->staging / LEAST_PIECE));

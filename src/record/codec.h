@@ -3,6 +3,7 @@
 #ifndef RECORD_CODEC_H
 #define RECORD_CODEC_H
 
+#include "base/copy.h"
 #include "base/failure.h"
 #include "base/varint.h"
 
@@ -15,8 +16,9 @@ typedef struct record {
     mr_bytes value;
 } record;
 
+/* Key and value go apart, since a struct of both would be passed through memory. */
 typedef struct record_sink {
-    bool (*take)(void *context, record pair, failure *why);
+    bool (*take)(void *context, mr_bytes key, mr_bytes value, failure *why);
     void *context;
 } record_sink;
 
@@ -27,27 +29,6 @@ enum {
 static inline uint64_t load_u64(const char *from)
 {
     return (uint64_t)mr_as_int(mr_bytes_of(from, sizeof(uint64_t)));
-}
-
-/* memcpy, without a call for the short sizes that most keys and values have. */
-static inline char *copy_field(char *to, mr_bytes field)
-{
-    const char *from = field.data;
-    size_t size = field.size;
-    if (size > 16) {
-        memcpy(to, from, size);
-    } else if (size >= 8) {
-        memcpy(to, from, 8);
-        memcpy(to + size - 8, from + size - 8, 8);
-    } else if (size >= 4) {
-        memcpy(to, from, 4);
-        memcpy(to + size - 4, from + size - 4, 4);
-    } else if (size > 0) {
-        to[0] = from[0];
-        to[size / 2] = from[size / 2];
-        to[size - 1] = from[size - 1];
-    }
-    return to + size;
 }
 
 static inline uint64_t record_value_tag(mr_bytes value)
@@ -64,12 +45,21 @@ static inline size_t record_size(record pair)
 /* Returns the end of what it wrote. */
 static inline char *record_write_header(char *out, record pair)
 {
-    return varint_write(varint_write(out, pair.key.size), record_value_tag(pair.value));
+    uint64_t tag = record_value_tag(pair.value);
+    if (__builtin_expect((pair.key.size | tag) < 0x80, 1)) {
+        out[0] = (char)pair.key.size;
+        out[1] = (char)tag;
+        return out + 2;
+    }
+    return varint_write(varint_write(out, pair.key.size), tag);
 }
 
-static inline char *record_write(char *out, record pair)
+static inline __attribute__((always_inline)) char *record_write(char *out, record pair)
 {
-    return copy_field(copy_field(record_write_header(out, pair), pair.key), pair.value);
+    out = record_write_header(out, pair);
+    copy_field(out, pair.key.data, pair.key.size);
+    copy_field(out + pair.key.size, pair.value.data, pair.value.size);
+    return out + pair.key.size + pair.value.size;
 }
 
 /* Returns the end of the record at `in`, or NULL unless a whole one lies before `end`. */
@@ -110,9 +100,11 @@ static inline const char *varint_read_trusted(const char *in, uint64_t *number)
 /* For a record that record_parse has accepted before. */
 static inline record record_at(const char *in)
 {
-    uint64_t key_size;
-    uint64_t tag;
-    in = varint_read_trusted(varint_read_trusted(in, &key_size), &tag);
+    uint64_t key_size = (uint8_t)in[0];
+    uint64_t tag = (uint8_t)in[1];
+    in = __builtin_expect((key_size | tag) < 0x80, 1)
+             ? in + 2
+             : varint_read_trusted(varint_read_trusted(in, &key_size), &tag);
     return (record){mr_bytes_of(in, key_size),
                     mr_bytes_of(tag != 0 ? in + key_size : NULL, tag - (tag != 0))};
 }

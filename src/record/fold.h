@@ -52,4 +52,22 @@ static inline bool fold_overflowed(failure *why)
     return fail(why, "the sum of one key's values overflows 64 bits");
 }
 
+/* Between map and reduce an integer leaves out its high bytes where they only repeat its sign,
+ * since most are small counts. `bits` must last as long as what this returns. */
+static inline mr_bytes fold_pack(fold how, const uint64_t *bits)
+{
+    size_t spare = how.type == MR_INT64 ? (size_t)__builtin_clrsbll((long long)*bits) / 8 : 0;
+    return mr_bytes_of(bits, sizeof *bits - spare);
+}
+
+static inline uint64_t fold_unpack(mr_bytes packed)
+{
+    if (packed.size == 1) {
+        return (uint64_t)(int64_t)(int8_t)packed.data[0];
+    }
+    size_t size = packed.size < sizeof(uint64_t) ? packed.size : sizeof(uint64_t);
+    uint64_t sign = size > 0 ? UINT64_C(1) << (8 * size - 1) : 0;
+    return (load_partial(packed.data, size) ^ sign) - sign;
+}
+
 #endif

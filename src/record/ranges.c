@@ -4,6 +4,11 @@
 
 #include "base/array.h"
 
+enum {
+    DIGITS_PER_BOUNDARY = 128,
+    MOST_DIGITS = 128 * 1024
+};
+
 typedef struct placed_key {
     mr_bytes key;
     input_place place;
@@ -16,8 +21,13 @@ struct ranges {
     buffer encoded;
     placed_key *boundaries;
     size_t count;
-    uint64_t *prefixes; /* padded with UINT64_MAX to `padded`, a power of two above `count` */
-    size_t padded;
+
+    /* Prefixes from `least` on are cut into even digits. Most digits hold no boundary, and so
+     * settle a key's partition at once: it is the number of boundaries below the digit. */
+    uint64_t least;
+    unsigned shift;
+    size_t last_digit;
+    uint32_t *below; /* for each digit, and one more */
 };
 
 void ranges_put_key(buffer *out, mr_bytes key, input_place place)
@@ -84,21 +94,35 @@ bool ranges_choose(const key_order *order, mr_bytes samples, uint32_t partitions
     return buffer_check(boundaries, why);
 }
 
+static inline size_t digit_of(const ranges *map, mr_bytes key)
+{
+    uint64_t prefix = max_u64(key_prefix(&map->order, key), map->least);
+    return min_u64((prefix - map->least) >> map->shift, map->last_digit);
+}
+
 static bool index_boundaries(ranges *map, failure *why)
 {
     map->boundaries = read_keys(buffer_bytes(&map->encoded), &map->order, &map->count, why);
-    for (map->padded = 1; map->padded <= map->count;) {
-        map->padded *= 2;
-    }
-    map->prefixes = array_new(map->padded, sizeof *map->prefixes, why);
-    if (map->boundaries == NULL || map->prefixes == NULL) {
+    if (map->boundaries == NULL) {
         return false;
     }
-    for (size_t i = 0; i < map->padded; i++) {
-        map->prefixes[i] =
-            i < map->count ? key_prefix(&map->order, map->boundaries[i].key) : UINT64_MAX;
+    /* A group may straddle digits, so with groups there is only one. */
+    if (map->count > 0 && map->order.group == NULL) {
+        map->least = key_prefix(&map->order, map->boundaries[0].key);
+        uint64_t span = key_prefix(&map->order, map->boundaries[map->count - 1].key) - map->least;
+        while (span >> map->shift > min_u64(map->count * DIGITS_PER_BOUNDARY, MOST_DIGITS)) {
+            map->shift++;
+        }
+        map->last_digit = (span >> map->shift) + 1;
     }
-    return true;
+    map->below = array_new(map->last_digit + 2, sizeof *map->below, why);
+    for (size_t i = 0; map->below != NULL && i < map->count; i++) {
+        map->below[digit_of(map, map->boundaries[i].key) + 1]++;
+    }
+    for (size_t digit = 0; map->below != NULL && digit <= map->last_digit; digit++) {
+        map->below[digit + 1] += map->below[digit];
+    }
+    return map->below != NULL;
 }
 
 ranges *ranges_new(const key_order *order, mr_bytes boundaries, bool part_equal_keys, failure *why)
@@ -122,7 +146,7 @@ void ranges_free(ranges *map)
     if (map != NULL) {
         buffer_free(&map->encoded);
         free(map->boundaries);
-        free(map->prefixes);
+        free(map->below);
         free(map);
     }
 }
@@ -140,10 +164,11 @@ static bool reaches(const ranges *map, const placed_key *boundary, mr_bytes key,
     return sign >= 0;
 }
 
-/* Counts the boundaries that the key reaches, given that it reaches the first `low`. */
-static uint32_t find_by_keys(const ranges *map, size_t low, mr_bytes key, input_place place)
+/* Counts the boundaries that the key reaches, given that it is from `low` to `high`. */
+static __attribute__((noinline)) uint32_t find_by_keys(const ranges *map, size_t low, size_t high,
+                                                       mr_bytes key, input_place place)
 {
-    for (size_t high = map->count; low < high;) {
+    while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (reaches(map, &map->boundaries[middle], key, place)) {
             low = middle + 1;
@@ -156,13 +181,6 @@ static uint32_t find_by_keys(const ranges *map, size_t low, mr_bytes key, input_
 
 uint32_t ranges_find(const ranges *map, mr_bytes key, input_place place)
 {
-    if (map->order.group != NULL) {
-        return find_by_keys(map, 0, key, place);
-    }
-    uint64_t prefix = key_prefix(&map->order, key);
-    size_t below = 0;
-    for (size_t step = map->padded / 2; step > 0; step /= 2) {
-        below += step & -(size_t)(map->prefixes[below + step - 1] < prefix);
-    }
-    return map->prefixes[below] != prefix ? (uint32_t)below : find_by_keys(map, below, key, place);
+    const uint32_t *below = map->below + digit_of(map, key);
+    return below[0] == below[1] ? below[0] : find_by_keys(map, below[0], below[1], key, place);
 }

@@ -13,7 +13,10 @@ enum {
     FIRST_SLOTS = 4096,
     WAITING_KEY_BYTES = 16384,
     /* Once folding has proved useless, this many tables' worth of keys go past it. */
-    BYPASS_FACTOR = 16,
+    BYPASS_FACTOR = 64,
+    /* Larger tables leave the cache, and must earn their memory by this many uses of a key. */
+    CHEAP_SLOTS = 256 * 1024,
+    USES_TO_REPAY = 3,
 };
 
 #define LONG_MARK (UINT64_C(0xff) << 56)
@@ -38,6 +41,8 @@ struct table {
     unsigned shift; /* a hash's top bits are its slot, so growing walks memory in order */
     size_t used;
     uint64_t offered; /* keys since the table was last empty */
+    uint64_t offered_in_all;
+    double progress;
     uint64_t bypassing;
 
     region long_keys;
@@ -149,8 +154,8 @@ void table_free(table *folded)
 
 static bool pass_on(const table *folded, const slot *item, failure *why)
 {
-    record pair = {key_of(item), mr_bytes_of(&item->value, sizeof item->value)};
-    return folded->sink.take(folded->sink.context, pair, why);
+    return folded->sink.take(folded->sink.context, key_of(item),
+                             fold_pack(folded->how, &item->value), why);
 }
 
 static void mark_empty(table *folded)
@@ -209,6 +214,28 @@ static bool resize(table *folded, size_t capacity, failure *why)
     return true;
 }
 
+void table_set_progress(table *folded, double share)
+{
+    folded->progress = share;
+}
+
+static bool keys_seldom_repeat(const table *folded)
+{
+    return folded->used > folded->offered / 5 * 4;
+}
+
+/* Of n keys drawn from a population of p, about n * n / 2p are repeats: that tells p early on. */
+static bool is_worth_growing(const table *folded)
+{
+    if (folded->capacity < CHEAP_SLOTS || !keys_seldom_repeat(folded) || folded->progress <= 0) {
+        return true;
+    }
+    double offered = (double)folded->offered;
+    double population = offered * offered / (2 * (offered - (double)folded->used) + 1);
+    double to_come = (double)folded->offered_in_all * (1 / folded->progress - 1);
+    return to_come > USES_TO_REPAY * population && population < (double)folded->most_slots;
+}
+
 /* Leaves room for a batch, with the table at most half full and its slots staying where they are
  * until that batch is folded. */
 static bool make_room(table *folded, failure *why)
@@ -217,12 +244,12 @@ static bool make_room(table *folded, failure *why)
     if (folded->used + BATCH <= folded->capacity / 2 && !keys_full) {
         return true;
     }
-    if (folded->capacity < folded->most_slots && !keys_full) {
+    if (folded->capacity < folded->most_slots && !keys_full && is_worth_growing(folded)) {
         size_t factor = folded->capacity * sizeof(slot) < 16 * MIB ? 4 : 2;
         size_t capacity = clamp_u64(folded->capacity * factor, FIRST_SLOTS, folded->most_slots);
         return resize(folded, capacity, why);
     }
-    if (folded->used > folded->offered / 5 * 4) {
+    if (keys_seldom_repeat(folded)) {
         folded->bypassing = folded->used * BYPASS_FACTOR;
     }
     return empty_into_sink(folded, why);
@@ -286,6 +313,7 @@ static bool fold_waiting(table *folded, failure *why)
     folded->waiting_count = 0;
     folded->waiting_key_bytes = 0;
     folded->offered += count;
+    folded->offered_in_all += count;
     /* A constant fold compiles to one addition. */
     return folded->how.aggregate == MR_SUM && folded->how.type == MR_INT64
                ? fold_batch(folded, counting, count, why)
@@ -295,8 +323,8 @@ static bool fold_waiting(table *folded, failure *why)
 static bool bypass(table *folded, mr_bytes key, uint64_t value, failure *why)
 {
     folded->bypassing -= folded->bypassing > 0;
-    record pair = {key, mr_bytes_of(&value, sizeof value)};
-    return folded->sink.take(folded->sink.context, pair, why);
+    folded->offered_in_all++;
+    return folded->sink.take(folded->sink.context, key, fold_pack(folded->how, &value), why);
 }
 
 bool table_add(table *folded, mr_bytes key, uint64_t value, failure *why)
@@ -359,10 +387,14 @@ static bool load_spans(table *folded, mr_bytes text, const mr_span *keys, size_t
 static bool bypass_spans(table *folded, mr_bytes text, const mr_span *keys, size_t count,
                          uint64_t value, failure *why)
 {
+    const record_sink sink = folded->sink;
+    const mr_bytes packed = fold_pack(folded->how, &value);
+    folded->bypassing -= min_u64(folded->bypassing, count);
+    folded->offered_in_all += count;
     for (const mr_span *key = keys; key < keys + count; key++) {
         if (!span_is_within(*key, text, why) ||
-            !bypass(folded, mr_bytes_of(text.data + key->start, key->end - key->start), value,
-                    why)) {
+            !sink.take(sink.context, mr_bytes_of(text.data + key->start, key->end - key->start),
+                       packed, why)) {
             return false;
         }
     }

@@ -1,5 +1,6 @@
 /* The hash combiner. Keys are hashed and their slots prefetched a batch at a time, then folded.
- * When its memory is full it hands all that it holds to a sink and starts again. */
+ * When its memory is full it hands all that it holds to a sink and starts again; where keys seldom
+ * repeat it lets them pass. The sink gets values as fold_pack makes them. */
 #ifndef RECORD_TABLE_H
 #define RECORD_TABLE_H
 
@@ -9,6 +10,9 @@ typedef struct table table;
 
 table *table_new(fold how, size_t memory, record_sink sink, failure *why);
 void table_free(table *folded);
+
+/* Says what share of all its input, from 0 to 1, it has been given so far. */
+void table_set_progress(table *folded, double share);
 
 bool table_add(table *folded, mr_bytes key, uint64_t value, failure *why);
 

@@ -3,8 +3,8 @@
 #define RESULT_COLUMN_H
 
 #include "base/buffer.h"
+#include "base/copy.h"
 #include "base/hash.h"
-#include "result/copy.h"
 #include "result/h5_file.h"
 
 typedef enum cell_kind {

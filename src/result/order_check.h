@@ -3,7 +3,7 @@
 #define RESULT_ORDER_CHECK_H
 
 #include "base/buffer.h"
-#include "result/copy.h"
+#include "base/copy.h"
 #include "result/schema.h"
 
 /* Starts zeroed; free `last_key` afterwards. */

@@ -1,5 +1,5 @@
 /* Rows as `cat` prints them. */
-#include "result/copy.h"
+#include "base/copy.h"
 #include "result/number_text.h"
 #include "result/reader.h"
 

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/copy.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/varint.h"
-#include "result/copy.h"
 
 typedef struct block_header {
     uint64_t size;

@@ -1,9 +1,9 @@
 #include "result/string_heap.h"
 
 #include "base/array.h"
+#include "base/copy.h"
 #include "base/file.h"
 #include "base/quantity.h"
-#include "result/copy.h"
 
 enum {
     SMALLEST_COLLECTION = 4 * KIB, /* the format's rule */

@@ -5,7 +5,8 @@
 enum {
     FEW_ENTRIES = 24, /* insertion beats a radix pass up to here */
     FEW_KEYS = 6,     /* and whole comparisons beat loading new prefixes */
-    MOST_DIGIT_BITS = 16,
+    MOST_DIGIT_BITS = 13,
+    TAIL_BYTES = 3,
     /* Keys that differ a little at every depth would otherwise recurse once for every 7 bytes. */
     MOST_LEVELS = 24,
     PREFETCH_AHEAD = 16,
@@ -45,6 +46,19 @@ void sorter_release(sorter *sort)
     *sort = (sorter){0};
 }
 
+/* As bytes_prefix, for the three bytes after the first prefix. */
+static inline uint32_t tail_of(mr_bytes key)
+{
+    if (key.size <= PREFIX_BYTES) {
+        return 0;
+    }
+    size_t left = min_u64(key.size - PREFIX_BYTES, TAIL_BYTES + 1);
+    uint32_t ending;
+    memcpy(&ending, key.data + PREFIX_BYTES + left - sizeof ending, sizeof ending);
+    uint32_t bytes = __builtin_bswap32(ending) << (8 * (sizeof ending - left));
+    return (bytes & ~UINT32_C(0xff)) | (left > TAIL_BYTES ? PREFIX_BYTES + 1 : (uint32_t)left);
+}
+
 bool sorter_add(sorter *sort, mr_bytes records, failure *why)
 {
     const key_order order = *sort->order;
@@ -57,7 +71,8 @@ bool sorter_add(sorter *sort, mr_bytes records, failure *why)
         if (next == NULL || pair.key.size < least_key || entry == spare_of(sort)) {
             return fail(why, "intermediate records are malformed");
         }
-        *entry++ = (sort_entry){key_prefix(&order, pair.key), (uint32_t)(at - sort->base), false};
+        *entry++ = (sort_entry){
+            key_prefix(&order, pair.key), (uint32_t)(at - sort->base), {tail_of(pair.key)}};
         at = next;
     }
     sort->count = (size_t)(entry - sort->entries);
@@ -161,8 +176,9 @@ static void merge_sort(const sorter *sort, sort_entry *entries, size_t count)
 static void sort_by_comparing(const sorter *sort, sort_entry *entries, size_t count)
 {
     merge_sort(sort, entries, count);
-    for (size_t i = 1; i < count; i++) {
-        entries[i].repeats_key = mr_equal(key_of(sort, &entries[i - 1]), key_of(sort, &entries[i]));
+    for (size_t i = 0; i < count; i++) {
+        entries[i].repeats_key =
+            i > 0 && mr_equal(key_of(sort, &entries[i - 1]), key_of(sort, &entries[i]));
     }
 }
 
@@ -187,52 +203,64 @@ static size_t shared_depth(const sorter *sort, const sort_entry *entries, size_t
     return shared;
 }
 
-static void sort_from_depth(const sorter *sort, sort_entry *entries, size_t count, size_t depth,
-                            int level);
+static void sort_from_depth(const sorter *sort, sort_entry *entries, size_t count,
+                            size_t next_depth, int level);
 
 /* For keys that share their first `depth` bytes. */
 static void break_ties(const sorter *sort, sort_entry *entries, size_t count, size_t depth,
                        int level)
 {
+    if (level == 1) {
+        for (size_t i = 0; i < count; i++) {
+            entries[i].prefix = entries[i].tail;
+        }
+        sort_from_depth(sort, entries, count, depth + TAIL_BYTES, level);
+        return;
+    }
     if (level > MOST_LEVELS) {
         sort_by_comparing(sort, entries, count);
         return;
     }
-    if (count > FEW_KEYS || level > 1) {
+    for (size_t i = 0; i < min_u64(count, PREFETCH_AHEAD); i++) {
+        __builtin_prefetch(sort->base + entries[i].offset);
+    }
+    if (count > FEW_KEYS || level > 2) {
         depth = shared_depth(sort, entries, count, depth);
     }
     for (size_t i = 0; i < count; i++) {
         entries[i].prefix = bytes_prefix(key_of(sort, &entries[i]), depth);
     }
-    sort_from_depth(sort, entries, count, depth, level);
+    sort_from_depth(sort, entries, count, depth + PREFIX_BYTES, level);
 }
 
-/* The entries hold the prefixes of their keys at `depth`. */
-static void sort_from_depth(const sorter *sort, sort_entry *entries, size_t count, size_t depth,
-                            int level)
+static inline bool tails_settle_it(const sort_entry *entries, size_t count)
+{
+    uint32_t differences = 0;
+    for (size_t i = 1; i < count; i++) {
+        differences |= entries[i].tail ^ entries[0].tail;
+    }
+    return differences == 0 && prefix_ends_key(entries[0].tail);
+}
+
+/* The entries' prefixes cover their keys up to `next_depth`. */
+static void sort_from_depth(const sorter *sort, sort_entry *entries, size_t count,
+                            size_t next_depth, int level)
 {
     sort_by_prefix(sort, entries, count);
     bool prefix_is_key = type_is_number(sort->order->type);
-    size_t fetched = 0;
     for (size_t first = 0, end = 1; first < count; first = end++) {
         uint64_t prefix = entries[first].prefix;
         while (end < count && entries[end].prefix == prefix) {
             end++;
         }
-        if (end - first == 1) {
-            continue;
-        }
-        if (prefix_is_key || prefix_ends_key(prefix)) {
-            for (size_t i = first + 1; i < end; i++) {
-                entries[i].repeats_key = true;
+        if (end - first == 1 || prefix_is_key || prefix_ends_key(prefix) ||
+            (level == 0 && tails_settle_it(entries + first, end - first))) {
+            for (size_t i = first; i < end; i++) {
+                entries[i].repeats_key = i > first;
             }
-            continue;
+        } else {
+            break_ties(sort, entries + first, end - first, next_depth, level + 1);
         }
-        /* Ties come in crowds: fetch the records of the next ones while breaking this one. */
-        for (fetched = max_u64(fetched, end); fetched < min_u64(count, end + PREFETCH_AHEAD);) {
-            __builtin_prefetch(sort->base + entries[fetched++].offset);
-        }
-        break_ties(sort, entries + first, end - first, depth + PREFIX_BYTES, level + 1);
     }
 }
 
@@ -241,6 +269,6 @@ void sorter_sort(sorter *sort)
     if (sort->order->compare != NULL) {
         sort_by_comparing(sort, sort->entries, sort->count);
     } else {
-        sort_from_depth(sort, sort->entries, sort->count, 0, 0);
+        sort_from_depth(sort, sort->entries, sort->count, PREFIX_BYTES, 0);
     }
 }

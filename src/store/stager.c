@@ -72,16 +72,6 @@ static void lay_out(stager *stage, const page *fresh)
     }
 }
 
-static inline void copy_record(char *to, const char *from, size_t size)
-{
-    if (size > 16 && size <= 32) {
-        memcpy(to, from, 16);
-        memcpy(to + size - 16, from + size - 16, 16);
-    } else {
-        copy_field(to, mr_bytes_of(from, size));
-    }
-}
-
 bool stager_flush(stager *stage, failure *why)
 {
     if (stage->count == 0) {
@@ -101,7 +91,7 @@ bool stager_flush(stager *stage, failure *why)
         staged_record staged = *item;
         uint32_t place = shares[staged.partition].size;
         shares[staged.partition].size = place + staged.size;
-        copy_record(fresh.pieces + place, from, staged.size);
+        copy_field(fresh.pieces + place, from, staged.size);
         from += staged.size;
     }
 
@@ -116,22 +106,22 @@ bool stager_flush(stager *stage, failure *why)
     return store_add_page(stage->output, &fresh, why);
 }
 
-bool stager_add_when_full(stager *stage, uint32_t partition, record pair, failure *why)
+bool stager_add_when_full(stager *stage, uint32_t partition, const record *pair, failure *why)
 {
     if (!stager_flush(stage, why)) {
         return false;
     }
-    if (stager_has_room(stage, pair)) {
-        stager_append(stage, partition, pair);
+    if (stager_has_room(stage, *pair)) {
+        stager_append(stage, partition, *pair);
         return true;
     }
     page alone = {.segment = stage->segment, .entry_count = 1};
-    size_t size = sizeof(piece_header) + record_size(pair);
+    size_t size = sizeof(piece_header) + record_size(*pair);
     if (!store_reserve_page(stage->output, &alone, size, why)) {
         return false;
     }
     alone.entries[0] = (page_entry){partition, (uint32_t)size};
-    record_write(alone.pieces + sizeof(piece_header), pair);
+    record_write(alone.pieces + sizeof(piece_header), *pair);
     finish_piece(stage, alone.pieces, size, 1);
     return store_add_page(stage->output, &alone, why);
 }

@@ -39,7 +39,7 @@ void stager_release(stager *stage);
 bool stager_flush(stager *stage, failure *why);
 
 /* For stager_add alone. */
-bool stager_add_when_full(stager *stage, uint32_t partition, record pair, failure *why);
+bool stager_add_when_full(stager *stage, uint32_t partition, const record *pair, failure *why);
 
 static inline bool stager_has_room(const stager *stage, record pair)
 {
@@ -48,7 +48,8 @@ static inline bool stager_has_room(const stager *stage, record pair)
                (size_t)(stage->end - stage->next);
 }
 
-static inline void stager_append(stager *stage, uint32_t partition, record pair)
+static inline __attribute__((always_inline)) void stager_append(stager *stage, uint32_t partition,
+                                                                record pair)
 {
     char *start = stage->next;
     char *end = record_write(start, pair);
@@ -56,10 +57,11 @@ static inline void stager_append(stager *stage, uint32_t partition, record pair)
     stage->records[stage->count++] = (staged_record){partition, (uint32_t)(end - start)};
 }
 
-static inline bool stager_add(stager *stage, uint32_t partition, record pair, failure *why)
+static inline __attribute__((always_inline)) bool stager_add(stager *stage, uint32_t partition,
+                                                             record pair, failure *why)
 {
     if (__builtin_expect(!stager_has_room(stage, pair), 0)) {
-        return stager_add_when_full(stage, partition, pair, why);
+        return stager_add_when_full(stage, partition, &(record){pair.key, pair.value}, why);
     }
     stager_append(stage, partition, pair);
     return true;

@@ -7,8 +7,10 @@
 
 static void enter_page(const store *output, const page *item, store_cursor *place)
 {
-    size_t low = 0;
-    for (size_t high = item->entry_count; low < high;) {
+    /* Most pages lack few partitions, which leaves little to search. */
+    size_t absent = output->partitions - item->entry_count;
+    size_t low = place->partition - min_u64(place->partition, absent);
+    for (size_t high = min_u64(item->entry_count, place->partition); low < high;) {
         size_t middle = low + (high - low) / 2;
         if (item->entries[middle].partition < place->partition) {
             low = middle + 1;

@@ -32,8 +32,9 @@ bool combiner_flush(combiner *combining, failure *why)
     return task_end(&task, MR_COMBINE);
 }
 
-bool combiner_take(void *context, record pair, failure *why)
+bool combiner_take(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
+    record pair = {key, value};
     combiner *combining = context;
     size_t room = batch_size(combining);
     size_t size = record_size(pair);
@@ -43,7 +44,7 @@ bool combiner_take(void *context, record pair, failure *why)
         return false;
     }
     if (size > room) {
-        return combining->sink.take(combining->sink.context, pair, why);
+        return combining->sink.take(combining->sink.context, pair.key, pair.value, why);
     }
     if (combining->count == 0 && !region_ensure(&combining->batch, room, why)) {
         return false;

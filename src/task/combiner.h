@@ -18,7 +18,7 @@ typedef struct combiner {
 } combiner;
 
 /* A record_sink, whose context is the combiner. */
-bool combiner_take(void *context, record pair, failure *why);
+bool combiner_take(void *context, mr_bytes key, mr_bytes value, failure *why);
 bool combiner_flush(combiner *combining, failure *why);
 
 /* Forgets its records, and gives back its memory until it is next used. */

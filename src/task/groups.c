@@ -46,10 +46,10 @@ static inline bool read_folded(mr_values *values)
         return false;
     }
     mr_bytes key = keep(values, &values->folded_key, values->ahead.key);
-    values->total = load_u64(values->ahead.value.data);
+    values->total = fold_unpack(values->ahead.value);
     while ((values->has_ahead = sorted_next(values->records, &values->ahead, why)) &&
            repeats(values, values->ahead, key)) {
-        if (!fold_into(values->folding, &values->total, load_u64(values->ahead.value.data))) {
+        if (!fold_into(values->folding, &values->total, fold_unpack(values->ahead.value))) {
             return fold_overflowed(why);
         }
     }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "base/hash.h"
+#include "base/hash_key.h"
 #include "base/random.h"
 #include "store/stager.h"
 #include "task/combiner.h"
@@ -27,6 +27,7 @@ struct mapper {
 
     bool segment_is_open;
     ledger book;
+    uint64_t bytes_mapped;
     input_place place;
     const record_filter *filter;
     uint64_t records_reached;
@@ -39,53 +40,54 @@ static input_place current_place(const mapper *mapping)
                          mapping->place.position + mapping->task.record_offset};
 }
 
-static bool stage_by_hash(void *context, record pair, failure *why)
+static bool stage_by_hash(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     mapper *mapping = context;
-    uint64_t hash = hash_bytes(key_group(&mapping->order, pair.key), 0);
-    return stager_add(&mapping->stage, (uint32_t)scale_below(hash, mapping->stage.partitions), pair,
-                      why);
+    uint64_t hash = hash_key(key_group(&mapping->order, key));
+    return stager_add(&mapping->stage, (uint32_t)scale_below(hash, mapping->stage.partitions),
+                      (record){key, value}, why);
 }
 
-static bool stage_by_range(void *context, record pair, failure *why)
+static bool stage_by_range(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     mapper *mapping = context;
     return stager_add(&mapping->stage,
-                      ranges_find(mapping->key_ranges, pair.key, current_place(mapping)), pair,
-                      why);
+                      ranges_find(mapping->key_ranges, key, current_place(mapping)),
+                      (record){key, value}, why);
 }
 
-static bool stage_by_split(void *context, record pair, failure *why)
+static bool stage_by_split(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     mapper *mapping = context;
     const pass *shared = mapping->shared;
     return stager_add(&mapping->stage,
                       partition_of_split(mapping->place.split, shared->splits, shared->partitions),
-                      pair, why);
+                      (record){key, value}, why);
 }
 
-static bool stage_by_partitioner(void *context, record pair, failure *why)
+static bool stage_by_partitioner(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     mapper *mapping = context;
     const mr_job *job = mapping->shared->job;
     uint32_t partitions = mapping->stage.partitions;
-    uint32_t partition = job->partitioner(job->state, pair.key, partitions);
+    uint32_t partition = job->partitioner(job->state, key, partitions);
     if (partition >= partitions) {
         return fail(why, "the partitioner chose %" PRIu32 ", but there are %" PRIu32 " partitions",
                     partition, partitions);
     }
-    return stager_add(&mapping->stage, partition, pair, why);
+    return stager_add(&mapping->stage, partition, (record){key, value}, why);
 }
 
-static bool take_sample(void *context, record pair, failure *why)
+static bool take_sample(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
+    (void)value;
     mapper *mapping = context;
-    return sampler_offer(&mapping->sampling, pair.key, current_place(mapping), why);
+    return sampler_offer(&mapping->sampling, key, current_place(mapping), why);
 }
 
-static bool throw_away(void *context, record pair, failure *why)
+static bool throw_away(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
-    (void)context, (void)pair, (void)why;
+    (void)context, (void)key, (void)value, (void)why;
     return true;
 }
 
@@ -192,6 +194,11 @@ static bool map_block(void *context, const input_block *block)
     }
     if (mapping->filter != NULL && !filter_admits(mapping, block)) {
         return task_goes_on(task);
+    }
+    mapping->bytes_mapped += block->bytes.size + block->value.size;
+    if (task->folded != NULL) {
+        table_set_progress(task->folded, (double)mapping->bytes_mapped /
+                                             (double)(mapping->shared->bytes_per_rank + 1));
     }
     task->block = block;
     task->record_offset = 0;

@@ -14,6 +14,7 @@ typedef struct pass {
     const settings *chosen;
     uint32_t splits;
     uint32_t partitions;
+    uint64_t bytes_per_rank; /* of input, if all take an equal share */
     bool only_samples;
     mr_bytes boundaries; /* for MR_TOTAL_ORDER */
 

@@ -26,9 +26,9 @@ static bool emits_own_rows(const mr_job *job)
            job->has_result_types;
 }
 
-static bool write_row(void *context, record pair, failure *why)
+static bool write_row(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
-    return part_writer_add(context, pair.key, pair.value, why);
+    return part_writer_add(context, key, value, why);
 }
 
 static bool prepare_to_write_parts(reducer *reducing, failure *why)

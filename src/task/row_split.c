@@ -15,15 +15,15 @@ void row_split_encode(const char *path, const part_summary *summary, buffer *out
     part_summary_encode(summary, out);
 }
 
-static bool deliver_row(void *context, record pair, failure *why)
+static bool deliver_row(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     (void)why;
     row_delivery *to = context;
     input_block *block = &to->block;
     bool wanted = true;
     if (to->stride == 1 || block->position % to->stride == 0) {
-        block->bytes = pair.key;
-        block->value = pair.value;
+        block->bytes = key;
+        block->value = value;
         wanted = to->request->take(to->request->context, block);
         block->starts_file = false;
     }

@@ -74,8 +74,9 @@ bool stash_begin(stash *rows, uint32_t partition, const char *path, failure *why
                         : region_ensure(&rows->memory, rows->memory_limit, why);
 }
 
-bool stash_add(void *context, record pair, failure *why)
+bool stash_add(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
+    record pair = {key, value};
     stash *rows = context;
     rows->rows++;
     if (rows->writer.file == NULL) {
@@ -139,7 +140,7 @@ static bool read_run(const scratch *file, run source, record_sink sink, failure 
     run_reader reader;
     bool wanted = run_reader_open(&reader, file, source, why);
     for (record pair; wanted && run_reader_next(&reader, &pair, why);) {
-        wanted = sink.take(sink.context, pair, why);
+        wanted = sink.take(sink.context, pair.key, pair.value, why);
     }
     run_reader_close(&reader);
     return !failure_is_set(why);
@@ -158,7 +159,7 @@ bool stash_read(const stash *rows, uint32_t partition, record_sink sink, failure
     for (size_t at = found->start; at < found->end;) {
         record pair = record_at(rows->memory.data + at);
         at += record_size(pair);
-        if (!sink.take(sink.context, pair, why)) {
+        if (!sink.take(sink.context, pair.key, pair.value, why)) {
             return true;
         }
     }
@@ -176,9 +177,9 @@ bool stash_read_file(const char *path, const part_summary *summary, record_sink 
     return ok;
 }
 
-static bool ignore_row(void *context, record pair, failure *why)
+static bool ignore_row(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
-    (void)context, (void)pair, (void)why;
+    (void)context, (void)key, (void)value, (void)why;
     return true;
 }
 

@@ -16,7 +16,7 @@ void stash_free(stash *rows);
 bool stash_begin(stash *rows, uint32_t partition, const char *path, failure *why);
 
 /* A record_sink, whose context is the stash. */
-bool stash_add(void *context, record pair, failure *why);
+bool stash_add(void *context, mr_bytes key, mr_bytes value, failure *why);
 
 /* Gives the rows' count and size, and how many bytes went to scratch. A file is not synced. */
 bool stash_end(stash *rows, part_summary *summary, uint64_t *spilled, failure *why);

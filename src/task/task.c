@@ -101,7 +101,7 @@ void mr_emit(mr_task *task, mr_bytes key, mr_bytes value)
     } else if (task->folded != NULL && value.data != NULL) {
         table_add(task->folded, key, load_u64(value.data), task->why);
     } else {
-        task->sink.take(task->sink.context, (record){key, value}, task->why);
+        task->sink.take(task->sink.context, key, value, task->why);
     }
 }
 

@@ -92,6 +92,7 @@ static bool read_plan(const worker *self, pass_state *state, mr_bytes encoded, f
                            .chosen = &context->chosen,
                            .splits = plan.splits,
                            .partitions = plan.partitions,
+                           .bytes_per_rank = plan.bytes_per_rank,
                            .only_samples = plan.only_samples,
                            .boundaries = plan.boundaries,
                            .round = plan.round,

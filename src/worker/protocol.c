@@ -45,6 +45,7 @@ void pass_plan_encode(const pass_plan *plan, buffer *out)
     buffer_put_bytes(out, plan->globals);
     buffer_put_u64(out, plan->splits);
     buffer_put_u64(out, plan->partitions);
+    buffer_put_u64(out, plan->bytes_per_rank);
     buffer_put_u64(out, plan->only_samples);
     buffer_put_bytes(out, plan->boundaries);
     buffer_put_string(out, plan->checkpoint_folder);
@@ -62,6 +63,7 @@ bool pass_plan_decode(mr_bytes encoded, pass_plan *plan, failure *why)
     plan->globals = cursor_bytes(&in);
     plan->splits = cursor_u32(&in);
     plan->partitions = cursor_u32(&in);
+    plan->bytes_per_rank = cursor_u64(&in);
     plan->only_samples = cursor_u32(&in) != 0;
     plan->boundaries = cursor_bytes(&in);
     plan->checkpoint_folder = cursor_string(&in);

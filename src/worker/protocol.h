@@ -77,6 +77,7 @@ typedef struct pass_plan {
     mr_bytes globals;
     uint32_t splits;
     uint32_t partitions;
+    uint64_t bytes_per_rank;
     bool only_samples;
     mr_bytes boundaries;
     const char *checkpoint_folder; /* "" unless the pass saves its parts or rows */

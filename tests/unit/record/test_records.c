@@ -65,19 +65,63 @@ static void tally_add(tally *model, uint64_t number, int64_t value)
     }
 }
 
-static bool tally_take(void *context, record pair, failure *why)
+static bool tally_take(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
-    static char key[21000];
+    static char wanted[21000];
     uint64_t number = 0;
-    for (size_t i = 0; i < pair.key.size && pair.key.data[i] != '.'; i++) {
-        number = number * 10 + (uint64_t)(pair.key.data[i] - '0');
+    for (size_t i = 0; i < key.size && key.data[i] != '.'; i++) {
+        number = number * 10 + (uint64_t)(key.data[i] - '0');
     }
-    if (number >= MOST_KEYS || !mr_equal(pair.key, numbered_key(number, key))) {
+    if (number >= MOST_KEYS || !mr_equal(key, numbered_key(number, wanted))) {
         return fail(why, "a key was changed");
     }
-    tally_add(context, number, mr_as_int(pair.value));
+    tally_add(context, number, (int64_t)fold_unpack(value));
     return true;
 }
+
+START_TEST(packed_numbers_come_back_whole)
+{
+    for (int bit = 0; bit < 64; bit++) {
+        uint64_t power = UINT64_C(1) << bit;
+        const uint64_t numbers[] = {power, power - 1, ~power, ~power + 1};
+        for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+            mr_bytes packed = fold_pack((fold){MR_SUM, MR_INT64}, &numbers[i]);
+            assert_quietly(fold_unpack(packed) == numbers[i] && packed.size <= (size_t)bit / 8 + 2);
+            assert_quietly(fold_unpack(fold_pack((fold){MR_SUM, MR_DOUBLE}, &numbers[i])) ==
+                           numbers[i]);
+        }
+    }
+}
+END_TEST
+
+static bool count_pair(void *context, mr_bytes key, mr_bytes value, failure *why)
+{
+    (void)key, (void)why;
+    uint64_t *pairs_and_sum = context;
+    pairs_and_sum[0]++;
+    pairs_and_sum[1] += fold_unpack(value);
+    return true;
+}
+
+START_TEST(the_table_grows_only_for_keys_that_will_repeat)
+{
+    const uint64_t keys = 4000000;
+    uint64_t population = _i == 0 ? keys / 8 : 10 * keys;
+    uint64_t passed[2] = {0, 0};
+    uint64_t seed = 1;
+    table *folded = table_new((fold){MR_SUM, MR_INT64}, (size_t)4 << 30,
+                              (record_sink){count_pair, passed}, &cause);
+    for (uint64_t i = 1; i <= keys; i++) {
+        uint64_t key = random_below(&seed, population);
+        table_set_progress(folded, (double)i / (double)keys);
+        assert_quietly(table_add(folded, mr_bytes_of(&key, sizeof key), 1, &cause));
+    }
+    ck_assert(_i == 0 ? passed[0] == 0 : passed[0] > keys / 10 * 9);
+    assert_ok(table_drain(folded, &cause));
+    ck_assert_uint_eq(passed[1], keys);
+    table_free(folded);
+}
+END_TEST
 
 START_TEST(the_table_folds_as_a_plain_array_does)
 {
@@ -161,6 +205,8 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, packed_numbers_come_back_whole);
+    tcase_add_loop_test(tests, the_table_grows_only_for_keys_that_will_repeat, 0, 2);
     tcase_add_test(tests, records_survive_the_codec_and_no_cut_one_parses);
     tcase_add_loop_test(tests, the_table_folds_as_a_plain_array_does, 0, 12);
     tcase_add_loop_test(tests, ranges_keep_the_order_and_share_the_keys_evenly, 0, 2 * SHAPE_COUNT);

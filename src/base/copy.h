@@ -1,6 +1,6 @@
 /* Copying keys and values on hot paths. */
-#ifndef RESULT_COPY_H
-#define RESULT_COPY_H
+#ifndef BASE_COPY_H
+#define BASE_COPY_H
 
 #include <string.h>
 

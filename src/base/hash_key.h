@@ -1,0 +1,16 @@
+/* hash_bytes with seed 0, for loops in which a call would cost as much as the hash of a short key.
+ */
+#ifndef BASE_HASH_KEY_H
+#define BASE_HASH_KEY_H
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/hash.h"
+
+static inline uint64_t hash_key(mr_bytes key)
+{
+    return key.size <= 16 ? XXH3_64bits(key.data, key.size) : hash_bytes(key, 0);
+}
+
+#endif
