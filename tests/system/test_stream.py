@@ -249,6 +249,23 @@ def test_nothing_outlives_the_job(millrace, started, options, number):
     wait_until(lambda: not survivors(started), timeout=20)
 
 
+def test_the_commands_of_a_lost_rank_end_while_the_job_goes_on(millrace, started):
+    Path("in").write_bytes(b"b\na\n")
+    command = DAEMON + "; until test -e go; do sleep 0.05; done; cat"
+    job = millrace.start("stream", "--map", command, "--split-size=2", "--no-backup-tasks", "in",
+                         "-o", "out", "--stats=stats.json", ranks=2)
+    wait_until(lambda: len(started()) == 2)
+    parents = {pid: parent for pid, parent, _ in living_processes()}
+    [pids] = [pids for pids in started()
+              if b"COMM_WORLD_RANK=1" in Path(f"/proc/{parents[pids[2]]}/environ").read_bytes()]
+    os.kill(parents[pids[2]], signal.SIGKILL)
+    wait_until(lambda: not survivors(started) & set(pids), timeout=20)
+    Path("go").touch()
+    job.wait()
+    assert read_rows("out") == [(b"a", None), (b"b", None)]
+    assert json.loads(Path("stats.json").read_text())["workers_lost"] == 1
+
+
 def test_a_killed_keeper_fails_only_the_attempt(stream, started):
     command = "if mkdir once; then sleep 600 & echo $$ $! >started; kill -9 $PPID; wait; fi; cat"
     assert stream("--map", command).stdout == b"a\t2\nb\t1\n"
