@@ -13,9 +13,13 @@ enum {
 
 /* A line is noise if it holds both texts of a pair. */
 static const char *const DEAD_PEER_NOISE[][2] = {
-    {"] Read -1, expected ", "errno = 3"},    {"NBC_Progress: an error ", "aborting the schedule"},
-    {"[warn] Epoll ", "Bad file descriptor"}, {"mca_btl_tcp_", "Connection reset by peer"},
-    {"mca_btl_tcp_", "Broken pipe"},          {"mca_btl_tcp_", "invalid connection state"},
+    {"] Read -1, expected ", "errno = 3"},
+    {"NBC_Progress: an error ", "aborting the schedule"},
+    {"[warn] Epoll ", "Bad file descriptor"},
+    {"mca_btl_tcp_", "Connection reset by peer"},
+    {"mca_btl_tcp_", "Broken pipe"},
+    {"mca_btl_tcp_", "Bad file descriptor"},
+    {"mca_btl_tcp_", "invalid connection state"},
 };
 
 relay relay_open(bool wanted)

@@ -7,6 +7,7 @@
 
 struct exchange_requests {
     comm *ranks;
+    bool is_collective;
     int count;
     MPI_Request items[];
 };
@@ -14,6 +15,19 @@ struct exchange_requests {
 enum {
     ARRAYS = 4
 };
+
+/* Where Open MPI 5 learns of a death, as it does over TCP, its collective frees sends that are
+ * still under way, and aborts the job when they end. The same sends are safe in our own hands. */
+static bool collective_outlives_a_death(void)
+{
+#if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION >= 5
+    const char *transports = getenv("OMPI_MCA_btl");
+    return getenv("OMPI_MCA_mpi_ft_enable") == NULL ||
+           (transports != NULL && strcmp(transports, "self,sm") == 0);
+#else
+    return true;
+#endif
+}
 
 bool exchange_init(exchange *swap, comm *ranks, failure *why)
 {
@@ -27,6 +41,7 @@ bool exchange_init(exchange *swap, comm *ranks, failure *why)
         return false;
     }
     requests->ranks = ranks;
+    requests->is_collective = collective_outlives_a_death();
     *swap = (exchange){.send = {.counts = arrays, .offsets = arrays + size},
                        .receive = {.counts = arrays + 2 * size, .offsets = arrays + 3 * size},
                        .requests = requests};
@@ -69,7 +84,7 @@ bool exchange_begin(exchange *swap, uint32_t wave, failure *why)
     struct exchange_requests *requests = swap->requests;
     const comm *ranks = requests->ranks;
     requests->count = 0;
-    if (ranks->size == 1 || ranks->any_lost) {
+    if (ranks->size == 1 || ranks->any_lost || !requests->is_collective) {
         return ranks->size == 1 || begin_among_survivors(swap, wave, why);
     }
     requests->count = 1;

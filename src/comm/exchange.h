@@ -2,7 +2,7 @@
  *
  * It is MPI_Ialltoallv while every rank lives. After a loss the survivors use plain sends and
  * receives with fresh tags: making them a new communicator is itself a blocking collective, which
- * the next loss would hang. */
+ * the next loss would hang. Open MPI 5 over a network uses them from the start. */
 #ifndef COMM_EXCHANGE_H
 #define COMM_EXCHANGE_H
 

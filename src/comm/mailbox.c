@@ -101,7 +101,8 @@ mailbox *mailbox_for_master(comm *ranks, mailbox *local, failure *why)
     return box;
 }
 
-/* Returns whether MPI is done with the request's buffer. */
+/* Returns whether MPI is done with the request's buffer. A send that was freed and then fails
+ * would abort the job. */
 static bool withdraw(MPI_Request *request, bool is_receive)
 {
     if (*request == MPI_REQUEST_NULL) {
@@ -111,7 +112,7 @@ static bool withdraw(MPI_Request *request, bool is_receive)
     if (is_receive) {
         MPI_Cancel(request);
     }
-    if (MPI_Test(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done) {
+    if (MPI_Test(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done && is_receive) {
         MPI_Request_free(request);
     }
     return done;

@@ -43,6 +43,7 @@ static rule rules[MOST_RULES];
 static size_t rule_count;
 static long my_rank;
 static bool sums;
+static bool used_collective;
 static uint64_t calls_in_attempt;
 
 static void nap(double seconds)
@@ -130,16 +131,23 @@ int MPI_Ialltoallv(const void *sendbuf, const int sendcounts[], const int sdispl
 {
     int code = PMPI_Ialltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls,
                                recvtype, comm, request);
+    used_collective = true;
     reach("shuffle", NULL);
     return code;
 }
 
-/* Tags 0 and 1 carry orders and answers, and the rest the shuffle among survivors. */
+/* Tags 0 and 1 carry orders and answers, and the rest a shuffle without the collective. Recovery
+ * follows the first rule. */
 int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
               MPI_Request *request)
 {
     int code = PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
-    if (tag > 1) {
+    int size = 1;
+    MPI_Comm_size(comm, &size);
+    if (tag > 1 && !used_collective && dest == (my_rank + 1) % size) {
+        reach("shuffle", NULL);
+    }
+    if (tag > 1 && access("marks/0-0", F_OK) == 0) {
         reach("recovery", NULL);
     }
     return code;

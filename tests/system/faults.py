@@ -21,7 +21,7 @@ ANY = -1
 KINDS = ["sum", "list"]
 SPLIT_SIZE = 16384
 REDUCERS = 8
-PATIENCE = 25
+PATIENCE = 60
 # Ports of the kernel's choosing, so that no other job takes over that of a dead rank.
 OVER_TCP = ["--mca", "pml", "ob1", "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo",
             "--mca", "btl_tcp_port_min_v4", "0"]

@@ -69,7 +69,7 @@ def test_copies_that_differ_are_refused(program, hosts, difference):
 def test_another_holder_takes_over(program, hosts, kind, place, action):
     job = spread(program, [[0], [1, 2], [1]], kind)
     start(job, hosts, "--worker-timeout", 3, "--no-backup-tasks",
-          faults=[fault(place, action, rank=3), fault("map", "kill", rank=1), *PACED])
+          faults=[fault("map", "kill", rank=1), fault(place, action, rank=3), *PACED])
     said = job.succeed()
     assert sorted(line.split(":")[1] for line in said) == [
         " lost rank 1 on host1", " lost rank 3 on host2"], said
