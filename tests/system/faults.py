@@ -109,7 +109,8 @@ class Job:
         """Returns the lines of standard error, having checked that no process is left."""
         finished = self.running.wait(status, timeout=PATIENCE)
         wait_until(lambda: not self.running.pids(), timeout=10)
-        return finished.stderr.splitlines()
+        # mpirun warns when it loses a harmless race with the agent that it starts for a host.
+        return [line for line in finished.stderr.splitlines() if "Warning: setpgid" not in line]
 
     def succeed(self, lines=None):
         """Checks the rows, the counters, and that nothing else is left."""
