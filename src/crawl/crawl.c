@@ -93,9 +93,9 @@ static json_t *counters_json(crawl_tally tally)
                      "unvisited", (json_int_t)tally.unvisited);
 }
 
-static bool add_to_part(void *writer, record row, failure *why)
+static bool add_to_part(void *writer, mr_bytes key, mr_bytes value, failure *why)
 {
-    return part_writer_add(writer, row.key, row.value, why);
+    return part_writer_add(writer, key, value, why);
 }
 
 bool crawl_commit(crawl *self, failure *why)

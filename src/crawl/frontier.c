@@ -67,8 +67,7 @@ static void add_row(frontier *self, uint64_t number, const page_report *report)
 {
     const char *url = load_url(self, number);
     if (failure_is_set(self->why) ||
-        !self->rows.take(self->rows.context, (record){mr_string(url), report->content},
-                         self->why)) {
+        !self->rows.take(self->rows.context, mr_string(url), report->content, self->why)) {
         return;
     }
     if (number < self->path.seed_count) {

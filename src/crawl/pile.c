@@ -24,7 +24,7 @@ static bool pour(sorted_records rows, record_sink to, failure *why)
 {
     bool ok = true;
     for (record row; ok && sorted_next(&rows, &row, why);) {
-        ok = to.take(to.context, row, why);
+        ok = to.take(to.context, row.key, row.value, why);
     }
     return ok && !failure_is_set(why);
 }
@@ -43,8 +43,9 @@ static bool pour_held(pile *self, record_sink to, failure *why)
     return pour(sorted_from_sorter(&self->sort), to, why);
 }
 
-static bool add_to_run(void *writer, record row, failure *why)
+static bool add_to_run(void *writer, mr_bytes key, mr_bytes value, failure *why)
 {
+    record row = {key, value};
     return run_writer_add(writer, row, why);
 }
 
@@ -62,8 +63,9 @@ static bool spill(pile *self, failure *why)
     return ok;
 }
 
-bool pile_add(void *context, record row, failure *why)
+bool pile_add(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
+    record row = {key, value};
     pile *self = context;
     size_t size = record_size(row);
     size_t needed = self->held.size + size + (self->held_count + 1) * SORT_BYTES_PER_RECORD;

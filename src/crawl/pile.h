@@ -21,7 +21,7 @@ pile pile_make(size_t memory, const char *folder);
 void pile_free(pile *self);
 
 /* For a record_sink, whose context is the pile. */
-bool pile_add(void *context, record row, failure *why);
+bool pile_add(void *context, mr_bytes key, mr_bytes value, failure *why);
 
 /* Hands all rows to `to`, in order. */
 bool pile_drain(pile *self, record_sink to, failure *why);

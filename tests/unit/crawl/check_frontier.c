@@ -58,12 +58,12 @@ static size_t page_of(const char *url)
     return strtoul(strrchr(url, '/') + 1, NULL, 10);
 }
 
-static bool take_row(void *context, record row, failure *why)
+static bool take_row(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
-    bool *has_row = &((world *)context)->has_row[page_of(row.key.data)];
+    bool *has_row = &((world *)context)->has_row[page_of(key.data)];
     bool is_first = !*has_row;
     *has_row = true;
-    return is_first || fail(why, "%s has two rows", row.key.data);
+    return is_first || fail(why, "%s has two rows", key.data);
 }
 
 static void take_request(world *self)

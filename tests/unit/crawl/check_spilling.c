@@ -57,11 +57,11 @@ START_TEST(a_scratch_folder_that_fails_is_named)
 }
 END_TEST
 
-static bool expect_next(void *context, record row, failure *why)
+static bool expect_next(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     uint64_t *seen = context;
     buffer name = {0};
-    bool ok = mr_equal(row.key, name_of((*seen)++, &name)) && mr_equal(row.value, row.key);
+    bool ok = mr_equal(key, name_of((*seen)++, &name)) && mr_equal(value, key);
     buffer_free(&name);
     return ok || fail(why, "a row is out of place");
 }
