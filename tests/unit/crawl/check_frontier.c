@@ -60,6 +60,7 @@ static size_t page_of(const char *url)
 
 static bool take_row(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
+    (void)value;
     bool *has_row = &((world *)context)->has_row[page_of(key.data)];
     bool is_first = !*has_row;
     *has_row = true;

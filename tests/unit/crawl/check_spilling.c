@@ -72,7 +72,7 @@ START_TEST(rows_leave_in_order)
     buffer name = {0};
     for (uint64_t i = 0; i < COUNT; i++) {
         mr_bytes key = name_of(i * STRIDE % COUNT, &name);
-        assert_quietly(pile_add(&rows, (record){key, key}, &cause) && rows.held.size <= 64 * KIB);
+        assert_quietly(pile_add(&rows, key, key, &cause) && rows.held.size <= 64 * KIB);
     }
     uint64_t seen = 0;
     assert_ok(pile_drain(&rows, (record_sink){expect_next, &seen}, &cause));
