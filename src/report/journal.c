@@ -63,9 +63,8 @@ void journal_enter(journal *log, run_phase phase)
 
 stage_figures journal_stage_figures(const journal *log)
 {
-    return (stage_figures){log->splits,         log->partitions,
-                           log->splits_resumed, log->partitions_resumed,
-                           log->expected_bytes, log->output_rows};
+    return (stage_figures){log->splits, log->partitions, log->splits_resumed,
+                           log->partitions_resumed, log->expected_bytes};
 }
 
 stage_figures journal_sum_stages(const journal *log)
@@ -76,7 +75,6 @@ stage_figures journal_sum_stages(const journal *log)
     sums.splits_resumed += log->splits_resumed;
     sums.partitions_resumed += log->partitions_resumed;
     sums.expected_bytes += log->expected_bytes;
-    sums.output_rows += log->output_rows;
     return sums;
 }
 
@@ -103,6 +101,7 @@ void journal_begin_stage(journal *log, const char *name, uint32_t round)
                                .start = is_first ? 0 : journal_now(log),
                                .first_attempt = log->attempt_count,
                                .shuffled_before = log->shuffled_bytes};
+    memcpy(log->stage.phase_seconds_before, log->phase_seconds, sizeof log->phase_seconds);
     snprintf(log->stage.name, sizeof log->stage.name, "%s", name != NULL ? name : "");
     free(log->done.mapped_by);
     log->done = (stage_progress){0};
@@ -154,6 +153,7 @@ bool journal_add_attempt(journal *log, attempt_entry entry, failure *why)
 
 static void count_success(journal *log, const attempt_entry *entry)
 {
+    log->done.last_success = entry->end;
     if (entry->kind == ATTEMPT_SAMPLE) {
         log->done.splits_sampled++;
     } else if (entry->kind == ATTEMPT_REDUCE) {

@@ -67,20 +67,20 @@ typedef struct phase_change {
 /* A stage is one pass of map and reduce. */
 typedef struct stage_entry {
     char name[STAGE_NAME_SIZE]; /* empty in a job that names no stages */
-    uint32_t round;             /* from 1, or 0 for a stage that is not repeated */
+    uint32_t round;             /* how often it has run before */
     double start;
     size_t first_attempt;
     uint64_t shuffled_before;
+    double phase_seconds_before[PHASE_ENDED];
 } stage_entry;
 
-/* What a stage, or several together, had to do and gave. */
+/* What a stage, or several together, had to do. */
 typedef struct stage_figures {
     uint64_t splits;
     uint64_t partitions;
     uint64_t splits_resumed;
     uint64_t partitions_resumed;
     uint64_t expected_bytes;
-    uint64_t output_rows;
 } stage_figures;
 
 typedef struct past_stage {
@@ -95,6 +95,7 @@ typedef struct stage_progress {
     uint32_t splits_mapped;
     uint64_t bytes_mapped;
     uint64_t bytes_reduced;
+    double last_success;
 } stage_progress;
 
 typedef struct journal {
@@ -174,11 +175,5 @@ bool journal_lose_rank(journal *log, uint32_t rank, const char *cause, failure *
 
 /* `sources` is the bytes that came from each rank. */
 void journal_add_shuffle(journal *log, uint32_t receiver, mr_bytes sources);
-
-/* The figures of --stats. `why` is how the job ended. */
-bool journal_save_stats(const journal *log, const failure *ending, const char *path, failure *why);
-
-/* Says in a line or two what a successful job did. */
-void journal_say_summary(const journal *log, const char *output);
 
 #endif

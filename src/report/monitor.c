@@ -6,60 +6,162 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "job/job.h"
+#include "report/live_page.h"
+#include "report/progress.h"
+#include "report/stats.h"
 
 struct monitor {
     const mr_job *job;
     const settings *chosen;
     const journal *log;
+    progress line;
+    live_page *page; /* or NULL */
+    bool files_are_open;
 };
 
 monitor *monitor_new(const mr_job *job, const settings *chosen, const journal *log, failure *why)
 {
     monitor *watcher = array_new(1, sizeof *watcher, why);
-    if (watcher != NULL) {
-        *watcher = (monitor){job, chosen, log};
+    if (watcher == NULL) {
+        return NULL;
+    }
+    *watcher = (monitor){.job = job, .chosen = chosen, .log = log};
+    if (chosen->report != NULL && (watcher->page = live_page_new(job, chosen, log, why)) == NULL) {
+        monitor_free(watcher);
+        return NULL;
     }
     return watcher;
 }
 
 void monitor_free(monitor *watcher)
 {
-    free(watcher);
+    if (watcher != NULL) {
+        progress_release(&watcher->line);
+        live_page_free(watcher->page);
+        free(watcher);
+    }
 }
 
-static bool check_writable(const char *option_name, const char *path, failure *why)
+static bool is_same_file(const char *path, const char *other)
 {
+    struct stat one;
+    struct stat two;
+    return other != NULL && stat(path, &one) == 0 && stat(other, &two) == 0 &&
+           one.st_dev == two.st_dev && one.st_ino == two.st_ino;
+}
+
+/* Also where neither exists yet. */
+static bool is_same_place(const char *path, const char *parent, const char *other)
+{
+    failure ignored = {0};
+    char *other_parent = other != NULL ? path_parent(other, &ignored) : NULL;
+    bool same = other_parent != NULL && is_same_file(parent, other_parent) &&
+                strcmp(basename(path), basename(other)) == 0;
+    free(other_parent);
+    return same;
+}
+
+static bool is_named_input(const monitor *watcher, const char *path)
+{
+    const string_list *inputs = &watcher->job->inputs;
+    bool found = is_same_file(path, watcher->chosen->selection.files_from);
+    for (size_t i = 0; !found && i < inputs->count; i++) {
+        found = is_same_file(path, inputs->items[i]);
+    }
+    return found;
+}
+
+/* The file is replaced by a rename, which would destroy whatever else has its name. */
+static bool check_file(const monitor *watcher, const char *name, const char *path,
+                       const char *other_file, failure *why)
+{
+    const char *output = watcher->chosen->output.path;
     struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
-        return refuse(why, "--%s %s is a folder", option_name, path);
+    if (lstat(path, &status) == 0) {
+        if (!S_ISREG(status.st_mode)) {
+            return refuse(why, "--%s %s is %s", name, path,
+                          S_ISDIR(status.st_mode) ? "a folder" : "a link or a device: name a file");
+        }
+        if (is_named_input(watcher, path)) {
+            return refuse(why, "--%s %s is an input", name, path);
+        }
     }
     char *parent = path_parent(path, why);
-    bool ok = parent != NULL && (access(parent, W_OK | X_OK) == 0 ||
-                                 refuse_errno(why, "--%s: cannot write %s", option_name, path));
+    bool ok = parent != NULL &&
+              (access(parent, W_OK | X_OK) == 0 ||
+               refuse_errno(why, "--%s: cannot write %s", name, path)) &&
+              (!(is_same_file(parent, output) || is_same_place(path, parent, output)) ||
+               refuse(why, "--%s %s must lie outside the output", name, path)) &&
+              (!is_same_place(path, parent, other_file) ||
+               refuse(why, "--stats and --report both name %s", path));
     free(parent);
     return ok;
 }
 
 bool monitor_open_files(monitor *watcher, failure *why)
 {
-    const settings *chosen = watcher->chosen;
-    return chosen->stats == NULL || check_writable("stats", chosen->stats, why);
+    const char *stats = watcher->chosen->stats;
+    const char *report = watcher->chosen->report;
+    failure trouble = {0};
+    watcher->files_are_open =
+        (stats == NULL || check_file(watcher, "stats", stats, report, why)) &&
+        (report == NULL || (check_file(watcher, "report", report, NULL, why) &&
+                            (live_page_open(watcher->page, &trouble) ||
+                             refuse(why, "--report: %s", trouble.message))));
+    return watcher->files_are_open;
+}
+
+/* Printed rows would run into the line, so it goes before they can start. */
+static bool wants_progress(const monitor *watcher)
+{
+    const journal *log = watcher->log;
+    bool is_nearly_done =
+        log->phase == PHASE_COMMIT ||
+        (log->phase == PHASE_REDUCE && log->partitions_committed == log->partitions);
+    return !watcher->chosen->quiet && log->phase != PHASE_ENDED &&
+           !(is_nearly_done && watcher->chosen->output.kind == OUTPUT_PRINTED);
 }
 
 void monitor_update(monitor *watcher)
 {
-    (void)watcher;
+    if (wants_progress(watcher)) {
+        progress_show(&watcher->line, watcher->log);
+    } else {
+        progress_erase(&watcher->line);
+    }
+    if (watcher->page != NULL) {
+        live_page_update(watcher->page);
+    }
+}
+
+static void warn_of(failure *trouble)
+{
+    if (failure_is_set(trouble)) {
+        say("warning: %s", trouble->message);
+        failure_clear(trouble);
+    }
 }
 
 void monitor_finish(monitor *watcher, bool committed, const failure *ending)
 {
     const settings *chosen = watcher->chosen;
+    progress_erase(&watcher->line);
     failure trouble = {0};
-    if (chosen->stats != NULL && journal_sum_stages(watcher->log).partitions > 0 &&
-        !journal_save_stats(watcher->log, ending, chosen->stats, &trouble)) {
-        say("warning: %s", trouble.message);
+    digest figures = {0};
+    if (watcher->files_are_open && digest_make(&figures, watcher->log, &trouble)) {
+        bool was_planned = figures.sums.splits + figures.sums.partitions > 0;
+        if (chosen->stats != NULL && was_planned) {
+            stats_save(&figures, ending, chosen->stats, &trouble);
+            warn_of(&trouble);
+        }
+        if (watcher->page != NULL) {
+            live_page_finish(watcher->page, &figures, ending, &trouble);
+        }
+        if (committed && !chosen->quiet && chosen->output.kind != OUTPUT_PRINTED) {
+            stats_say_summary(&figures, chosen->output.path);
+        }
     }
-    if (committed && !chosen->quiet && chosen->output.kind != OUTPUT_PRINTED) {
-        journal_say_summary(watcher->log, chosen->output.path);
-    }
+    warn_of(&trouble);
+    digest_release(&figures);
 }

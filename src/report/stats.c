@@ -1,5 +1,4 @@
-/* A journal's figures, as JSON for scripts and as a summary for people. */
-#include "report/journal.h"
+#include "report/stats.h"
 
 #include <inttypes.h>
 
@@ -8,25 +7,9 @@
 #include "base/notes.h"
 #include "base/quantity.h"
 
-typedef struct attempt_counts {
-    uint64_t maps;
-    uint64_t reduces;
-    uint64_t backups;
-    uint64_t failed;
-} attempt_counts;
-
-static attempt_counts count_attempts(const journal *log)
-{
-    attempt_counts counts = {0};
-    for (size_t i = 0; i < log->attempt_count; i++) {
-        const attempt_entry *entry = &log->attempts[i];
-        counts.maps += entry->kind == ATTEMPT_MAP;
-        counts.reduces += entry->kind == ATTEMPT_REDUCE;
-        counts.backups += entry->backup && entry->kind != ATTEMPT_SAMPLE;
-        counts.failed += entry->ending == END_FAILED && entry->kind != ATTEMPT_RESTORE;
-    }
-    return counts;
-}
+enum {
+    FORMAT_VERSION = 1
+};
 
 static json_t *phases_json(const journal *log)
 {
@@ -40,10 +23,29 @@ static json_t *phases_json(const journal *log)
     return phases;
 }
 
-static bool add_numbers(json_t *stats, const journal *log)
+static json_t *stages_json(const digest *figures)
 {
-    attempt_counts counts = count_attempts(log);
-    stage_figures sums = journal_sum_stages(log);
+    json_t *stages = json_array();
+    for (size_t i = 0; i < figures->stage_count; i++) {
+        stage_span stage = digest_stage(figures, i);
+        const char *name = stage.entry.name[0] != '\0' ? stage.entry.name : figures->log->job;
+        json_t *each = json_pack(
+            "{so sI sf sI sI sI}", "name", json_from_text(name), "round",
+            (json_int_t)stage.entry.round, "seconds", stage.end - stage.entry.start, "map_tasks",
+            (json_int_t)stage.figures.splits, "reduce_tasks", (json_int_t)stage.figures.partitions,
+            "shuffled_bytes", (json_int_t)stage.shuffled_bytes);
+        if (json_array_append_new(stages, each) != 0) {
+            json_decref(stages);
+            return NULL;
+        }
+    }
+    return stages;
+}
+
+static bool add_numbers(json_t *stats, const digest *figures)
+{
+    const journal *log = figures->log;
+    stage_figures sums = figures->sums;
     const struct {
         const char *name;
         uint64_t value;
@@ -55,13 +57,13 @@ static bool add_numbers(json_t *stats, const journal *log)
         {"input_bytes", log->input_bytes},
         {"split_size", log->split_size},
         {"map_tasks", sums.splits},
-        {"map_attempts", counts.maps},
+        {"map_attempts", figures->map.attempts},
         {"map_tasks_resumed", sums.splits_resumed},
         {"reduce_tasks", sums.partitions},
-        {"reduce_attempts", counts.reduces},
+        {"reduce_attempts", figures->reduce.attempts},
         {"reduce_tasks_resumed", sums.partitions_resumed},
-        {"backup_attempts", counts.backups},
-        {"failed_attempts", counts.failed},
+        {"backup_attempts", figures->backups},
+        {"failed_attempts", figures->failed},
         {"workers_lost", log->ranks_lost},
         {"shuffle_waves", log->waves},
         {"shuffled_bytes", log->shuffled_bytes},
@@ -75,17 +77,21 @@ static bool add_numbers(json_t *stats, const journal *log)
     return ok;
 }
 
-bool journal_save_stats(const journal *log, const failure *ending, const char *path, failure *why)
+bool stats_save(const digest *figures, const failure *ending, const char *path, failure *why)
 {
+    const journal *log = figures->log;
     json_t *stats = json_object();
     bool ok =
+        json_set_member(stats, "format_version", json_integer(FORMAT_VERSION)) &&
         json_set_member(stats, "job", json_from_text(log->job)) &&
         json_set_member(stats, "version", json_string(mr_version())) &&
         json_set_member(stats, "status", json_integer(ending->status)) &&
         json_set_member(stats, "error",
                         failure_is_set(ending) ? json_from_text(ending->message) : json_null()) &&
         json_set_member(stats, "seconds", json_real(log->phase_since)) &&
-        json_set_member(stats, "phase_seconds", phases_json(log)) && add_numbers(stats, log) &&
+        json_set_member(stats, "phase_seconds", phases_json(log)) &&
+        json_set_member(stats, "shuffle_seconds", json_real(log->shuffle_seconds)) &&
+        add_numbers(stats, figures) && json_set_member(stats, "stages", stages_json(figures)) &&
         json_set_member(stats, "counters", json_from_counters(&log->totals)) &&
         json_set_member(stats, "skipped_files", json_from_strings(&log->skipped_files)) &&
         json_set_member(stats, "skipped_records", json_from_strings(&log->skipped_records));
@@ -94,31 +100,32 @@ bool journal_save_stats(const journal *log, const failure *ending, const char *p
     return ok;
 }
 
-static const char *plural(uint64_t count)
+static void mention(buffer *text, uint64_t count, const char *noun, const char *rest)
 {
-    return count == 1 ? "" : "s";
+    if (count > 0) {
+        buffer_printf(text, ", %s%s", wording_count(count, noun).text, rest);
+    }
 }
 
-void journal_say_summary(const journal *log, const char *output)
+void stats_say_summary(const digest *figures, const char *output)
 {
     enum {
         MOST_COUNTERS_SHOWN = 20
     };
-    attempt_counts counts = count_attempts(log);
+    const journal *log = figures->log;
     buffer text = {0};
-    buffer_printf(&text,
-                  "%s wrote %" PRIu64 " row%s to %s in %.2f s (%s in %" PRIu64 " file%s, %" PRIu32
-                  " rank%s",
-                  log->job, log->output_rows, plural(log->output_rows), output, log->phase_since,
-                  quantity_show_size(log->input_bytes).text, log->input_files,
-                  plural(log->input_files), log->rank_count, plural(log->rank_count));
+    buffer_printf(
+        &text, "%s wrote %" PRIu64 " row%s to %s in %s (%s in %s", log->job, log->output_rows,
+        log->output_rows == 1 ? "" : "s", output, wording_duration(figures->seconds).text,
+        quantity_show_size(log->input_bytes).text, wording_count(log->input_files, "file").text);
+    mention(&text, log->rank_count, "rank", "");
+    mention(&text, figures->stage_count > 1 ? figures->stage_count : 0, "stage", "");
     if (log->spilled_bytes > 0) {
         buffer_printf(&text, ", %s spilled", quantity_show_size(log->spilled_bytes).text);
     }
-    if (counts.failed > 0) {
-        buffer_printf(&text, ", %" PRIu64 " failed attempt%s", counts.failed,
-                      plural(counts.failed));
-    }
+    mention(&text, figures->sums.splits_resumed, "split", " resumed");
+    mention(&text, figures->failed, "failed attempt", "");
+    mention(&text, log->ranks_lost, "rank", " lost");
     buffer_printf(&text, ")");
     for (size_t i = 0; i < min_u64(log->totals.count, MOST_COUNTERS_SHOWN); i++) {
         buffer_printf(&text, "\n  %s: %" PRId64, log->totals.items[i].name,
