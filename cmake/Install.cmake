@@ -14,7 +14,10 @@ install(TARGETS millrace_shared millrace_static millrace_kv EXPORT Millrace
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/millrace TYPE INCLUDE)
 install(DIRECTORY jobs/examples DESTINATION ${data_folder} USE_SOURCE_PERMISSIONS)
-install(DIRECTORY slurm DESTINATION ${data_folder} USE_SOURCE_PERMISSIONS OPTIONAL)
+install(DIRECTORY slurm DESTINATION ${data_folder} USE_SOURCE_PERMISSIONS)
+install(PROGRAMS bench/scale DESTINATION ${data_folder}/bench)
+install(DIRECTORY bench/driver bench/scaling DESTINATION ${data_folder}/bench
+        PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/millrace)
 
 install(EXPORT Millrace NAMESPACE Millrace:: FILE MillraceConfig.cmake DESTINATION ${package_folder})

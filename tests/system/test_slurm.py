@@ -1,0 +1,221 @@
+"""The batch scripts, on a real Slurm of three nodes.
+
+MILLRACE_SLOW_TESTS=1 adds the tests that wait for a real time limit, about four minutes.
+"""
+
+import csv
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from launch import BUILD, ROOT, SANITIZER_REPORT, TIMEOUT, living_processes, wait_until
+from results import read_rows
+
+PRIVATE_SLURM = ROOT / "scripts" / "private-slurm"
+SAMPLE = ROOT / "data" / "sample"
+OBEY = BUILD / "tests" / "programs" / "obey"
+LAUNCHERS = ["mpirun", "srun"]
+SLOW = pytest.mark.skipif(not os.environ.get("MILLRACE_SLOW_TESTS"),
+                          reason="slow; MILLRACE_SLOW_TESTS=1 runs it")
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder = folder
+        exports = (shlex.split(line)[1] for line in (folder / "env").read_text().splitlines())
+        self.variables = {
+            **{name: value for name, value in os.environ.items()
+               if not name.startswith(("SLURM_", "SBATCH_"))},
+            **dict(each.split("=", 1) for each in exports), "MILLRACE": str(BUILD / "millrace")}
+
+    def run(self, *command, check=True, **env):
+        variables = {name: value for name, value in {**self.variables, **env}.items() if value}
+        return subprocess.run(list(map(str, command)), env=variables, capture_output=True,
+                              text=True, errors="replace", timeout=TIMEOUT, check=check)
+
+    def submit(self, options, script, *arguments, **env):
+        done = self.run("sbatch", "--parsable", *options.split(), ROOT / "slurm" / script,
+                        *arguments, **env)
+        return Job(self, done.stdout.strip())
+
+
+class Job:
+    def __init__(self, cluster, number):
+        self.cluster, self.number = cluster, number
+
+    @property
+    def log(self):
+        path = Path(f"slurm-{self.number}.out")
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    def field(self, name):
+        shown = self.cluster.run("scontrol", "show", "job", self.number).stdout
+        return re.search(rf"\b{name}=(\S+)", shown)[1]
+
+    def wait(self, state="COMPLETED", timeout=TIMEOUT):
+        ends = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT")
+
+        def has_ended():
+            time.sleep(0.1)  # each question costs a process and a credential
+            return self.field("JobState") in ends
+        wait_until(has_ended, timeout)
+        assert self.field("JobState") == state, self.log
+        assert not SANITIZER_REPORT.search(self.log), self.log
+        return self
+
+
+def daemon_pids(folder):
+    return [int(path.read_text()) for path in folder.glob("*.pid")]
+
+
+@pytest.fixture(scope="module")
+def private_slurm():
+    # Not under pytest's folder, whose path may be too long for a socket.
+    with tempfile.TemporaryDirectory(prefix="slurm") as name:
+        started = subprocess.run([PRIVATE_SLURM, "start", name], capture_output=True, text=True)
+        if started.returncode == 77:
+            pytest.skip(started.stderr.strip())
+        assert started.returncode == 0, started.stderr
+        pids = daemon_pids(Path(name))
+        yield Cluster(Path(name))
+        subprocess.run([PRIVATE_SLURM, "stop", name], check=True)
+        assert not set(pids) & {pid for pid, _, _ in living_processes()}
+
+
+@pytest.fixture
+def slurm(private_slurm):
+    yield private_slurm
+    private_slurm.run("scancel", "--partition=all")
+
+
+def stats():
+    return json.loads(Path("stats.json").read_text())
+
+
+def test_daemons_listen_on_loopback_only(slurm):
+    pids = "|".join(map(str, daemon_pids(slurm.folder)))
+    sockets = [line.split()[4] for line in slurm.run("ss", "-Hltunp").stdout.splitlines()
+               if re.search(rf"pid=({pids}),", line)]
+    assert [address.split(":")[0] for address in sockets] == ["127.0.0.1"] * 4
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_three_nodes_give_the_rows_of_a_plain_count(slurm, launcher):
+    awkward = "a  b'\"$HOME`x`*;\\n é"
+    shutil.copytree(SAMPLE, awkward)
+    job = slurm.submit("-N3 --exclusive --mem-per-cpu=400", "job.sbatch", "wordcount", awkward,
+                       "--split-size", "100", "--reducers", "7", "--exclude", "",
+                       "-o", awkward + ".h5", "--stats", "stats.json",
+                       MILLRACE_LAUNCHER=launcher, MILLRACE_SCRATCH="local disk").wait()
+    words = Counter(word for path in SAMPLE.iterdir() for word in path.read_bytes().split())
+    assert read_rows(awkward + ".h5") == sorted(words.items())
+    assert (stats()["nodes"], stats()["ranks"], stats()["memory"]) == (3, 6, 200 << 20)
+    assert job.log.count("wordcount wrote") == 1
+    assert Path("local disk").is_dir()
+
+
+def test_an_install_finds_its_own_program_and_explains_ntasks(slurm):
+    shutil.copytree(ROOT / "slurm", "my prefix/share/millrace/slurm")
+    Path("my prefix/bin").mkdir()
+    Path("my prefix/bin/millrace").symlink_to(BUILD / "millrace")
+    with open("my prefix/share/millrace/slurm/site.sh", "a") as site:
+        site.write('echo "site: $UNSET_VARIABLE"; false\n')
+    number = slurm.run("sbatch", "--parsable", "-c2", "--mem=300",
+                       "my prefix/share/millrace/slurm/job.sbatch", "sort", SAMPLE, "-o", "out",
+                       "--stats", "stats.json", MILLRACE=None).stdout.strip()
+    log = Job(slurm, number).wait().log
+    assert "site: " in log and "ask for --ntasks=2" in log
+    assert (stats()["ranks"], stats()["memory"]) == (1, 150 << 20)
+
+
+def test_mistakes_are_named_and_never_requeued(slurm):
+    Path("bad").write_text("fail on purpose\n")
+    cases = [
+        (slurm.submit("-n1", "job.sbatch"), 2, "give a job"),
+        (slurm.submit("-n1", "job.sbatch", "./absent", "x"), 2, "./absent is not a program"),
+        (slurm.submit("-n1", "job.sbatch", "sort", MILLRACE_LAUNCHER="ssh"), 2, "mpirun or srun"),
+        (slurm.submit("-n1", "resumable.sbatch", "sort", "absent"), 2, "absent"),
+        (slurm.submit("-n2", "resumable.sbatch", OBEY, "bad"), 1, "on purpose"),
+    ]
+    for job, status, message in cases:
+        assert message in job.wait("FAILED").log
+        assert (job.field("ExitCode"), job.field("Restarts")) == (f"{status}:0", "0")
+
+
+def test_arguments_that_mpirun_knows_reach_the_job(slurm):
+    Path("-np").write_text("a --mca\nb\n")
+    slurm.submit("-n2", "job.sbatch", "grep", "-o", "out.txt", "-F", "--", "--mca", "-np").wait()
+    assert Path("out.txt").read_text() == "-np:1\ta --mca\n"
+
+
+def test_unconnected_copies_are_refused_with_the_cure(slurm):
+    done = slurm.run("srun", "-N3", "--mpi=none", BUILD / "millrace", "sort", SAMPLE, "-o", "out",
+                     check=False)
+    assert done.returncode == 2 and done.stderr.count("--mpi=pmix") == 1
+    assert not Path("out").exists()
+
+
+def write_slow_input(lines, milliseconds):
+    """Each line is a split of 32 bytes, and a key of its own."""
+    orders = [f"sleep {milliseconds} #{line}".ljust(31) for line in range(lines)]
+    Path("in").write_text("".join(order + "\n" for order in orders))
+    return [OBEY, "in", "--split-size=32", "--checkpoint-interval=0", "-o", "out.h5",
+            "--stats", "stats.json"]
+
+
+def check_resumed(job, program, lines):
+    assert int(job.field("Restarts")) >= 1 and "requeueing" in job.log, job.log
+    assert stats()["nodes"] == 3 and 0 < stats()["map_tasks_resumed"] < lines
+    assert not list(Path().glob("*.checkpoint"))
+    program("obey")("in", "-o", "laptop.h5", env={"OBEY_NOTHING": "1"})
+    assert read_rows("out.h5") == read_rows("laptop.h5")
+    assert len(read_rows("out.h5")) == lines
+
+
+def wait_for_saved_work():
+    wait_until(lambda: len([path for path in Path().glob("*.checkpoint/**/*")]) > 5)
+
+
+@pytest.mark.parametrize("launcher", ["mpirun", pytest.param("srun", marks=SLOW)])
+def test_a_warned_job_requeues_and_resumes(slurm, program, launcher):
+    job = slurm.submit("-N3", "resumable.sbatch", *write_slow_input(60, 100),
+                       MILLRACE_LAUNCHER=launcher)
+    wait_for_saved_work()
+    slurm.run("scancel", "--batch", "--signal=USR1", job.number)
+    check_resumed(job.wait(), program, 60)
+
+
+def test_a_cancelled_job_stays_cancelled(slurm):
+    job = slurm.submit("-N3", "resumable.sbatch", *write_slow_input(1000, 100))
+    wait_for_saved_work()
+    slurm.run("scancel", job.number)
+    assert job.wait("CANCELLED").field("Restarts") == "0"
+    assert list(Path().glob("*.checkpoint")) and not Path("out.h5").exists()
+
+
+@SLOW
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_a_job_outlasts_its_time_limit(slurm, program, launcher):
+    """Three ranks need 70 s, and may run for 60. Slurm looks at limits every 30 s."""
+    job = slurm.submit("-N3 --time=1 --signal=B:USR1@10", "resumable.sbatch",
+                       *write_slow_input(420, 500), MILLRACE_LAUNCHER=launcher)
+    check_resumed(job.wait(timeout=280), program, 420)
+
+
+def test_a_sweep_covers_its_allocation(slurm):
+    job = slurm.submit("-N3 -n3", "sweep.sbatch", "--generate", "text", "--sizes", "100K",
+                       "--repeats", "1", "--study", "strong", "--ranks", "1,3", "--", "wordcount",
+                       MILLRACE_LAUNCHER="srun").wait()
+    with open(f"scale-{job.number}/scale.csv", newline="") as file:
+        points = [(row["ranks"], row["nodes"], row["oversubscribed"])
+                  for row in csv.DictReader(file)]
+    assert points == [("1", "1", "no"), ("3", "3", "no")]
