@@ -225,9 +225,16 @@ void journal_add_shuffle(journal *log, uint32_t receiver, mr_bytes sources)
     log->shuffle_seconds += now - log->shuffle_since;
     log->shuffle_since = now;
     cursor in = cursor_over(sources);
-    for (uint32_t sender = 0; sender < log->rank_count && in.rest.size > 0; sender++) {
-        uint64_t bytes = cursor_u64(&in);
-        log->matrix[cell_of(log, sender)][cell_of(log, receiver)] += bytes;
+    size_t column = cell_of(log, receiver);
+    uint32_t side = (uint32_t)min_u64(log->rank_count, MATRIX_SIDE);
+    /* A wave brings ranks x ranks sizes, so there is no division for each. */
+    for (uint32_t row = 0, sender = 0; row < side; row++) {
+        uint64_t bytes = 0;
+        for (uint64_t end = divide_up((uint64_t)(row + 1) * log->rank_count, side);
+             sender < end && in.rest.size > 0; sender++) {
+            bytes += cursor_u64(&in);
+        }
+        log->matrix[row][column] += bytes;
         log->shuffled_bytes += bytes;
     }
 }

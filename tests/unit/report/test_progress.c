@@ -94,6 +94,25 @@ START_TEST(each_stage_starts_afresh_and_totals_add_up)
     journal_release(&log);
 }
 
+START_TEST(neighbours_share_a_cell_of_the_matrix)
+{
+    journal log;
+    story_open(&log, &(story){.ranks = 100});
+    uint64_t expected[MATRIX_SIDE] = {0};
+    buffer sources = {0};
+    for (uint64_t sender = 0; sender < 100; sender++) {
+        buffer_put_u64(&sources, sender + 1);
+        expected[sender * MATRIX_SIDE / 100] += sender + 1;
+    }
+    journal_add_shuffle(&log, 99, buffer_bytes(&sources));
+    for (size_t row = 0; row < MATRIX_SIDE; row++) {
+        ck_assert_uint_eq(log.matrix[row][MATRIX_SIDE - 1], expected[row]);
+    }
+    ck_assert_uint_eq(log.shuffled_bytes, 5050);
+    buffer_free(&sources);
+    journal_release(&log);
+}
+
 START_TEST(figures_round_up_into_the_next_unit)
 {
     ck_assert_str_eq(wording_duration(0).text, "0 s");
@@ -112,5 +131,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, resumed_work_counts_as_done_but_not_as_speed);
     tcase_add_test(tests, only_work_that_stands_is_done);
     tcase_add_test(tests, each_stage_starts_afresh_and_totals_add_up);
+    tcase_add_test(tests, neighbours_share_a_cell_of_the_matrix);
     tcase_add_test(tests, figures_round_up_into_the_next_unit);
 }
