@@ -128,6 +128,14 @@ bool file_sync_parent(const char *path, failure *why)
     return ok;
 }
 
+bool file_is_same(const char *path, const char *other)
+{
+    struct stat one;
+    struct stat two;
+    return other != NULL && stat(path, &one) == 0 && stat(other, &two) == 0 &&
+           one.st_dev == two.st_dev && one.st_ino == two.st_ino;
+}
+
 bool folder_list(const char *path, string_list *names, failure *why)
 {
     DIR *folder = opendir(path);

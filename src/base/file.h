@@ -21,6 +21,9 @@ bool file_replace(const char *path, mr_bytes contents, bool durable, failure *wh
 bool file_sync(const char *path, failure *why);
 bool file_sync_parent(const char *path, failure *why);
 
+/* Whether both exist, and are one file or folder. `other` may be NULL. */
+bool file_is_same(const char *path, const char *other);
+
 /* Adds the names in a folder, without "." and "..", in no order. */
 bool folder_list(const char *path, string_list *names, failure *why);
 

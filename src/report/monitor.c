@@ -43,20 +43,12 @@ void monitor_free(monitor *watcher)
     }
 }
 
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat one;
-    struct stat two;
-    return other != NULL && stat(path, &one) == 0 && stat(other, &two) == 0 &&
-           one.st_dev == two.st_dev && one.st_ino == two.st_ino;
-}
-
 /* Also where neither exists yet. */
 static bool is_same_place(const char *path, const char *parent, const char *other)
 {
     failure ignored = {0};
     char *other_parent = other != NULL ? path_parent(other, &ignored) : NULL;
-    bool same = other_parent != NULL && is_same_file(parent, other_parent) &&
+    bool same = other_parent != NULL && file_is_same(parent, other_parent) &&
                 strcmp(basename(path), basename(other)) == 0;
     free(other_parent);
     return same;
@@ -65,9 +57,9 @@ static bool is_same_place(const char *path, const char *parent, const char *othe
 static bool is_named_input(const monitor *watcher, const char *path)
 {
     const string_list *inputs = &watcher->job->inputs;
-    bool found = is_same_file(path, watcher->chosen->selection.files_from);
+    bool found = file_is_same(path, watcher->chosen->selection.files_from);
     for (size_t i = 0; !found && i < inputs->count; i++) {
-        found = is_same_file(path, inputs->items[i]);
+        found = file_is_same(path, inputs->items[i]);
     }
     return found;
 }
@@ -91,7 +83,7 @@ static bool check_file(const monitor *watcher, const char *name, const char *pat
     bool ok = parent != NULL &&
               (access(parent, W_OK | X_OK) == 0 ||
                refuse_errno(why, "--%s: cannot write %s", name, path)) &&
-              (!(is_same_file(parent, output) || is_same_place(path, parent, output)) ||
+              (!(file_is_same(parent, output) || is_same_place(path, parent, output)) ||
                refuse(why, "--%s %s must lie outside the output", name, path)) &&
               (!is_same_place(path, parent, other_file) ||
                refuse(why, "--stats and --report both name %s", path));

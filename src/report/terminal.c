@@ -91,11 +91,18 @@ static bool reworks_output(pid_t launcher)
     return found;
 }
 
+/* A guardian passes on what its rank writes, so its standard error is the one that counts. */
+static pid_t find_speaker(void)
+{
+    return file_is_same(path_of(getpid(), "exe").text, path_of(getppid(), "exe").text) ? getppid()
+                                                                                       : getpid();
+}
+
 /* Whether it holds the other end of our pipe, which a wrapper may have redirected. */
 static bool reads_our_stderr(pid_t process)
 {
     struct stat ours;
-    bool is_pipe = fstat(STDERR_FILENO, &ours) == 0 && S_ISFIFO(ours.st_mode);
+    bool is_pipe = stat(path_of(find_speaker(), "fd/2").text, &ours) == 0 && S_ISFIFO(ours.st_mode);
     DIR *files = is_pipe ? opendir(path_of(process, "fd").text) : NULL;
     if (files == NULL) {
         return false;
