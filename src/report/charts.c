@@ -200,7 +200,7 @@ static void draw_columns(buffer *out, const columns *chart)
 {
     const int bottom = PLOT_TOP + PLOT_HEIGHT;
     uint64_t largest = chart->sizes[largest_among(chart, 0, chart->count)];
-    int shown = (int)min_u64(chart->count, MOST_COLUMNS);
+    int shown = (int)clamp_u64(chart->count, 1, MOST_COLUMNS);
     html_open_svg(out, WIDTH, bottom + 20, "Bytes, one by one");
     buffer_printf(out, "<path class='grid' d='M%d %dh%dM%d %dh%d'/>", PLOT_LEFT, PLOT_TOP,
                   PLOT_WIDTH, PLOT_LEFT, bottom, PLOT_WIDTH);
