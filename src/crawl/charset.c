@@ -1,6 +1,7 @@
 #include "crawl/charset.h"
 
 #include <ctype.h>
+#include <pthread.h>
 #include <strings.h>
 #include <utf8proc.h>
 
@@ -126,6 +127,25 @@ static bool append_cleaned(mr_bytes text, buffer *out)
     return valid;
 }
 
+/* glibc loads and unloads its converters under a lock that ThreadSanitizer cannot see. */
+static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
+
+static bool open_converter(iconv_t *converter, const char *name)
+{
+    failure unknown = {0};
+    pthread_mutex_lock(&loading);
+    bool ok = converter_open(converter, "UTF-8", name_for_iconv(name), &unknown);
+    pthread_mutex_unlock(&loading);
+    return ok;
+}
+
+static void close_converter(iconv_t converter)
+{
+    pthread_mutex_lock(&loading);
+    iconv_close(converter);
+    pthread_mutex_unlock(&loading);
+}
+
 /* False if there is no such encoding. */
 static bool convert(mr_bytes body, const char *name, buffer *out)
 {
@@ -133,9 +153,8 @@ static bool convert(mr_bytes body, const char *name, buffer *out)
         append_cleaned(body, out);
         return true;
     }
-    failure unknown = {0};
     iconv_t converter;
-    if (name[0] == '\0' || !converter_open(&converter, "UTF-8", name_for_iconv(name), &unknown)) {
+    if (name[0] == '\0' || !open_converter(&converter, name)) {
         return false;
     }
     buffer converted = {0};
@@ -154,7 +173,7 @@ static bool convert(mr_bytes body, const char *name, buffer *out)
             left -= skipped;
         }
     }
-    iconv_close(converter);
+    close_converter(converter);
     append_cleaned(buffer_bytes(&converted), out);
     out->failed |= converted.failed;
     buffer_free(&converted);

@@ -178,10 +178,14 @@ bool html_parse(mr_bytes page, double seconds, html_content *content, failure *w
                                     .ignorableWhitespace = on_text,
                                     .cdataBlock = on_text};
     parser->userData = &self;
+    errno = 0;
     xmlFreeDoc(htmlCtxtReadIO(parser, feed, NULL, &self, NULL, "UTF-8",
                               HTML_PARSE_RECOVER | HTML_PARSE_NONET | HTML_PARSE_IGNORE_ENC |
                                   HTML_PARSE_NOERROR | HTML_PARSE_NOWARNING | XML_PARSE_HUGE));
-    bool ok = parser->errNo != XML_ERR_NO_MEMORY || fail_memory(why);
+    /* libxml2 also blames memory when a page exceeds one of its limits. */
+    bool gave_up = parser->errNo == XML_ERR_NO_MEMORY;
+    bool ok = !gave_up || errno != ENOMEM || fail_memory(why);
+    content->is_cut |= gave_up;
     htmlFreeParserCtxt(parser);
     return ok && buffer_check(&content->text, why) && buffer_check(&content->links, why) &&
            buffer_check(&content->base, why);

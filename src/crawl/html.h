@@ -9,7 +9,7 @@ typedef struct html_content {
     buffer text;  /* a line for each block, without markup, scripts and styles */
     buffer links; /* the href of each a and area, decoded but not resolved; a NUL after each */
     buffer base;  /* the first href of a base element, likewise; or nothing */
-    bool is_cut;  /* parsing took too long */
+    bool is_cut;  /* parsing took too long, or met a limit of the parser's */
 } html_content;
 
 /* Once, before any thread parses. */

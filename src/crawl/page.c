@@ -91,7 +91,7 @@ static bool read_body(page *self, const fetch_reply *reply, const crawl_settings
               html_parse(buffer_bytes(&decoded), chosen->timeout, &self->content, why);
     buffer_free(&decoded);
     if (self->content.is_cut) {
-        self->error = "parsing it was slower than --timeout";
+        self->error = "too hard to parse within --timeout";
     }
     if (ok) {
         resolve_links(self, reply->request.url, max_u64(chosen->max_body, MIB));

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <curl/curl.h>
 #include <fnmatch.h>
+#include <locale.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -58,9 +59,10 @@ static bool is_web_url(const char *link)
     return strncasecmp(link, "http://", 7) == 0 || strncasecmp(link, "https://", 8) == 0;
 }
 
+/* libcurl also blames memory for a host name that it cannot convert. */
 static bool succeeded(CURLUcode code, buffer *url)
 {
-    url->failed |= code == CURLUE_OUT_OF_MEMORY;
+    url->failed |= code == CURLUE_OUT_OF_MEMORY && errno == ENOMEM;
     return code == CURLUE_OK;
 }
 
@@ -77,10 +79,23 @@ static bool append_part(CURLU *parsed, CURLUPart which, unsigned flags, const ch
     return present;
 }
 
-static bool append_origin(CURLU *parsed, buffer *url)
+/* libcurl reads an international name in the thread's locale. Ours are in UTF-8, and escaped. */
+static bool append_host(CURLU *parsed, bool has_escapes, buffer *url)
+{
+    locale_t utf8 = has_escapes ? newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0) : (locale_t)0;
+    locale_t before = uselocale(utf8);
+    bool ok = append_part(parsed, CURLUPART_HOST, CURLU_PUNYCODE, "://", url);
+    if (utf8 != (locale_t)0) {
+        uselocale(before);
+        freelocale(utf8);
+    }
+    return ok;
+}
+
+static bool append_origin(CURLU *parsed, mr_bytes origin, buffer *url)
 {
     if (!append_part(parsed, CURLUPART_SCHEME, 0, "", url) ||
-        !append_part(parsed, CURLUPART_HOST, CURLU_PUNYCODE, "://", url) || url->failed) {
+        !append_host(parsed, memchr(origin.data, '%', origin.size) != NULL, url) || url->failed) {
         return false;
     }
     for (size_t i = 0; i < url->size; i++) {
@@ -113,10 +128,12 @@ static size_t inherited_size(const char *base, const char *link)
 
 static bool append_canonical(const char *absolute, buffer *url)
 {
+    errno = 0;
     CURLU *parsed = curl_url();
     url->failed |= parsed == NULL;
     bool ok = parsed != NULL && succeeded(curl_url_set(parsed, CURLUPART_URL, absolute, 0), url) &&
-              append_origin(parsed, url) && append_part(parsed, CURLUPART_PATH, 0, "", url);
+              append_origin(parsed, url_origin(absolute), url) &&
+              append_part(parsed, CURLUPART_PATH, 0, "", url);
     if (ok) {
         append_part(parsed, CURLUPART_QUERY, 0, "?", url);
     }

@@ -134,12 +134,14 @@ def test_bodies_are_cut_at_the_size_limit(host, crawl):
 
 
 def test_slow_answers_are_cut_at_the_time_limit(host, crawl):
-    site = host({"/": linking("/drip", "/silent"), "/drip": endless(b"x", pause=0.05),
+    site = host({"/": linking("/drip", "/silent", "/hard"), "/drip": endless(b"x", pause=0.05),
+                 "/hard": reply("start" + "<div>" * 10_000 + "</x>" * 1_000_000),
                  "/silent": lambda request: request.rfile.read(1)})
     rows = crawl(site, "--timeout", 1.5)
     assert rows["/drip"]["text"].startswith("start x") and "/found" in rows
     assert (rows["/drip"]["status"], rows["/silent"]["status"]) == (200, 0)
     assert rows["/drip"]["error"] == rows["/silent"]["error"] == "slower than --timeout"
+    assert rows["/hard"]["text"] == "start" and "--timeout" in rows["/hard"]["error"]
 
 
 def test_a_failed_page_is_a_row(host, crawl):

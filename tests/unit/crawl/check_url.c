@@ -44,6 +44,8 @@ static const char *const resolved[][2] = {
     {"http://", NULL},
     {"http://a:99999/", NULL},
     {"http://a b/", NULL},
+    {"http://\xFF.test/", NULL},
+    {"http://-\xC3\xBC-.test/", NULL},
 };
 
 START_TEST(links_resolve_to_one_spelling)
@@ -55,11 +57,24 @@ START_TEST(links_resolve_to_one_spelling)
         const char *got =
             url_resolve("http://a/b/c/d;p?q/r", mr_string(link), &url) ? url.data : "nothing";
         ck_assert_msg(strcmp(got, wanted) == 0, "%s gives %s, not %s", link, got, wanted);
+        ck_assert_msg(!url.failed, "%s is taken for a lack of memory", link);
         if (resolved[i][1] != NULL) {
             assert_ok(url_resolve(NULL, mr_string(wanted), &url));
             ck_assert_str_eq(url.data, wanted);
         }
     }
+    buffer_free(&url);
+}
+END_TEST
+
+/* Only a libcurl that was built to convert them can. */
+START_TEST(international_names_are_converted_or_left_out)
+{
+    buffer url = {0};
+    if (url_resolve(NULL, mr_string("http://m\xC3\xBChle.test"), &url)) {
+        ck_assert_str_eq(url.data, "http://xn--mhle-0ra.test/");
+    }
+    ck_assert(!url.failed);
     buffer_free(&url);
 }
 END_TEST
@@ -82,5 +97,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, links_resolve_to_one_spelling);
+    tcase_add_test(tests, international_names_are_converted_or_left_out);
     tcase_add_test(tests, patterns_match_whole_origins);
 }
