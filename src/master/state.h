@@ -24,6 +24,7 @@ typedef struct saved_segments {
     buffer split_counts; /* of uint32_t */
 } saved_segments;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, grouped by meaning
 typedef struct master {
     chore closing;
     rank_context *context;
