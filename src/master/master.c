@@ -5,6 +5,9 @@
 #include "base/array.h"
 #include "job/job.h"
 
+/* A last message to a rank that died after its goodbye may never leave. */
+#define RELEASE_SECONDS 3.0
+
 static bool greet_workers(master *self)
 {
     if (!master_in_background(self, plan_open_places)) {
@@ -128,7 +131,7 @@ static void release_workers(master *self)
 {
     master_broadcast(
         self, &(message){.kind = MESSAGE_RELEASE, .flags = self->damaged ? FLAG_DAMAGED : 0});
-    double deadline = self->context->awake + self->chosen->worker_timeout;
+    double deadline = self->context->awake + RELEASE_SECONDS;
     while (!worker_has_ended(self->local) ||
            (!all_is_sent(self) && self->context->awake < deadline)) {
         mailbox_poll(self->mail);
