@@ -91,8 +91,10 @@ void progress_describe(const journal *log, char text[PROGRESS_TEXT_SIZE])
     buffer out = {0};
     phrase stage = wording_stage(&log->stage);
     buffer_printf(&out, "%s%s%s", stage.text, stage.text[0] != '\0' ? ": " : "",
-                  phase_names[log->phase]);
-    describe_pace(log, &out);
+                  log->phase < PHASE_ENDED ? phase_names[log->phase] : "ended");
+    if (log->phase < PHASE_ENDED) {
+        describe_pace(log, &out);
+    }
     if (log->ranks_lost > 0) {
         buffer_printf(&out, ", %s lost", wording_count(log->ranks_lost, "rank").text);
     }
