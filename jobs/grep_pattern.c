@@ -78,7 +78,8 @@ grep_traits grep_pattern_traits(const grep_pattern *pattern)
     /* A class, and a look behind, count in characters. */
     bool counts = strchr(pattern->text, '[') != NULL || strstr(pattern->text, "(?<") != NULL;
     /* Folding reaches beyond ASCII even from k and s. */
-    grep_traits traits = {.familiar = true, .folds = folds, .within_line = true, .bytewise = !folds};
+    grep_traits traits = {
+        .familiar = true, .folds = folds, .within_line = true, .bytewise = !folds};
     for (const char *at = pattern->text; *at != '\0'; at += *at == '\\' ? 2 : 1) {
         if (!read_piece(at, &traits)) {
             return (grep_traits){0};

@@ -14,8 +14,8 @@ typedef struct grep_pattern {
 
 /* All are false where in doubt, which costs only speed. */
 typedef struct grep_traits {
-    bool familiar; /* it has only the common syntax, which grep_literals_find can read */
-    bool folds; /* some of it may ignore case */
+    bool familiar;    /* it has only the common syntax, which grep_literals_find can read */
+    bool folds;       /* some of it may ignore case */
     bool within_line; /* nothing in it matches an LF, or tells a line's ends from a block's */
     bool bytewise;    /* matched byte by byte, it finds at least what it finds in UTF-8 */
 } grep_traits;

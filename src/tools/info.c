@@ -58,9 +58,9 @@ static bool print_member(const char *label, json_t *member, failure *why)
 
 static bool print_summary(const result *opened, failure *why)
 {
-    static const char *const names[] = {"job",      "rows",       "key_type", "value_type",
-                                        "order",    "encoding",   "layout",   "compressed",
-                                        "format_version", "version", "inputs", "options", "counters"};
+    static const char *const names[] = {
+        "job",        "rows",           "key_type", "value_type", "order",   "encoding", "layout",
+        "compressed", "format_version", "version",  "inputs",     "options", "counters"};
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(names); i++) {
         json_t *member = json_object_get(result_get_manifest(opened), names[i]);

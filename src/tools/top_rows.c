@@ -40,7 +40,8 @@ static bool parse_text(mr_bytes text, long double *number)
         *number = (long double)whole;
         return true;
     }
-    bool is_real = memchr(text.data, 'n', text.size) == NULL && number_parse(text, MR_DOUBLE, &real);
+    bool is_real =
+        memchr(text.data, 'n', text.size) == NULL && number_parse(text, MR_DOUBLE, &real);
     *number = real;
     return is_real;
 }
@@ -91,7 +92,8 @@ static void sink(top_rows *top, size_t count, ranked_row row)
 static void rise(top_rows *top, ranked_row row)
 {
     size_t place = top->count++;
-    for (; place > 0 && is_better(top, &top->rows[(place - 1) / 2], &row); place = (place - 1) / 2) {
+    for (; place > 0 && is_better(top, &top->rows[(place - 1) / 2], &row);
+         place = (place - 1) / 2) {
         top->rows[place] = top->rows[(place - 1) / 2];
     }
     top->rows[place] = row;
