@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static char *write_digits(char *out, uint64_t number)
+char *number_write_digits(char *out, uint64_t number)
 {
     size_t count = 1;
     for (uint64_t rest = number; rest >= 10; rest /= 10) {
@@ -23,7 +23,7 @@ static char *write_int(char *out, int64_t number)
     if (number < 0) {
         *out++ = '-';
     }
-    return write_digits(out, number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
+    return number_write_digits(out, number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
 }
 
 /* digits x 10^exponent */
@@ -50,7 +50,7 @@ static decimal round_to_digits(double number, int count)
 static bool reads_as(decimal candidate, double number)
 {
     char text[NUMBER_TEXT_SIZE];
-    char *end = write_digits(text, candidate.digits);
+    char *end = number_write_digits(text, candidate.digits);
     *end++ = 'e';
     *write_int(end, candidate.exponent) = '\0';
     return strtod(text, NULL) == number;
@@ -87,7 +87,7 @@ static char *write_decimal(char *out, decimal number)
         number.exponent++;
     }
     char digits[NUMBER_TEXT_SIZE] = "";
-    int count = (int)(write_digits(digits, number.digits) - digits);
+    int count = (int)(number_write_digits(digits, number.digits) - digits);
     int whole = count + number.exponent;
     if (whole < -3 || whole > 16) {
         *out++ = digits[0];
@@ -119,7 +119,7 @@ static char *write_double(char *out, double number)
         return write_text(out, isnan(number) ? "nan" : "inf", 3);
     }
     if (number < 1e15 && number == floor(number)) {
-        return write_digits(out, (uint64_t)number);
+        return number_write_digits(out, (uint64_t)number);
     }
     return write_decimal(out, shortest_decimal(number));
 }

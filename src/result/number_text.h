@@ -8,6 +8,9 @@ enum {
     NUMBER_TEXT_SIZE = 32
 };
 
+/* Writes a number in decimal, and returns the end of the text. */
+char *number_write_digits(char *out, uint64_t number);
+
 /* Writes a field of type MR_INT64 or MR_DOUBLE, and returns the end of the text. A double gets the
  * fewest digits that tell it from all others, or is "inf" or "nan". */
 char *number_write(char *out, mr_type type, mr_bytes field);

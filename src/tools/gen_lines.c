@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
+#include "result/number_text.h"
 
 enum {
     TEXT_VOCABULARY = (1 << 18) - 1,
@@ -53,20 +54,6 @@ static char *put_characters(char *out, uint64_t bits, size_t count, char first, 
     for (size_t i = 0; i < count; i++) {
         *out++ = (char)(first + (char)scale_below(bits, choices));
         bits *= choices;
-    }
-    return out;
-}
-
-static char *put_decimal(char *out, uint64_t number)
-{
-    char digits[20];
-    size_t count = 0;
-    do {
-        digits[count++] = (char)('0' + number % 10);
-        number /= 10;
-    } while (number > 0);
-    while (count > 0) {
-        *out++ = digits[--count];
     }
     return out;
 }
@@ -142,9 +129,9 @@ static char *put_record(gen_lines *lines, char *out)
 static char *put_edge(gen_lines *lines, char *out)
 {
     uint64_t nodes = lines->request.size / BYTES_A_NODE + 2;
-    out = put_decimal(out, random_below(&lines->random, nodes));
+    out = number_write_digits(out, random_below(&lines->random, nodes));
     *out++ = ' ';
-    out = put_decimal(out, draw(lines, nodes));
+    out = number_write_digits(out, draw(lines, nodes));
     *out++ = '\n';
     return out;
 }
