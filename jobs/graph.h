@@ -14,8 +14,8 @@ typedef struct graph_buffers {
 
 void graph_buffers_free(void *state);
 
-/* A key is a name behind its size, then anything. Grouped by graph_group, a node's values then come
- * together, in the order of what follows the name. */
+/* A key is a name behind its size, then anything. In a stage from graph_add_stage, a node's values
+ * come together, in the order of what follows the name. */
 enum {
     LONG_NAME = 0xff,
     MOST_NAME_HEADER = 1 + sizeof(uint32_t)
@@ -56,8 +56,6 @@ static inline mr_bytes graph_rest_of(mr_bytes key)
     graph_take_name(&key);
     return key;
 }
-
-mr_bytes graph_group(void *state, mr_bytes key);
 
 static inline void graph_emit(mr_task *task, mr_bytes name, mr_bytes rest, mr_bytes value)
 {

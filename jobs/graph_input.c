@@ -25,7 +25,7 @@ void graph_buffers_free(void *state)
     free(state);
 }
 
-mr_bytes graph_group(void *state, mr_bytes key)
+static mr_bytes node_part(void *state, mr_bytes key)
 {
     (void)state;
     return mr_bytes_of(key.data, key.size - graph_rest_of(key).size);
@@ -43,7 +43,7 @@ mr_job *graph_add_stage(mr_job *job, const char *name, mr_row_fn *map, mr_reduce
 {
     mr_job *stage = mr_job_add_stage(job, name);
     mr_job_set_row_map(stage, map);
-    mr_job_set_grouping(stage, graph_group);
+    mr_job_set_grouping(stage, node_part);
     mr_job_set_reduce(stage, reduce);
     return stage;
 }

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "base/hash.h"
 #include "job/job.h"
 #include "job/settings.h"
