@@ -1,7 +1,6 @@
 """Running tests/programs/faulty.c, and the answers that it must give whatever befalls it.
 
-MILLRACE_ALL_FAULTS=1 adds the cases marked `thorough`, and MILLRACE_FAULTS_TCP=1 puts all runs on
-TCP over loopback.
+MILLRACE_FAULTS_TCP=1 puts all runs on TCP over loopback.
 """
 
 import collections
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from launch import living_processes, wait_until
+from launch import SLOW_TESTS, living_processes, slow, wait_until
 from results import read_rows
 
 ANY = -1
@@ -26,15 +25,12 @@ PATIENCE = 60
 OVER_TCP = ["--mca", "pml", "ob1", "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo",
             "--mca", "btl_tcp_port_min_v4", "0"]
 
-thorough = pytest.mark.skipif(not os.environ.get("MILLRACE_ALL_FAULTS"),
-                              reason="MILLRACE_ALL_FAULTS=1 runs this too")
-
 
 def cases(names, everything, always):
     """Parametrizes a test by `everything`, of which only `always` run by default."""
     assert set(always) <= set(everything)
-    chosen = everything if os.environ.get("MILLRACE_ALL_FAULTS") else always
-    return pytest.mark.parametrize(names, chosen) if chosen else thorough
+    chosen = everything if SLOW_TESTS else always
+    return pytest.mark.parametrize(names, chosen) if chosen else slow
 
 
 def fault(place, action, rank=ANY, task=ANY, skip=0, times=1, seconds=0):

@@ -11,10 +11,14 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MILLRACE_BUILD", ROOT / "build")).resolve()
 MPIRUN = os.environ.get("MILLRACE_MPIRUN", "mpirun")
 TIMEOUT = 90
+SLOW_TESTS = bool(os.environ.get("MILLRACE_SLOW_TESTS"))
+slow = pytest.mark.skipif(not SLOW_TESTS, reason="slow; MILLRACE_SLOW_TESTS=1 runs it")
 
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|:\d+: runtime error: ")
 

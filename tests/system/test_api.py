@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from launch import SLOW_TESTS
 from results import read_parts, read_rows
 
 RANKS = [None, 1, 2, 3, 7]
-EVERY_RANK_COUNT = "MILLRACE_SLOW_TESTS" in os.environ
 
 
 def by_key(rows):
@@ -98,7 +98,7 @@ def run(program, variant, path, pairs, *options, ranks):
 def rank_counts(variants, choices):
     """A launch is slow, so the variants share the rank counts out between them."""
     return [(variant, ranks) for turn, variant in enumerate(variants)
-            for ranks in (RANKS if EVERY_RANK_COUNT else [choices[turn % len(choices)]])]
+            for ranks in (RANKS if SLOW_TESTS else [choices[turn % len(choices)]])]
 
 
 @pytest.mark.parametrize("variant, ranks", rank_counts(ANSWERS, RANKS))

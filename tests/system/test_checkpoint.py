@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from faults import KINDS, PACED, REDUCERS, Job, cases, dawdle, fault, thorough, write_lines
-from launch import wait_until
+from faults import KINDS, PACED, REDUCERS, Job, cases, dawdle, fault, write_lines
+from launch import slow, wait_until
 
 SAVING = ["--checkpoint", "saved", "--checkpoint-interval", 0]
 SAVED = Path("saved")
@@ -152,7 +152,7 @@ def test_a_second_job_on_the_folder_is_refused(program):
     assert job.succeed() == []
 
 
-@thorough
+@slow
 def test_a_run_that_was_taken_over_while_it_slept_changes_nothing(program):
     sleeper, job = Job(program), Job(program)
     sleeper.start(*SAVING, ranks=None, faults=[fault("reduce", "freeze-host", skip=2)])

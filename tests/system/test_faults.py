@@ -5,7 +5,8 @@ import re
 import signal
 from pathlib import Path
 
-from faults import KINDS, PACED, REDUCERS, Job, cases, dawdle, fault, own_lines, thorough
+from faults import KINDS, PACED, REDUCERS, Job, cases, dawdle, fault, own_lines
+from launch import slow
 
 SIGNALS = {"kill": signal.SIGKILL, "freeze": signal.SIGSTOP}
 CAUSES = {"kill": "was killed by signal 9", "freeze": "was silent for 2 s"}
@@ -129,7 +130,7 @@ def test_a_rank_that_freezes_with_its_guardian_is_cleared_away(program, rank):
         assert lost_ranks(job, own_lines(job.succeed())) == [2]
 
 
-@thorough
+@slow
 def test_guardians_that_cannot_reach_the_launcher_stay(program):
     job = Job(program)
     job.start(faults=[fault("shuffle", "kill", rank=2)], prefix=["env", "WITHOUT_PMIX=1"])
@@ -150,7 +151,7 @@ def test_a_long_task_is_no_loss(program):
     assert job.stats["map_attempts"] == job.stats["map_tasks"]
 
 
-@thorough
+@slow
 def test_suspending_the_whole_job_loses_no_rank(program):
     job = Job(program)
     job.start("--worker-timeout", 1, faults=[fault("map", "wait"), *PACED])
@@ -176,7 +177,7 @@ def test_loss_before_the_job_begins_ends_it(program, action):
     assert any("before the job began" in line for line in said), said
 
 
-@thorough
+@slow
 def test_many_ranks_with_a_master_that_only_leads(program):
     job = Job(program)
     job.start(ranks=16, faults=[fault("map", "kill", rank=5), fault("recovery", "kill", rank=9),

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from faults import KINDS, PACED, Job, cases, fault, thorough, write_lines
+from faults import KINDS, PACED, Job, cases, fault, write_lines
 from hosts import Hosts
-from launch import wait_until
+from launch import slow, wait_until
 
 RANKS = (1, 2, 1)
 
@@ -43,7 +43,7 @@ def test_each_file_is_read_once_where_it_lies(program, hosts, kind):
     assert job.stats["failed_attempts"] == 0
 
 
-@thorough
+@slow
 def test_a_host_may_hold_nothing(program, hosts):
     job = spread(program, [[1], [1]])
     Path("disks/1/folder").mkdir()
@@ -83,7 +83,7 @@ def test_losing_the_last_holder_fails_the_job(program, hosts, place):
     assert "every rank that can read disk/2.txt" in ending
 
 
-@thorough
+@slow
 def test_a_checkpoint_outlives_the_loss_of_a_host(program, hosts):
     job = spread(program, [[0], [1], [2]])
     saving = ["--checkpoint", "saved", "--checkpoint-interval", 0, "--no-backup-tasks"]

@@ -10,12 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from launch import slow
 from results import read_rows
 
 MIB = 1 << 20
 SMALL = ["--memory", "32M", "--scratch", "scratch", "--stats", "stats"]
-slow = pytest.mark.skipif("MILLRACE_SLOW_TESTS" not in os.environ,
-                          reason="takes gigabytes; MILLRACE_SLOW_TESTS=1 runs it")
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,8 @@ import itertools
 import re
 from pathlib import Path
 
-from faults import ANY, KINDS, PACED, SPLIT_SIZE, Job, cases, fault, thorough
+from faults import ANY, KINDS, PACED, SPLIT_SIZE, Job, cases, fault
+from launch import slow
 
 PHASES = ["map", "reduce"]
 SPLIT_5 = f"map task 5 (in.txt, bytes {5 * SPLIT_SIZE}-{6 * SPLIT_SIZE})"
@@ -85,7 +86,7 @@ def test_task_timeout_ends_attempts_that_hang(program, kind, ranks):
     assert job.stats["failed_attempts"] >= 2
 
 
-@thorough
+@slow
 def test_a_task_that_always_hangs_is_named(program):
     job = Job(program)
     job.start("--task-timeout", 0.5, ranks=2, faults=[fault("map", "hang", task=5, times=ANY)])
@@ -121,7 +122,7 @@ def test_a_passing_failure_skips_no_record(program):
     assert job.succeed() == []
 
 
-@thorough
+@slow
 def test_a_record_that_hangs_is_skipped(program):
     job = Job(program)
     [offset], good = job.poison({3000: "hang"})
@@ -129,7 +130,7 @@ def test_a_record_that_hangs_is_skipped(program):
     assert line.endswith(f"in.txt, offset {offset}")
 
 
-@thorough
+@slow
 def test_a_skipped_record_counts_once_though_its_rank_is_lost(program):
     job = Job(program)
     _, good = job.poison(dict.fromkeys(range(100, 6000, 500), "fail"))

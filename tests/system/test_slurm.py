@@ -17,15 +17,13 @@ from pathlib import Path
 
 import pytest
 
-from launch import BUILD, ROOT, SANITIZER_REPORT, TIMEOUT, living_processes, wait_until
+from launch import BUILD, ROOT, SANITIZER_REPORT, TIMEOUT, living_processes, slow, wait_until
 from results import read_rows
 
 PRIVATE_SLURM = ROOT / "scripts" / "private-slurm"
 SAMPLE = ROOT / "data" / "sample"
 OBEY = BUILD / "tests" / "programs" / "obey"
 LAUNCHERS = ["mpirun", "srun"]
-SLOW = pytest.mark.skipif(not os.environ.get("MILLRACE_SLOW_TESTS"),
-                          reason="slow; MILLRACE_SLOW_TESTS=1 runs it")
 
 
 class Cluster:
@@ -185,7 +183,7 @@ def wait_for_saved_work():
     wait_until(lambda: len([path for path in Path().glob("*.checkpoint/**/*")]) > 5)
 
 
-@pytest.mark.parametrize("launcher", ["mpirun", pytest.param("srun", marks=SLOW)])
+@pytest.mark.parametrize("launcher", ["mpirun", pytest.param("srun", marks=slow)])
 def test_a_warned_job_requeues_and_resumes(slurm, program, launcher):
     job = slurm.submit("-N3", "resumable.sbatch", *write_slow_input(60, 100),
                        MILLRACE_LAUNCHER=launcher)
@@ -202,7 +200,7 @@ def test_a_cancelled_job_stays_cancelled(slurm):
     assert list(Path().glob("*.checkpoint")) and not Path("out.h5").exists()
 
 
-@SLOW
+@slow
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 def test_a_job_outlasts_its_time_limit(slurm, program, launcher):
     """Three ranks need 70 s, and may run for 60. Slurm looks at limits every 30 s."""
