@@ -137,7 +137,7 @@ table *table_new(fold how, size_t memory, record_sink sink, failure *why)
     return folded;
 }
 
-void table_release(table *folded)
+static void table_release(table *folded)
 {
     region_free(&folded->slots);
     region_free(&folded->long_keys);

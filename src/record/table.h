@@ -25,11 +25,8 @@ static inline bool span_is_within(mr_span span, mr_bytes text, failure *why)
 bool table_add_spans(table *folded, mr_bytes text, const mr_span *keys, size_t count,
                      uint64_t value, failure *why);
 
-/* Both leave it empty. */
+/* Both leave it empty. Discarding also gives its memory back, until it is next used. */
 bool table_drain(table *folded, failure *why);
 void table_discard(table *folded);
-
-/* Gives the memory of an empty table back, until it is next used. */
-void table_release(table *folded);
 
 #endif

@@ -27,7 +27,8 @@ static double lower_median(const double *values, uint64_t count)
     return sorted[count > 0 ? (count - 1) / 2 : 0];
 }
 
-double pace_expect(const pace *usual, uint64_t bytes)
+/* Tasks cost by the byte or by the task, and nothing says which: this is the larger guess. */
+static double pace_expect(const pace *usual, uint64_t bytes)
 {
     return fmax(usual->usual_seconds, usual->usual_seconds_per_byte * (double)bytes);
 }

@@ -27,9 +27,6 @@ typedef struct lag {
 
 void pace_record(pace *usual, lag *rank, double seconds, uint64_t bytes);
 
-/* Tasks cost by the byte or by the task, and nothing says which: this is the larger guess. */
-double pace_expect(const pace *usual, uint64_t bytes);
-
 /* How long a task may take on a healthy rank. */
 double pace_patience(const pace *usual, uint64_t bytes);
 

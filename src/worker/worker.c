@@ -72,7 +72,6 @@ static void on_rank_lost(worker *self, uint32_t rank)
 {
     comm *ranks = self->context->ranks;
     if (rank == comm_rank(ranks)) {
-        self->ending->dismissed = true;
         end_early(self, "this rank was given up as lost");
     } else if (rank < comm_size(ranks)) {
         worker_abandon_wave(self);

@@ -25,9 +25,8 @@ typedef struct rank_context {
 typedef struct outcome {
     failure why;
     counters totals;
-    bool damaged;   /* MPI cannot be finalised, only aborted */
-    bool deserted;  /* the master fell silent, so nobody else will end the job */
-    bool dismissed; /* the job has gone on without this rank */
+    bool damaged;  /* MPI cannot be finalised, only aborted */
+    bool deserted; /* the master fell silent, so nobody else will end the job */
 } outcome;
 
 typedef struct worker worker;
