@@ -73,7 +73,6 @@ int main(int argc, char **argv)
     mr_job *job = mr_job_new("fasta_lengths");
     mr_job_set_types(job, MR_BYTES, MR_INT64);
     mr_job_set_reader(job, read_fasta, MR_BYTE_RANGES);
-
     mr_job_set_map(job, map);
     return mr_main(job, argc, argv);
 }

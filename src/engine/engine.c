@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/wakeful.h"
 #include "job/job.h"
 #include "job/machine.h"
 #include "master/master.h"
@@ -54,15 +55,19 @@ static bool start(engine *self, mr_job *job, comm_handle handle, failure *cannot
     return self->local != NULL;
 }
 
+/* Every step of a wave waits for this thread on every rank, so it must not queue behind others. */
 static bool take_part(engine *self, const failure *cannot_start, failure *why)
 {
+    bool ok = true;
+    thread_set_wakeful(true);
     if (comm_rank(self->context.ranks) == 0) {
-        return master_lead(&self->context, self->local, cannot_start, why);
+        ok = master_lead(&self->context, self->local, cannot_start, why);
     }
-    while (!worker_has_ended(self->local)) {
+    while (ok && !worker_has_ended(self->local)) {
         worker_poll(self->local, false);
     }
-    return true;
+    thread_set_wakeful(false);
+    return ok;
 }
 
 engine *engine_run(mr_job *job, comm_handle handle, watch *guardian, outcome *ending)
