@@ -100,6 +100,17 @@ static void feed(scheduler *sched, uint32_t rank, uint32_t partition, bool backu
               });
 }
 
+/* All ranks wait for a wave, so feeding one that is slow for good costs more than it gives. */
+static bool is_too_slow_to_feed(const scheduler *sched, uint32_t rank)
+{
+    enum {
+        TASKS_THAT_PROVE_IT = 4
+    };
+    bool for_good = sched->ranks[rank].slowness.tasks >= TASKS_THAT_PROVE_IT;
+    return rank_is_too_slow(sched, rank, &sched->reduce_pace,
+                            for_good ? 0 : sched->idle_partition_count);
+}
+
 /* A second inbox lets the shuffle overlap the reduce. */
 static bool takes_idle_partition(const scheduler *sched, uint32_t rank, uint32_t used)
 {
@@ -107,7 +118,7 @@ static bool takes_idle_partition(const scheduler *sched, uint32_t rank, uint32_t
     if (sched->idle_partition_count == 0 || state->in_wave || used == SCHED_INBOXES ||
         !has_free_inbox(sched, rank, used) ||
         leaves_retry(sched, rank, sched->idle_partitions.first) ||
-        rank_is_too_slow(sched, rank, &sched->reduce_pace, sched->idle_partition_count)) {
+        is_too_slow_to_feed(sched, rank)) {
         return false;
     }
     return used == 0 ||
