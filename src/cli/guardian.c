@@ -18,6 +18,7 @@
 #include "base/file.h"
 #include "cli/launcher.h"
 #include "cli/relay.h"
+#include "cli/socket_keeper.h"
 #include "comm/comm.h"
 #include "job/settings.h"
 #include "result/commit.h"
@@ -38,7 +39,7 @@ typedef struct guardian {
     relay errors;
     sigset_t while_asleep;
     double timeout;
-    bool child_froze;
+    double fatal_silence; /* for which the child was killed, or 0 */
 } guardian;
 
 static const int STOP_SIGNALS[] = {SIGUSR1, SIGTERM, SIGINT, SIGHUP};
@@ -99,11 +100,19 @@ static double nap(guardian *self)
     return fmin(clock_now() - start, 2 * NAP_SECONDS);
 }
 
+/* Workers give up on rank 0 sooner than this, but it may have none left. */
+static double pulse_patience(const guardian *self)
+{
+    return 2 * self->timeout + LEAVING_SECONDS;
+}
+
 /* Ends a child that would otherwise hold up the job for ever. Returns its wait status. */
 static int wait_for_child(guardian *self)
 {
     bool stopped = false;
+    unsigned pulse = 0;
     double stopped_for = 0;
+    double stuck_for = 0;
     double ending_for = 0;
     double leaving_for = 0;
     for (double passed = 0;; passed = nap(self)) {
@@ -113,12 +122,22 @@ static int wait_for_child(guardian *self)
             relay_drain(&self->errors, true);
             return status;
         }
+        int stage = atomic_load(&self->shared->stage);
+        unsigned pulse_before = pulse;
+        pulse = atomic_load(&self->shared->pulse);
         stopped = changed > 0 ? WIFSTOPPED(status) && launcher_speaks_mpi() : stopped;
         stopped_for = stopped && changed == 0 ? stopped_for + passed : 0;
+        bool stuck = pulse != 0 && pulse == pulse_before && stage == WATCH_SURVIVABLE;
+        stuck_for = stuck ? stuck_for + passed : 0;
         ending_for += told_to_end != 0 ? passed : 0;
-        leaving_for = atomic_load(&self->shared->stage) == WATCH_LEAVING ? leaving_for + passed : 0;
-        self->child_froze |= stopped_for > self->timeout;
-        if (self->child_froze || ending_for > ENDING_SECONDS || leaving_for > LEAVING_SECONDS) {
+        leaving_for = stage == WATCH_LEAVING ? leaving_for + passed : 0;
+        if (stopped_for > self->timeout) {
+            self->fatal_silence = self->timeout;
+        } else if (stuck_for > pulse_patience(self)) {
+            self->fatal_silence = pulse_patience(self);
+        }
+        if (self->fatal_silence > 0 || ending_for > ENDING_SECONDS ||
+            leaving_for > LEAVING_SECONDS) {
             kill(self->child, SIGKILL);
         }
     }
@@ -126,8 +145,8 @@ static int wait_for_child(guardian *self)
 
 static void describe_end(const guardian *self, int wait_status, char *text, size_t size)
 {
-    if (self->child_froze) {
-        snprintf(text, size, "was silent for %g s", self->timeout);
+    if (self->fatal_silence > 0) {
+        snprintf(text, size, "was silent for %g s", self->fatal_silence);
         return;
     }
     describe_death(wait_status, text, size);
@@ -162,15 +181,32 @@ static void stay(guardian *self)
     }
 }
 
+static _Noreturn void exit_after_keeper(guardian *self)
+{
+    pid_t keeper = self->shared->socket_keeper;
+    while (keeper > 0 && told_to_end == 0 && getppid() == self->launcher &&
+           waitpid(keeper, NULL, WNOHANG) == 0) {
+        nap(self);
+    }
+    _exit(MR_OK);
+}
+
 /* Whatever became of the rank, the job's status is rank 0's to give. */
 static _Noreturn void depart(guardian *self)
 {
+    socket_keeper_take_over(self->shared->socket_keeper);
     if (told_to_end == 0 && comm_sign_off_for_rank()) {
         leave_note(self->shared, DEPARTED_SUFFIX, "");
     } else if (self->shared->rank != 0) {
         stay(self);
     }
-    _exit(MR_OK);
+    exit_after_keeper(self);
+}
+
+/* A rank that was given up and woke again leaves by itself, while the job goes on. */
+static bool left_early(const watch *shared)
+{
+    return shared->rank != 0 && access(shared->workspace, F_OK) == 0;
 }
 
 /* Opening a workspace for the same output clears away the one that the dead rank left. */
@@ -212,6 +248,10 @@ static _Noreturn void guard(guardian *self)
     int stage = atomic_load(&shared->stage);
     if (stage >= WATCH_SETTLED) {
         int status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : shared->status;
+        if (stage == WATCH_FREE && status == MR_OK && left_early(shared)) {
+            socket_keeper_take_over(self->shared->socket_keeper);
+            exit_after_keeper(self);
+        }
         if (stage == WATCH_FREE || status != MR_OK || shared->has_strays) {
             _exit(status);
         }
@@ -227,7 +267,7 @@ static _Noreturn void guard(guardian *self)
     end_the_job(self->given, shared, cause, shared->activity[0] != '\0' && !killed);
 }
 
-static bool split_in_two(const options *given, const watch *shared, failure *why)
+static bool split_in_two(const options *given, watch *shared, failure *why)
 {
     guardian self = {.given = given,
                      .shared = shared,
@@ -251,6 +291,9 @@ static bool split_in_two(const options *given, const watch *shared, failure *why
         _exit(MR_FAILED);
     }
 #endif
+    if (ok && launcher_speaks_mpi() && !comm_needs_no_network()) {
+        shared->socket_keeper = socket_keeper_start(shared);
+    }
     handle(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_SETMASK, &self.while_asleep, NULL);
     return ok;

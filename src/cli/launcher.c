@@ -1,6 +1,7 @@
 #include "cli/launcher.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/quantity.h"
@@ -32,6 +33,21 @@ bool launcher_speaks_mpi(void)
 bool launcher_is_first_copy(void)
 {
     return first_number(RANK_NAMES, COUNT_OF(RANK_NAMES)) <= 0;
+}
+
+/* Each version of PMIx has its own variable, such as PMIX_SERVER_URI4=NAME;tcp4://HOST:PORT. */
+int launcher_port(void)
+{
+    static const char PREFIX[] = "PMIX_SERVER_URI";
+    for (char **variable = environ; *variable != NULL; variable++) {
+        const char *colon = strrchr(*variable, ':');
+        int64_t port = 0;
+        if (strncmp(*variable, PREFIX, strlen(PREFIX)) == 0 && colon != NULL &&
+            quantity_parse_int(colon + 1, &port)) {
+            return (int)port;
+        }
+    }
+    return -1;
 }
 
 bool launcher_check_connected(uint32_t ranks, failure *why)

@@ -10,6 +10,9 @@ bool launcher_speaks_mpi(void);
 /* False for all but one of the copies that a launcher started. */
 bool launcher_is_first_copy(void);
 
+/* The TCP port on which the launcher serves its ranks, or -1. */
+int launcher_port(void);
+
 /* Refuses copies that were started together, but of which MPI joins only `ranks`. */
 bool launcher_check_connected(uint32_t ranks, failure *why);
 

@@ -12,6 +12,9 @@ typedef int64_t comm_handle;
 bool comm_start_mpi(comm_handle *world, uint32_t *ranks, failure *why);
 void comm_end_mpi(void);
 
+/* Before comm_start_mpi: whether the ranks will talk through shared memory and nothing else. */
+bool comm_needs_no_network(void);
+
 /* In place of comm_end_mpi once a rank is lost: tells the launcher that this one leaves in good
  * order, so that its exit does not end the job. No MPI call may follow. False where it cannot. */
 bool comm_sign_off(void);

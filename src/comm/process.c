@@ -7,11 +7,13 @@
 
 #include "base/array.h"
 
-static bool all_ranks_share_a_node(void)
+bool comm_needs_no_network(void)
 {
     const char *all = getenv("OMPI_COMM_WORLD_SIZE");
     const char *here = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
-    return all != NULL && here != NULL && strcmp(all, here) == 0;
+    return all != NULL && here != NULL && strcmp(all, here) == 0 &&
+           getenv("OMPI_MCA_pml") == NULL && getenv("OMPI_MCA_btl") == NULL &&
+           getenv("OMPI_MCA_mtl") == NULL;
 }
 
 /* These are only wishes, and the user's own settings win. */
@@ -20,8 +22,7 @@ static void configure_open_mpi(void)
     setenv("OMPI_MCA_mpi_ft_enable", "1", 0);      /* or version 5 aborts when a TCP peer dies */
     setenv("OMPI_MCA_orte_execute_quiet", "1", 0); /* no banner for the abort after a loss */
     /* Probing for fast networks takes a third of the start, and one node has no use for them. */
-    if (all_ranks_share_a_node() && getenv("OMPI_MCA_pml") == NULL &&
-        getenv("OMPI_MCA_btl") == NULL && getenv("OMPI_MCA_mtl") == NULL) {
+    if (comm_needs_no_network()) {
         setenv("OMPI_MCA_pml", "ob1", 0);
 #ifdef OMPI_MAJOR_VERSION
         setenv("OMPI_MCA_btl", OMPI_MAJOR_VERSION >= 5 ? "self,sm" : "self,vader", 0);

@@ -27,6 +27,8 @@ enum {
 typedef struct watch {
     atomic_int signal; /* the latest that asks the job to stop, until the rank takes it */
     atomic_int stage;
+    atomic_uint pulse; /* goes up whenever a rank that has peers looks at MPI */
+    int socket_keeper; /* its process, or 0 */
     int status;
     uint32_t rank;
     bool is_guarded;

@@ -215,6 +215,7 @@ void worker_poll(worker *self, bool hurry)
     double now = clock_now();
     context->awake += fmin(now - self->last_clock, 2 * heartbeat_interval(&context->chosen));
     self->last_clock = now;
+    atomic_fetch_add(&context->guardian->pulse, comm_size(context->ranks) > 1);
 
     bool active = read_messages(self);
     active = worker_advance_wave(self) || active;

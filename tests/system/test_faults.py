@@ -1,12 +1,13 @@
 """Ranks that are killed or frozen, under a plain mpirun."""
 
 import itertools
+import os
 import re
 import signal
 from pathlib import Path
 
-from faults import KINDS, PACED, REDUCERS, Job, cases, dawdle, fault, own_lines
-from launch import slow
+from faults import KINDS, OVER_TCP, PACED, REDUCERS, Job, cases, dawdle, fault, own_lines
+from launch import slow, wait_until
 
 SIGNALS = {"kill": signal.SIGKILL, "freeze": signal.SIGSTOP}
 CAUSES = {"kill": "was killed by signal 9", "freeze": "was silent for 2 s"}
@@ -118,6 +119,41 @@ def test_a_rank_that_wakes_again_changes_nothing(program, kind, place):
     job.running.wait_for("lost rank 2")
     job.signal_host(2, signal.SIGCONT)
     assert lost_ranks(job, job.succeed()) == [2]
+
+
+def connections(pid):
+    """The inodes of a process's established TCP sockets."""
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    established = {f"socket:[{row[9]}]" for row in rows if row[3] == "01"}
+    return established & {os.path.realpath(fd).rpartition("/")[2]
+                          for fd in Path(f"/proc/{pid}/fd").iterdir()}
+
+
+@cases("action", list(SIGNALS), ["kill"])
+def test_a_loss_breaks_no_connection_while_the_job_runs(program, action):
+    """Open MPI 4.1 can abort or spin when it sends on a broken one."""
+    job = Job(program)
+    job.start(*timeout_for(action), "--no-backup-tasks", ranks=3, launcher_options=OVER_TCP,
+              faults=[fault("reduce", "wait", rank=0), *PACED])
+    master = job.reached("0-0")
+    before = connections(master)
+    assert len(before) >= 2
+    for rank in (2, 1):
+        job.signal_rank(rank, SIGNALS[action])
+        job.running.wait_for(f"lost rank {rank}")
+        wait_until(lambda: list(Path().glob(f".out.*/lost/{rank}.departed")))
+    assert connections(master) == before
+    job.release("0-0")
+    assert lost_ranks(job, job.succeed()) == [1, 2]
+
+
+@slow
+def test_rank_0_stuck_in_mpi_with_no_worker_left_ends_the_job(program):
+    job = Job(program)
+    job.start("--worker-timeout", 1, ranks=2, faults=[fault("shuffle", "hang", rank=0), *PACED])
+    job.reached("0-0")
+    job.signal_rank(1)
+    assert job.fail() == ["millrace: rank 0 was silent for 12 s"]
 
 
 @cases("rank", [0, 2], [2])
