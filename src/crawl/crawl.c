@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "job/machine.h"
+#include "report/side_file.h"
 
 #define PROGRESS_SECONDS 5.0
 #define REFRESH_SECONDS 1.0
@@ -24,12 +24,11 @@ static bool check_files(const crawl_settings *chosen, failure *why)
         why->status = MR_REFUSED;
         return fail_within(why, "--scratch");
     }
-    char *folder = chosen->stats != NULL ? path_parent(chosen->stats, why) : NULL;
-    if (folder != NULL && access(folder, W_OK | X_OK) != 0) {
-        refuse_errno(why, "--stats: cannot write %s", chosen->stats);
-    }
-    free(folder);
-    return !failure_is_set(why);
+    const char *stats = chosen->stats;
+    return stats == NULL || ((stats[0] != '\0' || refuse(why, "--stats needs a path")) &&
+                             side_file_check("stats", stats, chosen->output.path, why) &&
+                             (!file_is_same(stats, chosen->ca_file) ||
+                              refuse(why, "--stats %s is an input", stats)));
 }
 
 bool crawl_open(crawl *self)
@@ -138,7 +137,7 @@ static void save_stats(const crawl *self, crawl_tally tally, double seconds)
                   "workers_lost", (json_int_t)self->ranks_lost, "handed_out_again",
                   (json_int_t)tally.handed_out_again, "counters", counters_json(tally));
     failure trouble = {0};
-    if (!json_save(stats, self->chosen->stats, false, &trouble)) {
+    if (!side_file_save_json(self->chosen->stats, stats, &trouble)) {
         say("warning: %s", trouble.message);
     }
     json_decref(stats);

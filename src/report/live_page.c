@@ -6,8 +6,8 @@
 
 #include "base/array.h"
 #include "base/crew.h"
-#include "base/file.h"
 #include "base/notes.h"
+#include "report/side_file.h"
 
 #define FIRST_REWRITE 1.0
 #define LEAST_INTERVAL 2.0
@@ -21,6 +21,7 @@ struct live_page {
     page_request request;
     double due;
     bool has_warned;
+    bool is_stream; /* which gets only the last page */
 
     /* The writer's, while it has a chore. */
     buffer html;
@@ -39,7 +40,7 @@ static bool render(live_page *page, failure *why)
 
 static bool save(const live_page *page, failure *why)
 {
-    return file_replace(page->request.chosen->report, buffer_bytes(&page->html), false, why);
+    return side_file_save(page->request.chosen->report, buffer_bytes(&page->html), why);
 }
 
 static void write_page(chore *work)
@@ -95,14 +96,16 @@ void live_page_free(live_page *page)
 
 bool live_page_open(live_page *page, failure *why)
 {
-    return save(page, why);
+    page->is_stream = side_file_is_stream(page->request.chosen->report);
+    return page->is_stream || save(page, why);
 }
 
 void live_page_update(live_page *page)
 {
     /* While inputs are listed the file must stay as it is, or it would be taken for one. */
     double start = journal_now(page->log);
-    if (start < page->due || page->log->phase == PHASE_PLAN || page->log->phase == PHASE_ENDED) {
+    if (start < page->due || page->log->phase == PHASE_PLAN || page->log->phase == PHASE_ENDED ||
+        page->is_stream) {
         return;
     }
     crew_collect(page->writer, 0);

@@ -12,7 +12,7 @@ live_page *live_page_new(const mr_job *job, const settings *chosen, const journa
                          failure *why);
 void live_page_free(live_page *page);
 
-/* Writes the first page. It does not read the journal, so any thread may call it. */
+/* Writes the first page, unless the file is a stream. Any thread may call it, within PHASE_PLAN. */
 bool live_page_open(live_page *page, failure *why);
 
 /* Starts a rewrite, if one is due. */

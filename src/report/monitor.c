@@ -1,14 +1,13 @@
 #include "report/monitor.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/array.h"
 #include "base/file.h"
 #include "job/job.h"
 #include "report/live_page.h"
 #include "report/progress.h"
+#include "report/side_file.h"
 #include "report/stats.h"
 
 struct monitor {
@@ -43,17 +42,6 @@ void monitor_free(monitor *watcher)
     }
 }
 
-/* Also where neither exists yet. */
-static bool is_same_place(const char *path, const char *parent, const char *other)
-{
-    failure ignored = {0};
-    char *other_parent = other != NULL ? path_parent(other, &ignored) : NULL;
-    bool same = other_parent != NULL && file_is_same(parent, other_parent) &&
-                strcmp(basename(path), basename(other)) == 0;
-    free(other_parent);
-    return same;
-}
-
 static bool is_named_input(const monitor *watcher, const char *path)
 {
     const string_list *inputs = &watcher->job->inputs;
@@ -64,31 +52,11 @@ static bool is_named_input(const monitor *watcher, const char *path)
     return found;
 }
 
-/* The file is replaced by a rename, which would destroy whatever else has its name. */
-static bool check_file(const monitor *watcher, const char *name, const char *path,
-                       const char *other_file, failure *why)
+static bool check_file(const monitor *watcher, const char *name, const char *path, failure *why)
 {
-    const char *output = watcher->chosen->output.path;
-    struct stat status;
-    if (lstat(path, &status) == 0) {
-        if (!S_ISREG(status.st_mode)) {
-            return refuse(why, "--%s %s is %s", name, path,
-                          S_ISDIR(status.st_mode) ? "a folder" : "a link or a device: name a file");
-        }
-        if (is_named_input(watcher, path)) {
-            return refuse(why, "--%s %s is an input", name, path);
-        }
-    }
-    char *parent = path_parent(path, why);
-    bool ok = parent != NULL &&
-              (access(parent, W_OK | X_OK) == 0 ||
-               refuse_errno(why, "--%s: cannot write %s", name, path)) &&
-              (!(file_is_same(parent, output) || is_same_place(path, parent, output)) ||
-               refuse(why, "--%s %s must lie outside the output", name, path)) &&
-              (!is_same_place(path, parent, other_file) ||
-               refuse(why, "--stats and --report both name %s", path));
-    free(parent);
-    return ok;
+    return path == NULL ||
+           (side_file_check(name, path, watcher->chosen->output.path, why) &&
+            (!is_named_input(watcher, path) || refuse(why, "--%s %s is an input", name, path)));
 }
 
 bool monitor_open_files(monitor *watcher, failure *why)
@@ -96,11 +64,12 @@ bool monitor_open_files(monitor *watcher, failure *why)
     const char *stats = watcher->chosen->stats;
     const char *report = watcher->chosen->report;
     failure trouble = {0};
-    watcher->files_are_open =
-        (stats == NULL || check_file(watcher, "stats", stats, report, why)) &&
-        (report == NULL || (check_file(watcher, "report", report, NULL, why) &&
-                            (live_page_open(watcher->page, &trouble) ||
-                             refuse(why, "--report: %s", trouble.message))));
+    watcher->files_are_open = check_file(watcher, "stats", stats, why) &&
+                              check_file(watcher, "report", report, why) &&
+                              (stats == NULL || !side_file_replaces(stats, report) ||
+                               refuse(why, "--stats and --report both name %s", stats)) &&
+                              (report == NULL || live_page_open(watcher->page, &trouble) ||
+                               refuse(why, "--report: %s", trouble.message));
     return watcher->files_are_open;
 }
 

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "base/array.h"
-#include "base/json.h"
 #include "base/notes.h"
 #include "base/quantity.h"
+#include "report/side_file.h"
 
 enum {
     FORMAT_VERSION = 1
@@ -95,7 +95,7 @@ bool stats_save(const digest *figures, const failure *ending, const char *path, 
         json_set_member(stats, "counters", json_from_counters(&log->totals)) &&
         json_set_member(stats, "skipped_files", json_from_strings(&log->skipped_files)) &&
         json_set_member(stats, "skipped_records", json_from_strings(&log->skipped_records));
-    ok = json_save(ok ? stats : NULL, path, false, why);
+    ok = side_file_save_json(path, ok ? stats : NULL, why);
     json_decref(stats);
     return ok;
 }

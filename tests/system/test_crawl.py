@@ -4,6 +4,7 @@ import collections
 import json
 import random
 import time
+from pathlib import Path
 
 import pytest
 
@@ -208,8 +209,9 @@ def test_results_are_written_as_a_job_writes_them(host, millrace):
         assert millrace("cat", output[0]).stdout == printed
     assert [url.decode() for url, _ in read_rows("site.h5")] == [site.url, site.url + "gone"]
     assert read_attributes("site.h5")["job"] == "crawl"
-    with open("stats.json", encoding="utf-8") as file:
-        stats = json.load(file)
+    stats = json.loads(Path("stats.json").read_text())
+    shown = json.loads(millrace(*command, "-o", "other", "--stats", "/dev/stdout").stdout)
+    assert shown["counters"] == stats["counters"]
     assert (stats["output_rows"], stats["counters"]["pages"], stats["counters"]["failures"]) \
         == (2, 1, 1)
 
@@ -229,9 +231,16 @@ def test_results_are_written_as_a_job_writes_them(host, millrace):
     (["--user-agent", "a\r\nCookie: b"], "only printable ASCII"),
     (["--ca-file", "missing.pem"], "cannot read missing.pem"),
     (["--stats", "missing/stats.json"], "--stats"),
+    (["--stats", ""], "--stats needs a path"),
+    (["--stats", "."], "is a folder"),
+    (["--stats", "link"], "is a link"),
+    (["--stats", "site.h5", "-o", "site.h5"], "outside the output"),
+    (["--stats", "ca.pem", "--ca-file", "ca.pem"], "is an input"),
 ])
 def test_bad_usage_is_refused_before_any_request(host, millrace, arguments, complaint):
     site = host()
+    Path("ca.pem").touch()
+    Path("link").symlink_to("ca.pem")
     assert complaint in millrace("crawl", site.url, *arguments, status=2).stderr
     assert site.connections == 0
 

@@ -162,7 +162,7 @@ def test_stages_are_listed_and_add_up(millrace):
 @pytest.mark.parametrize("option", ["--report", "--stats"])
 @pytest.mark.parametrize("path, message", [
     ("absent/file", "cannot write absent/file"), (".", "is a folder"), ("./in", "is an input"),
-    ("link", "a link or a device"), ("./out", "outside the output"), ("other", "both name")])
+    ("link", "is a link"), ("./out", "outside the output"), ("other", "both name")])
 def test_a_file_that_would_do_harm_is_refused_at_once(millrace, option, path, message):
     Path("in").write_text("precious\n")
     Path("link").symlink_to("in")
@@ -170,6 +170,32 @@ def test_a_file_that_would_do_harm_is_refused_at_once(millrace, option, path, me
     done = millrace("sort", "in", "-o", "out", option, path, other, "other", status=2)
     assert message in done.stderr
     assert sorted(os.listdir()) == ["in", "link"] and Path("in").read_text() == "precious\n"
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_standard_streams_get_one_copy(program, ranks):
+    Path("in").write_text("count a\nsleep 1200\n")  # long enough for a live page
+    done = program("obey")("in", "-o", "out", "--stats=/dev/stdout", "--quiet",
+                           "--report=/dev/stderr", ranks=ranks)
+    assert json.loads(done.stdout)["output_rows"] == len(read_rows("out"))
+    assert done.stderr.count("<!DOCTYPE") == 1 and "class=succeeded" in done.stderr
+
+
+def test_stats_follow_printed_rows(millrace):
+    Path("in").write_text("b\na\n")
+    with open("printed", "wb") as printed:
+        millrace("sort", "in", "--stats=/dev/stdout", stdout=printed)
+    first, second, stats = Path("printed").read_text().split("\n", 2)
+    assert (first, second, json.loads(stats)["output_rows"]) == ("a", "b", 2)
+
+
+def test_a_named_pipe_is_written_if_it_has_a_reader(millrace):
+    Path("in").write_text("a\n")
+    os.mkfifo("pipe")
+    assert "nobody is reading" in millrace("sort", "in", "--stats=pipe").stderr
+    with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        millrace("sort", "in", "--stats=pipe")
+        assert json.load(pipe)["output_rows"] == 1
 
 
 def test_a_page_that_can_no_longer_be_written_costs_no_job(program):
