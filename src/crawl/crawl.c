@@ -13,22 +13,22 @@
 #define PROGRESS_SECONDS 5.0
 #define REFRESH_SECONDS 1.0
 
+static bool check_stats(const crawl_settings *chosen, failure *why)
+{
+    const char *path = chosen->stats;
+    return (path[0] != '\0' || refuse(why, "--stats needs a path")) &&
+           side_file_check("stats", path, chosen->output.path, why) &&
+           (!file_is_same(path, chosen->ca_file) || refuse(why, "--stats %s is an input", path));
+}
+
 static bool check_files(const crawl_settings *chosen, failure *why)
 {
     if (chosen->ca_file != NULL && access(chosen->ca_file, R_OK) != 0) {
         return refuse_errno(why, "--ca-file: cannot read %s", chosen->ca_file);
     }
-    if (chosen->scratch != NULL &&
-        (!folder_make(chosen->scratch, why) || access(chosen->scratch, W_OK | X_OK) != 0)) {
-        fail_errno(why, "cannot write in %s", chosen->scratch);
-        why->status = MR_REFUSED;
-        return fail_within(why, "--scratch");
-    }
-    const char *stats = chosen->stats;
-    return stats == NULL || ((stats[0] != '\0' || refuse(why, "--stats needs a path")) &&
-                             side_file_check("stats", stats, chosen->output.path, why) &&
-                             (!file_is_same(stats, chosen->ca_file) ||
-                              refuse(why, "--stats %s is an input", stats)));
+    return (chosen->stats == NULL || check_stats(chosen, why)) &&
+           (chosen->scratch == NULL ||
+            machine_prepare_scratch(chosen->scratch, note_sink_saying(), why));
 }
 
 bool crawl_open(crawl *self)

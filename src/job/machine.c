@@ -13,6 +13,7 @@
 #endif
 
 #include "base/array.h"
+#include "base/file.h"
 
 #define NO_LIMIT UINT64_MAX
 
@@ -95,7 +96,7 @@ uint64_t machine_default_memory(uint32_t ranks_on_node)
     return max_u64(share / MIB * MIB, LEAST_MEMORY);
 }
 
-bool machine_folder_is_memory(const char *folder)
+static bool folder_is_memory(const char *folder)
 {
 #ifdef __linux__
     struct statfs system;
@@ -114,9 +115,24 @@ const char *machine_default_scratch(void)
         const char *folder = candidates[i];
         struct stat status;
         if (folder != NULL && stat(folder, &status) == 0 && S_ISDIR(status.st_mode) &&
-            access(folder, W_OK | X_OK) == 0 && !machine_folder_is_memory(folder)) {
+            access(folder, W_OK | X_OK) == 0 && !folder_is_memory(folder)) {
             return folder;
         }
     }
     return NULL;
+}
+
+bool machine_prepare_scratch(const char *folder, note_sink notes, failure *why)
+{
+    if (!folder_make(folder, why) || access(folder, W_OK | X_OK) != 0) {
+        fail_errno(why, "cannot write in %s", folder);
+        why->status = MR_REFUSED;
+        return fail_within(why, "--scratch");
+    }
+    if (folder_is_memory(folder)) {
+        note(notes, NOTE_WARNING, "scratch in memory",
+             "--scratch %s is held in memory (tmpfs), so what spills there still uses memory",
+             folder);
+    }
+    return true;
 }

@@ -1,7 +1,9 @@
-/* What this node can spare: the defaults of --memory and --scratch. */
+/* What this node can spare: memory, and a folder to spill to. */
 #ifndef JOB_MACHINE_H
 #define JOB_MACHINE_H
 
+#include "base/failure.h"
+#include "base/notes.h"
 #include "base/quantity.h"
 
 #define LEAST_MEMORY (32 * MIB)
@@ -13,6 +15,8 @@ uint64_t machine_default_memory(uint32_t ranks_on_node);
 /* The usual temporary folder, unless it is held in memory or cannot be written; then NULL. */
 const char *machine_default_scratch(void);
 
-bool machine_folder_is_memory(const char *folder);
+/* Makes the folder that --scratch names. Refuses one that cannot be written, and warns of one that
+ * is held in memory. */
+bool machine_prepare_scratch(const char *folder, note_sink notes, failure *why);
 
 #endif

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "job/machine.h"
 
 input_list *list_inputs(const rank_context *context, note_sink notes, failure *why)
@@ -22,21 +21,6 @@ input_list *list_inputs(const rank_context *context, note_sink notes, failure *w
     input_list *files = ok ? input_list_make(&selection, &chosen->format, notes, why) : NULL;
     string_list_free(&own_paths);
     return files;
-}
-
-static bool check_scratch(const char *folder, note_sink notes, failure *why)
-{
-    if (!folder_make(folder, why) || access(folder, W_OK | X_OK) != 0) {
-        fail_errno(why, "cannot write in %s", folder);
-        why->status = MR_REFUSED;
-        return fail_within(why, "--scratch");
-    }
-    if (machine_folder_is_memory(folder)) {
-        note(notes, NOTE_WARNING, "scratch in memory",
-             "--scratch %s is held in memory (tmpfs), so what spills there still uses memory",
-             folder);
-    }
-    return true;
 }
 
 static bool list_own_disk(const rank_context *context, note_sink notes, buffer *out, failure *why)
@@ -65,7 +49,7 @@ static void get_ready(chore *work)
                      "the output must be on a file system that all nodes share, but %s cannot"
                      " write in %s",
                      comm_host_name(context->ranks), self->workspace);
-    } else if ((chosen->scratch == NULL || check_scratch(chosen->scratch, notes, why)) &&
+    } else if ((chosen->scratch == NULL || machine_prepare_scratch(chosen->scratch, notes, why)) &&
                chosen->selection.node_local && comm_leads_node(context->ranks)) {
         list_own_disk(context, notes, &arrival->task.answer, why);
     }

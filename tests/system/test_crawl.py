@@ -231,6 +231,7 @@ def test_results_are_written_as_a_job_writes_them(host, millrace):
     (["--user-agent", "a\r\nCookie: b"], "only printable ASCII"),
     (["--ca-file", "missing.pem"], "cannot read missing.pem"),
     (["--stats", "missing/stats.json"], "--stats"),
+    (["--scratch", "ca.pem"], "--scratch: cannot make"),
     (["--stats", ""], "--stats needs a path"),
     (["--stats", "."], "is a folder"),
     (["--stats", "link"], "is a link"),
