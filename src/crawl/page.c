@@ -1,13 +1,17 @@
 #include "crawl/page.h"
 
 #include <ctype.h>
+#include <inttypes.h>
+#include <jansson.h>
+
+#include <millrace/words.h>
 
 #include "base/array.h"
-#include "base/json.h"
 #include "base/quantity.h"
 #include "crawl/charset.h"
 #include "crawl/html.h"
 #include "crawl/url.h"
+#include "result/json_row.h"
 
 typedef struct page {
     uint32_t status;
@@ -109,36 +113,38 @@ static void read_location(page *self, const fetch_reply *reply)
     }
 }
 
-static int append_json(const char *data, size_t size, void *out)
+/* The parser may cut a character in two where it gives up on a page, and an error may quote a
+ * certificate. */
+static void append_string(mr_bytes text, buffer *out)
 {
-    buffer_append(out, data, size);
-    return 0;
+    buffer mended = {0};
+    if (mr_utf8_prefix(text) < text.size) {
+        charset_decode(text, "charset=utf-8", false, &mended);
+        text = buffer_bytes(&mended);
+    }
+    buffer_append(out, "\"", 1);
+    json_append_escaped(out, text);
+    buffer_append(out, "\"", 1);
+    out->failed |= mended.failed;
+    buffer_free(&mended);
 }
 
+/* Without Jansson, which would take a tenth of a crawl's time over it. */
 static bool append_row(const page *self, buffer *out, failure *why)
 {
-    json_t *links = json_array();
-    bool ok = true;
-    for (size_t at = 0; ok && at < self->links.size; at += strlen(self->links.data + at) + 1) {
-        ok = json_array_append_new(links, json_string_nocheck(self->links.data + at)) == 0;
+    buffer_printf(out, "{\"status\":%" PRIu32 ",\"links\":[", self->status);
+    for (size_t at = 0; at < self->links.size; at += strlen(self->links.data + at) + 1) {
+        buffer_append(out, ",", at > 0);
+        append_string(mr_string(self->links.data + at), out);
     }
-    /* The parser may cut a character in two where it gives up on a page. */
-    mr_bytes text = buffer_bytes(&self->content.text);
-    json_t *valid_text = json_stringn(text.data, text.size);
-    if (valid_text == NULL) {
-        buffer mended = {0};
-        charset_decode(text, "charset=utf-8", false, &mended);
-        valid_text = mended.failed ? NULL : json_stringn(buffer_bytes(&mended).data, mended.size);
-        buffer_free(&mended);
+    buffer_printf(out, "],\"text\":");
+    append_string(buffer_bytes(&self->content.text), out);
+    if (self->error[0] != '\0') {
+        buffer_printf(out, ",\"error\":");
+        append_string(mr_string(self->error), out);
     }
-    json_t *row =
-        json_pack("{s:i,s:o,s:o}", "status", (int)self->status, "links", links, "text", valid_text);
-    ok = ok && row != NULL &&
-         (self->error[0] == '\0' ||
-          json_object_set_new(row, "error", json_from_text(self->error)) == 0) &&
-         json_dump_callback(row, append_json, out, JSON_COMPACT) == 0;
-    json_decref(row);
-    return (ok || fail_memory(why)) && buffer_check(out, why);
+    buffer_append(out, "}", 1);
+    return buffer_check(out, why);
 }
 
 /* A rule that was cut short would say something else. */
