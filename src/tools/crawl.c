@@ -19,7 +19,9 @@ static void take_part(void *context, comm_handle world, watch *guardian, outcome
         ending->damaged = ending->deserted = local->has_ended = true;
     }
     while (!local->has_ended) {
-        runner_poll(local, false);
+        /* A report leaves in small fragments, one at a time, so a nap for each would starve this
+         * rank of further URLs. */
+        runner_poll(local, !mailbox_is_flushed(local->mail, 0));
     }
     if (failure_is_set(&ongoing.why)) {
         fail_as(&ending->why, &ongoing.why);
