@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -106,6 +107,39 @@ bool file_replace(const char *path, mr_bytes contents, bool durable, failure *wh
     }
     free(draft);
     return ok && (!durable || file_sync_parent(path, why));
+}
+
+int file_open_nameless(const char *folder)
+{
+#ifdef O_TMPFILE
+    int nameless = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (nameless >= 0) {
+        return nameless;
+    }
+#endif
+    char path[PATH_MAX];
+    if ((size_t)snprintf(path, sizeof path, "%s/.millrace-XXXXXX", folder) >= sizeof path) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0 && unlink(path) != 0) {
+        int cause = errno;
+        close(fd);
+        errno = cause;
+        return -1;
+    }
+    return fd;
+}
+
+void file_discard(int fd, uint64_t offset, uint64_t size)
+{
+#ifdef FALLOC_FL_PUNCH_HOLE
+    /* Failing only costs space until the file is closed. */
+    (void)fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
+#else
+    (void)fd, (void)offset, (void)size;
+#endif
 }
 
 bool file_sync(const char *path, failure *why)

@@ -17,6 +17,12 @@ bool file_load(const char *path, buffer *contents, failure *why);
 /* Gives `path` these contents by a rename, so that no reader sees a part of them. */
 bool file_replace(const char *path, mr_bytes contents, bool durable, failure *why);
 
+/* A file in `folder` that has no name, and so cannot outlive its process; or -1, with errno set. */
+int file_open_nameless(const char *folder);
+
+/* Gives a stretch back to the file system, where that can be done. */
+void file_discard(int fd, uint64_t offset, uint64_t size);
+
 /* Makes a file's contents, or a folder's entries, durable. */
 bool file_sync(const char *path, failure *why);
 bool file_sync_parent(const char *path, failure *why);

@@ -2,7 +2,6 @@
  * the key's size, the value's size plus one (0 for no value), the key and the value. */
 #include "result/spill.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -19,26 +18,25 @@ typedef struct block_header {
 
 static bool open_file(spill_file *file, const char *folder, failure *why)
 {
-    char *name = string_format(why, "%s/result-merge-XXXXXX", folder);
-    if (name == NULL) {
+    char *label = string_format(why, "a scratch file in %s", folder);
+    if (label == NULL) {
         return false;
     }
-    file->fd = mkostemp(name, O_CLOEXEC);
+    file->fd = file_open_nameless(folder);
     if (file->fd < 0) {
-        fail_errno(why, "cannot make a temporary file in %s", folder);
-        free(name);
+        fail_errno(why, "cannot make %s", label);
+        free(label);
         return false;
     }
-    unlink(name);
-    file->name = name;
+    file->label = label;
     return true;
 }
 
 void spill_close(spill_file *file)
 {
-    if (file->name != NULL) {
+    if (file->label != NULL) {
         close(file->fd);
-        free(file->name);
+        free(file->label);
     }
     *file = (spill_file){0};
 }
@@ -49,8 +47,8 @@ static bool write_block(spill_file *file, buffer *block, failure *why)
     uint64_t offset = file->size;
     file->size += sizeof header + header.size;
     block->size = 0;
-    return file_write_at(file->fd, &header, sizeof header, offset, file->name, why) &&
-           file_write_at(file->fd, block->data, header.size, offset + sizeof header, file->name,
+    return file_write_at(file->fd, &header, sizeof header, offset, file->label, why) &&
+           file_write_at(file->fd, block->data, header.size, offset + sizeof header, file->label,
                          why);
 }
 
@@ -75,7 +73,7 @@ static bool encode_row(buffer *block, const result_row *row, failure *why)
 bool spill_write(spill_file *file, const char *folder, row_stream *rows, spill_run *run,
                  failure *why)
 {
-    bool ok = file->name != NULL || open_file(file, folder, why);
+    bool ok = file->label != NULL || open_file(file, folder, why);
     buffer block = {0};
     size_t count = 0;
     run->start = file->size;
@@ -128,11 +126,11 @@ static bool fill(row_source *source, failure *why)
     if (spill->offset >= spill->run.end) {
         return true;
     }
-    if (!file_read_at(file->fd, &header, sizeof header, spill->offset, file->name, why)) {
+    if (!file_read_at(file->fd, &header, sizeof header, spill->offset, file->label, why)) {
         return false;
     }
     if (header.size > spill->run.end - spill->offset) {
-        return fail(why, "%s is damaged", file->name);
+        return fail(why, "%s is damaged", file->label);
     }
     char *block = buffer_reserve(&spill->block, header.size);
     if (block == NULL) {
@@ -140,19 +138,16 @@ static bool fill(row_source *source, failure *why)
     }
     uint64_t offset = spill->offset + sizeof header;
     spill->offset = offset + header.size;
-    return file_read_at(file->fd, block, header.size, offset, file->name, why) &&
+    return file_read_at(file->fd, block, header.size, offset, file->label, why) &&
            ((hash_bytes(mr_bytes_of(block, header.size), 0) == header.checksum &&
              decode_block(source, block, block + header.size)) ||
-            fail(why, "%s is damaged", file->name));
+            fail(why, "%s is damaged", file->label));
 }
 
 static void free_spill(row_source *source)
 {
     spill_source *spill = (spill_source *)source;
-#ifdef FALLOC_FL_PUNCH_HOLE
-    fallocate(spill->file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)spill->run.start,
-              (off_t)(spill->run.end - spill->run.start));
-#endif
+    file_discard(spill->file->fd, spill->run.start, spill->run.end - spill->run.start);
     buffer_free(&spill->block);
     free(spill);
 }

@@ -7,7 +7,7 @@
 
 /* Starts zeroed. */
 typedef struct spill_file {
-    char *name; /* for messages; NULL until it is open */
+    char *label; /* for messages; NULL until it is open */
     int fd;
     uint64_t size;
 } spill_file;

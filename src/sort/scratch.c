@@ -1,6 +1,5 @@
 #include "sort/scratch.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -9,40 +8,18 @@
 
 #define WRITE_SIZE (256 * KIB)
 
-static int open_nameless(const char *folder, failure *why)
-{
-    int fd = -1;
-#ifdef O_TMPFILE
-    fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (fd >= 0) {
-        return fd;
-    }
-#endif
-    char *path = string_format(why, "%s/.millrace-XXXXXX", folder);
-    if (path == NULL) {
-        return -1;
-    }
-    fd = mkostemp(path, O_CLOEXEC);
-    if (fd < 0) {
-        fail_errno(why, "cannot make a scratch file in %s (see --scratch)", folder);
-    } else if (unlink(path) != 0) {
-        fail_errno(why, "cannot remove %s", path);
-        close(fd);
-        fd = -1;
-    }
-    free(path);
-    return fd;
-}
-
 bool scratch_open(scratch *file, failure *why)
 {
     if (file->label == NULL) {
         file->label = string_format(why, "a scratch file in %s", file->folder);
     }
-    if (file->label != NULL && file->fd < 0) {
-        file->fd = open_nameless(file->folder, why);
+    if (file->label == NULL) {
+        return false;
     }
-    return file->fd >= 0;
+    if (file->fd < 0) {
+        file->fd = file_open_nameless(file->folder);
+    }
+    return file->fd >= 0 || fail_errno(why, "cannot make %s (see --scratch)", file->label);
 }
 
 void scratch_close(scratch *file)
@@ -95,13 +72,7 @@ void scratch_rewind(scratch *file, uint64_t size)
 
 void scratch_discard(const scratch *file, uint64_t offset, uint64_t size)
 {
-#ifdef FALLOC_FL_PUNCH_HOLE
-    /* Failing only costs space until the file is closed. */
-    (void)fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
-                    (off_t)size);
-#else
-    (void)file, (void)offset, (void)size;
-#endif
+    file_discard(file->fd, offset, size);
 }
 
 bool scratch_damaged(const char *folder, failure *why)
