@@ -3,12 +3,15 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/hash.h"
 
 bool file_write(int fd, const void *data, size_t size, const char *path, failure *why)
 {
@@ -82,31 +85,73 @@ bool file_load(const char *path, buffer *contents, failure *why)
     return ok;
 }
 
-static bool write_draft(const char *draft, const char *path, mr_bytes contents, bool durable,
-                        failure *why)
+/* A name too long to take a suffix gives way to its hash. */
+static char *hidden_path(const char *path, failure *why)
 {
-    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (fd < 0) {
-        return fail_errno(why, "cannot write %s", path);
+    enum {
+        LONGEST_NAME = 200
+    };
+    const char *slash = strrchr(path, '/');
+    const char *name = slash != NULL ? slash + 1 : path;
+    char digits[17];
+    snprintf(digits, sizeof digits, "%016" PRIx64, hash_bytes(mr_string(name), 0));
+    return string_format(why, "%.*s.%s.%ld.tmp", (int)(name - path), path,
+                         strlen(name) <= LONGEST_NAME ? name : digits, (long)getpid());
+}
+
+bool file_draft_begin(file_draft *draft, const char *path, failure *why)
+{
+    *draft = (file_draft){.path = path, .fd = -1};
+    char *hidden = hidden_path(path, why);
+    if (hidden == NULL) {
+        return false;
     }
-    bool ok = file_write(fd, contents.data, contents.size, path, why) &&
-              (!durable || fsync(fd) == 0 || fail_errno(why, "cannot sync %s", path));
-    return (close(fd) == 0 || fail_errno(why, "cannot write %s", path)) && ok;
+    draft->fd = open(hidden, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (draft->fd < 0) {
+        fail_errno(why, "cannot write %s", path);
+        free(hidden);
+        return false;
+    }
+    draft->hidden = hidden;
+    return true;
+}
+
+bool file_draft_sync(file_draft *draft, failure *why)
+{
+    draft->synced = fsync(draft->fd) == 0;
+    return draft->synced || fail_errno(why, "cannot sync %s", draft->path);
+}
+
+bool file_draft_commit(file_draft *draft, failure *why)
+{
+    bool ok = (close(draft->fd) == 0 && rename(draft->hidden, draft->path) == 0) ||
+              fail_errno(why, "cannot write %s", draft->path);
+    if (!ok) {
+        unlink(draft->hidden);
+    }
+    free(draft->hidden);
+    draft->hidden = NULL;
+    return ok && (!draft->synced || file_sync_parent(draft->path, why));
+}
+
+void file_draft_abandon(file_draft *draft)
+{
+    if (draft->hidden != NULL) {
+        close(draft->fd);
+        unlink(draft->hidden);
+        free(draft->hidden);
+        draft->hidden = NULL;
+    }
 }
 
 bool file_replace(const char *path, mr_bytes contents, bool durable, failure *why)
 {
-    char *draft = string_format(why, "%s.%ld.tmp", path, (long)getpid());
-    if (draft == NULL) {
-        return false;
-    }
-    bool ok = write_draft(draft, path, contents, durable, why) &&
-              (rename(draft, path) == 0 || fail_errno(why, "cannot write %s", path));
-    if (!ok) {
-        unlink(draft);
-    }
-    free(draft);
-    return ok && (!durable || file_sync_parent(path, why));
+    file_draft draft;
+    bool ok = file_draft_begin(&draft, path, why) &&
+              file_write(draft.fd, contents.data, contents.size, path, why) &&
+              (!durable || file_draft_sync(&draft, why)) && file_draft_commit(&draft, why);
+    file_draft_abandon(&draft);
+    return ok;
 }
 
 int file_open_nameless(const char *folder)

@@ -14,7 +14,25 @@ bool file_read_at(int fd, void *data, size_t size, uint64_t offset, const char *
 /* Appends all of a file to `contents`. */
 bool file_load(const char *path, buffer *contents, failure *why);
 
-/* Gives `path` these contents by a rename, so that no reader sees a part of them. */
+/* A file that takes its name only once it is whole. Until then it is ".NAME.PID.tmp" beside it:
+ * hidden, so that a job reading the folder passes over it. */
+typedef struct file_draft {
+    const char *path; /* borrowed */
+    char *hidden;     /* NULL unless the draft is open */
+    int fd;
+    bool synced;
+} file_draft;
+
+bool file_draft_begin(file_draft *draft, const char *path, failure *why);
+bool file_draft_sync(file_draft *draft, failure *why);
+
+/* Closes and renames it: durably, if it was synced. On failure the draft is removed. */
+bool file_draft_commit(file_draft *draft, failure *why);
+
+/* Removes it, unless it was committed or never begun. */
+void file_draft_abandon(file_draft *draft);
+
+/* Gives `path` these contents through a draft. */
 bool file_replace(const char *path, mr_bytes contents, bool durable, failure *why);
 
 /* A file in `folder` that has no name, and so cannot outlive its process; or -1, with errno set. */

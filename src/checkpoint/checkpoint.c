@@ -100,9 +100,10 @@ static bool is_saved_work(const char *name)
     static const char *const NAMES[] = {
         PLAN_NAME,
         PLAN_NAME ".stage",
-        PLAN_NAME ".*[0-9].tmp",
-        "[1-9]*-[0-9]*" SEGMENT_SUFFIX "*",
+        "[1-9]*-[0-9]*" SEGMENT_SUFFIX,
         "[1-9]*-[0-9]*-[0-9]*" PART_SUFFIX "*",
+        "." PLAN_NAME ".*[0-9].tmp",
+        ".[1-9]*-[0-9]*.mr*.[1-9]*.tmp",
     };
     for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
         if (fnmatch(NAMES[i], name, 0) == 0) {

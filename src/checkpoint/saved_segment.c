@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -88,20 +87,6 @@ static bool write_spills(open_file *to, const segment_listing *listing, const sc
     return ok && file_write_at(to->fd, &value, sizeof value, to->offset, to->label, why);
 }
 
-static bool write_draft(const char *draft, uint64_t plan_id, const segment_listing *listing,
-                        const scratch *source, const atomic_bool *cancelled, failure *why)
-{
-    open_file to = {open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), draft, 0};
-    if (to.fd < 0) {
-        return fail_errno(why, "cannot write %s", draft);
-    }
-    bool ok =
-        write_listing(&to, plan_id, listing, why) &&
-        write_spills(&to, listing, source, cancelled, why) &&
-        (atomic_load(cancelled) || fsync(to.fd) == 0 || fail_errno(why, "cannot sync %s", draft));
-    return (close(to.fd) == 0 || fail_errno(why, "cannot write %s", draft)) && ok;
-}
-
 bool segment_save(const checkpoint_place *place, uint32_t id, const segment_listing *listing,
                   const scratch *source, const atomic_bool *cancelled, failure *why)
 {
@@ -110,17 +95,13 @@ bool segment_save(const checkpoint_place *place, uint32_t id, const segment_list
     }
     char *path = string_format(why, "%s/%" PRIu64 "-%08" PRIu32 SEGMENT_SUFFIX, place->folder,
                                place->generation, id);
-    char *draft = path != NULL ? string_format(why, "%s.tmp", path) : NULL;
-    bool ok = draft != NULL && write_draft(draft, place->plan_id, listing, source, cancelled, why);
-    bool wanted = !atomic_load(cancelled);
-    if (ok && wanted) {
-        ok = (rename(draft, path) == 0 || fail_errno(why, "cannot write %s", path)) &&
-             file_sync(place->folder, why);
-    }
-    if (draft != NULL && !(ok && wanted)) {
-        unlink(draft);
-    }
-    free(draft);
+    file_draft draft = {0};
+    bool ok = path != NULL && file_draft_begin(&draft, path, why);
+    open_file to = {draft.fd, path, 0};
+    ok = ok && write_listing(&to, place->plan_id, listing, why) &&
+         write_spills(&to, listing, source, cancelled, why) && !atomic_load(cancelled) &&
+         file_draft_sync(&draft, why) && !atomic_load(cancelled) && file_draft_commit(&draft, why);
+    file_draft_abandon(&draft);
     free(path);
     return ok || atomic_load(cancelled);
 }
@@ -140,7 +121,7 @@ envelope_state segment_read_listing(const char *path, uint64_t plan_id, segment_
     cursor in = cursor_over(buffer_bytes(&body));
     bool ours = cursor_u64(&in) == plan_id;
     buffer *sections[] = {&listing->splits, &listing->spills, &listing->ledger};
-    for (size_t i = 0; state == ENVELOPE_WHOLE && i < 3; i++) {
+    for (size_t i = 0; state == ENVELOPE_WHOLE && i < COUNT_OF(sections); i++) {
         mr_bytes section = cursor_bytes(&in);
         buffer_append(sections[i], section.data, section.size);
         state = buffer_check(sections[i], why) ? state : ENVELOPE_FAILED;

@@ -1,9 +1,7 @@
 /* millrace gen: repeatable input for benchmarks. */
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/array.h"
 #include "base/file.h"
@@ -108,21 +106,17 @@ static bool write_lines(const gen_request *request, int fd, const char *path, fa
     return ok;
 }
 
-static bool write_through(const char *draft, const char *path, const gen_request *request,
-                          failure *why)
+static bool write_file(const gen_request *request, const char *path, failure *why)
 {
-    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (fd < 0) {
-        return refuse_errno(why, "cannot write %s", path);
+    file_draft draft;
+    if (!file_draft_begin(&draft, path, why)) {
+        why->status = MR_REFUSED;
+        return false;
     }
-    bool ok = write_lines(request, fd, path, why) &&
-              (fsync(fd) == 0 || fail_errno(why, "cannot sync %s", path));
-    ok = (close(fd) == 0 || fail_errno(why, "cannot write %s", path)) && ok &&
-         (rename(draft, path) == 0 || fail_errno(why, "cannot write %s", path));
-    if (!ok) {
-        unlink(draft);
-    }
-    return ok && file_sync_parent(path, why);
+    bool ok = write_lines(request, draft.fd, path, why) && file_draft_sync(&draft, why) &&
+              file_draft_commit(&draft, why);
+    file_draft_abandon(&draft);
+    return ok;
 }
 
 static bool generate(const options *given, failure *why)
@@ -137,15 +131,8 @@ static bool generate(const options *given, failure *why)
         !check_output(path, options_get(given, "overwrite") != NULL, why)) {
         return false;
     }
-    /* Hidden, so that a job reading the folder passes over it. */
-    char *folder = path_parent(path, why);
-    char *draft =
-        folder != NULL ? string_format(why, "%s/.millrace-gen.%ld", folder, (long)getpid()) : NULL;
     catch_stops();
-    bool ok = draft != NULL && write_through(draft, path, &request, why);
-    free(draft);
-    free(folder);
-    return ok;
+    return write_file(&request, path, why);
 }
 
 int gen_main(int argc, char **argv)
