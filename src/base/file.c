@@ -199,10 +199,31 @@ bool file_sync(const char *path, failure *why)
     return ok;
 }
 
+static bool sync_file_system(const char *path, failure *why)
+{
+#ifdef __linux__
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool ok = (fd >= 0 && syncfs(fd) == 0) || fail_errno(why, "cannot sync %s", path);
+    if (fd >= 0) {
+        close(fd);
+    }
+    return ok;
+#else
+    (void)path, (void)why;
+    sync();
+    return true;
+#endif
+}
+
 bool file_sync_parent(const char *path, failure *why)
 {
     char *parent = path_parent(path, why);
-    bool ok = parent != NULL && file_sync(parent, why);
+    if (parent == NULL) {
+        return false;
+    }
+    /* A folder that may be entered but not listed, as a shared one often is, cannot be opened. */
+    bool is_closed = faccessat(AT_FDCWD, parent, R_OK, AT_EACCESS) != 0 && errno == EACCES;
+    bool ok = is_closed ? sync_file_system(path, why) : file_sync(parent, why);
     free(parent);
     return ok;
 }

@@ -54,6 +54,21 @@ START_TEST(a_draft_that_cannot_take_its_name_is_removed)
 }
 END_TEST
 
+START_TEST(a_folder_need_not_be_readable_for_a_durable_write)
+{
+    enum {
+        NOBODY = 65534
+    };
+    uid_t user = geteuid();
+    ck_assert_int_eq(chmod(".", 0333), 0);
+    ck_assert(user != 0 || seteuid(NOBODY) == 0);
+    bool ok = file_replace("dropped", mr_string("new"), true, &cause);
+    ck_assert(seteuid(user) == 0 && chmod(".", 0700) == 0);
+    assert_ok(ok);
+    assert_holds("dropped", "new");
+}
+END_TEST
+
 START_TEST(a_nameless_file_leaves_no_entry)
 {
     int fd = file_open_nameless(".");
@@ -68,5 +83,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_draft_is_hidden_and_replaces_only_when_committed, 0, 2);
     tcase_add_test(tests, a_draft_that_cannot_take_its_name_is_removed);
+    tcase_add_test(tests, a_folder_need_not_be_readable_for_a_durable_write);
     tcase_add_test(tests, a_nameless_file_leaves_no_entry);
 }
