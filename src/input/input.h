@@ -132,7 +132,8 @@ typedef struct split_request {
     bool (*take)(void *context, const input_block *block);
     void *context;
     note_sink notes;
-    mr_task *task; /* for the format's `read` */
+    mr_task *task;            /* for the format's `read` */
+    const char *spill_folder; /* for merging a result of many parts */
 } split_request;
 
 /* Keeps buffers from one split to the next. It borrows `format`. */

@@ -199,7 +199,8 @@ static bool print_page(void *context, const result_row *row, uint64_t number)
 static bool visit_merged(const result *opened, row_visit_fn *visit, row_reading *state,
                          failure *why)
 {
-    row_stream *rows = result_read_all(opened, state->format->size_limit, why);
+    row_stream *rows =
+        result_read_all(opened, state->format->size_limit, state->to->request->spill_folder, why);
     result_row row;
     uint64_t number = 0;
     while (rows != NULL && row_stream_next(rows, &row, why) && visit(state, &row, number)) {

@@ -73,7 +73,7 @@ bool load_result(kv_store *draft, const char *result_path, failure *why)
     if (opened == NULL) {
         return false;
     }
-    row_stream *rows = result_read_all(opened, READING_MEMORY, why);
+    row_stream *rows = result_read_all(opened, READING_MEMORY, NULL, why);
     bool ok = rows != NULL && copy_rows(draft, rows, result_get_schema(opened), why);
     row_stream_free(rows);
     result_close(opened);

@@ -198,25 +198,27 @@ bool result_verify_part(const result *opened, size_t index, failure *why)
     return ok && part_check_rows(part, why);
 }
 
-static row_stream *read_as(const result *opened, result_schema schema, size_t memory, failure *why)
+/* /tmp is often memory, and /var/tmp is not. */
+static const char *temporary_folder(void)
 {
-    /* /tmp is often memory, and /var/tmp is not. */
     const char *folder = getenv("TMPDIR");
-    if (folder == NULL || folder[0] == '\0') {
-        folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+    if (folder != NULL && folder[0] != '\0') {
+        return folder;
     }
-    merge_request request = {opened->parts, opened->described.part_count, schema, memory, folder};
-    return merge_parts(&request, why);
+    return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
-row_stream *result_read_all(const result *opened, size_t memory, failure *why)
+row_stream *result_read_all(const result *opened, size_t memory, const char *spill_folder,
+                            failure *why)
 {
-    return read_as(opened, opened->schema, memory, why);
+    merge_request request = {opened->parts, opened->described.part_count, opened->schema, memory,
+                             spill_folder != NULL ? spill_folder : temporary_folder()};
+    return merge_parts(&request, why);
 }
 
 row_stream *result_read_unmerged(const result *opened, failure *why)
 {
-    result_schema schema = opened->schema;
-    schema.order = ORDER_CUSTOM;
-    return read_as(opened, schema, 0, why);
+    merge_request request = {opened->parts, opened->described.part_count, opened->schema, 0, NULL};
+    request.schema.order = ORDER_CUSTOM;
+    return merge_parts(&request, why);
 }

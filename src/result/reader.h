@@ -38,8 +38,10 @@ typedef struct result_row {
 
 typedef struct row_stream row_stream;
 
-/* Every row, in the order that `cat` prints, within about `memory` bytes and few open files. */
-row_stream *result_read_all(const result *opened, size_t memory, failure *why);
+/* Every row, in the order that `cat` prints, within about `memory` bytes and few open files.
+ * Parts beyond that are merged through `spill_folder` or, if that is NULL, through $TMPDIR. */
+row_stream *result_read_all(const result *opened, size_t memory, const char *spill_folder,
+                            failure *why);
 
 /* Every row, one part after another: faster, where their order does not matter. */
 row_stream *result_read_unmerged(const result *opened, failure *why);

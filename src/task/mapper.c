@@ -289,7 +289,8 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
                              .take = map_block,
                              .context = mapping,
                              .notes = ledger_note_sink(&mapping->book),
-                             .task = task};
+                             .task = task,
+                             .spill_folder = store_scratch(mapping->output)->folder};
     task_begin(task, MR_MAP);
     if (task_goes_on(task)) {
         read_input(mapping, request->split, &reading, why);

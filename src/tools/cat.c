@@ -38,7 +38,7 @@ static bool print_top(const result *opened, uint64_t wanted, output_format forma
 static bool print_all(const result *opened, size_t memory, output_format format, failure *why)
 {
     result_schema schema = result_get_schema(opened);
-    row_stream *rows = result_read_all(opened, memory, why);
+    row_stream *rows = result_read_all(opened, memory, NULL, why);
     bool ok = rows != NULL && text_write_all(rows, &schema, format, NULL, why);
     row_stream_free(rows);
     return ok;

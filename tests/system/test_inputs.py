@@ -162,6 +162,15 @@ def test_a_result_is_an_input(millrace, program, words, result):
     assert run.stdout == b"".join(b"%d\t%d\n" % row for row in tally)
 
 
+@pytest.mark.parametrize("options", [[], ["--isolate"]])
+def test_a_result_of_many_parts_is_merged_through_scratch(millrace, words, options):
+    millrace("wordcount", "words", "-o", "counts", "--reducers", 12)
+    run = millrace("sort", "counts", "--memory", "32M", "--scratch", "scratch", *options,
+                   env={"TMPDIR": "missing"})
+    assert run.stdout == counts(words)
+    assert os.listdir("scratch") == []
+
+
 def test_a_row_map_knows_its_input(millrace, program):
     invert_counts = program("invert_counts")
     write("text", b"a b\na\n")

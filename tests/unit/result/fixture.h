@@ -93,7 +93,7 @@ static inline bool read_sample(const char *path, const sample *data)
 {
     result *opened = result_open(path, &cause);
     size_t memory = data->memory > 0 ? data->memory : 256 * MIB;
-    row_stream *rows = opened != NULL ? result_read_all(opened, memory, &cause) : NULL;
+    row_stream *rows = opened != NULL ? result_read_all(opened, memory, ".", &cause) : NULL;
     size_t count = 0;
     size_t right = 0;
     for (result_row row; rows != NULL && row_stream_next(rows, &row, &cause); count++) {

@@ -183,7 +183,6 @@ START_TEST(many_parts_merge_in_passes_and_keep_ties)
         rows[i] = (result_row){mr_string(keys[i]), mr_bytes_of(&values[i], 8)};
     }
     ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){32, 32}), 0);
-    ck_assert_int_eq(setenv("TMPDIR", ".", 1), 0);
     sample data = {
         .schema = {MR_BYTES, MR_INT64, ORDER_BYTES}, .rows = rows, .count = COUNT, .parts = PARTS};
     data.memory = _i % 2 == 0 ? 1 * GIB : 7 * MIB;
