@@ -1,3 +1,1 @@
-millrace_add_layer(checkpoint
-  SOURCES checkpoint.c envelope.c identity.c saved_segment.c
-  LIBRARIES ${CMAKE_DL_LIBS})
+millrace_add_layer(checkpoint SOURCES checkpoint.c envelope.c identity.c saved_segment.c)

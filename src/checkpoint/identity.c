@@ -1,12 +1,12 @@
-/* An identity is a list of facts, each a kind, a name and a value, in the order of kind and name.
- */
+/* An identity is a list of facts, each a kind, a name and a value, in the order of their kinds. */
 #include "checkpoint/identity.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/hash.h"
 #include "job/job.h"
 #include "job/settings.h"
@@ -48,36 +48,86 @@ static bool add_contents(checksum *sum, const char *path, failure *why)
     return ok;
 }
 
-/* The program, and the shared library that holds the job's map if that is where it is. */
-static bool add_program(checksum *sum, const mr_job *job, failure *why)
+static bool holds_address(const struct dl_phdr_info *object, uintptr_t address)
 {
-    static const char SELF[] = "/proc/self/exe";
-    void *map = NULL;
-    memcpy(&map, &job->map, sizeof map);
-    Dl_info holder;
-    bool known = dladdr(map, &holder) != 0 && holder.dli_fname != NULL;
-    if (access(SELF, R_OK) != 0) {
-        return !known || add_contents(sum, holder.dli_fname, why);
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *part = &object->dlpi_phdr[i];
+        if (part->p_type == PT_LOAD &&
+            address - object->dlpi_addr - part->p_vaddr < part->p_memsz) {
+            return true;
+        }
     }
-    return add_contents(sum, SELF, why) && (!known || strstr(holder.dli_fname, ".so") == NULL ||
-                                            add_contents(sum, holder.dli_fname, why));
+    return false;
 }
 
-static bool put_code(buffer *out, const mr_job *job, failure *why)
+static bool holds_callback(const struct dl_phdr_info *object, const mr_job *stage)
+{
+    const uintptr_t callbacks[] = {
+        (uintptr_t)stage->read,        (uintptr_t)stage->map,     (uintptr_t)stage->row_map,
+        (uintptr_t)stage->combine,     (uintptr_t)stage->reduce,  (uintptr_t)stage->rewrite,
+        (uintptr_t)stage->partitioner, (uintptr_t)stage->compare, (uintptr_t)stage->group,
+        (uintptr_t)stage->again,
+    };
+    bool holds = false;
+    for (size_t i = 0; i < COUNT_OF(callbacks); i++) {
+        holds |= holds_address(object, callbacks[i]);
+    }
+    for (size_t i = 0; i < PHASE_COUNT; i++) {
+        holds |= holds_address(object, (uintptr_t)stage->hooks[i].begin) ||
+                 holds_address(object, (uintptr_t)stage->hooks[i].end);
+    }
+    return holds;
+}
+
+typedef struct code_search {
+    const mr_job *job;
+    string_list paths;
+    failure *why;
+} code_search;
+
+/* The loader shows the program first, then the shared libraries. */
+static int note_object(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size;
+    static const char SELF[] = "/proc/self/exe";
+    code_search *search = context;
+    if (search->paths.count == 0) {
+        const char *program = access(SELF, F_OK) == 0 ? SELF : program_invocation_name;
+        return !string_list_add(&search->paths, program, search->why);
+    }
+    for (const mr_job *stage = search->job; stage != NULL; stage = stage->next) {
+        if (holds_callback(object, stage)) {
+            return !string_list_add(&search->paths, object->dlpi_name, search->why);
+        }
+    }
+    return 0;
+}
+
+static bool put_hash(buffer *out, fact_kind kind, const char *name, char *const *paths,
+                     size_t count, failure *why)
 {
     checksum *sum = checksum_new(why);
-    bool ok = sum != NULL && add_program(sum, job, why);
-    for (size_t i = 0; ok; i++) {
-        uint64_t value = checksum_value(sum);
-        put_fact(out, i == 0 ? FACT_PROGRAM : FACT_CODE_FILE,
-                 i == 0 ? "" : job->code_files.items[i - 1], mr_bytes_of(&value, sizeof value));
-        if (i == job->code_files.count) {
-            break;
-        }
-        checksum_reset(sum);
-        ok = add_contents(sum, job->code_files.items[i], why);
+    bool ok = sum != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = add_contents(sum, paths[i], why);
     }
+    uint64_t value = ok ? checksum_value(sum) : 0;
+    put_fact(out, kind, name, mr_bytes_of(&value, sizeof value));
     checksum_free(sum);
+    return ok;
+}
+
+/* The program with the shared libraries that hold the job's callbacks, then each of its files. */
+static bool put_code(buffer *out, const mr_job *job, failure *why)
+{
+    code_search search = {.job = job, .why = why};
+    bool ok = dl_iterate_phdr(note_object, &search) == 0 &&
+              put_hash(out, FACT_PROGRAM, "", search.paths.items, search.paths.count, why);
+    string_list_free(&search.paths);
+    const string_list *files = &job->code_files;
+    for (size_t i = 0; ok && i < files->count; i++) {
+        ok = put_hash(out, FACT_CODE_FILE, files->items[i], &files->items[i], 1, why);
+    }
     return ok;
 }
 

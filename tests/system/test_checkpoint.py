@@ -5,12 +5,14 @@ import os
 import shutil
 import signal
 import struct
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from faults import KINDS, PACED, REDUCERS, Job, cases, dawdle, fault, write_lines
-from launch import slow, wait_until
+from installed import needs_plain_build
+from launch import BUILD, ROOT, slow, wait_until
 
 SAVING = ["--checkpoint", "saved", "--checkpoint-interval", 0]
 SAVED = Path("saved")
@@ -141,6 +143,44 @@ def test_another_job_is_refused_and_harms_nothing(program, reason):
     [line] = job.start(*command, *more, ranks=None).fail(2)
     assert reason in line
     assert len(before) > 1 and before == {path: path.read_bytes() for path in before}
+
+
+def compile_job(name, source, *options):
+    subprocess.run(["cc", "-x", "c", "-", "-o", name, f"-I{ROOT}/include", *options, f"-L{BUILD}",
+                    f"-Wl,-rpath,{BUILD}:{Path.cwd()}", "-lmillrace"],
+                   input="#include <millrace/millrace.h>\n" + source, text=True, check=True)
+
+
+@needs_plain_build
+def test_a_changed_library_that_holds_only_reduce_is_refused(program):
+    def compile_reduce(message):
+        compile_job("libreduce.so", "void reduce(mr_task *task, mr_bytes key, mr_values *values)"
+                    f'{{ mr_fail(task, "{message}"); }}', "-shared", "-fPIC")
+
+    compile_reduce("first")
+    compile_job("job", """
+        mr_reduce_fn reduce;
+        static void map(mr_task *task, mr_bytes line) { mr_emit(task, line, line); }
+        int main(int argc, char **argv) {
+            mr_job *job = mr_job_new("job");
+            mr_job_set_map(job, map);
+            mr_job_set_reduce(job, reduce);
+            return mr_main(job, argc, argv);
+        }""", "-fPIE", "-pie", "-L.", "-lreduce")
+    Path("in").write_text("a\n")
+    job = program(Path("job").resolve())
+    for _ in range(2):
+        assert "first" in job("in", *SAVING, status=1).stderr
+    compile_reduce("second")
+    assert "the program has changed" in job("in", *SAVING, status=2).stderr
+
+
+def test_a_program_may_be_named_like_a_library(program):
+    Path("bin").mkdir()
+    Path("bin/my.sort").symlink_to(BUILD / "millrace")
+    Path("in").write_text("b\na\n")
+    run = program(Path("my.sort"))("sort", "in", *SAVING, env={"PATH": Path("bin").resolve()})
+    assert run.stdout == b"a\nb\n"
 
 
 def test_a_second_job_on_the_folder_is_refused(program):
