@@ -64,6 +64,15 @@ input_kind job_input_kind(const mr_job *stage)
     return stage->root->source != NULL ? INPUT_SOURCE : INPUT_FILES;
 }
 
+static bool asks_for_another_format(const mr_job *stage)
+{
+    const mr_job *root = stage->root;
+    return (stage->record_size > 0 && stage->record_size != root->record_size) ||
+           (stage->read != NULL && stage->read != root->read) ||
+           (stage->dataset != NULL &&
+            (root->dataset == NULL || strcmp(stage->dataset, root->dataset) != 0));
+}
+
 static const char *find_flaw_in_input(const mr_job *stage)
 {
     const mr_job *root = stage->root;
@@ -74,6 +83,9 @@ static const char *find_flaw_in_input(const mr_job *stage)
         return stage->map != NULL || stage->row_map != NULL ? "has both a source and a map" : NULL;
     case INPUT_FILES:
         break;
+    }
+    if (asks_for_another_format(stage)) {
+        return "reads the input again, and so cannot have a format of its own";
     }
     if (root->read != NULL && (root->record_size > 0 || stage->map == NULL)) {
         return "has a reader, so it needs a map and no record size";
@@ -116,6 +128,13 @@ static const char *find_flaw(const mr_job *stage)
     return find_flaw_in_input(stage);
 }
 
+/* How a stage that only passes on the rows of `maker` leaves them in their order. */
+static mr_arrangement arrangement_that_keeps(const mr_job *maker)
+{
+    result_schema schema = job_result_schema(maker);
+    return schema_is_sorted(&schema) ? maker->arrangement : MR_INPUT_ORDER;
+}
+
 /* Only the end of a pass tells whether it was a loop's last, too late for it to write the result;
  * and a sink may only get rows that are final. So each takes one more stage. */
 static void add_closing_stages(mr_job *job)
@@ -131,9 +150,8 @@ static void add_closing_stages(mr_job *job)
         }
     } else if (last->again != NULL) {
         mr_job *output = mr_job_add_stage(job, "output");
-        if (output != NULL && job_result_schema(last).order != ORDER_BYTES &&
-            job_result_schema(last).order != ORDER_NUMERIC) {
-            output->arrangement = MR_INPUT_ORDER;
+        if (output != NULL) {
+            output->arrangement = arrangement_that_keeps(last);
         }
     }
 }

@@ -1,6 +1,7 @@
 /* A chain for tests. It reads whole numbers, then repeats a stage that replaces each number n by
  * 3n + round + (the largest of the round before), modulo a prime, keeping count of repeats. The
- * result is each number and its count, in total order.
+ * result is each number and its count, in total order: by a last stage or, with --end-in-loop, by
+ * the loop itself.
  *
  * In round --round, on rank --victim, reduce raises --signal once, leaving the file "struck". */
 #include <fcntl.h>
@@ -68,6 +69,19 @@ static bool again(mr_task *task)
     return mr_round(task) + 1 < ((const plan *)mr_state(task))->rounds;
 }
 
+static void add_stages(mr_job *job)
+{
+    mr_job *loop = mr_job_add_stage(job, "step");
+    mr_job_set_row_map(loop, step);
+    mr_job_set_types(loop, MR_INT64, MR_INT64);
+    mr_job_set_aggregate(loop, MR_SUM);
+    mr_job_set_reduce(loop, reduce);
+    mr_job_set_hooks(loop, MR_REDUCE, strike_once, NULL);
+    mr_job_set_loop(loop, loop, again);
+    bool ends_in_loop = mr_job_option(job, "end-in-loop") != NULL;
+    mr_job_set_arrangement(ends_in_loop ? loop : mr_job_add_stage(job, "order"), MR_TOTAL_ORDER);
+}
+
 static void setup(mr_job *job)
 {
     static plan chosen;
@@ -78,6 +92,7 @@ static void setup(mr_job *job)
                     (int)mr_job_int_option(job, "signal", 1, 64, SIGKILL),
                     victim != NULL && strcmp(victim, rank != NULL ? rank : "0") == 0};
     mr_job_set_state(job, &chosen, NULL);
+    add_stages(job);
 }
 
 int main(int argc, char **argv)
@@ -87,17 +102,9 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         mr_job_add_option(job, names[i], 0, "N", "");
     }
+    mr_job_add_option(job, "end-in-loop", 0, NULL, "");
     mr_job_set_setup(job, setup);
     mr_job_set_map(job, map_line);
     mr_job_set_types(job, MR_INT64, MR_INT64);
-
-    mr_job *loop = mr_job_add_stage(job, "step");
-    mr_job_set_row_map(loop, step);
-    mr_job_set_types(loop, MR_INT64, MR_INT64);
-    mr_job_set_aggregate(loop, MR_SUM);
-    mr_job_set_reduce(loop, reduce);
-    mr_job_set_hooks(loop, MR_REDUCE, strike_once, NULL);
-    mr_job_set_loop(loop, loop, again);
-    mr_job_set_arrangement(mr_job_add_stage(job, "order"), MR_TOTAL_ORDER);
     return mr_main(job, argc, argv);
 }

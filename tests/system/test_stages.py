@@ -50,6 +50,12 @@ def test_a_loop_gives_the_rows_of_its_model(chain, ranks, options):
     assert read_attributes("out")["job"] == "chain"
 
 
+def test_a_loop_that_ends_the_job_keeps_its_total_order(chain):
+    expected = write_numbers(5000)
+    chain("--end-in-loop")
+    check(expected)
+
+
 def test_rows_beyond_memory_wait_in_scratch(chain):
     expected = write_numbers(400_000)
     chain("--memory", "32M", "--split-size", "1M")
