@@ -28,8 +28,22 @@ failure *failure_set(failure *why, mr_status status, int error_number, const cha
     va_start(arguments, format);
     failure_set_list(why, status, format, arguments);
     va_end(arguments);
+    why->error_number = error_number;
     if (error_number != 0) {
         append(why, strerror(error_number));
+    }
+    return why;
+}
+
+failure *failure_set_memory(failure *why)
+{
+    return failure_set_as(why, &(failure){MR_FAILED, ENOMEM, "out of memory"});
+}
+
+failure *failure_set_as(failure *why, const failure *other)
+{
+    if (!failure_is_set(why)) {
+        *why = *other;
     }
     return why;
 }

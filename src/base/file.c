@@ -53,6 +53,23 @@ bool file_read_at(int fd, void *data, size_t size, uint64_t offset, const char *
     return true;
 }
 
+mr_bytes file_peek(const char *path, char *start, size_t size, failure *why)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        return mr_bytes_of(start, 0);
+    }
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    ssize_t moved = fd >= 0 ? read(fd, start, size) : -1;
+    if (moved < 0) {
+        fail_errno(why, "cannot read %s", path);
+    }
+    if (fd >= 0) {
+        close(fd);
+    }
+    return mr_bytes_of(start, moved > 0 ? (size_t)moved : 0);
+}
+
 static bool load_rest(int fd, const char *path, buffer *contents, failure *why)
 {
     enum {

@@ -11,6 +11,9 @@ bool file_write_at(int fd, const void *data, size_t size, uint64_t offset, const
                    failure *why);
 bool file_read_at(int fd, void *data, size_t size, uint64_t offset, const char *path, failure *why);
 
+/* Up to `size` bytes from the start of a regular file; of anything else, and on failure, none. */
+mr_bytes file_peek(const char *path, char *start, size_t size, failure *why);
+
 /* Appends all of a file to `contents`. */
 bool file_load(const char *path, buffer *contents, failure *why);
 

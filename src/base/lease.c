@@ -37,12 +37,8 @@ typedef struct place {
 
 static void read_start_of(const char *path, char *text, size_t size)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t moved = fd >= 0 ? read(fd, text, size - 1) : 0;
-    text[moved > 0 ? moved : 0] = '\0';
-    if (fd >= 0) {
-        close(fd);
-    }
+    failure ignored = {0};
+    text[file_peek(path, text, size - 1, &ignored).size] = '\0';
 }
 
 static place this_place(void)

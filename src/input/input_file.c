@@ -41,9 +41,9 @@ input_file input_file_decode(cursor *in)
     return file;
 }
 
-bool input_file_blame(const char *path, failure *why)
+mr_status input_file_verdict(int error_number)
 {
-    switch (errno) {
+    switch (error_number) {
     case ENOENT:
     case ENOTDIR:
     case EACCES:
@@ -51,10 +51,16 @@ bool input_file_blame(const char *path, failure *why)
     case ELOOP:
     case ENAMETOOLONG:
     case ENXIO:
-        return refuse_errno(why, "cannot read %s", path);
+        return MR_REFUSED;
     default:
-        return fail_errno(why, "cannot read %s", path);
+        return MR_FAILED;
     }
+}
+
+bool input_file_blame(const char *path, failure *why)
+{
+    failure_set(why, input_file_verdict(errno), errno, "cannot read %s", path);
+    return false;
 }
 
 int input_file_open(const char *path, struct stat *status, failure *why)

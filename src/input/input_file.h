@@ -56,7 +56,10 @@ input_file input_file_decode(cursor *in);
 /* Opens a regular file without ever blocking; -1 on failure. */
 int input_file_open(const char *path, struct stat *status, failure *why);
 
-/* Reports errno: as a refusal where it is the path's fault, as a failure where it may pass. */
+/* A refusal where the error is the path's fault, a failure where it may pass. */
+mr_status input_file_verdict(int error_number);
+
+/* Reports errno, with that verdict. */
 bool input_file_blame(const char *path, failure *why);
 
 /* Refuses a file that ends too early. */

@@ -57,10 +57,10 @@ static bool check_shape(const input_format *format, const result *opened, const 
                : refuse(why, "%s is a result that holds lines: %s", path, CURE);
 }
 
-/* Whatever is wrong with a result, it is the input's fault. */
+/* Damage to a result is the input's fault; an error that may pass is not. */
 static bool blame_input(failure *why)
 {
-    why->status = MR_REFUSED;
+    why->status = why->error_number != 0 ? input_file_verdict(why->error_number) : MR_REFUSED;
     return false;
 }
 

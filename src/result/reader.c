@@ -1,6 +1,5 @@
 #include "result/reader.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,24 +15,10 @@ struct result {
     string_list paths;
 };
 
-/* Reads the start of a regular file; of anything else, nothing. */
-static mr_bytes peek(const char *path, char *start, size_t size)
-{
-    struct stat status;
-    int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode)
-                 ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
-                 : -1;
-    ssize_t moved = fd >= 0 ? read(fd, start, size) : 0;
-    if (fd >= 0) {
-        close(fd);
-    }
-    return mr_bytes_of(start, moved > 0 ? (size_t)moved : 0);
-}
-
-static bool is_hdf5(const char *path)
+static bool is_hdf5(const char *path, failure *why)
 {
     char start[8];
-    return mr_equal(peek(path, start, sizeof start), mr_string("\x89HDF\r\n\x1a\n"));
+    return mr_equal(file_peek(path, start, sizeof start, why), mr_string("\x89HDF\r\n\x1a\n"));
 }
 
 static char *path_within(const char *folder, const char *name, failure *why)
@@ -43,14 +28,14 @@ static char *path_within(const char *folder, const char *name, failure *why)
 
 bool result_recognise(const char *path)
 {
-    if (is_hdf5(path)) {
+    failure ignored = {0};
+    if (is_hdf5(path, &ignored)) {
         return table_recognise(path);
     }
-    failure ignored = {0};
     char start[4096];
     char *manifest_path = path_within(path, MANIFEST_NAME, &ignored);
-    bool found =
-        manifest_path != NULL && manifest_recognise(peek(manifest_path, start, sizeof start));
+    bool found = manifest_path != NULL &&
+                 manifest_recognise(file_peek(manifest_path, start, sizeof start, &ignored));
     free(manifest_path);
     return found;
 }
@@ -98,7 +83,7 @@ static bool list_parts(result *opened, const char *path, failure *why)
     if (S_ISDIR(status.st_mode)) {
         return list_folder(opened, path, why);
     }
-    if (!is_hdf5(path)) {
+    if (!is_hdf5(path, why)) {
         return refuse(why,
                       "%s is not a Millrace result: it is neither HDF5 nor a folder of parts (rows "
                       "saved as one text file need no tool)",

@@ -9,7 +9,8 @@
  * not tidy up at exit, where it would complain of what it lost while reading a damaged file. */
 void result_skip_exit_cleanup(void);
 
-/* Whether `path` claims to be a result: a folder with our manifest, or HDF5 with our attributes. */
+/* Whether `path` claims to be a result: a folder with our manifest, or HDF5 with our attributes.
+ * So does HDF5 that cannot be opened, for result_open to say what is wrong with it. */
 bool result_recognise(const char *path);
 
 typedef struct result result;

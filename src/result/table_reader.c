@@ -26,7 +26,7 @@ bool table_recognise(const char *path)
 {
     failure ignored = {0};
     h5_file *file = h5_open(path, &ignored);
-    bool found = file != NULL && table_has_manifest(file);
+    bool found = file == NULL || table_has_manifest(file);
     h5_close(file);
     return found;
 }

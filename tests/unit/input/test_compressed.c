@@ -171,7 +171,7 @@ START_TEST(other_formats_are_refused_by_name)
         {"printf 'BZh91AY&SY'", "in is a bzip2 file"},
         {"printf 'PK\\3\\4'", "in is a zip archive"},
         {"printf 'PAR1\\25\\4'", "in is a Parquet file"},
-        {"printf '\\211HDF\\r\\n\\32\\n'", "in is an HDF5 file"},
+        {"printf '\\211HDF\\r\\n\\32\\n' | gzip", "in is an HDF5 file"},
         {"tar c a", "in is a tar archive"},
         {"tar cz --format=posix a", "in is a tar archive"},
         {"gzip <a | zstd", "in is compressed twice"},

@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "../result/fixture.h"
 #undef BYTES /* that one is an initialiser */
@@ -104,6 +105,39 @@ START_TEST(damage_is_noticed_whichever_range_holds_it)
 }
 END_TEST
 
+START_TEST(a_truncated_file_is_called_damaged)
+{
+    buffer printed = {0};
+    output_spec output = spec_of("r.h5", FORMAT_HDF5, LAYOUT_PACKED);
+    write_rows(&output, ORDER_BYTES, 1, &printed);
+    shell("truncate -s -1000 r.h5");
+    reading run = reading_of("r.h5");
+    assert_refused(list_files(&run), "r.h5 is damaged");
+    buffer_free(&printed);
+    reading_free(&run);
+}
+END_TEST
+
+START_TEST(an_error_that_may_pass_skips_no_result)
+{
+    buffer printed = {0};
+    output_spec output = spec_of(_i == 0 ? "r" : "r.h5", FORMAT_HDF5, LAYOUT_PACKED);
+    write_rows(&output, ORDER_BYTES, 1, &printed);
+    reading run = reading_of(output.path);
+    run.format.skip_bad_files = true;
+    assert_ok(list_files(&run) && plan_splits(&run, MIB));
+    struct rlimit usual;
+    ck_assert_int_eq(getrlimit(RLIMIT_NOFILE, &usual), 0);
+    ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max}), 0);
+    bool ok = read_splits(&run);
+    ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &usual), 0);
+    ck_assert_int_eq(cause.status, MR_FAILED);
+    assert_fails(ok, "Too many open files");
+    buffer_free(&printed);
+    reading_free(&run);
+}
+END_TEST
+
 START_TEST(numbers_and_line_ends_are_as_cat_prints_them)
 {
     int64_t numbers[] = {-5, 7};
@@ -160,6 +194,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, every_form_is_read_in_ranges_as_lines_or_rows, 0, 7);
     tcase_add_test(tests, sorted_parts_are_merged_for_lines_and_shared_out_for_rows);
     tcase_add_test(tests, damage_is_noticed_whichever_range_holds_it);
+    tcase_add_test(tests, a_truncated_file_is_called_damaged);
+    tcase_add_loop_test(tests, an_error_that_may_pass_skips_no_result, 0, 2);
     tcase_add_test(tests, numbers_and_line_ends_are_as_cat_prints_them);
     tcase_add_test(tests, fixed_rows_are_fixed_records);
     tcase_add_test(tests, a_crawl_gives_the_text_of_each_page);
