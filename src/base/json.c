@@ -1,25 +1,20 @@
 #include "base/json.h"
 
 #include <stdlib.h>
-#include <utf8proc.h>
 
 #include "base/file.h"
+#include "base/utf8.h"
 
 json_t *json_from_text(const char *text)
 {
     buffer shown = {0};
-    for (size_t left = strlen(text); left > 0;) {
-        utf8proc_int32_t code = 0;
-        utf8proc_ssize_t size =
-            utf8proc_iterate((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)left, &code);
-        if (size > 0) {
-            buffer_append(&shown, text, (size_t)size);
-        } else {
-            buffer_printf(&shown, "\\x%02x", (unsigned char)*text);
-            size = 1;
+    for (const char *end = text + strlen(text); text < end;) {
+        size_t valid = utf8_valid_prefix(mr_bytes_of(text, (size_t)(end - text)));
+        buffer_append(&shown, text, valid);
+        text += valid;
+        if (text < end) {
+            buffer_printf(&shown, "\\x%02x", (unsigned char)*text++);
         }
-        text += size;
-        left -= (size_t)size;
     }
     json_t *value = shown.failed ? NULL : json_stringn(buffer_bytes(&shown).data, shown.size);
     buffer_free(&shown);

@@ -1,8 +1,8 @@
 #include "result/json_row.h"
 
 #include <math.h>
-#include <utf8proc.h>
 
+#include "base/utf8.h"
 #include "result/number_text.h"
 
 static const char base64_digits[] =
@@ -13,18 +13,7 @@ static const char escape_letters[] = "\"\\nrt";
 
 bool json_can_hold(mr_bytes text)
 {
-    const utf8proc_uint8_t *bytes = (const utf8proc_uint8_t *)text.data;
-    for (size_t i = 0; i < text.size;) {
-        utf8proc_int32_t code = 0;
-        utf8proc_ssize_t size =
-            bytes[i] < 0x80 ? 1
-                            : utf8proc_iterate(bytes + i, (utf8proc_ssize_t)(text.size - i), &code);
-        if (size <= 0) {
-            return false;
-        }
-        i += (size_t)size;
-    }
-    return true;
+    return utf8_valid_prefix(text) == text.size;
 }
 
 static char *write_escape(char *out, unsigned char byte)

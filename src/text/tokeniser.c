@@ -55,7 +55,7 @@ static mr_bytes window_at(mr_bytes text, size_t start)
     if (window.size > TOKENISER_WINDOW) {
         window.size = TOKENISER_WINDOW;
         for (size_t back = 0; back < 4; back++) {
-            if (!unicode_is_trailing(window.data[window.size - back])) {
+            if (!utf8_is_trailing(window.data[window.size - back])) {
                 window.size -= back;
                 break;
             }
@@ -127,8 +127,8 @@ static void unmark_non_letters(mr_words *words, mr_bytes window, bool in_word, b
     size_t decoded = 0;
     for (size_t i = 0; i < count; i++) {
         size_t at = words->leads[i];
-        character next = unicode_decode(window.data + at, window.data + window.size);
-        if (next.code == UNICODE_INVALID) {
+        character next = utf8_decode(window.data + at, window.data + window.size);
+        if (next.code == UTF8_INVALID) {
             continue;
         }
         decoded += next.size;
@@ -208,8 +208,8 @@ static void lower_beyond_ascii(mr_words *words, mr_bytes window, lowering *out, 
     size_t decoded = 0;
     for (size_t i = 0; i < count; i++) {
         const char *lead = window.data + words->leads[i];
-        character next = unicode_decode(lead, window.data + window.size);
-        if (next.code == UNICODE_INVALID) {
+        character next = utf8_decode(lead, window.data + window.size);
+        if (next.code == UTF8_INVALID) {
             continue;
         }
         decoded += next.size;

@@ -11,55 +11,6 @@ enum {
     FINAL_SIGMA = 0x3c2
 };
 
-character unicode_decode_rare(const char *at, const char *end)
-{
-    utf8proc_int32_t code = 0;
-    utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)at, end - at, &code);
-    return size > 0 ? (character){(uint32_t)code, (uint32_t)size} : (character){UNICODE_INVALID, 1};
-}
-
-static inline bool is_ascii(const char *at, size_t eights)
-{
-    uint64_t seen = 0;
-#pragma GCC unroll 8
-    for (size_t i = 0; i < eights; i++) {
-        uint64_t bytes;
-        memcpy(&bytes, at + i * sizeof bytes, sizeof bytes);
-        seen |= bytes;
-    }
-    return (seen & UINT64_C(0x8080808080808080)) == 0;
-}
-
-static size_t skip_ascii(mr_bytes text, size_t at)
-{
-    while (text.size - at >= 64 && is_ascii(text.data + at, 8)) {
-        at += 64;
-    }
-    while (text.size - at >= 8 && is_ascii(text.data + at, 1)) {
-        at += 8;
-    }
-    while (at < text.size && (uint8_t)text.data[at] < 0x80) {
-        at++;
-    }
-    return at;
-}
-
-size_t unicode_skip_valid(mr_bytes text)
-{
-    size_t at = 0;
-    while ((at = skip_ascii(text, at)) < text.size) {
-        /* More usually follow, with only a space between them. */
-        for (size_t stop = min_u64(at + 64, text.size); at < stop;) {
-            character next = unicode_decode(text.data + at, text.data + text.size);
-            if (next.code == UNICODE_INVALID) {
-                return at;
-            }
-            at += next.size;
-        }
-    }
-    return at;
-}
-
 static bool in_categories(uint32_t code, utf8proc_category_t first, utf8proc_category_t last)
 {
     utf8proc_category_t category = utf8proc_category((utf8proc_int32_t)code);
@@ -114,7 +65,7 @@ static bool is_case_ignorable(uint32_t code)
 static bool cased_follows(const char *at, const char *end)
 {
     while (at < end) {
-        character next = unicode_decode(at, end);
+        character next = utf8_decode(at, end);
         if (!is_case_ignorable(next.code)) {
             return is_cased(next.code);
         }
@@ -127,10 +78,10 @@ static bool cased_precedes(const char *start, const char *at)
 {
     while (at > start) {
         const char *end = at--;
-        while (at > start && unicode_is_trailing(*at)) {
+        while (at > start && utf8_is_trailing(*at)) {
             at--;
         }
-        character last = unicode_decode(at, end);
+        character last = utf8_decode(at, end);
         if (at + last.size != end) {
             return false;
         }
@@ -188,8 +139,8 @@ char *unicode_lower(unicode_cache *cache, mr_bytes word, char *out)
 {
     const char *end = word.data + word.size;
     for (const char *at = word.data; at < end;) {
-        character next = unicode_decode(at, end);
-        if (next.code == UNICODE_INVALID) {
+        character next = utf8_decode(at, end);
+        if (next.code == UTF8_INVALID) {
             *out++ = *at;
         } else if (next.code == CAPITAL_DOTTED_I) {
             out = encode(COMBINING_DOT_ABOVE, encode('i', out));

@@ -3,8 +3,8 @@
 #include <millrace/task.h>
 #include <millrace/words.h>
 
+#include "base/utf8.h"
 #include "text/tokeniser.h"
-#include "text/unicode.h"
 
 mr_words *mr_words_new(mr_job *job, mr_word_rule rule, bool lower)
 {
@@ -72,5 +72,5 @@ size_t mr_count_lines(mr_bytes text)
 
 size_t mr_utf8_prefix(mr_bytes text)
 {
-    return unicode_skip_valid(text);
+    return utf8_valid_prefix(text);
 }

@@ -145,7 +145,7 @@ START_TEST(the_valid_prefix_ends_where_utf8proc_stops)
                                         (utf8proc_ssize_t)size - valid, &code)) > 0) {
             valid += step;
         }
-        assert_quietly(unicode_skip_valid(mr_bytes_of(text, size)) == (size_t)valid);
+        assert_quietly(utf8_valid_prefix(mr_bytes_of(text, size)) == (size_t)valid);
     }
 }
 END_TEST
@@ -174,7 +174,7 @@ END_TEST
 START_TEST(no_character_outgrows_its_room_in_lower_case)
 {
     static unicode_cache cache;
-    for (utf8proc_int32_t code = 0; code < UNICODE_INVALID; code++) {
+    for (utf8proc_int32_t code = 0; code < UTF8_INVALID; code++) {
         char text[4];
         char lower[8];
         size_t size = (size_t)utf8proc_encode_char(code, (utf8proc_uint8_t *)text);
