@@ -1,5 +1,4 @@
-/* What a program that embeds jobs needs besides mr_run. Include embed.h, which adds that and mpi.h.
- */
+/* What a program that embeds jobs needs besides mr_run, which embed.h adds along with mpi.h. */
 #ifndef MILLRACE_HOST_H
 #define MILLRACE_HOST_H
 

@@ -313,3 +313,8 @@ char *path_parent(const char *path, failure *why)
     free(copy);
     return parent;
 }
+
+char *path_within(const char *folder, const char *name, failure *why)
+{
+    return string_format(why, "%s%s%s", folder, string_ends_with(folder, "/") ? "" : "/", name);
+}

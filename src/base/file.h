@@ -46,6 +46,8 @@ void file_discard(int fd, uint64_t offset, uint64_t size);
 
 /* Makes a file's contents, or a folder's entries, durable. */
 bool file_sync(const char *path, failure *why);
+
+/* Makes the name of `path` durable. */
 bool file_sync_parent(const char *path, failure *why);
 
 /* Whether both exist, and are one file or folder. `other` may be NULL. */
@@ -60,7 +62,9 @@ bool folder_make(const char *path, failure *why);
 /* Removes a file, or a folder with all in it, following no link. A missing one is no failure. */
 bool file_remove_tree(const char *path, failure *why);
 
-/* The folder that holds `path`. The caller frees it. */
+/* The caller frees what these return: the folder that holds `path`, and a name within a folder,
+ * with no slash doubled. */
 char *path_parent(const char *path, failure *why);
+char *path_within(const char *folder, const char *name, failure *why);
 
 #endif

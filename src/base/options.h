@@ -41,8 +41,7 @@ const option *options_find(const options *all, const char *name);
 /* The last value, or NULL if the option was not given. */
 const char *options_get(const options *all, const char *name);
 
-/* These leave the last but one argument alone if the option was not given. `choices` ends with
- * NULL. */
+/* These leave `number` or `index` alone if the option was not given. `choices` ends with NULL. */
 bool options_get_int(const options *all, const char *name, int64_t least, int64_t most,
                      int64_t *number, failure *why);
 bool options_get_double(const options *all, const char *name, double least, double most,

@@ -63,7 +63,7 @@ static bool advance(search *state, uint64_t *offset, uint64_t stop, failure *why
     return true;
 }
 
-bool boundary_align(const text_stream *text, byte_range *range, buffer *scratch, failure *why)
+bool boundary_align(const text_stream *text, byte_range *range, buffer *memory, failure *why)
 {
     const input_format *format = text->format;
     const input_file *file = text->bytes.file;
@@ -74,15 +74,15 @@ bool boundary_align(const text_stream *text, byte_range *range, buffer *scratch,
     }
     mr_bytes terminator =
         format_is_lines(format) ? mr_string(file->cr_lines ? "\r" : "\n") : format->delimiter;
-    buffer_clear(scratch);
-    if (!encoding_express(text->encoding, terminator, scratch, why)) {
+    buffer_clear(memory);
+    if (!encoding_express(text->encoding, terminator, memory, why)) {
         return false;
     }
-    search state = {.text = text, .window = buffer_reserve(scratch, READ_SIZE + scratch->size)};
+    search state = {.text = text, .window = buffer_reserve(memory, READ_SIZE + memory->size)};
     if (state.window == NULL) {
         return fail_memory(why);
     }
-    state.terminator = buffer_bytes(scratch);
+    state.terminator = buffer_bytes(memory);
     if (!advance(&state, &range->start, min_u64(range->end, file->size), why)) {
         return false;
     }

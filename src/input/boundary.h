@@ -10,7 +10,7 @@ typedef struct byte_range {
 } byte_range;
 
 /* Moves each end forward to a place where a record begins. Ranges that tile the file still do so
- * afterwards; some are then empty. `scratch` is kept for the next call. */
-bool boundary_align(const text_stream *text, byte_range *range, buffer *scratch, failure *why);
+ * afterwards; some are then empty. `memory` is kept for the next call. */
+bool boundary_align(const text_stream *text, byte_range *range, buffer *memory, failure *why);
 
 #endif

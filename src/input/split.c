@@ -29,7 +29,7 @@ const char *split_first_share(mr_bytes split, uint64_t *start, uint64_t *size)
     cursor in = cursor_over(split);
     split_header header = split_header_decode(&in);
     input_file first = input_file_decode(&in);
-    byte_range range = header.is_range ? header.range : (byte_range){0, input_file_extent(&first)};
+    byte_range range = split_share_of(&header, &first);
     *start = in.failed ? 0 : range.start;
     *size = in.failed ? 0 : range.end - range.start;
     return in.failed ? "" : first.path;
@@ -49,8 +49,7 @@ void split_describe(mr_bytes split, char *text, size_t text_size)
         snprintf(text, text_size, "%s, from %.3g%% of its dataset", first.path,
                  100.0 * (double)header.range.start / (double)first.rows);
     } else {
-        byte_range range =
-            header.is_range ? header.range : (byte_range){0, input_file_extent(&first)};
+        byte_range range = split_share_of(&header, &first);
         snprintf(text, text_size, "%s, %s %" PRIu64 "-%" PRIu64, first.path,
                  first.kind == FILE_RESULT ? "rows" : "bytes", range.start, range.end);
     }

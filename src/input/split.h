@@ -18,4 +18,10 @@ typedef struct split_header {
 void split_header_encode(const split_header *header, buffer *out);
 split_header split_header_decode(cursor *in);
 
+/* What the split takes of one of its files. */
+static inline byte_range split_share_of(const split_header *header, const input_file *file)
+{
+    return header->is_range ? header->range : (byte_range){0, input_file_extent(file)};
+}
+
 #endif

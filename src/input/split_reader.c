@@ -12,7 +12,7 @@ struct split_reader {
     const input_format *format;
     text_stream text;
     record_buffer held;
-    buffer scratch;
+    buffer boundary_memory;
     region array_memory;
 };
 
@@ -42,7 +42,7 @@ void split_reader_free(split_reader *reader)
     if (reader != NULL) {
         text_stream_free(&reader->text);
         record_buffer_free(&reader->held);
-        buffer_free(&reader->scratch);
+        buffer_free(&reader->boundary_memory);
         region_free(&reader->array_memory);
         free(reader);
     }
@@ -67,7 +67,7 @@ static bool read_range(split_reader *reader, piece *part, byte_range range, fail
         return source_run(text, range, &reader->held, &part->to, why);
     }
     bool whole = range.start == 0 && range.end == part->file.size;
-    return (whole || boundary_align(text, &range, &reader->scratch, why)) &&
+    return (whole || boundary_align(text, &range, &reader->boundary_memory, why)) &&
            text_stream_select(text, range.start, range.end, why) &&
            splitter_run(text, part->file.cr_lines, &reader->held, &part->to, why);
 }
@@ -187,8 +187,7 @@ bool split_reader_read(split_reader *reader, const split_request *request, failu
     for (uint64_t i = 0; i < header.file_count && !in.failed; i++) {
         piece part = {
             .file = input_file_decode(&in), .is_range = header.is_range, .common = header.common};
-        part.range =
-            header.is_range ? header.range : (byte_range){0, input_file_extent(&part.file)};
+        part.range = split_share_of(&header, &part.file);
         part.sample_blocks = blocks_within(passed + part.file.expected, total, blocks) -
                              blocks_within(passed, total, blocks);
         passed += part.file.expected;

@@ -101,10 +101,9 @@ static bool add_folder(walk *state, const char *path, const ancestor *self, fail
     string_list names = {0};
     bool ok = folder_list(path, &names, why);
     string_list_sort(&names);
-    const char *slash = string_ends_with(path, "/") ? "" : "/";
     for (size_t i = 0; ok && i < names.count; i++) {
         if (names.items[i][0] != '.') {
-            char *child = string_format(why, "%s%s%s", path, slash, names.items[i]);
+            char *child = path_within(path, names.items[i], why);
             ok = child != NULL && add_path(state, child, self, why);
             free(child);
         }

@@ -43,6 +43,7 @@ struct mr_job {
     buffer side_inputs; /* of buffer */
     run_record latest_run;
 
+    /* The input and the output, likewise. */
     size_t record_size;
     buffer delimiter; /* --delimiter, unescaped */
     char *dataset;

@@ -8,9 +8,9 @@ endif()
 
 millrace_add_layer(result
   SOURCES column_reader.c column_writer.c commit.c dataset.c dataset_check.c dataset_names.c
-          field_reader.c h5_driver.c h5_file.c
-          json_row.c manifest.c merge.c merge_plan.c new_file.c number_text.c output.c part.c part_check.c
-          publish.c range.c reader.c row_text.c schema.c spill.c string_heap.c table_attributes.c
-          table_reader.c table_writer.c text_reader.c text_writer.c workspace.c
+          field_reader.c h5_driver.c h5_file.c json_row.c manifest.c merge.c merge_plan.c
+          new_file.c number_text.c output.c part.c part_check.c publish.c range.c reader.c
+          row_text.c schema.c spill.c string_heap.c table_attributes.c table_reader.c table_sums.c
+          table_writer.c text_reader.c text_writer.c workspace.c
   LIBRARIES ${hdf5_libraries} PkgConfig::ZLIB_FOR_HDF5 Threads::Threads m)
 target_include_directories(millrace_result SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS} ${MPI_C_INCLUDE_DIRS})

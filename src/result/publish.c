@@ -26,8 +26,7 @@ char *publish_resolve(const output_spec *output, failure *why)
     if (real_parent == NULL) {
         refuse_errno(why, "cannot write %s, for want of its folder", output->path);
     } else if (name != NULL) {
-        target =
-            string_format(why, "%s/%s", real_parent[1] != '\0' ? real_parent : "", basename(name));
+        target = path_within(real_parent, basename(name), why);
     }
     free(real_parent);
     free(parent);

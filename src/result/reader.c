@@ -21,11 +21,6 @@ static bool is_hdf5(const char *path, failure *why)
     return mr_equal(file_peek(path, start, sizeof start, why), mr_string("\x89HDF\r\n\x1a\n"));
 }
 
-static char *path_within(const char *folder, const char *name, failure *why)
-{
-    return string_format(why, "%s%s%s", folder, string_ends_with(folder, "/") ? "" : "/", name);
-}
-
 bool result_recognise(const char *path)
 {
     failure ignored = {0};

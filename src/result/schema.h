@@ -27,7 +27,7 @@ typedef struct provenance {
     json_t *counters; /* an object of name to sum */
 } provenance;
 
-/* The names that manifests use. Each list ends with NULL. */
+/* As manifests spell them. The list ends with NULL. */
 extern const char *const order_names[];
 
 typedef struct type_name {

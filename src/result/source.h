@@ -71,6 +71,8 @@ bool part_check_rows(const part_file *part, failure *why);
 
 /* Reads the manifest that an HDF5 file carries. Free it after a failure too. */
 bool table_describe(const char *path, manifest *described, failure *why);
+
+/* result_recognise, for a file that begins as HDF5 does. */
 bool table_recognise(const char *path);
 
 #endif

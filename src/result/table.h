@@ -2,6 +2,8 @@
 #ifndef RESULT_TABLE_H
 #define RESULT_TABLE_H
 
+#include <jansson.h>
+
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "result/h5_file.h"

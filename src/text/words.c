@@ -27,7 +27,7 @@ void mr_words_add_options(mr_job *job, mr_word_rule usual)
                       usual == MR_LETTER_WORDS
                           ? "letters (default): runs of Unicode letters; space: split at spaces"
                           : "space (default): split at spaces; letters: runs of Unicode letters");
-    mr_job_add_option(job, "lower", 0, NULL, "put words in lower case");
+    mr_job_add_option(job, "lower", 0, NULL, "Put words in lower case");
 }
 
 mr_words *mr_words_from_options(mr_job *job, mr_word_rule usual)
