@@ -146,6 +146,16 @@ static void close_converter(iconv_t converter)
     pthread_mutex_unlock(&loading);
 }
 
+/* Some converters keep a letter until they have seen whether an accent follows. */
+static void append_held_back(iconv_t converter, buffer *out)
+{
+    char held[4 * LONGEST_CHARACTER];
+    char *end = held;
+    size_t room = sizeof held;
+    iconv(converter, NULL, NULL, &end, &room);
+    buffer_append(out, held, sizeof held - room);
+}
+
 /* False if there is no such encoding. */
 static bool convert(mr_bytes body, const char *name, buffer *out)
 {
@@ -173,6 +183,7 @@ static bool convert(mr_bytes body, const char *name, buffer *out)
             left -= skipped;
         }
     }
+    append_held_back(converter, &converted);
     close_converter(converter);
     append_cleaned(buffer_bytes(&converted), out);
     out->failed |= converted.failed;

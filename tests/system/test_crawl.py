@@ -131,6 +131,8 @@ def test_text_is_what_a_reader_sees_in_utf8(host, crawl):
                     "Mill\nRace & wheel\na b\nc d\ne f\ng\n  h"),
         "/header": (reply("мир".encode("koi8-r"), Content_Type="text/html; charset=KOI8-R"), "мир"),
         "/meta": (reply('<meta charset="shift_jis">水車'.encode("shift_jis")), "水車"),
+        "/last": (reply("שלום".encode("cp1255"), Content_Type="text/plain; charset=windows-1255"),
+                  "שלום"),
         "/overruled": (reply('<meta charset="latin1">é', Content_Type="text/html;charset=utf-8"),
                        "é"),
         "/mark": (reply("<p>naïve".encode("utf-16")), "naïve"),
