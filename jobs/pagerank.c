@@ -135,7 +135,7 @@ static bool has_yet_to_converge(mr_task *task)
     double change = mr_global(task, "change", 0);
     uint64_t iterations = mr_round(task);
     mr_count(task, "iterations", iterations > 0);
-    if (iterations > 0 && change < settings->tolerance) {
+    if (iterations > 0 && (change < settings->tolerance || change == 0)) {
         return false;
     }
     if (iterations == settings->most_iterations) {

@@ -51,6 +51,11 @@ def test_ranks_that_do_not_converge_are_an_error(millrace):
     assert "not converged after 20 iterations" in failed.stderr and not Path("out").exists()
 
 
+def test_ranks_that_no_longer_change_meet_any_tolerance(millrace):
+    write_edges([(1, 2), (2, 1)])
+    assert millrace("pagerank", "edges.gz", "--tolerance", 0).stdout == b"1\t0.5\n2\t0.5\n"
+
+
 @pytest.mark.parametrize("ranks, options", [(None, []), (3, ["--reducers", 5])])
 def test_components_agree_with_networkx(millrace, ranks, options):
     path = [(f"p{number:05}", f"p{number + 1:05}") for number in range(5000)]
