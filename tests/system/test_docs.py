@@ -39,7 +39,7 @@ def follow(page, home, folder):
 
 
 @needs_plain_build
-@pytest.mark.parametrize("page", ["tutorial.md", "api.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "api.md", "arrays.md"])
 def test_examples_from_an_empty_folder(home, page):
     follow(page, home, home.folder())
 

@@ -3,14 +3,17 @@
 import collections
 import math
 import random
+import re
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from installed import needs_plain_build
 from kv_history import Call, is_linearizable
 from kv_support import HOST, Proxy, redis, serve_fixture  # noqa: F401
-from launch import wait_until
+from launch import BUILD, ROOT, wait_until
 
 ERROR, NO_SUCH_KEY, NO_ANSWER = 1, 3, 4
 
@@ -35,6 +38,20 @@ def test_get_and_put(serve, millrace):
         assert millrace("kv", "put", "--port", port, "--", key, value).stdout == b""
         assert millrace("kv", "get", "--port", port, key).stdout == value.encode() + b"\n"
     assert "a key and a value" in millrace("kv", "put", "--port", port, "a", status=2).stderr
+
+
+@needs_plain_build
+def test_the_example_in_the_manual(serve, program):
+    server = serve()
+    server.redis.set("whale", "white")
+    page = (ROOT / "docs" / "kv.md").read_text()
+    source = re.search(r"```c\n(.*?)```", page, re.DOTALL)[1]
+    assert "MR_KV_DEFAULT_PORT" in source
+    Path("whale.c").write_text(source.replace("MR_KV_DEFAULT_PORT", str(server.port)))
+    Path("include").symlink_to(ROOT / "include")
+    Path("build").symlink_to(BUILD)
+    subprocess.run(re.search(r"Build it with `(.*)`", page)[1], shell=True, check=True)
+    assert program(Path("a.out").resolve())().stdout == b"white\n"
 
 
 def test_no_answer_is_not_no_such_key(millrace):
