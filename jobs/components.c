@@ -4,7 +4,10 @@
  *
  * Every row is an edge. A node that has no other edge has one to itself. */
 #include "graph.h"
+#include "graph_input.h"
 #include "jobs.h"
+
+#define LAST_CHANGE "last round with changes"
 
 static void emit_edge(mr_task *task, mr_bytes from, mr_bytes to)
 {
@@ -13,7 +16,7 @@ static void emit_edge(mr_task *task, mr_bytes from, mr_bytes to)
 
 static void note_change(mr_task *task)
 {
-    mr_add_global(task, "last round with changes", MR_MAX, (double)mr_round(task));
+    mr_add_global(task, LAST_CHANGE, MR_MAX, (double)mr_round(task));
 }
 
 static void map_both_ways(mr_task *task, mr_bytes key, mr_bytes value)
@@ -74,7 +77,7 @@ static void tie_smaller(mr_task *task, mr_bytes key, mr_values *values)
 
 static bool has_changed(mr_task *task)
 {
-    return mr_global(task, "last round with changes", -1) == (double)mr_round(task);
+    return mr_global(task, LAST_CHANGE, -1) == (double)mr_round(task);
 }
 
 static void map_star(mr_task *task, mr_bytes key, mr_bytes value)

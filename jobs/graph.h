@@ -1,4 +1,4 @@
-/* What the graph jobs share: keys made of a node's name, and the stages that read a graph. */
+/* What the graph jobs share: keys made of a node's name, and stages that group by it. */
 #ifndef JOBS_GRAPH_H
 #define JOBS_GRAPH_H
 
@@ -72,11 +72,5 @@ mr_bytes graph_keep(mr_task *task, mr_bytes bytes);
 
 /* Appends a stage whose reduce gets each node's values together. */
 mr_job *graph_add_stage(mr_job *job, const char *name, mr_row_fn *map, mr_reduce_fn *reduce);
-
-/* Makes the job read edge lists and crawls. The next stage passes its rows to graph_read_row. */
-void graph_set_input(mr_job *job);
-
-/* False for a row that is no part of the graph. `to` is empty for a row that only names a node. */
-bool graph_read_row(mr_bytes key, mr_bytes value, mr_bytes *from, mr_bytes *to);
 
 #endif

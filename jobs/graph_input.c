@@ -1,8 +1,10 @@
-/* Reading a graph from lines of "FROM TO", or from a crawl. A crawl's link is an edge once it has
- * been followed, through any redirects, to a page that was fetched. */
-#include "graph.h"
+#include "graph_input.h"
 
 #include <jansson.h>
+
+#include "graph.h"
+
+#define LAST_REDIRECT "last round with redirects"
 
 enum {
     MOST_REDIRECTS = 20,
@@ -16,37 +18,6 @@ enum {
     ROW_REDIRECT = 'R', /* likewise; the target follows in the value */
     ROW_LINK = 'L'      /* key: to, from */
 };
-
-void graph_buffers_free(void *state)
-{
-    graph_buffers *buffers = state;
-    free(buffers->key.data);
-    free(buffers->kept.data);
-    free(state);
-}
-
-static mr_bytes node_part(void *state, mr_bytes key)
-{
-    (void)state;
-    return mr_bytes_of(key.data, key.size - graph_rest_of(key).size);
-}
-
-mr_bytes graph_keep(mr_task *task, mr_bytes bytes)
-{
-    graph_buffers *buffers = mr_state(task);
-    char *copy = workspace_reserve(task, &buffers->kept, bytes.size);
-    return copy != NULL ? mr_bytes_of(memcpy(copy, bytes.data, bytes.size), bytes.size)
-                        : mr_string("");
-}
-
-mr_job *graph_add_stage(mr_job *job, const char *name, mr_row_fn *map, mr_reduce_fn *reduce)
-{
-    mr_job *stage = mr_job_add_stage(job, name);
-    mr_job_set_row_map(stage, map);
-    mr_job_set_grouping(stage, node_part);
-    mr_job_set_reduce(stage, reduce);
-    return stage;
-}
 
 static void emit_row(mr_task *task, char kind, mr_bytes name, mr_bytes other)
 {
@@ -164,7 +135,7 @@ static void follow_links(mr_task *task, mr_bytes key, mr_values *values)
             emit_row(task, ROW_EDGE, from, url);
         } else if (target.size > 0) {
             emit_row(task, ROW_LINK, target, from);
-            mr_add_global(task, "last round with redirects", MR_MAX, (double)mr_round(task));
+            mr_add_global(task, LAST_REDIRECT, MR_MAX, (double)mr_round(task));
         }
     }
 }
@@ -172,7 +143,7 @@ static void follow_links(mr_task *task, mr_bytes key, mr_values *values)
 /* Links that are left after so many rounds go round in circles. */
 static bool links_are_left(mr_task *task)
 {
-    return mr_global(task, "last round with redirects", -1) == (double)mr_round(task) &&
+    return mr_global(task, LAST_REDIRECT, -1) == (double)mr_round(task) &&
            mr_round(task) < MOST_REDIRECTS;
 }
 

@@ -3,10 +3,11 @@
  *
  * A node is a head row and rows of its targets. Those are of bounded size, so that no node needs
  * memory in proportion to its edges. */
-#include "graph.h"
-#include "jobs.h"
-
 #include <math.h>
+
+#include "graph.h"
+#include "graph_input.h"
+#include "jobs.h"
 
 enum {
     TARGET_ROW_SIZE = 16 * 1024

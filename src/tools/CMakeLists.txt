@@ -1,5 +1,4 @@
-add_executable(millrace main.c tool.c cat.c top_rows.c info.c validate.c)
-target_sources(millrace PRIVATE gen.c gen_lines.c)
+add_executable(millrace main.c tool.c cat.c gen.c gen_lines.c info.c top_rows.c validate.c)
 target_link_libraries(millrace PRIVATE millrace_jobs millrace_internal)
 set_target_properties(millrace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
