@@ -129,12 +129,12 @@ mr_job *grep_job(void)
     mr_job_set_help(job, "Find the lines that match a Perl-style pattern, as grep -HnP does.",
                     "mpirun -np 4 millrace grep 'error [0-9]+' logs -o errors.txt\n"
                     "millrace grep -iwF 'mr. holmes' books");
-    mr_job_add_argument(job, "pattern", "a Perl-style regular expression");
-    mr_job_add_option(job, "ignore-case", 'i', NULL, "match upper and lower case alike");
-    mr_job_add_option(job, "invert-match", 'v', NULL, "select the lines that do not match");
-    mr_job_add_option(job, "word-regexp", 'w', NULL, "match whole words only");
-    mr_job_add_option(job, "fixed-strings", 'F', NULL, "take the pattern literally");
-    mr_job_add_option(job, "bytes", 0, NULL, "match bytes, not UTF-8 characters, as LC_ALL=C does");
+    mr_job_add_argument(job, "pattern", "A Perl-style regular expression");
+    mr_job_add_option(job, "ignore-case", 'i', NULL, "Match upper and lower case alike");
+    mr_job_add_option(job, "invert-match", 'v', NULL, "Select the lines that do not match");
+    mr_job_add_option(job, "word-regexp", 'w', NULL, "Match whole words only");
+    mr_job_add_option(job, "fixed-strings", 'F', NULL, "Take the pattern literally");
+    mr_job_add_option(job, "bytes", 0, NULL, "Match bytes, not UTF-8 characters, as LC_ALL=C does");
     mr_job_set_setup(job, setup);
     mr_job_set_block_map(job, map);
     mr_job_set_arrangement(job, MR_INPUT_ORDER);

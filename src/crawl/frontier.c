@@ -182,12 +182,12 @@ static void take_page(frontier *self, site *home, uint64_t number, const page_re
 
 void frontier_report(frontier *self, uint32_t owner, const page_report *report, double now)
 {
-    const scope *within = &self->path.within;
-    uint64_t index = report->ticket / self->chosen->connections;
-    site *home = index < within->count ? &within->sites[index] : NULL;
     if (failure_is_set(self->why)) {
         return;
     }
+    const scope *within = &self->path.within;
+    uint64_t index = report->ticket / self->chosen->connections;
+    site *home = index < within->count ? &within->sites[index] : NULL;
     site_connection *used =
         home != NULL ? &home->connections[report->ticket % self->chosen->connections] : NULL;
     if (used == NULL || !used->busy || used->owner != owner) {

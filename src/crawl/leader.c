@@ -11,11 +11,16 @@
 #include "worker/protocol.h"
 #include "worker/roll.h"
 
+typedef enum member_stage {
+    MEMBER_STARTING,
+    MEMBER_READY,
+    MEMBER_DONE
+} member_stage;
+
 typedef struct member {
     double last_heard;
     uint32_t requests;
-    bool is_ready;
-    bool said_bye;
+    member_stage stage;
     bool is_lost;
 } member;
 
@@ -117,8 +122,9 @@ static bool read_letters(leader *self)
             continue;
         }
         sender->last_heard = self->local->awake;
-        sender->is_ready |= received.kind == LETTER_READY;
-        sender->said_bye |= received.kind == LETTER_BYE;
+        if (received.kind == LETTER_READY || received.kind == LETTER_BYE) {
+            sender->stage = received.kind == LETTER_READY ? MEMBER_READY : MEMBER_DONE;
+        }
         if (self->is_fetching) {
             take_while_fetching(self, rank, received, &in);
         }
@@ -147,11 +153,10 @@ static void hand_out(leader *self)
     }
 }
 
-static bool all_are(const leader *self, bool leaving)
+static bool all_have_reached(const leader *self, member_stage stage)
 {
     for (uint32_t rank = 0; rank < self->size; rank++) {
-        const member *each = &self->members[rank];
-        if (!each->is_lost && !(leaving ? each->said_bye : each->is_ready)) {
+        if (!self->members[rank].is_lost && self->members[rank].stage < stage) {
             return false;
         }
     }
@@ -165,7 +170,7 @@ static void pump(leader *self)
     if (self->is_fetching) {
         crawl_tend(self->ongoing);
     }
-    if (self->is_fetching && all_are(self, false)) {
+    if (self->is_fetching && all_have_reached(self, MEMBER_READY)) {
         hand_out(self);
     }
     runner_poll(self->local, active);
@@ -215,7 +220,7 @@ static void commit(leader *self)
 static void take_leave(leader *self)
 {
     tell_all(self, (letter){.kind = LETTER_FINISH});
-    while (!all_are(self, true)) {
+    while (!all_have_reached(self, MEMBER_DONE)) {
         pump(self);
     }
     double deadline = self->local->awake + DEPARTURE_SECONDS;

@@ -1,6 +1,7 @@
 #include "crawl/visited.h"
 
 #include "base/hash.h"
+#include "base/random.h"
 
 enum {
     FIRST_SLOT_COUNT = 1024,
@@ -45,12 +46,7 @@ static slot read_slot(paged *slots, uint64_t index)
     return found;
 }
 
-/* By the hash's high bits, so that growing reads and writes both tables in order. */
-static uint64_t home_of(uint64_t hash, uint64_t slot_count)
-{
-    return (uint64_t)(((__uint128_t)hash * slot_count) >> 64);
-}
-
+/* A slot follows from the hash's high bits, so this reads and writes both tables in order. */
 static void grow(visited *self)
 {
     paged larger;
@@ -61,7 +57,7 @@ static void grow(visited *self)
         if (moved.after_number == 0) {
             continue;
         }
-        uint64_t index = home_of(moved.hash, count);
+        uint64_t index = scale_below(moved.hash, count);
         while (read_slot(&larger, index).after_number != 0) {
             index = (index + 1) % count;
         }
@@ -75,7 +71,7 @@ static void grow(visited *self)
 bool visited_add(visited *self, mr_bytes url, uint64_t *number)
 {
     uint64_t hash = hash_bytes(url, 0);
-    uint64_t index = home_of(hash, self->slot_count);
+    uint64_t index = scale_below(hash, self->slot_count);
     for (slot taken; (taken = read_slot(&self->slots, index)).after_number != 0;) {
         *number = taken.after_number - 1;
         if (taken.hash == hash &&

@@ -270,13 +270,12 @@ static void judge_spills(const adviser *self)
     const settings *chosen = self->chosen;
     /* Saved and isolated attempts put their output on disk however much memory there is. */
     bool by_design = chosen->checkpoint != NULL || chosen->isolate || !has_filled_memory(self);
-    if (self->log->spilled_bytes == (by_design ? figures->map_spilled_bytes : 0)) {
+    uint64_t overflow = self->log->spilled_bytes - (by_design ? figures->map_spilled_bytes : 0);
+    if (overflow == 0) {
         return;
     }
     find(self, "Spilling to disk", "%s did not fit in %s a rank, and went through scratch files.",
-         quantity_show_size(self->log->spilled_bytes - (by_design ? figures->map_spilled_bytes : 0))
-             .text,
-         quantity_show_size(self->log->memory).text);
+         quantity_show_size(overflow).text, quantity_show_size(self->log->memory).text);
     if (by_design) {
         suggest(self, "Partitions were too large: give more `--reducers`, or more `--memory`.");
         return;

@@ -88,14 +88,9 @@ void chart_volumes(buffer *out, const digest *figures)
                   quantity_show_size(log->memory).text);
 }
 
-static uint32_t matrix_side(const journal *log)
-{
-    return (uint32_t)min_u64(log->rank_count, MATRIX_SIDE);
-}
-
 static uint64_t first_rank_in(const journal *log, uint32_t cell)
 {
-    return divide_up((uint64_t)cell * log->rank_count, matrix_side(log));
+    return divide_up((uint64_t)cell * log->rank_count, journal_matrix_side(log));
 }
 
 /* Cells differ by a rank in size, which sums would show as stripes. */
@@ -108,7 +103,7 @@ static double bytes_a_pair(const journal *log, uint32_t from, uint32_t to)
 
 static void draw_cell(buffer *out, const journal *log, uint32_t from, uint32_t to, double largest)
 {
-    int side = (int)matrix_side(log);
+    int side = (int)journal_matrix_side(log);
     int pitch = MATRIX_SPAN / side;
     int size = pitch - (side <= MOST_DESCRIBED_SIDE ? 2 : 0);
     int x = PLOT_LEFT + (int)to * pitch;
@@ -132,7 +127,7 @@ static void draw_cell(buffer *out, const journal *log, uint32_t from, uint32_t t
 
 static void label_matrix(buffer *out, const journal *log)
 {
-    uint32_t side = matrix_side(log);
+    uint32_t side = journal_matrix_side(log);
     int pitch = MATRIX_SPAN / (int)side;
     int middle = pitch * (int)side / 2;
     html_label(out, PLOT_LEFT + middle, 12, ANCHOR_MIDDLE, "to rank");
@@ -150,7 +145,7 @@ static void label_matrix(buffer *out, const journal *log)
 void chart_shuffle(buffer *out, const digest *figures)
 {
     const journal *log = figures->log;
-    uint32_t side = matrix_side(log);
+    uint32_t side = journal_matrix_side(log);
     if (log->shuffled_bytes == 0 || side == 1) {
         buffer_printf(out, "<p class=note>Nothing has moved between ranks.</p>\n");
         return;

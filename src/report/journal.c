@@ -214,9 +214,9 @@ bool journal_lose_rank(journal *log, uint32_t rank, const char *cause, failure *
     return log->ranks[rank].loss != NULL;
 }
 
-static size_t cell_of(const journal *log, uint32_t rank)
+uint32_t journal_matrix_side(const journal *log)
 {
-    return (uint64_t)rank * min_u64(log->rank_count, MATRIX_SIDE) / log->rank_count;
+    return (uint32_t)min_u64(log->rank_count, MATRIX_SIDE);
 }
 
 void journal_add_shuffle(journal *log, uint32_t receiver, mr_bytes sources)
@@ -225,8 +225,8 @@ void journal_add_shuffle(journal *log, uint32_t receiver, mr_bytes sources)
     log->shuffle_seconds += now - log->shuffle_since;
     log->shuffle_since = now;
     cursor in = cursor_over(sources);
-    size_t column = cell_of(log, receiver);
-    uint32_t side = (uint32_t)min_u64(log->rank_count, MATRIX_SIDE);
+    uint32_t side = journal_matrix_side(log);
+    size_t column = (uint64_t)receiver * side / log->rank_count;
     /* A wave brings ranks x ranks sizes, so there is no division for each. */
     for (uint32_t row = 0, sender = 0; row < side; row++) {
         uint64_t bytes = 0;

@@ -173,6 +173,9 @@ void journal_explain_failure(journal *log, uint32_t attempt, const char *message
 void journal_add_spill(journal *log, uint32_t attempt, uint64_t bytes);
 bool journal_lose_rank(journal *log, uint32_t rank, const char *cause, failure *why);
 
+/* How many rows and columns of the matrix are in use. */
+uint32_t journal_matrix_side(const journal *log);
+
 /* `sources` is the bytes that came from each rank. */
 void journal_add_shuffle(journal *log, uint32_t receiver, mr_bytes sources);
 

@@ -46,6 +46,6 @@ const char report_style[] =
     ".seal,.restore{fill:#5cc8e0}.spilled{fill:#1f4e94}.dropped{fill:#aab1bd}.running{opacity:.5}"
     ".backup{fill:var(--warn)}\n"
     "rect.failed{fill:var(--bad)}.gone{fill:var(--bad);opacity:.18}.lost{fill:var(--ink)}"
-    ".banded .failed,.banded .backup,.banded "
-    ".lost{stroke:var(--card);stroke-width:3;paint-order:stroke}\n"
+    ".banded .failed,.banded .backup,.banded .lost"
+    "{stroke:var(--card);stroke-width:3;paint-order:stroke}\n"
     ".halo{fill:var(--card)}.cross{stroke:var(--bad);stroke-width:2.5;fill:none}\n";

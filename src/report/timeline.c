@@ -218,9 +218,8 @@ static void draw_close_ups(buffer *out, const digest *figures, int *lane_of)
         lane_of[rank] = lane_of[rank] == NO_LANE ? NO_LANE : view.count++;
     }
     if (view.count > 0) {
-        buffer_printf(out, "<h3 style='margin-top:12px'>Close up</h3><p class=note>The ranks that "
-                           "had most trouble, mapped"
-                           " slowest or worked longest.</p>\n");
+        buffer_printf(out, "<h3 style='margin-top:12px'>Close up</h3><p class=note>The ranks that"
+                           " had most trouble, mapped slowest or worked longest.</p>\n");
         draw_chart(out, &view, "Timeline of notable ranks");
     }
 }

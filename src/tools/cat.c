@@ -1,6 +1,6 @@
 /* millrace cat: prints the rows of a result. */
 #include "base/array.h"
-#include "base/quantity.h"
+#include "job/machine.h"
 #include "result/text_writer.h"
 #include "tools/commands.h"
 #include "tools/tool.h"
@@ -50,7 +50,7 @@ static bool run(const options *given, failure *why)
     int64_t memory = 256 * MIB;
     int choice = 0;
     if (!options_get_int(given, "top", 0, INT64_MAX, &top, why) ||
-        !options_get_int(given, "memory", 32 * MIB, INT64_MAX, &memory, why) ||
+        !options_get_int(given, "memory", LEAST_MEMORY, INT64_MAX, &memory, why) ||
         !options_get_choice(given, "format", format_names + FORMAT_TEXT, &choice, why)) {
         return false;
     }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/random.h"
 #include "result/number_text.h"
 
@@ -138,19 +139,17 @@ static char *put_edge(gen_lines *lines, char *out)
 
 gen_lines *gen_lines_new(const gen_request *request, failure *why)
 {
-    gen_lines *lines = calloc(1, sizeof *lines);
+    gen_lines *lines = array_new(1, sizeof *lines, why);
     if (lines == NULL) {
-        fail_memory(why);
         return NULL;
     }
     uint64_t seed = request->seed;
     lines->request = *request;
     lines->random = random_next(&seed);
     if (request->kind == GEN_TEXT) {
-        lines->vocabulary = calloc(TEXT_VOCABULARY, sizeof *lines->vocabulary);
+        lines->vocabulary = array_new(TEXT_VOCABULARY, sizeof *lines->vocabulary, why);
         if (lines->vocabulary == NULL) {
             free(lines);
-            fail_memory(why);
             return NULL;
         }
         fill_vocabulary(lines->vocabulary);
