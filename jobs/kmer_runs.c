@@ -111,7 +111,7 @@ KMER_INLINE void tally_run(run_tally *tally, kmer_rules rules, const uint8_t *ru
     const size_t size = run[0];
     kmer_window window = kmer_window_for(rules);
     for (size_t i = 0; i < size; i++) {
-        kmer_window_push(&window, bases[i / 4] >> i % 4 * 2 & 3U, wide);
+        kmer_window_push(&window, (unsigned)bases[i / 4] >> i % 4 * 2 & 3U, wide);
         if (i + 1 >= rules.k) {
             tally_add(tally, kmer_window_get(&window, wide), wide);
         }
