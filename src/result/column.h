@@ -37,6 +37,7 @@ typedef struct column_writer {
     h5_file *file;
     column_shape shape;
     hid_t dataset;
+    bool grows;
     bool compress;
     bool seek_nul;
     bool holds_nul;

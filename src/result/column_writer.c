@@ -49,6 +49,7 @@ bool column_begin(column_writer *column, h5_file *file, column_shape shape, bool
         return fail_memory(why);
     }
     bool read_whole = compress || shape.kind == CELL_STRING; /* readers hold all of such a chunk */
+    file->is_ragged |= read_whole;
     *column = (column_writer){
         .start = start,
         .next = start,
@@ -84,6 +85,7 @@ static bool set_storage(const column_writer *column, hid_t creation, int rank)
 /* One that does not grow is a single chunk. */
 static bool create_dataset(column_writer *column, bool grows, failure *why)
 {
+    column->grows = grows;
     int rank = column->shape.kind == CELL_RECORD ? 2 : 1;
     hsize_t size[] = {grows ? 0 : column->chunk_size / column->shape.width, column->shape.width};
     hsize_t most[] = {grows ? H5S_UNLIMITED : size[0], size[1]};
@@ -132,6 +134,17 @@ static bool deflate_chunk(column_writer *column, mr_bytes *chunk, failure *why)
     return true;
 }
 
+/* The page cache takes an aligned chunk in one piece, at half the cost. Among strings or compressed
+ * chunks, every one would leave a gap. */
+static void align_next_chunk(const column_writer *column)
+{
+    h5_file *file = column->file;
+    size_t slack = CHUNK_SIZE - column->chunk_size;
+    if (column->grows && !file->is_ragged && slack < CHUNK_SIZE / 64) {
+        h5_reserve(file, -file->allocated % CHUNK_SIZE);
+    }
+}
+
 /* `data` is a whole chunk, of which `used` bytes are cells. */
 static bool store_chunk(column_writer *column, const char *data, size_t used, failure *why)
 {
@@ -148,6 +161,7 @@ static bool store_chunk(column_writer *column, const char *data, size_t used, fa
     hsize_t corner[] = {column->stored / column->shape.width, 0};
     column->stored += used;
     hsize_t size[] = {column->stored / column->shape.width, column->shape.width};
+    align_next_chunk(column);
     h5_guard guard = h5_enter();
     bool ok = H5Dset_extent(column->dataset, size) >= 0 &&
               H5Dwrite_chunk(column->dataset, H5P_DEFAULT, 0, corner, chunk.size, chunk.data) >= 0;

@@ -26,6 +26,7 @@ typedef struct h5_file {
     char *path;
     int fd;
     bool writing;
+    bool is_ragged; /* it holds strings or compressed chunks, whose sizes vary */
     new_file written;
     uint64_t size;
     uint64_t allocated;

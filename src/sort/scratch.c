@@ -49,18 +49,28 @@ bool scratch_flush(scratch *file, failure *why)
     return size == 0 || scratch_write_at(file, file->unwritten.data, size, file->size - size, why);
 }
 
-bool scratch_append(scratch *file, const void *data, size_t size, failure *why)
+static bool hold(scratch *file, const char *data, size_t size, failure *why)
 {
-    bool direct = size > WRITE_SIZE / 4;
-    if ((direct || file->unwritten.size + size > WRITE_SIZE) && !scratch_flush(file, why)) {
-        return false;
-    }
     file->size += size;
-    if (direct) {
-        return scratch_write_at(file, data, size, file->size - size, why);
-    }
     buffer_append(&file->unwritten, data, size);
     return buffer_check(&file->unwritten, why);
+}
+
+/* Writes end on multiples of WRITE_SIZE, which the page cache takes in one piece each. */
+bool scratch_append(scratch *file, const void *data, size_t size, failure *why)
+{
+    const char *next = data;
+    size_t room = WRITE_SIZE - file->size % WRITE_SIZE;
+    if (size < room) {
+        return hold(file, next, size, why);
+    }
+    size_t direct = (size - room) / WRITE_SIZE * WRITE_SIZE;
+    if (!hold(file, next, room, why) || !scratch_flush(file, why)) {
+        return false;
+    }
+    file->size += direct;
+    return scratch_write_at(file, next + room, direct, file->size - direct, why) &&
+           hold(file, next + room + direct, size - room - direct, why);
 }
 
 void scratch_rewind(scratch *file, uint64_t size)

@@ -34,6 +34,7 @@ static inline bool sorted_next(sorted_records *records, record *pair, failure *w
         const char *coming = records->base + records->next[PREFETCH_AHEAD].offset;
         __builtin_prefetch(coming);
         __builtin_prefetch(coming + 64);
+        __builtin_prefetch(coming + 127);
     }
     *pair = record_at(records->base + records->next++->offset);
     return true;

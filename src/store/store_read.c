@@ -120,6 +120,23 @@ bool store_measure(const store *output, uint32_t partition, uint64_t *size, fail
     return true;
 }
 
+/* A piece is short and far from the last, so the CPU's own prefetching comes too late. */
+static void prefetch_next_piece(const store *output, const store_cursor *place)
+{
+    enum {
+        CACHE_LINE = 64,
+        MOST_PREFETCHED = 1 * KIB
+    };
+    size_t next_page = place->next_item - output->spill_count;
+    store_cursor ahead = {.partition = place->partition};
+    if (next_page < output->page_count) {
+        enter_page(output, &output->pages[next_page], &ahead);
+    }
+    for (size_t at = 0; at < min_u64(ahead.pending.size, MOST_PREFETCHED); at += CACHE_LINE) {
+        __builtin_prefetch(ahead.memory + ahead.pending.offset + at);
+    }
+}
+
 bool store_read(const store *output, store_cursor *place, char *to, size_t size, failure *why)
 {
     while (size > 0) {
@@ -131,6 +148,7 @@ bool store_read(const store *output, store_cursor *place, char *to, size_t size,
             return scratch_damaged(output->file.folder, why);
         }
         if (place->memory != NULL) {
+            prefetch_next_piece(output, place);
             memcpy(to, place->memory + place->pending.offset, step);
         } else if (!scratch_read_at(&output->file, to, step, place->pending.offset, why)) {
             return false;

@@ -246,3 +246,18 @@ assert {one_liner}.equals(table)
     printed = subprocess.run([sys.executable, "-"], input="\n".join(examples) + checks, text=True,
                              stdout=subprocess.PIPE, check=True).stdout
     assert printed.split() == "write_result the 9 key value 4 the 9 1 dog 7 0 cat 2".split()
+
+
+def test_long_packed_columns_lie_on_whole_pages_and_others_leave_no_gaps(millrace):
+    lines = [b"%07d" % number for number in range(300000)]
+    Path("in").write_bytes(b"\n".join(lines))
+    for name, options in {"packed": [], "strings": ["--layout=strings"],
+                          "small": ["--compress"]}.items():
+        millrace("sort", "in", "--reducers=1", "-o", name, *options)
+        assert read_rows(name) == [(line, None) for line in lines]
+    with h5py.File("packed/part-00000.h5") as file:
+        data = file["keys/data"].id
+        starts = [data.get_chunk_info(n).byte_offset for n in range(data.get_num_chunks())]
+    assert len(starts) > 4 and all(start % (256 << 10) == 0 for start in starts[1:])
+    assert Path("small/part-00000.h5").stat().st_size < 1 << 20
+    assert Path("strings/part-00000.h5").stat().st_size < 41 * len(lines) + (256 << 10)

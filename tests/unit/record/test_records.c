@@ -8,7 +8,8 @@
 
 START_TEST(records_survive_the_codec_and_no_cut_one_parses)
 {
-    static const size_t SIZES[] = {0, 1, 2, 3, 4, 7, 8, 9, 16, 17, 126, 127, 128, 16383, 16384};
+    static const size_t SIZES[] = {0,  1,  2,  3,  4,   7,   8,   9,   16,    17,
+                                   32, 33, 64, 65, 126, 127, 128, 129, 16383, 16384};
     static char bytes[16400];
     static char encoded[2 * sizeof bytes];
     for (uint64_t i = 0, seed = 1; i < sizeof bytes; i++) {

@@ -110,9 +110,30 @@ START_TEST(a_flipped_bit_in_a_run_is_noticed)
 }
 END_TEST
 
+START_TEST(appends_of_any_size_come_back_in_order)
+{
+    static char written[6 * MIB];
+    static char read[sizeof written];
+    static const size_t SIZES[] = {0, 1, 256 * KIB - 1, 256 * KIB, 77, 900 * KIB, 512 * KIB};
+    uint64_t seed = 1;
+    for (size_t i = 0; i < sizeof written; i++) {
+        written[i] = (char)random_next(&seed);
+    }
+    scratch file = scratch_in(".");
+    for (size_t i = 0; i < 3 * COUNT_OF(SIZES); i++) {
+        assert_ok(scratch_append(&file, written + file.size, SIZES[i % COUNT_OF(SIZES)], &cause));
+        assert_ok(i % 5 != 4 || scratch_flush(&file, &cause));
+    }
+    assert_ok(scratch_flush(&file, &cause) && scratch_read_at(&file, read, file.size, 0, &cause));
+    ck_assert(file.size > 5 * MIB && memcmp(read, written, file.size) == 0);
+    scratch_close(&file);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, the_sorter_is_stable_and_marks_repeated_keys, 0, SHAPE_COUNT);
     tcase_add_loop_test(tests, merging_is_stable_in_any_number_of_passes, 0, SHAPE_COUNT);
+    tcase_add_test(tests, appends_of_any_size_come_back_in_order);
     tcase_add_test(tests, a_flipped_bit_in_a_run_is_noticed);
 }
