@@ -88,6 +88,11 @@ static inline const char *record_parse(const char *in, const char *end, record *
     return in + key_size + value_size;
 }
 
+static inline bool records_are_malformed(failure *why)
+{
+    return fail(why, "intermediate records are malformed");
+}
+
 static inline const char *varint_read_trusted(const char *in, uint64_t *number)
 {
     *number = (uint8_t)*in & 0x7f;

@@ -3,13 +3,12 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "base/hash.h"
 #include "base/quantity.h"
 #include "base/region.h"
+#include "record/slot.h"
 
 enum {
     BATCH = 256,
-    SHORT_KEY = 15,
     FIRST_SLOTS = 4096,
     WAITING_KEY_BYTES = 16384,
     /* Once folding has proved useless, this many tables' worth of keys go past it. */
@@ -19,18 +18,6 @@ enum {
     USES_TO_REPAY = 3,
 };
 
-#define LONG_MARK (UINT64_C(0xff) << 56)
-#define LONG_KEY_SEED UINT64_C(0x6d696c6c72616365)
-
-/* A short key lies in `head` and `tail`, with its size plus one in the last byte. A long key has
- * its hash in `head`, and LONG_MARK and its size in `tail`. A `tail` of 0 marks a free slot. */
-typedef struct slot {
-    uint64_t head;
-    uint64_t tail;
-    uint64_t value;
-    const char *long_key;
-} slot;
-
 struct table {
     fold how;
     record_sink sink;
@@ -38,7 +25,7 @@ struct table {
     region slots;
     size_t capacity; /* a power of two, or 0 while there is no memory */
     size_t most_slots;
-    unsigned shift; /* a hash's top bits are its slot, so growing walks memory in order */
+    unsigned shift; /* from a hash to its slot */
     size_t used;
     uint64_t offered; /* keys since the table was last empty */
     uint64_t offered_in_all;
@@ -57,42 +44,6 @@ struct table {
     size_t waiting_key_bytes;
 };
 
-typedef struct short_mask {
-    uint64_t head;
-    uint64_t tail;
-    uint64_t size_mark;
-    uint64_t padding;
-} short_mask;
-
-#define LOW_BYTES(count) ((UINT64_C(1) << (8 * (count))) - 1)
-#define SIZE_MARK(size) ((uint64_t)((size) + 1) << 56)
-// clang-format off
-#define IN_HEAD(size) {LOW_BYTES(size), 0, SIZE_MARK(size), 0}
-#define IN_BOTH(size) {UINT64_MAX, LOW_BYTES((size) - 8), SIZE_MARK(size), 0}
-static const short_mask MASKS[SHORT_KEY + 1] = {
-    IN_HEAD(0), IN_HEAD(1), IN_HEAD(2),  IN_HEAD(3),  IN_HEAD(4),  IN_HEAD(5),  IN_HEAD(6),  IN_HEAD(7),
-    IN_BOTH(8), IN_BOTH(9), IN_BOTH(10), IN_BOTH(11), IN_BOTH(12), IN_BOTH(13), IN_BOTH(14), IN_BOTH(15),
-};
-// clang-format on
-
-static inline bool is_long(const slot *item)
-{
-    return item->tail >= LONG_MARK;
-}
-
-static inline mr_bytes key_of(const slot *item)
-{
-    return is_long(item) ? mr_bytes_of(item->long_key, item->tail - LONG_MARK)
-                         : mr_bytes_of(item, (item->tail >> 56) - 1);
-}
-
-static inline uint64_t mix(uint64_t head, uint64_t tail)
-{
-    __uint128_t product =
-        (__uint128_t)(head ^ UINT64_C(0x9e3779b97f4a7c15)) * (tail ^ UINT64_C(0xd1b54a32d192ed03));
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
 static inline slot *slots_of(const table *folded)
 {
     return (slot *)(void *)folded->slots.data;
@@ -100,24 +51,7 @@ static inline slot *slots_of(const table *folded)
 
 static inline slot *home_of(const table *folded, const slot *item)
 {
-    return slots_of(folded) + (mix(item->head, item->tail) >> folded->shift);
-}
-
-static slot describe(mr_bytes key, uint64_t value)
-{
-    slot item = {.value = value, .long_key = key.data};
-    if (key.size > SHORT_KEY) {
-        item.head = hash_bytes(key, LONG_KEY_SEED);
-        item.tail = LONG_MARK | key.size;
-    } else if (key.size >= 8) {
-        item.head = load_u64(key.data);
-        item.tail = load_u64(key.data + key.size - 8) >> 8 >> (8 * (SHORT_KEY - key.size)) |
-                    SIZE_MARK(key.size);
-    } else {
-        item.head = load_partial(key.data, key.size);
-        item.tail = SIZE_MARK(key.size);
-    }
-    return item;
+    return slots_of(folded) + (slot_hash(item) >> folded->shift);
 }
 
 table *table_new(fold how, size_t memory, record_sink sink, failure *why)
@@ -154,7 +88,7 @@ void table_free(table *folded)
 
 static bool pass_on(const table *folded, const slot *item, failure *why)
 {
-    return folded->sink.take(folded->sink.context, key_of(item),
+    return folded->sink.take(folded->sink.context, slot_key(item),
                              fold_pack(folded->how, &item->value), why);
 }
 
@@ -258,8 +192,8 @@ static bool make_room(table *folded, failure *why)
 static bool occupy(table *folded, slot *place, const slot *item, failure *why)
 {
     const char *kept = NULL;
-    if (is_long(item)) {
-        mr_bytes key = key_of(item);
+    if (slot_is_long(item)) {
+        mr_bytes key = slot_key(item);
         if (key.size > folded->long_key_room - folded->long_key_bytes) {
             return pass_on(folded, item, why);
         }
@@ -279,8 +213,8 @@ static bool fold_by_probing(table *folded, slot *place, const slot *item, failur
 {
     slot *slots = slots_of(folded);
     for (; place->tail != 0; place = place + 1 == slots + folded->capacity ? slots : place + 1) {
-        if (((place->head ^ item->head) | (place->tail ^ item->tail)) == 0 &&
-            (!is_long(item) || mr_equal(key_of(place), key_of(item)))) {
+        if (slots_match(place, item) &&
+            (!slot_is_long(item) || mr_equal(slot_key(place), slot_key(item)))) {
             return fold_into(folded->how, &place->value, item->value) || fold_overflowed(why);
         }
     }
@@ -293,9 +227,7 @@ static inline __attribute__((always_inline)) bool fold_batch(table *folded, fold
     for (size_t i = 0; i < count; i++) {
         const slot *item = &folded->waiting[i];
         slot *home = folded->homes[i];
-        if (__builtin_expect(((home->head ^ item->head) | (home->tail ^ item->tail)) == 0 &&
-                                 !is_long(item),
-                             1)) {
+        if (__builtin_expect(slots_match(home, item) && !slot_is_long(item), 1)) {
             if (!fold_into(how, &home->value, item->value)) {
                 return fold_overflowed(why);
             }
@@ -320,11 +252,15 @@ static bool fold_waiting(table *folded, failure *why)
                : fold_batch(folded, folded->how, count, why);
 }
 
-static bool bypass(table *folded, mr_bytes key, uint64_t value, failure *why)
+/* Whether so many keys are to go past the table; if so, they count as gone. */
+static bool skips(table *folded, size_t count)
 {
-    folded->bypassing -= folded->bypassing > 0;
-    folded->offered_in_all++;
-    return folded->sink.take(folded->sink.context, key, fold_pack(folded->how, &value), why);
+    if (folded->bypassing == 0) {
+        return false;
+    }
+    folded->bypassing -= min_u64(folded->bypassing, count);
+    folded->offered_in_all += count;
+    return true;
 }
 
 bool table_add(table *folded, mr_bytes key, uint64_t value, failure *why)
@@ -332,11 +268,11 @@ bool table_add(table *folded, mr_bytes key, uint64_t value, failure *why)
     if (folded->waiting_count == 0 && !make_room(folded, why)) {
         return false;
     }
-    if (folded->bypassing > 0) {
-        return bypass(folded, key, value, why);
+    if (skips(folded, 1)) {
+        return folded->sink.take(folded->sink.context, key, fold_pack(folded->how, &value), why);
     }
     slot *item = &folded->waiting[folded->waiting_count];
-    *item = describe(key, value);
+    *item = slot_of(key, value);
     slot *home = home_of(folded, item);
     __builtin_prefetch(home);
     folded->homes[folded->waiting_count++] = home;
@@ -352,28 +288,64 @@ bool table_add(table *folded, mr_bytes key, uint64_t value, failure *why)
     return folded->waiting_count < BATCH || fold_waiting(folded, why);
 }
 
+/* Returns the end of the records that it took, or NULL if they are malformed. */
+static const char *load_records(table *folded, const char *at, const char *end)
+{
+    slot *slots = slots_of(folded);
+    unsigned shift = folded->shift;
+    size_t count = 0;
+    for (; at != end && count < BATCH; count++) {
+        record pair;
+        at = record_parse(at, end, &pair);
+        if (at == NULL) {
+            return NULL;
+        }
+        uint64_t value = fold_unpack(pair.value);
+        slot item = pair.key.size <= SHORT_KEY && end - pair.key.data > SHORT_KEY
+                        ? slot_of_padded(pair.key.data, pair.key.size, value)
+                        : slot_of(pair.key, value);
+        slot *home = slots + (slot_hash(&item) >> shift);
+        __builtin_prefetch(home);
+        __builtin_prefetch(home + 1); /* many of these keys are new, and probe on */
+        folded->waiting[count] = item;
+        folded->homes[count] = home;
+    }
+    folded->waiting_count = count;
+    return at;
+}
+
+bool table_add_records(table *folded, mr_bytes records, failure *why)
+{
+    const char *end = records.data + records.size;
+    bool ok = fold_waiting(folded, why);
+    for (const char *at = records.data; ok && at != end;) {
+        ok = make_room(folded, why) &&
+             ((at = load_records(folded, at, end)) != NULL || records_are_malformed(why)) &&
+             fold_waiting(folded, why);
+    }
+    return ok;
+}
+
 static bool load_spans(table *folded, mr_bytes text, const mr_span *keys, size_t count,
                        uint64_t value, failure *why)
 {
     slot *slots = slots_of(folded);
     unsigned shift = folded->shift;
-    size_t wide_loads_end = text.size > SHORT_KEY ? text.size - SHORT_KEY : 0;
+    size_t loads_end = wide_loads_end(text);
     for (size_t i = 0; i < count; i++) {
         size_t start = keys[i].start;
         size_t size = keys[i].end - start;
         slot *item = &folded->waiting[i];
         uint64_t hash;
-        if (__builtin_expect(size <= SHORT_KEY && start < wide_loads_end, 1)) {
-            uint64_t head = load_u64(text.data + start) & MASKS[size].head;
-            uint64_t tail =
-                (load_u64(text.data + start + 8) & MASKS[size].tail) | MASKS[size].size_mark;
-            item->head = head;
-            item->tail = tail;
+        if (__builtin_expect(size <= SHORT_KEY && start < loads_end, 1)) {
+            slot loaded = slot_of_padded(text.data + start, size, value);
+            item->head = loaded.head;
+            item->tail = loaded.tail;
             item->value = value;
-            hash = mix(head, tail);
+            hash = slot_hash(&loaded);
         } else if (span_is_within(keys[i], text, why)) {
-            *item = describe(mr_bytes_of(text.data + start, size), value);
-            hash = mix(item->head, item->tail);
+            *item = slot_of(mr_bytes_of(text.data + start, size), value);
+            hash = slot_hash(item);
         } else {
             return false;
         }
@@ -389,8 +361,6 @@ static bool bypass_spans(table *folded, mr_bytes text, const mr_span *keys, size
 {
     const record_sink sink = folded->sink;
     const mr_bytes packed = fold_pack(folded->how, &value);
-    folded->bypassing -= min_u64(folded->bypassing, count);
-    folded->offered_in_all += count;
     for (const mr_span *key = keys; key < keys + count; key++) {
         if (!span_is_within(*key, text, why) ||
             !sink.take(sink.context, mr_bytes_of(text.data + key->start, key->end - key->start),
@@ -408,9 +378,9 @@ bool table_add_spans(table *folded, mr_bytes text, const mr_span *keys, size_t c
     for (size_t done = 0; ok && done < count; done += BATCH) {
         size_t batch = min_u64(BATCH, count - done);
         ok = make_room(folded, why) &&
-             (folded->bypassing > 0 ? bypass_spans(folded, text, keys + done, batch, value, why)
-                                    : load_spans(folded, text, keys + done, batch, value, why) &&
-                                          fold_waiting(folded, why));
+             (skips(folded, batch) ? bypass_spans(folded, text, keys + done, batch, value, why)
+                                   : load_spans(folded, text, keys + done, batch, value, why) &&
+                                         fold_waiting(folded, why));
     }
     return ok;
 }

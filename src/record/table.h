@@ -16,6 +16,9 @@ void table_set_progress(table *folded, double share);
 
 bool table_add(table *folded, mr_bytes key, uint64_t value, failure *why);
 
+/* Takes encoded records, end to end, whose values are as the sink gets them. */
+bool table_add_records(table *folded, mr_bytes records, failure *why);
+
 static inline bool span_is_within(mr_span span, mr_bytes text, failure *why)
 {
     return (span.start <= span.end && span.end <= text.size) ||

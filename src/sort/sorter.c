@@ -69,7 +69,7 @@ bool sorter_add(sorter *sort, mr_bytes records, failure *why)
         record pair;
         const char *next = record_parse(at, end, &pair);
         if (next == NULL || pair.key.size < least_key || entry == spare_of(sort)) {
-            return fail(why, "intermediate records are malformed");
+            return records_are_malformed(why);
         }
         *entry++ = (sort_entry){
             key_prefix(&order, pair.key), (uint32_t)(at - sort->base), {tail_of(pair.key)}};

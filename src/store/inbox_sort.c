@@ -93,12 +93,38 @@ bool inbox_sort_make_room(const inbox *box, store *output, failure *why)
     return true;
 }
 
+static bool fold_and_sort(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,
+                          failure *why)
+{
+    inbox_fold *repeats = &sort->repeats;
+    if (repeats->folding == NULL) {
+        sorter_release(
+            &sort->in_memory); /* it may hold all the memory, from an earlier partition */
+    }
+    bool ok = inbox_fold_run(repeats, box, &sort->pieces, memory, why) &&
+              sorter_begin(&sort->in_memory, order, repeats->memory.data, repeats->count, why) &&
+              sorter_add(&sort->in_memory, mr_bytes_of(repeats->memory.data, repeats->size), why);
+    if (ok) {
+        sorter_sort(&sort->in_memory);
+    }
+    return ok;
+}
+
 bool inbox_sort_begin(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,
                       sorted_records *records, failure *why)
 {
     sort->runs_file = scratch_in(box->file.folder);
+    if (!inbox_list(box, &sort->pieces, why)) {
+        return false;
+    }
+    if (inbox_fold_is_worth_it(&sort->repeats, box, &sort->pieces, memory)) {
+        bool ok = fold_and_sort(sort, box, order, memory, why);
+        *records = sorted_from_sorter(&sort->in_memory);
+        return ok;
+    }
+    inbox_fold_release(&sort->repeats);
     size_t next = 0;
-    if (!inbox_list(box, &sort->pieces, why) || !sort_batch(sort, box, order, memory, &next, why)) {
+    if (!sort_batch(sort, box, order, memory, &next, why)) {
         return false;
     }
     if (next == sort->pieces.count) {
@@ -121,6 +147,7 @@ uint64_t inbox_sort_end(inbox_sort *sort)
 
 void inbox_sort_release(inbox_sort *sort)
 {
+    inbox_fold_release(&sort->repeats);
     sorter_release(&sort->in_memory);
     free(sort->pieces.items);
     sort->pieces = (piece_list){0};

@@ -3,11 +3,12 @@
 #define STORE_INBOX_SORT_H
 
 #include "sort/sorted.h"
-#include "store/inbox.h"
+#include "store/inbox_fold.h"
 #include "store/store.h"
 
-/* Starts zeroed, and keeps its memory from one partition to the next. */
+/* Starts zeroed but for `repeats.how`, and keeps its memory from one partition to the next. */
 typedef struct inbox_sort {
+    inbox_fold repeats;
     sorter in_memory;
     piece_list pieces;
     scratch runs_file;

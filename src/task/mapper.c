@@ -4,10 +4,8 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "base/hash_key.h"
-#include "base/random.h"
-#include "store/stager.h"
 #include "task/combiner.h"
+#include "task/router.h"
 #include "task/row_split.h"
 #include "task/sampler.h"
 
@@ -15,74 +13,27 @@ struct mapper {
     const pass *shared;
     store *output;
     split_reader *reader;
-    ranges *key_ranges;
-    key_order order;
 
-    /* Pairs flow from the task through the table or the combiner, if any, to the stager. */
+    /* Pairs flow from the task through the table or the combiner, if any, to the router. */
     mr_task task;
     table *folded;
     combiner combining;
-    stager stage;
+    router routing;
     sampler sampling;
 
     bool segment_is_open;
     ledger book;
     uint64_t bytes_mapped;
-    input_place place;
     const record_filter *filter;
     uint64_t records_reached;
     size_t records_skipped;
 };
 
-static input_place current_place(const mapper *mapping)
-{
-    return (input_place){mapping->place.split,
-                         mapping->place.position + mapping->task.record_offset};
-}
-
-static bool stage_by_hash(void *context, mr_bytes key, mr_bytes value, failure *why)
-{
-    mapper *mapping = context;
-    uint64_t hash = hash_key(key_group(&mapping->order, key));
-    return stager_add(&mapping->stage, (uint32_t)scale_below(hash, mapping->stage.partitions),
-                      (record){key, value}, why);
-}
-
-static bool stage_by_range(void *context, mr_bytes key, mr_bytes value, failure *why)
-{
-    mapper *mapping = context;
-    return stager_add(&mapping->stage,
-                      ranges_find(mapping->key_ranges, key, current_place(mapping)),
-                      (record){key, value}, why);
-}
-
-static bool stage_by_split(void *context, mr_bytes key, mr_bytes value, failure *why)
-{
-    mapper *mapping = context;
-    const pass *shared = mapping->shared;
-    return stager_add(&mapping->stage,
-                      partition_of_split(mapping->place.split, shared->splits, shared->partitions),
-                      (record){key, value}, why);
-}
-
-static bool stage_by_partitioner(void *context, mr_bytes key, mr_bytes value, failure *why)
-{
-    mapper *mapping = context;
-    const mr_job *job = mapping->shared->job;
-    uint32_t partitions = mapping->stage.partitions;
-    uint32_t partition = job->partitioner(job->state, key, partitions);
-    if (partition >= partitions) {
-        return fail(why, "the partitioner chose %" PRIu32 ", but there are %" PRIu32 " partitions",
-                    partition, partitions);
-    }
-    return stager_add(&mapping->stage, partition, (record){key, value}, why);
-}
-
 static bool take_sample(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     (void)value;
     mapper *mapping = context;
-    return sampler_offer(&mapping->sampling, key, current_place(mapping), why);
+    return sampler_offer(&mapping->sampling, key, router_place(&mapping->routing), why);
 }
 
 static bool throw_away(void *context, mr_bytes key, mr_bytes value, failure *why)
@@ -91,34 +42,18 @@ static bool throw_away(void *context, mr_bytes key, mr_bytes value, failure *why
     return true;
 }
 
-static record_sink staging_sink(mapper *mapping)
-{
-    const mr_job *job = mapping->shared->job;
-    if (job->arrangement == MR_TOTAL_ORDER) {
-        return (record_sink){stage_by_range, mapping};
-    }
-    if (job->arrangement == MR_INPUT_ORDER) {
-        return (record_sink){stage_by_split, mapping};
-    }
-    return (record_sink){job->partitioner != NULL ? stage_by_partitioner : stage_by_hash, mapping};
-}
-
 static bool make_parts(mapper *mapping, failure *why)
 {
     const pass *shared = mapping->shared;
     const mr_job *job = shared->job;
     size_t work = shared->chosen->memory.work;
-    mapping->order = job_key_order(job);
-    mapping->combining =
-        (combiner){.map_task = &mapping->task, .sink = staging_sink(mapping), .memory = work};
+    router_init(&mapping->routing, shared, &mapping->task, why);
+    mapping->combining = (combiner){
+        .map_task = &mapping->task, .sink = router_sink(&mapping->routing), .memory = work};
     mapping->reader = split_reader_new(&shared->chosen->format, why);
-    if (job->arrangement == MR_TOTAL_ORDER) {
-        mapping->key_ranges = ranges_new(&mapping->order, shared->boundaries,
-                                         !job_groups_values(job) && job->group == NULL, why);
-    }
     if (job->aggregate != 0) {
-        mapping->folded =
-            table_new((fold){job->aggregate, job->value_type}, work, staging_sink(mapping), why);
+        mapping->folded = table_new((fold){job->aggregate, job->value_type}, work,
+                                    router_sink(&mapping->routing), why);
     }
     return !failure_is_set(why);
 }
@@ -144,7 +79,7 @@ void mapper_rest(mapper *mapping)
         table_discard(mapping->folded);
     }
     combiner_release(&mapping->combining);
-    stager_release(&mapping->stage);
+    stager_release(&mapping->routing.stage);
     sampler_release(&mapping->sampling);
     ledger_clear(&mapping->book);
     mapping->segment_is_open = false;
@@ -155,7 +90,7 @@ void mapper_free(mapper *mapping)
     if (mapping != NULL) {
         mapper_rest(mapping);
         table_free(mapping->folded);
-        ranges_free(mapping->key_ranges);
+        router_release(&mapping->routing);
         split_reader_free(mapping->reader);
         free(mapping);
     }
@@ -202,7 +137,7 @@ static bool map_block(void *context, const input_block *block)
     }
     task->block = block;
     task->record_offset = 0;
-    mapping->place.position = block->position;
+    mapping->routing.block_place.position = block->position;
     mr_map_fn *map = task->job->map;
     if (block->row != NULL) {
         (task->job->row_map != NULL ? task->job->row_map : mr_emit)(task, block->bytes,
@@ -224,12 +159,13 @@ static void prepare_task(mapper *mapping, const map_request *request, failure *w
     const pass *shared = mapping->shared;
     const mr_job *job = shared->job;
     mapping->task = task_in_pass(shared, request->split, request->cancelled, &mapping->book, why);
-    record_sink sink = staging_sink(mapping);
+    record_sink sink = router_sink(&mapping->routing);
     if (job->delivers || (request->filter != NULL && request->filter->dry)) {
         sink = (record_sink){throw_away, NULL};
     } else if (shared->only_samples) {
         sink = (record_sink){take_sample, mapping};
-        sampler_begin(&mapping->sampling, &mapping->order, request->split, request->sample_blocks);
+        sampler_begin(&mapping->sampling, &mapping->routing.order, request->split,
+                      request->sample_blocks);
     } else if (job->combine != NULL) {
         sink = (record_sink){combiner_take, &mapping->combining};
     } else {
@@ -237,7 +173,7 @@ static void prepare_task(mapper *mapping, const map_request *request, failure *w
     }
     task_set_output(&mapping->task, job->key_type, job->value_type, sink);
     mapping->task.split = request->encoded_split;
-    mapping->place = (input_place){.split = request->split};
+    mapping->routing.block_place = (input_place){.split = request->split};
     mapping->filter = request->filter;
     mapping->records_reached = 0;
     mapping->records_skipped = 0;
@@ -246,16 +182,16 @@ static void prepare_task(mapper *mapping, const map_request *request, failure *w
 static bool open_segment(mapper *mapping, uint32_t segment, failure *why)
 {
     const pass *shared = mapping->shared;
-    if (mapping->segment_is_open && mapping->stage.segment != segment) {
+    if (mapping->segment_is_open && mapping->routing.stage.segment != segment) {
         mapper_rest(mapping);
     }
-    if (mapping->stage.start == NULL &&
-        !stager_init(&mapping->stage, mapping->output, shared->partitions,
+    if (mapping->routing.stage.start == NULL &&
+        !stager_init(&mapping->routing.stage, mapping->output, shared->partitions,
                      shared->chosen->memory.staging, why)) {
         return false;
     }
     mapping->segment_is_open = true;
-    mapping->stage.segment = segment;
+    mapping->routing.stage.segment = segment;
     return true;
 }
 
@@ -280,7 +216,7 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
     if (!open_segment(mapping, request->segment, why)) {
         return false;
     }
-    mapping->stage.split = request->split;
+    mapping->routing.stage.split = request->split;
     prepare_task(mapping, request, why);
     mr_task *task = &mapping->task;
     split_request reading = {.split = request->encoded_split,
@@ -302,13 +238,13 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
         ledger_add_tally(&mapping->book, request->split, task->records_passed);
     }
     sampler_end(&mapping->sampling, &mapping->book.samples);
-    return combiner_flush(&mapping->combining, why) && stager_flush(&mapping->stage, why);
+    return combiner_flush(&mapping->combining, why) && stager_flush(&mapping->routing.stage, why);
 }
 
 bool mapper_seal(mapper *mapping, buffer *encoded_ledger, failure *why)
 {
     if ((mapping->folded != NULL && !table_drain(mapping->folded, why)) ||
-        !stager_flush(&mapping->stage, why) ||
+        !stager_flush(&mapping->routing.stage, why) ||
         !ledger_encode(&mapping->book, encoded_ledger, why)) {
         return false;
     }

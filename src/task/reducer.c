@@ -52,6 +52,7 @@ reducer *reducer_new(const pass *shared, failure *why)
     }
     *reducing = (reducer){.shared = shared,
                           .order = job_key_order(shared->job),
+                          .sort.repeats.how = {shared->job->aggregate, shared->job->value_type},
                           .rows = {stash_add, shared->rows_out}};
     if (shared->rows_out == NULL && !prepare_to_write_parts(reducing, why)) {
         reducer_free(reducing);
@@ -88,7 +89,7 @@ static void rewrite_piece(mr_task *task, mr_bytes records)
         record pair;
         at = record_parse(at, end, &pair);
         if (at == NULL) {
-            fail(task->why, "intermediate records are malformed");
+            records_are_malformed(task->why);
             return;
         }
         pass_pair_on(task, pair);

@@ -1,0 +1,73 @@
+#include "task/router.h"
+
+#include <inttypes.h>
+
+#include "base/hash_key.h"
+#include "base/random.h"
+
+bool router_init(router *routing, const pass *shared, const mr_task *task, failure *why)
+{
+    const mr_job *job = shared->job;
+    *routing = (router){.shared = shared, .task = task, .order = job_key_order(job)};
+    if (job->arrangement != MR_TOTAL_ORDER) {
+        return true;
+    }
+    routing->key_ranges = ranges_new(&routing->order, shared->boundaries,
+                                     !job_groups_values(job) && job->group == NULL, why);
+    return routing->key_ranges != NULL;
+}
+
+void router_release(router *routing)
+{
+    ranges_free(routing->key_ranges);
+    stager_release(&routing->stage);
+}
+
+static bool route_by_hash(void *context, mr_bytes key, mr_bytes value, failure *why)
+{
+    router *routing = context;
+    uint64_t hash = hash_key(key_group(&routing->order, key));
+    return stager_add(&routing->stage, (uint32_t)scale_below(hash, routing->stage.partitions),
+                      (record){key, value}, why);
+}
+
+static bool route_by_range(void *context, mr_bytes key, mr_bytes value, failure *why)
+{
+    router *routing = context;
+    return stager_add(&routing->stage, ranges_find(routing->key_ranges, key, router_place(routing)),
+                      (record){key, value}, why);
+}
+
+static bool route_by_split(void *context, mr_bytes key, mr_bytes value, failure *why)
+{
+    router *routing = context;
+    const pass *shared = routing->shared;
+    uint32_t partition =
+        partition_of_split(routing->block_place.split, shared->splits, shared->partitions);
+    return stager_add(&routing->stage, partition, (record){key, value}, why);
+}
+
+static bool route_by_partitioner(void *context, mr_bytes key, mr_bytes value, failure *why)
+{
+    router *routing = context;
+    const mr_job *job = routing->shared->job;
+    uint32_t partitions = routing->stage.partitions;
+    uint32_t partition = job->partitioner(job->state, key, partitions);
+    if (partition >= partitions) {
+        return fail(why, "the partitioner chose %" PRIu32 ", but there are %" PRIu32 " partitions",
+                    partition, partitions);
+    }
+    return stager_add(&routing->stage, partition, (record){key, value}, why);
+}
+
+record_sink router_sink(router *routing)
+{
+    const mr_job *job = routing->shared->job;
+    if (job->arrangement == MR_TOTAL_ORDER) {
+        return (record_sink){route_by_range, routing};
+    }
+    if (job->arrangement == MR_INPUT_ORDER) {
+        return (record_sink){route_by_split, routing};
+    }
+    return (record_sink){job->partitioner != NULL ? route_by_partitioner : route_by_hash, routing};
+}

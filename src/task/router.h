@@ -1,0 +1,30 @@
+/* The last step of map: finds each pair's partition, and stages it for the store. */
+#ifndef TASK_ROUTER_H
+#define TASK_ROUTER_H
+
+#include "record/ranges.h"
+#include "store/stager.h"
+#include "task/task.h"
+
+typedef struct router {
+    const pass *shared;
+    const mr_task *task; /* whose place in its block breaks ties between equal keys */
+    input_place block_place;
+    key_order order;
+    ranges *key_ranges;
+    stager stage;
+} router;
+
+/* Leaves the stager to the caller. Release it even if this fails. */
+bool router_init(router *routing, const pass *shared, const mr_task *task, failure *why);
+void router_release(router *routing);
+
+static inline input_place router_place(const router *routing)
+{
+    return (input_place){routing->block_place.split,
+                         routing->block_place.position + routing->task->record_offset};
+}
+
+record_sink router_sink(router *routing);
+
+#endif
