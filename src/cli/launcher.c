@@ -1,6 +1,9 @@
 #include "cli/launcher.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -36,7 +39,7 @@ bool launcher_is_first_copy(void)
 }
 
 /* Each version of PMIx has its own variable, such as PMIX_SERVER_URI4=NAME;tcp4://HOST:PORT. */
-int launcher_port(void)
+static int launcher_port(void)
 {
     static const char PREFIX[] = "PMIX_SERVER_URI";
     for (char **variable = environ; *variable != NULL; variable++) {
@@ -48,6 +51,29 @@ int launcher_port(void)
         }
     }
     return -1;
+}
+
+socket_peer launcher_tell_peer(int fd)
+{
+    struct sockaddr_in6 peer = {0}; /* both families have the port in the same place */
+    socklen_t size = sizeof peer;
+    if (getpeername(fd, (struct sockaddr *)&peer, &size) != 0 ||
+        (peer.sin6_family != AF_INET && peer.sin6_family != AF_INET6)) {
+        return PEER_NONE;
+    }
+    return ntohs(peer.sin6_port) == launcher_port() ? PEER_LAUNCHER : PEER_OTHER;
+}
+
+void launcher_send_without_delay(void)
+{
+    enum {
+        EARLY_FILES = 256 /* the connection is among the first that MPI opens */
+    };
+    for (int fd = 0; fd < EARLY_FILES; fd++) {
+        if (launcher_tell_peer(fd) == PEER_LAUNCHER) {
+            setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)); /* only a wish */
+        }
+    }
 }
 
 bool launcher_check_connected(uint32_t ranks, failure *why)

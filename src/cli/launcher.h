@@ -1,4 +1,4 @@
-/* What the environment says about how this process was started. */
+/* How this process was started, and its line to the launcher. */
 #ifndef CLI_LAUNCHER_H
 #define CLI_LAUNCHER_H
 
@@ -10,8 +10,17 @@ bool launcher_speaks_mpi(void);
 /* False for all but one of the copies that a launcher started. */
 bool launcher_is_first_copy(void);
 
-/* The TCP port on which the launcher serves its ranks, or -1. */
-int launcher_port(void);
+typedef enum socket_peer {
+    PEER_NONE, /* it is no connection over IP */
+    PEER_LAUNCHER,
+    PEER_OTHER
+} socket_peer;
+
+socket_peer launcher_tell_peer(int fd);
+
+/* Once MPI has started. PMIx ends with several small writes, which TCP would hold back for 40 ms.
+ */
+void launcher_send_without_delay(void);
 
 /* Refuses copies that were started together, but of which MPI joins only `ranks`. */
 bool launcher_check_connected(uint32_t ranks, failure *why);

@@ -26,6 +26,9 @@ int rank_serve(rank_duty duty, watch *guardian)
         duty.clean_up(duty.context);
         return speak_for_all(&ending.why, true);
     }
+    if (uses_mpi) {
+        launcher_send_without_delay();
+    }
     if (launcher_check_connected(ranks, &ending.why)) {
         duty.take_part(duty.context, world, guardian, &ending);
     }

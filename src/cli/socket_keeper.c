@@ -33,16 +33,8 @@ static int socket_option(int fd, int name)
     return getsockopt(fd, SOL_SOCKET, name, &value, &size) == 0 ? value : -1;
 }
 
-/* The launcher must see its own connection close, before the guardian makes another. */
-static bool leads_to_a_rank(int fd)
-{
-    struct sockaddr_in6 peer = {0}; /* both families have the port in the same place */
-    socklen_t size = sizeof peer;
-    return getpeername(fd, (struct sockaddr *)&peer, &size) == 0 &&
-           ntohs(peer.sin6_port) != launcher_port();
-}
-
-/* Listening sockets stay open too, so that a late connection is not refused. */
+/* Listening sockets stay open too, so that a late connection is not refused. The launcher must see
+ * its own connection close, before the guardian makes another. */
 static struct pollfd *close_all_but_connections(size_t *count)
 {
     failure ignored = {0}; /* with no connections the keeper exits, which closes everything */
@@ -54,7 +46,7 @@ static struct pollfd *close_all_but_connections(size_t *count)
         quantity_parse_int(names.items[i], &number);
         int fd = (int)number;
         bool is_tcp = socket_option(fd, SO_PROTOCOL) == IPPROTO_TCP;
-        if (is_tcp && leads_to_a_rank(fd)) {
+        if (is_tcp && launcher_tell_peer(fd) == PEER_OTHER) {
             connections[(*count)++] = (struct pollfd){.fd = fd, .events = POLLIN};
         } else if (!is_tcp || socket_option(fd, SO_ACCEPTCONN) != 1) {
             close(fd);

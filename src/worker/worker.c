@@ -205,8 +205,8 @@ static double nap_length(const worker *self)
     if (self->mover != NULL && shuffle_is_running(self->mover)) {
         return fmin(fmax(idle_nap, WAVE_NAP), COMPUTING_NAP);
     }
-    return crew_backlog(context->threads, LANE_COMPUTE) > 0 ? COMPUTING_NAP
-                                                            : fmin(idle_nap, LONGEST_NAP);
+    bool computing = crew_backlog(context->threads, LANE_COMPUTE) > 0;
+    return fmin(computing ? fmax(idle_nap, COMPUTING_NAP) : idle_nap, LONGEST_NAP);
 }
 
 void worker_poll(worker *self, bool hurry)
