@@ -224,16 +224,16 @@ mr_job *sort_job(void)
                     "mpirun -np 4 millrace sort logs -o sorted.txt\n"
                     "millrace sort -t , -k 3,3nr -k 1,1 sales.csv\n"
                     "millrace sort --record-size 100 --key-size 10 records.bin -o sorted");
-    mr_job_add_option(job, "key", 'k', "FIELDS", "sort by F[.C][bfnr][,F[.C][bfnr]]; repeatable");
-    mr_job_add_option(job, "field-separator", 't', "SEP", "split fields at SEP, not at blanks");
-    mr_job_add_option(job, "numeric-sort", 'n', NULL, "compare decimal numbers of any length");
-    mr_job_add_option(job, "reverse", 'r', NULL, "put the largest first");
-    mr_job_add_option(job, "unique", 'u', NULL, "keep only the first of equal keys");
-    mr_job_add_option(job, "ignore-leading-blanks", 'b', NULL, "skip the blanks before a key");
-    mr_job_add_option(job, "ignore-case", 'f', NULL, "compare a to z as A to Z");
-    mr_job_add_option(job, "stable", 's', NULL, "keep equal keys in input order (always so)");
-    mr_job_add_option(job, "record-size", 0, "N", "read records of N bytes, not lines");
-    mr_job_add_option(job, "key-size", 0, "K", "order records by their first K bytes (all)");
+    mr_job_add_option(job, "key", 'k', "FIELDS", "Sort by F[.C][bfnr][,F[.C][bfnr]]; repeatable");
+    mr_job_add_option(job, "field-separator", 't', "SEP", "Split fields at SEP, not at blanks");
+    mr_job_add_option(job, "numeric-sort", 'n', NULL, "Compare decimal numbers of any length");
+    mr_job_add_option(job, "reverse", 'r', NULL, "Put the largest first");
+    mr_job_add_option(job, "unique", 'u', NULL, "Keep only the first of equal keys");
+    mr_job_add_option(job, "ignore-leading-blanks", 'b', NULL, "Skip the blanks before a key");
+    mr_job_add_option(job, "ignore-case", 'f', NULL, "Compare a to z as A to Z");
+    mr_job_add_option(job, "stable", 's', NULL, "Keep equal keys in input order (always so)");
+    mr_job_add_option(job, "record-size", 0, "N", "Read records of N bytes, not lines");
+    mr_job_add_option(job, "key-size", 0, "K", "Order records by their first K bytes (all)");
     mr_job_set_setup(job, setup);
     mr_job_set_arrangement(job, MR_TOTAL_ORDER);
     return job;

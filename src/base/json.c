@@ -1,8 +1,5 @@
 #include "base/json.h"
 
-#include <stdlib.h>
-
-#include "base/file.h"
 #include "base/utf8.h"
 
 json_t *json_from_text(const char *text)
@@ -75,15 +72,16 @@ json_t *json_from_options(const options *all)
     return given;
 }
 
-bool json_save(const json_t *value, const char *path, bool durable, failure *why)
+static int append_text(const char *text, size_t size, void *out)
 {
-    char *text = value != NULL ? json_dumps(value, JSON_INDENT(2) | JSON_REAL_PRECISION(9)) : NULL;
-    if (text == NULL) {
-        return fail_memory(why);
-    }
-    size_t size = strlen(text);
-    text[size] = '\n';
-    bool ok = file_replace(path, mr_bytes_of(text, size + 1), durable, why);
-    free(text);
-    return ok;
+    buffer_append(out, text, size);
+    return 0;
+}
+
+bool json_format(const json_t *value, buffer *out, failure *why)
+{
+    bool ok = value != NULL && json_dump_callback(value, append_text, out,
+                                                  JSON_INDENT(2) | JSON_REAL_PRECISION(9)) == 0;
+    buffer_append(out, "\n", 1);
+    return (ok || fail_memory(why)) && buffer_check(out, why);
 }

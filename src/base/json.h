@@ -17,7 +17,7 @@ json_t *json_from_options(const options *all); /* those that were given */
 /* Sets a member whose name is users' text. It takes over `value`, also when it fails. */
 bool json_set_member(json_t *object, const char *name, json_t *value);
 
-/* Writes indented JSON as file_replace does. A NULL `value` fails as out of memory. */
-bool json_save(const json_t *value, const char *path, bool durable, failure *why);
+/* Appends it indented, as a file would hold it. A NULL `value` fails as out of memory. */
+bool json_format(const json_t *value, buffer *out, failure *why);
 
 #endif

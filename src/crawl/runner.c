@@ -172,7 +172,11 @@ void runner_poll(runner *self, bool hurry)
     double now = clock_now();
     self->awake += fmin(now - self->last_clock, 2 * runner_heartbeat_interval(self));
     self->last_clock = now;
-    double patience = read_orders(self) || hurry ? 0 : NAP_SECONDS;
+    atomic_fetch_add(&self->guardian->pulse, comm_size(self->ranks) > 1);
+    /* A report leaves in small fragments, one at a time, and a nap for each would starve this rank
+     * of further URLs. */
+    bool is_sending = comm_rank(self->ranks) != 0 && !mailbox_is_flushed(self->mail, 0);
+    double patience = read_orders(self) || hurry || is_sending ? 0 : NAP_SECONDS;
     if (!self->has_ended) {
         keep_in_touch(self);
     }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/json.h"
 
 /* Standard output or error, if the path leads there as /dev/stdout does; or -1. Opened afresh, a
  * file that they were redirected to would have a second position, and a socket would not open. */
@@ -95,13 +96,8 @@ bool side_file_save(const char *path, mr_bytes contents, failure *why)
 
 bool side_file_save_json(const char *path, const json_t *value, failure *why)
 {
-    char *text = value != NULL ? json_dumps(value, JSON_INDENT(2) | JSON_REAL_PRECISION(9)) : NULL;
-    if (text == NULL) {
-        return fail_memory(why);
-    }
-    size_t size = strlen(text);
-    text[size] = '\n';
-    bool ok = side_file_save(path, mr_bytes_of(text, size + 1), why);
-    free(text);
+    buffer text = {0};
+    bool ok = json_format(value, &text, why) && side_file_save(path, buffer_bytes(&text), why);
+    buffer_free(&text);
     return ok;
 }

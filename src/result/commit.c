@@ -98,7 +98,10 @@ static bool stage_folder(const workspace *space, const commit_request *request, 
     }
     /* Saving the manifest syncs the folder too. */
     char *path = ok ? string_format(why, "%s/" MANIFEST_NAME, space->staged) : NULL;
-    ok = path != NULL && json_save(described, path, true, why);
+    buffer text = {0};
+    ok = path != NULL && json_format(described, &text, why) &&
+         file_replace(path, buffer_bytes(&text), true, why);
+    buffer_free(&text);
     free(path);
     json_decref(described);
     return ok;

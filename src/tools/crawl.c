@@ -19,9 +19,7 @@ static void take_part(void *context, comm_handle world, watch *guardian, outcome
         ending->damaged = ending->deserted = local->has_ended = true;
     }
     while (!local->has_ended) {
-        /* A report leaves in small fragments, one at a time, so a nap for each would starve this
-         * rank of further URLs. */
-        runner_poll(local, !mailbox_is_flushed(local->mail, 0));
+        runner_poll(local, false);
     }
     if (failure_is_set(&ongoing.why)) {
         fail_as(&ending->why, &ongoing.why);
