@@ -8,11 +8,12 @@
  * Each line of $FAULTS is a rule: PLACE RANK TASK SKIP TIMES ACTION SECONDS, with -1 for any rank,
  * any task or no limit. A process lets SKIP chances pass, and all together take TIMES of the rest.
  * The Nth time, rule R leaves the file marks/R-N. Each rank leaves its pid in marks/rank-RANK.
- * Places outside the job's callbacks are reached by standing in front of MPI and the C library. */
-#include <millrace/millrace.h>
+ * Places outside the job's callbacks are reached by standing in front of MPI and the C library.
+ *
+ * With $EMBEDDED set, it starts MPI itself and calls mr_run. */
+#include <millrace/embed.h>
 
 #include <fcntl.h>
-#include <mpi.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -277,11 +278,33 @@ static void hide_launcher(void)
     unsetenv("PMIX_RANK");
 }
 
+/* The arguments are the kind, one input, and options: --quiet, -o OUTPUT, or --NAME VALUE. */
+static int run_embedded(mr_job *job, int argc, char **argv)
+{
+    int level = 0;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &level);
+    mr_job_set_option(job, "kind", argv[1]);
+    mr_job_add_input(job, argv[2]);
+    for (int i = 3; i < argc; i++) {
+        const char *name = strcmp(argv[i], "-o") == 0 ? "output" : argv[i] + 2;
+        mr_job_set_option(job, name, strcmp(name, "quiet") == 0 ? NULL : argv[++i]);
+    }
+    int status = (int)mr_run(job, MPI_COMM_WORLD);
+    if (mr_job_left_mpi_damaged(job)) {
+        leave_mark("marks/damaged", O_TRUNC);
+        nap(my_rank == 0 ? 0 : 3600);
+        MPI_Abort(MPI_COMM_WORLD, status);
+    }
+    mr_job_free(job);
+    MPI_Finalize();
+    return status;
+}
+
 int main(int argc, char **argv)
 {
     static char text[MOST_RULES * NAME_SIZE];
     const char *faults = getenv("FAULTS");
-    const char *rank = getenv("OMPI_COMM_WORLD_RANK");
+    const char *rank = getenv("PMIX_RANK");
     snprintf(text, sizeof text, "%s", faults != NULL ? faults : "");
     read_rules(text);
     my_rank = rank != NULL ? strtol(rank, NULL, 10) : 0;
@@ -297,5 +320,5 @@ int main(int argc, char **argv)
     mr_job_set_reduce(job, reduce);
     mr_job_set_hooks(job, MR_MAP, begin, NULL);
     mr_job_set_hooks(job, MR_REDUCE, begin, NULL);
-    return mr_main(job, argc, argv);
+    return (getenv("EMBEDDED") != NULL ? run_embedded : mr_main)(job, argc, argv);
 }

@@ -4,6 +4,7 @@ MILLRACE_SLOW_TESTS=1 adds the tests that wait for a real time limit, about four
 """
 
 import csv
+import itertools
 import json
 import os
 import re
@@ -17,6 +18,7 @@ from pathlib import Path
 
 import pytest
 
+import faults
 from launch import BUILD, ROOT, SANITIZER_REPORT, TIMEOUT, living_processes, slow, wait_until
 from results import read_rows
 
@@ -160,6 +162,19 @@ def test_unconnected_copies_are_refused_with_the_cure(slurm):
                      check=False)
     assert done.returncode == 2 and done.stderr.count("--mpi=pmix") == 1
     assert not Path("out").exists()
+
+
+@faults.cases("launcher, action", list(itertools.product(LAUNCHERS, ["kill", "freeze"])),
+              [("srun", "kill")])
+def test_a_lost_rank_changes_nothing(slurm, program, launcher, action):
+    faulty = faults.Job(program)
+    rules = [faults.fault("shuffle", action, rank=2, skip=1), *faults.PACED]
+    job = slurm.submit("-N3 -n3", "job.sbatch", faulty.executable.path, "list", faulty.input,
+                       "--split-size", faults.SPLIT_SIZE, "--reducers", faults.REDUCERS, "-o", "out",
+                       "--worker-timeout", 2, "--stats", "stats.json", MILLRACE_LAUNCHER=launcher,
+                       FAULTS="\n".join(rules)).wait()
+    faulty.check_result()
+    assert "lost rank 2" in job.log and stats()["workers_lost"] == 1
 
 
 def write_slow_input(lines, milliseconds):
