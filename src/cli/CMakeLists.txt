@@ -1,2 +1,3 @@
 millrace_add_layer(cli
-  SOURCES command_line.c guardian.c launcher.c main.c rank.c relay.c socket_keeper.c)
+  SOURCES aftermath.c command_line.c guardian.c launcher.c main.c rank.c relay.c socket_keeper.c
+          vigil.c)

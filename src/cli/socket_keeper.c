@@ -1,10 +1,12 @@
 #include "cli/socket_keeper.h"
 
+#include <signal.h>
+#include <sys/wait.h>
+
 #ifdef __linux__
 #include <netinet/in.h>
 #include <poll.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -135,3 +137,17 @@ void socket_keeper_take_over(pid_t keeper)
     (void)keeper;
 }
 #endif
+
+bool socket_keeper_is_running(pid_t keeper)
+{
+    siginfo_t ended = {0};
+    return keeper > 0 && waitid(P_PID, (id_t)keeper, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           ended.si_pid == 0;
+}
+
+void socket_keeper_end(pid_t keeper)
+{
+    if (keeper > 0 && kill(keeper, SIGKILL) == 0) {
+        waitpid(keeper, NULL, 0);
+    }
+}

@@ -16,4 +16,9 @@ pid_t socket_keeper_start(const watch *shared);
  * exits when the job is over. */
 void socket_keeper_take_over(pid_t keeper);
 
+bool socket_keeper_is_running(pid_t keeper);
+
+/* The guardian's last act, so that it leaves no zombie. */
+void socket_keeper_end(pid_t keeper);
+
 #endif

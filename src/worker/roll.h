@@ -4,6 +4,7 @@
 #define WORKER_ROLL_H
 
 #include "comm/mailbox.h"
+#include "worker/watch.h"
 
 #define ROLL_CALL_SECONDS 0.1
 /* How long the end of a job waits for a guardian that is taking its leave. */
@@ -20,6 +21,9 @@ typedef struct roll_call {
 
 void roll_read_notes(const roll_call *call, const char *lost_folder);
 void roll_judge_silence(const roll_call *call, uint32_t rank, double silence);
+
+/* By a lost rank's guardian, or that rank itself. The `suffix` is "" or DEPARTED_SUFFIX. */
+void roll_leave_note(const watch *shared, const char *suffix, const char *text);
 
 /* Whether the launcher no longer waits for this lost rank. */
 bool roll_has_departed(const char *lost_folder, uint32_t rank);
