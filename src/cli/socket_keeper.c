@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #ifdef __linux__
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sched.h>
@@ -35,6 +36,12 @@ static int socket_option(int fd, int name)
     return getsockopt(fd, SOL_SOCKET, name, &value, &size) == 0 ? value : -1;
 }
 
+/* A job's own sockets mostly close on exec, and Open MPI's do not. */
+static bool may_be_mpis(int fd)
+{
+    return socket_option(fd, SO_PROTOCOL) == IPPROTO_TCP && (fcntl(fd, F_GETFD) & FD_CLOEXEC) == 0;
+}
+
 /* Listening sockets stay open too, so that a late connection is not refused. The launcher must see
  * its own connection close, before the guardian makes another. */
 static struct pollfd *close_all_but_connections(size_t *count)
@@ -47,10 +54,10 @@ static struct pollfd *close_all_but_connections(size_t *count)
         int64_t number = -1;
         quantity_parse_int(names.items[i], &number);
         int fd = (int)number;
-        bool is_tcp = socket_option(fd, SO_PROTOCOL) == IPPROTO_TCP;
-        if (is_tcp && launcher_tell_peer(fd) == PEER_OTHER) {
+        bool is_mpis = may_be_mpis(fd);
+        if (is_mpis && launcher_tell_peer(fd) == PEER_OTHER) {
             connections[(*count)++] = (struct pollfd){.fd = fd, .events = POLLIN};
-        } else if (!is_tcp || socket_option(fd, SO_ACCEPTCONN) != 1) {
+        } else if (!is_mpis || socket_option(fd, SO_ACCEPTCONN) != 1) {
             close(fd);
         }
     }

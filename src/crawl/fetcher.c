@@ -1,6 +1,7 @@
 #include "crawl/fetcher.h"
 
 #include <curl/curl.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -163,6 +164,13 @@ static body_kind kind_of(const fetch_reply *reply)
     return type[0] == '\0' ? BODY_UNDECLARED : BODY_IGNORED;
 }
 
+/* So that the socket keeper can tell these from MPI's, and lets a dead rank's requests end. */
+static int on_socket(void *context, curl_socket_t fd, curlsocktype purpose)
+{
+    (void)context, (void)purpose;
+    return fcntl(fd, F_SETFD, FD_CLOEXEC) == 0 ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR;
+}
+
 static size_t on_header(char *data, size_t one, size_t size, void *context)
 {
     transfer *self = context;
@@ -223,6 +231,7 @@ static bool configure(transfer *self, const crawl_settings *chosen)
         !curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, 128 * 1024L) &&
         !curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L) &&
         !curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, self->detail) &&
+        !curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, on_socket) &&
         !curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header) &&
         !curl_easy_setopt(easy, CURLOPT_HEADERDATA, self) &&
         !curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body) &&

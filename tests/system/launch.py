@@ -63,6 +63,14 @@ def living_processes():
                 yield int(path.parent.name), int(parent), int(session)
 
 
+def connections(pid):
+    """A process's established TCP sockets, each with its peer's port."""
+    held = {os.path.realpath(fd).rpartition("/")[2] for fd in Path(f"/proc/{pid}/fd").iterdir()}
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    return {row[9]: int(row[2].partition(":")[2], 16) for row in rows
+            if row[3] == "01" and f"socket:[{row[9]}]" in held}
+
+
 @dataclass
 class Finished:
     status: int  # negative for a signal

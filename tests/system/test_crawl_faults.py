@@ -1,5 +1,6 @@
 """Crawls that lose a rank, or are stopped."""
 
+import contextlib
 import json
 import os
 import signal
@@ -9,29 +10,47 @@ from pathlib import Path
 import pytest
 
 from crawl_support import host_fixture, linking, once  # noqa: F401
-from launch import living_processes, wait_until
+from faults import OVER_TCP
+from launch import connections, living_processes, wait_until
 from results import read_rows
 
 LEAVES = [f"/{number}" for number in range(30)]
 
 
-def start_held_crawl(host, millrace, *options, ranks):
+def start_held_crawl(host, millrace, *options, ranks, launcher_options=()):
     """Returns once six requests are in flight. They are answered when the event is set."""
     site, go_on = host({"/": linking(*LEAVES)}), threading.Event()
     site.fallback = once(go_on.is_set, linking(text="leaf"))
     site.pages["/robots.txt"] = linking()
     running = millrace.start("crawl", site.url, "--delay", 0, "--connections", 6, "--transfers",
-                             6 // (ranks or 1), "-o", "site.h5", *options, ranks=ranks)
+                             6 // (ranks or 1), "-o", "site.h5", *options, ranks=ranks,
+                             launcher_options=launcher_options)
     wait_until(lambda: len(site.paths) == 7)
     return site, go_on, running
 
 
-def pid_of_rank(running, rank):
-    """Of its two processes, the one that the other guards."""
+def pid_of_rank(running, rank, name="millrace"):
+    """Of the children of its guardian, the one with this name."""
     mark = f"OMPI_COMM_WORLD_RANK={rank}".encode()
-    both = [pid for pid in running.pids()
-            if mark in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")]
-    return next(pid for pid, parent, _ in living_processes() if pid in both and parent in both)
+    ours = {}
+    for pid in running.pids():
+        with contextlib.suppress(OSError):
+            if mark in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"):
+                ours[pid] = Path(f"/proc/{pid}/comm").read_text().strip()
+    return next(pid for pid, parent, _ in living_processes()
+                if ours.get(pid) == name and parent in ours)
+
+
+def test_a_dead_ranks_requests_end_while_its_mpi_connections_stay(host, millrace):
+    site, go_on, running = start_held_crawl(host, millrace, ranks=2, launcher_options=OVER_TCP)
+    keeper = pid_of_rank(running, 1, "socket-keeper")
+    assert site.server_port in connections(keeper).values()
+    os.kill(pid_of_rank(running, 1), signal.SIGKILL)
+    running.wait_for("lost rank 1")
+    wait_until(lambda: site.server_port not in connections(keeper).values(), timeout=10)
+    assert len(connections(keeper)) == 1
+    go_on.set()
+    running.wait()
 
 
 @pytest.mark.parametrize("number, victims, options", [

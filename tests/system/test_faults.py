@@ -1,13 +1,12 @@
 """Ranks that are killed or frozen, under a plain mpirun."""
 
 import itertools
-import os
 import re
 import signal
 from pathlib import Path
 
 from faults import KINDS, OVER_TCP, PACED, REDUCERS, Job, cases, dawdle, fault, own_lines
-from launch import slow, wait_until
+from launch import connections, slow, wait_until
 
 SIGNALS = {"kill": signal.SIGKILL, "freeze": signal.SIGSTOP}
 CAUSES = {"kill": "was killed by signal 9", "freeze": "was silent for 2 s"}
@@ -119,14 +118,6 @@ def test_a_rank_that_wakes_again_changes_nothing(program, kind, place):
     job.running.wait_for("lost rank 2")
     job.signal_host(2, signal.SIGCONT)
     assert lost_ranks(job, job.succeed()) == [2]
-
-
-def connections(pid):
-    """The inodes of a process's established TCP sockets."""
-    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
-    established = {f"socket:[{row[9]}]" for row in rows if row[3] == "01"}
-    return established & {os.path.realpath(fd).rpartition("/")[2]
-                          for fd in Path(f"/proc/{pid}/fd").iterdir()}
 
 
 @cases("action", list(SIGNALS), ["kill"])
