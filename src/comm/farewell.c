@@ -1,6 +1,6 @@
 /* Taking leave of the launcher without MPI_Finalize, which needs every rank. PMIx is how a rank
  * talks to its launcher. Not every MPI has it, so it is looked for only when needed. */
-#include "comm/comm.h"
+#include "comm/internal.h"
 
 #include <dlfcn.h>
 #include <signal.h>
@@ -52,6 +52,7 @@ static bool send_messenger(void)
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
         alarm(PATIENCE_SECONDS);
+        configure_hwloc();
         pmix calls;
         bool ok = find_pmix(&calls) && calls.init(NULL, NULL, 0) == 0 && comm_sign_off();
         _exit(ok ? MR_OK : MR_FAILED);

@@ -31,4 +31,8 @@ struct comm {
 /* For `return mpi_check(MPI_Call(...), "do something", why)`. */
 bool mpi_check(int code, const char *purpose, failure *why);
 
+/* Before MPI or PMIx starts. hwloc is to use its own XML parser, since it may have been built for
+ * another libxml2 than this program has loaded. */
+void configure_hwloc(void);
+
 #endif

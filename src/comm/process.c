@@ -16,14 +16,17 @@ bool comm_needs_no_network(void)
            getenv("OMPI_MCA_mtl") == NULL;
 }
 
+void configure_hwloc(void)
+{
+    setenv("HWLOC_LIBXML", "0", 0);
+}
+
 /* These are only wishes, and the user's own settings win. */
 static void configure_open_mpi(void)
 {
     setenv("OMPI_MCA_mpi_ft_enable", "1", 0);      /* or version 5 aborts when a TCP peer dies */
     setenv("OMPI_MCA_orte_execute_quiet", "1", 0); /* no banner for the abort after a loss */
-    /* hwloc's own parser: it may have been built for another libxml2 than the program has loaded.
-     */
-    setenv("HWLOC_LIBXML", "0", 0);
+    configure_hwloc();
     /* Probing for fast networks takes a third of the start, and one node has no use for them. */
     if (comm_needs_no_network()) {
         setenv("OMPI_MCA_pml", "ob1", 0);
