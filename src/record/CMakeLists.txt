@@ -1,1 +1,1 @@
-millrace_add_layer(record SOURCES ranges.c table.c)
+millrace_add_layer(record SOURCES ranges.c rehash.c table.c)

@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/quantity.h"
 #include "base/region.h"
-#include "record/slot.h"
+#include "record/rehash.h"
 
 enum {
     BATCH = 256,
@@ -62,7 +62,7 @@ table *table_new(fold how, size_t memory, record_sink sink, failure *why)
     }
     folded->how = how;
     folded->sink = sink;
-    /* Half for the slots, a quarter for those they grow from, a quarter for long keys. */
+    /* Up to half for the slots, and a quarter for long keys. */
     folded->most_slots = FIRST_SLOTS;
     while (folded->most_slots * sizeof(slot) <= memory / 4) {
         folded->most_slots *= 2;
@@ -124,27 +124,24 @@ static bool empty_into_sink(table *folded, failure *why)
 
 static bool resize(table *folded, size_t capacity, failure *why)
 {
-    region old = folded->slots;
-    region fresh = {0};
-    if (!region_ensure(&fresh, capacity * sizeof(slot), why)) {
+    size_t size = capacity * sizeof(slot);
+    if (size > folded->slots.size) {
+        /* One that fills a huge page gets room for all its growth, which is free until touched. */
+        region fresh = {0};
+        if (!region_ensure(&fresh, size < 2 * MIB ? size : folded->most_slots * sizeof(slot),
+                           why)) {
+            return false;
+        }
+        if (folded->capacity > 0) {
+            rehash_into((slot *)(void *)fresh.data, capacity, slots_of(folded), folded->capacity);
+        }
+        region_free(&folded->slots);
+        folded->slots = fresh;
+    } else if (!rehash_in_place(slots_of(folded), capacity, folded->capacity, why)) {
         return false;
     }
-    const slot *from = slots_of(folded);
-    size_t old_capacity = folded->capacity;
-    folded->slots = fresh;
     folded->capacity = capacity;
-    folded->shift = (unsigned)__builtin_clzll(capacity) + 1;
-    slot *slots = slots_of(folded);
-    for (size_t i = 0; i < old_capacity; i++) {
-        if (from[i].tail != 0) {
-            slot *to = home_of(folded, &from[i]);
-            while (to->tail != 0) {
-                to = to + 1 == slots + capacity ? slots : to + 1;
-            }
-            *to = from[i];
-        }
-    }
-    region_free(&old);
+    folded->shift = shift_for(capacity);
     return true;
 }
 
