@@ -170,9 +170,9 @@ def test_a_lost_rank_changes_nothing(slurm, program, launcher, action):
     faulty = faults.Job(program)
     rules = [faults.fault("shuffle", action, rank=2, skip=1), *faults.PACED]
     job = slurm.submit("-N3 -n3", "job.sbatch", faulty.executable.path, "list", faulty.input,
-                       "--split-size", faults.SPLIT_SIZE, "--reducers", faults.REDUCERS, "-o", "out",
-                       "--worker-timeout", 2, "--stats", "stats.json", MILLRACE_LAUNCHER=launcher,
-                       FAULTS="\n".join(rules)).wait()
+                       "--split-size", faults.SPLIT_SIZE, "--reducers", faults.REDUCERS,
+                       "-o", "out", "--worker-timeout", 2, "--stats", "stats.json",
+                       MILLRACE_LAUNCHER=launcher, FAULTS="\n".join(rules)).wait()
     faulty.check_result()
     assert "lost rank 2" in job.log and stats()["workers_lost"] == 1
 
