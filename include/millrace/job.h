@@ -55,6 +55,19 @@ MR_API void mr_job_set_record_size(mr_job *job, size_t size);
  * their memory. */
 MR_API void mr_job_plan_by_input(mr_job *job);
 
+/* A file for whose path `is_whole` returns true is not split. It is asked on rank 0. */
+typedef bool mr_path_fn(const char *path);
+MR_API void mr_job_keep_files_whole(mr_job *job, mr_path_fn *is_whole);
+
+/* For text whose first lines say how to read the rest. In every split, `read` is called before map
+ * gets a record of a file, with that file's head: its first records, each followed by LF, cut off
+ * at MR_HEAD_SIZE bytes. Map gets these records too, and all in the split where `is_first`. */
+enum {
+    MR_HEAD_SIZE = 64 * 1024
+};
+typedef void mr_head_fn(mr_task *task, mr_bytes head, bool is_first);
+MR_API void mr_job_set_head_reader(mr_job *job, mr_head_fn *read);
+
 typedef enum mr_aggregate {
     MR_SUM = 1,
     MR_MIN,

@@ -31,6 +31,9 @@ MR_API void mr_job_add_input(mr_job *job, const char *path);
  * has changed, as it is for the program itself. */
 MR_API void mr_job_depend_on(mr_job *job, const char *path);
 
+/* Likewise for a variable of rank 0's environment. A checkpoint keeps only a hash of its value. */
+MR_API void mr_job_depend_on_variable(mr_job *job, const char *name);
+
 /* From setup: a side input, such as a table to look things up in. Every rank reads the whole file,
  * which lasts as long as the job, has a NUL after it, and counts as part of the job's code. If it
  * cannot be read, the job is refused and the bytes are empty. */

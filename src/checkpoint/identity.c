@@ -16,7 +16,8 @@ typedef enum fact_kind {
     FACT_OPTION,
     FACT_PROGRAM,
     FACT_CODE_FILE,
-    FACT_INPUT
+    FACT_INPUT,
+    FACT_VARIABLE
 } fact_kind;
 
 typedef struct fact {
@@ -157,11 +158,25 @@ static bool put_input(void *context, const char *path, uint64_t stamp, failure *
     return buffer_check(context, why);
 }
 
+/* Only a hash, since a value may be a secret. A variable that is not set has no fact. */
+static bool put_variables(buffer *out, const string_list *names, failure *why)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        const char *value = getenv(names->items[i]);
+        if (value != NULL) {
+            uint64_t hash = hash_bytes(mr_string(value), hash_bytes(mr_string(names->items[i]), 0));
+            put_fact(out, FACT_VARIABLE, names->items[i], mr_bytes_of(&hash, sizeof hash));
+        }
+    }
+    return buffer_check(out, why);
+}
+
 bool identity_encode(const mr_job *job, const input_list *files, buffer *out, failure *why)
 {
     put_fact(out, FACT_JOB, "", mr_string(job->name));
     return put_options(out, &job->options, why) && put_code(out, job, why) &&
-           input_list_stamps(files, put_input, out, why) && buffer_check(out, why);
+           input_list_stamps(files, put_input, out, why) &&
+           put_variables(out, &job->variables, why);
 }
 
 static fact next_fact(cursor *in)
@@ -192,6 +207,8 @@ static bool explain(fact saved, fact current, failure *why)
         return refuse(why, "the program has changed");
     case FACT_CODE_FILE:
         return refuse(why, "the job's file %s %s", first.name, change);
+    case FACT_VARIABLE:
+        return refuse(why, "the environment variable %s %s", first.name, change);
     default:
         return refuse(why, "the input %s %s", first.name, change);
     }

@@ -29,6 +29,8 @@ typedef struct input_format {
     size_t size_limit;    /* the largest record: an eighth of --memory, at most 1 GiB */
     bool skip_bad_files;
     bool one_file_per_split; /* do not pack small files together */
+    mr_path_fn *is_whole;    /* picks the files that must not be split, or NULL */
+    bool takes_heads;        /* each split gives a text file's head before its records */
     mr_read_fn *read;        /* the job's own format, or NULL */
     mr_sharing sharing;      /* of `read` */
     const char *dataset;     /* to read from HDF5 files, or NULL */
@@ -119,6 +121,8 @@ typedef struct input_block {
     /* Not NULL for a block of a dataset. `offset` is then the row-major number of its first
      * element. */
     const mr_array *array;
+    /* The bytes are the file's head, and `offset` is where this split's share of it starts. */
+    bool is_head;
 } input_block;
 
 typedef struct split_request {

@@ -12,6 +12,9 @@
 #define NOTABLE_SIZE MIB
 #define NOTABLE_SPLITS 2
 
+/* A file's first split holds its head, even at four bytes a character. */
+#define LEAST_SPLIT_WITH_HEAD ((uint64_t)4 * MR_HEAD_SIZE)
+
 /* Whole files that make one split, or one file that makes several. */
 typedef struct file_run {
     size_t first_file;
@@ -50,10 +53,11 @@ static uint64_t step_of(const split_plan *plan, const input_file *file)
     return max_u64(scale_u64(input_file_extent(file), plan->split_size, file->expected), 1);
 }
 
-static bool add_run(split_plan *plan, size_t index, failure *why)
+static bool add_run(split_plan *plan, const input_format *format, size_t index, failure *why)
 {
     const input_file *file = &plan->list->files[index];
-    bool is_cut = file->splittable && file->expected > plan->split_size;
+    bool is_cut = file->splittable && file->expected > plan->split_size &&
+                  (format->is_whole == NULL || !format->is_whole(file->path));
     uint64_t splits = is_cut ? divide_up(input_file_extent(file), step_of(plan, file)) : 1;
     if (splits > (uint64_t)INT32_MAX - plan->split_count) {
         return refuse(why, "--split-size %" PRIu64 " makes more than %d splits: use a larger one",
@@ -79,7 +83,8 @@ static bool add_file(split_plan *plan, const input_format *format, size_t index,
         return true;
     }
     /* A job's own reader may make a record even of an empty file. */
-    return (input_file_extent(file) == 0 && format->read == NULL) || add_run(plan, index, why);
+    return (input_file_extent(file) == 0 && format->read == NULL) ||
+           add_run(plan, format, index, why);
 }
 
 static void note_largest_whole_file(const split_plan *plan, const input_format *format,
@@ -116,7 +121,7 @@ split_plan *split_plan_make(const input_list *files, const input_format *format,
         return NULL;
     }
     plan->list = files;
-    plan->split_size = max_u64(split_size, 1);
+    plan->split_size = max_u64(split_size, format->takes_heads ? LEAST_SPLIT_WITH_HEAD : 1);
     for (size_t i = 0; i < files->count; i++) {
         plan->elements |= 1U << files->files[i].element;
         if (!add_file(plan, format, i, why)) {

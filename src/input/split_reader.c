@@ -72,6 +72,36 @@ static bool read_range(split_reader *reader, piece *part, byte_range range, fail
            splitter_run(text, part->file.cr_lines, &reader->held, &part->to, why);
 }
 
+static bool add_to_head(void *context, const input_block *block)
+{
+    buffer *head = context;
+    buffer_append(head, block->bytes.data, min_u64(block->bytes.size, MR_HEAD_SIZE));
+    buffer_append(head, "\n", block->shape != MR_LINES);
+    return head->size < MR_HEAD_SIZE;
+}
+
+static bool deliver_head(split_reader *reader, piece *part, failure *why)
+{
+    if (!reader->format->takes_heads || !format_is_text(reader->format)) {
+        return true;
+    }
+    buffer head = {0};
+    split_request request = {.take = add_to_head, .context = &head};
+    piece start = {.file = part->file, .to = {.request = &request, .path = part->file.path}};
+    bool ok = read_range(reader, &start, (byte_range){0, part->file.size}, why) &&
+              buffer_check(&head, why);
+    if (ok && head.size > 0) {
+        input_block block = {.bytes = mr_bytes_of(head.data, min_u64(head.size, MR_HEAD_SIZE)),
+                             .path = part->file.path,
+                             .offset = part->range.start,
+                             .is_head = true};
+        part->to.cancelled = !part->to.request->take(part->to.request->context, &block);
+        part->to.finished = part->to.cancelled;
+    }
+    buffer_free(&head);
+    return ok;
+}
+
 static bool sample_piece(split_reader *reader, piece *part, failure *why)
 {
     uint64_t size = part->range.end - part->range.start;
@@ -148,7 +178,8 @@ static bool read_piece(split_reader *reader, piece *part, failure *why)
     }
     if (part->sample_blocks > 0) {
         /* The full reading will tell of a file that is skipped. */
-        return (open_piece(reader, part, why) && sample_piece(reader, part, why)) ||
+        return (open_piece(reader, part, why) && deliver_head(reader, part, why) &&
+                sample_piece(reader, part, why)) ||
                format_skip_file(reader->format, part->file.path, (note_sink){.take = drop_note},
                                 why);
     }
@@ -157,7 +188,7 @@ static bool read_piece(split_reader *reader, piece *part, failure *why)
         return !part->is_range && !bytes->needs_memory &&
                format_skip_file(reader->format, part->file.path, part->to.request->notes, why);
     }
-    return read_range(reader, part, part->range, why) &&
+    return deliver_head(reader, part, why) && read_range(reader, part, part->range, why) &&
            input_file_check_status(&part->file, bytes->fd, why);
 }
 

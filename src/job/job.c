@@ -37,6 +37,7 @@ static void free_stages(mr_job *job)
     string_list_free(&job->arguments);
     string_list_free(&job->inputs);
     string_list_free(&job->code_files);
+    string_list_free(&job->variables);
     buffer_free(&job->delimiter);
     free(job->name);
     free(job->summary);
@@ -152,6 +153,20 @@ void mr_job_plan_by_input(mr_job *job)
 {
     if (job != NULL) {
         job->plans_by_input = true;
+    }
+}
+
+void mr_job_keep_files_whole(mr_job *job, mr_path_fn *is_whole)
+{
+    if (job != NULL) {
+        job->root->is_whole = is_whole;
+    }
+}
+
+void mr_job_set_head_reader(mr_job *job, mr_head_fn *read)
+{
+    if (job != NULL) {
+        job->root->read_head = read;
     }
 }
 

@@ -39,6 +39,7 @@ struct mr_job {
     string_list arguments; /* the options that may be given by position */
     string_list inputs;
     string_list code_files;
+    string_list variables; /* of the environment, on which the rows depend */
     void (*setup)(mr_job *job);
     buffer side_inputs; /* of buffer */
     run_record latest_run;
@@ -50,6 +51,8 @@ struct mr_job {
     mr_hook_fn *source;
     mr_row_fn *sink;
     mr_read_fn *read;
+    mr_head_fn *read_head;
+    mr_path_fn *is_whole;
     mr_sharing sharing;
     bool plans_by_input;
 

@@ -57,6 +57,14 @@ void mr_job_depend_on(mr_job *job, const char *path)
     }
 }
 
+void mr_job_depend_on_variable(mr_job *job, const char *name)
+{
+    if (job != NULL && !string_list_contains(&job->root->variables, name)) {
+        string_list_add(&job->root->variables, name, &job->root->error);
+        string_list_sort(&job->root->variables);
+    }
+}
+
 mr_bytes mr_job_load(mr_job *job, const char *path)
 {
     if (job == NULL) {

@@ -92,6 +92,8 @@ static bool read_input(const mr_job *job, settings *chosen, failure *why)
     };
     chosen->format.record_size = job->record_size;
     chosen->format.one_file_per_split = job->plans_by_input;
+    chosen->format.is_whole = job->is_whole;
+    chosen->format.takes_heads = job->read_head != NULL;
     chosen->format.read = job->read;
     chosen->format.sharing = job->sharing;
     chosen->format.dataset = job->dataset;

@@ -121,6 +121,12 @@ static bool map_block(void *context, const input_block *block)
 {
     mapper *mapping = context;
     mr_task *task = &mapping->task;
+    if (block->is_head) {
+        task->block = block;
+        task->job->root->read_head(task, block->bytes, block->offset == 0);
+        task->block = NULL;
+        return task_goes_on(task);
+    }
     if (block->starts_file) {
         task->records_passed = 0;
     }
