@@ -39,6 +39,7 @@ static void fill_code_table(uint8_t *code_of)
     for (uint8_t code = 0; code < 4; code++) {
         code_of[(uint8_t) "ACGT"[code]] = code_of[(uint8_t) "acgt"[code]] = code;
     }
+    code_of['U'] = code_of['u'] = code_of['T'];
 }
 
 static void refuse_at(reader *reading, uint64_t offset, const char *fault)

@@ -87,6 +87,14 @@ def test_each_length(millrace, k, canonical):
     assert rows_of(done.stdout) == model(sequences, k, canonical)
 
 
+@pytest.mark.parametrize("layout, k, canonical", [(fasta, 3, False), (fastq, 21, True)])
+def test_rna_counts_as_dna(millrace, layout, k, canonical):
+    dna = [bases(seed, 200) for seed in range(5)]
+    Path("in").write_text(layout([read.replace("T", "U").replace("t", "u") for read in dna], 300))
+    done = millrace("kmer", "-k", k, *["--canonical"] * canonical, "in", "--split-size", 150)
+    assert b"T" in done.stdout and rows_of(done.stdout) == model(dna, k, canonical)
+
+
 def test_lines_beyond_the_record_limit(millrace):
     unit, copies, k = bases(1, 1000, "ACGT"), 4500, 21
     Path("long.fa").write_text(f">{'ACGT' * 100_000}\n{unit * copies}\n")
