@@ -7,7 +7,7 @@ add_library(millrace_jobs STATIC
   histogram.c histogram_bins.c
   index.c index_tally.c
   kmer.c kmer_reader.c kmer_runs.c kmer_scanner.c
-  sort.c sort_key.c
+  sort.c sort_encode.c sort_key.c
   stream.c stream_command.c stream_environment.c stream_errors.c stream_keeper.c stream_lines.c
   stream_process.c stream_scripts.c
   wordcount.c)

@@ -13,6 +13,17 @@ typedef struct sorting {
     sort_key keys[];
 } sorting;
 
+static const struct {
+    const char *name;
+    char letter;
+    const char *help;
+} ORDERINGS[] = {
+    {"numeric-sort", SORT_NUMERIC, "Compare decimal numbers of any length"},
+    {"general-numeric-sort", SORT_GENERAL_NUMERIC, "Compare floating-point numbers: 9.1e-05"},
+    {"human-numeric-sort", SORT_HUMAN_NUMERIC, "Compare sizes: 2K, 1.5G"},
+    {"version-sort", SORT_VERSION, "Compare numbers within text: chr2, chr10"},
+};
+
 static void sorting_free(void *state)
 {
     sorting *sort = state;
@@ -38,7 +49,8 @@ static void map_fields(mr_task *task, mr_bytes line)
     size_t size = 0;
     for (size_t i = 0; i < sort->key_count; i++) {
         mr_bytes found = sort_key_find(&sort->keys[i], sort->separator, line);
-        char *key = workspace_reserve(task, &sort->space, size + sort_key_room(found.size));
+        char *key =
+            workspace_reserve(task, &sort->space, size + sort_key_room(&sort->keys[i], found.size));
         if (key == NULL) {
             return;
         }
@@ -132,8 +144,9 @@ static void set_plain(mr_job *job, mr_map_fn *map)
 
 static void setup_records(mr_job *job, sorting *sort)
 {
-    static const char *const FOR_LINES[] = {"field-separator", "key", "numeric-sort", "ignore-case",
-                                            "ignore-leading-blanks"};
+    static const char *const FOR_LINES[] = {
+        "field-separator",    "key",          "numeric-sort", "general-numeric-sort",
+        "human-numeric-sort", "version-sort", "ignore-case",  "ignore-leading-blanks"};
     for (size_t i = 0; i < sizeof FOR_LINES / sizeof *FOR_LINES; i++) {
         if (given(job, FOR_LINES[i])) {
             mr_job_refuse(job, "--%s is for lines, and does not go with --record-size",
@@ -175,14 +188,20 @@ static void setup_lines(mr_job *job, sorting *sort)
     bool blanks = given(job, "ignore-leading-blanks");
     sort_key usual = {.start = {1, 1, blanks},
                       .end = {0, 0, blanks},
-                      .numeric = given(job, "numeric-sort"),
                       .reverse = given(job, "reverse"),
                       .fold_case = given(job, "ignore-case")};
+    for (size_t i = 0; i < sizeof ORDERINGS / sizeof *ORDERINGS; i++) {
+        if (given(job, ORDERINGS[i].name)) {
+            sort_key_add_ordering(&usual, ORDERINGS[i].letter);
+        }
+    }
     sort->separator = read_separator(job);
     for (size_t i = 0; i < sort->key_count; i++) {
         sort_key_parse(job, mr_job_option_at(job, "key", i), &usual, &sort->keys[i]);
     }
-    if (sort->key_count == 0 && (blanks || usual.numeric || usual.reverse || usual.fold_case)) {
+    if (sort->key_count == 0 &&
+        (blanks || usual.ordering != SORT_TEXT || usual.reverse || usual.fold_case)) {
+        sort_key_check(job, &usual);
         sort->keys[sort->key_count++] = usual;
     }
     if (sort->key_count == 0) {
@@ -224,9 +243,12 @@ mr_job *sort_job(void)
                     "mpirun -np 4 millrace sort logs -o sorted.txt\n"
                     "millrace sort -t , -k 3,3nr -k 1,1 sales.csv\n"
                     "millrace sort --record-size 100 --key-size 10 records.bin -o sorted");
-    mr_job_add_option(job, "key", 'k', "FIELDS", "Sort by F[.C][bfnr][,F[.C][bfnr]]; repeatable");
+    mr_job_add_option(job, "key", 'k', "FIELDS",
+                      "Sort by F[.C][bfghnrV][,F[.C][bfghnrV]]; repeatable");
     mr_job_add_option(job, "field-separator", 't', "SEP", "Split fields at SEP, not at blanks");
-    mr_job_add_option(job, "numeric-sort", 'n', NULL, "Compare decimal numbers of any length");
+    for (size_t i = 0; i < sizeof ORDERINGS / sizeof *ORDERINGS; i++) {
+        mr_job_add_option(job, ORDERINGS[i].name, ORDERINGS[i].letter, NULL, ORDERINGS[i].help);
+    }
     mr_job_add_option(job, "reverse", 'r', NULL, "Put the largest first");
     mr_job_add_option(job, "unique", 'u', NULL, "Keep only the first of equal keys");
     mr_job_add_option(job, "ignore-leading-blanks", 'b', NULL, "Skip the blanks before a key");

@@ -2,16 +2,24 @@
 
 #include <millrace/program.h>
 
-/* The first byte of a number. A negative number is its magnitude, inverted. */
-enum {
-    NUMBER_ZERO = 0x80,
-    NUMBER_SHORT = 0x81, /* plus the digits before the point */
-    NUMBER_LONG = 0xff   /* four more bytes count those digits */
-};
+#include "sort_scan.h"
 
-static bool is_digit(char byte)
+static const char LETTERS[] = "bfghnrV";
+
+void sort_key_add_ordering(sort_key *key, char letter)
 {
-    return byte >= '0' && byte <= '9';
+    if (strchr("ghnV", letter) != NULL && letter != key->ordering) {
+        *(key->ordering == SORT_TEXT ? &key->ordering : &key->conflict) = letter;
+    }
+}
+
+bool sort_key_check(mr_job *job, const sort_key *key)
+{
+    if (key->conflict != 0) {
+        mr_job_refuse(job, "the orderings -%c and -%c do not go together", key->ordering,
+                      key->conflict);
+    }
+    return key->conflict == 0;
 }
 
 /* A number too large to hold lies past the end of any line, so it is capped. */
@@ -35,10 +43,10 @@ static bool parse_place(const char **at, sort_place *place, sort_key *key)
             return false;
         }
     }
-    for (; **at != '\0' && strchr("bfnr", **at) != NULL; ++*at) {
+    for (; **at != '\0' && strchr(LETTERS, **at) != NULL; ++*at) {
         place->skip_blanks |= **at == 'b';
         key->fold_case |= **at == 'f';
-        key->numeric |= **at == 'n';
+        sort_key_add_ordering(key, **at);
         key->reverse |= **at == 'r';
     }
     return true;
@@ -54,41 +62,28 @@ bool sort_key_parse(mr_job *job, const char *text, const sort_key *usual, sort_k
         at++;
         ok = parse_place(&at, &key->end, key);
     }
-    if (ok && *at != '\0' && strchr("dghiMRV", *at) != NULL) {
-        mr_job_refuse(job, "-k %s: the ordering '%c' is not supported; b, f, n and r are", text,
-                      *at);
+    if (ok && *at != '\0' && strchr("diMR", *at) != NULL) {
+        mr_job_refuse(job, "-k %s: the ordering '%c' is not supported; b, f, g, h, n, r and V are",
+                      text, *at);
         return false;
     }
     if (!ok || *at != '\0') {
-        mr_job_refuse(job, "-k %s: a key is F[.C][bfnr][,F[.C][bfnr]], such as 2,2n", text);
+        mr_job_refuse(job, "-k %s: a key is F[.C][bfghnrV][,F[.C][bfghnrV]], such as 2,2n", text);
         return false;
     }
     if (key->start.field == 0 || key->start.character == 0 || (has_end && key->end.field == 0)) {
         mr_job_refuse(job, "-k %s: fields and characters count from 1", text);
         return false;
     }
-    if (strpbrk(text, "bfnr") == NULL) {
+    if (strpbrk(text, LETTERS) == NULL) {
         key->start.skip_blanks = usual->start.skip_blanks;
         key->end.skip_blanks = usual->end.skip_blanks;
-        key->numeric = usual->numeric;
+        key->ordering = usual->ordering;
+        key->conflict = usual->conflict;
         key->reverse = usual->reverse;
         key->fold_case = usual->fold_case;
     }
-    return true;
-}
-
-/* A record can hold an LF under --delimiter; it is then a blank, as under GNU's -z. */
-static bool is_blank(char byte)
-{
-    return byte == ' ' || byte == '\t' || byte == '\n';
-}
-
-static const char *skip_blanks(const char *at, const char *end)
-{
-    while (at < end && is_blank(*at)) {
-        at++;
-    }
-    return at;
+    return sort_key_check(job, key);
 }
 
 static const char *field_end(const char *at, const char *end, int separator)
@@ -135,104 +130,4 @@ mr_bytes sort_key_find(const sort_key *key, int separator, mr_bytes line)
                   : field_end(field, end, separator);
     }
     return mr_bytes_of(start, end > start ? (size_t)(end - start) : 0);
-}
-
-void sort_key_invert(char *start, const char *end)
-{
-    for (; start < end; start++) {
-        *start = (char)~*start;
-    }
-}
-
-static const char *skip_digits(const char *at, const char *end)
-{
-    while (at < end && is_digit(*at)) {
-        at++;
-    }
-    return at;
-}
-
-static char *encode_length(size_t digits, char *out)
-{
-    if (digits < NUMBER_LONG - NUMBER_SHORT) {
-        *out++ = (char)(NUMBER_SHORT + digits);
-        return out;
-    }
-    *out++ = (char)NUMBER_LONG;
-    for (int shift = 24; shift >= 0; shift -= 8) {
-        *out++ = (char)(digits >> shift);
-    }
-    return out;
-}
-
-/* Two digits a byte, each plus one, so that a zero can end them. */
-static char *encode_digits(const char *at, const char *end, char *out)
-{
-    unsigned waiting = 0;
-    for (; at < end; at++) {
-        if (*at == '.') {
-            continue;
-        }
-        unsigned digit = (unsigned)(*at - '0') + 1;
-        if (waiting != 0) {
-            *out++ = (char)(waiting | digit);
-        }
-        waiting = waiting != 0 ? 0 : digit << 4;
-    }
-    *out++ = (char)waiting;
-    return out;
-}
-
-/* Blanks, a minus, digits, a point and digits, all optional. Whatever follows is ignored. */
-static char *encode_number(mr_bytes text, char *out)
-{
-    const char *end = text.data + text.size;
-    const char *first = skip_blanks(text.data, end);
-    bool negative = first < end && *first == '-';
-    first += negative;
-    while (first < end && *first == '0') {
-        first++;
-    }
-    const char *point = skip_digits(first, end);
-    const char *last = point < end && *point == '.' ? skip_digits(point + 1, end) : point;
-    while (last > first && (last[-1] == '0' || last[-1] == '.')) {
-        last--;
-    }
-    if (last == first) {
-        *out++ = (char)NUMBER_ZERO;
-        return out;
-    }
-    char *after = encode_digits(first, last, encode_length((size_t)(point - first), out));
-    if (negative) {
-        sort_key_invert(out, after);
-    }
-    return after;
-}
-
-/* A 0 ends the text, so the bytes 0 and 1 become 1 1 and 1 2. */
-static char *encode_text(mr_bytes text, bool fold_case, char *out)
-{
-    for (size_t i = 0; i < text.size; i++) {
-        uint8_t byte = (uint8_t)text.data[i];
-        if (byte <= 1) {
-            *out++ = 1;
-            byte++;
-        }
-        *out++ = (char)(fold_case && byte >= 'a' && byte <= 'z' ? byte - 'a' + 'A' : byte);
-    }
-    *out++ = 0;
-    return out;
-}
-
-char *sort_key_encode(const sort_key *key, mr_bytes found, bool last, char *out)
-{
-    if (last && !key->numeric && !key->reverse && !key->fold_case) {
-        memcpy(out, found.data, found.size);
-        return out + found.size;
-    }
-    char *end = key->numeric ? encode_number(found, out) : encode_text(found, key->fold_case, out);
-    if (key->reverse) {
-        sort_key_invert(out, end);
-    }
-    return end;
 }

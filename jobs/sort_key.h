@@ -9,6 +9,15 @@ enum {
     SORT_AT_BLANKS = -1 /* in place of a separator: a field is blanks, then other bytes */
 };
 
+/* Orderings, by the letters of their options. */
+enum {
+    SORT_TEXT = 0,
+    SORT_NUMERIC = 'n',
+    SORT_GENERAL_NUMERIC = 'g',
+    SORT_HUMAN_NUMERIC = 'h',
+    SORT_VERSION = 'V'
+};
+
 typedef struct sort_place {
     size_t field;     /* from 1. At a key's end, 0 is the end of the line. */
     size_t character; /* from 1. At a key's end, 0 is the end of the field. */
@@ -18,10 +27,17 @@ typedef struct sort_place {
 typedef struct sort_key {
     sort_place start;
     sort_place end;
-    bool numeric;
+    char ordering;
+    char conflict; /* a second ordering that was asked for, or 0 */
     bool reverse;
     bool fold_case;
 } sort_key;
+
+/* Ignores a letter that names no ordering. */
+void sort_key_add_ordering(sort_key *key, char letter);
+
+/* Refuses the job if the key has two orderings. */
+bool sort_key_check(mr_job *job, const sort_key *key);
 
 /* Reads F[.C][OPTS][,F[.C][OPTS]]. A key without letters takes those of `usual`. Anything else
  * refuses the job. */
@@ -30,9 +46,9 @@ bool sort_key_parse(mr_job *job, const char *text, const sort_key *usual, sort_k
 mr_bytes sort_key_find(const sort_key *key, int separator, mr_bytes line);
 
 /* The most bytes that sort_key_encode writes for `size` bytes. */
-static inline size_t sort_key_room(size_t size)
+static inline size_t sort_key_room(const sort_key *key, size_t size)
 {
-    return 2 * size + 8;
+    return (key->ordering == SORT_VERSION ? 4 : 2) * size + 24;
 }
 
 /* Writes what sort_key_find found, and returns the end. No encoding is a prefix of another, so that

@@ -62,6 +62,40 @@ def test_usual_keys_agree_with_gnu_sort(millrace, options, ranks):
     assert millrace("cat", "out").stdout == gnu("sort", "-s", *options, "in")
 
 
+PIECES = {
+    "g": ["0", "1", "9", "25", "-", "+", ".", "e", "e-", "E+3", "e4940", "e-4940", "0x", "p", "inf",
+          "x", " ", "1" * 18],
+    "h": ["0", "1", "9", "1023", "-", ".", "K", "k", "M", "m", "G", "E", "Y", "i", " ", "\0"],
+    "V": ["0", "00", "1", "9", "10", "9" * 130, ".", ".", "~", "-", "_", "a", "z", "A", "Z", ".gz",
+          "/", ":", "{", " ", "\0", "\x7f", "\xff"],
+}
+
+
+@pytest.mark.parametrize("seed", range(SEEDS // 2))
+@pytest.mark.parametrize("letter", PIECES)
+def test_orderings_agree_with_gnu_sort(millrace, letter, seed):
+    chance = random.Random(seed)
+
+    def field():
+        return "".join(chance.choices(PIECES[letter], k=chance.randrange(7)))
+    write("in", "".join(f"{field()},{field()}\n" for _ in range(3000)).encode("latin1"))
+    keys = [[], ["-t,", "-k1,1"], ["-t,", f"-k2,2{letter}r", "-k1,1"], [f"-k1.2b,1.5{letter}"],
+            ["-t,", f"-k1,1{letter}f", "-k2"]][seed % 5]
+    options = [f"-{letter}", *keys, *(flag for flag in ["-f", "-r", "-u"] if chance.random() < 0.4)]
+    done = millrace("sort", *options, "in", "--split-size", "8K", "--reducers", 3)
+    assert done.stdout.split(b"\n") == gnu("sort", "-s", *options, "in").split(b"\n"), options
+
+
+@pytest.mark.parametrize("option, lines, ranks", [
+    ("--general-numeric-sort", "p nan -inf -1e3 0 9.1e-05 0.5 +2 1e400 inf", 3),
+    ("--human-numeric-sort", "-1G -5K 0 900 2k 2000K 1M 1.5G", None),
+    ("--version-sort", ". .. .a 1.0~rc1 1.0 1.9.tar.gz 1.10.tar.gz chr2 chr10 chrX", None)])
+def test_orderings_by_example(millrace, option, lines, ranks):
+    write("in", "\n".join(reversed(lines.split())).encode())
+    done = millrace("sort", option, "in", "--split-size", 8, ranks=ranks)
+    assert done.stdout.decode().split() == lines.split()
+
+
 def test_more_ranks_than_lines(millrace):
     write("in", b"b\n\na\n")
     millrace("sort", "in", "--split-size", 1, "-o", "out.h5", ranks=7)
@@ -98,7 +132,9 @@ def test_awkward_keys_make_balanced_parts(millrace, line, options):
 
 
 @pytest.mark.parametrize("options, message", [
-    (["-k2,2g"], "'g' is not supported"), (["-k0"], "count from 1"), (["-k1,x"], "a key is F"),
+    (["-gn"], "do not go together"), (["-k1h,1V"], "do not go together"),
+    (["-gV", "-k1"], "do not go together"), (["--record-size", 2, "-V"], "is for lines"),
+    (["-k2,2M"], "'M' is not supported"), (["-k0"], "count from 1"), (["-k1,x"], "a key is F"),
     (["-t", "ab"], "one byte"), (["--key-size", 2], "needs --record-size"),
     (["--record-size", 2, "--key-size", 3], "--key-size"),
     (["--record-size", 2, "-n"], "is for lines")])
