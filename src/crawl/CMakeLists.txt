@@ -3,13 +3,13 @@ add_library(millrace_robots STATIC percent.c robots.c)
 target_link_libraries(millrace_robots PUBLIC millrace_internal)
 
 set(MILLRACE_CRAWL AUTO CACHE STRING
-  "Build millrace crawl, which needs libcurl and libxml2: ON, OFF or AUTO")
+  "Build millrace crawl, which needs libcurl and Gumbo: ON, OFF or AUTO")
 if(NOT MILLRACE_CRAWL)
   return()
 endif()
-pkg_check_modules(CRAWL_NEEDS IMPORTED_TARGET GLOBAL libcurl>=7.81 libxml-2.0 jansson>=2.14)
+pkg_check_modules(CRAWL_NEEDS IMPORTED_TARGET GLOBAL libcurl>=7.81 gumbo jansson>=2.14)
 if(NOT CRAWL_NEEDS_FOUND)
-  set(needs "libcurl 7.81, libxml2 and Jansson 2.14")
+  set(needs "libcurl 7.81, Gumbo and Jansson 2.14")
   if(NOT MILLRACE_CRAWL STREQUAL "AUTO")
     message(FATAL_ERROR "millrace crawl needs ${needs}. Install them, or set MILLRACE_CRAWL=OFF.")
   endif()
@@ -18,8 +18,8 @@ if(NOT CRAWL_NEEDS_FOUND)
 endif()
 
 add_library(millrace_crawl STATIC
-  charset.c crawl.c fetcher.c frontier.c html.c leader.c page.c paged.c pile.c pool.c runner.c
-  scope.c settings.c site.c trail.c url.c visited.c)
+  address.c charset.c charset_label.c crawl.c fetcher.c frontier.c html.c html_tree.c leader.c
+  page.c paged.c pile.c pool.c runner.c scope.c settings.c site.c trail.c url.c visited.c)
 target_compile_definitions(millrace_crawl PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(millrace_crawl
   PUBLIC millrace_robots PRIVATE PkgConfig::CRAWL_NEEDS PkgConfig::UTF8PROC Threads::Threads)

@@ -1,76 +1,18 @@
 #include "crawl/charset.h"
 
-#include <ctype.h>
 #include <pthread.h>
-#include <strings.h>
 #include <utf8proc.h>
 
 #include "base/array.h"
+#include "crawl/charset_label.h"
 #include "input/encoding.h"
 
 #define REPLACEMENT "\xEF\xBF\xBD"
 #define FALLBACK "WINDOWS-1252"
 
 enum {
-    META_REACH = 4096,
     LONGEST_CHARACTER = 4
 };
-
-typedef struct label {
-    char text[40];
-} label;
-
-/* What follows "charset=" in a Content-Type or a tag, or "". */
-static label find_label(const char *text)
-{
-    label found = {""};
-    const char *at = strcasestr(text, "charset");
-    at = at != NULL ? at + strlen("charset") : "";
-    at += strspn(at, " \t\r\n");
-    if (*at == '=') {
-        at += strspn(at, "= \t\r\n\"'");
-        for (size_t i = 0; i + 1 < sizeof found.text &&
-                           (isalnum((unsigned char)at[i]) || at[i] == '-' || at[i] == '_');
-             i++) {
-            found.text[i] = at[i];
-        }
-    }
-    return found;
-}
-
-static label find_meta_label(mr_bytes body)
-{
-    char head[META_REACH + 1] = "";
-    memcpy(head, body.data, min_u64(body.size, META_REACH));
-    label found = {""};
-    for (char *tag = strchr(head, '<'); tag != NULL && found.text[0] == '\0';) {
-        char *end = strstr(tag, strncmp(tag, "<!--", 4) == 0 ? "-->" : ">");
-        if (end == NULL) {
-            break;
-        }
-        *end = '\0';
-        found = strncasecmp(tag, "<meta", 5) == 0 ? find_label(tag) : found;
-        tag = strchr(end + 1, '<');
-    }
-    /* A tag that could be read as ASCII is not in UTF-16, whatever it says. */
-    return strncasecmp(found.text, "utf-16", 6) == 0 ? (label){"utf-8"} : found;
-}
-
-/* On the web these names stand for larger sets than they do for iconv. */
-static const char *name_for_iconv(const char *name)
-{
-    static const char *const wider[][2] = {
-        {"iso-8859-1", FALLBACK}, {"latin1", FALLBACK},    {"us-ascii", FALLBACK},
-        {"ascii", FALLBACK},      {"gb2312", "GB18030"},   {"gbk", "GB18030"},
-        {"shift_jis", "CP932"},   {"euc-kr", "CP949"},     {"ks_c_5601-1987", "CP949"},
-        {"utf-16", "UTF-16LE"},   {"iso-8859-9", "CP1254"}};
-    for (size_t i = 0; i < COUNT_OF(wider); i++) {
-        if (strcasecmp(name, wider[i][0]) == 0) {
-            return wider[i][1];
-        }
-    }
-    return name;
-}
 
 /* Whether these eight bytes are all printable ASCII, as most of a page is. */
 static bool is_plain_word(const char *bytes)
@@ -134,7 +76,7 @@ static bool open_converter(iconv_t *converter, const char *name)
 {
     failure unknown = {0};
     pthread_mutex_lock(&loading);
-    bool ok = converter_open(converter, "UTF-8", name_for_iconv(name), &unknown);
+    bool ok = converter_open(converter, "UTF-8", name, &unknown);
     pthread_mutex_unlock(&loading);
     return ok;
 }
@@ -159,7 +101,7 @@ static void append_held_back(iconv_t converter, buffer *out)
 /* False if there is no such encoding. */
 static bool convert(mr_bytes body, const char *name, buffer *out)
 {
-    if (strcasecmp(name, "utf-8") == 0) {
+    if (strcmp(name, "UTF-8") == 0) {
         append_cleaned(body, out);
         return true;
     }
@@ -169,7 +111,7 @@ static bool convert(mr_bytes body, const char *name, buffer *out)
     }
     buffer converted = {0};
     char *in = (char *)body.data;
-    size_t unit = strncasecmp(name, "utf-16", 6) == 0 ? 2 : 1;
+    size_t unit = strncmp(name, "UTF-16", 6) == 0 ? 2 : 1;
     for (size_t left = body.size; left > 0 && !converted.failed;) {
         char block[16384];
         char *end = block;
@@ -195,9 +137,9 @@ void charset_decode(mr_bytes body, const char *content_type, bool is_html, buffe
 {
     encoding marked = encoding_of_file(body, (encoding){0});
     body = mr_bytes_of(body.data + marked.mark_size, body.size - marked.mark_size);
-    if ((marked.mark_size > 0 && convert(body, marked.name != NULL ? marked.name : "utf-8", out)) ||
-        convert(body, find_label(content_type).text, out) ||
-        (is_html && convert(body, find_meta_label(body).text, out))) {
+    if ((marked.mark_size > 0 && convert(body, marked.name != NULL ? marked.name : "UTF-8", out)) ||
+        convert(body, charset_of_content_type(content_type).name, out) ||
+        (is_html && convert(body, charset_of_markup(body).name, out))) {
         return;
     }
     size_t start = out->size;

@@ -97,8 +97,25 @@ static bool add_to_part(void *writer, mr_bytes key, mr_bytes value, failure *why
     return part_writer_add(writer, key, value, why);
 }
 
+/* An outage must not replace a good result with a list of failures. */
+static bool check_worth_replacing(const crawl *self, failure *why)
+{
+    const output_spec *output = &self->chosen->output;
+    const char *down = frontier_find_down_site(self->front);
+    if (!output->overwrite || output->kind == OUTPUT_PRINTED || access(output->path, F_OK) != 0 ||
+        (down == NULL && frontier_tally(self->front).pages > 0)) {
+        return true;
+    }
+    return fail(why, "%s%s, so %s was not replaced; to keep such a crawl, give -o a new name",
+                down != NULL ? down : "no page was fetched",
+                down != NULL ? " seems to be down" : "", output->path);
+}
+
 bool crawl_commit(crawl *self, failure *why)
 {
+    if (!check_worth_replacing(self, why)) {
+        return false;
+    }
     const crawl_settings *chosen = self->chosen;
     provenance origin = {"crawl", json_from_options(chosen->given),
                          json_from_strings(&chosen->given->operands),

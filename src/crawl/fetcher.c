@@ -1,7 +1,6 @@
 #include "crawl/fetcher.h"
 
 #include <curl/curl.h>
-#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -27,6 +26,10 @@ typedef struct transfer {
     size_t body_limit;
     size_t header_bytes;
     size_t ignored_bytes;
+    bool is_compressed;
+    bool has_false_encoding; /* a Content-Encoding that names no compression */
+    bool is_repeated;
+    bool was_blocked;
     char detail[CURL_ERROR_SIZE];
     char url[];
 } transfer;
@@ -114,6 +117,7 @@ void fetch_reply_free(fetch_reply *reply)
 {
     if (reply != NULL) {
         buffer_free(&reply->location);
+        buffer_free(&reply->refresh);
         buffer_free(&reply->body);
         free(reply);
     }
@@ -154,9 +158,11 @@ static body_kind kind_of(const fetch_reply *reply)
     if (reply->status / 100 != 2) {
         return BODY_IGNORED;
     }
-    if (strncasecmp(type, "text/html", 9) == 0 ||
-        strncasecmp(type, "application/xhtml+xml", 21) == 0) {
+    if (strncasecmp(type, "text/html", 9) == 0) {
         return BODY_HTML;
+    }
+    if (strncasecmp(type, "application/xhtml+xml", 21) == 0) {
+        return BODY_XHTML;
     }
     if (reply->request.for_robots || strncasecmp(type, "text/", 5) == 0) {
         return BODY_TEXT;
@@ -164,11 +170,40 @@ static body_kind kind_of(const fetch_reply *reply)
     return type[0] == '\0' ? BODY_UNDECLARED : BODY_IGNORED;
 }
 
-/* So that the socket keeper can tell these from MPI's, and lets a dead rank's requests end. */
-static int on_socket(void *context, curl_socket_t fd, curlsocktype purpose)
+static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *peer)
 {
-    (void)context, (void)purpose;
-    return fcntl(fd, F_SETFD, FD_CLOEXEC) == 0 ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR;
+    (void)purpose;
+    transfer *self = context;
+    if (!address_may_follow(self->reply.request.redirected_by, address_classify(&peer->addr))) {
+        self->was_blocked = true;
+        return CURL_SOCKET_BAD;
+    }
+    /* By SOCK_CLOEXEC the socket keeper tells these from MPI's, and lets a dead rank's end. */
+    return socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol);
+}
+
+/* Servers put "UTF-8" and the like there. Browsers ignore that, but libcurl fails. */
+static void check_content_encoding(transfer *self, mr_bytes value)
+{
+    static const char *const compressions[] = {"gzip", "deflate", "br", "zstd", "compress"};
+    char text[256];
+    snprintf(text, sizeof text, "%.*s", (int)value.size, value.data);
+    for (size_t i = 0; i < COUNT_OF(compressions); i++) {
+        self->is_compressed |= strcasestr(text, compressions[i]) != NULL;
+    }
+    self->has_false_encoding = !self->is_compressed;
+}
+
+static void end_headers(transfer *self, uint32_t status)
+{
+    const char *address = NULL;
+    curl_easy_getinfo(self->easy, CURLINFO_PRIMARY_IP, &address);
+    self->reply.server = address_classify_text(address != NULL ? address : "");
+    self->reply.status = status;
+    self->reply.kind = kind_of(&self->reply);
+    if (self->has_false_encoding) {
+        curl_easy_setopt(self->easy, CURLOPT_HTTP_CONTENT_DECODING, 0L);
+    }
 }
 
 static size_t on_header(char *data, size_t one, size_t size, void *context)
@@ -183,6 +218,11 @@ static size_t on_header(char *data, size_t one, size_t size, void *context)
     } else if (header_value(line, "location:", &value)) {
         buffer_clear(&reply->location);
         buffer_append(&reply->location, value.data, value.size);
+    } else if (header_value(line, "refresh:", &value)) {
+        buffer_clear(&reply->refresh);
+        buffer_printf(&reply->refresh, "%.*s", (int)value.size, value.data);
+    } else if (header_value(line, "content-encoding:", &value)) {
+        check_content_encoding(self, value);
     } else if (header_value(line, "retry-after:", &value)) {
         reply->retry_after = parse_retry_after(value);
     } else if (header_value(line, "content-type:", &value)) {
@@ -191,8 +231,7 @@ static size_t on_header(char *data, size_t one, size_t size, void *context)
     } else if (header_value(line, "", &value) && value.size == 0 &&
                curl_easy_getinfo(self->easy, CURLINFO_RESPONSE_CODE, &status) == CURLE_OK &&
                status >= 200) {
-        reply->status = (uint32_t)status;
-        reply->kind = kind_of(reply);
+        end_headers(self, (uint32_t)status);
     }
     self->header_bytes += line.size;
     return self->header_bytes <= MOST_HEADER_BYTES ? line.size : 0;
@@ -217,6 +256,7 @@ static size_t on_body(char *data, size_t one, size_t count, void *context)
 static bool configure(transfer *self, const crawl_settings *chosen)
 {
     CURL *easy = self->easy;
+    long is_out_of_scope = self->reply.request.redirected_by != ADDRESS_NONE;
     return
 #if LIBCURL_VERSION_NUM >= 0x075500
         !curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https") &&
@@ -231,7 +271,10 @@ static bool configure(transfer *self, const crawl_settings *chosen)
         !curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, 128 * 1024L) &&
         !curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L) &&
         !curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, self->detail) &&
-        !curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, on_socket) &&
+        !curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket) &&
+        !curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, self) &&
+        !curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, is_out_of_scope) &&
+        !curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, is_out_of_scope) &&
         !curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header) &&
         !curl_easy_setopt(easy, CURLOPT_HEADERDATA, self) &&
         !curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body) &&
@@ -247,7 +290,8 @@ bool fetcher_begin(fetcher *self, const fetch_request *request, failure *why)
         return false;
     }
     memcpy(begun->url, request->url, url_size);
-    begun->reply.request = (fetch_request){request->ticket, request->for_robots, begun->url};
+    begun->reply.request = *request;
+    begun->reply.request.url = begun->url;
     begun->reply.retry_after = -1;
     begun->body_limit = request->for_robots ? ROBOTS_MOST_SIZE : self->chosen->max_body;
     begun->easy = curl_easy_init();
@@ -271,12 +315,27 @@ static void explain(transfer *ended, CURLcode code)
         error = "";
     } else if (code == CURLE_OK) {
         error = "the answer ended within its headers";
+    } else if (code == CURLE_COULDNT_CONNECT && ended->was_blocked) {
+        error = "it is at a private address, which needs --allow";
     } else if (code == CURLE_OPERATION_TIMEDOUT) {
         error = "slower than --timeout";
     } else if (code == CURLE_PEER_FAILED_VERIFICATION && ended->detail[0] != '\0') {
         error = ended->detail;
     }
     snprintf(reply->error, sizeof reply->error, "%s", error);
+}
+
+/* libcurl 8 has chosen its decoder before it shows the header, so there it takes a second request.
+ */
+static void repeat_undecoded(fetcher *self, transfer *ended, failure *why)
+{
+    ended->is_repeated = true;
+    ended->reply.status = 0;
+    if (check_multi(curl_multi_remove_handle(self->multi, ended->easy), why) &&
+        (curl_easy_setopt(ended->easy, CURLOPT_ACCEPT_ENCODING, NULL) == CURLE_OK ||
+         fail(why, "libcurl cannot prepare a request for %s", ended->url))) {
+        check_multi(curl_multi_add_handle(self->multi, ended->easy), why);
+    }
 }
 
 static fetch_reply *take_finished(fetcher *self, failure *why)
@@ -291,9 +350,14 @@ static fetch_reply *take_finished(fetcher *self, failure *why)
         return NULL;
     }
     CURLcode code = message->data.result;
+    if (code == CURLE_BAD_CONTENT_ENCODING && ended->has_false_encoding && !ended->is_repeated) {
+        repeat_undecoded(self, ended, why);
+        return NULL;
+    }
     explain(ended, code);
     detach(self, ended);
     if (buffer_check(&ended->reply.body, why) && buffer_check(&ended->reply.location, why) &&
+        buffer_check(&ended->reply.refresh, why) &&
         (code != CURLE_SSL_CACERT_BADFILE ||
          refuse(why, "cannot read the certificate authorities: %s", ended->detail))) {
         return &ended->reply;

@@ -4,18 +4,21 @@
 #define CRAWL_FETCHER_H
 
 #include "base/buffer.h"
+#include "crawl/address.h"
 #include "crawl/settings.h"
 
 typedef struct fetch_request {
     uint64_t ticket; /* the frontier's, to know the answer by */
     bool for_robots;
     const char *url;
+    address_class redirected_by; /* for a URL out of scope, the server that named it */
 } fetch_request;
 
 typedef enum body_kind {
     BODY_IGNORED, /* not text, or not of a success */
     BODY_UNDECLARED,
     BODY_HTML,
+    BODY_XHTML,
     BODY_TEXT
 } body_kind;
 
@@ -25,7 +28,9 @@ typedef struct fetch_reply {
     char error[256];    /* why there is no answer, or only a part of one; or "" */
     bool is_too_large;  /* that is the error */
     double retry_after; /* in seconds; negative if the server did not say */
+    address_class server;
     buffer location;
+    buffer refresh; /* that header, with a NUL after it */
     char content_type[256];
     body_kind kind;
     buffer body;

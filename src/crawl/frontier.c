@@ -63,7 +63,7 @@ static void warn_about_seed(const frontier *self, const char *url, const page_re
     }
 }
 
-static void add_row(frontier *self, uint64_t number, const page_report *report)
+static void add_row(frontier *self, site *home, uint64_t number, const page_report *report)
 {
     const char *url = load_url(self, number);
     if (failure_is_set(self->why) ||
@@ -81,16 +81,17 @@ static void add_row(frontier *self, uint64_t number, const page_report *report)
     tally->redirects += page_is_redirect(report);
     tally->failures += !succeeded && !page_is_redirect(report);
     tally->body_bytes += report->body_size;
+    site_count_row(home, report->status);
     trail_finish(&self->path, number, report);
 }
 
 /* For a URL that is not to be asked for. */
-static void pass_over(frontier *self, const site *home, uint64_t number)
+static void pass_over(frontier *self, site *home, uint64_t number)
 {
     if (home->stage == SITE_FAILED) {
         buffer row = {0};
         if (page_describe_failure(home->error, &row, self->why)) {
-            add_row(self, number, &(page_report){.error = "", .content = buffer_bytes(&row)});
+            add_row(self, home, number, &(page_report){.error = "", .content = buffer_bytes(&row)});
         }
         buffer_free(&row);
         return;
@@ -159,7 +160,9 @@ bool frontier_take(frontier *self, uint32_t owner, double now, fetch_request *re
             uint32_t connection = site_connect(home, owner, now, number);
             *request = (fetch_request){.ticket = index * self->chosen->connections + connection,
                                        .for_robots = for_robots,
-                                       .url = for_robots ? home->robots_url : self->url.data};
+                                       .url = for_robots ? home->robots_url : self->url.data,
+                                       .redirected_by =
+                                           for_robots ? home->robots_redirected_by : ADDRESS_NONE};
             self->in_flight++;
             return true;
         }
@@ -176,7 +179,7 @@ static void take_page(frontier *self, site *home, uint64_t number, const page_re
         trail_put_back(&self->path, number);
         self->tally.retries++;
     } else {
-        add_row(self, number, report);
+        add_row(self, home, number, report);
     }
 }
 
@@ -197,8 +200,8 @@ void frontier_report(frontier *self, uint32_t owner, const page_report *report, 
     used->busy = false;
     self->in_flight--;
     if (home->stage == SITE_AWAITS_ROBOTS) {
-        bool may_follow = page_is_redirect(report) && scope_contains(within, report->links.data);
-        site_take_robots(home, report, may_follow, now, self->why);
+        bool in_scope = page_is_redirect(report) && scope_contains(within, report->links.data);
+        site_take_robots(home, report, in_scope, now, self->why);
     } else {
         take_page(self, home, used->url, report, now);
     }
@@ -250,4 +253,14 @@ crawl_tally frontier_tally(const frontier *self)
     crawl_tally tally = self->tally;
     tally.unvisited = self->path.urls.count - tally.rows - tally.disallowed;
     return tally;
+}
+
+const char *frontier_find_down_site(const frontier *self)
+{
+    for (size_t i = 0; i < self->path.seed_site_count; i++) {
+        if (site_is_down(&self->path.within.sites[i])) {
+            return self->path.within.sites[i].origin;
+        }
+    }
+    return NULL;
 }

@@ -45,4 +45,7 @@ bool frontier_is_finished(const frontier *self);
 
 crawl_tally frontier_tally(const frontier *self);
 
+/* The origin of a seed's site that seems to be down, or NULL. */
+const char *frontier_find_down_site(const frontier *self);
+
 #endif

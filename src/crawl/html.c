@@ -1,10 +1,12 @@
 #include "crawl/html.h"
 
-#include <libxml/HTMLparser.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/array.h"
-#include "base/clock.h"
+#include "crawl/html_tree.h"
+
+#define SPACES " \t\n\f\r"
 
 typedef enum role {
     ROLE_INLINE,
@@ -21,8 +23,6 @@ typedef struct element {
 
 typedef struct reading {
     html_content *content;
-    mr_bytes unread;
-    double deadline;
     size_t hidden; /* how many such elements are open */
     size_t preformatted;
     char gap; /* what is due before the next word: a space, a line end or 0 */
@@ -39,26 +39,63 @@ static int compare_names(const void *name, const void *item)
     return *a - *b;
 }
 
-static role role_of(const xmlChar *name)
+static role role_of(const char *name)
 {
-    static const element sorted[] = {
-        {"address", ROLE_BLOCK},    {"article", ROLE_BLOCK},   {"aside", ROLE_BLOCK},
-        {"blockquote", ROLE_BLOCK}, {"br", ROLE_BLOCK},        {"button", ROLE_SPACED},
-        {"caption", ROLE_BLOCK},    {"center", ROLE_BLOCK},    {"dd", ROLE_BLOCK},
-        {"details", ROLE_BLOCK},    {"dialog", ROLE_BLOCK},    {"div", ROLE_BLOCK},
-        {"dl", ROLE_BLOCK},         {"dt", ROLE_BLOCK},        {"fieldset", ROLE_BLOCK},
-        {"figcaption", ROLE_BLOCK}, {"figure", ROLE_BLOCK},    {"footer", ROLE_BLOCK},
-        {"form", ROLE_BLOCK},       {"h1", ROLE_BLOCK},        {"h2", ROLE_BLOCK},
-        {"h3", ROLE_BLOCK},         {"h4", ROLE_BLOCK},        {"h5", ROLE_BLOCK},
-        {"h6", ROLE_BLOCK},         {"header", ROLE_BLOCK},    {"hr", ROLE_BLOCK},
-        {"img", ROLE_SPACED},       {"input", ROLE_SPACED},    {"legend", ROLE_BLOCK},
-        {"li", ROLE_BLOCK},         {"main", ROLE_BLOCK},      {"nav", ROLE_BLOCK},
-        {"ol", ROLE_BLOCK},         {"option", ROLE_BLOCK},    {"p", ROLE_BLOCK},
-        {"pre", ROLE_PREFORMATTED}, {"script", ROLE_HIDDEN},   {"section", ROLE_BLOCK},
-        {"style", ROLE_HIDDEN},     {"summary", ROLE_BLOCK},   {"table", ROLE_BLOCK},
-        {"td", ROLE_SPACED},        {"template", ROLE_HIDDEN}, {"textarea", ROLE_PREFORMATTED},
-        {"th", ROLE_SPACED},        {"title", ROLE_BLOCK},     {"tr", ROLE_BLOCK},
-        {"ul", ROLE_BLOCK}};
+    static const element sorted[] = {{"address", ROLE_BLOCK},
+                                     {"article", ROLE_BLOCK},
+                                     {"aside", ROLE_BLOCK},
+                                     {"blockquote", ROLE_BLOCK},
+                                     {"br", ROLE_BLOCK},
+                                     {"button", ROLE_SPACED},
+                                     {"caption", ROLE_BLOCK},
+                                     {"center", ROLE_BLOCK},
+                                     {"dd", ROLE_BLOCK},
+                                     {"details", ROLE_BLOCK},
+                                     {"dialog", ROLE_BLOCK},
+                                     {"div", ROLE_BLOCK},
+                                     {"dl", ROLE_BLOCK},
+                                     {"dt", ROLE_BLOCK},
+                                     {"fieldset", ROLE_BLOCK},
+                                     {"figcaption", ROLE_BLOCK},
+                                     {"figure", ROLE_BLOCK},
+                                     {"footer", ROLE_BLOCK},
+                                     {"form", ROLE_BLOCK},
+                                     {"h1", ROLE_BLOCK},
+                                     {"h2", ROLE_BLOCK},
+                                     {"h3", ROLE_BLOCK},
+                                     {"h4", ROLE_BLOCK},
+                                     {"h5", ROLE_BLOCK},
+                                     {"h6", ROLE_BLOCK},
+                                     {"header", ROLE_BLOCK},
+                                     {"hr", ROLE_BLOCK},
+                                     {"iframe", ROLE_HIDDEN},
+                                     {"img", ROLE_SPACED},
+                                     {"input", ROLE_SPACED},
+                                     {"legend", ROLE_BLOCK},
+                                     {"li", ROLE_BLOCK},
+                                     {"listing", ROLE_PREFORMATTED},
+                                     {"main", ROLE_BLOCK},
+                                     {"nav", ROLE_BLOCK},
+                                     {"noembed", ROLE_HIDDEN},
+                                     {"noframes", ROLE_HIDDEN},
+                                     {"ol", ROLE_BLOCK},
+                                     {"option", ROLE_BLOCK},
+                                     {"p", ROLE_BLOCK},
+                                     {"plaintext", ROLE_PREFORMATTED},
+                                     {"pre", ROLE_PREFORMATTED},
+                                     {"script", ROLE_HIDDEN},
+                                     {"section", ROLE_BLOCK},
+                                     {"style", ROLE_HIDDEN},
+                                     {"summary", ROLE_BLOCK},
+                                     {"table", ROLE_BLOCK},
+                                     {"td", ROLE_SPACED},
+                                     {"template", ROLE_HIDDEN},
+                                     {"textarea", ROLE_PREFORMATTED},
+                                     {"th", ROLE_SPACED},
+                                     {"title", ROLE_BLOCK},
+                                     {"tr", ROLE_BLOCK},
+                                     {"ul", ROLE_BLOCK},
+                                     {"xmp", ROLE_PREFORMATTED}};
     const element *found = bsearch(name, sorted, COUNT_OF(sorted), sizeof *sorted, compare_names);
     return found != NULL ? found->plays : ROLE_INLINE;
 }
@@ -70,65 +107,105 @@ static void widen_gap(reading *self, char gap)
     }
 }
 
-static void step_count(size_t *open, bool opens)
+static void cross_tag(reading *self, const html_element *tag, bool opens)
 {
-    *open = opens ? *open + 1 : *open - (*open > 0);
-}
-
-static void cross_tag(reading *self, const xmlChar *name, bool opens)
-{
-    role plays = role_of(name);
+    role plays = role_of(tag->name);
     if (plays == ROLE_HIDDEN) {
-        step_count(&self->hidden, opens);
-    } else if (plays != ROLE_INLINE && self->hidden == 0) {
+        self->hidden = opens ? self->hidden + 1 : self->hidden - 1;
+    } else if (plays != ROLE_INLINE && self->hidden == 0 && !(opens && tag->is_reopened)) {
         widen_gap(self, plays == ROLE_SPACED ? ' ' : '\n');
     }
     if (plays == ROLE_PREFORMATTED) {
-        step_count(&self->preformatted, opens);
+        self->preformatted = opens ? self->preformatted + 1 : self->preformatted - 1;
     }
 }
 
-static void append_href(const xmlChar **attributes, buffer *out)
+static const char *skip_spaces(const char *text)
 {
-    for (; attributes != NULL && attributes[0] != NULL; attributes += 2) {
-        if (strcmp((const char *)attributes[0], "href") == 0) {
-            const char *value = attributes[1] != NULL ? (const char *)attributes[1] : "";
-            buffer_append(out, value, strlen(value) + 1);
-            return;
+    return text + strspn(text, SPACES);
+}
+
+/* The HTML Standard's "shared declarative refresh steps". */
+void html_add_refresh(html_content *content, const char *value)
+{
+    const char *time = skip_spaces(value);
+    const char *url = time + strspn(time, "0123456789.");
+    if (url == time || strchr(";," SPACES, *url) == NULL) {
+        return;
+    }
+    url = skip_spaces(url);
+    url = skip_spaces(url + (*url == ';' || *url == ','));
+    if (strncasecmp(url, "url", 3) == 0 && *skip_spaces(url + 3) == '=') {
+        url = skip_spaces(skip_spaces(url + 3) + 1);
+    }
+    char quote[2] = "";
+    if (*url == '"' || *url == '\'') {
+        quote[0] = *url++;
+    }
+    size_t size = strcspn(url, quote);
+    buffer_append(&content->links, url, size);
+    buffer_append(&content->links, "", size > 0);
+}
+
+static void append_url(const char *url, buffer *out)
+{
+    if (url != NULL) {
+        buffer_append(out, url, strlen(url) + 1);
+    }
+}
+
+static void find_links(const html_element *tag, html_content *content)
+{
+    if (strcmp(tag->name, "a") == 0 || strcmp(tag->name, "area") == 0) {
+        append_url(html_attribute(tag, "href"), &content->links);
+    } else if (tag->is_foreign) {
+        return;
+    } else if (strcmp(tag->name, "frame") == 0 || strcmp(tag->name, "iframe") == 0) {
+        const char *source = html_attribute(tag, "src");
+        append_url(source != NULL && source[0] != '\0' ? source : NULL, &content->links);
+    } else if (strcmp(tag->name, "base") == 0 && content->base.size == 0) {
+        append_url(html_attribute(tag, "href"), &content->base);
+    } else if (strcmp(tag->name, "meta") == 0) {
+        const char *header = html_attribute(tag, "http-equiv");
+        const char *value = html_attribute(tag, "content");
+        if (header != NULL && value != NULL && strcasecmp(header, "refresh") == 0) {
+            html_add_refresh(content, value);
         }
     }
 }
 
-static void on_start(void *context, const xmlChar *name, const xmlChar **attributes)
+static void on_chunk(void *context)
 {
     reading *self = context;
-    const char *tag = (const char *)name;
-    cross_tag(self, name, true);
-    if (self->hidden > 0) {
-        return;
-    }
-    if (strcmp(tag, "a") == 0 || strcmp(tag, "area") == 0) {
-        append_href(attributes, &self->content->links);
-    } else if (strcmp(tag, "base") == 0 && self->content->base.size == 0) {
-        append_href(attributes, &self->content->base);
-    }
+    self->hidden = self->preformatted = 0;
 }
 
-static void on_end(void *context, const xmlChar *name)
-{
-    cross_tag(context, name, false);
-}
-
-static void on_text(void *context, const xmlChar *characters, int count)
+static void on_start(void *context, const html_element *tag)
 {
     reading *self = context;
+    if (self->hidden == 0) {
+        find_links(tag, self->content);
+    }
+    cross_tag(self, tag, true);
+}
+
+static void on_end(void *context, const html_element *tag)
+{
+    cross_tag(context, tag, false);
+}
+
+static void on_text(void *context, mr_bytes added)
+{
+    reading *self = context;
+    const unsigned char *characters = (const unsigned char *)added.data;
+    size_t count = added.size;
     buffer *text = &self->content->text;
-    char *out = self->hidden == 0 ? buffer_reserve(text, (size_t)count + 1) : NULL;
+    char *out = self->hidden == 0 ? buffer_reserve(text, count + 1) : NULL;
     if (out == NULL) {
         return;
     }
-    for (int i = 0; i < count; i++) {
-        xmlChar byte = characters[i];
+    for (size_t i = 0; i < count; i++) {
+        unsigned char byte = characters[i];
         bool no_break_space = byte == 0xC2 && i + 1 < count && characters[i + 1] == 0xA0;
         i += no_break_space;
         byte = no_break_space || (byte < ' ' && byte != '\n' && byte != '\t') ? ' ' : byte;
@@ -145,48 +222,38 @@ static void on_text(void *context, const xmlChar *characters, int count)
     text->size = (size_t)(out - text->data);
 }
 
-/* Some markup takes the parser quadratic time, so it is fed in pieces, with an eye on the clock. */
-static int feed(void *context, char *to, int room)
+/* In XHTML, <script/> is a whole element. As HTML it would hold the rest of the page. */
+static void close_empty_elements(mr_bytes page, buffer *out)
 {
-    reading *self = context;
-    size_t size = min_u64(self->unread.size, (size_t)room);
-    if (size > 0 && clock_now() > self->deadline) {
-        self->content->is_cut = true;
-        return 0;
+    static const char *const names[] = {"iframe", "noframes", "script",   "select",
+                                        "style",  "template", "textarea", "title"};
+    for (const char *end; (end = memmem(page.data, page.size, "/>", 2)) != NULL;) {
+        size_t size = (size_t)(end - page.data) + 2;
+        const char *tag = memrchr(page.data, '<', size);
+        size_t name_size = tag != NULL ? strcspn(tag + 1, "/>" SPACES) : 0;
+        bool is_tag = tag != NULL && memchr(tag, '>', (size_t)(end - tag)) == NULL;
+        buffer_append(out, page.data, size);
+        for (size_t i = 0; is_tag && i < COUNT_OF(names); i++) {
+            if (mr_equal(mr_bytes_of(tag + 1, name_size), mr_string(names[i]))) {
+                buffer_printf(out, "</%s>", names[i]);
+            }
+        }
+        page = mr_bytes_of(page.data + size, page.size - size);
     }
-    memcpy(to, self->unread.data, size);
-    self->unread = mr_bytes_of(self->unread.data + size, self->unread.size - size);
-    return (int)size;
+    buffer_append(out, page.data, page.size);
 }
 
-void html_start(void)
+bool html_parse(mr_bytes page, bool is_xhtml, double seconds, html_content *content, failure *why)
 {
-    xmlInitParser();
-}
-
-bool html_parse(mr_bytes page, double seconds, html_content *content, failure *why)
-{
-    reading self = {.content = content, .unread = page, .deadline = clock_now() + seconds};
-    htmlParserCtxtPtr parser = htmlNewParserCtxt();
-    if (parser == NULL) {
-        return fail_memory(why);
+    buffer closed = {0};
+    if (is_xhtml) {
+        close_empty_elements(page, &closed);
+        page = buffer_bytes(&closed);
     }
-    /* With these handlers it builds no tree. */
-    *parser->sax = (htmlSAXHandler){.startElement = on_start,
-                                    .endElement = on_end,
-                                    .characters = on_text,
-                                    .ignorableWhitespace = on_text,
-                                    .cdataBlock = on_text};
-    parser->userData = &self;
-    errno = 0;
-    xmlFreeDoc(htmlCtxtReadIO(parser, feed, NULL, &self, NULL, "UTF-8",
-                              HTML_PARSE_RECOVER | HTML_PARSE_NONET | HTML_PARSE_IGNORE_ENC |
-                                  HTML_PARSE_NOERROR | HTML_PARSE_NOWARNING | XML_PARSE_HUGE));
-    /* libxml2 also blames memory when a page exceeds one of its limits. */
-    bool gave_up = parser->errNo == XML_ERR_NO_MEMORY;
-    bool ok = !gave_up || errno != ENOMEM || fail_memory(why);
-    content->is_cut |= gave_up;
-    htmlFreeParserCtxt(parser);
+    html_visitor visitor = {on_chunk, on_start, on_end, on_text, &(reading){.content = content}};
+    bool ok = buffer_check(&closed, why) &&
+              html_tree_visit(page, seconds, &visitor, &content->error, why);
+    buffer_free(&closed);
     return ok && buffer_check(&content->text, why) && buffer_check(&content->links, why) &&
            buffer_check(&content->base, why);
 }

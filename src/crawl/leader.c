@@ -146,7 +146,7 @@ static void hand_out(leader *self)
             each->requests++;
             tell(self, rank,
                  (letter){request.for_robots ? LETTER_FETCH_ROBOTS : LETTER_FETCH, request.ticket,
-                          request.url});
+                          request.url, request.redirected_by});
             self->next_in_turn = rank + 1;
             passed = 0;
         }

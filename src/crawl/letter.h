@@ -28,6 +28,7 @@ typedef struct letter {
     letter_kind kind;
     uint64_t number;
     const char *text;
+    uint32_t redirected_by; /* of a request for robots.txt */
 } letter;
 
 static inline void letter_write(buffer *out, letter sent)
@@ -35,6 +36,7 @@ static inline void letter_write(buffer *out, letter sent)
     buffer_put_u64(out, sent.kind);
     buffer_put_u64(out, sent.number);
     buffer_put_string(out, sent.text != NULL ? sent.text : "");
+    buffer_put_u64(out, sent.redirected_by);
 }
 
 static inline letter letter_read(cursor *in)
@@ -42,6 +44,7 @@ static inline letter letter_read(cursor *in)
     letter received = {.kind = (letter_kind)cursor_u32(in)};
     received.number = cursor_u64(in);
     received.text = cursor_string(in);
+    received.redirected_by = cursor_u32(in);
     return received;
 }
 

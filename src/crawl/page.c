@@ -86,17 +86,21 @@ static bool read_body(page *self, const fetch_reply *reply, const crawl_settings
     if (kind == BODY_TEXT) {
         charset_decode(body, reply->content_type, false, &self->content.text);
     }
-    if (kind != BODY_HTML) {
-        return buffer_check(&self->content.text, why);
+    bool ok = buffer_check(&self->content.text, why);
+    if (kind == BODY_HTML || kind == BODY_XHTML) {
+        buffer decoded = {0};
+        charset_decode(body, reply->content_type, true, &decoded);
+        ok = buffer_check(&decoded, why) && html_parse(buffer_bytes(&decoded), kind == BODY_XHTML,
+                                                       chosen->timeout, &self->content, why);
+        buffer_free(&decoded);
     }
-    buffer decoded = {0};
-    charset_decode(body, reply->content_type, true, &decoded);
-    bool ok = buffer_check(&decoded, why) &&
-              html_parse(buffer_bytes(&decoded), chosen->timeout, &self->content, why);
-    buffer_free(&decoded);
-    if (self->content.is_cut) {
-        self->error = "too hard to parse within --timeout";
+    if (self->content.error != NULL) {
+        self->error = self->content.error;
     }
+    if (reply->status / 100 == 2 && reply->refresh.size > 0) {
+        html_add_refresh(&self->content, reply->refresh.data);
+    }
+    ok = ok && buffer_check(&self->content.links, why);
     if (ok) {
         resolve_links(self, reply->request.url, max_u64(chosen->max_body, MIB));
     }
@@ -113,8 +117,7 @@ static void read_location(page *self, const fetch_reply *reply)
     }
 }
 
-/* The parser may cut a character in two where it gives up on a page, and an error may quote a
- * certificate. */
+/* An error may quote a certificate, in any encoding. */
 static void append_string(mr_bytes text, buffer *out)
 {
     buffer mended = {0};
@@ -171,6 +174,7 @@ bool page_digest(const fetch_reply *reply, const crawl_settings *chosen, buffer 
               buffer_check(&self.links, why) && (for_robots || append_row(&self, &row, why));
     buffer_put_u64(out, reply->request.ticket);
     buffer_put_u64(out, reply->status);
+    buffer_put_u64(out, reply->server);
     buffer_put_double(out, reply->retry_after);
     buffer_put_string(out, self.error);
     buffer_put_u64(out, reply->body.size);
@@ -186,6 +190,7 @@ bool page_read_report(cursor *in, page_report *report, failure *why)
 {
     report->ticket = cursor_u64(in);
     report->status = cursor_u32(in);
+    report->server = (address_class)cursor_u32(in);
     report->retry_after = cursor_double(in);
     report->error = cursor_string(in);
     report->body_size = cursor_u64(in);

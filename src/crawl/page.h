@@ -7,6 +7,7 @@
 typedef struct page_report {
     uint64_t ticket;
     uint32_t status;
+    address_class server;
     double retry_after;
     const char *error; /* or "" */
     uint64_t body_size;

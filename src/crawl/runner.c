@@ -113,7 +113,8 @@ static void obey(runner *self, letter order)
         atomic_store(&guardian->stage, WATCH_SURVIVABLE);
         tell_leader(self, (letter){.kind = LETTER_READY});
     } else if (order.kind == LETTER_FETCH || order.kind == LETTER_FETCH_ROBOTS) {
-        fetch_request request = {order.number, order.kind == LETTER_FETCH_ROBOTS, order.text};
+        fetch_request request = {order.number, order.kind == LETTER_FETCH_ROBOTS, order.text,
+                                 (address_class)order.redirected_by};
         if (self->client != NULL) {
             fetcher_begin(self->client, &request, &self->why);
         }
@@ -147,7 +148,9 @@ static void keep_in_touch(runner *self)
     if (failure_is_set(&self->why) && !self->has_told_of_failure) {
         self->has_told_of_failure = true;
         stop_fetching(self);
-        tell_leader(self, (letter){LETTER_FATAL, self->why.status, self->why.message});
+        tell_leader(
+            self,
+            (letter){.kind = LETTER_FATAL, .number = self->why.status, .text = self->why.message});
     }
     if (comm_rank(self->ranks) == 0) {
         return;

@@ -109,34 +109,33 @@ bool site_backs_off(site *self, const page_report *report, double now, uint8_t *
     return can_wait(self, pause, why) && self->stage != SITE_FAILED && (*retries)++ < MOST_RETRIES;
 }
 
-static void follow_robots(site *self, const char *target, bool may_follow, failure *why)
+static void follow_robots(site *self, const page_report *report, bool in_scope, failure *why)
 {
     if (self->robots_redirects++ == MOST_ROBOTS_REDIRECTS) {
         self->stage = SITE_OPEN; /* as if there were none: RFC 9309, 2.3.1.2 */
-    } else if (may_follow) {
-        free(self->robots_url);
-        self->robots_url = string_copy(target, why);
-        self->stage = SITE_NEEDS_ROBOTS;
     } else {
-        give_up(self, SITE_FORBIDDEN,
-                string_format(why,
-                              "its robots.txt has moved to another site; --allow %.*s goes there",
-                              (int)url_origin(target).size, target));
+        free(self->robots_url);
+        self->robots_url = string_copy(report->links.data, why);
+        self->robots_redirected_by = in_scope ? ADDRESS_NONE : report->server;
+        self->stage = SITE_NEEDS_ROBOTS;
     }
 }
 
-bool site_take_robots(site *self, const page_report *report, bool may_follow, double now,
+bool site_take_robots(site *self, const page_report *report, bool in_scope, double now,
                       failure *why)
 {
     uint32_t status = report->status;
+    bool moved = self->robots_redirects > 0;
     if (site_backs_off(self, report, now, &self->robots_retries, why)) {
         self->stage = SITE_NEEDS_ROBOTS;
     } else if (self->stage == SITE_FAILED) {
         /* It asked for too long a pause. */
     } else if (report->error[0] != '\0') {
-        give_up(self, SITE_FAILED, string_format(why, "cannot read robots.txt: %s", report->error));
+        give_up(self, SITE_FAILED,
+                string_format(why, "cannot read robots.txt%s%s: %s", moved ? " at " : "",
+                              moved ? self->robots_url : "", report->error));
     } else if (page_is_redirect(report)) {
-        follow_robots(self, report->links.data, may_follow, why);
+        follow_robots(self, report, in_scope, why);
     } else if (status >= 500 || status == TOO_MANY_REQUESTS) {
         give_up(self, SITE_FORBIDDEN,
                 string_format(why, "its robots.txt answers %u, which allows nothing", status));
@@ -145,4 +144,16 @@ bool site_take_robots(site *self, const page_report *report, bool may_follow, do
         self->stage = SITE_OPEN;
     }
     return !failure_is_set(why);
+}
+
+void site_count_row(site *self, uint32_t status)
+{
+    bool is_unavailable = status == 0 || status == TOO_MANY_REQUESTS || status >= 500;
+    self->unavailable += is_unavailable;
+    self->pages += status / 100 == 2;
+}
+
+bool site_is_down(const site *self)
+{
+    return self->stage == SITE_FORBIDDEN || self->unavailable > self->pages;
 }

@@ -31,12 +31,15 @@ typedef struct site {
     site_stage stage;
     char *error;
     char *robots_url;
+    address_class robots_redirected_by; /* if `robots_url` is out of scope */
     uint8_t robots_redirects;
     uint8_t robots_retries;
     robots rules;
     double last_start;
     double paused_until;
     site_connection *connections;
+    uint64_t pages;
+    uint64_t unavailable; /* rows with no answer, a 429 or a 5xx */
     url_queue waiting;
     bool is_listed; /* among the sites that have URLs waiting */
 } site;
@@ -56,8 +59,14 @@ uint32_t site_connect(site *self, uint32_t owner, double now, uint64_t url);
 bool site_backs_off(site *self, const page_report *report, double now, uint8_t *retries,
                     failure *why);
 
-/* Takes the answer to the request for `robots_url`. `may_follow` is for its redirect, if any. */
-bool site_take_robots(site *self, const page_report *report, bool may_follow, double now,
+/* Takes the answer to the request for `robots_url`. `in_scope` is for its redirect, if any. */
+bool site_take_robots(site *self, const page_report *report, bool in_scope, double now,
                       failure *why);
+
+void site_count_row(site *self, uint32_t status);
+
+/* Whether its robots.txt answered with a server error, or more URLs were unavailable than gave
+ * pages. */
+bool site_is_down(const site *self);
 
 #endif

@@ -122,6 +122,7 @@ static bool start_from_seeds(trail *self)
     }
     if (ok && buffer_check(&seeds, self->why)) {
         reach_all(self, buffer_bytes(&seeds), 0, 0);
+        self->seed_site_count = self->within.count;
         self->seed_count = self->urls.count;
         advance(self);
     }

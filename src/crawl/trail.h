@@ -8,7 +8,8 @@
 typedef struct trail {
     const crawl_settings *chosen;
     visited urls;
-    uint64_t seed_count; /* they have the first numbers */
+    uint64_t seed_count;    /* they have the first numbers */
+    size_t seed_site_count; /* likewise */
     scope within;
     uint32_t *listed; /* the sites with URLs waiting, and some that had */
     size_t listed_count;

@@ -109,7 +109,7 @@ static bool append_origin(CURLU *parsed, mr_bytes origin, buffer *url)
     return true;
 }
 
-/* How much of `base` goes before a link without a scheme (RFC 3986, 5.2.2). libcurl's own way of
+/* How much of `base` goes before a link without a host (RFC 3986, 5.2.2). libcurl's own way of
  * joining them differs from one version to the next. */
 static size_t inherited_size(const char *base, const char *link)
 {
@@ -120,7 +120,7 @@ static size_t inherited_size(const char *base, const char *link)
     case '?':
         return before_query;
     case '/':
-        return link[1] == '/' ? strcspn(base, "/") : url_origin(base).size;
+        return url_origin(base).size;
     default:
         return (size_t)((const char *)memrchr(base, '/', before_query) + 1 - base);
     }
@@ -141,15 +141,32 @@ static bool append_canonical(const char *absolute, buffer *url)
     return ok;
 }
 
+/* Browsers take "http:a" on an http page for "a", and any slashes before a host for two. */
+static void join(const char *base, const char *link, buffer *out)
+{
+    const char *scheme = has_scheme(link) ? link : base;
+    size_t scheme_size = strcspn(scheme, ":") + 1;
+    const char *rest = scheme == link ? link + scheme_size : link;
+    if (strncasecmp(scheme, base, scheme_size) == 0 && strncmp(rest, "//", 2) != 0) {
+        buffer_append(out, base, inherited_size(base, rest));
+    } else {
+        buffer_append(out, scheme, scheme_size);
+        buffer_append(out, "//", 2);
+        rest += strspn(rest, "/");
+    }
+    buffer_append(out, rest, strlen(rest) + 1);
+}
+
 bool url_resolve(const char *base, mr_bytes link, buffer *url)
 {
     buffer spelt = {0};
     buffer whole = {0};
     spell(link, &spelt);
-    if (!spelt.failed && base != NULL && !has_scheme(spelt.data)) {
-        buffer_append(&whole, base, inherited_size(base, spelt.data));
+    if (!spelt.failed && base != NULL) {
+        join(base, spelt.data, &whole);
+    } else {
+        buffer_append(&whole, spelt.data, spelt.size);
     }
-    buffer_append(&whole, spelt.data, spelt.size);
     url->size = 0;
     url->failed |= spelt.failed || whole.failed;
     bool ok = !url->failed && is_web_url(whole.data) && append_canonical(whole.data, url);
@@ -167,6 +184,7 @@ static const char *host_of(const char *url)
 bool url_has_credentials(const char *typed)
 {
     const char *host = host_of(typed);
+    host += strspn(host, "/\\");
     return host[strcspn(host, "@/?#")] == '@';
 }
 

@@ -2,7 +2,6 @@
 #include "cli/guardian.h"
 #include "cli/launcher.h"
 #include "cli/rank.h"
-#include "crawl/html.h"
 #include "crawl/leader.h"
 #include "crawl/pool.h"
 #include "tools/commands.h"
@@ -65,7 +64,6 @@ static int run_crawl(const options *given)
         guardian_settle(guardian, (int)why.status);
         return speak_for_all(&why, true);
     }
-    html_start();
     int status =
         chosen.mode == CRAWL_RANKS
             ? rank_serve((rank_duty){take_part, clean_up, &(runner){.chosen = &chosen}}, guardian)

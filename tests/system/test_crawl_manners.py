@@ -2,14 +2,17 @@
 
 import email.utils
 import gzip
+import os
 import shutil
+import socket
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
-from crawl_support import (HOST, crawl_fixture, host_fixture, in_turn, linking,  # noqa: F401
-                           redirect, reply)
+from crawl_support import (HOST, MODES, crawl_fixture, host_fixture, in_turn,  # noqa: F401
+                           linking, redirect, reply)
 
 RULES = reply("User-agent: *\nDisallow: /private\n", Content_Type="text/plain")
 PAGES = {"/": linking("/private", "/public", "/moved"), "/moved": redirect("/private/too")}
@@ -48,12 +51,50 @@ def test_rules_are_for_one_port(host, crawl):
     assert (set(site.paths), set(other.paths)) == (ALLOWED, ALL)
 
 
-def test_robots_txt_on_another_site_needs_allow(host, crawl):
-    other = host({"/rules": RULES})
-    site = host({**PAGES, "/robots.txt": redirect(other.url + "rules")})
-    assert f"--allow {other.origin}" in crawl(site).stderr
-    assert (site.paths, other.connections) == ([], 0)
-    assert set(crawl(site, "--allow", other.origin)) == ALLOWED
+@pytest.mark.parametrize("mode", ["threads", "ranks"])
+def test_robots_txt_is_followed_to_another_site_which_is_not_crawled(host, crawl, mode):
+    other = host({"/robots.txt": redirect("/rules"), "/rules": RULES})
+    site = host({**PAGES, "/robots.txt": redirect(other.url + "robots.txt"),
+                 "/public": linking(other.url)})
+    assert set(crawl(site, mode=mode)) == ALLOWED
+    assert other.paths == ["/rules"]
+
+
+@pytest.mark.parametrize("label", ["UTF-8", "binary", "text/html", "none", "identity", ""])
+def test_a_content_encoding_that_is_no_compression_is_ignored(host, crawl, label):
+    site = host({"/robots.txt": reply("User-agent: *\nDisallow: /no", Content_Encoding=label),
+                 "/": reply("<a href=/no>é</a><a href=/packed></a>", Content_Encoding=label),
+                 "/packed": reply(gzip.compress(b"small"), Content_Encoding="gzip")})
+    assert crawl(site) == {"/": {"status": 200, "links": ["/no", "/packed"], "text": "é"},
+                           "/packed": {"status": 200, "links": [], "text": "small"}}
+
+
+@pytest.mark.parametrize("outage, mode", [
+    ({"/robots.txt": reply(status=503)}, "threads"),
+    ({"/robots.txt": lambda request: request.connection.shutdown(socket.SHUT_RDWR)}, "ranks"),
+    ({"/": reply(status=502)}, "serial"),
+    ({"/": reply(status=404)}, "threads"),
+    ({"/": redirect("/closed"), "/closed": reply(status=503)}, "threads"),
+    ({"/a": reply(status=503), "/b": reply(status=503)}, "threads"),
+])
+def test_an_outage_replaces_no_result(host, millrace, outage, mode):
+    site = host({"/": linking("/a", "/b"), "/a": linking(), "/b": linking()})
+    command = ["crawl", site.url, "--delay", 0, "-o", "site.h5", "--overwrite"]
+    millrace(*command)
+    before = Path("site.h5").read_bytes()
+    site.pages.update(outage)
+    failed = millrace(*command, "--mode", mode, ranks=MODES[mode], status=1)
+    assert "site.h5 was not replaced" in failed.stderr
+    assert Path("site.h5").read_bytes() == before and os.listdir() == ["site.h5"]
+
+
+def test_one_site_that_is_down_is_named(host, millrace):
+    up, down = host({"/": linking("/a"), "/a": reply(status=500)}), host({"/": linking()})
+    command = ["crawl", up.url, down.url, "--delay", 0, "-o", "site.h5", "--overwrite"]
+    millrace(*command)
+    millrace(*command)
+    down.pages["/"] = reply(status=503)
+    assert f"{down.origin} seems to be down" in millrace(*command, status=1).stderr
 
 
 def test_it_names_itself_and_reads_the_rules_for_that_name(host, crawl):
@@ -134,8 +175,9 @@ def test_bodies_are_cut_at_the_size_limit(host, crawl):
 
 
 def test_slow_answers_are_cut_at_the_time_limit(host, crawl):
+    attributes = " ".join(f"a{number}" for number in range(500_000))
     site = host({"/": linking("/drip", "/silent", "/hard"), "/drip": endless(b"x", pause=0.05),
-                 "/hard": reply("start" + "<div>" * 10_000 + "</x>" * 1_000_000),
+                 "/hard": reply("start" + "<br>" * 5000 + f"<p {attributes}>"),
                  "/silent": lambda request: request.rfile.read(1)})
     rows = crawl(site, "--timeout", 1.5)
     assert rows["/drip"]["text"].startswith("start x") and "/found" in rows

@@ -1,7 +1,7 @@
 target_link_libraries(test_crawl_robots PRIVATE millrace_robots)
 
 if(TARGET millrace_crawl)
-  foreach(name IN ITEMS frontier spilling url)
+  foreach(name IN ITEMS address frontier spilling url)
     add_executable(check_crawl_${name} check_${name}.c)
     target_link_libraries(check_crawl_${name} PRIVATE unit_support millrace_crawl)
     add_test(NAME unit.crawl_${name} COMMAND check_crawl_${name})
