@@ -31,6 +31,9 @@ MR_API const char *mr_job_error(const mr_job *job);
  * buffers here, never results. */
 MR_API void mr_job_set_state(mr_job *job, void *state, void (*destroy)(void *state));
 
+/* What mr_job_set_state was given, for setup. */
+MR_API void *mr_job_state(const mr_job *job);
+
 /* The types that map emits; MR_BYTES for both by default. */
 MR_API void mr_job_set_types(mr_job *job, mr_type key, mr_type value);
 
@@ -67,6 +70,10 @@ enum {
 };
 typedef void mr_head_fn(mr_task *task, mr_bytes head, bool is_first);
 MR_API void mr_job_set_head_reader(mr_job *job, mr_head_fn *read);
+
+/* `begin` is called once for each file of text or records, an empty one too, in the split that has
+ * its start. It may call mr_path, and emit. A file that is skipped as bad gets no call. */
+MR_API void mr_job_set_file_hook(mr_job *job, mr_hook_fn *begin);
 
 typedef enum mr_aggregate {
     MR_SUM = 1,

@@ -55,6 +55,19 @@ MR_API double mr_job_double_option(mr_job *job, const char *name, double least, 
 /* `setup` runs on every rank once the options are known, and may call any setter. */
 MR_API void mr_job_set_setup(mr_job *job, void (*setup)(mr_job *job));
 
+/* A command line as it was typed. Its strings last as long as the job. */
+typedef struct mr_command_line {
+    char *const *words; /* all but the program's name */
+    size_t word_count;
+    char *const *operands; /* those that are neither options nor their values */
+    size_t operand_count;
+} mr_command_line;
+
+/* mr_main calls `hook` once it has read the options, and before the operands become arguments and
+ * inputs. An argument that the hook sets takes no operand. It may call what setup may. */
+typedef void mr_command_line_fn(mr_job *job, const mr_command_line *typed);
+MR_API void mr_job_set_command_line_hook(mr_job *job, mr_command_line_fn *hook);
+
 /* From setup: ends the job with MR_REFUSED (bad usage) or MR_FAILED, and this message. */
 MR_API void mr_job_refuse(mr_job *job, const char *format, ...) MR_PRINTF(2, 3);
 MR_API void mr_job_fail(mr_job *job, const char *format, ...) MR_PRINTF(2, 3);

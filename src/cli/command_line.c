@@ -12,12 +12,24 @@ static void put_upper_case(const char *text)
     }
 }
 
+void mr_job_set_command_line_hook(mr_job *job, mr_command_line_fn *hook)
+{
+    if (job != NULL) {
+        job->root->command_line_hook = hook;
+    }
+}
+
 void command_line_parse(mr_job *job, int argc, char **argv)
 {
     if (!options_parse(&job->options, argc > 0 ? argc - 1 : 0, argv + (argc > 0), &job->error)) {
         return;
     }
     const string_list *operands = &job->options.operands;
+    if (job->command_line_hook != NULL) {
+        job->command_line_hook(job, &(mr_command_line){argv + (argc > 0),
+                                                       argc > 0 ? (size_t)argc - 1 : 0,
+                                                       operands->items, operands->count});
+    }
     size_t next = 0;
     for (size_t i = 0; i < job->arguments.count; i++) {
         const char *name = job->arguments.items[i];

@@ -54,6 +54,18 @@ static inline bool deliver_at(delivery *to, mr_bytes bytes, mr_shape shape, uint
     return !to->finished;
 }
 
+/* Marks the start of a file, where the format asks for that. False once no more is wanted. */
+static inline bool announce_file(const input_format *format, delivery *to)
+{
+    if (format->announces_files && to->request->sample_blocks == 0) {
+        input_block block = {
+            .path = to->path, .position = to->first_position, .is_announcement = true};
+        to->cancelled = !to->request->take(to->request->context, &block);
+        to->finished = to->cancelled;
+    }
+    return !to->finished;
+}
+
 /* Makes the delivery pass only `blocks` stretches of about `size` bytes read in turn. */
 static inline void delivery_thin_out(delivery *to, uint64_t size, uint64_t blocks)
 {

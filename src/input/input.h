@@ -31,6 +31,7 @@ typedef struct input_format {
     bool one_file_per_split; /* do not pack small files together */
     mr_path_fn *is_whole;    /* picks the files that must not be split, or NULL */
     bool takes_heads;        /* each split gives a text file's head before its records */
+    bool announces_files;    /* a block without bytes marks the start of each file */
     mr_read_fn *read;        /* the job's own format, or NULL */
     mr_sharing sharing;      /* of `read` */
     const char *dataset;     /* to read from HDF5 files, or NULL */
@@ -123,6 +124,7 @@ typedef struct input_block {
     const mr_array *array;
     /* The bytes are the file's head, and `offset` is where this split's share of it starts. */
     bool is_head;
+    bool is_announcement; /* only `path` counts: see announces_files */
 } input_block;
 
 typedef struct split_request {

@@ -83,18 +83,13 @@ static bool add_file(split_plan *plan, const input_format *format, size_t index,
         return true;
     }
     /* A job's own reader may make a record even of an empty file. */
-    return (input_file_extent(file) == 0 && format->read == NULL) ||
+    return (input_file_extent(file) == 0 && format->read == NULL && !format->announces_files) ||
            add_run(plan, format, index, why);
 }
 
 static void note_largest_whole_file(const split_plan *plan, const input_format *format,
                                     note_sink notes)
 {
-    static const char *const REASONS[] = {
-        [FILE_PLAIN] = "in its encoding",
-        [FILE_GZIP] = "being compressed",
-        [FILE_ZSTD] = "being compressed",
-    };
     const input_file *largest = NULL;
     for (size_t i = 0; i < plan->list->count; i++) {
         const input_file *file = &plan->list->files[i];
@@ -109,7 +104,7 @@ static void note_largest_whole_file(const split_plan *plan, const input_format *
         note(notes, NOTE_WARNING, "unsplittable input",
              "%s cannot be split, %s, so one rank reads all of it; several smaller files would be "
              "read in parallel",
-             largest->path, REASONS[largest->kind]);
+             largest->path, largest->kind == FILE_PLAIN ? "in its encoding" : "being compressed");
     }
 }
 

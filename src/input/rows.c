@@ -182,15 +182,16 @@ static bool print_page(void *context, const result_row *row, uint64_t number)
                                                 state->file->path, url));
     const json_t *text = json_object_get(page, "text");
     size_t size = json_string_length(text);
+    state->to->path = url;
+    more = more && announce_file(state->format, state->to);
     if (more && size > 0) {
         buffer_append(&state->text, json_string_value(text), size);
         buffer_append(&state->text, "\n", json_string_value(text)[size - 1] != '\n');
         state->first_row = number;
-        state->to->path = url;
         state->to->started = false;
         more = flush_text(state);
-        state->to->path = state->file->path;
     }
+    state->to->path = state->file->path;
     free(url);
     json_decref(page);
     return more;
@@ -221,6 +222,9 @@ bool rows_read(const input_format *format, const input_file *file, byte_range ro
     row_origin origin = {state.schema.key, state.schema.value, result_get_provenance(opened)->job};
     to->row = format->takes_rows ? &origin : NULL;
     row_visit_fn *visit = format->takes_rows ? pass_row : is_crawl(opened) ? print_page : print_row;
+    if (visit != print_page && rows.start == 0) {
+        announce_file(format, to);
+    }
     bool ok = needs_merge(format, opened)
                   ? visit_merged(opened, visit, &state, why)
                   : result_visit_rows(opened, rows.start, rows.end, visit, &state, why);

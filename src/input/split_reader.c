@@ -188,6 +188,9 @@ static bool read_piece(split_reader *reader, piece *part, failure *why)
         return !part->is_range && !bytes->needs_memory &&
                format_skip_file(reader->format, part->file.path, part->to.request->notes, why);
     }
+    if (part->range.start == 0 && !announce_file(reader->format, &part->to)) {
+        return true;
+    }
     return deliver_head(reader, part, why) && read_range(reader, part, part->range, why) &&
            input_file_check_status(&part->file, bytes->fd, why);
 }

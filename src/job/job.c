@@ -78,6 +78,11 @@ void mr_job_set_state(mr_job *job, void *state, void (*destroy)(void *state))
     job->destroy_state = destroy;
 }
 
+void *mr_job_state(const mr_job *job)
+{
+    return job != NULL ? job->state : NULL;
+}
+
 static bool check_types(mr_job *job, mr_type key, mr_type value)
 {
     return job != NULL &&
@@ -167,6 +172,13 @@ void mr_job_set_head_reader(mr_job *job, mr_head_fn *read)
 {
     if (job != NULL) {
         job->root->read_head = read;
+    }
+}
+
+void mr_job_set_file_hook(mr_job *job, mr_hook_fn *begin)
+{
+    if (job != NULL) {
+        job->file_hook = begin;
     }
 }
 

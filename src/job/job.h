@@ -40,6 +40,7 @@ struct mr_job {
     string_list inputs;
     string_list code_files;
     string_list variables; /* of the environment, on which the rows depend */
+    mr_command_line_fn *command_line_hook;
     void (*setup)(mr_job *job);
     buffer side_inputs; /* of buffer */
     run_record latest_run;
@@ -51,6 +52,7 @@ struct mr_job {
     mr_hook_fn *source;
     mr_row_fn *sink;
     mr_read_fn *read;
+    mr_hook_fn *file_hook;
     mr_head_fn *read_head;
     mr_path_fn *is_whole;
     mr_sharing sharing;

@@ -94,6 +94,7 @@ static bool read_input(const mr_job *job, settings *chosen, failure *why)
     chosen->format.one_file_per_split = job->plans_by_input;
     chosen->format.is_whole = job->is_whole;
     chosen->format.takes_heads = job->read_head != NULL;
+    chosen->format.announces_files = job->file_hook != NULL;
     chosen->format.read = job->read;
     chosen->format.sharing = job->sharing;
     chosen->format.dataset = job->dataset;

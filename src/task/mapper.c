@@ -121,6 +121,16 @@ static bool map_block(void *context, const input_block *block)
 {
     mapper *mapping = context;
     mr_task *task = &mapping->task;
+    if (block->is_announcement) {
+        task->block = block;
+        task->record_offset = 0;
+        mapping->routing.block_place.position = block->position;
+        if (task->job->file_hook != NULL) {
+            task->job->file_hook(task);
+        }
+        task->block = NULL;
+        return task_goes_on(task);
+    }
     if (block->is_head) {
         task->block = block;
         task->job->root->read_head(task, block->bytes, block->offset == 0);
