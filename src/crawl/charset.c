@@ -4,7 +4,6 @@
 #include <utf8proc.h>
 
 #include "base/array.h"
-#include "crawl/charset_label.h"
 #include "input/encoding.h"
 
 #define REPLACEMENT "\xEF\xBF\xBD"
@@ -72,11 +71,11 @@ static bool append_cleaned(mr_bytes text, buffer *out)
 /* glibc loads and unloads its converters under a lock that ThreadSanitizer cannot see. */
 static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 
-static bool open_converter(iconv_t *converter, const char *name)
+static bool open_converter(iconv_t *converter, const char *to, const char *from)
 {
     failure unknown = {0};
     pthread_mutex_lock(&loading);
-    bool ok = converter_open(converter, "UTF-8", name, &unknown);
+    bool ok = converter_open(converter, to, from, &unknown);
     pthread_mutex_unlock(&loading);
     return ok;
 }
@@ -106,7 +105,7 @@ static bool convert(mr_bytes body, const char *name, buffer *out)
         return true;
     }
     iconv_t converter;
-    if (name[0] == '\0' || !open_converter(&converter, name)) {
+    if (name[0] == '\0' || !open_converter(&converter, "UTF-8", name)) {
         return false;
     }
     buffer converted = {0};
@@ -133,20 +132,68 @@ static bool convert(mr_bytes body, const char *name, buffer *out)
     return true;
 }
 
-void charset_decode(mr_bytes body, const char *content_type, bool is_html, buffer *out)
+charset charset_decode(mr_bytes body, const char *content_type, bool is_html, buffer *out)
 {
+    const charset unicode = {"UTF-8"};
     encoding marked = encoding_of_file(body, (encoding){0});
     body = mr_bytes_of(body.data + marked.mark_size, body.size - marked.mark_size);
-    if ((marked.mark_size > 0 && convert(body, marked.name != NULL ? marked.name : "UTF-8", out)) ||
-        convert(body, charset_of_content_type(content_type).name, out) ||
-        (is_html && convert(body, charset_of_markup(body).name, out))) {
-        return;
+    if (marked.mark_size > 0 && convert(body, marked.name != NULL ? marked.name : "UTF-8", out)) {
+        return unicode;
+    }
+    charset declared = charset_of_content_type(content_type);
+    if (convert(body, declared.name, out)) {
+        return declared;
+    }
+    declared = is_html ? charset_of_markup(body) : (charset){""};
+    if (convert(body, declared.name, out)) {
+        return declared;
     }
     size_t start = out->size;
     if (!append_cleaned(body, out)) {
         out->size = start;
-        if (!convert(body, FALLBACK, out)) {
-            append_cleaned(body, out);
+        if (convert(body, FALLBACK, out)) {
+            return (charset){FALLBACK};
+        }
+        append_cleaned(body, out);
+    }
+    return unicode;
+}
+
+mr_bytes charset_encode_query(const charset *page, const char *link, buffer *room)
+{
+    char *in = (char *)link + strcspn(link, "?#");
+    size_t left = strcspn(in, "#");
+    size_t ascii = 0;
+    while (ascii < left && (unsigned char)in[ascii] < 0x80) {
+        ascii++;
+    }
+    iconv_t converter;
+    if (ascii == left || strncmp(page->name, "UTF-", 4) == 0 ||
+        !open_converter(&converter, page->name, "UTF-8")) {
+        return mr_string(link);
+    }
+    buffer_clear(room);
+    buffer_append(room, link, (size_t)(in - link));
+    while (left > 0) {
+        char block[1024];
+        char *end = block;
+        size_t space = sizeof block;
+        bool stuck = iconv(converter, &in, &left, &end, &space) == (size_t)-1 && errno != E2BIG;
+        for (const char *at = block; at < end; at++) { /* ISO-2022-JP spells some letters with # */
+            buffer_append(room, *at == '#' ? "%23" : at, *at == '#' ? 3 : 1);
+        }
+        if (stuck) { /* The encoding lacks this character, which is sent as "&#NUMBER;". */
+            utf8proc_int32_t code = 0;
+            utf8proc_ssize_t size =
+                utf8proc_iterate((utf8proc_uint8_t *)in, (utf8proc_ssize_t)left, &code);
+            size_t skipped = size > 0 ? (size_t)size : 1;
+            append_held_back(converter, room);
+            buffer_printf(room, "%%26%%23%d%%3B", (int)code);
+            in += skipped;
+            left -= skipped;
         }
     }
+    append_held_back(converter, room);
+    close_converter(converter);
+    return buffer_bytes(room);
 }

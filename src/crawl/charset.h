@@ -3,11 +3,15 @@
 #define CRAWL_CHARSET_H
 
 #include "base/buffer.h"
+#include "crawl/charset_label.h"
 
 /* Appends valid UTF-8, with U+FFFD for bytes that mean nothing, a space for each control character
  * but tab and line feed, and line feeds for all line ends. The encoding is the first that is known
  * of: a byte-order mark, that in `content_type`, that in a <meta> of HTML, UTF-8 if the bytes are,
- * and Windows-1252. */
-void charset_decode(mr_bytes body, const char *content_type, bool is_html, buffer *out);
+ * and Windows-1252. Returns it. */
+charset charset_decode(mr_bytes body, const char *content_type, bool is_html, buffer *out);
+
+/* Browsers send a link's query in the encoding of its page. Returns `link`, or bytes in `room`. */
+mr_bytes charset_encode_query(const charset *page, const char *link, buffer *room);
 
 #endif

@@ -16,6 +16,7 @@
 typedef struct page {
     uint32_t status;
     const char *error;
+    charset encoding;
     html_content content;
     buffer links;
 } page;
@@ -36,6 +37,7 @@ static void resolve_links(page *self, const char *url, size_t limit)
     const html_content *content = &self->content;
     buffer base = {0};
     buffer target = {0};
+    buffer encoded = {0};
     if (content->base.size > 0 && url_resolve(url, mr_string(content->base.data), &base)) {
         url = base.data;
     }
@@ -47,7 +49,7 @@ static void resolve_links(page *self, const char *url, size_t limit)
         /* Most links of a long page differ only in their fragments, and resolving is slow. */
         mr_bytes up_to_fragment = mr_bytes_of(href, strcspn(href, "#"));
         if (!add_to_set(written, up_to_fragment, &failed) ||
-            !url_resolve(url, mr_string(href), &target) ||
+            !url_resolve(url, charset_encode_query(&self->encoding, href, &encoded), &target) ||
             !add_to_set(resolved, buffer_bytes(&target), &failed)) {
             continue;
         }
@@ -57,11 +59,12 @@ static void resolve_links(page *self, const char *url, size_t limit)
         }
         buffer_append(&self->links, target.data, target.size + 1);
     }
-    self->links.failed |= failed || base.failed || target.failed;
+    self->links.failed |= failed || base.failed || target.failed || encoded.failed;
     json_decref(written);
     json_decref(resolved);
     buffer_free(&base);
     buffer_free(&target);
+    buffer_free(&encoded);
 }
 
 static body_kind guess_kind(mr_bytes body)
@@ -89,7 +92,7 @@ static bool read_body(page *self, const fetch_reply *reply, const crawl_settings
     bool ok = buffer_check(&self->content.text, why);
     if (kind == BODY_HTML || kind == BODY_XHTML) {
         buffer decoded = {0};
-        charset_decode(body, reply->content_type, true, &decoded);
+        self->encoding = charset_decode(body, reply->content_type, true, &decoded);
         ok = buffer_check(&decoded, why) && html_parse(buffer_bytes(&decoded), kind == BODY_XHTML,
                                                        chosen->timeout, &self->content, why);
         buffer_free(&decoded);
@@ -165,6 +168,7 @@ bool page_digest(const fetch_reply *reply, const crawl_settings *chosen, buffer 
 {
     bool for_robots = reply->request.for_robots;
     page self = {.status = reply->status,
+                 .encoding = {"UTF-8"},
                  .error = for_robots && reply->is_too_large ? "" : reply->error};
     if (reply->status / 100 == 3 && reply->location.size > 0) {
         read_location(&self, reply);

@@ -1,10 +1,12 @@
 """Pages are parsed and decoded as a browser does it."""
 
+import json
 import random
 
 import pytest
 
 from crawl_support import crawl_fixture, host_fixture, linking, reply  # noqa: F401
+from launch import SANITIZED
 
 
 def crawl_pages(host, crawl, pages):
@@ -66,6 +68,17 @@ def test_the_labels_of_encodings_are_those_of_the_web(host, crawl):
         == {**wanted, "wide": "水", "narrow": "水"}
 
 
+def test_a_query_is_in_the_encoding_of_its_page(host, crawl):
+    cases = {"cp1252": ("é?é&#27700;#é", "/%C3%A9?%E9%26%2327700%3B"),
+             "sjis": ("a?水", "/a?%90%85"), "iso-2022-jp": ("a?Ａ", "/a?%1B$B%23A%1B(B"),
+             "utf-16le": ("a?é", "/a?%C3%A9")}
+    rows = crawl_pages(host, crawl, {
+        name: reply(f"<a href='{link}'>".encode(name), Content_Type=f"text/html; charset={name}")
+        for name, (link, _) in cases.items()})
+    assert {name: row["links"] for name, row in rows.items()} \
+        == {name: [url] for name, (_, url) in cases.items()}
+
+
 def test_a_long_page_reads_as_the_sum_of_its_parts(host, crawl):
     parts = [("<p>a<b>b</b><i>c</i> d</p>", "abc d"), ("<pre>e  <b>f</b>  g</pre>", "e  f  g"),
              ("<table><tr><td>h<td><u>i</u>j</table>", "h ij"),
@@ -89,3 +102,14 @@ def test_a_long_page_reads_as_the_sum_of_its_parts(host, crawl):
 def test_hard_markup_is_read_to_its_end(host, crawl, markup):
     row = crawl_pages(host, crawl, {"hard": reply(markup + "<a href=/end>end</a>")})["hard"]
     assert row == {"status": 200, "links": ["/end"], "text": "end"}
+
+
+@pytest.mark.skipif(SANITIZED, reason="sanitizers need memory of their own")
+def test_the_largest_page_takes_a_few_times_its_size(host, millrace):
+    def crawl_one(count):
+        site = host({"/": reply("<p>x" * count)})
+        done = millrace("crawl", site.url, "--delay", 0, "--quiet", prefix=["time", "-f%M"])
+        assert json.loads(done.stdout.split(b"\t")[1]) \
+            == {"status": 200, "links": [], "text": "\n".join("x" * count)}
+        return int(done.stderr)
+    assert crawl_one(2 ** 21) - crawl_one(1) < 6 * 8 * 1024
