@@ -9,7 +9,7 @@ add_library(millrace_jobs STATIC
   kmer.c kmer_reader.c kmer_runs.c kmer_scanner.c
   sort.c sort_encode.c sort_key.c
   stream.c stream_command.c stream_environment.c stream_errors.c stream_keeper.c stream_lines.c
-  stream_process.c stream_scripts.c
+  stream_dependencies.c stream_pipelines.c stream_process.c stream_scripts.c
   wordcount.c)
 target_include_directories(millrace_jobs PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(millrace_jobs PRIVATE PkgConfig::JANSSON PkgConfig::PCRE2 PkgConfig::XXHASH m)

@@ -1,4 +1,5 @@
 /* Runs shell commands as map, combine and reduce, in the manner of Hadoop Streaming. */
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -40,6 +41,27 @@ static const char *split_path(const mr_task *task)
     return mr_split_path(task, &start, &size);
 }
 
+/* A mapper expects a table's header first, and a line end within quotes does not end a record. */
+static bool is_table(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return fnmatch("*.@(csv|tsv|tab|psv)?(.*)", slash != NULL ? slash + 1 : path,
+                   FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+static void warn_of_split_table(mr_task *task)
+{
+    uint64_t start = 0;
+    uint64_t size = 0;
+    const char *path = mr_split_path(task, &start, &size);
+    if (start > 0 && is_table(path)) {
+        mr_warn(task, "stream table",
+                "--split-size cuts %s at line ends, even within quotes, and only its first mapper"
+                " gets its header",
+                path);
+    }
+}
+
 /* A split has one file, but each page of a crawl has a path of its own. NULL on failure. */
 static stream_command *mapper_for(mr_task *task, const char *path)
 {
@@ -78,6 +100,7 @@ static void end_map(mr_task *task)
     if (mr_local(task) == NULL && !state->whole_files) {
         mapper_for(task, split_path(task));
     }
+    warn_of_split_table(task);
     end_command(task);
 }
 
@@ -132,7 +155,7 @@ static char *read_command(mr_job *job, const char *option)
                0) {
         mr_job_fail(job, "out of memory");
         command = NULL;
-    } else {
+    } else if (mr_job_option(job, "checkpoint") != NULL) {
         stream_scripts_declare(job, command);
     }
     return command;
@@ -185,6 +208,9 @@ static void setup(mr_job *job)
     state->whole_files = mr_job_option(job, "whole-files") != NULL;
     if (state->whole_files) {
         mr_job_set_reader(job, read_path, MR_WHOLE_FILES);
+    }
+    if (mr_job_option(job, "split-size") == NULL) {
+        mr_job_keep_files_whole(job, is_table);
     }
     declare_files(job);
     arrange_reducing(job, state);

@@ -10,12 +10,15 @@
 #include "stream_errors.h"
 #include "stream_keeper.h"
 #include "stream_lines.h"
+#include "stream_pipelines.h"
 #include "stream_process.h"
+#include "stream_words.h"
 
 enum {
     PIPE_SIZE = 64 * 1024,
     POLL_MILLISECONDS = 20, /* between looks at mr_should_stop */
-    SHOWN_TEXT = 600        /* of a command, in a message */
+    SHOWN_TEXT = 600,       /* of a command, in a message */
+    SHOWN_WRITER = 150
 };
 
 struct stream_command {
@@ -44,12 +47,13 @@ stream_command *stream_command_start(mr_task *task, const stream_request *reques
 {
     stream_command *command = calloc(1, sizeof *command);
     char **environment = stream_environment_new(task, request->path);
-    bool ok = command != NULL && environment != NULL;
+    char *script = stream_pipelines_watch(request->text);
+    bool ok = command != NULL && environment != NULL && script != NULL;
     if (ok) {
         command->task = task;
         command->role = command->output.role = request->role;
         command->text = request->text;
-        ok = stream_process_start(&command->process, request->text, request->argument, environment);
+        ok = stream_process_start(&command->process, script, request->argument, environment);
         if (!ok) {
             fail_call(command, "start", errno);
         }
@@ -57,6 +61,7 @@ stream_command *stream_command_start(mr_task *task, const stream_request *reques
         mr_fail(task, "out of memory");
     }
     stream_environment_free(environment);
+    free(script);
     if (!ok) {
         free(command);
         return NULL;
@@ -85,10 +90,19 @@ static bool receive(stream_command *command, stream_channel channel)
     return size > 0;
 }
 
-static void fail_by_status(stream_command *command, int status, const char *errors)
+static void fail_by_status(stream_command *command, const stream_ending *told, const char *errors)
 {
-    char ending[96];
-    if (WIFSIGNALED(status)) {
+    char ending[256];
+    int status = told->wait_status;
+    if (told->writer_status != 0) {
+        const char *writer = command->text + strnlen(command->text, (size_t)told->writer_offset);
+        int size = (int)(shell_skip_to(writer, "|") - writer);
+        while (size > 0 && writer[size - 1] == ' ') {
+            size--;
+        }
+        snprintf(ending, sizeof ending, "failed within a pipeline: `%.*s` exited with status %d",
+                 size < SHOWN_WRITER ? size : SHOWN_WRITER, writer, told->writer_status);
+    } else if (WIFSIGNALED(status)) {
         snprintf(ending, sizeof ending, "was killed by signal %d (%s)", WTERMSIG(status),
                  strsignal(WTERMSIG(status)));
     } else {
@@ -107,8 +121,8 @@ static void judge(stream_command *command, const stream_ending *ending)
         fail_call(command, "start", ending->start_error);
         return;
     }
-    if (ending->wait_status != 0) {
-        fail_by_status(command, ending->wait_status, errors);
+    if (ending->wait_status != 0 || ending->writer_status != 0) {
+        fail_by_status(command, ending, errors);
         return;
     }
     stream_lines_finish(&command->output, task);

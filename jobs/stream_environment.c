@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "stream_words.h"
+
 /* With these, an MPI program among the commands would take itself for one of our ranks. */
 static const char *const LAUNCHER_PREFIXES[] = {"OMPI_",
                                                 "ORTE_",
@@ -22,6 +24,13 @@ static const char *const LAUNCHER_PREFIXES[] = {"OMPI_",
                                                 "SLURM_SRUN_COMM_",
                                                 "SLURM_TASK_PID=",
                                                 NULL};
+
+/* mpirun adds to the two search paths. An element of a job array keeps its number. */
+#define VARY_BY_LAUNCH                                                                             \
+    "@(SLURM!(_ARRAY_TASK_ID)|PBS_!(ARRAY*)|LSB_!(JOBINDEX)|"                                      \
+    "@(SRUN|LSF|FLUX|PALS|OPAL|HWLOC|UCX|SSH|XDG|DBUS|TMUX|MPI)_*|*_VISIBLE_DEVICES|"              \
+    "GPU_DEVICE_ORDINAL|OMP_NUM_THREADS|JOB_ID|HOST?(NAME)|TMP?(DIR)|TEMP|?(LD_LIBRARY_)PATH|"     \
+    "?(OLD)PWD|SHLVL|_|TERM|DISPLAY|LINES|COLUMNS|KRB5CCNAME)"
 
 typedef struct hadoop_variable {
     const char *names[2]; /* since Hadoop 2, and before */
@@ -42,6 +51,11 @@ static bool is_passed_on(const char *entry, const hadoop_variable *own, size_t o
         }
     }
     return true;
+}
+
+bool stream_environment_varies_by_launch(const char *name)
+{
+    return word_matches(VARY_BY_LAUNCH, name) || !is_passed_on(name, NULL, 0);
 }
 
 static char **join_with_inherited(const hadoop_variable *own, size_t own_count)

@@ -16,7 +16,8 @@
 #include <unistd.h>
 
 enum {
-    CANNOT_RUN = 127 /* as a shell says it */
+    CANNOT_RUN = 127, /* as a shell says it */
+    STATUSES = 256
 };
 
 /* The next name in a folder of /proc that is a number, or -1. */
@@ -150,6 +151,31 @@ static pid_t start_command(char **command)
     return child;
 }
 
+int stream_keeper_check_writer(char **arguments)
+{
+    /* The reader cannot have seen the end of its input, since we still hold the pipe. */
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    if (poll(&output, 1, 0) == 1 && (output.revents & POLLERR) != 0) {
+        _exit(EXIT_SUCCESS);
+    }
+    long status = strtol(arguments[1], NULL, 10);
+    long offset = strtol(arguments[2], NULL, 10);
+    union sigval value = {.sival_int = (int)(offset * STATUSES + status)};
+    _exit(sigqueue((pid_t)strtol(arguments[0], NULL, 10), SIGRTMIN, value) != 0);
+}
+
+static void note_failed_writer(stream_ending *ending)
+{
+    sigset_t report;
+    sigemptyset(&report);
+    sigaddset(&report, SIGRTMIN);
+    siginfo_t sent;
+    if (sigtimedwait(&report, &sent, &(struct timespec){0}) > 0 && sent.si_code == SI_QUEUE) {
+        ending->writer_status = sent.si_value.sival_int % STATUSES;
+        ending->writer_offset = sent.si_value.sival_int / STATUSES;
+    }
+}
+
 int stream_keeper_main(int argc, char **argv)
 {
     errno = EINVAL;
@@ -159,6 +185,7 @@ int stream_keeper_main(int argc, char **argv)
         close(fd);
     }
     bool wanted = command < 0 || wait_for_command(command, &ending.wait_status);
+    note_failed_writer(&ending);
     ending.left_running = has_children();
     end_descendants();
     if (wanted) {

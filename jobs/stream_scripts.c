@@ -1,6 +1,5 @@
 #include "stream_scripts.h"
 
-#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,18 +7,11 @@
 #include <unistd.h>
 #include <wordexp.h>
 
-#define BLANKS " \t"
-#define SEPARATORS "|&;()`\n" /* a new command follows each */
-#define WORD_ENDS BLANKS SEPARATORS "<>"
+#include "stream_dependencies.h"
+#include "stream_words.h"
 
-#define SCRIPT_NAMES "*.@(py|pyz|sh|bash|awk|sed|pl|rb|[Rr]|jl|lua|js|php|tcl|jq|jar)"
 #define INTERPRETERS "?(*/)@(python*|pypy*|?(ba|da|k|z)sh|perl|ruby|Rscript|julia|lua*|node|php)"
 #define TAKE_SCRIPT_BY_F "?(*/)@(?([gmn])awk|sed|jq)"
-
-static bool matches(const char *pattern, const char *word)
-{
-    return fnmatch(pattern, word, FNM_EXTMATCH) == 0;
-}
 
 static bool is_file(const char *path, int permissions)
 {
@@ -53,26 +45,11 @@ static bool find_on_path(const char *name, char found[PATH_MAX])
     return false;
 }
 
-static const char *end_of_word(const char *at)
-{
-    for (char quote = '\0'; *at != '\0' && (quote != '\0' || strchr(WORD_ENDS, *at) == NULL);
-         at++) {
-        if (*at == '\\' && quote != '\'' && at[1] != '\0') {
-            at++;
-        } else if (*at == quote) {
-            quote = '\0';
-        } else if (quote == '\0' && (*at == '\'' || *at == '"')) {
-            quote = *at;
-        }
-    }
-    return at;
-}
-
 /* Takes out quotes, and fills in ~ and plain variables. Anything fancier gives "". */
 static void expand(const char *start, const char *end, char word[PATH_MAX])
 {
     bool is_plain = snprintf(word, PATH_MAX, "%.*s", (int)(end - start), start) < PATH_MAX &&
-                    strpbrk(word, "(`*?[") == NULL && !matches("*${*=*", word);
+                    strpbrk(word, "(`*?[") == NULL && !word_matches("*${*=*", word);
     wordexp_t words;
     bool expanded = is_plain && wordexp(word, &words, WRDE_NOCMD) == 0;
     snprintf(word, PATH_MAX, "%s", expanded && words.we_wordc == 1 ? words.we_wordv[0] : "");
@@ -89,7 +66,7 @@ typedef struct context {
     bool f_names_script;
 } context;
 
-static context consider(mr_job *job, const char *word, context here)
+static context consider(stream_dependencies *all, const char *word, context here)
 {
     if (here.is_written) {
         here.is_written = false;
@@ -98,42 +75,49 @@ static context consider(mr_job *job, const char *word, context here)
     char found[PATH_MAX];
     if (here.is_program && strchr(word, '/') == NULL && find_on_path(word, found)) {
         if (has_shebang(found)) {
-            mr_job_depend_on(job, found);
+            stream_dependencies_add(all, found);
         }
-    } else if (is_file(word, R_OK) && (here.is_program || here.is_script ||
-                                       matches(SCRIPT_NAMES, word) || has_shebang(word))) {
-        mr_job_depend_on(job, word);
+    } else if (is_file(word, R_OK) &&
+               (here.is_program || here.is_script || word_matches(STREAM_SCRIPT_NAMES, word) ||
+                has_shebang(word))) {
+        stream_dependencies_add(all, word);
     }
     return (context){
-        .is_program = here.is_program && matches("@(*=*|env|exec|nice|time)", word),
-        .is_script = matches(INTERPRETERS, word) || (here.is_script && word[0] == '-') ||
+        .is_program = here.is_program && word_matches("@(*=*|env|exec|nice|time)", word),
+        .is_script = word_matches(INTERPRETERS, word) || (here.is_script && word[0] == '-') ||
                      (here.f_names_script && strcmp(word, "-f") == 0),
-        .f_names_script = here.f_names_script || matches(TAKE_SCRIPT_BY_F, word),
+        .f_names_script = here.f_names_script || word_matches(TAKE_SCRIPT_BY_F, word),
     };
 }
 
 void stream_scripts_declare(mr_job *job, const char *command)
 {
+    stream_dependencies all = {.job = job};
     context here = {.is_program = true};
     for (const char *at = command; *at != '\0';) {
-        const char *end = end_of_word(at);
+        /* The commands within a substitution count too. */
+        at += strncmp(at, "$(", 2) == 0;
+        const char *end = shell_skip_to(at, SHELL_WORD_ENDS "`");
+        const char *inner = memmem(at, (size_t)(end - at), "$(", 2);
+        end = inner != NULL && inner > at && inner[-1] == '=' ? inner : end;
         if (end > at) {
             char word[PATH_MAX];
             expand(at, end, word);
-            here = consider(job, word, here);
-        } else if (strchr(SEPARATORS, *end++) != NULL) {
+            here = consider(&all, word, here);
+        } else if (strchr(SHELL_SEPARATORS "`", *end++) != NULL) {
             here = (context){.is_program = true};
         } else {
             here.is_written |= *at == '>';
         }
         at = end;
     }
+    stream_dependencies_declare(&all, command);
 }
 
 bool stream_scripts_needs_folder(const char *command)
 {
     char name[NAME_MAX + 1];
     char found[PATH_MAX];
-    snprintf(name, sizeof name, "%.*s", (int)strcspn(command, WORD_ENDS), command);
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(command, SHELL_WORD_ENDS), command);
     return strchr(name, '/') == NULL && is_file(name, X_OK) && !find_on_path(name, found);
 }

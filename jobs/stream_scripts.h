@@ -4,7 +4,8 @@
 
 #include <millrace/program.h>
 
-/* Makes the job depend on each. Other files are left out, since a command may write to them. */
+/* Makes the job depend on each, and on what they name. Other files are left out, since a command
+ * may write to them. */
 void stream_scripts_declare(mr_job *job, const char *command);
 
 /* Whether the command starts with the bare name of a program that is in the working folder and not

@@ -100,6 +100,9 @@ int main(int argc, char **argv)
     if (argc > 0 && strcmp(argv[0], STREAM_KEEPER_NAME) == 0) {
         return stream_keeper_main(argc, argv);
     }
+    if (argc == 5 && strcmp(argv[1], STREAM_CHECK_WRITER) == 0) {
+        return stream_keeper_check_writer(argv + 2);
+    }
     signal(SIGXFSZ, SIG_IGN); /* so that ulimit -f fails a write, which names its file */
     result_skip_exit_cleanup();
     if (argc < 2) {
