@@ -103,7 +103,9 @@ static void setup(mr_job *job)
     graph_buffers *buffers = calloc(1, sizeof *buffers);
     if (buffers == NULL) {
         mr_job_fail(job, "out of memory");
+        return;
     }
+    buffers->options = graph_read_options(job, false);
     mr_job_set_state(job, buffers, graph_buffers_free);
 }
 
@@ -111,8 +113,8 @@ mr_job *components_job(void)
 {
     mr_job *job = mr_job_new("components");
     mr_job_set_help(job,
-                    "Give each node the smallest name in its connected component: from lines of"
-                    " FROM TO, or a crawl.",
+                    "Give each node the smallest name in its connected component: from an edge"
+                    " list, a Matrix Market file or a crawl.",
                     "mpirun -np 4 millrace components edges.txt -o components.h5");
     mr_job_set_setup(job, setup);
 

@@ -4,12 +4,15 @@
 
 #include <millrace/millrace.h>
 
+#include "graph_layout.h"
 #include "workspace.h"
 
 /* The state of a graph job begins with this. */
 typedef struct graph_buffers {
     workspace key;
     workspace kept; /* for what a reduce must remember from one value to the next */
+    graph_options options;
+    graph_layout layout; /* of the file that map is reading */
 } graph_buffers;
 
 void graph_buffers_free(void *state);

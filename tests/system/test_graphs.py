@@ -78,7 +78,7 @@ def test_components_of_small_random_graphs(millrace, seed):
 def test_a_graph_may_be_empty_but_not_malformed(millrace, job):
     Path("edges").write_text("# nothing\n")
     assert millrace(job, "edges").stdout == b""
-    Path("edges").write_text("1 2\n3,4\n")
+    Path("edges").write_text("1 2\n2 3\n3,4\n")
     assert 'edges: the line "3,4" is not two names' in millrace(job, "edges", status=2).stderr
 
 

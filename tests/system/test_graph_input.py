@@ -1,0 +1,150 @@
+"""The files that pagerank and components read: edge lists as people save them, and matrices."""
+
+import gzip
+import random
+from pathlib import Path
+
+import networkx
+import numpy
+import pytest
+import scipy.io
+import scipy.sparse
+
+from results import read_rows
+
+NUMBERS = [("1", "2"), ("2", "3"), ("4", "2")]
+CITIES = [("New York", "Boston"), ("Boston", "Salt Lake City"), ("Reno", "Boston")]
+BANNER = "%%MatrixMarket matrix coordinate "
+
+
+def check_ranks(rows, graph):
+    expected = networkx.pagerank(graph, tol=1e-15, max_iter=1000)
+    ranks = {node.decode(): float(rank) for node, rank in rows}
+    assert ranks == pytest.approx({str(node): rank for node, rank in expected.items()}, abs=1e-8)
+
+
+def printed(done):
+    return [line.split(b"\t") for line in done.stdout.splitlines()]
+
+
+@pytest.mark.parametrize("edges, top, line, options", [
+    (CITIES, "", "{}\t{}", []),
+    (CITIES, "src\tdst\n", "{}\t{}", []),
+    (CITIES, "Our routes\n\nFrom;To\n", "{} ; {}\n;", []),
+    (CITIES, "id,Target,Source\n", "x,{1},{0}", []),
+    (CITIES, "node_1,node_2\n", "{},{}", []),
+    (CITIES, "", "{}|{}", []),
+    (CITIES, "here,there\n", "{1},{0}", ["--from", "there", "--to", "here"]),
+    (NUMBERS, "", "{}, {}", []),
+    (NUMBERS, "", "{},{},2020-01-01 10:00", []),
+    (NUMBERS, "", "{} {} 2020-01-01 10:00", []),
+    (NUMBERS, "", "\t{}\t\t{} ", []),
+    (NUMBERS, "", "{} {} {{}}", []),
+    (NUMBERS, "Edge list\nFromNodeId ToNodeId\n", "{}  {} # why", []),
+    (NUMBERS, "", "src,dst\n{},{}", []),
+    (NUMBERS, "", "{} -> {}", ["--from", 1, "--to", 3]),
+    ([("node1", "node2"), ("node3", "node4")], "", "{} {}", []),
+    ([("source", "target"), ("a", "source")], "", "{} {}", []),
+    ([("from", "to"), ("a", "b")], "", "{} {}", ["--no-header"]),
+    ([("/a,b", "/c"), ("/c", "/d"), ("/d", "/e")], "", "{} {}", []),
+])
+def test_edge_lists(millrace, edges, top, line, options):
+    Path("edges").write_text(top + "".join(line.format(*edge) + "\n" for edge in edges))
+    done = millrace("pagerank", "edges", "--quiet", *options)
+    check_ranks(printed(done), networkx.DiGraph(edges))
+    assert done.stderr == ""
+
+
+def test_a_word_among_numbers_is_reported(millrace):
+    Path("edges").write_text("1,2\n2,NaN\n")
+    assert '"NaN" is read as one more node' in millrace("components", "edges").stderr
+
+
+def test_a_guessed_header_is_reported(millrace):
+    Path("edges").write_text("u v\n1 2\n")
+    done = millrace("components", "edges")
+    assert done.stdout == b"1\t1\n2\t1\n" and '"u v" is taken for a header' in done.stderr
+
+
+@pytest.mark.parametrize("top, options", [
+    ("# Undirected graph: a.txt\n", []), ("% sym unweighted\n", []), ("", ["--undirected"])])
+def test_undirected(millrace, top, options):
+    Path("edges").write_text(top + "1\t2\n2\t3\n3\t3\n2\t1\n")
+    check_ranks(printed(millrace("pagerank", "edges", *options)),
+                networkx.Graph([(1, 2), (2, 3), (3, 3)]))
+
+
+@pytest.mark.parametrize("separator", [" ", ",", "\t"])
+def test_weights_count_on_request(millrace, separator):
+    edges = [(1, 2, 0.5), (1, 3, 4), (1, 2, 1), (3, 1, 1), (2, 1, 0)]
+    Path("edges").write_text("".join(separator.join(map(str, edge)) + "\n" for edge in edges))
+    done = millrace("pagerank", "edges")
+    assert "name it with --weight" in done.stderr
+    check_ranks(printed(done), networkx.DiGraph([edge[:2] for edge in edges]))
+    graph = networkx.MultiDiGraph()
+    graph.add_weighted_edges_from(edges)
+    check_ranks(printed(millrace("pagerank", "edges", "--weight", 3)), graph)
+
+
+@pytest.mark.parametrize("encoding, ranks", [("utf-8", 3), ("utf-16", None)])
+def test_every_split_is_read_as_the_head_says(millrace, encoding, ranks):
+    draw = random.Random(1)
+    edges = [(f"town {draw.randrange(40)}", f"town {draw.randrange(900)}") for _ in range(900)]
+    lines = "".join(f"{'-' * 900},{b},{a}\r\n" for a, b in edges)
+    Path("edges").write_text(f"# Undirected graph\nnote,to,from\n{lines}", encoding)
+    millrace("pagerank", "edges", "--split-size=1K", "-o", "out", ranks=ranks)
+    check_ranks(read_rows("out"), networkx.Graph(edges))
+
+
+@pytest.mark.parametrize("field, symmetry, ranks, name", [
+    ("real", "general", 3, "m.mtx"), ("integer", "symmetric", None, "m"),
+    ("pattern", "symmetric", None, "m.mtx.gz")])
+def test_matrices_agree_with_scipy(millrace, field, symmetry, ranks, name):
+    matrix = scipy.sparse.random(400, 400, 0.2 if field == "real" else 0.002, random_state=1)
+    matrix = (matrix * 9).ceil() if field == "integer" else matrix
+    matrix = (matrix + matrix.T if symmetry == "symmetric" else matrix).tocoo()
+    matrix.resize(405, 405)
+    scipy.io.mmwrite("saved.mtx", matrix.astype(int) if field == "integer" else matrix,
+                     field=field, symmetry=symmetry)
+    text = Path("saved.mtx").read_bytes()
+    Path(name).write_bytes(gzip.compress(text) if name.endswith("gz") else text)
+    graph = networkx.from_scipy_sparse_array(scipy.io.mmread("saved.mtx"),
+                                             create_using=networkx.DiGraph)
+    graph = networkx.relabel_nodes(graph, dict(enumerate(numpy.arange(1, 406).astype(str))))
+    millrace("pagerank", name, "--split-size=256K", "-o", "out", ranks=ranks)
+    check_ranks(read_rows("out"), graph)
+    assert printed(millrace("components", name)) == sorted(
+        [node.encode(), min(part).encode()]
+        for part in networkx.weakly_connected_components(graph) for node in part)
+    Path("cut").write_bytes(b"".join(text.splitlines(True)[:-2]))
+    assert "cut has 2 fewer entries" in millrace("components", "cut", "--split-size=256K",
+                                                 status=2).stderr
+
+
+@pytest.mark.parametrize("text, told", [
+    ("%%MatrixMarket matrix array real general\n1 1\n1\n", "matrix array real"),
+    (BANNER + "complex hermitian\n1 1 1\n1 1 1 0\n", "complex hermitian"),
+    (BANNER + "real skew-symmetric\n2 2 1\n2 1 1\n", "skew-symmetric"),
+    (BANNER + "real general\n2 3 1\n2 1 1\n", "not a square"),
+    (BANNER + "real general\n2 2 1\n2 1 -1\n", "negative"),
+    (BANNER + "real general\n2 2 1\n2 1\n", "lacks a column"),
+    (BANNER + "pattern general\n2 2 1\n0 1\n", "outside the matrix"),
+    (BANNER + "pattern general\n2 2 1\n1 2\n2 1\n", "1 more entries"),
+    (BANNER + "pattern general\n", "ROWS COLUMNS ENTRIES"),
+    ('"a","b"\n', "quoted"), ('a b\n"New York" Boston\n', "quot"), ('a,b,"c\nd,e"\n', "quoted"),
+    ("New York Boston\nBoston Reno\n", "Names with spaces"),
+    ("1 2 3 4\n2 1\n", "adjacency"), ("a -> b\n", "arrow"),
+    ('<?xml version="1.0"?>\n<graphml>\n', "GraphML"), ("graph [\n node [\n", "GML"),
+    ('Creator "me"\ngraph\n[\n', "GML"), ("*Vertices 2\n1 a\n", "Pajek"),
+    ("// mine\ndigraph G {\na -> b\n}\n", "DOT"), ("graph {\na -- b\n}\n", "DOT"),
+    ("c a road map\np sp 2 1\na 1 2 7\n", "DIMACS"), ('{"nodes": [1, 2]}\n', "JSON"),
+    ("1,2.0\n2,3.0\n", "2.0"), ("src,dst\n-,-\n1,2\n", "dashes"),
+    ("1\t2\t9\n2\t3\t9\n3\t4\t9\n4\t5\t9\n\t2\t9\n", "not two names"),
+    ("src\tdst\tw\n\ta\t1\n\tb\t1\n", "not two names"),
+    ("a,b\nWashington, DC,Boston\n", "more fields"),
+    pytest.param("a b\n" * 300 + "New York Boston\n", "more fields", id="past the sample"),
+    ("% bip unweighted\n1 1\n", "bipartite"),
+])
+def test_what_cannot_be_read_is_refused(millrace, text, told):
+    Path("edges").write_text(text)
+    assert told in millrace("pagerank", "edges", status=2).stderr
