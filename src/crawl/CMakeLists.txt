@@ -3,13 +3,13 @@ add_library(millrace_robots STATIC percent.c robots.c)
 target_link_libraries(millrace_robots PUBLIC millrace_internal)
 
 set(MILLRACE_CRAWL AUTO CACHE STRING
-  "Build millrace crawl, which needs libcurl and Gumbo: ON, OFF or AUTO")
+  "Build millrace crawl, which needs libcurl, Gumbo and LMDB: ON, OFF or AUTO")
 if(NOT MILLRACE_CRAWL)
   return()
 endif()
-pkg_check_modules(CRAWL_NEEDS IMPORTED_TARGET GLOBAL libcurl>=7.81 gumbo jansson>=2.14)
+pkg_check_modules(CRAWL_NEEDS IMPORTED_TARGET GLOBAL libcurl>=7.81 gumbo lmdb jansson>=2.14)
 if(NOT CRAWL_NEEDS_FOUND)
-  set(needs "libcurl 7.81, Gumbo and Jansson 2.14")
+  set(needs "libcurl 7.81, Gumbo, LMDB and Jansson 2.14")
   if(NOT MILLRACE_CRAWL STREQUAL "AUTO")
     message(FATAL_ERROR "millrace crawl needs ${needs}. Install them, or set MILLRACE_CRAWL=OFF.")
   endif()
@@ -19,7 +19,7 @@ endif()
 
 add_library(millrace_crawl STATIC
   address.c charset.c charset_label.c crawl.c fetcher.c frontier.c html.c html_tree.c leader.c
-  page.c paged.c pile.c pool.c runner.c scope.c settings.c site.c trail.c url.c visited.c)
+  page.c pile.c pool.c runner.c scope.c settings.c site.c trail.c url.c visited.c)
 target_compile_definitions(millrace_crawl PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(millrace_crawl
   PUBLIC millrace_robots PRIVATE PkgConfig::CRAWL_NEEDS PkgConfig::UTF8PROC Threads::Threads)

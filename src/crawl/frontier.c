@@ -45,8 +45,7 @@ void frontier_free(frontier *self)
 
 static const char *load_url(frontier *self, uint64_t number)
 {
-    visited *urls = &self->path.urls;
-    return visited_load(urls, visited_get(urls, number).url, &self->url).data;
+    return visited_load_url(&self->path.urls, number, &self->url);
 }
 
 /* A seed that leads nowhere would otherwise make an empty crawl without a word. */

@@ -80,7 +80,7 @@ static void follow_links(trail *self, uint64_t number)
     }
     /* With no limit all depths stay 0, so that no page's links are followed twice. */
     uint32_t depth = from.depth + (max_depth >= 0 && !from.is_redirect);
-    reach_all(self, visited_load(&self->urls, from.links, &self->links), depth,
+    reach_all(self, visited_load_links(&self->urls, number, &self->links), depth,
               from.is_redirect ? (uint8_t)(from.redirects + 1) : 0);
 }
 
@@ -155,7 +155,7 @@ void trail_finish(trail *self, uint64_t number, const page_report *report)
     visit done = visited_get(&self->urls, number);
     done.state = VISIT_DONE;
     if (report != NULL) {
-        done.links = visited_store(&self->urls, report->links);
+        visited_set_links(&self->urls, number, report->links);
         done.is_redirect = page_is_redirect(report);
     }
     visited_set(&self->urls, number, &done);

@@ -1,147 +1,198 @@
 #include "crawl/visited.h"
 
+#include <endian.h>
+#include <lmdb.h>
+#include <stdio.h>
+
+#include "base/array.h"
 #include "base/hash.h"
-#include "base/random.h"
+#include "base/quantity.h"
+#include "sort/scratch.h"
 
-enum {
-    FIRST_SLOT_COUNT = 1024,
-    /* Four arrays, and a second table while the first grows. */
-    MEMORY_SHARES = 5
-};
+/* What one access may make resident. The kernel maps 64 KiB around a page that is read. */
+#define RANDOM_ACCESS_COST (64 * KIB)
+#define NEARBY_ACCESS_COST (4 * KIB)
 
-typedef struct slot {
-    uint64_t hash;
-    uint64_t after_number; /* 0 if it is free */
-} slot;
+/* A key is one of these, and a number. */
+typedef enum table {
+    TABLE_NUMBERS, /* by a URL's hash, since LMDB's keys are shorter than URLs may be */
+    TABLE_URLS,
+    TABLE_LINKS,
+    TABLE_VISITS,
+    TABLE_NODES
+} table;
 
 typedef struct node {
-    uint64_t next; /* first, so that it can be written alone */
+    uint64_t next;
     uint64_t number;
 } node;
 
+static bool check(visited *self, int code)
+{
+    return code == 0 || fail(self->why, "cannot use a scratch file in %s (see --scratch): %s",
+                             self->folder, mdb_strerror(code));
+}
+
+/* Committing frees the changed pages, and mapping the file anew lets go of those that were read. */
+static bool begin_transaction(visited *self, size_t extra)
+{
+    int code = self->txn != NULL ? mdb_txn_commit(self->txn) : 0;
+    self->txn = NULL;
+    self->memory_used = 0;
+    MDB_envinfo info;
+    MDB_stat stat;
+    return check(self, code) && check(self, mdb_env_info(self->env, &info)) &&
+           check(self, mdb_env_stat(self->env, &stat)) &&
+           check(self, mdb_env_set_mapsize(self->env, (info.me_last_pgno + 1) * stat.ms_psize +
+                                                          self->memory + extra + MIB)) &&
+           check(self, mdb_txn_begin(self->env, NULL, 0, &self->txn));
+}
+
+static bool prepare_access(visited *self, bool is_nearby, size_t size)
+{
+    bool ok = !failure_is_set(self->why) &&
+              (self->memory_used + size <= self->memory || begin_transaction(self, size));
+    self->memory_used += (is_nearby ? NEARBY_ACCESS_COST : RANDOM_ACCESS_COST) + size;
+    return ok;
+}
+
+/* Most accesses are to the end of a table, whose pages are in memory already. */
+static bool is_newest(const visited *self, table which, uint64_t number)
+{
+    return which != TABLE_NUMBERS &&
+           number + 1 >= (which == TABLE_NODES ? self->node_count : self->count);
+}
+
+/* Valid until the next access; "no value" if there is none. */
+static mr_bytes get(visited *self, table which, uint64_t number)
+{
+    uint64_t key[] = {which, htobe64(number)};
+    MDB_val value = {0};
+    int code = prepare_access(self, is_newest(self, which, number), 0)
+                   ? mdb_get(self->txn, self->dbi, &(MDB_val){sizeof key, key}, &value)
+                   : MDB_NOTFOUND;
+    self->memory_used += value.mv_size;
+    return code != MDB_NOTFOUND && check(self, code) ? mr_bytes_of(value.mv_data, value.mv_size)
+                                                     : mr_no_value();
+}
+
+/* Leaves `record` alone if there is none. */
+static bool get_record(visited *self, table which, uint64_t number, void *record, size_t size)
+{
+    mr_bytes value = get(self, which, number);
+    if (value.size == size) {
+        memcpy(record, value.data, size);
+    }
+    return value.size == size;
+}
+
+static void put(visited *self, table which, uint64_t number, const void *data, size_t size)
+{
+    uint64_t key[] = {which, htobe64(number)};
+    if (prepare_access(self, is_newest(self, which, number), size)) {
+        check(self, mdb_put(self->txn, self->dbi, &(MDB_val){sizeof key, key},
+                            &(MDB_val){size, (void *)data}, 0));
+    }
+}
+
 bool visited_open(visited *self, size_t memory, const char *folder, failure *why)
 {
-    *self = (visited){.slot_count = FIRST_SLOT_COUNT, .memory = memory / MEMORY_SHARES, .why = why};
-    bool ok = paged_open(&self->visits, self->memory, folder, why) &&
-              paged_open(&self->texts, self->memory, folder, why) &&
-              paged_open(&self->nodes, self->memory, folder, why) &&
-              paged_open(&self->slots, self->memory, folder, why);
-    self->nodes.size = sizeof(node); /* offset 0 means none */
+    *self = (visited){.memory = min_u64(memory, 256 * MIB), .folder = folder, .why = why};
+    scratch file = scratch_in(folder);
+    bool ok = scratch_open(&file, why) && check(self, mdb_env_create(&self->env));
+    char path[32]; /* LMDB needs a path, and the file has no other. */
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file.fd);
+    ok = ok &&
+         check(self, mdb_env_open(self->env, path,
+                                  MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOSYNC | MDB_NORDAHEAD, 0600)) &&
+         begin_transaction(self, 0) && check(self, mdb_dbi_open(self->txn, NULL, 0, &self->dbi));
+    scratch_close(&file);
     return ok;
 }
 
 void visited_close(visited *self)
 {
-    paged_close(&self->visits);
-    paged_close(&self->texts);
-    paged_close(&self->nodes);
-    paged_close(&self->slots);
-    buffer_free(&self->compared);
-}
-
-static slot read_slot(paged *slots, uint64_t index)
-{
-    slot found;
-    paged_read(slots, index * sizeof found, &found, sizeof found);
-    return found;
-}
-
-/* A slot follows from the hash's high bits, so this reads and writes both tables in order. */
-static void grow(visited *self)
-{
-    paged larger;
-    uint64_t count = 2 * self->slot_count;
-    paged_open(&larger, self->memory, self->slots.file.folder, self->why);
-    for (uint64_t i = 0; i < self->slot_count; i++) {
-        slot moved = read_slot(&self->slots, i);
-        if (moved.after_number == 0) {
-            continue;
-        }
-        uint64_t index = scale_below(moved.hash, count);
-        while (read_slot(&larger, index).after_number != 0) {
-            index = (index + 1) % count;
-        }
-        paged_write(&larger, index * sizeof moved, &moved, sizeof moved);
-    }
-    paged_close(&self->slots);
-    self->slots = larger;
-    self->slot_count = count;
+    mdb_txn_abort(self->txn);
+    mdb_env_close(self->env);
 }
 
 bool visited_add(visited *self, mr_bytes url, uint64_t *number)
 {
     uint64_t hash = hash_bytes(url, 0);
-    uint64_t index = scale_below(hash, self->slot_count);
-    for (slot taken; (taken = read_slot(&self->slots, index)).after_number != 0;) {
-        *number = taken.after_number - 1;
-        if (taken.hash == hash &&
-            mr_equal(url, visited_load(self, visited_get(self, *number).url, &self->compared))) {
+    for (; get_record(self, TABLE_NUMBERS, hash, number, sizeof *number); hash++) {
+        if (mr_equal(url, get(self, TABLE_URLS, *number))) {
             return false;
         }
-        index = (index + 1) % self->slot_count;
     }
     *number = self->count++;
-    paged_write(&self->slots, index * sizeof(slot), &(slot){hash, self->count}, sizeof(slot));
-    visited_set(self, *number, &(visit){.url = visited_store(self, url)});
-    if (2 * self->count > self->slot_count) {
-        grow(self);
-    }
+    put(self, TABLE_NUMBERS, hash, number, sizeof *number);
+    put(self, TABLE_URLS, *number, url.data, url.size);
     return true;
 }
 
 visit visited_get(visited *self, uint64_t number)
 {
-    visit found;
-    paged_read(&self->visits, number * sizeof found, &found, sizeof found);
+    visit found = {0};
+    get_record(self, TABLE_VISITS, number, &found, sizeof found);
     return found;
 }
 
 void visited_set(visited *self, uint64_t number, const visit *changed)
 {
-    paged_write(&self->visits, number * sizeof *changed, changed, sizeof *changed);
+    put(self, TABLE_VISITS, number, changed, sizeof *changed);
 }
 
-stored_text visited_store(visited *self, mr_bytes text)
+static mr_bytes load(visited *self, table which, uint64_t number, buffer *out)
 {
-    return (stored_text){paged_append(&self->texts, text.data, text.size), text.size};
-}
-
-mr_bytes visited_load(visited *self, stored_text text, buffer *out)
-{
+    mr_bytes value = get(self, which, number);
     buffer_clear(out);
-    char *room = buffer_reserve(out, text.size + 1);
-    if (room == NULL) {
-        fail_memory(self->why);
-        return mr_string("");
+    buffer_append(out, value.data, value.size);
+    buffer_append(out, "", 1);
+    return buffer_check(out, self->why) ? mr_bytes_of(out->data, value.size) : mr_string("");
+}
+
+const char *visited_load_url(visited *self, uint64_t number, buffer *out)
+{
+    return load(self, TABLE_URLS, number, out).data;
+}
+
+mr_bytes visited_load_links(visited *self, uint64_t number, buffer *out)
+{
+    return load(self, TABLE_LINKS, number, out);
+}
+
+void visited_set_links(visited *self, uint64_t number, mr_bytes links)
+{
+    if (links.size > 0) {
+        put(self, TABLE_LINKS, number, links.data, links.size);
     }
-    paged_read(&self->texts, text.offset, room, text.size);
-    room[text.size] = '\0';
-    out->size = failure_is_set(self->why) ? 0 : text.size;
-    return buffer_bytes(out);
 }
 
 void visited_push_front(visited *self, url_queue *queue, uint64_t number)
 {
-    uint64_t added = paged_append(&self->nodes, &(node){queue->first, number}, sizeof(node));
+    uint64_t added = ++self->node_count;
+    put(self, TABLE_NODES, added, &(node){queue->first, number}, sizeof(node));
     queue->last = queue->first != 0 ? queue->last : added;
     queue->first = added;
 }
 
 void visited_push_back(visited *self, url_queue *queue, uint64_t number)
 {
-    uint64_t added = paged_append(&self->nodes, &(node){0, number}, sizeof(node));
-    if (queue->first != 0) {
-        paged_write(&self->nodes, queue->last, &added, sizeof added);
-    } else {
+    uint64_t added = ++self->node_count;
+    node last;
+    put(self, TABLE_NODES, added, &(node){0, number}, sizeof(node));
+    if (queue->first == 0) {
         queue->first = added;
+    } else if (get_record(self, TABLE_NODES, queue->last, &last, sizeof last)) {
+        put(self, TABLE_NODES, queue->last, &(node){added, last.number}, sizeof(node));
     }
     queue->last = added;
 }
 
 uint64_t visited_pop(visited *self, url_queue *queue)
 {
-    node popped;
-    paged_read(&self->nodes, queue->first, &popped, sizeof popped);
+    node popped = {0};
+    get_record(self, TABLE_NODES, queue->first, &popped, sizeof popped);
     queue->first = popped.next;
     return popped.number;
 }

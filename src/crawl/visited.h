@@ -1,9 +1,9 @@
-/* Every URL that the crawl has met, numbered in that order, and queues of them. All of it is paged,
- * so it takes the same memory however many there are, and fails as paged bytes do. */
+/* Every URL that the crawl has met, numbered in that order, and queues of them. They are kept in a
+ * temporary LMDB database, and take the same memory however many there are. */
 #ifndef CRAWL_VISITED_H
 #define CRAWL_VISITED_H
 
-#include "crawl/paged.h"
+#include "base/buffer.h"
 
 typedef enum visit_state {
     VISIT_WAITING,
@@ -11,14 +11,7 @@ typedef enum visit_state {
     VISIT_DONE
 } visit_state;
 
-typedef struct stored_text {
-    uint64_t offset;
-    uint64_t size;
-} stored_text;
-
 typedef struct visit {
-    stored_text url;
-    stored_text links; /* a NUL after each */
     uint32_t site;
     uint32_t depth;    /* the fewest links from a seed, of the ways known so far */
     uint8_t redirects; /* the fewest in a row that lead here, likewise */
@@ -27,15 +20,17 @@ typedef struct visit {
     bool is_redirect;
 } visit;
 
+/* The first failure goes to `why`, and from then on all reads as zeros or as empty. So one check
+ * covers many calls. */
 typedef struct visited {
     uint64_t count;
-    paged visits;
-    paged texts;
-    paged nodes; /* of the queues */
-    paged slots; /* a hash table of the URLs */
-    uint64_t slot_count;
+    uint64_t node_count; /* of the queues */
+    struct MDB_env *env;
+    struct MDB_txn *txn;
+    unsigned dbi;
     size_t memory;
-    buffer compared;
+    size_t memory_used; /* at most, by this transaction */
+    const char *folder;
     failure *why;
 } visited;
 
@@ -43,16 +38,18 @@ typedef struct visited {
 bool visited_open(visited *self, size_t memory, const char *folder, failure *why);
 void visited_close(visited *self);
 
-/* Gives the URL's number, and returns whether it is new. Its visit is then zeroed but for `url`. */
+/* Gives the URL's number, and returns whether it is new. Its visit is then zeroed. */
 bool visited_add(visited *self, mr_bytes url, uint64_t *number);
 
 visit visited_get(visited *self, uint64_t number);
 void visited_set(visited *self, uint64_t number, const visit *changed);
 
-stored_text visited_store(visited *self, mr_bytes text);
+/* `links` has a NUL after each. */
+void visited_set_links(visited *self, uint64_t number, mr_bytes links);
 
-/* Replaces the contents of `out`, and leaves a NUL after them. Empty on a failure. */
-mr_bytes visited_load(visited *self, stored_text text, buffer *out);
+/* The results are in `out`. */
+const char *visited_load_url(visited *self, uint64_t number, buffer *out);
+mr_bytes visited_load_links(visited *self, uint64_t number, buffer *out);
 
 /* Starts zeroed. Of two queues, that with the larger `first` got its first URL later. */
 typedef struct url_queue {

@@ -10,6 +10,7 @@ import pytest
 
 from crawl_support import (MODES, crawl_fixture, host_fixture, linking, once,  # noqa: F401
                            redirect, reply)
+from launch import SANITIZED
 from results import read_attributes, read_rows
 
 
@@ -199,6 +200,22 @@ def test_a_time_limit_ends_an_endless_site_and_keeps_its_pages(host, crawl):
     rows = crawl(site, "--max-time", 0.3)
     assert sorted(rows) == sorted(site.paths)
     assert "--max-time left 1 of the known URLs unvisited" in rows.stderr
+
+
+@pytest.mark.skipif(SANITIZED, reason="sanitizers need memory of their own")
+def test_known_urls_beyond_the_memory_go_to_disk(host, millrace):
+    def peak(pages):
+        """Each page has 900 links of 1 KB, which are known but never fetched."""
+        site = host({"/": linking(*(f"/{page}" for page in range(pages)))})
+        site.fallback = lambda request: reply(
+            f'<base href="{request.path}/{"x" * 1000}/">'
+            + "".join(f"<a href={n}></a>" for n in range(900)))(request)
+        done = millrace("crawl", site.url, "--delay", 0, "--max-pages", pages + 1, "--quiet",
+                        "--memory", "32M", "--mode", "serial", "-o", f"{pages}.h5",
+                        prefix=["time", "-f%M"])
+        assert f"left {pages * 900} of the known URLs" in done.stderr
+        return int(done.stderr.split()[-1])
+    assert peak(60) - peak(1) < 32 * 1024
 
 
 def test_results_are_written_as_a_job_writes_them(host, millrace):

@@ -127,7 +127,7 @@ static void run_crawl(world *self, crawl_mode mode, int64_t max_pages)
     chosen.max_depth = MAX_DEPTH;
     chosen.max_pages = (uint64_t)max_pages;
     memset(self->has_row, 0, sizeof self->has_row);
-    self->front = frontier_new(&chosen, 0, ".", (record_sink){take_row, self}, &cause);
+    self->front = frontier_new(&chosen, 8 * MIB, ".", (record_sink){take_row, self}, &cause);
     assert_ok(self->front != NULL);
     while (!frontier_is_finished(self->front)) {
         size_t event = pick(self, 40);

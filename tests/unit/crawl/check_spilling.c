@@ -1,6 +1,9 @@
 /* The visited set and the pile of rows, with far more in them than their memory holds. */
 #include "support.h"
 
+#include <signal.h>
+#include <sys/resource.h>
+
 #include "base/quantity.h"
 #include "crawl/pile.h"
 #include "crawl/visited.h"
@@ -24,7 +27,7 @@ START_TEST(urls_keep_their_numbers_and_places)
     buffer name = {0};
     buffer loaded = {0};
     uint64_t number = 0;
-    assert_ok(visited_open(&urls, 64 * KIB, ".", &cause));
+    assert_ok(visited_open(&urls, 4 * MIB, ".", &cause));
     for (uint64_t i = 0; i < COUNT; i++) {
         assert_quietly(visited_add(&urls, name_of(i, &name), &number) && number == i);
         visited_push_back(&urls, &queue, number);
@@ -33,9 +36,9 @@ START_TEST(urls_keep_their_numbers_and_places)
         assert_quietly(visited_pop(&urls, &queue) == i);
         assert_quietly(!visited_add(&urls, name_of(i, &name), &number) && number == i);
         assert_quietly(
-            mr_equal(visited_load(&urls, visited_get(&urls, i).url, &loaded), buffer_bytes(&name)));
+            mr_equal(mr_string(visited_load_url(&urls, i, &loaded)), buffer_bytes(&name)));
     }
-    assert_ok(queue.first == 0 && urls.slots.file_pages > 0 && !failure_is_set(&cause));
+    assert_ok(queue.first == 0 && !failure_is_set(&cause));
     visited_close(&urls);
     buffer_free(&name);
     buffer_free(&loaded);
@@ -45,13 +48,25 @@ END_TEST
 START_TEST(a_scratch_folder_that_fails_is_named)
 {
     visited urls;
+    assert_fails(visited_open(&urls, MIB, "missing", &cause), "scratch file in missing");
+    visited_close(&urls);
+}
+END_TEST
+
+START_TEST(a_full_disk_is_named)
+{
+    visited urls;
+    struct rlimit before;
     buffer name = {0};
     uint64_t number = 0;
-    assert_ok(visited_open(&urls, 64 * KIB, "missing", &cause));
+    assert_ok(visited_open(&urls, MIB, ".", &cause) && getrlimit(RLIMIT_FSIZE, &before) == 0 &&
+              signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+    int limited = setrlimit(RLIMIT_FSIZE, &(struct rlimit){256 * KIB, before.rlim_max});
     for (uint64_t i = 0; i < COUNT; i++) {
         visited_add(&urls, name_of(i, &name), &number);
     }
-    assert_fails(!failure_is_set(&cause), "scratch file in missing");
+    ck_assert(setrlimit(RLIMIT_FSIZE, &before) == 0 && limited == 0);
+    assert_fails(!failure_is_set(&cause), "scratch file in .");
     visited_close(&urls);
     buffer_free(&name);
 }
@@ -86,5 +101,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, urls_keep_their_numbers_and_places);
     tcase_add_test(tests, a_scratch_folder_that_fails_is_named);
+    tcase_add_test(tests, a_full_disk_is_named);
     tcase_add_test(tests, rows_leave_in_order);
 }
