@@ -3,7 +3,8 @@ pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8)
 # The built-in jobs see only the public headers, as a user's job does.
 add_library(millrace_jobs STATIC
   components.c graph.c graph_fields.c graph_formats.c graph_input.c graph_layout.c pagerank.c
-  grep.c grep_literals.c grep_pattern.c grep_program.c grep_search.c
+  grep.c grep_command_line.c grep_literals.c grep_pattern.c grep_program.c grep_search.c
+  grep_unicode.c
   histogram.c histogram_bins.c
   index.c index_tally.c
   kmer.c kmer_reader.c kmer_runs.c kmer_scanner.c

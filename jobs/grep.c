@@ -1,13 +1,31 @@
 /* Finds lines, and keeps them in input order. Map knows a line's number only within its split, so
- * it emits the path and that number as the key, and rewrite makes it PATH:LINE. */
+ * it emits the path and that number as the key, and rewrite makes it PATH:LINE. For -c, -l and -L
+ * it emits counts by path instead. */
 #include "decimal.h"
+#include "grep_command_line.h"
 #include "grep_search.h"
 #include "jobs.h"
 #include "workspace.h"
 
+typedef enum report {
+    LINES,
+    COUNTS,
+    FILES_WITH_MATCHES,
+    FILES_WITHOUT_MATCH
+} report;
+
+/* The value for a path under -c, -l and -L. */
+typedef struct file_count {
+    int64_t readings; /* a file that is named twice is read twice */
+    int64_t selected;
+} file_count;
+
 typedef struct grepping {
     grep_search *search;
+    report report;
     bool invert;
+    bool hides_paths;
+    const char *only_file; /* whose count goes without its path, or NULL */
     workspace key;
 } grepping;
 
@@ -17,9 +35,9 @@ typedef struct progress {
     bool invert;
     mr_bytes rest;
     uint64_t lines; /* of this file and split, before `rest` */
-    char *key;      /* the path, then room for a number */
+    char *key;      /* the path, then room for a number; NULL if lines are only counted */
     size_t path_size;
-    int64_t emitted;
+    int64_t selected;
 } progress;
 
 static void grepping_free(void *state)
@@ -33,17 +51,19 @@ static void grepping_free(void *state)
 static void pass_line(progress *at, mr_bytes line, bool matches)
 {
     at->lines++;
-    if (matches != at->invert) {
+    at->selected += matches != at->invert;
+    if (matches != at->invert && at->key != NULL) {
         memcpy(at->key + at->path_size, &at->lines, sizeof at->lines);
         mr_emit(at->task, mr_bytes_of(at->key, at->path_size + sizeof at->lines), line);
-        at->emitted++;
     }
 }
 
 static void pass_others(progress *at, mr_bytes lines)
 {
-    if (!at->invert) {
-        at->lines += mr_count_lines(lines);
+    if (!at->invert || at->key == NULL) {
+        size_t count = mr_count_lines(lines);
+        at->lines += count;
+        at->selected += at->invert ? (int64_t)count : 0;
         return;
     }
     for (mr_bytes line; mr_next_record(at->task, &lines, &line);) {
@@ -61,6 +81,16 @@ static void pass_match(void *context, mr_bytes line)
     at->rest = mr_bytes_of(at->rest.data + after, at->rest.size - after);
 }
 
+static void emit_count(mr_task *task, mr_bytes path, file_count count)
+{
+    mr_emit(task, path, mr_bytes_of(&count, sizeof count));
+}
+
+static void begin_file(mr_task *task)
+{
+    emit_count(task, mr_string(mr_path(task)), (file_count){.readings = 1});
+}
+
 static void map(mr_task *task, mr_bytes block)
 {
     grepping *grep = mr_state(task);
@@ -71,16 +101,21 @@ static void map(mr_task *task, mr_bytes block)
     }
     memcpy(key, path.data, path.size);
     uint64_t first = mr_pass_records(task, 0);
-    progress at = {task, grep->invert, block, first, key, path.size, 0};
+    progress at = {task, grep->invert, block, first, grep->report == LINES ? key : NULL, path.size,
+                   0};
     if (mr_block_shape(task) == MR_LINES) {
         grep_search_lines(task, grep->search, block, pass_match, &at);
         pass_others(&at, at.rest);
     } else {
         pass_line(&at, block, grep_search_record(task, grep->search, block));
     }
-    mr_pass_records(task, at.lines - first);
+    if (grep->report == LINES) {
+        mr_pass_records(task, at.lines - first);
+    } else if (at.selected > 0) {
+        emit_count(task, path, (file_count){.selected = at.selected});
+    }
     mr_count(task, "lines", (int64_t)(at.lines - first));
-    mr_count(task, "selected_lines", at.emitted);
+    mr_count(task, "selected_lines", at.selected);
 }
 
 static void name_line(mr_task *task, mr_bytes key, mr_bytes line)
@@ -94,33 +129,168 @@ static void name_line(mr_task *task, mr_bytes key, mr_bytes line)
         memcpy(name, key.data, path_size);
         name[path_size] = ':';
         char *end = decimal_write(mr_records_before(task) + number, name + path_size + 1);
+        name += grep->hides_paths ? path_size + 1 : 0;
         mr_emit(task, mr_bytes_of(name, (size_t)(end - name)), line);
+    }
+}
+
+static void emit_bare_line(mr_task *task, mr_bytes key, mr_bytes line)
+{
+    (void)key;
+    mr_emit(task, line, mr_no_value());
+}
+
+static file_count sum_counts(mr_values *counts)
+{
+    file_count sum = {0};
+    for (mr_bytes value; mr_next_value(counts, &value);) {
+        file_count count;
+        memcpy(&count, value.data, sizeof count);
+        sum.readings += count.readings;
+        sum.selected += count.selected;
+    }
+    return sum;
+}
+
+static void combine_counts(mr_task *task, mr_bytes path, mr_values *counts)
+{
+    emit_count(task, path, sum_counts(counts));
+}
+
+static void report_count(mr_task *task, mr_bytes path, int64_t selected)
+{
+    const grepping *grep = mr_state(task);
+    char digits[DECIMAL_MOST];
+    mr_bytes count =
+        mr_bytes_of(digits, (size_t)(decimal_write((uint64_t)selected, digits) - digits));
+    if (grep->hides_paths || (grep->only_file && mr_equal(path, mr_string(grep->only_file)))) {
+        mr_emit(task, count, mr_no_value());
+    } else if (grep->only_file != NULL) {
+        mr_emit(task, path, count); /* a member of it */
+    } else {
+        mr_emit_int(task, path, selected);
+    }
+}
+
+static void report_file(mr_task *task, mr_bytes path, mr_values *counts)
+{
+    const grepping *grep = mr_state(task);
+    file_count sum = sum_counts(counts);
+    if (sum.readings == 0) {
+        mr_fail(task, "%.*s has lines but no start", (int)path.size, path.data);
+    }
+    for (int64_t i = 0; i < sum.readings; i++) {
+        if (grep->report == COUNTS) {
+            report_count(task, path, sum.selected / sum.readings);
+        } else if ((sum.selected > 0) == (grep->report == FILES_WITH_MATCHES)) {
+            mr_emit(task, path, mr_no_value());
+        }
+    }
+}
+
+static bool given(const mr_job *job, const char *option)
+{
+    return mr_job_option(job, option) != NULL;
+}
+
+static void setup_lines(mr_job *job, const grepping *grep)
+{
+    bool bare = grep->hides_paths && !given(job, "line-number");
+    mr_job_set_arrangement(job, MR_INPUT_ORDER);
+    mr_job_set_result_types(job, MR_BYTES, bare ? MR_NONE : MR_BYTES);
+    mr_job_set_rewrite(job, bare ? emit_bare_line : name_line);
+}
+
+/* Counts without their paths cannot be merged by path. */
+static uint32_t first_partition(void *state, mr_bytes path, uint32_t partitions)
+{
+    (void)state, (void)path, (void)partitions;
+    return 0;
+}
+
+/* Files are read in the order of their paths, so that order is the input's. */
+static void setup_files(mr_job *job, const grepping *grep)
+{
+    mr_type count = grep->only_file != NULL ? MR_BYTES : MR_INT64;
+    mr_job_set_types(job, MR_BYTES, MR_FIXED(sizeof(file_count)));
+    mr_job_set_result_types(job, MR_BYTES,
+                            grep->report == COUNTS && !grep->hides_paths ? count : MR_NONE);
+    mr_job_set_file_hook(job, begin_file);
+    mr_job_set_combine(job, combine_counts);
+    mr_job_set_reduce(job, report_file);
+    if (grep->report == COUNTS && (grep->hides_paths || grep->only_file != NULL)) {
+        mr_job_set_partitioner(job, first_partition);
+        mr_job_keep_part_order(job);
+    }
+}
+
+/* Returns one pattern to free, which matches where any that was given does, or NULL. */
+static char *read_patterns(mr_job *job, grep_pattern pattern)
+{
+    bool fixed = given(job, "fixed-strings");
+    bool several = mr_job_option_at(job, "regexp", 1) != NULL;
+    const char *option = given(job, "regexp") ? "regexp" : "pattern";
+    char *all = NULL;
+    for (size_t i = 0; (pattern.text = mr_job_option_at(job, option, i)) != NULL; i++) {
+        if (!fixed && strchr(pattern.text, '\n') != NULL) {
+            mr_job_refuse(job, "bad pattern: it has several lines; give each with -e");
+        } else if (!fixed && several) {
+            grep_search_check_alternative(job, &pattern);
+        }
+        char *text = fixed ? grep_pattern_quote(pattern.text) : strdup(pattern.text);
+        char *longer = text != NULL && several ? grep_pattern_add(all, text) : text;
+        free(several ? text : NULL);
+        free(all);
+        if ((all = longer) == NULL) {
+            mr_job_fail(job, "out of memory");
+            break;
+        }
+    }
+    return all;
+}
+
+static void refuse_both(mr_job *job, const char *one, const char *other)
+{
+    if (given(job, one) && given(job, other)) {
+        mr_job_refuse(job, "--%s and --%s do not go together", one, other);
     }
 }
 
 static void setup(mr_job *job)
 {
-    const char *typed = mr_job_option(job, "pattern");
-    bool fixed = mr_job_option(job, "fixed-strings") != NULL;
-    if (!fixed && strchr(typed, '\n') != NULL) {
-        mr_job_refuse(job, "bad pattern: it has several lines; join them with |");
+    grepping *grep = mr_job_state(job);
+    grep_pattern pattern = {.ignore_case = given(job, "ignore-case"),
+                            .whole_words = given(job, "word-regexp"),
+                            .bytes = given(job, "bytes")};
+    char *text = read_patterns(job, pattern);
+    pattern.text = text;
+    grep->search = text != NULL ? grep_search_new(job, &pattern) : NULL;
+    free(text);
+    grep->invert = given(job, "invert-match");
+    grep->hides_paths = given(job, "no-filename");
+    grep->report = given(job, "files-with-matches")    ? FILES_WITH_MATCHES
+                   : given(job, "files-without-match") ? FILES_WITHOUT_MATCH
+                   : given(job, "count")               ? COUNTS
+                                                       : LINES;
+    (grep->report == LINES ? setup_lines : setup_files)(job, grep);
+}
+
+static void read_command_line(mr_job *job, const mr_command_line *typed)
+{
+    grepping *grep = calloc(1, sizeof *grep);
+    if (grep == NULL) {
+        mr_job_fail(job, "out of memory");
         return;
     }
-    char *text = fixed ? grep_pattern_quote(typed) : strdup(typed);
-    grepping *grep = calloc(1, sizeof *grep);
-    if (text == NULL || grep == NULL) {
-        mr_job_fail(job, "out of memory");
-        free(grep);
-    } else {
-        grep_pattern pattern = {.text = text,
-                                .ignore_case = mr_job_option(job, "ignore-case") != NULL,
-                                .whole_words = mr_job_option(job, "word-regexp") != NULL,
-                                .bytes = mr_job_option(job, "bytes") != NULL};
-        grep->search = grep_search_new(job, &pattern);
-        grep->invert = mr_job_option(job, "invert-match") != NULL;
-        mr_job_set_state(job, grep, grepping_free);
+    mr_job_set_state(job, grep, grepping_free);
+    refuse_both(job, "with-filename", "no-filename");
+    refuse_both(job, "files-with-matches", "files-without-match");
+    refuse_both(job, "pattern", "regexp");
+    if (given(job, "regexp")) { /* every operand is then an input */
+        mr_job_set_option(job, "pattern", mr_job_option(job, "regexp"));
     }
-    free(text);
+    grep_check_output_option(job, typed);
+    grep->only_file = given(job, "with-filename") ? NULL : grep_only_file(job, typed);
 }
 
 mr_job *grep_job(void)
@@ -130,14 +300,21 @@ mr_job *grep_job(void)
                     "mpirun -np 4 millrace grep 'error [0-9]+' logs -o errors.txt\n"
                     "millrace grep -iwF 'mr. holmes' books");
     mr_job_add_argument(job, "pattern", "A Perl-style regular expression");
+    mr_job_add_option(job, "regexp", 'e', "PATTERN", "In place of the argument; repeatable");
     mr_job_add_option(job, "ignore-case", 'i', NULL, "Match upper and lower case alike");
     mr_job_add_option(job, "invert-match", 'v', NULL, "Select the lines that do not match");
     mr_job_add_option(job, "word-regexp", 'w', NULL, "Match whole words only");
     mr_job_add_option(job, "fixed-strings", 'F', NULL, "Take the pattern literally");
     mr_job_add_option(job, "bytes", 0, NULL, "Match bytes, not UTF-8 characters, as LC_ALL=C does");
+    mr_job_add_option(job, "count", 'c', NULL, "Count the selected lines of each file");
+    mr_job_add_option(job, "files-with-matches", 'l', NULL, "List the files with a selected line");
+    mr_job_add_option(job, "files-without-match", 'L', NULL, "List the files with none");
+    mr_job_add_option(job, "no-filename", 'h', NULL, "Leave out paths and line numbers");
+    mr_job_add_option(job, "with-filename", 'H', NULL, "Show the path even for -c of one file");
+    mr_job_add_option(job, "line-number", 'n', NULL, "Show line numbers even with -h");
+    mr_job_add_option(job, "recursive", 'r', NULL, "Read folders (always so)");
+    mr_job_set_command_line_hook(job, read_command_line);
     mr_job_set_setup(job, setup);
     mr_job_set_block_map(job, map);
-    mr_job_set_arrangement(job, MR_INPUT_ORDER);
-    mr_job_set_rewrite(job, name_line);
     return job;
 }

@@ -36,7 +36,8 @@ static bool read_escape(const char *at, grep_traits *traits)
 
 static bool read_group(const char *at)
 {
-    static const char *const KNOWN[] = {"(?:", "(?=", "(?!", "(?<=", "(?<!", "(?>", "(?i)", "(?i:"};
+    static const char *const KNOWN[] = {
+        "(?:", "(?|", "(?=", "(?!", "(?<=", "(?<!", "(?>", "(?i)", "(?i:"};
     for (size_t i = 0; i < sizeof KNOWN / sizeof *KNOWN; i++) {
         if (starts_with(at, KNOWN[i])) {
             return true;
@@ -106,6 +107,28 @@ char *grep_pattern_quote(const char *strings)
     }
     *out = '\0';
     return text;
+}
+
+/* In (?| each alternative numbers its groups from 1, so that \1 keeps its meaning. */
+char *grep_pattern_add(const char *group, const char *text)
+{
+    const char *start = group != NULL ? group : "(?)";
+    char *longer = NULL;
+    return asprintf(&longer, "%.*s|(?:%s%s))", (int)strlen(start) - 1, start, text,
+                    strstr(text, "\\Q") != NULL ? "\\E" : "") < 0
+               ? NULL
+               : longer;
+}
+
+bool grep_pattern_recurses(const char *text)
+{
+    for (const char *at = text; *at != '\0'; at += at[0] == '\\' && at[1] != '\0' ? 2 : 1) {
+        if ((starts_with(at, "(?") && grep_is_one_of(at[2], "R0123456789")) ||
+            (starts_with(at, "\\g") && grep_is_one_of(at[2], "<'"))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 char *grep_pattern_as_word(const char *text)

@@ -27,6 +27,12 @@ grep_traits grep_pattern_traits(const grep_pattern *pattern);
 char *grep_pattern_quote(const char *strings);
 char *grep_pattern_as_word(const char *text);
 
+/* Likewise: `text` as one more alternative of what an earlier call returned, or of NULL. */
+char *grep_pattern_add(const char *group, const char *text);
+
+/* Whether it calls itself or a group, which among alternatives could be another's. */
+bool grep_pattern_recurses(const char *text);
+
 static inline bool grep_is_one_of(char byte, const char *set)
 {
     return byte != '\0' && strchr(set, byte) != NULL;

@@ -1,5 +1,6 @@
 /* The line program decides. Lines are proposed to it in the fastest way that the pattern allows: by
- * its literals, by a search of the whole block, or one after the other. */
+ * its literals, by a search of the whole block, or one after the other. Unicode's classes are
+ * slow, so only lines that are not ASCII get a program with those. */
 #include "grep_search.h"
 
 #include <stdlib.h>
@@ -8,15 +9,18 @@
 
 #include "grep_literals.h"
 #include "grep_program.h"
+#include "grep_unicode.h"
 
 struct grep_search {
     grep_runner *runner;
     grep_program line;
+    grep_program unicode_line; /* if the pattern has classes, or -w */
     grep_program block;
     grep_program literals[GREP_MOST_LITERALS];
     size_t literal_count;
     bool line_is_utf8;
     bool block_is_utf8;
+    bool block_is_ascii; /* it would miss matches in other text */
 };
 
 /* One pass over some lines. */
@@ -27,7 +31,7 @@ typedef struct scan {
     void *context;
     mr_bytes lines;
     size_t done;   /* where the lines start that are not yet settled */
-    size_t valid;  /* those up to here are known to be UTF-8 */
+    size_t valid;  /* those up to here are known to be UTF-8, or ASCII if block_is_ascii */
     size_t wasted; /* a measure of the time spent on lines that did not match */
 } scan;
 
@@ -42,6 +46,19 @@ static uint32_t options_for(bool utf8, bool ignore_case)
            (ignore_case ? PCRE2_CASELESS : 0);
 }
 
+static bool prepare_unicode(mr_job *job, grep_search *search, const char *whole, uint32_t options)
+{
+    char *text = grep_unicode_pattern(whole, (options & PCRE2_CASELESS) != 0);
+    if (text == NULL) {
+        mr_job_fail(job, "out of memory");
+        return false;
+    }
+    bool ok =
+        grep_program_compile(job, mr_string(text), options | PCRE2_UCP, &search->unicode_line);
+    free(text);
+    return ok;
+}
+
 /* `whole` is the pattern with what -w adds. The pattern is compiled alone first, since those
  * brackets could balance its own, and so that an error points into what the user wrote. */
 static bool prepare(mr_job *job, grep_search *search, const grep_pattern *pattern, mr_bytes whole)
@@ -54,6 +71,12 @@ static bool prepare(mr_job *job, grep_search *search, const grep_pattern *patter
     if (!grep_program_compile(job, mr_string(pattern->text), line, &search->line) ||
         (pattern->whole_words && !grep_program_compile(job, whole, line, &search->line)) ||
         (traits.within_line && !grep_program_compile(job, whole, block, &search->block))) {
+        return false;
+    }
+    /* What -w adds lets more through in ASCII's terms, never less. */
+    search->block_is_ascii = !pattern->bytes && grep_has_classes(pattern->text);
+    if (!pattern->bytes && grep_has_classes(whole.data) &&
+        !prepare_unicode(job, search, whole.data, line)) {
         return false;
     }
     grep_literals literals = grep_literals_find(pattern, traits);
@@ -83,10 +106,23 @@ grep_search *grep_search_new(mr_job *job, const grep_pattern *pattern)
     return search;
 }
 
+void grep_search_check_alternative(mr_job *job, const grep_pattern *pattern)
+{
+    grep_program alone = {0};
+    if (grep_program_compile(job, mr_string(pattern->text), options_for(!pattern->bytes, false),
+                             &alone) &&
+        grep_pattern_recurses(pattern->text)) {
+        mr_job_refuse(job, "bad pattern: '%s' is recursive, so it must be the only one",
+                      pattern->text);
+    }
+    pcre2_code_free(alone.code);
+}
+
 void grep_search_free(grep_search *search)
 {
     if (search != NULL) {
         pcre2_code_free(search->line.code);
+        pcre2_code_free(search->unicode_line.code);
         pcre2_code_free(search->block.code);
         for (size_t i = 0; i < search->literal_count; i++) {
             pcre2_code_free(search->literals[i].code);
@@ -105,12 +141,18 @@ static bool is_error(ptrdiff_t outcome)
  * PCRE2_MATCH_INVALID_UTF would do the same, but in 10.42 it breaks \D, \S and \W. */
 static ptrdiff_t match_line(mr_task *task, grep_search *search, mr_bytes line, bool checked)
 {
+    grep_program program = search->line;
+    if (search->unicode_line.code != NULL && !(checked && search->block_is_ascii)) {
+        bool ascii = grep_ascii_prefix(line) == line.size;
+        program = ascii ? program : search->unicode_line;
+        checked |= ascii;
+    }
     mr_bytes rest = line;
     for (uint32_t options = 0;; options = PCRE2_NOTBOL) {
         size_t valid = search->line_is_utf8 && !checked ? mr_utf8_prefix(rest) : rest.size;
         options |= valid < rest.size ? PCRE2_NOTEOL : 0;
-        ptrdiff_t outcome = grep_program_run(task, search->runner, search->line,
-                                             mr_bytes_of(rest.data, valid), options);
+        ptrdiff_t outcome =
+            grep_program_run(task, search->runner, program, mr_bytes_of(rest.data, valid), options);
         if (is_error(outcome)) {
             grep_program_refuse(task, outcome, line);
         }
@@ -220,13 +262,16 @@ void grep_search_lines(mr_task *task, grep_search *search, mr_bytes lines, grep_
     bool by_block = search->block.native;
     while (pass.done < lines.size) {
         size_t end = lines.size;
-        if (by_block ? search->block_is_utf8 : search->line_is_utf8) {
+        if (search->block_is_ascii) {
+            pass.valid = pass.done + grep_ascii_prefix(unsettled(&pass, end));
+            end = line_start(&pass, pass.valid);
+        } else if (by_block ? search->block_is_utf8 : search->line_is_utf8) {
             pass.valid = pass.done + mr_utf8_prefix(unsettled(&pass, end));
             end = line_start(&pass, pass.valid);
         }
         if (by_block) {
             try_block_matches(&pass, end);
         }
-        try_each_line(&pass, end < lines.size ? end + 1 : end); /* and the one that is not UTF-8 */
+        try_each_line(&pass, end < lines.size ? end + 1 : end); /* and the one that ended them */
     }
 }

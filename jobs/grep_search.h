@@ -10,6 +10,9 @@ typedef struct grep_search grep_search;
 grep_search *grep_search_new(mr_job *job, const grep_pattern *pattern);
 void grep_search_free(grep_search *search);
 
+/* Refuses the job unless the pattern is sound alone, and can be one alternative of several. */
+void grep_search_check_alternative(mr_job *job, const grep_pattern *pattern);
+
 bool grep_search_record(mr_task *task, grep_search *search, mr_bytes record);
 
 /* Calls `visit` with each matching line in turn, without the LF that each of `lines` ends in. */

@@ -95,8 +95,8 @@ def test_more_ranks_than_lines(millrace):
 
 
 @pytest.mark.parametrize("arguments, numbers", [
-    (["caf.$"], [1, 3]), (["^.{4}"], [1, 3]), (["ok$"], [4]), (["^o"], []), ([r"f\W"], [1]),
-    (["-w", "caf"], [1, 2]), (["-w", "(*UCP)caf"], [2]), (["--bytes", b"\xe9$"], [2])])
+    (["caf.$"], [1, 3]), (["^.{4}"], [1, 3]), (["ok$"], [4]), (["^o"], []), ([r"f\w"], [1, 3]),
+    (["-w", "caf"], [2]), (["-w", "(*UCP)caf"], [2]), (["--bytes", b"\xe9$"], [2])])
 def test_text_is_utf8_in_any_locale_and_other_bytes_match_nothing(millrace, arguments, numbers):
     lines = ["café".encode(), b"caf\xe9", b"cafe", b"\xffok"]
     write("in", b"\n".join(lines))
