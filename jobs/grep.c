@@ -14,12 +14,6 @@ typedef enum report {
     FILES_WITHOUT_MATCH
 } report;
 
-/* The value for a path under -c, -l and -L. */
-typedef struct file_count {
-    int64_t readings; /* a file that is named twice is read twice */
-    int64_t selected;
-} file_count;
-
 typedef struct grepping {
     grep_search *search;
     report report;
@@ -81,14 +75,9 @@ static void pass_match(void *context, mr_bytes line)
     at->rest = mr_bytes_of(at->rest.data + after, at->rest.size - after);
 }
 
-static void emit_count(mr_task *task, mr_bytes path, file_count count)
-{
-    mr_emit(task, path, mr_bytes_of(&count, sizeof count));
-}
-
 static void begin_file(mr_task *task)
 {
-    emit_count(task, mr_string(mr_path(task)), (file_count){.readings = 1});
+    mr_emit_int(task, mr_string(mr_path(task)), 0);
 }
 
 static void map(mr_task *task, mr_bytes block)
@@ -112,7 +101,7 @@ static void map(mr_task *task, mr_bytes block)
     if (grep->report == LINES) {
         mr_pass_records(task, at.lines - first);
     } else if (at.selected > 0) {
-        emit_count(task, path, (file_count){.selected = at.selected});
+        mr_emit_int(task, path, at.selected);
     }
     mr_count(task, "lines", (int64_t)(at.lines - first));
     mr_count(task, "selected_lines", at.selected);
@@ -140,23 +129,6 @@ static void emit_bare_line(mr_task *task, mr_bytes key, mr_bytes line)
     mr_emit(task, line, mr_no_value());
 }
 
-static file_count sum_counts(mr_values *counts)
-{
-    file_count sum = {0};
-    for (mr_bytes value; mr_next_value(counts, &value);) {
-        file_count count;
-        memcpy(&count, value.data, sizeof count);
-        sum.readings += count.readings;
-        sum.selected += count.selected;
-    }
-    return sum;
-}
-
-static void combine_counts(mr_task *task, mr_bytes path, mr_values *counts)
-{
-    emit_count(task, path, sum_counts(counts));
-}
-
 static void report_count(mr_task *task, mr_bytes path, int64_t selected)
 {
     const grepping *grep = mr_state(task);
@@ -175,16 +147,12 @@ static void report_count(mr_task *task, mr_bytes path, int64_t selected)
 static void report_file(mr_task *task, mr_bytes path, mr_values *counts)
 {
     const grepping *grep = mr_state(task);
-    file_count sum = sum_counts(counts);
-    if (sum.readings == 0) {
-        mr_fail(task, "%.*s has lines but no start", (int)path.size, path.data);
-    }
-    for (int64_t i = 0; i < sum.readings; i++) {
-        if (grep->report == COUNTS) {
-            report_count(task, path, sum.selected / sum.readings);
-        } else if ((sum.selected > 0) == (grep->report == FILES_WITH_MATCHES)) {
-            mr_emit(task, path, mr_no_value());
-        }
+    mr_bytes sum;
+    int64_t selected = mr_next_value(counts, &sum) ? mr_as_int(sum) : 0;
+    if (grep->report == COUNTS) {
+        report_count(task, path, selected);
+    } else if ((selected > 0) == (grep->report == FILES_WITH_MATCHES)) {
+        mr_emit(task, path, mr_no_value());
     }
 }
 
@@ -212,11 +180,11 @@ static uint32_t first_partition(void *state, mr_bytes path, uint32_t partitions)
 static void setup_files(mr_job *job, const grepping *grep)
 {
     mr_type count = grep->only_file != NULL ? MR_BYTES : MR_INT64;
-    mr_job_set_types(job, MR_BYTES, MR_FIXED(sizeof(file_count)));
+    mr_job_set_types(job, MR_BYTES, MR_INT64);
     mr_job_set_result_types(job, MR_BYTES,
                             grep->report == COUNTS && !grep->hides_paths ? count : MR_NONE);
     mr_job_set_file_hook(job, begin_file);
-    mr_job_set_combine(job, combine_counts);
+    mr_job_set_aggregate(job, MR_SUM);
     mr_job_set_reduce(job, report_file);
     if (grep->report == COUNTS && (grep->hides_paths || grep->only_file != NULL)) {
         mr_job_set_partitioner(job, first_partition);

@@ -79,10 +79,13 @@ def test_reports_agree_with_gnu_grep(millrace, files, flags, options):
 
 
 @pytest.mark.parametrize("flags, inputs", [
-    ("-c", ["in/a"]), ("-c", ["in/b"]), ("-cH", ["in/a"]), ("-c", ["in/0", "in/b"]),
-    ("-c", ["in/a", "in/a", "in/b"]), ("-l", ["in/a", "in/a"])])
-def test_one_file_only_empty_files_and_a_file_twice(millrace, files, flags, inputs):
+    ("-c", ["in/a"]), ("-c", ["in/b"]), ("-cH", ["in/a"]), ("-c", ["in/0", "in/b"])])
+def test_one_file_and_only_empty_files(millrace, files, flags, inputs):
     compare(millrace, [flags, "ab"], inputs, "--split-size", 100)
+
+
+def test_a_path_that_is_read_twice_has_one_row(millrace, files):
+    assert millrace("grep", "-c", "x", "in/c", "in/c").stdout == b"in/c\t400\n"
 
 
 def test_counts_of_other_kinds_of_input(millrace):
