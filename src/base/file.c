@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/permissions.h"
 
 bool file_write(int fd, const void *data, size_t size, const char *path, failure *why)
 {
@@ -116,14 +117,18 @@ static char *hidden_path(const char *path, failure *why)
                          strlen(name) <= LONGEST_NAME ? name : digits, (long)getpid());
 }
 
-bool file_draft_begin(file_draft *draft, const char *path, failure *why)
+static bool begin_draft(file_draft *draft, const char *path, mode_t mode, failure *why)
 {
     *draft = (file_draft){.path = path, .fd = -1};
     char *hidden = hidden_path(path, why);
     if (hidden == NULL) {
         return false;
     }
-    draft->fd = open(hidden, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    draft->fd = open(hidden, flags, mode);
+    if (draft->fd < 0 && errno == EEXIST && unlink(hidden) == 0) {
+        draft->fd = open(hidden, flags, mode);
+    }
     if (draft->fd < 0) {
         fail_errno(why, "cannot write %s", path);
         free(hidden);
@@ -131,6 +136,21 @@ bool file_draft_begin(file_draft *draft, const char *path, failure *why)
     }
     draft->hidden = hidden;
     return true;
+}
+
+bool file_draft_begin(file_draft *draft, const char *path, failure *why)
+{
+    bool replaces = access(path, F_OK) == 0;
+    bool ok = begin_draft(draft, path, replaces ? 0600 : 0666, why);
+    if (ok && replaces) {
+        permissions_copy(path, draft->hidden);
+    }
+    return ok;
+}
+
+bool file_draft_begin_private(file_draft *draft, const char *path, failure *why)
+{
+    return begin_draft(draft, path, 0600, why);
 }
 
 bool file_draft_sync(file_draft *draft, failure *why)
@@ -161,14 +181,24 @@ void file_draft_abandon(file_draft *draft)
     }
 }
 
+static bool finish_draft(file_draft *draft, mr_bytes contents, bool durable, failure *why)
+{
+    bool ok = file_write(draft->fd, contents.data, contents.size, draft->path, why) &&
+              (!durable || file_draft_sync(draft, why)) && file_draft_commit(draft, why);
+    file_draft_abandon(draft);
+    return ok;
+}
+
 bool file_replace(const char *path, mr_bytes contents, bool durable, failure *why)
 {
     file_draft draft;
-    bool ok = file_draft_begin(&draft, path, why) &&
-              file_write(draft.fd, contents.data, contents.size, path, why) &&
-              (!durable || file_draft_sync(&draft, why)) && file_draft_commit(&draft, why);
-    file_draft_abandon(&draft);
-    return ok;
+    return file_draft_begin(&draft, path, why) && finish_draft(&draft, contents, durable, why);
+}
+
+bool file_replace_private(const char *path, mr_bytes contents, failure *why)
+{
+    file_draft draft;
+    return file_draft_begin_private(&draft, path, why) && finish_draft(&draft, contents, true, why);
 }
 
 int file_open_nameless(const char *folder)
@@ -253,6 +283,41 @@ bool file_is_same(const char *path, const char *other)
            one.st_dev == two.st_dev && one.st_ino == two.st_ino;
 }
 
+bool file_is_inside(const char *path, const char *other)
+{
+    struct stat status;
+    if (stat(other, &status) != 0) {
+        return false;
+    }
+    char real_path[PATH_MAX];
+    char real_other[PATH_MAX];
+    return file_is_same(path, other) ||
+           (S_ISDIR(status.st_mode) && realpath(path, real_path) != NULL &&
+            realpath(other, real_other) != NULL && path_is_within(real_path, real_other));
+}
+
+int file_standard_stream(const char *path)
+{
+    struct stat named;
+    if (lstat(path, &named) != 0 || S_ISREG(named.st_mode) || stat(path, &named) != 0) {
+        return -1;
+    }
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        struct stat held;
+        if (fstat(fd, &held) == 0 && held.st_dev == named.st_dev && held.st_ino == named.st_ino) {
+            return fd;
+        }
+    }
+    return -1;
+}
+
+bool file_is_stream(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 &&
+           (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode) || file_standard_stream(path) >= 0);
+}
+
 bool folder_list(const char *path, string_list *names, failure *why)
 {
     DIR *folder = opendir(path);
@@ -275,9 +340,9 @@ bool folder_list(const char *path, string_list *names, failure *why)
     return ok;
 }
 
-bool folder_make(const char *path, failure *why)
+static bool make_folder(const char *path, mode_t mode, failure *why)
 {
-    if (mkdir(path, 0777) == 0) {
+    if (mkdir(path, mode) == 0) {
         return true;
     }
     int cause = errno;
@@ -287,6 +352,28 @@ bool folder_make(const char *path, failure *why)
     }
     errno = cause;
     return fail_errno(why, "cannot make the folder %s", path);
+}
+
+bool folder_make(const char *path, failure *why)
+{
+    return make_folder(path, 0777, why);
+}
+
+bool folder_make_private(const char *path, failure *why)
+{
+    return make_folder(path, 0700, why);
+}
+
+bool folder_make_parents(const char *path, string_list *made, failure *why)
+{
+    char *parent = path_parent(path, why);
+    bool ok = parent != NULL;
+    if (ok && strcmp(parent, path) != 0 && access(parent, F_OK) != 0 && errno == ENOENT) {
+        ok = folder_make_parents(parent, made, why) && folder_make(parent, why) &&
+             string_list_add(made, parent, why) && file_sync_parent(parent, why);
+    }
+    free(parent);
+    return ok;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
@@ -317,4 +404,41 @@ char *path_parent(const char *path, failure *why)
 char *path_within(const char *folder, const char *name, failure *why)
 {
     return string_format(why, "%s%s%s", folder, string_ends_with(folder, "/") ? "" : "/", name);
+}
+
+char *path_resolve(const char *path, failure *why)
+{
+    char *resolved = realpath(path, NULL);
+    if (resolved != NULL) {
+        return resolved;
+    }
+    if (errno != ENOENT || strcmp(path, ".") == 0) {
+        refuse_errno(why, "cannot use %s", path);
+        return NULL;
+    }
+    char *copy = string_copy(path, why);
+    char *parent = copy != NULL ? path_parent(path, why) : NULL;
+    char *base = parent != NULL ? path_resolve(parent, why) : NULL;
+    if (base != NULL) {
+        const char *name = basename(copy);
+        resolved = strcmp(name, "..") == 0  ? path_parent(base, why)
+                   : strcmp(name, ".") == 0 ? string_copy(base, why)
+                                            : path_within(base, name, why);
+    }
+    free(base);
+    free(parent);
+    free(copy);
+    /* After "missing/..", the rest may exist again. */
+    char *real = resolved != NULL ? realpath(resolved, NULL) : NULL;
+    if (real == NULL) {
+        return resolved;
+    }
+    free(resolved);
+    return real;
+}
+
+bool path_is_within(const char *path, const char *folder)
+{
+    size_t size = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    return strncmp(path, folder, size) == 0 && (path[size] == '\0' || path[size] == '/');
 }

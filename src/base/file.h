@@ -26,7 +26,9 @@ typedef struct file_draft {
     bool synced;
 } file_draft;
 
+/* The draft gets the permissions of the file that it replaces; a private one, the owner's alone. */
 bool file_draft_begin(file_draft *draft, const char *path, failure *why);
+bool file_draft_begin_private(file_draft *draft, const char *path, failure *why);
 bool file_draft_sync(file_draft *draft, failure *why);
 
 /* Closes and renames it: durably, if it was synced. On failure the draft is removed. */
@@ -37,6 +39,9 @@ void file_draft_abandon(file_draft *draft);
 
 /* Gives `path` these contents through a draft. */
 bool file_replace(const char *path, mr_bytes contents, bool durable, failure *why);
+
+/* The same, durably and for the owner alone. */
+bool file_replace_private(const char *path, mr_bytes contents, failure *why);
 
 /* A file in `folder` that has no name, and so cannot outlive its process; or -1, with errno set. */
 int file_open_nameless(const char *folder);
@@ -53,11 +58,24 @@ bool file_sync_parent(const char *path, failure *why);
 /* Whether both exist, and are one file or folder. `other` may be NULL. */
 bool file_is_same(const char *path, const char *other);
 
+/* Whether `path` exists, and is `other` or lies beneath it, by whatever links. */
+bool file_is_inside(const char *path, const char *other);
+
+/* Standard output or error, if the path leads there as /dev/stdout does; or -1. */
+int file_standard_stream(const char *path);
+
+/* Whether it is one of those, a pipe or a terminal: something to write to, and not to replace. */
+bool file_is_stream(const char *path);
+
 /* Adds the names in a folder, without "." and "..", in no order. */
 bool folder_list(const char *path, string_list *names, failure *why);
 
-/* Succeeds if the folder is already there. */
+/* These succeed if the folder is already there. */
 bool folder_make(const char *path, failure *why);
+bool folder_make_private(const char *path, failure *why);
+
+/* Makes the missing folders above `path`, and adds them to `made`, the outermost first. */
+bool folder_make_parents(const char *path, string_list *made, failure *why);
 
 /* Removes a file, or a folder with all in it, following no link. A missing one is no failure. */
 bool file_remove_tree(const char *path, failure *why);
@@ -66,5 +84,11 @@ bool file_remove_tree(const char *path, failure *why);
  * with no slash doubled. */
 char *path_parent(const char *path, failure *why);
 char *path_within(const char *folder, const char *name, failure *why);
+
+/* An absolute path with no link, "." or ".." in it. Its end need not exist. The caller frees it. */
+char *path_resolve(const char *path, failure *why);
+
+/* Whether one resolved path is another, or lies beneath it. */
+bool path_is_within(const char *path, const char *folder);
 
 #endif

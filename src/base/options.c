@@ -94,6 +94,38 @@ static const char *take_argument(argument_queue *queue)
     return queue->next < queue->end ? *queue->next++ : NULL;
 }
 
+static bool has_placeholder(const option *item, const char *const *placeholders)
+{
+    while (*placeholders != NULL && strcmp(*placeholders, item->spec.placeholder) != 0) {
+        placeholders++;
+    }
+    return *placeholders != NULL;
+}
+
+/* A pattern may be any text. A path never starts with a dash, as a misspelled option does. */
+static bool looks_like_option(const options *all, const option *item, const char *text)
+{
+    static const char *const patterns[] = {"PATTERN", "REGEX", "TEXT", NULL};
+    static const char *const paths[] = {"FILE", "DIR", "NAME", "LIST", "PATH", NULL};
+    if (text[0] != '-' || text[1] == '\0' || has_placeholder(item, patterns)) {
+        return false;
+    }
+    return has_placeholder(item, paths) ||
+           (text[1] == '-' ? find_name(all, mr_bytes_of(text + 2, strcspn(text + 2, "="))) != NULL
+                           : text[2] == '\0' && find_letter(all, text[1]) != NULL);
+}
+
+/* Gives an option the next argument, if it takes a value. */
+static bool take_value(const options *all, option *item, argument_queue *queue, failure *why)
+{
+    const char *value = item->spec.placeholder != NULL ? take_argument(queue) : NULL;
+    if (value != NULL && looks_like_option(all, item, value)) {
+        return refuse(why, "--%s needs a value: %s. If %s is that value, write --%s=%s",
+                      item->spec.name, item->spec.placeholder, value, item->spec.name, value);
+    }
+    return give_value(item, value, why);
+}
+
 static bool parse_long(options *all, const char *text, argument_queue *queue, failure *why)
 {
     mr_bytes name = mr_bytes_of(text, strcspn(text, "="));
@@ -104,7 +136,7 @@ static bool parse_long(options *all, const char *text, argument_queue *queue, fa
     if (text[name.size] == '=') {
         return give_value(item, text + name.size + 1, why);
     }
-    return give_value(item, item->spec.placeholder != NULL ? take_argument(queue) : NULL, why);
+    return take_value(all, item, queue, why);
 }
 
 static bool parse_letters(options *all, const char *letters, argument_queue *queue, failure *why)
@@ -115,7 +147,8 @@ static bool parse_letters(options *all, const char *letters, argument_queue *que
             return refuse(why, "unknown option -%c (see --help)", *letters);
         }
         if (item->spec.placeholder != NULL) {
-            return give_value(item, letters[1] != '\0' ? letters + 1 : take_argument(queue), why);
+            return letters[1] != '\0' ? give_value(item, letters + 1, why)
+                                      : take_value(all, item, queue, why);
         }
         if (!give_value(item, NULL, why)) {
             return false;

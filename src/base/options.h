@@ -29,7 +29,8 @@ typedef struct options {
 bool options_declare(options *all, const option_spec *specs, size_t count, failure *why);
 
 /* Takes arguments without the program's name. Options may stand anywhere before a "--", as
- * "--name VALUE", "--name=VALUE", "-x VALUE", "-xVALUE" or, for flags, "-xyz". */
+ * "--name VALUE", "--name=VALUE", "-x VALUE", "-xVALUE" or, for flags, "-xyz". A separate VALUE
+ * that looks like an option is refused, unless its placeholder is PATTERN, REGEX or TEXT. */
 bool options_parse(options *all, int count, char *const *arguments, failure *why);
 
 /* `value` is NULL for a flag. */

@@ -64,6 +64,29 @@ static lease *take_lease(const char *folder, failure *why)
     return lease_take(folder, STALE_SECONDS, why);
 }
 
+/* A user's "lease.2024" would be taken for a lease, and removed in the end. */
+static bool check_lease_names(const char *folder, failure *why)
+{
+    string_list names = {0};
+    bool ok = folder_list(folder, &names, why);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        if (lease_is_file_name(names.items[i])) {
+            char *path = path_within(folder, names.items[i], why);
+            char start[1];
+            ok = path != NULL &&
+                 (file_peek(path, start, 1, &(failure){0}).size == 0 || start[0] == '{' ||
+                  start[0] == '\0' ||
+                  refuse(
+                      why,
+                      "%s has the name of a checkpoint's file, but is none: choose another folder",
+                      path));
+            free(path);
+        }
+    }
+    string_list_free(&names);
+    return ok;
+}
+
 checkpoint *checkpoint_open(const char *folder, failure *why)
 {
     checkpoint *saved = array_new(1, sizeof *saved, why);
@@ -71,12 +94,12 @@ checkpoint *checkpoint_open(const char *folder, failure *why)
         return NULL;
     }
     saved->typed_folder = folder;
-    if (!folder_make(folder, why) || access(folder, W_OK | X_OK) != 0) {
+    if (!folder_make_private(folder, why) || access(folder, W_OK | X_OK) != 0) {
         fail_errno(why, "cannot write in %s", folder);
         why->status = MR_REFUSED;
     } else if ((saved->folder = realpath(folder, NULL)) == NULL) {
         refuse_errno(why, "cannot use %s", folder);
-    } else if (file_sync_parent(saved->folder, why)) {
+    } else if (check_lease_names(folder, why) && file_sync_parent(saved->folder, why)) {
         saved->plan_path = string_format(why, "%s/" PLAN_NAME, saved->folder);
         saved->held = saved->plan_path != NULL ? take_lease(folder, why) : NULL;
     }
@@ -113,6 +136,11 @@ static bool is_saved_work(const char *name)
     return false;
 }
 
+bool checkpoint_is_file_name(const char *name)
+{
+    return is_saved_work(name) || lease_is_file_name(name);
+}
+
 static bool remove_files(const char *folder, bool (*is_chosen)(const char *name), failure *why)
 {
     string_list names = {0};
@@ -139,7 +167,8 @@ void checkpoint_close(checkpoint *saved, bool finished)
     bool removing = (finished || unused) && lease_refresh(saved->held, &why) &&
                     remove_files(saved->folder, is_saved_work, &why);
     lease_release(saved->held);
-    if (removing && remove_files(saved->folder, lease_is_file_name, &why)) {
+    if (removing && remove_files(saved->folder, lease_is_file_name, &why) &&
+        !file_is_same(saved->folder, ".")) {
         rmdir(saved->folder); /* it stays if it holds anything else */
     }
     if (finished && failure_is_set(&why)) {
@@ -164,8 +193,9 @@ static bool read_plan(checkpoint *saved, mr_bytes body, work_shape *shape, failu
     in.failed |= shape->split_size == 0 || shape->partitions == 0;
     return cursor_check(&in, saved->plan_path, why) && buffer_check(&shape->boundaries, why) &&
            (identity_compare(identity, buffer_bytes(&saved->identity), why) ||
-            fail_within(why, "cannot resume from %s (remove it to start afresh)",
-                        saved->typed_folder));
+            fail_within(why,
+                        "cannot resume from %s (to start afresh, remove the file %s/" PLAN_NAME ")",
+                        saved->typed_folder, saved->typed_folder));
 }
 
 bool checkpoint_load_plan(checkpoint *saved, const mr_job *job, const input_list *files,

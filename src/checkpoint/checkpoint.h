@@ -15,7 +15,10 @@ typedef struct work_shape {
 
 typedef struct checkpoint checkpoint;
 
-/* Makes the folder if need be. Refuses one that a live run holds. */
+/* Whether a checkpoint may write, and remove, a file of this name in its folder. */
+bool checkpoint_is_file_name(const char *name);
+
+/* Makes the folder, as a private one, if need be. Refuses one that a live run holds. */
 checkpoint *checkpoint_open(const char *folder, failure *why);
 
 /* Call it about once a second. Fails once another run has taken the folder over. */

@@ -91,7 +91,7 @@ bool envelope_save(const char *path, const buffer *body, failure *why)
     buffer contents = {0};
     envelope_wrap(buffer_bytes(body), &contents);
     bool ok = buffer_check(body, why) && buffer_check(&contents, why) &&
-              file_replace(path, buffer_bytes(&contents), true, why);
+              file_replace_private(path, buffer_bytes(&contents), why);
     buffer_free(&contents);
     return ok;
 }

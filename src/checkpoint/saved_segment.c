@@ -96,7 +96,7 @@ bool segment_save(const checkpoint_place *place, uint32_t id, const segment_list
     char *path = string_format(why, "%s/%" PRIu64 "-%08" PRIu32 SEGMENT_SUFFIX, place->folder,
                                place->generation, id);
     file_draft draft = {0};
-    bool ok = path != NULL && file_draft_begin(&draft, path, why);
+    bool ok = path != NULL && file_draft_begin_private(&draft, path, why);
     open_file to = {draft.fd, path, 0};
     ok = ok && write_listing(&to, place->plan_id, listing, why) &&
          write_spills(&to, listing, source, cancelled, why) && !atomic_load(cancelled) &&

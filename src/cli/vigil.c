@@ -20,7 +20,8 @@ static volatile sig_atomic_t told_to_end;
 
 static void on_signal(int number)
 {
-    if (number == SIGCHLD) {
+    interrupt_record(&signalled_watch->stop, number);
+    if (number == SIGCHLD || number == SIGCONT) {
         return;
     }
     if (number != SIGUSR1) {
@@ -45,6 +46,7 @@ void vigil_catch_signals(watch *shared)
     for (size_t i = 0; i < COUNT_OF(STOP_SIGNALS); i++) {
         vigil_handle(STOP_SIGNALS[i], on_signal);
     }
+    vigil_handle(SIGCONT, on_signal);
     vigil_handle(SIGPIPE, SIG_IGN); /* a dead peer's socket, or a reader that left early */
     vigil_handle(SIGXFSZ, SIG_IGN); /* so that a write fails, and names its file */
 }

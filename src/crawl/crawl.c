@@ -8,25 +8,24 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "job/machine.h"
+#include "paths/paths.h"
 #include "report/side_file.h"
 
 #define PROGRESS_SECONDS 5.0
 #define REFRESH_SECONDS 1.0
-
-static bool check_stats(const crawl_settings *chosen, failure *why)
-{
-    const char *path = chosen->stats;
-    return (path[0] != '\0' || refuse(why, "--stats needs a path")) &&
-           side_file_check("stats", path, chosen->output.path, why) &&
-           (!file_is_same(path, chosen->ca_file) || refuse(why, "--stats %s is an input", path));
-}
 
 static bool check_files(const crawl_settings *chosen, failure *why)
 {
     if (chosen->ca_file != NULL && access(chosen->ca_file, R_OK) != 0) {
         return refuse_errno(why, "--ca-file: cannot read %s", chosen->ca_file);
     }
-    return (chosen->stats == NULL || check_stats(chosen, why)) &&
+    run_paths paths = {.output = &chosen->output,
+                       .stats = chosen->stats,
+                       .scratch = chosen->scratch,
+                       .option_file = chosen->ca_file};
+    return output_check_schema(&chosen->output, &(result_schema){MR_BYTES, MR_BYTES, ORDER_BYTES},
+                               why) &&
+           paths_check(&paths, why) &&
            (chosen->scratch == NULL ||
             machine_prepare_scratch(chosen->scratch, note_sink_saying(), why));
 }
@@ -40,7 +39,7 @@ bool crawl_open(crawl *self)
         self->space = workspace_open(&chosen->output, scratch_folder != NULL ? scratch_folder : ".",
                                      &self->why);
     }
-    if (self->space == NULL) {
+    if (self->space == NULL || !side_file_check("stats", chosen->stats, &self->why)) {
         return false;
     }
     const char *place = workspace_path(self->space);
@@ -59,6 +58,7 @@ void crawl_take_signal(crawl *self, int number)
     if (number == SIGUSR1) {
         say("warning: SIGUSR1 asks a job to save and stop, but a crawl cannot resume: it goes on");
     } else if (number != 0) {
+        interrupt_record(&self->guardian->stop, number);
         fail(&self->why, "stopped by signal %d (%s)", number, strsignal(number));
     }
 }
@@ -102,7 +102,7 @@ static bool check_worth_replacing(const crawl *self, failure *why)
 {
     const output_spec *output = &self->chosen->output;
     const char *down = frontier_find_down_site(self->front);
-    if (!output->overwrite || output->kind == OUTPUT_PRINTED || access(output->path, F_OK) != 0 ||
+    if (!workspace_replaces(self->space) ||
         (down == NULL && frontier_tally(self->front).pages > 0)) {
         return true;
     }
@@ -126,7 +126,8 @@ bool crawl_commit(crawl *self, failure *why)
                               .parts = &part,
                               .part_count = 1,
                               .memory = chosen->memory / 4,
-                              .notes = note_sink_saying()};
+                              .notes = note_sink_saying(),
+                              .stop = &self->guardian->stop};
     part_writer *writer =
         part_writer_new(&(part_request){.output = &chosen->output, .schema = request.schema}, why);
     bool ok = ((origin.options != NULL && origin.inputs != NULL && origin.counters != NULL) ||

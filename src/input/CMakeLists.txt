@@ -15,7 +15,7 @@ endif()
 millrace_add_layer(input
   SOURCES arrays.c boundary.c byte_stream.c encoding.c format.c gzip.c input_file.c join.c list.c
           plan.c probe.c probe_files.c record_buffer.c rows.c signature.c source.c split.c
-          split_reader.c splitter.c text_stream.c walk.c zstd.c
+          split_reader.c splitter.c text_stream.c walk.c markers.c zstd.c
   LIBRARIES PkgConfig::ZSTD Threads::Threads ${gzip_library} ${Iconv_LIBRARIES})
 if(MILLRACE_ISAL AND ISAL_FOUND)
   target_compile_definitions(millrace_input PRIVATE HAVE_ISAL)

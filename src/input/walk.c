@@ -1,4 +1,6 @@
 /* From arguments to a sorted list of files: folders, globs, lists and filters. */
+#include "input/walk.h"
+
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <glob.h>
@@ -9,21 +11,44 @@
 #include "base/file.h"
 #include "input/format.h"
 #include "input/list.h"
+#include "input/markers.h"
 #include "input/probe.h"
 #include "input/rows.h"
+
+typedef enum omission {
+    OMITTED_HIDDEN,
+    OMITTED_MARKER,
+    OMITTED_LINK,
+    OMITTED_OWN,
+    OMISSION_COUNT
+} omission;
+
+/* A file that the current argument has given. */
+typedef struct found_file {
+    dev_t device;
+    ino_t inode;
+    bool by_link;
+    size_t index; /* in the list */
+} found_file;
 
 typedef struct walk {
     const input_selection *selection;
     const input_format *format;
+    const own_file_test *own; /* or NULL */
     note_sink notes;
     input_list *list;
-    struct stat *own; /* those of the job's own paths that exist */
-    size_t own_count;
+    buffer found;    /* of found_file */
+    bool is_refused; /* for a cause that --skip-bad-files does not excuse */
+    struct {
+        size_t count;
+        buffer examples;
+    } omitted[OMISSION_COUNT];
 } walk;
 
 /* The folders that lead to a path, to notice a link back to one of them. */
 typedef struct ancestor {
     const struct stat *status;
+    bool by_link;
     const struct ancestor *parent;
 } ancestor;
 
@@ -37,14 +62,37 @@ static bool same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static bool is_own(const walk *state, const struct stat *status)
+static void omit(walk *state, omission reason, const char *path)
 {
-    for (size_t i = 0; i < state->own_count; i++) {
-        if (same_file(&state->own[i], status)) {
-            return true;
+    enum {
+        MOST_EXAMPLES = 3
+    };
+    size_t earlier = state->omitted[reason].count++;
+    if (earlier <= MOST_EXAMPLES) {
+        buffer_printf(&state->omitted[reason].examples, "%s%s", earlier > 0 ? ", " : "",
+                      earlier < MOST_EXAMPLES ? path : "...");
+    }
+}
+
+static bool report_omissions(const walk *state, failure *why)
+{
+    static const char *const reasons[] = {
+        [OMITTED_HIDDEN] = "hidden",
+        [OMITTED_MARKER] = "Hadoop's or Spark's markers and unfinished work",
+        [OMITTED_LINK] = "links to files that are read under another name",
+        [OMITTED_OWN] = "written by this job",
+    };
+    for (size_t i = 0; i < OMISSION_COUNT; i++) {
+        if (!buffer_check(&state->omitted[i].examples, why)) {
+            return false;
+        }
+        if (state->omitted[i].count > 0) {
+            note(state->notes, NOTE_WARNING, reasons[i], "left out of the input (%zu, %s): %s",
+                 state->omitted[i].count, reasons[i],
+                 buffer_bytes(&state->omitted[i].examples).data);
         }
     }
-    return false;
+    return true;
 }
 
 /* A pattern may match the whole path or any tail of it that follows a slash; a pattern without a
@@ -71,9 +119,12 @@ static bool is_wanted(const walk *state, const char *path)
            !matches_any(selection->exclude, path);
 }
 
-static bool add_file(walk *state, const char *path, const struct stat *status, failure *why)
+/* A folder is a result here. */
+static bool add_file(walk *state, const char *path, const ancestor *self, failure *why)
 {
-    if (!S_ISREG(status->st_mode)) {
+    const struct stat *status = self->status;
+    bool is_result = S_ISDIR(status->st_mode);
+    if (!is_result && !S_ISREG(status->st_mode)) {
         return refuse(why,
                       "%s is %s, not a regular file: input may have to be read again, so save it "
                       "to a file first",
@@ -82,10 +133,79 @@ static bool add_file(walk *state, const char *path, const struct stat *status, f
                       : S_ISSOCK(status->st_mode) ? "a socket"
                                                   : "a device");
     }
-    return input_list_add(state->list, &(input_file){.path = path}, why);
+    found_file found = {status->st_dev, status->st_ino, self->by_link, state->list->count};
+    buffer_append(&state->found, &found, sizeof found);
+    input_file file = {.path = path};
+    if (is_result) {
+        file.kind = FILE_RESULT;
+    }
+    return buffer_check(&state->found, why) && input_list_add(state->list, &file, why);
 }
 
-static bool add_path(walk *state, const char *path, const ancestor *parent, failure *why);
+static int compare_found(const void *first, const void *second)
+{
+    const found_file *a = first;
+    const found_file *b = second;
+    if (a->device != b->device) {
+        return a->device < b->device ? -1 : 1;
+    }
+    if (a->inode != b->inode) {
+        return a->inode < b->inode ? -1 : 1;
+    }
+    if (a->by_link != b->by_link) {
+        return a->by_link ? 1 : -1;
+    }
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+/* One folder or glob gives each file once, under its own name if that is among them. Hard links
+ * stay apart, since tools that save space make them of different files with equal contents. */
+static void drop_repeats(walk *state)
+{
+    found_file *found = (found_file *)state->found.data;
+    size_t count = state->found.size / sizeof *found;
+    input_list *list = state->list;
+    buffer_clear(&state->found);
+    if (count < 2) {
+        return;
+    }
+    size_t kept = found[0].index;
+    qsort(found, count, sizeof *found, compare_found);
+    for (size_t i = 1; i < count; i++) {
+        if (found[i].by_link && found[i].inode == found[i - 1].inode &&
+            found[i].device == found[i - 1].device) {
+            input_file *file = &list->files[found[i].index];
+            omit(state, OMITTED_LINK, file->path);
+            free((char *)file->path);
+            file->path = NULL;
+        }
+    }
+    for (size_t i = kept; i < list->count; i++) {
+        if (list->files[i].path != NULL) {
+            list->files[kept++] = list->files[i];
+        }
+    }
+    list->count = kept;
+}
+
+static bool add_path(walk *state, const char *path, const ancestor *parent, bool is_named,
+                     failure *why);
+
+static bool add_entry(walk *state, const char *folder, const char *name, const string_list *names,
+                      const ancestor *parent, failure *why)
+{
+    char *path = path_within(folder, name, why);
+    bool ok = path != NULL;
+    bool is_hidden = name[0] == '.';
+    if (ok && !is_hidden && !marker_recognise(name, names)) {
+        ok = add_path(state, path, parent, false, why);
+    } else if (ok && !matches_any(state->selection->exclude, path) &&
+               strstr(name, ".millrace-") == NULL) { /* a run's staging folder is nobody's input */
+        omit(state, is_hidden ? OMITTED_HIDDEN : OMITTED_MARKER, path);
+    }
+    free(path);
+    return ok;
+}
 
 static bool add_folder(walk *state, const char *path, const ancestor *self, failure *why)
 {
@@ -102,37 +222,53 @@ static bool add_folder(walk *state, const char *path, const ancestor *self, fail
     bool ok = folder_list(path, &names, why);
     string_list_sort(&names);
     for (size_t i = 0; ok && i < names.count; i++) {
-        if (names.items[i][0] != '.') {
-            char *child = path_within(path, names.items[i], why);
-            ok = child != NULL && add_path(state, child, self, why);
-            free(child);
-        }
+        ok = add_entry(state, path, names.items[i], &names, self, why);
     }
     string_list_free(&names);
     return ok;
 }
 
-static bool add_path(walk *state, const char *path, const ancestor *parent, failure *why)
+static bool add_path(walk *state, const char *path, const ancestor *parent, bool is_named,
+                     failure *why)
 {
     struct stat status;
-    bool ok = true;
-    if (stat(path, &status) != 0) {
+    bool exists = lstat(path, &status) == 0;
+    bool is_link = exists && S_ISLNK(status.st_mode);
+    if (!exists || (is_link && stat(path, &status) != 0)) {
         int cause = errno;
         bool wanted = is_wanted(state, path);
         errno = cause;
-        ok = !wanted || input_file_blame(path, why);
-    } else if (is_own(state, &status)) {
-        return true;
-    } else if (S_ISDIR(status.st_mode) && rows_recognise(state->format, path)) {
-        ok = !is_wanted(state, path) ||
-             input_list_add(state->list, &(input_file){.path = path, .kind = FILE_RESULT}, why);
-    } else if (S_ISDIR(status.st_mode)) {
-        ok = (parent != NULL && matches_any(state->selection->exclude, path)) ||
-             add_folder(state, path, &(ancestor){&status, parent}, why);
-    } else if (is_wanted(state, path)) {
-        ok = add_file(state, path, &status, why);
+        return !wanted || input_file_blame(path, why) ||
+               format_skip_file(state->format, path, state->notes, why);
     }
-    return ok || format_skip_file(state->format, path, state->notes, why);
+    bool is_folder = S_ISDIR(status.st_mode) && !rows_recognise(state->format, path);
+    if (is_folder ? parent != NULL && matches_any(state->selection->exclude, path)
+                  : !is_wanted(state, path)) {
+        return true;
+    }
+    const own_file_test *own = state->own;
+    if (own != NULL && own->test(own->context, path, &status, is_named, why)) {
+        omit(state, OMITTED_OWN, path);
+        return true;
+    }
+    if (failure_is_set(why)) {
+        state->is_refused = true;
+        return false;
+    }
+    ancestor self = {&status, is_link || (parent != NULL && parent->by_link), parent};
+    return (is_folder ? add_folder(state, path, &self, why) : add_file(state, path, &self, why)) ||
+           (!state->is_refused && format_skip_file(state->format, path, state->notes, why));
+}
+
+/* A marker is read if it is asked for, but not when a glob brings it along with the parts. */
+static bool add_named(walk *state, const char *path, const string_list *listed, bool is_named,
+                      failure *why)
+{
+    if (listed != NULL && marker_recognise(path, listed) && marker_is_beside_output(path, listed)) {
+        omit(state, OMITTED_MARKER, path);
+        return true;
+    }
+    return add_path(state, path, NULL, is_named, why);
 }
 
 /* Sets `found` unless nothing matches. */
@@ -146,11 +282,12 @@ static bool add_matches(walk *state, const char *pattern, bool *found, failure *
     int outcome = glob(pattern, flags, NULL, &matches);
     bool ok = outcome == 0 || outcome == GLOB_NOMATCH || fail(why, "cannot expand %s", pattern);
     *found = outcome == 0;
+    const string_list listed = {.items = matches.gl_pathv, .count = matches.gl_pathc};
     for (size_t i = 0; ok && i < matches.gl_pathc; i++) {
         const char *path = matches.gl_pathv[i];
         if (!string_ends_with(path, "/.") && !string_ends_with(path, "/..") &&
             strcmp(path, ".") != 0 && strcmp(path, "..") != 0) {
-            ok = add_path(state, path, NULL, why);
+            ok = add_named(state, path, &listed, false, why);
         }
     }
     globfree(&matches);
@@ -178,20 +315,14 @@ static bool add_absent(walk *state, const char *argument, failure *why)
                       : input_file_blame(argument, why);
 }
 
-static bool add_argument(walk *state, const char *argument, failure *why)
+static bool add_argument(walk *state, const char *argument, const string_list *listed, failure *why)
 {
     struct stat status;
-    if (stat(argument, &status) == 0 && is_own(state, &status)) {
-        /* Input is often staged in the very folder that serves as scratch. */
-        return S_ISDIR(status.st_mode) && !rows_recognise(state->format, argument)
-                   ? add_folder(state, argument, &(ancestor){&status, NULL}, why)
-                   : refuse(why, "%s is an input, and also something that the job writes",
-                            argument);
-    }
-    if (lstat(argument, &status) != 0 && (errno == ENOENT || errno == ENOTDIR)) {
-        return add_absent(state, argument, why);
-    }
-    return add_path(state, argument, NULL, why);
+    bool ok = lstat(argument, &status) != 0 && (errno == ENOENT || errno == ENOTDIR)
+                  ? add_absent(state, argument, why)
+                  : add_named(state, argument, listed, true, why);
+    drop_repeats(state);
+    return ok;
 }
 
 /* Paths stand one a line, or end in NULs as from find -print0. */
@@ -205,8 +336,8 @@ static bool add_listed(walk *state, buffer *names, failure *why)
         size_t size = strcspn(name, by_nul ? "" : "\r\n");
         name[size] = '\0';
         next += size + 1;
-        if (size > 0 && !add_argument(state, name, why) &&
-            !format_skip_file(state->format, name, state->notes, why)) {
+        if (size > 0 && !add_argument(state, name, NULL, why) &&
+            (state->is_refused || !format_skip_file(state->format, name, state->notes, why))) {
             return fail_within(why, "--files-from %s", state->selection->files_from);
         }
     }
@@ -234,16 +365,15 @@ static int compare_paths(const void *a, const void *b)
 static bool add_all(walk *state, failure *why)
 {
     const input_selection *selection = state->selection;
-    for (size_t i = 0; i < count_of(selection->own_paths); i++) {
-        state->own_count +=
-            stat(selection->own_paths->items[i], &state->own[state->own_count]) == 0;
-    }
     for (size_t i = 0; i < count_of(selection->arguments); i++) {
-        if (!add_argument(state, selection->arguments->items[i], why)) {
+        if (!add_argument(state, selection->arguments->items[i], selection->arguments, why)) {
             return false;
         }
     }
     if (selection->files_from != NULL && !add_files_from(state, selection->files_from, why)) {
+        return false;
+    }
+    if (!report_omissions(state, why)) {
         return false;
     }
     input_list *list = state->list;
@@ -257,22 +387,31 @@ static bool add_all(walk *state, failure *why)
     return true;
 }
 
-input_list *input_list_make(const input_selection *selection, const input_format *format,
-                            note_sink notes, failure *why)
+input_list *input_list_make_without(const own_file_test *own, const input_selection *selection,
+                                    const input_format *format, note_sink notes, failure *why)
 {
     walk state = {
         .selection = selection,
         .format = format,
+        .own = own,
         .notes = notes,
         .list = array_new(1, sizeof *state.list, why),
-        .own = array_new(count_of(selection->own_paths), sizeof *state.own, why),
     };
-    bool ok = state.list != NULL && state.own != NULL && add_all(&state, why) &&
-              probe_files(state.list, format, notes, why);
-    free(state.own);
+    bool ok =
+        state.list != NULL && add_all(&state, why) && probe_files(state.list, format, notes, why);
+    buffer_free(&state.found);
+    for (size_t i = 0; i < OMISSION_COUNT; i++) {
+        buffer_free(&state.omitted[i].examples);
+    }
     if (!ok) {
         input_list_free(state.list);
         return NULL;
     }
     return state.list;
+}
+
+input_list *input_list_make(const input_selection *selection, const input_format *format,
+                            note_sink notes, failure *why)
+{
+    return input_list_make_without(NULL, selection, format, notes, why);
 }

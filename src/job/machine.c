@@ -124,7 +124,7 @@ const char *machine_default_scratch(void)
 
 bool machine_prepare_scratch(const char *folder, note_sink notes, failure *why)
 {
-    if (!folder_make(folder, why) || access(folder, W_OK | X_OK) != 0) {
+    if (!folder_make_private(folder, why) || access(folder, W_OK | X_OK) != 0) {
         fail_errno(why, "cannot write in %s", folder);
         why->status = MR_REFUSED;
         return fail_within(why, "--scratch");

@@ -48,10 +48,15 @@ static bool publish(master *self, failure *why)
                               .part_count = self->chain.rows.count,
                               .keep_parts = self->saved != NULL && self->stage->number == 0,
                               .memory = self->chosen->memory.work,
-                              .notes = harvest_note_sink(self->crop)};
+                              .notes = harvest_note_sink(self->crop),
+                              .json = plan_json_rows(self, why),
+                              .stop = &self->context->guardian->stop};
     bool ok = ((origin.options != NULL && origin.inputs != NULL && origin.counters != NULL) ||
                fail_memory(why)) &&
-              workspace_commit(self->space, &request, why);
+              plan_check_input(self, why) && workspace_commit(self->space, &request, why);
+    if (!ok && self->saved != NULL && atomic_load(&request.stop->signal) != 0) {
+        why->status = MR_STOPPED;
+    }
     json_decref(origin.options);
     json_decref(origin.inputs);
     json_decref(origin.counters);

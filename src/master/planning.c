@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "job/machine.h"
 #include "master/sizing.h"
+#include "paths/paths.h"
 #include "task/reducer.h"
 
 /* Printed rows pass through part files too, which every node must be able to write. */
@@ -22,11 +23,17 @@ static const char *place_for_printed_parts(const master *self)
 bool plan_open_places(master *self, failure *why)
 {
     const settings *chosen = self->chosen;
-    if (!monitor_open_files(self->watcher, why)) {
+    const mr_job *last = self->context->job;
+    while (last->next != NULL) {
+        last = last->next;
+    }
+    result_schema schema = job_result_schema(last);
+    run_paths paths = paths_of_job(self->context->job, chosen);
+    if (!output_check_schema(&chosen->output, &schema, why) || !paths_check(&paths, why)) {
         return false;
     }
     self->space = workspace_open(&chosen->output, place_for_printed_parts(self), why);
-    if (self->space == NULL) {
+    if (self->space == NULL || !monitor_open_files(self->watcher, why)) {
         return false;
     }
     self->lost_folder = string_format(why, "%s/" LOST_FOLDER, workspace_path(self->space));
@@ -76,16 +83,50 @@ static bool cut_splits(master *self, failure *why)
                    self->chosen->checkpoint));
 }
 
+static bool was_skipped(void *skipped, const char *path, uint64_t stamp, failure *why)
+{
+    (void)stamp, (void)why;
+    return string_list_contains(skipped, path);
+}
+
+bool plan_check_input(master *self, failure *why)
+{
+    return self->files == NULL || !workspace_replaces(self->space) ||
+           !input_list_stamps(self->files, was_skipped, &self->log.skipped_files, why) ||
+           refuse(why, "the input holds no file that can be read, so %s stays as it is",
+                  self->chosen->output.path);
+}
+
 bool plan_work(master *self, failure *why)
 {
     self->files = self->chosen->selection.node_local
                       ? join_node_lists(self, why)
-                      : list_inputs(self->context, harvest_note_sink(self->crop), why);
-    return self->files != NULL &&
+                      : paths_list_inputs(self->context->job, self->chosen,
+                                          harvest_note_sink(self->crop), why);
+    return self->files != NULL && plan_check_input(self, why) &&
            (self->saved == NULL ||
             checkpoint_load_plan(self->saved, self->context->job, self->files, &self->shape,
                                  &self->shape_is_saved, why)) &&
            cut_splits(self, why) && (!self->shape_is_saved || chain_load_milestone(self, why));
+}
+
+static bool is_json_lines(void *context, const char *path, uint64_t stamp, failure *why)
+{
+    (void)context, (void)stamp, (void)why;
+    const char *name = basename(path);
+    return strcasestr(name, ".json") != NULL || strcasestr(name, ".ndjson") != NULL;
+}
+
+json_rows plan_json_rows(const master *self, failure *why)
+{
+    const output_spec *output = &self->chosen->output;
+    if (output->kind != OUTPUT_FILE || output->format != FORMAT_JSONL ||
+        options_get(&self->context->job->options, "format") != NULL) {
+        return JSON_ROWS_WRAPPED;
+    }
+    return self->files != NULL && input_list_stamps(self->files, is_json_lines, NULL, why)
+               ? JSON_ROWS_EXPECTED
+               : JSON_ROWS_KEPT;
 }
 
 static bool resume_segment(void *context, const char *path, const uint32_t *splits, size_t count,

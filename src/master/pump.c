@@ -38,7 +38,9 @@ static void on_ready(master *self, uint32_t rank, const message *answer)
 static void on_signal(master *self, int number)
 {
     if (self->log.phase >= PHASE_COMMIT) {
-        return; /* too late to be worth stopping */
+        /* Only the commit knows whether it is too late to stop. */
+        interrupt_record(&self->context->guardian->stop, number);
+        return;
     }
     if (number != SIGUSR1) {
         self->interrupted = true;

@@ -107,6 +107,10 @@ void dispatch_answer(master *self, uint32_t rank, const message *answer);
 /* planning.c */
 bool plan_open_places(master *self, failure *why);
 bool plan_work(master *self, failure *why);
+
+/* Refuses to replace a result when there is no input file, or all were skipped. */
+bool plan_check_input(master *self, failure *why);
+json_rows plan_json_rows(const master *self, failure *why);
 bool plan_resume(master *self, failure *why);
 
 /* splits.c */

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/crew.h"
+#include "base/file.h"
 #include "base/notes.h"
 #include "report/side_file.h"
 
@@ -96,7 +97,7 @@ void live_page_free(live_page *page)
 
 bool live_page_open(live_page *page, failure *why)
 {
-    page->is_stream = side_file_is_stream(page->request.chosen->report);
+    page->is_stream = file_is_stream(page->request.chosen->report);
     return page->is_stream || save(page, why);
 }
 

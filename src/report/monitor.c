@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "base/file.h"
 #include "job/job.h"
 #include "report/live_page.h"
 #include "report/progress.h"
@@ -11,7 +10,6 @@
 #include "report/stats.h"
 
 struct monitor {
-    const mr_job *job;
     const settings *chosen;
     const journal *log;
     progress line;
@@ -25,7 +23,7 @@ monitor *monitor_new(const mr_job *job, const settings *chosen, const journal *l
     if (watcher == NULL) {
         return NULL;
     }
-    *watcher = (monitor){.job = job, .chosen = chosen, .log = log};
+    *watcher = (monitor){.chosen = chosen, .log = log};
     if (chosen->report != NULL && (watcher->page = live_page_new(job, chosen, log, why)) == NULL) {
         monitor_free(watcher);
         return NULL;
@@ -42,32 +40,13 @@ void monitor_free(monitor *watcher)
     }
 }
 
-static bool is_named_input(const monitor *watcher, const char *path)
-{
-    const string_list *inputs = &watcher->job->inputs;
-    bool found = file_is_same(path, watcher->chosen->selection.files_from);
-    for (size_t i = 0; !found && i < inputs->count; i++) {
-        found = file_is_same(path, inputs->items[i]);
-    }
-    return found;
-}
-
-static bool check_file(const monitor *watcher, const char *name, const char *path, failure *why)
-{
-    return path == NULL ||
-           (side_file_check(name, path, watcher->chosen->output.path, why) &&
-            (!is_named_input(watcher, path) || refuse(why, "--%s %s is an input", name, path)));
-}
-
 bool monitor_open_files(monitor *watcher, failure *why)
 {
     const char *stats = watcher->chosen->stats;
     const char *report = watcher->chosen->report;
     failure trouble = {0};
-    watcher->files_are_open = check_file(watcher, "stats", stats, why) &&
-                              check_file(watcher, "report", report, why) &&
-                              (stats == NULL || !side_file_replaces(stats, report) ||
-                               refuse(why, "--stats and --report both name %s", stats)) &&
+    watcher->files_are_open = side_file_check("stats", stats, why) &&
+                              side_file_check("report", report, why) &&
                               (report == NULL || live_page_open(watcher->page, &trouble) ||
                                refuse(why, "--report: %s", trouble.message));
     return watcher->files_are_open;

@@ -5,15 +5,8 @@
 
 #include "base/json.h"
 
-bool side_file_is_stream(const char *path);
-
-/* Refuses a path that cannot be written, or where writing would harm a link or the result. `name`
- * is the option's, and `output` may be NULL. */
-bool side_file_check(const char *name, const char *path, const char *output, failure *why);
-
-/* Whether saving one would replace the other, also where neither exists yet. `other` may be NULL.
- */
-bool side_file_replaces(const char *path, const char *other);
+/* Refuses a path that cannot be written. `name` is the option's, and `path` may be NULL. */
+bool side_file_check(const char *name, const char *path, failure *why);
 
 bool side_file_save(const char *path, mr_bytes contents, failure *why);
 

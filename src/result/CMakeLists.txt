@@ -11,6 +11,6 @@ millrace_add_layer(result
           field_reader.c h5_driver.c h5_file.c json_row.c manifest.c merge.c merge_plan.c
           new_file.c number_text.c output.c part.c part_check.c publish.c range.c reader.c
           row_text.c schema.c spill.c string_heap.c table_attributes.c table_reader.c table_sums.c
-          table_writer.c text_reader.c text_writer.c workspace.c
+          table_writer.c text_reader.c text_writer.c workspace.c json_lines.c stamp.c suffix.c
   LIBRARIES ${hdf5_libraries} PkgConfig::ZLIB_FOR_HDF5 Threads::Threads m)
 target_include_directories(millrace_result SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS} ${MPI_C_INCLUDE_DIRS})

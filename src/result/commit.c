@@ -7,9 +7,12 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "result/json_lines.h"
 #include "result/merge.h"
 #include "result/new_file.h"
 #include "result/publish.h"
+#include "result/stamp.h"
+#include "result/suffix.h"
 #include "result/table_writer.h"
 #include "result/text_writer.h"
 #include "result/workspace.h"
@@ -92,7 +95,8 @@ static bool stage_folder(const workspace *space, const commit_request *request, 
     for (size_t i = 0; ok && i < request->part_count; i++) {
         part_name name = part_name_of(i, whole.stored.format);
         char *path = string_format(why, "%s/%s", space->staged, name.text);
-        ok = path != NULL && place_part(&request->parts[i], request->keep_parts, path, why) &&
+        ok = path != NULL && interrupt_check(request->stop, why) &&
+             place_part(&request->parts[i], request->keep_parts, path, why) &&
              manifest_add_part(described, name.text, &request->parts[i].summary, why);
         free(path);
     }
@@ -100,7 +104,7 @@ static bool stage_folder(const workspace *space, const commit_request *request, 
     char *path = ok ? string_format(why, "%s/" MANIFEST_NAME, space->staged) : NULL;
     buffer text = {0};
     ok = path != NULL && json_format(described, &text, why) &&
-         file_replace(path, buffer_bytes(&text), true, why);
+         file_replace_private(path, buffer_bytes(&text), why);
     buffer_free(&text);
     free(path);
     json_decref(described);
@@ -110,6 +114,10 @@ static bool stage_folder(const workspace *space, const commit_request *request, 
 static bool write_rows(const workspace *space, const commit_request *request, outcome whole,
                        row_stream *rows, failure *why)
 {
+    suffix_kind suffix = suffix_kind_of(space->output->path);
+    if (suffix == SUFFIX_TSV || suffix == SUFFIX_LINES) {
+        return text_write_table(rows, &whole.schema, space->staged, why);
+    }
     if (whole.stored.format != FORMAT_HDF5) {
         const char *path = space->output->kind == OUTPUT_FILE ? space->staged : NULL;
         return text_write_all(rows, &whole.schema, whole.stored.format, path, why);
@@ -117,6 +125,22 @@ static bool write_rows(const workspace *space, const commit_request *request, ou
     table_settings settings = {.schema = whole.schema, .stored = whole.stored, .lasting = true};
     return table_write_all(rows, &settings, space->staged, request->origin, &(part_summary){0},
                            why);
+}
+
+/* Lines that are JSON already are written as the text that they are. */
+static bool choose_json_form(const merge_request *merge, const commit_request *request,
+                             outcome *whole, failure *why)
+{
+    /* Order does not matter here, and reading the parts in turn costs least. */
+    merge_request in_turn = *merge;
+    in_turn.schema.order = ORDER_CUSTOM;
+    row_stream *rows = merge_parts(&in_turn, why);
+    bool found = false;
+    bool ok =
+        rows != NULL && json_lines_detect(rows, request->json == JSON_ROWS_EXPECTED, &found, why);
+    row_stream_free(rows);
+    whole->stored.format = found ? FORMAT_TEXT : FORMAT_JSONL;
+    return ok;
 }
 
 static bool merge_rows(const workspace *space, const commit_request *request, outcome whole,
@@ -135,7 +159,14 @@ static bool merge_rows(const workspace *space, const commit_request *request, ou
         }
     }
     merge_request merge = {parts, count, whole.schema, request->memory, space->path};
-    row_stream *rows = merge_parts(&merge, why);
+    bool may_be_json = whole.stored.format == FORMAT_JSONL && request->json != JSON_ROWS_WRAPPED &&
+                       whole.schema.key == MR_BYTES && whole.schema.value == MR_NONE;
+    row_stream *rows = !may_be_json || choose_json_form(&merge, request, &whole, why)
+                           ? merge_parts(&merge, why)
+                           : NULL;
+    if (rows != NULL) {
+        merge_stop_on(rows, request->stop);
+    }
     bool ok = rows != NULL && write_rows(space, request, whole, rows, why);
     row_stream_free(rows);
     free(parts);
@@ -149,10 +180,17 @@ bool workspace_commit(workspace *space, const commit_request *request, failure *
     if (output->kind == OUTPUT_PRINTED) {
         return merge_rows(space, request, whole, why);
     }
+    if (!output_check_schema(output, &whole.schema, why)) {
+        return false;
+    }
     bool staged = output->kind == OUTPUT_FOLDER
                       ? stage_folder(space, request, whole, why)
                       : merge_rows(space, request, whole, why) && file_sync(space->staged, why);
-    if (!staged || !lease_refresh(space->held, why)) {
+    if (staged && output->kind == OUTPUT_FILE && output->format != FORMAT_HDF5) {
+        stamp_text_result(space->staged);
+    }
+    if (!staged || !publish_prepare(output, space->staged, space->target, why) ||
+        !lease_refresh(space->held, why) || !interrupt_check_final(request->stop, why)) {
         return fail_within(why, "%s was not written", output->path);
     }
     return publish(output, space->staged, space->target, space->aside, why);

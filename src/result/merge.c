@@ -22,6 +22,7 @@ struct row_stream {
     result_schema schema;
     const spill_file *spilled;
     spill_file *owned;
+    const interrupt *stop;
     lane *lanes;
     size_t lane_count;
     contender *losers; /* [0] is unused, and node N's children are 2N and 2N + 1 */
@@ -140,7 +141,7 @@ static bool start(row_stream *rows, failure *why)
 static inline bool advance(row_stream *rows, failure *why)
 {
     lane *from = &rows->lanes[rows->current];
-    if (++from->row == from->end && !refill(from, why)) {
+    if (++from->row == from->end && !(interrupt_check(rows->stop, why) && refill(from, why))) {
         return false;
     }
     if (rows->merging) {
@@ -191,6 +192,11 @@ row_stream *merge_inputs(const merge_input *inputs, size_t count, const result_s
         rows->lanes[i].input = inputs[i];
     }
     return rows;
+}
+
+void merge_stop_on(row_stream *rows, const interrupt *stop)
+{
+    rows->stop = stop;
 }
 
 void merge_adopt_spill(row_stream *rows, spill_file *spilled)

@@ -2,6 +2,7 @@
 #ifndef RESULT_MERGE_H
 #define RESULT_MERGE_H
 
+#include "base/interrupt.h"
 #include "result/spill.h"
 
 typedef struct merge_request {
@@ -24,6 +25,9 @@ typedef struct merge_input {
 /* Reads all the inputs at once if the schema is sorted, the earlier one winning a tie. */
 row_stream *merge_inputs(const merge_input *inputs, size_t count, const result_schema *schema,
                          const spill_file *spilled, failure *why);
+
+/* Has the stream fail soon after a signal. `stop` may be NULL. */
+void merge_stop_on(row_stream *rows, const interrupt *stop);
 
 /* Has the stream close the spill file that it reads. */
 void merge_adopt_spill(row_stream *rows, spill_file *spilled);

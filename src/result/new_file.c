@@ -19,9 +19,9 @@ bool new_file_create(new_file *file, const char *path, disk_trail *trail, failur
     }
     /* An earlier file may be linked into a committed result, so it is never written over. */
     int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
-    file->fd = open(path, flags, 0666);
+    file->fd = open(path, flags, 0600);
     if (file->fd < 0 && errno == EEXIST && unlink(path) == 0) {
-        file->fd = open(path, flags, 0666);
+        file->fd = open(path, flags, 0600);
     }
     if (file->fd < 0) {
         fail_errno(why, "cannot write %s", path);

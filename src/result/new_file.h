@@ -1,4 +1,4 @@
-/* A file being written, which is removed unless it is finished. */
+/* A file being written, which is removed unless it is finished. It is private until the commit. */
 #ifndef RESULT_NEW_FILE_H
 #define RESULT_NEW_FILE_H
 

@@ -1,6 +1,7 @@
 #include "result/output.h"
 
 #include "base/array.h"
+#include "result/suffix.h"
 
 const char *const format_names[] = {"hdf5", "text", "jsonl", NULL};
 const char *const layout_names[] = {"strings", "packed", NULL};
@@ -17,29 +18,36 @@ bool output_declare_options(options *all, failure *why)
     return options_declare(all, specs, COUNT_OF(specs), why);
 }
 
-static void infer_from_name(output_spec *output)
+static bool infer_from_name(output_spec *output, failure *why)
 {
-    static const struct {
-        const char *suffix;
-        output_format format;
-    } files[] = {{".h5", FORMAT_HDF5},
-                 {".hdf5", FORMAT_HDF5},
-                 {".txt", FORMAT_TEXT},
-                 {".tsv", FORMAT_TEXT},
-                 {".jsonl", FORMAT_JSONL}};
-    if (output->path == NULL) {
-        output->kind = OUTPUT_PRINTED;
-        output->format = FORMAT_TEXT;
-        return;
+    suffix_kind suffix = suffix_kind_of(output->path);
+    output->kind = output->path == NULL       ? OUTPUT_PRINTED
+                   : suffix == SUFFIX_UNKNOWN ? OUTPUT_FOLDER
+                                              : OUTPUT_FILE;
+    output->format = output->kind == OUTPUT_FOLDER || suffix == SUFFIX_HDF5 ? FORMAT_HDF5
+                     : suffix == SUFFIX_JSONL                               ? FORMAT_JSONL
+                                                                            : FORMAT_TEXT;
+    return (suffix != SUFFIX_COMPRESSED && suffix != SUFFIX_UNSUPPORTED) ||
+           refuse(
+               why,
+               "-o %s: cannot write %s files; end the name in .h5, .tsv, .txt or .jsonl, or in a "
+               "slash for a folder of parts",
+               output->path, strrchr(output->path, '.'));
+}
+
+bool output_check_schema(const output_spec *output, const result_schema *schema, failure *why)
+{
+    suffix_kind suffix = suffix_kind_of(output->path);
+    if ((suffix == SUFFIX_TSV || suffix == SUFFIX_LINES) && schema_is_raw(schema)) {
+        return refuse(why,
+                      "-o %s: the rows are binary records, not lines; end the name in .h5, "
+                      "or in .txt for their bytes alone",
+                      output->path);
     }
-    output->kind = OUTPUT_FOLDER;
-    output->format = FORMAT_HDF5;
-    for (size_t i = 0; i < COUNT_OF(files); i++) {
-        if (string_ends_with(output->path, files[i].suffix)) {
-            output->kind = OUTPUT_FILE;
-            output->format = files[i].format;
-        }
-    }
+    return suffix != SUFFIX_LINES || schema->value == MR_NONE ||
+           refuse(why,
+                  "-o %s: cannot write keys and values as %s; end the name in .tsv, .jsonl or .h5",
+                  output->path, strrchr(output->path, '.'));
 }
 
 bool output_from_options(const options *all, output_spec *output, failure *why)
@@ -50,7 +58,9 @@ bool output_from_options(const options *all, output_spec *output, failure *why)
     if (output->path != NULL && (output->path[0] == '\0' || strcmp(output->path, "-") == 0)) {
         return refuse(why, "-o needs the name of a file or folder; leave it out to print the rows");
     }
-    infer_from_name(output);
+    if (!infer_from_name(output, why)) {
+        return false;
+    }
     int format = (int)output->format;
     bool one_hdf5 = output->kind == OUTPUT_FILE && output->format == FORMAT_HDF5;
     int layout = one_hdf5 ? LAYOUT_STRINGS : LAYOUT_PACKED;

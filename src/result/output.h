@@ -3,6 +3,7 @@
 #define RESULT_OUTPUT_H
 
 #include "base/options.h"
+#include "result/schema.h"
 
 typedef enum output_kind {
     OUTPUT_PRINTED, /* no -o: rows go to standard output */
@@ -37,5 +38,8 @@ extern const char *const layout_names[];
 /* Declares -o/--output, --format, --layout, --compress and --overwrite. */
 bool output_declare_options(options *all, failure *why);
 bool output_from_options(const options *all, output_spec *output, failure *why);
+
+/* Refuses an output whose name promises a format that such rows cannot have. */
+bool output_check_schema(const output_spec *output, const result_schema *schema, failure *why);
 
 #endif

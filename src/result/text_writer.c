@@ -251,17 +251,57 @@ bool text_writer_end(text_writer *writer, part_summary *summary, failure *why)
     return ok;
 }
 
-bool text_write_all(row_stream *rows, const result_schema *schema, output_format format,
-                    const char *path, failure *why)
+static bool fits_on_line(mr_type type, mr_bytes field, bool is_whole_line)
+{
+    if (type_is_number(type) || field.size == 0) {
+        return true;
+    }
+    if (type == MR_BYTES) {
+        return memchr(field.data, '\n', field.size) == NULL &&
+               (is_whole_line || memchr(field.data, '\0', field.size) == NULL);
+    }
+    for (size_t i = 0; i < field.size; i++) {
+        if ((unsigned char)field.data[i] < ' ') {
+            return false;
+        }
+    }
+    return json_can_hold(field);
+}
+
+static bool check_table_row(const text_writer *writer, const result_row *row, failure *why)
+{
+    bool alone = !has_value(writer, row);
+    return (fits_on_line(writer->schema.key, row->key, alone) &&
+            (alone || fits_on_line(writer->schema.value, row->value, false))) ||
+           refuse(why,
+                  "row %ju holds a line end or binary data, which would tear the table; end the "
+                  "name in .jsonl or .h5, which keep any bytes",
+                  (uintmax_t)writer->rows + 1);
+}
+
+static bool write_all(row_stream *rows, const result_schema *schema, output_format format,
+                      bool is_table, const char *path, failure *why)
 {
     text_writer *writer = text_writer_new(schema, format, false, why);
     bool going = writer != NULL && text_writer_begin(writer, path, why);
     for (result_row row; going && row_stream_next(rows, &row, why);) {
-        going = text_writer_add(writer, &row, why);
+        going =
+            (!is_table || check_table_row(writer, &row, why)) && text_writer_add(writer, &row, why);
     }
     if (going && !failure_is_set(why)) {
         text_writer_end(writer, &(part_summary){0}, why);
     }
     text_writer_free(writer);
     return !failure_is_set(why);
+}
+
+bool text_write_table(row_stream *rows, const result_schema *schema, const char *path, failure *why)
+{
+    return write_all(rows, schema, FORMAT_TEXT, true, path, why);
+}
+
+bool text_write_all(row_stream *rows, const result_schema *schema, output_format format,
+                    const char *path, failure *why)
+{
+    return write_all(rows, schema, format, false, path, why);
 }

@@ -22,6 +22,10 @@ bool text_writer_end(text_writer *writer, part_summary *summary, failure *why);
 /* Removes an unfinished file, if there is one. */
 void text_writer_abandon(text_writer *writer);
 
+/* Writes all of a stream to `path` as text, and refuses a row that is binary or spans lines. */
+bool text_write_table(row_stream *rows, const result_schema *schema, const char *path,
+                      failure *why);
+
 /* Writes all of a stream to `path`, or prints it. A reader that leaves early is no failure. */
 bool text_write_all(row_stream *rows, const result_schema *schema, output_format format,
                     const char *path, failure *why);

@@ -11,6 +11,7 @@
 #include "base/hash.h"
 #include "result/publish.h"
 
+#define STAGED_NAME "result"
 #define ASIDE_NAME "result.earlier"
 #define UNIQUE_SUFFIX "XXXXXX"
 
@@ -68,7 +69,13 @@ static bool clear_if_abandoned(const char *path, const char *target, failure *wh
     }
     /* The lease is not taken first: that needs space, and this folder may have filled the disk. */
     char *aside = string_format(why, "%s/" ASIDE_NAME, path);
-    bool ok = aside != NULL && (target == NULL || publish_recover(target, aside, why));
+    char *staged = string_format(why, "%s/" STAGED_NAME, path);
+    bool ok =
+        aside != NULL && staged != NULL && (target == NULL || publish_recover(target, aside, why));
+    if (ok && target != NULL && path_is_within(path, target)) {
+        publish_roll_back(staged, target);
+    }
+    free(staged);
     if (ok) {
         remove_folder(path, aside);
     }
@@ -109,7 +116,7 @@ static bool make_folder(workspace *space, const char *parent, const char *prefix
         return false;
     }
     space->path = path;
-    space->staged = string_format(why, "%s/result", path);
+    space->staged = string_format(why, "%s/" STAGED_NAME, path);
     space->aside = string_format(why, "%s/" ASIDE_NAME, path);
     space->held = lease_take(path, stale_seconds, why);
     return space->staged != NULL && space->aside != NULL && space->held != NULL;
@@ -118,7 +125,7 @@ static bool make_folder(workspace *space, const char *parent, const char *prefix
 static char *find_parent(workspace *space, const char *fallback_parent, failure *why)
 {
     if (space->output->kind != OUTPUT_PRINTED) {
-        space->target = publish_resolve(space->output, why);
+        space->target = path_resolve(space->output->path, why);
         return space->target != NULL ? path_parent(space->target, why) : NULL;
     }
     char *parent = realpath(fallback_parent, NULL);
@@ -126,6 +133,30 @@ static char *find_parent(workspace *space, const char *fallback_parent, failure 
         refuse_errno(why, "cannot write in %s", fallback_parent);
     }
     return parent;
+}
+
+static bool open_for_output(workspace *space, const char *parent, const char *prefix, failure *why)
+{
+    const char *target = space->target;
+    if (!clear_abandoned(target, prefix, target, why) ||
+        !publish_check(space->output, target, why)) {
+        return false;
+    }
+    if (publish_is_vacant(target)) {
+        return make_folder(space, target, prefix, why);
+    }
+    /* Another run that made the parents removes them if it fails, perhaps just now. */
+    failure trouble = {0};
+    for (int attempt = 0; attempt < 3 && space->path == NULL; attempt++) {
+        failure_clear(&trouble);
+        if (!folder_make_parents(target, &space->made, &trouble)) {
+            trouble.status = MR_REFUSED;
+            fail_within(&trouble, "cannot write %s", space->output->path);
+        } else if (make_folder(space, parent, prefix, &trouble)) {
+            return true;
+        }
+    }
+    return fail_as(why, &trouble);
 }
 
 workspace *workspace_open(const output_spec *output, const char *fallback_parent, failure *why)
@@ -138,8 +169,8 @@ workspace *workspace_open(const output_spec *output, const char *fallback_parent
     char *parent = find_parent(space, fallback_parent, why);
     char *prefix = parent != NULL ? name_prefix(space->target, why) : NULL;
     bool ok = prefix != NULL && clear_abandoned(parent, prefix, space->target, why) &&
-              (space->target == NULL || publish_check(output, space->target, why)) &&
-              make_folder(space, parent, prefix, why);
+              (space->target != NULL ? open_for_output(space, parent, prefix, why)
+                                     : make_folder(space, parent, prefix, why));
     free(prefix);
     free(parent);
     if (!ok) {
@@ -152,6 +183,12 @@ workspace *workspace_open(const output_spec *output, const char *fallback_parent
 const char *workspace_path(const workspace *space)
 {
     return space->path;
+}
+
+bool workspace_replaces(const workspace *space)
+{
+    return space->target != NULL && access(space->target, F_OK) == 0 &&
+           !publish_is_vacant(space->target);
 }
 
 void workspace_refresh(workspace *space)
@@ -171,6 +208,10 @@ void workspace_close(workspace *space)
                                 publish_recover(space->target, space->aside, &ignored))) {
         remove_folder(space->path, space->aside);
     }
+    for (size_t i = space->made.count; i > 0; i--) {
+        rmdir(space->made.items[i - 1]); /* it stays if it holds the result, or anything else */
+    }
+    string_list_free(&space->made);
     free(space->aside);
     free(space->staged);
     free(space->path);

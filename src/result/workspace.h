@@ -12,6 +12,7 @@ struct workspace {
     char *staged; /* where the result is put together */
     char *aside;  /* where an earlier result may wait while it is replaced */
     lease *held;
+    string_list made; /* the output's parents that were missing */
 };
 
 #endif

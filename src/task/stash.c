@@ -56,7 +56,7 @@ static bool open_named(scratch *file, const char *path, int flags, failure *why)
 {
     *file = (scratch){.folder = path, .label = string_copy(path, why), .fd = -1};
     if (file->label != NULL) {
-        file->fd = open(path, flags | O_CLOEXEC, 0666);
+        file->fd = open(path, flags | O_CLOEXEC, 0600);
     }
     if (file->fd < 0) {
         fail_errno(why, "cannot open %s", path);

@@ -25,15 +25,18 @@ static bool is_blank(char byte)
     return byte == ' ' || byte == '\t' || byte == '\r';
 }
 
-/* Allows blanks around it, as `uniq -c` and `wc` leave them. Words such as "inf" stay words. */
+/* Reads the first field, between blanks or up to a comma, as in "9<tab>x" or what `uniq -c` and
+ * `wc` print. Words such as "inf" stay words. */
 static bool parse_text(mr_bytes text, long double *number)
 {
     for (; text.size > 0 && is_blank(text.data[0]); text.size--) {
         text.data++;
     }
-    while (text.size > 0 && is_blank(text.data[text.size - 1])) {
-        text.size--;
+    size_t size = 0;
+    while (size < text.size && !is_blank(text.data[size]) && text.data[size] != ',') {
+        size++;
     }
+    text.size = size;
     int64_t whole = 0;
     double real = 0;
     if (number_parse(text, MR_INT64, &whole)) {

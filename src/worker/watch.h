@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/interrupt.h"
+
 /* A guardian leaves a note, named by the rank, of why that died; and once the launcher no longer
  * waits for it, another with this suffix. */
 #define DEPARTED_SUFFIX ".departed"
@@ -26,6 +28,7 @@ enum {
 
 typedef struct watch {
     atomic_int signal; /* the latest that asks the job to stop, until the rank takes it */
+    interrupt stop;    /* for the commit, which must hear of a signal at once */
     atomic_int stage;
     atomic_uint pulse; /* goes up whenever a rank that has peers looks at MPI */
     int socket_keeper; /* its process, or 0 */

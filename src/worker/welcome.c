@@ -5,27 +5,11 @@
 #include <unistd.h>
 
 #include "job/machine.h"
-
-input_list *list_inputs(const rank_context *context, note_sink notes, failure *why)
-{
-    const settings *chosen = &context->chosen;
-    const char *paths[] = {chosen->output.path, chosen->scratch, chosen->checkpoint, chosen->stats,
-                           chosen->report};
-    string_list own_paths = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < sizeof paths / sizeof *paths; i++) {
-        ok = paths[i] == NULL || string_list_add(&own_paths, paths[i], why);
-    }
-    input_selection selection = chosen->selection;
-    selection.own_paths = &own_paths;
-    input_list *files = ok ? input_list_make(&selection, &chosen->format, notes, why) : NULL;
-    string_list_free(&own_paths);
-    return files;
-}
+#include "paths/paths.h"
 
 static bool list_own_disk(const rank_context *context, note_sink notes, buffer *out, failure *why)
 {
-    input_list *files = list_inputs(context, notes, why);
+    input_list *files = paths_list_inputs(context->job, &context->chosen, notes, why);
     bool ok = files != NULL && input_list_encode(files, out, why);
     input_list_free(files);
     return ok;

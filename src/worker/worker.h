@@ -47,7 +47,4 @@ bool worker_is_busy(const worker *self);
 /* How often each side shows the other that it lives. */
 double heartbeat_interval(const settings *chosen);
 
-/* The files that this node can see, less the job's own. */
-input_list *list_inputs(const rank_context *context, note_sink notes, failure *why);
-
 #endif

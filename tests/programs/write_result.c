@@ -62,8 +62,11 @@ static bool parse_schema(const string_list *words, result_schema *schema, failur
 static bool commit(const part_request *request, failure *why)
 {
     static finished_part parts[MOST_PARTS];
-    commit_request whole = {request->schema, &origin,           parts, 0, false,
-                            32 * MIB,        note_sink_saying()};
+    commit_request whole = {.schema = request->schema,
+                            .origin = &origin,
+                            .parts = parts,
+                            .memory = 32 * MIB,
+                            .notes = note_sink_saying()};
     workspace *space = workspace_open(request->output, ".", why);
     bool ok = space != NULL && write_parts(space, request, parts, &whole.part_count, why) &&
               workspace_commit(space, &whole, why);

@@ -18,7 +18,7 @@
 /* Set the options, call `plan` or `read_input`, and look at the rest. */
 typedef struct reading {
     input_format format;
-    string_list arguments, include, exclude, own_paths;
+    string_list arguments, include, exclude;
     const char *files_from;
     bool node_local;
     bool single_records;
@@ -89,8 +89,8 @@ static inline reading reading_of(const char *argument)
 
 static inline bool list_files(reading *run)
 {
-    input_selection selection = {&run->arguments, run->files_from, &run->include,
-                                 &run->exclude,   &run->own_paths, run->node_local};
+    input_selection selection = {
+        &run->arguments, run->files_from, &run->include, &run->exclude, NULL, run->node_local};
     input_list_free(run->files);
     buffer_clear(&run->notes);
     run->files =
@@ -144,7 +144,7 @@ static inline void reading_free(reading *run)
 {
     split_plan_free(run->plan);
     input_list_free(run->files);
-    string_list *lists[] = {&run->arguments, &run->include, &run->exclude, &run->own_paths};
+    string_list *lists[] = {&run->arguments, &run->include, &run->exclude};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         string_list_free(lists[i]);
     }

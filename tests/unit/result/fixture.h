@@ -58,13 +58,13 @@ static inline bool commit_sample(workspace *space, const output_spec *output, sa
         ok = write_part(writer, data, i, &parts[i]) &&
              part_verify(parts[i].path, output, &parts[i].summary, &cause);
     }
-    commit_request request = {data->schema,
-                              &(provenance){.job = "test"},
-                              parts,
-                              data->parts,
-                              data->keep_parts,
-                              data->memory > 0 ? data->memory : 256 * MIB,
-                              {count_note, data}};
+    commit_request request = {.schema = data->schema,
+                              .origin = &(provenance){.job = "test"},
+                              .parts = parts,
+                              .part_count = data->parts,
+                              .keep_parts = data->keep_parts,
+                              .memory = data->memory > 0 ? data->memory : 256 * MIB,
+                              .notes = {count_note, data}};
     ok = ok && workspace_commit(space, &request, &cause);
     for (uint32_t i = 0; parts != NULL && i < data->parts; i++) {
         free(parts[i].path);

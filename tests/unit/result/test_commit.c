@@ -81,8 +81,8 @@ START_TEST(other_things_are_never_replaced)
     output_spec file = hdf5_at("r.h5");
     ck_assert_int_eq(mkfifo("r.h5", 0600), 0);
     assert_fails(write_sample(&file, &later), "not a regular file");
-    output_spec nowhere = hdf5_at("missing/r.h5");
-    assert_fails(write_sample(&nowhere, &later), "missing/r.h5");
+    output_spec nowhere = hdf5_at("r/manifest.json/r.h5");
+    assert_fails(write_sample(&nowhere, &later), "r/manifest.json/r.h5");
     ck_assert_uint_eq(count_entries("."), 2);
 }
 END_TEST

@@ -1,0 +1,1 @@
+millrace_add_layer(paths SOURCES own_files.c paths.c)
