@@ -14,6 +14,8 @@ static const char *const OTHER_FORMATS[][2] = {
     {"LEDA", "LEDA.GRAPH"},
     {"Tulip", "\\(tlp *"},
     {"N-Triples or Turtle", "@(<*> <*> *.|[@]prefix *)"},
+    {"Python tuple", "[(]*,*[)]?(,)"},
+    {"adjacency list", "@(+([0-9])|?): *"},
     {"JSON", "@({?(\"*| *)|[[]?([[{\"]*)|[[]*,*[]]?(,))"},
 };
 

@@ -14,6 +14,7 @@ enum {
 #define TO_NAMES                                                                                   \
     COLUMN_NAME("to|dst|dest|destination|target|tgt|end|receiver|recipient|followe[ed]|following|" \
                 "cited|child|object")
+#define NO_NUMBER "@(na|n/a|nan|null|none|inf)"
 #define NODE_WORD                                                                                  \
     "@(node|vertex|id|name|user|person|protein|gene|author|item|city|character)?([ _.])"
 #define PAIRED_NAMES NODE_WORD "?(id)?([ _.])[12ab]"
@@ -95,7 +96,7 @@ static char choose_separator(const sample *seen)
 {
     char best = ' ';
     size_t most = 0;
-    for (const char *candidate = "\t;, |"; *candidate != '\0'; candidate++) {
+    for (const char *candidate = "\t;, |"; *candidate != '\0' && most < seen->count; candidate++) {
         size_t parted = 0;
         bool has_header = seen->count > 1 && has_usual_names(seen, 0, *candidate);
         for (size_t i = 0; i < seen->count; i++) {
@@ -123,7 +124,8 @@ static bool stands_above_numbers(const sample *seen, size_t line, char separator
     bool differs[3];
     for (int column = 0; column < 3; column++) {
         mr_bytes field = graph_field(seen->lines[line], separator, column);
-        differs[column] = graph_matches("[!0-9.+#{-]*", field) && line + 1 < seen->count &&
+        differs[column] = graph_matches("[!0-9.+#{-]*", field) &&
+                          !graph_matches(NO_NUMBER, field) && line + 1 < seen->count &&
                           count_below(seen, line, separator, column,
                                       "?([-+.])[0-9]*([-+.,:0-9e ])") == seen->count - line - 1;
     }
@@ -180,6 +182,14 @@ static size_t find_header(mr_task *task, const graph_options *options, const sam
              !graph_is_number(graph_field(seen->lines[seen->count - 1], separator, 0)))) {
             break;
         }
+    }
+    if (seen->count > 2 && options->columns[GRAPH_FROM] == NULL &&
+        graph_matches("+([![:digit:]])", seen->lines[0]) && separator != ' ' &&
+        !names_a_node(seen, 0, separator)) {
+        mr_warn(task, "graph header",
+                "%s: \"%.*s\" is read as an edge; if it is a header, name its columns with --from"
+                " and --to",
+                mr_path(task), GRAPH_SHOW(seen->lines[0]));
     }
     return 0;
 }
@@ -281,7 +291,8 @@ static void check_numbers(mr_task *task, const sample *seen, const graph_layout 
     for (size_t i = 2 * layout->preamble; i < 2 * seen->count; i++) {
         mr_bytes line = seen->lines[i / 2];
         mr_bytes name = graph_field(line, layout->separator, layout->columns[i % 2]);
-        if (graph_matches("?(-)+([0-9])", name)) {
+        uint64_t unused = 0;
+        if (graph_parse_count(name, &unused) || graph_matches("-+([0-9])", name)) {
             integers++;
         } else if (!is_respelled &&
                    !mr_equal(line, mr_bytes_of(layout->header, layout->header_size))) {

@@ -64,6 +64,10 @@ def test_a_guessed_header_is_reported(millrace):
     Path("edges").write_text("u v\n1 2\n")
     done = millrace("components", "edges")
     assert done.stdout == b"1\t1\n2\t1\n" and '"u v" is taken for a header' in done.stderr
+    Path("edges").write_text("who,whom\nAl,Bo\nBo,Cy\n")
+    assert '"who,whom" is read as an edge' in millrace("components", "edges").stderr
+    Path("edges").write_text("a,b,NA\nc,d,5\n")
+    assert millrace("components", "edges").stdout == b"a\ta\nb\ta\nc\tc\nd\tc\n"
 
 
 @pytest.mark.parametrize("top, options", [
@@ -143,6 +147,7 @@ def test_matrices_agree_with_scipy(millrace, field, symmetry, ranks, name):
     ("src\tdst\tw\n\ta\t1\n\tb\t1\n", "not two names"),
     ("a,b\nWashington, DC,Boston\n", "more fields"),
     pytest.param("a b\n" * 300 + "New York Boston\n", "more fields", id="past the sample"),
+    ("(1, 2)\n", "tuple"), ("1: 2 3\n", "adjacency"),
     ("% bip unweighted\n1 1\n", "bipartite"),
 ])
 def test_what_cannot_be_read_is_refused(millrace, text, told):
