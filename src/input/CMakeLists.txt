@@ -1,4 +1,5 @@
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET GLOBAL libzstd>=1.4)
+pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET GLOBAL libarchive>=3.3)
 find_package(Iconv REQUIRED)
 
 option(MILLRACE_ISAL "Unpack gzip with ISA-L where it is found, rather than with zlib" ON)
@@ -13,10 +14,12 @@ else()
 endif()
 
 millrace_add_layer(input
-  SOURCES arrays.c boundary.c byte_stream.c encoding.c format.c gzip.c input_file.c join.c list.c
-          plan.c probe.c probe_files.c record_buffer.c rows.c signature.c source.c split.c
-          split_reader.c splitter.c text_stream.c walk.c markers.c zstd.c
-  LIBRARIES PkgConfig::ZSTD Threads::Threads ${gzip_library} ${Iconv_LIBRARIES})
+  SOURCES arrays.c boundary.c byte_stream.c encoding.c filter.c format.c frames.c gzip.c
+          input_file.c join.c libarchive.c list.c markers.c plan.c probe.c probe_files.c
+          record_buffer.c rows.c signature.c source.c split.c split_reader.c splitter.c
+          text_stream.c unpacker.c walk.c zstd.c
+  LIBRARIES PkgConfig::ZSTD PkgConfig::LIBARCHIVE Threads::Threads ${gzip_library}
+            ${Iconv_LIBRARIES})
 if(MILLRACE_ISAL AND ISAL_FOUND)
   target_compile_definitions(millrace_input PRIVATE HAVE_ISAL)
 endif()

@@ -44,7 +44,7 @@ static bool advance(search *state, uint64_t *offset, uint64_t stop, failure *why
         return true;
     }
     /* Past this gap the record is too large in any encoding, and reading it will say so. */
-    uint64_t widest_gap = 4 * (uint64_t)bytes->size_limit + 2 * length + 4;
+    uint64_t widest_gap = 4 * (uint64_t)bytes->format->size_limit + 2 * length + 4;
     uint64_t at = least - min_u64(least - first, 2 * length - 1);
     state->previous_end = at;
     for (size_t step = HEAD_SIZE; at + length <= stop && at <= state->previous_end + widest_gap;

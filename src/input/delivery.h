@@ -15,6 +15,8 @@ typedef struct delivery {
     const split_request *request;
     const char *path;
     uint64_t first_position;
+    uint64_t passed;       /* the progress through an archive's earlier members */
+    uint64_t end;          /* the progress at which the latest reading ended */
     const row_origin *row; /* these three go into the block as they are */
     mr_bytes value;
     const mr_array *array;
@@ -31,9 +33,11 @@ typedef struct delivery {
 static inline bool deliver_at(delivery *to, mr_bytes bytes, mr_shape shape, uint64_t offset,
                               uint64_t progress)
 {
+    progress += to->passed;
     if (to->stride > 0) {
-        to->finished = progress >= to->sample_end && to->started;
-        if (to->finished || (to->started && progress % to->stride >= SAMPLE_BLOCK_SIZE)) {
+        bool has_begun = to->started || to->passed > 0;
+        to->finished = progress >= to->sample_end && has_begun;
+        if (to->finished || (has_begun && progress % to->stride >= SAMPLE_BLOCK_SIZE)) {
             return !to->finished;
         }
     }
@@ -59,7 +63,7 @@ static inline bool announce_file(const input_format *format, delivery *to)
 {
     if (format->announces_files && to->request->sample_blocks == 0) {
         input_block block = {
-            .path = to->path, .position = to->first_position, .is_announcement = true};
+            .path = to->path, .position = to->first_position + to->passed, .is_announcement = true};
         to->cancelled = !to->request->take(to->request->context, &block);
         to->finished = to->cancelled;
     }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "input/encoding.h"
+#include "input/signature.h"
 
 bool input_format_check(const input_format *format, failure *why)
 {
@@ -44,13 +45,23 @@ void delimiter_unescape(const char *typed, buffer *out)
     }
 }
 
-bool format_check_size(const input_format *format, const input_file *file, uint64_t size,
+const codec *format_codec(const input_format *format, const char *path, mr_bytes head)
+{
+    const codec *found = signature_codec(path, head);
+    /* Binary records may begin with gzip's two bytes by chance; its method and reserved flags make
+     * them 27 bits. */
+    bool by_chance = found == &GZIP_CODEC && format->record_size > 0 &&
+                     signature_codec_by_name(path) == NULL &&
+                     (head.size < 4 || head.data[2] != 8 || (head.data[3] & 0xe0) != 0);
+    return by_chance ? NULL : found;
+}
+
+bool format_check_size(const input_format *format, const char *path, bool unpacked, uint64_t size,
                        failure *why)
 {
     return format->record_size == 0 || size % format->record_size == 0 ||
            refuse(why, "%s has %" PRIu64 " bytes%s, which is no multiple of the record size, %zu",
-                  file->path, size, file->kind != FILE_PLAIN ? " once unpacked" : "",
-                  format->record_size);
+                  path, size, unpacked ? " once unpacked" : "", format->record_size);
 }
 
 bool format_refuse_record(const char *path, uint64_t offset, uint64_t size, failure *why)

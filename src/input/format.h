@@ -3,6 +3,7 @@
 #define INPUT_FORMAT_H
 
 #include "base/quantity.h"
+#include "input/codec.h"
 #include "input/input.h"
 #include "input/input_file.h"
 
@@ -19,8 +20,11 @@ static inline bool format_is_lines(const input_format *format)
     return format_is_text(format) && format->delimiter.size == 0;
 }
 
+/* The codec to unpack a file that begins with `head`, or NULL to read it as it is. */
+const codec *format_codec(const input_format *format, const char *path, mr_bytes head);
+
 /* Refuses a file of `size` bytes that does not hold whole fixed records. */
-bool format_check_size(const input_format *format, const input_file *file, uint64_t size,
+bool format_check_size(const input_format *format, const char *path, bool unpacked, uint64_t size,
                        failure *why);
 
 /* Refuses a record of `size` bytes, naming the --memory that would admit it. */

@@ -28,6 +28,8 @@ typedef struct input_format {
     const char *encoding; /* or NULL */
     size_t size_limit;    /* the largest record: an eighth of --memory, at most 1 GiB */
     bool skip_bad_files;
+    const string_list *include; /* the selection's, for the members of archives; or NULL */
+    const string_list *exclude;
     bool one_file_per_split; /* do not pack small files together */
     mr_path_fn *is_whole;    /* picks the files that must not be split, or NULL */
     bool takes_heads;        /* each split gives a text file's head before its records */

@@ -9,13 +9,15 @@
 #include "base/buffer.h"
 
 enum {
-    HEAD_SIZE = 4096 /* the first bytes of a file, by which its format is known */
+    HEAD_SIZE = 4096,      /* the first bytes of a file, by which its format is known */
+    READ_SIZE = 128 * 1024 /* fits the second-level cache */
 };
 
 typedef enum file_kind {
     FILE_PLAIN,
     FILE_GZIP,
     FILE_ZSTD,
+    FILE_PACKED, /* in any other codec, or an archive */
     FILE_RESULT, /* one file or a folder */
     FILE_DATASET,
     FILE_KINDS

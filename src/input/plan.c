@@ -104,7 +104,7 @@ static void note_largest_whole_file(const split_plan *plan, const input_format *
         note(notes, NOTE_WARNING, "unsplittable input",
              "%s cannot be split, %s, so one rank reads all of it; several smaller files would be "
              "read in parallel",
-             largest->path, largest->kind == FILE_PLAIN ? "in its encoding" : "being compressed");
+             largest->path, largest->kind == FILE_PLAIN ? "in its encoding" : "being packed");
     }
 }
 

@@ -1,20 +1,27 @@
-/* Knowing a format by its first bytes. */
+/* Knowing a format by its first bytes, or by its name where it has no signature. */
 #ifndef INPUT_SIGNATURE_H
 #define INPUT_SIGNATURE_H
 
-#include "input/input_file.h"
+#include "input/codec.h"
 
-file_kind signature_kind(mr_bytes head);
+/* The codec for a file that begins with `head`, or NULL. */
+const codec *signature_codec(const char *path, mr_bytes head);
+
+/* The codec that a name such as "a.gz" promises, or NULL. */
+const codec *signature_codec_by_name(const char *path);
+
+bool signature_names_archive(const char *path);
 bool signature_is_hdf5(mr_bytes head);
 
-/* The kind that a name such as "a.gz" promises. */
-file_kind signature_kind_by_name(const char *path);
-
-/* "gzip" or "zstd". */
-const char *signature_kind_name(file_kind kind);
-
-/* Refuses, by name, an archive or a container whose bytes are not its records. */
+/* Refuses, by name, a container whose bytes are not its records. */
 bool signature_check_readable(const char *path, mr_bytes head, failure *why);
+
+/* Refuses, by name, further formats that a job may read as bytes but that are not text. */
+bool signature_check_text(const char *path, mr_bytes head, failure *why);
+
+/* Refuses a stored file that has no codec's signature, if its name promises one and it is not
+ * text that something has unpacked. */
+bool signature_check_name(const char *path, mr_bytes head, bool may_be_binary, failure *why);
 
 static inline bool bytes_start_with(mr_bytes bytes, mr_bytes prefix)
 {

@@ -26,7 +26,7 @@ static size_t unread(const mr_source *source)
 
 const char *mr_source_path(const mr_source *source)
 {
-    return source->bytes->file->path;
+    return source->bytes->path;
 }
 
 bool mr_source_is_compressed(const mr_source *source)
@@ -77,7 +77,8 @@ static bool read_more(mr_source *source)
 {
     record_buffer *held = source->held;
     size_t got = 0;
-    if (!record_buffer_shift(held, source->used, source->bytes->size_limit + 1, source->why)) {
+    if (!record_buffer_shift(held, source->used, source->bytes->format->size_limit + 1,
+                             source->why)) {
         return false;
     }
     source->used = 0;
@@ -134,7 +135,7 @@ static bool refuse_long_line(mr_source *source)
 
 bool mr_source_read_line(mr_source *source, mr_bytes *line)
 {
-    size_t limit = source->bytes->size_limit;
+    size_t limit = source->bytes->format->size_limit;
     const char *end = NULL;
     for (size_t searched = 0; is_live(source) && (end = find_line_end(source, searched)) == NULL;) {
         searched = unread(source);
@@ -164,7 +165,7 @@ bool mr_source_deliver(mr_source *source, mr_bytes record)
         return false;
     }
     uint64_t offset = source->record_offset;
-    if (record.size > source->bytes->size_limit) {
+    if (record.size > source->bytes->format->size_limit) {
         return format_refuse_record(mr_source_path(source), offset, record.size, source->why);
     }
     /* Offsets name skipped records, so two must never share one. */
@@ -191,6 +192,7 @@ bool source_run(text_stream *text, byte_range share, record_buffer *held, delive
         return false;
     }
     text->format->read(to->request->task, &source);
+    to->end = source.progress;
     record_buffer_clear(held);
     return !failure_is_set(why);
 }

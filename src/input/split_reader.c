@@ -48,15 +48,12 @@ void split_reader_free(split_reader *reader)
     }
 }
 
-/* All that can find a file bad before any of its records goes out. */
+/* All that can find a plain file bad before any of its records goes out. */
 static bool open_piece(split_reader *reader, piece *part, failure *why)
 {
     text_stream *text = &reader->text;
-    input_file *file = &part->file;
     bool verify = reader->format->skip_bad_files && !part->is_range && part->sample_blocks == 0;
-    return byte_stream_open(&text->bytes, file, why) &&
-           text_stream_examine(text, part->to.request->notes, why) &&
-           (file->kind == FILE_PLAIN || text_stream_has_cr_lines(text, &file->cr_lines, why)) &&
+    return byte_stream_open(&text->bytes, &part->file, why) && text_stream_examine(text, why) &&
            (!verify || text_stream_verify(text, why));
 }
 
@@ -87,12 +84,12 @@ static bool deliver_head(split_reader *reader, piece *part, failure *why)
     }
     buffer head = {0};
     split_request request = {.take = add_to_head, .context = &head};
-    piece start = {.file = part->file, .to = {.request = &request, .path = part->file.path}};
+    piece start = {.file = part->file, .to = {.request = &request, .path = part->to.path}};
     bool ok = read_range(reader, &start, (byte_range){0, part->file.size}, why) &&
               buffer_check(&head, why);
     if (ok && head.size > 0) {
         input_block block = {.bytes = mr_bytes_of(head.data, min_u64(head.size, MR_HEAD_SIZE)),
-                             .path = part->file.path,
+                             .path = part->to.path,
                              .offset = part->range.start,
                              .is_head = true};
         part->to.cancelled = !part->to.request->take(part->to.request->context, &block);
@@ -170,11 +167,103 @@ static bool read_dataset(split_reader *reader, piece *part, failure *why)
     return arrays_read(&request, why) && input_file_check_status(&part->file, bytes->fd, why);
 }
 
+/* Reads a compressed file or an archive through, to find what --skip-bad-files must leave out.
+ * Appends a flag for each file within it, true if that is bad. */
+static bool verify_packed(split_reader *reader, note_sink notes, buffer *verdicts, failure *why)
+{
+    text_stream *text = &reader->text;
+    byte_stream *bytes = &text->bytes;
+    if (!byte_stream_unpack(bytes, notes, why)) {
+        return false;
+    }
+    for (bool found = false;;) {
+        bool ok = byte_stream_next(bytes, &found, why);
+        if (ok && !found) {
+            return buffer_check(verdicts, why);
+        }
+        bool is_bad = !ok || !text_stream_examine(text, why) || !text_stream_verify(text, why);
+        if (is_bad && (!unpacker_can_go_on(bytes->unpacker) ||
+                       !format_skip_file(reader->format, bytes->path, notes, why))) {
+            return false;
+        }
+        buffer_append(verdicts, &is_bad, 1);
+    }
+}
+
+static bool read_member(split_reader *reader, piece *part, failure *why)
+{
+    text_stream *text = &reader->text;
+    delivery *to = &part->to;
+    to->path = text->bytes.path;
+    to->started = false;
+    to->passed += to->end;
+    to->end = 0;
+    if (!text_stream_examine(text, why) ||
+        !text_stream_has_cr_lines(text, &part->file.cr_lines, why)) {
+        return false;
+    }
+    if (!announce_file(reader->format, to)) {
+        return true;
+    }
+    bool ok = deliver_head(reader, part, why);
+    text->bytes.can_rewind = false;
+    return ok && read_range(reader, part, part->range, why);
+}
+
+static bool read_members(split_reader *reader, piece *part, note_sink notes, mr_bytes verdicts,
+                         failure *why)
+{
+    byte_stream *bytes = &reader->text.bytes;
+    bool ok = byte_stream_unpack(bytes, notes, why);
+    bool found = true;
+    for (size_t i = 0; ok && !part->to.finished; i++) {
+        ok = byte_stream_next(bytes, &found, why);
+        if (i < verdicts.size && verdicts.data[i] && unpacker_can_go_on(bytes->unpacker)) {
+            ok = ok || format_skip_file(reader->format, "", (note_sink){.take = drop_note}, why);
+        } else if (ok && found) {
+            ok = read_member(reader, part, why);
+        } else {
+            break;
+        }
+    }
+    return ok;
+}
+
+static bool read_packed(split_reader *reader, piece *part, failure *why)
+{
+    const input_format *format = reader->format;
+    byte_stream *bytes = &reader->text.bytes;
+    const char *path = part->file.path;
+    note_sink notes = part->to.request->notes;
+    if (part->sample_blocks > 0) {
+        /* The full reading will tell of a file that is skipped. */
+        notes.take = drop_note;
+        delivery_thin_out(&part->to, part->file.expected, part->sample_blocks);
+        return (byte_stream_open(bytes, &part->file, why) &&
+                read_members(reader, part, notes, mr_string(""), why)) ||
+               format_skip_file(format, path, notes, why);
+    }
+    buffer verdicts = {0};
+    bool ok = byte_stream_open(bytes, &part->file, why) &&
+              (!format->skip_bad_files || verify_packed(reader, notes, &verdicts, why));
+    if (ok) {
+        ok = read_members(reader, part, notes, buffer_bytes(&verdicts), why) &&
+             input_file_check_status(&part->file, bytes->fd, why);
+    } else if (bytes->unpacker == NULL || !unpacker_needs_memory(bytes->unpacker)) {
+        ok = format_skip_file(format, path, notes, why);
+    }
+    buffer_free(&verdicts);
+    return ok;
+}
+
 static bool read_piece(split_reader *reader, piece *part, failure *why)
 {
     byte_stream *bytes = &reader->text.bytes;
     if (part->file.kind == FILE_DATASET) {
         return read_dataset(reader, part, why);
+    }
+    if (part->file.kind != FILE_PLAIN) {
+        return read_packed(reader, part, why);
     }
     if (part->sample_blocks > 0) {
         /* The full reading will tell of a file that is skipped. */
@@ -185,7 +274,7 @@ static bool read_piece(split_reader *reader, piece *part, failure *why)
     }
     if (!open_piece(reader, part, why)) {
         /* Other splits may have counted records of a file that is shared with them. */
-        return !part->is_range && !bytes->needs_memory &&
+        return !part->is_range &&
                format_skip_file(reader->format, part->file.path, part->to.request->notes, why);
     }
     if (part->range.start == 0 && !announce_file(reader->format, &part->to)) {

@@ -37,6 +37,43 @@ size_t splitter_strip_crs(char *data, size_t size)
     return (size_t)(out - data);
 }
 
+static size_t leading_marks(const char *data, size_t size)
+{
+    size_t at = 0;
+    while (size - at >= 3 && memcmp(data + at, "\xef\xbb\xbf", 3) == 0) {
+        at += 3;
+    }
+    return at;
+}
+
+static mr_bytes without_marks(mr_bytes record)
+{
+    size_t marks = leading_marks(record.data, record.size);
+    return mr_bytes_of(record.data + marks, record.size - marks);
+}
+
+/* Removes the byte-order marks that `cat` leaves at the starts of whole lines, and returns their
+ * new size. */
+static size_t strip_marks(char *data, size_t size)
+{
+    char *out = data;
+    const char *from = data; /* what lies before this is in place */
+    const char *end = data + size;
+    for (const char *at = data; (at = memchr(at, 0xef, (size_t)(end - at))) != NULL;) {
+        size_t marks = at == data || at[-1] == '\n' ? leading_marks(at, (size_t)(end - at)) : 0;
+        if (marks > 0) {
+            memmove(out, from, (size_t)(at - from));
+            out += at - from;
+            from = at + marks;
+        }
+        at += marks + 1; /* a line end follows, at the latest */
+    }
+    if (from > data) {
+        memmove(out, from, (size_t)(end - from));
+    }
+    return size - (size_t)(from - out);
+}
+
 static bool read_more(splitter *state, size_t used, size_t *got, failure *why)
 {
     record_buffer *held = state->held;
@@ -45,6 +82,11 @@ static bool read_more(splitter *state, size_t used, size_t *got, failure *why)
         return false;
     }
     if (state->cr_lines) {
+        const char *lf = memchr(held->data + held->size, '\n', *got);
+        if (lf != NULL) { /* so the CRs were all within one line */
+            uint64_t size = state->offset + used + (uint64_t)(lf - held->data);
+            return format_refuse_record(state->to->path, 0, size, why);
+        }
         replace_crs(held->data + held->size, *got);
     }
     state->offset += used;
@@ -111,7 +153,8 @@ static size_t cut_lines(splitter *state)
         if (state->to->request->single_records) {
             size = (size_t)((char *)memchr(data + at, '\n', whole - at) - (data + at)) + 1;
         }
-        mr_bytes lines = mr_bytes_of(data + at, splitter_strip_crs(data + at, size));
+        size_t kept = strip_marks(data + at, splitter_strip_crs(data + at, size));
+        mr_bytes lines = mr_bytes_of(data + at, kept);
         deliver(state->to, lines, MR_LINES, state->offset + at);
     }
     return whole;
@@ -141,7 +184,7 @@ static size_t cut_delimited(splitter *state)
             break;
         }
         mr_bytes record = mr_bytes_of(data + at, (size_t)(end - data) - at);
-        deliver(state->to, record, MR_ONE_RECORD, state->offset + at);
+        deliver(state->to, without_marks(record), MR_ONE_RECORD, state->offset + at);
         from = at += record.size + delimiter.size;
     }
     return at;
@@ -160,8 +203,9 @@ static bool cut_last_record(splitter *state, failure *why)
 {
     record_buffer *held = state->held;
     if (state->format->record_size > 0) {
-        return format_check_size(state->format, state->text->bytes.file, state->offset + held->size,
-                                 why);
+        return format_check_size(state->format, state->to->path,
+                                 state->text->bytes.file->kind != FILE_PLAIN,
+                                 state->offset + held->size, why);
     }
     bool lines = format_is_lines(state->format);
     size_t size = held->size - (lines && held->data[held->size - 1] == '\r');
@@ -169,8 +213,10 @@ static bool cut_last_record(splitter *state, failure *why)
         return format_refuse_record(state->to->path, state->offset, size, why);
     }
     held->data[size] = '\n';
-    deliver(state->to, mr_bytes_of(held->data, size + lines), lines ? MR_LINES : MR_ONE_RECORD,
-            state->offset);
+    if (leading_marks(held->data, size) < held->size) {
+        deliver(state->to, without_marks(mr_bytes_of(held->data, size + lines)),
+                lines ? MR_LINES : MR_ONE_RECORD, state->offset);
+    }
     return true;
 }
 
@@ -206,6 +252,7 @@ bool splitter_run(text_stream *text, bool cr_lines, record_buffer *held, deliver
         .offset = text->bytes.offset,
     };
     bool ok = cut_all(&state, why);
+    to->end = state.offset + held->size;
     record_buffer_clear(held);
     return ok;
 }

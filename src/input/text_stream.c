@@ -11,7 +11,7 @@ enum {
 
 bool text_stream_init(text_stream *text, const input_format *format, failure *why)
 {
-    *text = (text_stream){.format = format, .bytes.size_limit = format->size_limit};
+    *text = (text_stream){.format = format, .bytes.format = format};
     return encoding_by_name(format->encoding, &text->declared, why);
 }
 
@@ -30,32 +30,32 @@ void text_stream_free(text_stream *text)
     byte_stream_free(&text->bytes);
 }
 
-bool text_stream_examine(text_stream *text, note_sink notes, failure *why)
+static bool check_text(const text_stream *text, mr_bytes head, failure *why)
 {
-    const input_file *file = text->bytes.file;
-    text->encoding = (encoding){.unit = 1};
-    if (text->format->read != NULL) {
-        return true;
-    }
-    mr_bytes head;
-    if (!byte_stream_peek(&text->bytes, &head, why) ||
-        !signature_check_readable(file->path, head, why)) {
-        return false;
-    }
-    if (!format_is_text(text->format)) {
-        return true;
-    }
-    if (signature_kind(head) != FILE_PLAIN) {
-        return refuse(why, "%s is compressed twice: unpack it once first", file->path);
-    }
-    text->encoding = encoding_of_file(head, text->declared);
-    if (text->encoding.name == NULL && text->format->encoding == NULL &&
+    const char *path = text->bytes.path;
+    if (text->format->encoding == NULL && text->encoding.mark_size == 0 &&
         format_is_lines(text->format) && encoding_resembles_utf16(head)) {
-        note(notes, NOTE_WARNING, "unmarked UTF-16",
-             "%s looks like UTF-16 but has no byte-order mark: if it is, use --encoding UTF-16%s",
-             file->path, head.data[0] == '\0' ? "BE" : "LE");
+        return refuse(why,
+                      "%s looks like UTF-16 but has no byte-order mark: use --encoding UTF-16%s, "
+                      "or --encoding UTF-8 to keep its bytes",
+                      path, head.data[0] == '\0' ? "BE" : "LE");
     }
     return true;
+}
+
+bool text_stream_examine(text_stream *text, failure *why)
+{
+    const input_format *format = text->format;
+    const char *path = text->bytes.path;
+    mr_bytes head = byte_stream_head(&text->bytes);
+    bool is_text = format_is_text(format);
+    text->encoding = is_text ? encoding_of_file(head, text->declared) : (encoding){.unit = 1};
+    /* Wide characters have bytes that narrow text never has. */
+    bool is_narrow = is_text && text->encoding.unit <= 1;
+    return (format->read != NULL || signature_check_readable(path, head, why)) &&
+           (!is_narrow || signature_check_text(path, head, why)) &&
+           (text->bytes.was_compressed || signature_check_name(path, head, !is_narrow, why)) &&
+           (!is_narrow || check_text(text, head, why));
 }
 
 static bool reset_converter(text_stream *text, failure *why)
@@ -80,13 +80,9 @@ bool text_stream_select(text_stream *text, uint64_t start, uint64_t end, failure
     if (text->encoding.name != NULL && !reset_converter(text, why)) {
         return false;
     }
+    byte_stream_select(bytes, max_u64(start, mark_size), end);
     if (bytes->file->kind == FILE_PLAIN) {
-        byte_stream_select(bytes, max_u64(start, mark_size), end);
         return true;
-    }
-    /* While nothing was read, what was peeked at need not be unpacked again. */
-    if (bytes->offset > 0) {
-        byte_stream_select(bytes, 0, end);
     }
     char mark[4];
     return byte_stream_read(bytes, mark, mark_size, &mark_size, why);
@@ -95,8 +91,7 @@ bool text_stream_select(text_stream *text, uint64_t start, uint64_t end, failure
 static bool refuse_invalid(const text_stream *text, failure *why)
 {
     return refuse(why, "%s is not valid %s at byte %" PRIu64 ": name its encoding with --encoding",
-                  text->bytes.file->path, text->encoding.name,
-                  text->bytes.offset - text->pending.size);
+                  text->bytes.path, text->encoding.name, text->bytes.offset - text->pending.size);
 }
 
 static bool read_raw(text_stream *text, size_t *got, failure *why)
@@ -154,8 +149,10 @@ bool text_stream_has_cr_lines(text_stream *text, bool *cr_lines, failure *why)
     if (!text_stream_select(text, 0, UINT64_MAX, why)) {
         return false;
     }
-    /* A first line past the limit is refused however it ends. */
-    for (uint64_t seen = 0; *cr_lines || seen <= text->format->size_limit;) {
+    /* A first line past the limit is refused however it ends. An unpacked file keeps what is read
+     * here, so the splitter is left to find an LF that comes later. */
+    bool plain = text->bytes.file->kind == FILE_PLAIN;
+    for (uint64_t seen = 0; (*cr_lines && plain) || seen <= text->format->size_limit;) {
         char piece[RAW_SIZE];
         size_t got = 0;
         if (!text_stream_read(text, piece, seen == 0 ? 256 : sizeof piece, &got, why)) {
@@ -176,10 +173,11 @@ bool text_stream_verify(text_stream *text, failure *why)
     if (text->bytes.file->kind == FILE_PLAIN && text->encoding.name == NULL) {
         return true;
     }
+    text->bytes.can_rewind = false;
     bool ok = text_stream_select(text, 0, UINT64_MAX, why);
     for (size_t got = 1; ok && got > 0;) {
         char piece[RAW_SIZE];
         ok = text_stream_read(text, piece, sizeof piece, &got, why);
     }
-    return ok && format_check_size(text->format, text->bytes.file, text->bytes.offset, why);
+    return ok && format_check_size(text->format, text->bytes.path, true, text->bytes.offset, why);
 }

@@ -26,9 +26,9 @@ bool text_stream_init(text_stream *text, const input_format *format, failure *wh
 void text_stream_free(text_stream *text);
 
 /* Once `bytes` is open: refuses what the format cannot read, and learns the encoding. */
-bool text_stream_examine(text_stream *text, note_sink notes, failure *why);
+bool text_stream_examine(text_stream *text, failure *why);
 
-/* Goes on with this range of a plain file, or from the start of a compressed one. */
+/* Goes on with this range of a plain file, or from the start of an unpacked one. */
 bool text_stream_select(text_stream *text, uint64_t start, uint64_t end, failure *why);
 
 /* Gives no bytes only at the end. */
@@ -37,7 +37,7 @@ bool text_stream_read(text_stream *text, char *data, size_t size, size_t *got, f
 /* Whether the file has a CR and no LF. Select a range afterwards. */
 bool text_stream_has_cr_lines(text_stream *text, bool *cr_lines, failure *why);
 
-/* Reads the whole file, to refuse it if it is damaged. Select a range afterwards. */
+/* Reads the whole file, to refuse it if it is damaged. A plain one can be selected again. */
 bool text_stream_verify(text_stream *text, failure *why);
 
 #endif

@@ -90,6 +90,8 @@ static bool read_input(const mr_job *job, settings *chosen, failure *why)
         .exclude = &options_find(all, "exclude")->values,
         .node_local = is_given(all, "local-input"),
     };
+    chosen->format.include = chosen->selection.include;
+    chosen->format.exclude = chosen->selection.exclude;
     chosen->format.record_size = job->record_size;
     chosen->format.one_file_per_split = job->plans_by_input;
     chosen->format.is_whole = job->is_whole;

@@ -108,8 +108,9 @@ static void compare_readings(const input_list *files, const input_format *format
         require(!ok || mr_equal(buffer_bytes(&whole.records), buffer_bytes(&cut.records)));
     }
     if (ok && format->record_size == 0 && format->encoding == NULL &&
-        signature_kind(contents) == FILE_PLAIN &&
+        signature_codec("", contents) == NULL &&
         encoding_of_file(contents, (encoding){0}).mark_size == 0 &&
+        memmem(contents.data, contents.size, "\xef\xbb\xbf", 3) == NULL &&
         input_list_file_count(files) == 1) {
         model_records(contents, format, &cut.records);
         require(mr_equal(buffer_bytes(&whole.records), buffer_bytes(&cut.records)));

@@ -77,6 +77,7 @@ def test_latin1_is_kept_or_converted(millrace):
 def write_zip(path):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("a.txt", TEXT)
+    os.truncate(path, 100)
 
 
 def write_hdf5(path):
@@ -86,8 +87,8 @@ def write_hdf5(path):
 
 BAD_FILES = {
     "damaged gzip": lambda path: write(path, gzip.compress(b"word " * 100000)[:-5]),
-    "xz": lambda path: write(path, lzma.compress(b"word")),
-    "bzip2": lambda path: write(path, bz2.compress(b"word")),
+    "xz": lambda path: write(path, lzma.compress(b"word")[:-5]),
+    "bzip2": lambda path: write(path, bz2.compress(b"word")[:-5]),
     "zip": write_zip,
     "HDF5": write_hdf5,
     "FIFO": os.mkfifo,

@@ -167,14 +167,8 @@ END_TEST
 START_TEST(other_formats_are_refused_by_name)
 {
     static const char *const CASES[][2] = {
-        {"printf '\\3757zXZ\\0\\0'", "in is an xz file"},
-        {"printf 'BZh91AY&SY'", "in is a bzip2 file"},
-        {"printf 'PK\\3\\4'", "in is a zip archive"},
         {"printf 'PAR1\\25\\4'", "in is a Parquet file"},
         {"printf '\\211HDF\\r\\n\\32\\n' | gzip", "in is an HDF5 file"},
-        {"tar c a", "in is a tar archive"},
-        {"tar cz --format=posix a", "in is a tar archive"},
-        {"gzip <a | zstd", "in is compressed twice"},
     };
     reading run = reading_of("in");
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {

@@ -121,15 +121,15 @@ END_TEST
 START_TEST(a_long_list_needs_few_descriptors_and_keeps_its_notes_in_order)
 {
     shell("mkdir d && cd d && seq 3000 | split -l1 -a3 && : >a.gz && : >z.gz && "
-          "printf 'PK\\3\\4' >xbbb.zip");
+          "printf 'Obj\\1' >xbbb.avro");
     ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){40, 40}), 0);
     reading run = reading_of("d");
-    assert_refused(list_files(&run), "d/xbbb.zip is a zip archive");
+    assert_refused(list_files(&run), "d/xbbb.avro is an Avro file");
     run.format.skip_bad_files = true;
     assert_ok(read_input(&run, MIB));
     ck_assert_uint_eq(run.blocks, 3000);
     ck_assert_uint_eq(split_plan_count(run.plan), 3);
-    const char *skip = strstr(text_of(&run.notes), "skip[d/xbbb.zip]");
+    const char *skip = strstr(text_of(&run.notes), "skip[d/xbbb.avro]");
     ck_assert(strstr(run.notes.data, "warn[d/a.gz]") == run.notes.data);
     ck_assert(skip != NULL && strstr(skip, "warn[d/z.gz]") != NULL);
     reading_free(&run);

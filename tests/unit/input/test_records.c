@@ -81,8 +81,7 @@ START_TEST(encodings_are_converted)
 {
     reading run = reading_of("in");
     write_file("in", BYTES("t\0e\0x\0t\0\n\0"));
-    assert_ok(list_files(&run));
-    assert_noted(&run, "--encoding UTF-16LE");
+    assert_refused(list_files(&run), "--encoding UTF-16LE");
     run.format.encoding = "utf16";
     assert_records(&run, BYTES("a\0\n\0b\0"), BYTES("a|b|"));
     run.format.encoding = "Latin-1";

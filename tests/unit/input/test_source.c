@@ -63,7 +63,7 @@ static void read_at_random(mr_task *task, mr_source *source)
 
 START_TEST(a_reader_of_paths_gets_every_file_once)
 {
-    shell("mkdir d && : >d/a && seq 99 | gzip >d/b && printf 'PK\\3\\4' >d/c");
+    shell("mkdir d && : >d/a && seq 99 | gzip >d/b && printf 'Obj\\1' >d/c");
     reading run = reading_of("d");
     run.format.read = read_path;
     assert_read(&run, 1, "d/a|d/b|d/c|");
