@@ -19,7 +19,7 @@ endif()
 
 add_library(millrace_crawl STATIC
   address.c charset.c charset_label.c crawl.c fetcher.c frontier.c html.c html_tree.c leader.c
-  page.c pile.c pool.c runner.c scope.c settings.c site.c trail.c url.c visited.c)
+  link_tracker.c page.c pool.c row_sorter.c runner.c scope.c settings.c site.c url.c visited.c)
 target_compile_definitions(millrace_crawl PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(millrace_crawl
   PUBLIC millrace_robots PRIVATE PkgConfig::CRAWL_NEEDS PkgConfig::UTF8PROC Threads::Threads)

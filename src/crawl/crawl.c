@@ -14,32 +14,32 @@
 #define PROGRESS_SECONDS 5.0
 #define REFRESH_SECONDS 1.0
 
-static bool check_files(const crawl_settings *chosen, failure *why)
+static bool check_files(const crawl_settings *config, failure *why)
 {
-    if (chosen->ca_file != NULL && access(chosen->ca_file, R_OK) != 0) {
-        return refuse_errno(why, "--ca-file: cannot read %s", chosen->ca_file);
+    if (config->ca_file != NULL && access(config->ca_file, R_OK) != 0) {
+        return refuse_errno(why, "--ca-file: cannot read %s", config->ca_file);
     }
-    run_paths paths = {.output = &chosen->output,
-                       .stats = chosen->stats,
-                       .scratch = chosen->scratch,
-                       .option_file = chosen->ca_file};
-    return output_check_schema(&chosen->output, &(result_schema){MR_BYTES, MR_BYTES, ORDER_BYTES},
+    run_paths paths = {.output = &config->output,
+                       .stats = config->stats,
+                       .scratch = config->scratch,
+                       .option_file = config->ca_file};
+    return output_check_schema(&config->output, &(result_schema){MR_BYTES, MR_BYTES, ORDER_BYTES},
                                why) &&
            paths_check(&paths, why) &&
-           (chosen->scratch == NULL ||
-            machine_prepare_scratch(chosen->scratch, note_sink_saying(), why));
+           (config->scratch == NULL ||
+            machine_prepare_scratch(config->scratch, note_sink_saying(), why));
 }
 
 bool crawl_open(crawl *self)
 {
-    const crawl_settings *chosen = self->chosen;
+    const crawl_settings *config = self->config;
     const char *scratch_folder =
-        chosen->scratch != NULL ? chosen->scratch : machine_default_scratch();
-    if (check_files(chosen, &self->why)) {
-        self->space = workspace_open(&chosen->output, scratch_folder != NULL ? scratch_folder : ".",
+        config->scratch != NULL ? config->scratch : machine_default_scratch();
+    if (check_files(config, &self->why)) {
+        self->space = workspace_open(&config->output, scratch_folder != NULL ? scratch_folder : ".",
                                      &self->why);
     }
-    if (self->space == NULL || !side_file_check("stats", chosen->stats, &self->why)) {
+    if (self->space == NULL || !side_file_check("stats", config->stats, &self->why)) {
         return false;
     }
     const char *place = workspace_path(self->space);
@@ -47,9 +47,9 @@ bool crawl_open(crawl *self)
     scratch_folder = scratch_folder != NULL ? scratch_folder : place;
     self->started = self->last_progress = self->last_refresh = clock_now();
     /* The rest is for writing the result. */
-    self->rows = pile_make(chosen->memory / 4, scratch_folder);
-    self->front = frontier_new(chosen, chosen->memory / 4, scratch_folder,
-                               (record_sink){pile_add, &self->rows}, &self->why);
+    self->rows = row_sorter_make(config->memory / 4, scratch_folder);
+    self->front = frontier_new(config, config->memory / 4, scratch_folder,
+                               (record_sink){row_sorter_add, &self->rows}, &self->why);
     return self->front != NULL;
 }
 
@@ -63,11 +63,11 @@ void crawl_take_signal(crawl *self, int number)
     }
 }
 
-void crawl_tend(crawl *self)
+void crawl_poll(crawl *self)
 {
     double now = clock_now();
     crawl_take_signal(self, atomic_exchange(&self->guardian->signal, 0));
-    if (self->chosen->max_time > 0 && now - self->started >= self->chosen->max_time) {
+    if (self->config->max_time > 0 && now - self->started >= self->config->max_time) {
         self->ran_out_of_time = true;
         frontier_stop(self->front);
     }
@@ -75,21 +75,21 @@ void crawl_tend(crawl *self)
         self->last_refresh = now;
         workspace_refresh(self->space);
     }
-    if (now - self->last_progress >= PROGRESS_SECONDS && !self->chosen->quiet) {
+    if (now - self->last_progress >= PROGRESS_SECONDS && !self->config->quiet) {
         self->last_progress = now;
-        crawl_tally tally = frontier_tally(self->front);
-        say("%" PRIu64 " URLs done (%s), %" PRIu64 " more known", tally.rows,
-            quantity_show_size(tally.body_bytes).text, tally.unvisited);
+        crawl_counts counts = frontier_counts(self->front);
+        say("%" PRIu64 " URLs done (%s), %" PRIu64 " more known", counts.rows,
+            quantity_show_size(counts.body_bytes).text, counts.unvisited);
     }
 }
 
 /* Only what is the same in every mode. */
-static json_t *counters_json(crawl_tally tally)
+static json_t *counters_json(crawl_counts counts)
 {
-    return json_pack("{s:I,s:I,s:I,s:I,s:I,s:I}", "pages", (json_int_t)tally.pages, "pages_cut",
-                     (json_int_t)tally.cut, "redirects", (json_int_t)tally.redirects, "failures",
-                     (json_int_t)tally.failures, "disallowed", (json_int_t)tally.disallowed,
-                     "unvisited", (json_int_t)tally.unvisited);
+    return json_pack("{s:I,s:I,s:I,s:I,s:I,s:I}", "pages", (json_int_t)counts.pages, "pages_cut",
+                     (json_int_t)counts.cut, "redirects", (json_int_t)counts.redirects, "failures",
+                     (json_int_t)counts.failures, "disallowed", (json_int_t)counts.disallowed,
+                     "unvisited", (json_int_t)counts.unvisited);
 }
 
 static bool add_to_part(void *writer, mr_bytes key, mr_bytes value, failure *why)
@@ -100,10 +100,10 @@ static bool add_to_part(void *writer, mr_bytes key, mr_bytes value, failure *why
 /* An outage must not replace a good result with a list of failures. */
 static bool check_worth_replacing(const crawl *self, failure *why)
 {
-    const output_spec *output = &self->chosen->output;
+    const output_spec *output = &self->config->output;
     const char *down = frontier_find_down_site(self->front);
     if (!workspace_replaces(self->space) ||
-        (down == NULL && frontier_tally(self->front).pages > 0)) {
+        (down == NULL && frontier_counts(self->front).pages > 0)) {
         return true;
     }
     return fail(why, "%s%s, so %s was not replaced; to keep such a crawl, give -o a new name",
@@ -116,28 +116,28 @@ bool crawl_commit(crawl *self, failure *why)
     if (!check_worth_replacing(self, why)) {
         return false;
     }
-    const crawl_settings *chosen = self->chosen;
-    provenance origin = {"crawl", json_from_options(chosen->given),
-                         json_from_strings(&chosen->given->operands),
-                         counters_json(frontier_tally(self->front))};
+    const crawl_settings *config = self->config;
+    provenance origin = {"crawl", json_from_options(config->given),
+                         json_from_strings(&config->given->operands),
+                         counters_json(frontier_counts(self->front))};
     finished_part part = {.path = string_format(why, "%s/pages", workspace_path(self->space))};
     commit_request request = {.schema = {MR_BYTES, MR_BYTES, ORDER_BYTES},
                               .origin = &origin,
                               .parts = &part,
                               .part_count = 1,
-                              .memory = chosen->memory / 4,
+                              .memory = config->memory / 4,
                               .notes = note_sink_saying(),
                               .stop = &self->guardian->stop};
     part_writer *writer =
-        part_writer_new(&(part_request){.output = &chosen->output, .schema = request.schema}, why);
+        part_writer_new(&(part_request){.output = &config->output, .schema = request.schema}, why);
     bool ok = ((origin.options != NULL && origin.inputs != NULL && origin.counters != NULL) ||
                fail_memory(why)) &&
               part.path != NULL && writer != NULL && part_writer_begin(writer, part.path, why) &&
-              pile_drain(&self->rows, (record_sink){add_to_part, writer}, why) &&
+              row_sorter_drain(&self->rows, (record_sink){add_to_part, writer}, why) &&
               part_writer_end(writer, &origin, &part.summary, why);
     part_writer_free(writer);
-    pile_free(&self->rows);
-    self->committed = ok && (chosen->output.kind != OUTPUT_FOLDER || file_sync(part.path, why)) &&
+    row_sorter_free(&self->rows);
+    self->committed = ok && (config->output.kind != OUTPUT_FOLDER || file_sync(part.path, why)) &&
                       workspace_commit(self->space, &request, why);
     free(part.path);
     json_decref(origin.options);
@@ -146,48 +146,48 @@ bool crawl_commit(crawl *self, failure *why)
     return self->committed;
 }
 
-static void save_stats(const crawl *self, crawl_tally tally, double seconds)
+static void save_stats(const crawl *self, crawl_counts counts, double seconds)
 {
-    json_t *stats =
-        json_pack("{s:s,s:b,s:f,s:I,s:I,s:I,s:I,s:I,s:o}", "job", "crawl", "committed",
-                  self->committed, "seconds", seconds, "output_rows", (json_int_t)tally.rows,
-                  "body_bytes", (json_int_t)tally.body_bytes, "retries", (json_int_t)tally.retries,
-                  "workers_lost", (json_int_t)self->ranks_lost, "handed_out_again",
-                  (json_int_t)tally.handed_out_again, "counters", counters_json(tally));
+    json_t *stats = json_pack(
+        "{s:s,s:b,s:f,s:I,s:I,s:I,s:I,s:I,s:o}", "job", "crawl", "committed", self->committed,
+        "seconds", seconds, "output_rows", (json_int_t)counts.rows, "body_bytes",
+        (json_int_t)counts.body_bytes, "retries", (json_int_t)counts.retries, "workers_lost",
+        (json_int_t)self->ranks_lost, "handed_out_again", (json_int_t)counts.handed_out_again,
+        "counters", counters_json(counts));
     failure trouble = {0};
-    if (!side_file_save_json(self->chosen->stats, stats, &trouble)) {
+    if (!side_file_save_json(self->config->stats, stats, &trouble)) {
         say("warning: %s", trouble.message);
     }
     json_decref(stats);
 }
 
-static void tell_user(const crawl *self)
+static void report_outcome(const crawl *self)
 {
-    const crawl_settings *chosen = self->chosen;
-    crawl_tally tally = frontier_tally(self->front);
+    const crawl_settings *config = self->config;
+    crawl_counts counts = frontier_counts(self->front);
     double seconds = clock_now() - self->started;
-    if (chosen->stats != NULL) {
-        save_stats(self, tally, seconds);
+    if (config->stats != NULL) {
+        save_stats(self, counts, seconds);
     }
-    if (self->committed && tally.unvisited > 0) {
+    if (self->committed && counts.unvisited > 0) {
         say("warning: %s left %" PRIu64 " of the known URLs unvisited",
-            self->ran_out_of_time ? "--max-time" : "--max-pages", tally.unvisited);
+            self->ran_out_of_time ? "--max-time" : "--max-pages", counts.unvisited);
     }
-    if (self->committed && !chosen->quiet && chosen->output.kind != OUTPUT_PRINTED) {
+    if (self->committed && !config->quiet && config->output.kind != OUTPUT_PRINTED) {
         say("wrote %s in %.1f s; pages: %" PRIu64 " (%" PRIu64 " cut), redirects: %" PRIu64
             ", failures: %" PRIu64 ", disallowed: %" PRIu64,
-            chosen->output.path, seconds, tally.pages, tally.cut, tally.redirects, tally.failures,
-            tally.disallowed);
+            config->output.path, seconds, counts.pages, counts.cut, counts.redirects,
+            counts.failures, counts.disallowed);
     }
 }
 
 void crawl_close(crawl *self)
 {
     if (self->front != NULL) {
-        tell_user(self);
+        report_outcome(self);
     }
     frontier_free(self->front);
-    pile_free(&self->rows);
+    row_sorter_free(&self->rows);
     workspace_close(self->space);
     self->front = NULL;
     self->space = NULL;

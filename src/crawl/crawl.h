@@ -3,17 +3,17 @@
 #define CRAWL_CRAWL_H
 
 #include "crawl/frontier.h"
-#include "crawl/pile.h"
+#include "crawl/row_sorter.h"
 #include "result/commit.h"
 #include "worker/watch.h"
 
-/* Starts zeroed but for `chosen` and `guardian`. */
+/* Starts zeroed but for `config` and `guardian`. */
 typedef struct crawl {
-    const crawl_settings *chosen;
+    const crawl_settings *config;
     watch *guardian;
     workspace *space;
     frontier *front;
-    pile rows;
+    row_sorter rows;
     double started;
     double last_progress;
     double last_refresh;
@@ -26,8 +26,8 @@ typedef struct crawl {
 /* Refuses an unusable output before any request is made. */
 bool crawl_open(crawl *self);
 
-/* Minds signals, the time limit and the progress lines. Call it several times a second. */
-void crawl_tend(crawl *self);
+/* Checks signals, the time limit and the progress lines. Call it several times a second. */
+void crawl_poll(crawl *self);
 void crawl_take_signal(crawl *self, int number);
 
 /* Once the frontier is finished. It leaves `self->why` alone, so it may run on another thread. */

@@ -35,7 +35,7 @@ typedef struct transfer {
 } transfer;
 
 struct fetcher {
-    const crawl_settings *chosen;
+    const crawl_settings *config;
     CURLM *multi;
     transfer *running;
 };
@@ -54,11 +54,11 @@ static bool make_room_for_sockets(uint32_t transfers, failure *why)
                   transfers, (unsigned long long)needed);
 }
 
-bool fetcher_start_library(const crawl_settings *chosen, failure *why)
+bool fetcher_start_library(const crawl_settings *config, failure *why)
 {
     CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
     return (code == CURLE_OK || fail(why, "cannot start libcurl: %s", curl_easy_strerror(code))) &&
-           make_room_for_sockets(chosen->transfers, why);
+           make_room_for_sockets(config->transfers, why);
 }
 
 void fetcher_end_library(void)
@@ -71,13 +71,13 @@ static bool check_multi(CURLMcode code, failure *why)
     return code == CURLM_OK || fail(why, "libcurl failed: %s", curl_multi_strerror(code));
 }
 
-fetcher *fetcher_new(const crawl_settings *chosen, uint32_t transfers, failure *why)
+fetcher *fetcher_new(const crawl_settings *config, uint32_t transfers, failure *why)
 {
     fetcher *self = array_new(1, sizeof *self, why);
     if (self == NULL) {
         return NULL;
     }
-    self->chosen = chosen;
+    self->config = config;
     self->multi = curl_multi_init();
     long kept = (long)transfers + SPARE_CONNECTIONS;
     if ((self->multi == NULL && !fail(why, "cannot start libcurl")) ||
@@ -253,7 +253,7 @@ static size_t on_body(char *data, size_t one, size_t count, void *context)
     return reply->is_too_large || reply->body.failed ? 0 : size;
 }
 
-static bool configure(transfer *self, const crawl_settings *chosen)
+static bool configure(transfer *self, const crawl_settings *config)
 {
     CURL *easy = self->easy;
     long is_out_of_scope = self->reply.request.redirected_by != ADDRESS_NONE;
@@ -264,9 +264,9 @@ static bool configure(transfer *self, const crawl_settings *chosen)
         !curl_easy_setopt(easy, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS)) &&
 #endif
         !curl_easy_setopt(easy, CURLOPT_URL, self->reply.request.url) &&
-        !curl_easy_setopt(easy, CURLOPT_USERAGENT, chosen->user_agent) &&
+        !curl_easy_setopt(easy, CURLOPT_USERAGENT, config->user_agent) &&
         !curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "") &&
-        !curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)ceil(chosen->timeout * 1000)) &&
+        !curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)ceil(config->timeout * 1000)) &&
         !curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L) &&
         !curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, 128 * 1024L) &&
         !curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L) &&
@@ -279,7 +279,7 @@ static bool configure(transfer *self, const crawl_settings *chosen)
         !curl_easy_setopt(easy, CURLOPT_HEADERDATA, self) &&
         !curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body) &&
         !curl_easy_setopt(easy, CURLOPT_WRITEDATA, self) &&
-        (chosen->ca_file == NULL || !curl_easy_setopt(easy, CURLOPT_CAINFO, chosen->ca_file));
+        (config->ca_file == NULL || !curl_easy_setopt(easy, CURLOPT_CAINFO, config->ca_file));
 }
 
 bool fetcher_begin(fetcher *self, const fetch_request *request, failure *why)
@@ -293,11 +293,11 @@ bool fetcher_begin(fetcher *self, const fetch_request *request, failure *why)
     begun->reply.request = *request;
     begun->reply.request.url = begun->url;
     begun->reply.retry_after = -1;
-    begun->body_limit = request->for_robots ? ROBOTS_MOST_SIZE : self->chosen->max_body;
+    begun->body_limit = request->for_robots ? ROBOTS_MOST_SIZE : self->config->max_body;
     begun->easy = curl_easy_init();
     begun->next = self->running;
     self->running = begun;
-    return ((begun->easy != NULL && configure(begun, self->chosen)) ||
+    return ((begun->easy != NULL && configure(begun, self->config)) ||
             fail(why, "libcurl cannot prepare a request for %s", request->url)) &&
            check_multi(curl_multi_add_handle(self->multi, begun->easy), why);
 }

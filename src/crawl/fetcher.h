@@ -8,7 +8,7 @@
 #include "crawl/settings.h"
 
 typedef struct fetch_request {
-    uint64_t ticket; /* the frontier's, to know the answer by */
+    uint64_t request_id; /* the frontier's, to know the answer by */
     bool for_robots;
     const char *url;
     address_class redirected_by; /* for a URL out of scope, the server that named it */
@@ -37,13 +37,13 @@ typedef struct fetch_reply {
 } fetch_reply;
 
 /* Once for the process, before it has threads. */
-bool fetcher_start_library(const crawl_settings *chosen, failure *why);
+bool fetcher_start_library(const crawl_settings *config, failure *why);
 void fetcher_end_library(void);
 
 typedef struct fetcher fetcher;
 
 /* It keeps connections open for about `transfers` at once. */
-fetcher *fetcher_new(const crawl_settings *chosen, uint32_t transfers, failure *why);
+fetcher *fetcher_new(const crawl_settings *config, uint32_t transfers, failure *why);
 
 /* Abandons what is in flight. */
 void fetcher_free(fetcher *self);

@@ -6,7 +6,7 @@
 #include "crawl/page.h"
 #include "record/codec.h"
 
-typedef struct crawl_tally {
+typedef struct crawl_counts {
     uint64_t rows;
     uint64_t pages; /* rows with a 2xx status */
     uint64_t redirects;
@@ -17,13 +17,13 @@ typedef struct crawl_tally {
     uint64_t retries;
     uint64_t handed_out_again;
     uint64_t unvisited; /* known, and as yet neither a row nor disallowed */
-} crawl_tally;
+} crawl_counts;
 
 typedef struct frontier frontier;
 
 /* Starts from the seeds. It borrows all its arguments: any later failure goes to `why` too, and
  * from then on it is finished. */
-frontier *frontier_new(const crawl_settings *chosen, size_t memory, const char *scratch_folder,
+frontier *frontier_new(const crawl_settings *config, size_t memory, const char *scratch_folder,
                        record_sink rows, failure *why);
 void frontier_free(frontier *self);
 
@@ -43,7 +43,7 @@ void frontier_stop(frontier *self);
 /* Whether nothing is in flight, and nothing more will be. */
 bool frontier_is_finished(const frontier *self);
 
-crawl_tally frontier_tally(const frontier *self);
+crawl_counts frontier_counts(const frontier *self);
 
 /* The origin of a seed's site that seems to be down, or NULL. */
 const char *frontier_find_down_site(const frontier *self);

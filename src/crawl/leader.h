@@ -8,6 +8,6 @@
 
 /* Runs the whole crawl, from crawl_open to crawl_close, and releases the runners. False if it could
  * not even do that. */
-bool leader_run(crawl *ongoing, runner *local);
+bool leader_run(crawl *state, runner *local);
 
 #endif

@@ -81,7 +81,7 @@ static body_kind guess_kind(mr_bytes body)
     return BODY_TEXT;
 }
 
-static bool read_body(page *self, const fetch_reply *reply, const crawl_settings *chosen,
+static bool read_body(page *self, const fetch_reply *reply, const crawl_settings *config,
                       failure *why)
 {
     mr_bytes body = buffer_bytes(&reply->body);
@@ -94,7 +94,7 @@ static bool read_body(page *self, const fetch_reply *reply, const crawl_settings
         buffer decoded = {0};
         self->encoding = charset_decode(body, reply->content_type, true, &decoded);
         ok = buffer_check(&decoded, why) && html_parse(buffer_bytes(&decoded), kind == BODY_XHTML,
-                                                       chosen->timeout, &self->content, why);
+                                                       config->timeout, &self->content, why);
         buffer_free(&decoded);
     }
     if (self->content.error != NULL) {
@@ -105,7 +105,7 @@ static bool read_body(page *self, const fetch_reply *reply, const crawl_settings
     }
     ok = ok && buffer_check(&self->content.links, why);
     if (ok) {
-        resolve_links(self, reply->request.url, max_u64(chosen->max_body, MIB));
+        resolve_links(self, reply->request.url, max_u64(config->max_body, MIB));
     }
     return ok;
 }
@@ -164,7 +164,8 @@ static mr_bytes whole_lines(const fetch_reply *reply)
     return text;
 }
 
-bool page_digest(const fetch_reply *reply, const crawl_settings *chosen, buffer *out, failure *why)
+bool page_make_report(const fetch_reply *reply, const crawl_settings *config, buffer *out,
+                      failure *why)
 {
     bool for_robots = reply->request.for_robots;
     page self = {.status = reply->status,
@@ -174,9 +175,9 @@ bool page_digest(const fetch_reply *reply, const crawl_settings *chosen, buffer 
         read_location(&self, reply);
     }
     buffer row = {0};
-    bool ok = (for_robots || read_body(&self, reply, chosen, why)) &&
+    bool ok = (for_robots || read_body(&self, reply, config, why)) &&
               buffer_check(&self.links, why) && (for_robots || append_row(&self, &row, why));
-    buffer_put_u64(out, reply->request.ticket);
+    buffer_put_u64(out, reply->request.request_id);
     buffer_put_u64(out, reply->status);
     buffer_put_u64(out, reply->server);
     buffer_put_double(out, reply->retry_after);
@@ -192,7 +193,7 @@ bool page_digest(const fetch_reply *reply, const crawl_settings *chosen, buffer 
 
 bool page_read_report(cursor *in, page_report *report, failure *why)
 {
-    report->ticket = cursor_u64(in);
+    report->request_id = cursor_u64(in);
     report->status = cursor_u32(in);
     report->server = (address_class)cursor_u32(in);
     report->retry_after = cursor_double(in);

@@ -1,11 +1,11 @@
-/* A reply, digested: what any thread or rank hands to the frontier. */
+/* A parsed reply: what any thread or rank reports to the frontier. */
 #ifndef CRAWL_PAGE_H
 #define CRAWL_PAGE_H
 
 #include "crawl/fetcher.h"
 
 typedef struct page_report {
-    uint64_t ticket;
+    uint64_t request_id;
     uint32_t status;
     address_class server;
     double retry_after;
@@ -21,7 +21,8 @@ static inline bool page_is_redirect(const page_report *report)
 }
 
 /* Parses the reply, and appends its report. */
-bool page_digest(const fetch_reply *reply, const crawl_settings *chosen, buffer *out, failure *why);
+bool page_make_report(const fetch_reply *reply, const crawl_settings *config, buffer *out,
+                      failure *why);
 
 /* The report points into the cursor's bytes. */
 bool page_read_report(cursor *in, page_report *report, failure *why);

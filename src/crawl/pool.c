@@ -9,15 +9,15 @@
 #include "base/clock.h"
 
 /* How long a signal or the time limit may go unnoticed. */
-#define TEND_SECONDS 0.1
+#define POLL_SECONDS 0.1
 
 typedef struct pool {
-    crawl *ongoing;
-    pthread_mutex_t lock; /* over all of `ongoing` */
+    crawl *state;
+    pthread_mutex_t lock; /* over all of `state` */
     pthread_cond_t changed;
 } pool;
 
-typedef struct hand {
+typedef struct fetch_thread {
     pool *shared;
     uint32_t number;
     pthread_t thread;
@@ -25,24 +25,24 @@ typedef struct hand {
     bool is_fetching;
     buffer report;
     failure why;
-} hand;
+} fetch_thread;
 
 static void wait_for_change(pool *shared, double seconds)
 {
     struct timespec until;
     clock_gettime(CLOCK_MONOTONIC, &until);
-    long nanoseconds = until.tv_nsec + (long)(fmin(seconds, TEND_SECONDS) * 1e9);
+    long nanoseconds = until.tv_nsec + (long)(fmin(seconds, POLL_SECONDS) * 1e9);
     until.tv_sec += nanoseconds / 1000000000;
     until.tv_nsec = nanoseconds % 1000000000;
     pthread_cond_timedwait(&shared->changed, &shared->lock, &until);
 }
 
-static void begin_or_wait(hand *self)
+static void begin_or_wait(fetch_thread *self)
 {
     fetch_request request;
     double now = clock_now();
     double ready_at = 0;
-    frontier *front = self->shared->ongoing->front;
+    frontier *front = self->shared->state->front;
     if (frontier_take(front, self->number, now, &request, &ready_at)) {
         self->is_fetching = fetcher_begin(self->client, &request, &self->why);
     } else if (!frontier_is_finished(front)) {
@@ -51,20 +51,20 @@ static void begin_or_wait(hand *self)
 }
 
 /* The slow part, without the lock. Returns whether there is a report. */
-static bool await_report(hand *self, page_report *report)
+static bool await_report(fetch_thread *self, page_report *report)
 {
-    fetch_reply *reply = fetcher_next(self->client, TEND_SECONDS, &self->why);
+    fetch_reply *reply = fetcher_next(self->client, POLL_SECONDS, &self->why);
     if (reply == NULL) {
         return false;
     }
     buffer_clear(&self->report);
-    bool ok = page_digest(reply, self->shared->ongoing->chosen, &self->report, &self->why);
+    bool ok = page_make_report(reply, self->shared->state->config, &self->report, &self->why);
     fetch_reply_free(reply);
     cursor in = cursor_over(buffer_bytes(&self->report));
     return ok && page_read_report(&in, report, &self->why);
 }
 
-static void go_on_fetching(hand *self)
+static void continue_fetching(fetch_thread *self)
 {
     pool *shared = self->shared;
     page_report report;
@@ -73,24 +73,24 @@ static void go_on_fetching(hand *self)
     pthread_mutex_lock(&shared->lock);
     if (has_report) {
         self->is_fetching = false;
-        frontier_report(shared->ongoing->front, self->number, &report, clock_now());
+        frontier_report(shared->state->front, self->number, &report, clock_now());
         pthread_cond_broadcast(&shared->changed);
     }
 }
 
 static void *work(void *context)
 {
-    hand *self = context;
-    crawl *ongoing = self->shared->ongoing;
+    fetch_thread *self = context;
+    crawl *state = self->shared->state;
     pthread_mutex_lock(&self->shared->lock);
-    for (crawl_tend(ongoing); !frontier_is_finished(ongoing->front); crawl_tend(ongoing)) {
+    for (crawl_poll(state); !frontier_is_finished(state->front); crawl_poll(state)) {
         if (self->is_fetching) {
-            go_on_fetching(self);
+            continue_fetching(self);
         } else {
             begin_or_wait(self);
         }
         if (failure_is_set(&self->why)) {
-            fail_as(&ongoing->why, &self->why);
+            fail_as(&state->why, &self->why);
         }
     }
     pthread_cond_broadcast(&self->shared->changed);
@@ -98,22 +98,22 @@ static void *work(void *context)
     return NULL;
 }
 
-/* Returns how many hands there are to wait for, the caller's included. */
-static uint32_t start_hands(pool *shared, hand *hands)
+/* Returns how many threads there are to wait for, the caller's included. */
+static uint32_t start_threads(pool *shared, fetch_thread *threads)
 {
-    crawl *ongoing = shared->ongoing;
+    crawl *state = shared->state;
     uint32_t count = 0;
-    for (; count < ongoing->chosen->transfers; count++) {
-        hand *each = &hands[count];
+    for (; count < state->config->transfers; count++) {
+        fetch_thread *each = &threads[count];
         each->shared = shared;
         each->number = count;
-        each->client = fetcher_new(ongoing->chosen, 1, &ongoing->why);
+        each->client = fetcher_new(state->config, 1, &state->why);
         if (each->client == NULL) {
             break;
         }
         errno = count > 0 ? pthread_create(&each->thread, NULL, work, each) : 0;
         if (errno != 0) {
-            fail_errno(&ongoing->why, "cannot start a thread (see --transfers)");
+            fail_errno(&state->why, "cannot start a thread (see --transfers)");
             break;
         }
     }
@@ -133,29 +133,29 @@ static bool make_condition(pthread_cond_t *condition, failure *why)
     return error == 0 || fail_errno(why, "cannot prepare the threads");
 }
 
-bool pool_fetch_all(crawl *ongoing)
+bool pool_fetch_all(crawl *state)
 {
-    pool shared = {.ongoing = ongoing, .lock = PTHREAD_MUTEX_INITIALIZER};
-    hand *hands = array_new(ongoing->chosen->transfers, sizeof *hands, &ongoing->why);
-    if (hands == NULL || !make_condition(&shared.changed, &ongoing->why)) {
-        free(hands);
+    pool shared = {.state = state, .lock = PTHREAD_MUTEX_INITIALIZER};
+    fetch_thread *threads = array_new(state->config->transfers, sizeof *threads, &state->why);
+    if (threads == NULL || !make_condition(&shared.changed, &state->why)) {
+        free(threads);
         return false;
     }
     pthread_mutex_lock(&shared.lock);
-    uint32_t count = start_hands(&shared, hands);
+    uint32_t count = start_threads(&shared, threads);
     pthread_mutex_unlock(&shared.lock);
     if (count > 0) {
-        work(&hands[0]);
+        work(&threads[0]);
     }
-    for (uint32_t i = 0; i < ongoing->chosen->transfers; i++) {
+    for (uint32_t i = 0; i < state->config->transfers; i++) {
         if (i > 0 && i < count) {
-            pthread_join(hands[i].thread, NULL);
+            pthread_join(threads[i].thread, NULL);
         }
-        fetcher_free(hands[i].client);
-        buffer_free(&hands[i].report);
+        fetcher_free(threads[i].client);
+        buffer_free(&threads[i].report);
     }
-    free(hands);
+    free(threads);
     pthread_cond_destroy(&shared.changed);
     pthread_mutex_destroy(&shared.lock);
-    return !failure_is_set(&ongoing->why);
+    return !failure_is_set(&state->why);
 }

@@ -6,6 +6,6 @@
 #include "crawl/crawl.h"
 
 /* Returns once the frontier is finished, and says whether that went well. */
-bool pool_fetch_all(crawl *ongoing);
+bool pool_fetch_all(crawl *state);
 
 #endif

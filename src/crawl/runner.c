@@ -5,19 +5,19 @@
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "crawl/letter.h"
+#include "crawl/message.h"
 #include "crawl/page.h"
 
 /* MPI has no way to wait without burning a core. */
-#define NAP_SECONDS 1e-3
+#define POLL_SECONDS 1e-3
 
-typedef struct digestion {
+typedef struct parse_task {
     chore work;
     runner *owner;
     fetch_reply *reply;
     buffer wire;
     failure why;
-} digestion;
+} parse_task;
 
 bool runner_open(runner *self, comm_handle world, failure *why)
 {
@@ -29,7 +29,7 @@ bool runner_open(runner *self, comm_handle world, failure *why)
     self->last_clock = clock_now();
     self->mail = mailbox_for_worker(self->ranks, why);
     self->threads = crew_new(why);
-    self->client = fetcher_new(self->chosen, self->chosen->transfers, why);
+    self->client = fetcher_new(self->config, self->config->transfers, why);
     return self->mail != NULL && self->threads != NULL && self->client != NULL;
 }
 
@@ -52,26 +52,26 @@ void runner_close(runner *self)
 
 double runner_heartbeat_interval(const runner *self)
 {
-    return heartbeat_interval(&(settings){.worker_timeout = self->chosen->worker_timeout});
+    return heartbeat_interval(&(settings){.worker_timeout = self->config->worker_timeout});
 }
 
-static void tell_leader(runner *self, letter sent)
+static void send_to_leader(runner *self, crawl_message sent)
 {
-    self->last_spoke = self->awake;
-    letter_send(self->mail, 0, sent, &self->why);
+    self->last_sent = self->awake;
+    crawl_message_send(self->mail, 0, sent, &self->why);
 }
 
-static void digest(chore *work)
+static void parse_reply(chore *work)
 {
-    digestion *self = (digestion *)work;
-    letter_write(&self->wire, (letter){.kind = LETTER_REPORT});
-    page_digest(self->reply, self->owner->chosen, &self->wire, &self->why);
+    parse_task *self = (parse_task *)work;
+    crawl_message_write(&self->wire, (crawl_message){.kind = CRAWL_MESSAGE_REPORT});
+    page_make_report(self->reply, self->owner->config, &self->wire, &self->why);
     fetch_reply_free(self->reply);
 }
 
 static void send_report(chore *work)
 {
-    digestion *done = (digestion *)work;
+    parse_task *done = (parse_task *)work;
     runner *self = done->owner;
     if (failure_is_set(&done->why)) {
         fail_as(&self->why, &done->why);
@@ -82,16 +82,16 @@ static void send_report(chore *work)
     free(done);
 }
 
-static void take_replies(runner *self, double patience)
+static void take_replies(runner *self, double timeout)
 {
-    for (fetch_reply *reply; (reply = fetcher_next(self->client, patience, &self->why)) != NULL;
-         patience = 0) {
-        digestion *fresh = array_new(1, sizeof *fresh, &self->why);
+    for (fetch_reply *reply; (reply = fetcher_next(self->client, timeout, &self->why)) != NULL;
+         timeout = 0) {
+        parse_task *fresh = array_new(1, sizeof *fresh, &self->why);
         if (fresh == NULL) {
             fetch_reply_free(reply);
             return;
         }
-        fresh->work = (chore){.run = digest, .done = send_report};
+        fresh->work = (chore){.run = parse_reply, .done = send_report};
         fresh->owner = self;
         fresh->reply = reply;
         crew_submit(self->threads, LANE_COMPUTE, &fresh->work);
@@ -105,65 +105,67 @@ static void end(runner *self, bool damaged)
     self->ending->damaged = damaged;
 }
 
-static void obey(runner *self, letter order)
+static void handle_message(runner *self, crawl_message received)
 {
     watch *guardian = self->guardian;
-    if (order.kind == LETTER_WELCOME) {
-        snprintf(guardian->workspace, sizeof guardian->workspace, "%s", order.text);
+    if (received.kind == CRAWL_MESSAGE_START) {
+        snprintf(guardian->workspace, sizeof guardian->workspace, "%s", received.text);
         atomic_store(&guardian->stage, WATCH_SURVIVABLE);
-        tell_leader(self, (letter){.kind = LETTER_READY});
-    } else if (order.kind == LETTER_FETCH || order.kind == LETTER_FETCH_ROBOTS) {
-        fetch_request request = {order.number, order.kind == LETTER_FETCH_ROBOTS, order.text,
-                                 (address_class)order.redirected_by};
+        send_to_leader(self, (crawl_message){.kind = CRAWL_MESSAGE_READY});
+    } else if (received.kind == CRAWL_MESSAGE_FETCH ||
+               received.kind == CRAWL_MESSAGE_FETCH_ROBOTS) {
+        fetch_request request = {received.number, received.kind == CRAWL_MESSAGE_FETCH_ROBOTS,
+                                 received.text, (address_class)received.redirected_by};
         if (self->client != NULL) {
             fetcher_begin(self->client, &request, &self->why);
         }
-    } else if (order.kind == LETTER_FINISH) {
+    } else if (received.kind == CRAWL_MESSAGE_FINISH) {
         stop_fetching(self);
-        tell_leader(self, (letter){.kind = LETTER_BYE});
-    } else if (order.kind == LETTER_RELEASE) {
-        end(self, order.number != 0);
-    } else if (order.kind == LETTER_DISMISS) {
+        send_to_leader(self, (crawl_message){.kind = CRAWL_MESSAGE_DONE});
+    } else if (received.kind == CRAWL_MESSAGE_RELEASE) {
+        end(self, received.number != 0);
+    } else if (received.kind == CRAWL_MESSAGE_EVICT) {
         end(self, true);
     }
 }
 
-static bool read_orders(runner *self)
+static bool receive_messages(runner *self)
 {
     bool active = mailbox_poll(self->mail);
     uint32_t sender = 0;
     for (mr_bytes wire; !self->has_ended && mailbox_receive(self->mail, &sender, &wire);) {
         cursor in = cursor_over(wire);
-        letter order = letter_read(&in);
-        self->last_heard = self->awake;
+        crawl_message received = crawl_message_read(&in);
+        self->last_received = self->awake;
         if (cursor_check(&in, "a message", &self->why)) {
-            obey(self, order);
+            handle_message(self, received);
         }
     }
     return active;
 }
 
-static void keep_in_touch(runner *self)
+static void sync_with_leader(runner *self)
 {
-    if (failure_is_set(&self->why) && !self->has_told_of_failure) {
-        self->has_told_of_failure = true;
+    if (failure_is_set(&self->why) && !self->has_reported_failure) {
+        self->has_reported_failure = true;
         stop_fetching(self);
-        tell_leader(
-            self,
-            (letter){.kind = LETTER_FATAL, .number = self->why.status, .text = self->why.message});
+        send_to_leader(self, (crawl_message){.kind = CRAWL_MESSAGE_FATAL,
+                                             .number = self->why.status,
+                                             .text = self->why.message});
     }
     if (comm_rank(self->ranks) == 0) {
         return;
     }
     int signal = atomic_exchange(&self->guardian->signal, 0);
     if (signal != 0) {
-        tell_leader(self, (letter){.kind = LETTER_SIGNAL, .number = (uint64_t)signal});
+        send_to_leader(self,
+                       (crawl_message){.kind = CRAWL_MESSAGE_SIGNAL, .number = (uint64_t)signal});
     }
-    if (self->awake - self->last_spoke > runner_heartbeat_interval(self)) {
-        tell_leader(self, (letter){.kind = LETTER_HEARTBEAT});
+    if (self->awake - self->last_sent > runner_heartbeat_interval(self)) {
+        send_to_leader(self, (crawl_message){.kind = CRAWL_MESSAGE_HEARTBEAT});
     }
     /* Longer than the leader waits, so that it is the one who decides whenever it can. */
-    if (self->awake - self->last_heard > 2 * self->chosen->worker_timeout + 2) {
+    if (self->awake - self->last_received > 2 * self->config->worker_timeout + 2) {
         fail(&self->ending->why, "rank 0 has fallen silent, and a crawl cannot go on without it");
         self->ending->deserted = true;
         end(self, true);
@@ -176,15 +178,15 @@ void runner_poll(runner *self, bool hurry)
     self->awake += fmin(now - self->last_clock, 2 * runner_heartbeat_interval(self));
     self->last_clock = now;
     atomic_fetch_add(&self->guardian->pulse, comm_size(self->ranks) > 1);
-    /* A report leaves in small fragments, one at a time, and a nap for each would starve this rank
-     * of further URLs. */
+    /* A report leaves in small fragments, one at a time, and a sleep for each would starve this
+     * rank of further URLs. */
     bool is_sending = comm_rank(self->ranks) != 0 && !mailbox_is_flushed(self->mail, 0);
-    double patience = read_orders(self) || hurry || is_sending ? 0 : NAP_SECONDS;
+    double timeout = receive_messages(self) || hurry || is_sending ? 0 : POLL_SECONDS;
     if (!self->has_ended) {
-        keep_in_touch(self);
+        sync_with_leader(self);
     }
     if (self->client != NULL) {
-        take_replies(self, patience);
+        take_replies(self, timeout);
     }
-    crew_collect(self->threads, self->client != NULL ? 0 : patience);
+    crew_collect(self->threads, self->client != NULL ? 0 : timeout);
 }

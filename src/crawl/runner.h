@@ -7,7 +7,7 @@
 #include "worker/worker.h"
 
 typedef struct runner {
-    const crawl_settings *chosen;
+    const crawl_settings *config;
     watch *guardian;
     outcome *ending;
     comm *ranks;
@@ -15,14 +15,14 @@ typedef struct runner {
     crew *threads;
     fetcher *client; /* NULL once the crawl is over */
     bool has_ended;
-    bool has_told_of_failure;
+    bool has_reported_failure;
     failure why;
 
     /* In seconds for which this process was running, so that suspending a job loses no rank. */
     double awake;
     double last_clock;
-    double last_heard;
-    double last_spoke;
+    double last_received;
+    double last_sent;
 } runner;
 
 /* Collective. It starts zeroed but for the first three. Close it after a failure too. */

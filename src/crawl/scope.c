@@ -13,7 +13,7 @@ bool scope_contains(const scope *self, const char *url)
     }
     char text[URL_MOST_SIZE + 1];
     snprintf(text, sizeof text, "%.*s", (int)origin.size, origin.data);
-    const string_list *patterns = self->chosen->allowed;
+    const string_list *patterns = self->config->allowed;
     for (size_t i = 0; i < patterns->count; i++) {
         if (origin_pattern_matches(patterns->items[i], text)) {
             return true;
@@ -37,7 +37,7 @@ bool scope_enter(scope *self, const char *url, uint32_t *number, failure *why)
     self->sites = grown;
     self->numbers = self->numbers != NULL ? self->numbers : json_object();
     *number = (uint32_t)self->count++;
-    return site_init(&grown[*number], origin, self->chosen, why) &&
+    return site_init(&grown[*number], origin, self->config, why) &&
            (json_object_setn_new(self->numbers, origin.data, origin.size, json_integer(*number)) ==
                 0 ||
             fail_memory(why));

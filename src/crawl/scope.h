@@ -6,9 +6,9 @@
 
 #include "crawl/site.h"
 
-/* Starts zeroed but for `chosen`. Adding a site may move the others. */
+/* Starts zeroed but for `config`. Adding a site may move the others. */
 typedef struct scope {
-    const crawl_settings *chosen;
+    const crawl_settings *config;
     site *sites;
     size_t count;
     size_t capacity;

@@ -67,20 +67,20 @@ static bool check_patterns(const string_list *patterns, failure *why)
     return true;
 }
 
-static bool read_user_agent(const options *given, crawl_settings *chosen, failure *why)
+static bool read_user_agent(const options *given, crawl_settings *config, failure *why)
 {
     const char *name = options_get(given, "user-agent");
-    chosen->user_agent = name != NULL ? name : "millrace/" MILLRACE_VERSION;
-    for (const char *at = chosen->user_agent; *at != '\0'; at++) {
+    config->user_agent = name != NULL ? name : "millrace/" MILLRACE_VERSION;
+    for (const char *at = config->user_agent; *at != '\0'; at++) {
         if (*at < ' ' || *at > '~') {
             return refuse(why, "--user-agent may hold only printable ASCII characters");
         }
     }
-    return robots_product_token(mr_string(chosen->user_agent)).size > 0 ||
+    return robots_product_token(mr_string(config->user_agent)).size > 0 ||
            refuse(why, "--user-agent must begin with a name, by which robots.txt can address it");
 }
 
-static bool read_counts(const options *given, crawl_settings *chosen, failure *why)
+static bool read_counts(const options *given, crawl_settings *config, failure *why)
 {
     int64_t connections = 4;
     int64_t transfers = 0;
@@ -89,33 +89,33 @@ static bool read_counts(const options *given, crawl_settings *chosen, failure *w
     int64_t memory = 128 * MIB;
     bool ok = options_get_int(given, "connections", 1, MOST_TRANSFERS, &connections, why) &&
               options_get_int(given, "transfers", 1, MOST_TRANSFERS, &transfers, why) &&
-              options_get_int(given, "max-depth", 0, INT32_MAX, &chosen->max_depth, why) &&
+              options_get_int(given, "max-depth", 0, INT32_MAX, &config->max_depth, why) &&
               options_get_int(given, "max-pages", 1, INT64_MAX, &pages, why) &&
               options_get_int(given, "max-body", 1, 128 * MIB, &body, why) &&
               options_get_int(given, "memory", LEAST_MEMORY, INT64_MAX, &memory, why);
-    chosen->connections = (uint32_t)connections;
-    chosen->transfers =
-        transfers > 0 ? (uint32_t)transfers : (uint32_t)max_u64(16, chosen->connections);
-    chosen->max_pages = (uint64_t)pages;
-    chosen->max_body = (size_t)body;
-    chosen->memory = (size_t)memory;
+    config->connections = (uint32_t)connections;
+    config->transfers =
+        transfers > 0 ? (uint32_t)transfers : (uint32_t)max_u64(16, config->connections);
+    config->max_pages = (uint64_t)pages;
+    config->max_body = (size_t)body;
+    config->memory = (size_t)memory;
     return ok;
 }
 
-static bool read_times(const options *given, crawl_settings *chosen, failure *why)
+static bool read_times(const options *given, crawl_settings *config, failure *why)
 {
-    return options_get_double(given, "delay", 0, 86400, &chosen->delay, why) &&
-           options_get_double(given, "max-wait", 0, YEAR_SECONDS, &chosen->max_wait, why) &&
-           options_get_double(given, "max-time", 0.001, YEAR_SECONDS, &chosen->max_time, why) &&
-           options_get_double(given, "timeout", 0.001, 86400, &chosen->timeout, why) &&
-           settings_read_worker_timeout(given, &chosen->worker_timeout, why);
+    return options_get_double(given, "delay", 0, 86400, &config->delay, why) &&
+           options_get_double(given, "max-wait", 0, YEAR_SECONDS, &config->max_wait, why) &&
+           options_get_double(given, "max-time", 0.001, YEAR_SECONDS, &config->max_time, why) &&
+           options_get_double(given, "timeout", 0.001, 86400, &config->timeout, why) &&
+           settings_read_worker_timeout(given, &config->worker_timeout, why);
 }
 
-bool crawl_read_settings(const options *given, crawl_mode usual_mode, crawl_settings *chosen,
+bool crawl_read_settings(const options *given, crawl_mode usual_mode, crawl_settings *config,
                          failure *why)
 {
     static const char *const mode_names[] = {"serial", "threads", "ranks", NULL};
-    *chosen = (crawl_settings){.given = given,
+    *config = (crawl_settings){.given = given,
                                .allowed = &options_find(given, "allow")->values,
                                .ca_file = options_get(given, "ca-file"),
                                .delay = 0.1,
@@ -127,12 +127,12 @@ bool crawl_read_settings(const options *given, crawl_mode usual_mode, crawl_sett
                                .quiet = options_get(given, "quiet") != NULL};
     int mode = (int)usual_mode;
     bool ok = options_get_choice(given, "mode", mode_names, &mode, why) &&
-              output_from_options(given, &chosen->output, why) && read_counts(given, chosen, why) &&
-              read_times(given, chosen, why) && read_user_agent(given, chosen, why) &&
-              check_patterns(chosen->allowed, why) && check_seeds(&given->operands, why);
-    chosen->mode = (crawl_mode)mode;
-    if (chosen->mode == CRAWL_SERIAL) {
-        chosen->transfers = 1;
+              output_from_options(given, &config->output, why) && read_counts(given, config, why) &&
+              read_times(given, config, why) && read_user_agent(given, config, why) &&
+              check_patterns(config->allowed, why) && check_seeds(&given->operands, why);
+    config->mode = (crawl_mode)mode;
+    if (config->mode == CRAWL_SERIAL) {
+        config->transfers = 1;
     }
     return ok;
 }

@@ -39,7 +39,7 @@ typedef struct crawl_settings {
 bool crawl_declare_options(options *all, failure *why);
 
 /* Looks at no file, so that it gives the same answer on every rank. */
-bool crawl_read_settings(const options *given, crawl_mode usual_mode, crawl_settings *chosen,
+bool crawl_read_settings(const options *given, crawl_mode usual_mode, crawl_settings *config,
                          failure *why);
 
 #endif

@@ -14,16 +14,16 @@ enum {
     SERVICE_UNAVAILABLE = 503
 };
 
-bool site_init(site *self, mr_bytes origin, const crawl_settings *chosen, failure *why)
+bool site_init(site *self, mr_bytes origin, const crawl_settings *config, failure *why)
 {
     *self = (site){
-        .chosen = chosen,
+        .config = config,
         .origin = string_format(why, "%.*s", (int)origin.size, origin.data),
         .robots_url = string_format(why, "%.*s/robots.txt", (int)origin.size, origin.data),
         .last_start = -INFINITY,
-        .connections = array_new(chosen->connections, sizeof(site_connection), why),
+        .connections = array_new(config->connections, sizeof(site_connection), why),
     };
-    for (uint32_t i = 0; self->connections != NULL && i < chosen->connections; i++) {
+    for (uint32_t i = 0; self->connections != NULL && i < config->connections; i++) {
         self->connections[i].owner = NO_OWNER;
     }
     return self->origin != NULL && self->robots_url != NULL && self->connections != NULL;
@@ -42,7 +42,7 @@ void site_free(site *self)
 static site_connection *find_connection(const site *self, uint32_t owner)
 {
     site_connection *unused = NULL;
-    for (uint32_t i = 0; i < self->chosen->connections; i++) {
+    for (uint32_t i = 0; i < self->config->connections; i++) {
         site_connection *each = &self->connections[i];
         if (each->owner == owner && !each->busy) {
             return each;
@@ -60,7 +60,7 @@ double site_ready_at(const site *self, uint32_t owner)
     if (self->stage == SITE_AWAITS_ROBOTS || find_connection(self, owner) == NULL) {
         return INFINITY;
     }
-    double delay = fmax(self->chosen->delay, self->rules.crawl_delay);
+    double delay = fmax(self->config->delay, self->rules.crawl_delay);
     return fmax(self->last_start + delay, self->paused_until);
 }
 
@@ -88,7 +88,7 @@ static void give_up(site *self, site_stage stage, char *error)
 
 static bool can_wait(site *self, double seconds, failure *why)
 {
-    if (seconds > self->chosen->max_wait) {
+    if (seconds > self->config->max_wait) {
         give_up(self, SITE_FAILED,
                 string_copy("the site asks for a longer pause than --max-wait", why));
         return false;
@@ -104,7 +104,7 @@ bool site_backs_off(site *self, const page_report *report, double now, uint8_t *
         (report->status != SERVICE_UNAVAILABLE || !says_when)) {
         return false;
     }
-    double pause = says_when ? report->retry_after : fmin(1 << *retries, self->chosen->max_wait);
+    double pause = says_when ? report->retry_after : fmin(1 << *retries, self->config->max_wait);
     self->paused_until = fmax(self->paused_until, now + pause);
     return can_wait(self, pause, why) && self->stage != SITE_FAILED && (*retries)++ < MOST_RETRIES;
 }
@@ -139,7 +139,7 @@ bool site_take_robots(site *self, const page_report *report, bool in_scope, doub
     } else if (status >= 500 || status == TOO_MANY_REQUESTS) {
         give_up(self, SITE_FORBIDDEN,
                 string_format(why, "its robots.txt answers %u, which allows nothing", status));
-    } else if (robots_parse(report->content, self->chosen->user_agent, &self->rules, why) &&
+    } else if (robots_parse(report->content, self->config->user_agent, &self->rules, why) &&
                can_wait(self, self->rules.crawl_delay, why)) {
         self->stage = SITE_OPEN;
     }

@@ -1,5 +1,5 @@
-/* Manners towards one site, which is a scheme, host and port: its robots.txt, the pace of requests
- * and the cap on connections. Time is an argument, so that tests need no clock. */
+/* Politeness towards one site, which is a scheme, host and port: its robots.txt, the pace of
+ * requests and the cap on connections. Time is an argument, so that tests need no clock. */
 #ifndef CRAWL_SITE_H
 #define CRAWL_SITE_H
 
@@ -26,7 +26,7 @@ typedef struct site_connection {
 } site_connection;
 
 typedef struct site {
-    const crawl_settings *chosen;
+    const crawl_settings *config;
     char *origin;
     site_stage stage;
     char *error;
@@ -45,7 +45,7 @@ typedef struct site {
 } site;
 
 /* Free it after a failure too. */
-bool site_init(site *self, mr_bytes origin, const crawl_settings *chosen, failure *why);
+bool site_init(site *self, mr_bytes origin, const crawl_settings *config, failure *why);
 void site_free(site *self);
 
 /* When `owner` may next take one of its URLs; INFINITY if only an answer can change that. */

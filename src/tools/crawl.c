@@ -7,21 +7,21 @@
 #include "tools/commands.h"
 #include "tools/tool.h"
 
-static void take_part(void *context, comm_handle world, watch *guardian, outcome *ending)
+static void run_rank(void *context, comm_handle world, watch *guardian, outcome *ending)
 {
     runner *local = context;
-    crawl ongoing = {.chosen = local->chosen, .guardian = guardian};
+    crawl state = {.config = local->config, .guardian = guardian};
     local->guardian = guardian;
     local->ending = ending;
-    if (!runner_open(local, world, &ongoing.why) ||
-        (comm_rank(local->ranks) == 0 && !leader_run(&ongoing, local))) {
+    if (!runner_open(local, world, &state.why) ||
+        (comm_rank(local->ranks) == 0 && !leader_run(&state, local))) {
         ending->damaged = ending->deserted = local->has_ended = true;
     }
     while (!local->has_ended) {
         runner_poll(local, false);
     }
-    if (failure_is_set(&ongoing.why)) {
-        fail_as(&ending->why, &ongoing.why);
+    if (failure_is_set(&state.why)) {
+        fail_as(&ending->why, &state.why);
     }
 }
 
@@ -31,14 +31,14 @@ static bool clean_up(void *context)
     return true;
 }
 
-static int crawl_alone(const crawl_settings *chosen, watch *guardian)
+static int crawl_without_mpi(const crawl_settings *config, watch *guardian)
 {
-    crawl ongoing = {.chosen = chosen, .guardian = guardian};
-    if (crawl_open(&ongoing) && pool_fetch_all(&ongoing)) {
-        crawl_commit(&ongoing, &ongoing.why);
+    crawl state = {.config = config, .guardian = guardian};
+    if (crawl_open(&state) && pool_fetch_all(&state)) {
+        crawl_commit(&state, &state.why);
     }
-    crawl_close(&ongoing);
-    int status = speak_for_all(&ongoing.why, true);
+    crawl_close(&state);
+    int status = speak_for_all(&state.why, true);
     guardian_settle(guardian, status);
     atomic_store(&guardian->stage, WATCH_FREE); /* even under a launcher, MPI was never started */
     return status;
@@ -47,27 +47,27 @@ static int crawl_alone(const crawl_settings *chosen, watch *guardian)
 static int run_crawl(const options *given)
 {
     failure why = {0};
-    crawl_settings chosen;
+    crawl_settings config;
     /* Copies that MPI does not connect are to be refused, which the ranks mode does. */
     bool is_launched = launcher_speaks_mpi() || !launcher_check_connected(1, &(failure){0});
-    if (!crawl_read_settings(given, is_launched ? CRAWL_RANKS : CRAWL_THREADS, &chosen, &why)) {
+    if (!crawl_read_settings(given, is_launched ? CRAWL_RANKS : CRAWL_THREADS, &config, &why)) {
         return speak_for_all(&why, launcher_is_first_copy());
     }
-    if (chosen.mode != CRAWL_RANKS && !launcher_is_first_copy()) {
+    if (config.mode != CRAWL_RANKS && !launcher_is_first_copy()) {
         return MR_OK;
     }
     watch *guardian = guardian_start(given, &why);
     if (guardian == NULL) {
         return speak_for_all(&why, true);
     }
-    if (!fetcher_start_library(&chosen, &why)) {
+    if (!fetcher_start_library(&config, &why)) {
         guardian_settle(guardian, (int)why.status);
         return speak_for_all(&why, true);
     }
     int status =
-        chosen.mode == CRAWL_RANKS
-            ? rank_serve((rank_duty){take_part, clean_up, &(runner){.chosen = &chosen}}, guardian)
-            : crawl_alone(&chosen, guardian);
+        config.mode == CRAWL_RANKS
+            ? rank_serve((rank_duty){run_rank, clean_up, &(runner){.config = &config}}, guardian)
+            : crawl_without_mpi(&config, guardian);
     fetcher_end_library();
     return status;
 }

@@ -39,9 +39,9 @@ static bool reaches_loopback(address_class redirected_by)
               getsockname(listener, (struct sockaddr *)&place, &size) == 0);
     char url[64];
     snprintf(url, sizeof url, "http://127.0.0.1:%d/", ntohs(place.sin_port));
-    crawl_settings chosen = {.user_agent = "test", .timeout = 0.3, .transfers = 1};
-    assert_ok(setenv("no_proxy", "*", 1) == 0 && fetcher_start_library(&chosen, &cause));
-    fetcher *client = fetcher_new(&chosen, 1, &cause);
+    crawl_settings config = {.user_agent = "test", .timeout = 0.3, .transfers = 1};
+    assert_ok(setenv("no_proxy", "*", 1) == 0 && fetcher_start_library(&config, &cause));
+    fetcher *client = fetcher_new(&config, 1, &cause);
     assert_ok(client != NULL &&
               fetcher_begin(client, &(fetch_request){0, true, url, redirected_by}, &cause));
     fetch_reply *reply = NULL;

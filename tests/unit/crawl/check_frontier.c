@@ -20,19 +20,19 @@ enum {
     ROBOTS = PAGES /* in place of a page's number */
 };
 
-typedef struct flight {
-    uint64_t ticket;
+typedef struct transfer {
+    uint64_t request_id;
     uint32_t owner;
     size_t page;
     size_t site;
-} flight;
+} transfer;
 
 typedef struct world {
     size_t links[PAGES][LINKS];
     uint64_t chance;
     frontier *front;
-    flight flights[SITES * CONNECTIONS];
-    size_t flight_count;
+    transfer transfers[SITES * CONNECTIONS];
+    size_t transfer_count;
     double now;
     double last_start[SITES];
     bool has_row[PAGES];
@@ -78,39 +78,39 @@ static void take_request(world *self)
     }
     size_t site = (size_t)(request.url[strlen("http://s")] - '0');
     size_t at_site = 0;
-    for (size_t i = 0; i < self->flight_count; i++) {
-        at_site += self->flights[i].site == site;
+    for (size_t i = 0; i < self->transfer_count; i++) {
+        at_site += self->transfers[i].site == site;
     }
     assert_quietly(at_site < CONNECTIONS && self->now >= self->last_start[site] + DELAY);
     self->last_start[site] = self->now;
-    self->flights[self->flight_count++] =
-        (flight){request.ticket, owner, request.for_robots ? ROBOTS : page_of(request.url), site};
+    self->transfers[self->transfer_count++] = (transfer){
+        request.request_id, owner, request.for_robots ? ROBOTS : page_of(request.url), site};
 }
 
 static void answer(world *self, size_t index)
 {
-    flight landed = self->flights[index];
-    self->flights[index] = self->flights[--self->flight_count];
+    transfer ended = self->transfers[index];
+    self->transfers[index] = self->transfers[--self->transfer_count];
     buffer links = {0};
-    for (size_t i = 0; landed.page != ROBOTS && i < link_count(landed.page); i++) {
-        size_t target = self->links[landed.page][i];
+    for (size_t i = 0; ended.page != ROBOTS && i < link_count(ended.page); i++) {
+        size_t target = self->links[ended.page][i];
         buffer_printf(&links, "http://s%zu.test/%zu%c", target % SITES, target, '\0');
     }
-    page_report report = {.ticket = landed.ticket,
-                          .status = is_redirect(landed.page) ? 302 : 200,
+    page_report report = {.request_id = ended.request_id,
+                          .status = is_redirect(ended.page) ? 302 : 200,
                           .error = "",
                           .links = buffer_bytes(&links),
                           .content = mr_string("")};
-    frontier_report(self->front, landed.owner, &report, self->now);
+    frontier_report(self->front, ended.owner, &report, self->now);
     buffer_free(&links);
 }
 
 static void lose_owner(world *self, uint32_t owner)
 {
     frontier_lose_owner(self->front, owner);
-    for (size_t i = self->flight_count; i-- > 0;) {
-        if (self->flights[i].owner == owner) {
-            self->flights[i] = self->flights[--self->flight_count];
+    for (size_t i = self->transfer_count; i-- > 0;) {
+        if (self->transfers[i].owner == owner) {
+            self->transfers[i] = self->transfers[--self->transfer_count];
         }
     }
 }
@@ -118,34 +118,34 @@ static void lose_owner(world *self, uint32_t owner)
 static void run_crawl(world *self, crawl_mode mode, int64_t max_pages)
 {
     options given = {0};
-    crawl_settings chosen;
+    crawl_settings config;
     assert_ok(crawl_declare_options(&given, &cause) &&
               options_parse(&given, 2, (char *[]){"http://s0.test/0", "--allow=*"}, &cause) &&
-              crawl_read_settings(&given, mode, &chosen, &cause));
-    chosen.delay = DELAY;
-    chosen.connections = CONNECTIONS;
-    chosen.max_depth = MAX_DEPTH;
-    chosen.max_pages = (uint64_t)max_pages;
+              crawl_read_settings(&given, mode, &config, &cause));
+    config.delay = DELAY;
+    config.connections = CONNECTIONS;
+    config.max_depth = MAX_DEPTH;
+    config.max_pages = (uint64_t)max_pages;
     memset(self->has_row, 0, sizeof self->has_row);
-    self->front = frontier_new(&chosen, 8 * MIB, ".", (record_sink){take_row, self}, &cause);
+    self->front = frontier_new(&config, 8 * MIB, ".", (record_sink){take_row, self}, &cause);
     assert_ok(self->front != NULL);
     while (!frontier_is_finished(self->front)) {
         size_t event = pick(self, 40);
         self->now += 1;
         if (event == 0) {
             lose_owner(self, (uint32_t)pick(self, OWNERS));
-        } else if (event < 10 && self->flight_count > 0) {
-            answer(self, pick(self, self->flight_count));
+        } else if (event < 10 && self->transfer_count > 0) {
+            answer(self, pick(self, self->transfer_count));
         } else {
             take_request(self);
         }
     }
-    assert_ok(!failure_is_set(&cause) && self->flight_count == 0);
+    assert_ok(!failure_is_set(&cause) && self->transfer_count == 0);
     frontier_free(self->front);
     options_free(&given);
 }
 
-static void weave(world *self, uint64_t seed)
+static void make_web(world *self, uint64_t seed)
 {
     *self = (world){.chance = seed, .now = DELAY};
     for (size_t page = 0; page < PAGES; page++) {
@@ -174,7 +174,7 @@ START_TEST(depth_is_the_shortest_path_in_any_order)
     for (uint64_t seed = 0; seed < 200; seed++) {
         world web;
         size_t depths[PAGES];
-        weave(&web, seed);
+        make_web(&web, seed);
         find_depths(&web, depths);
         run_crawl(&web, seed % 2 == 0 ? CRAWL_SERIAL : CRAWL_RANKS, 0);
         for (size_t page = 0; page < PAGES; page++) {
@@ -189,7 +189,7 @@ START_TEST(a_page_limit_takes_the_same_pages_in_any_order)
     for (uint64_t seed = 0; seed < 100; seed++) {
         world web;
         bool first[PAGES];
-        weave(&web, seed);
+        make_web(&web, seed);
         /* The higher limit is none, and must lose no page. */
         int64_t limit = seed % 2 == 0 ? 20 : PAGES;
         run_crawl(&web, CRAWL_SERIAL, limit < PAGES ? limit : 0);

@@ -1,11 +1,11 @@
-/* The visited set and the pile of rows, with far more in them than their memory holds. */
+/* The visited set and the row sorter, with far more in them than their memory holds. */
 #include "support.h"
 
 #include <signal.h>
 #include <sys/resource.h>
 
 #include "base/quantity.h"
-#include "crawl/pile.h"
+#include "crawl/row_sorter.h"
 #include "crawl/visited.h"
 
 enum {
@@ -83,16 +83,16 @@ static bool expect_next(void *context, mr_bytes key, mr_bytes value, failure *wh
 
 START_TEST(rows_leave_in_order)
 {
-    pile rows = pile_make(64 * KIB, ".");
+    row_sorter rows = row_sorter_make(64 * KIB, ".");
     buffer name = {0};
     for (uint64_t i = 0; i < COUNT; i++) {
         mr_bytes key = name_of(i * STRIDE % COUNT, &name);
-        assert_quietly(pile_add(&rows, key, key, &cause) && rows.held.size <= 64 * KIB);
+        assert_quietly(row_sorter_add(&rows, key, key, &cause) && rows.buffered.size <= 64 * KIB);
     }
     uint64_t seen = 0;
-    assert_ok(pile_drain(&rows, (record_sink){expect_next, &seen}, &cause));
+    assert_ok(row_sorter_drain(&rows, (record_sink){expect_next, &seen}, &cause));
     ck_assert_uint_eq(seen, COUNT);
-    pile_free(&rows);
+    row_sorter_free(&rows);
     buffer_free(&name);
 }
 END_TEST

@@ -1,4 +1,4 @@
-#include "crawl/trail.h"
+#include "crawl/link_tracker.h"
 
 #include <stdlib.h>
 
@@ -9,12 +9,12 @@ enum {
     MOST_REDIRECTS = 20
 };
 
-static bool goes_by_number(const trail *self)
+static bool goes_by_number(const link_tracker *self)
 {
-    return self->chosen->max_pages > 0;
+    return self->config->max_pages > 0;
 }
 
-static void enqueue(trail *self, uint64_t number, bool at_front)
+static void enqueue(link_tracker *self, uint64_t number, bool at_front)
 {
     uint32_t index = visited_get(&self->urls, number).site;
     uint32_t *listed = array_grow(self->listed, &self->listed_capacity, self->listed_count + 1,
@@ -23,21 +23,21 @@ static void enqueue(trail *self, uint64_t number, bool at_front)
     if (failure_is_set(self->why)) {
         return;
     }
-    site *home = &self->within.sites[index];
-    (at_front ? visited_push_front : visited_push_back)(&self->urls, &home->waiting, number);
-    if (!home->is_listed) {
-        home->is_listed = true;
+    site *host = &self->scope.sites[index];
+    (at_front ? visited_push_front : visited_push_back)(&self->urls, &host->waiting, number);
+    if (!host->is_listed) {
+        host->is_listed = true;
         self->listed[self->listed_count++] = index;
     }
 }
 
 /* A shorter way to a finished page may bring what lies beyond it within the limits. */
-static void reach(trail *self, const char *url, uint32_t depth, uint8_t redirects)
+static void discover(link_tracker *self, const char *url, uint32_t depth, uint8_t redirects)
 {
     uint64_t number = 0;
     bool is_new = visited_add(&self->urls, mr_string(url), &number);
     visit target = visited_get(&self->urls, number);
-    if (is_new && !scope_enter(&self->within, url, &target.site, self->why)) {
+    if (is_new && !scope_enter(&self->scope, url, &target.site, self->why)) {
         return;
     }
     if (is_new || depth < target.depth || redirects < target.redirects) {
@@ -58,33 +58,33 @@ static void reach(trail *self, const char *url, uint32_t depth, uint8_t redirect
 }
 
 /* `links` has a NUL after each. The first is to be fetched first. */
-static void reach_all(trail *self, mr_bytes links, uint32_t depth, uint8_t redirects)
+static void discover_all(link_tracker *self, mr_bytes links, uint32_t depth, uint8_t redirects)
 {
     while (links.size > 0 && !failure_is_set(self->why)) {
         const char *before_last = self->depth_first ? memrchr(links.data, 0, links.size - 1) : NULL;
         const char *url = before_last != NULL ? before_last + 1 : links.data;
         size_t size = strlen(url) + 1;
-        if (scope_contains(&self->within, url)) {
-            reach(self, url, depth, redirects);
+        if (scope_contains(&self->scope, url)) {
+            discover(self, url, depth, redirects);
         }
         links = mr_bytes_of(links.data + (self->depth_first ? 0 : size), links.size - size);
     }
 }
 
-static void follow_links(trail *self, uint64_t number)
+static void follow_links(link_tracker *self, uint64_t number)
 {
     visit from = visited_get(&self->urls, number);
-    int64_t max_depth = self->chosen->max_depth;
+    int64_t max_depth = self->config->max_depth;
     if (from.is_redirect ? from.redirects == MOST_REDIRECTS : from.depth == max_depth) {
         return;
     }
     /* With no limit all depths stay 0, so that no page's links are followed twice. */
     uint32_t depth = from.depth + (max_depth >= 0 && !from.is_redirect);
-    reach_all(self, visited_load_links(&self->urls, number, &self->links), depth,
-              from.is_redirect ? (uint8_t)(from.redirects + 1) : 0);
+    discover_all(self, visited_load_links(&self->urls, number, &self->links), depth,
+                 from.is_redirect ? (uint8_t)(from.redirects + 1) : 0);
 }
 
-static bool next_to_follow(trail *self, uint64_t *number)
+static bool next_to_follow(link_tracker *self, uint64_t *number)
 {
     if (self->to_follow.first != 0) {
         *number = visited_pop(&self->urls, &self->to_follow);
@@ -98,7 +98,7 @@ static bool next_to_follow(trail *self, uint64_t *number)
     return false;
 }
 
-static void advance(trail *self)
+static void advance(link_tracker *self)
 {
     for (uint64_t number = 0; !failure_is_set(self->why) && next_to_follow(self, &number);) {
         follow_links(self, number);
@@ -108,21 +108,21 @@ static void advance(trail *self)
     }
 }
 
-static bool start_from_seeds(trail *self)
+static bool start_from_seeds(link_tracker *self)
 {
-    const string_list *typed = &self->chosen->given->operands;
+    const string_list *typed = &self->config->given->operands;
     buffer url = {0};
     buffer seeds = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < typed->count; i++) {
         uint32_t index = 0;
         ok = (url_resolve(NULL, mr_string(typed->items[i]), &url) || fail_memory(self->why)) &&
-             scope_enter(&self->within, url.data, &index, self->why);
+             scope_enter(&self->scope, url.data, &index, self->why);
         buffer_append(&seeds, url.data, ok ? url.size + 1 : 0);
     }
     if (ok && buffer_check(&seeds, self->why)) {
-        reach_all(self, buffer_bytes(&seeds), 0, 0);
-        self->seed_site_count = self->within.count;
+        discover_all(self, buffer_bytes(&seeds), 0, 0);
+        self->seed_site_count = self->scope.count;
         self->seed_count = self->urls.count;
         advance(self);
     }
@@ -131,26 +131,26 @@ static bool start_from_seeds(trail *self)
     return !failure_is_set(self->why);
 }
 
-bool trail_open(trail *self, const crawl_settings *chosen, size_t memory, const char *folder,
-                failure *why)
+bool link_tracker_open(link_tracker *self, const crawl_settings *config, size_t memory,
+                       const char *folder, failure *why)
 {
-    *self = (trail){.chosen = chosen,
-                    .within = {.chosen = chosen},
-                    .depth_first = chosen->mode == CRAWL_SERIAL && chosen->max_pages == 0,
-                    .allowance = chosen->max_pages,
-                    .why = why};
+    *self = (link_tracker){.config = config,
+                           .scope = {.config = config},
+                           .depth_first = config->mode == CRAWL_SERIAL && config->max_pages == 0,
+                           .allowance = config->max_pages,
+                           .why = why};
     return visited_open(&self->urls, memory, folder, why) && start_from_seeds(self);
 }
 
-void trail_close(trail *self)
+void link_tracker_close(link_tracker *self)
 {
     visited_close(&self->urls);
-    scope_free(&self->within);
+    scope_free(&self->scope);
     buffer_free(&self->links);
     free(self->listed);
 }
 
-void trail_finish(trail *self, uint64_t number, const page_report *report)
+void link_tracker_finish(link_tracker *self, uint64_t number, const page_report *report)
 {
     visit done = visited_get(&self->urls, number);
     done.state = VISIT_DONE;
@@ -167,7 +167,7 @@ void trail_finish(trail *self, uint64_t number, const page_report *report)
     advance(self);
 }
 
-void trail_put_back(trail *self, uint64_t number)
+void link_tracker_requeue(link_tracker *self, uint64_t number)
 {
     visit again = visited_get(&self->urls, number);
     again.state = VISIT_WAITING;

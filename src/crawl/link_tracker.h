@@ -1,16 +1,16 @@
 /* Which URLs belong to the crawl: it follows the links of finished pages, within the scope and the
  * limits on depth and pages, and queues each URL at its site. Pages may finish in any order. */
-#ifndef CRAWL_TRAIL_H
-#define CRAWL_TRAIL_H
+#ifndef CRAWL_LINK_TRACKER_H
+#define CRAWL_LINK_TRACKER_H
 
 #include "crawl/scope.h"
 
-typedef struct trail {
-    const crawl_settings *chosen;
+typedef struct link_tracker {
+    const crawl_settings *config;
     visited urls;
     uint64_t seed_count;    /* they have the first numbers */
     size_t seed_site_count; /* likewise */
-    scope within;
+    scope scope;
     uint32_t *listed; /* the sites with URLs waiting, and some that had */
     size_t listed_count;
     size_t listed_capacity;
@@ -24,17 +24,17 @@ typedef struct trail {
 
     buffer links;
     failure *why;
-} trail;
+} link_tracker;
 
 /* Queues the seeds. It borrows its arguments, and fails as a visited set does. */
-bool trail_open(trail *self, const crawl_settings *chosen, size_t memory, const char *folder,
-                failure *why);
-void trail_close(trail *self);
+bool link_tracker_open(link_tracker *self, const crawl_settings *config, size_t memory,
+                       const char *folder, failure *why);
+void link_tracker_close(link_tracker *self);
 
 /* The URL is done with. One that got no row has no report, and does not count as a page. */
-void trail_finish(trail *self, uint64_t number, const page_report *report);
+void link_tracker_finish(link_tracker *self, uint64_t number, const page_report *report);
 
 /* The URL was in flight, and is to be next at its site. */
-void trail_put_back(trail *self, uint64_t number);
+void link_tracker_requeue(link_tracker *self, uint64_t number);
 
 #endif
