@@ -19,6 +19,7 @@ typedef struct grepping {
     report report;
     bool invert;
     bool hides_paths;
+    bool needs_utf8;
     const char *only_file; /* whose count goes without its path, or NULL */
     workspace key;
 } grepping;
@@ -89,6 +90,9 @@ static void map(mr_task *task, mr_bytes block)
         return;
     }
     memcpy(key, path.data, path.size);
+    if (grep->needs_utf8) {
+        mr_check_encoding(task, block);
+    }
     uint64_t first = mr_pass_records(task, 0);
     progress at = {task, grep->invert, block, first, grep->report == LINES ? key : NULL, path.size,
                    0};
@@ -217,6 +221,21 @@ static char *read_patterns(mr_job *job, grep_pattern pattern)
     return all;
 }
 
+/* Plain ASCII text is found alike in every encoding that extends ASCII. */
+static bool depends_on_encoding(const grep_pattern *pattern)
+{
+    bool depends = pattern->whole_words;
+    for (const char *at = pattern->text; *at != '\0'; at++) {
+        if (*at == '\\' && grep_is_punctuation(at[1])) {
+            at++;
+        } else {
+            depends |= (unsigned char)*at >= 0x80 || grep_is_one_of(*at, ".\\") ||
+                       (*at == '[' && grep_is_one_of(at[1], "^:"));
+        }
+    }
+    return depends && !pattern->bytes;
+}
+
 static void refuse_both(mr_job *job, const char *one, const char *other)
 {
     if (given(job, one) && given(job, other)) {
@@ -233,6 +252,7 @@ static void setup(mr_job *job)
     char *text = read_patterns(job, pattern);
     pattern.text = text;
     grep->search = text != NULL ? grep_search_new(job, &pattern) : NULL;
+    grep->needs_utf8 = text != NULL && depends_on_encoding(&pattern);
     free(text);
     grep->invert = given(job, "invert-match");
     grep->hides_paths = given(job, "no-filename");

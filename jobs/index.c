@@ -85,6 +85,7 @@ static void map(mr_task *task, mr_bytes text)
     if (!turn_to_file(task, index, mr_path(task))) {
         return;
     }
+    mr_check_encoding(task, text);
     int64_t words = 0;
     mr_word_batch batch;
     while (mr_next_words(task, index->words, &text, &batch)) {

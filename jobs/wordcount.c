@@ -3,6 +3,7 @@
 
 static void map(mr_task *task, mr_bytes text)
 {
+    mr_check_encoding(task, text);
     int64_t words = 0;
     mr_word_batch batch;
     while (mr_next_words(task, mr_state(task), &text, &batch)) {

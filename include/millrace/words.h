@@ -56,4 +56,8 @@ MR_API size_t mr_count_lines(mr_bytes text);
 /* How many bytes at the start of `text` are well-formed UTF-8. */
 MR_API size_t mr_utf8_prefix(mr_bytes text);
 
+/* In map: warns once, naming the file and --encoding, if `text` is in another encoding. It is much
+ * faster than mr_utf8_prefix, but can miss a stray byte among other characters outside ASCII. */
+MR_API void mr_check_encoding(mr_task *task, mr_bytes text);
+
 #endif

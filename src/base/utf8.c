@@ -52,3 +52,25 @@ size_t utf8_valid_prefix(mr_bytes text)
     }
     return at;
 }
+
+bool utf8_is_plausible(mr_bytes text)
+{
+    enum {
+        CHECKED = 64,
+        STRETCH = 4096
+    };
+    for (size_t at = 0; (at = skip_ascii(text, at)) < text.size;) {
+        for (size_t stop = min_u64(at + CHECKED, text.size); at < stop;) {
+            character next = utf8_decode(text.data + at, text.data + text.size);
+            if (next.code == UTF8_INVALID) {
+                return false;
+            }
+            at += next.size;
+        }
+        at = min_u64(at + STRETCH, text.size);
+        while (at < text.size && utf8_is_trailing(text.data[at])) {
+            at++;
+        }
+    }
+    return true;
+}

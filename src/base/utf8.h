@@ -42,4 +42,8 @@ static inline character utf8_decode(const char *at, const char *end)
 /* The first byte that is not UTF-8, or the size. */
 size_t utf8_valid_prefix(mr_bytes text);
 
+/* False if the text is in another encoding. It checks only a few bytes in each stretch, from the
+ * first that is not ASCII, so a stray byte among other characters can pass. */
+bool utf8_is_plausible(mr_bytes text);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "input/markers.h"
 #include "input/signature.h"
 
 bool filter_matches(const string_list *patterns, const char *path)
@@ -22,7 +23,7 @@ bool filter_matches(const string_list *patterns, const char *path)
 static bool is_hidden(const char *name)
 {
     return (name[0] == '.' && strcmp(name, ".") != 0 && strcmp(name, "..") != 0) ||
-           strcmp(name, "_SUCCESS") == 0 || strcmp(name, "_temporary") == 0;
+           marker_recognise(name, &(string_list){0});
 }
 
 filter_verdict filter_member(const input_format *format, char *path, size_t archive_size)

@@ -2,24 +2,26 @@
 #include "input/walk.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/file.h"
+#include "input/filter.h"
 #include "input/format.h"
 #include "input/list.h"
 #include "input/markers.h"
 #include "input/probe.h"
 #include "input/rows.h"
+#include "input/signature.h"
 
 typedef enum omission {
     OMITTED_HIDDEN,
     OMITTED_MARKER,
     OMITTED_LINK,
     OMITTED_OWN,
+    OMITTED_ARCHIVE,
     OMISSION_COUNT
 } omission;
 
@@ -80,6 +82,7 @@ static bool report_omissions(const walk *state, failure *why)
         [OMITTED_HIDDEN] = "hidden",
         [OMITTED_MARKER] = "Hadoop's or Spark's markers and unfinished work",
         [OMITTED_LINK] = "links to files that are read under another name",
+        [OMITTED_ARCHIVE] = "archives that --include does not match; name them to look inside",
         [OMITTED_OWN] = "written by this job",
     };
     for (size_t i = 0; i < OMISSION_COUNT; i++) {
@@ -95,28 +98,25 @@ static bool report_omissions(const walk *state, failure *why)
     return true;
 }
 
-/* A pattern may match the whole path or any tail of it that follows a slash; a pattern without a
- * slash, only the last name. */
-static bool matches_any(const string_list *patterns, const char *path)
-{
-    for (size_t i = 0; i < count_of(patterns); i++) {
-        bool has_slash = strchr(patterns->items[i], '/') != NULL;
-        for (const char *tail = path; tail != NULL;) {
-            const char *slash = strchr(tail, '/');
-            if ((has_slash || slash == NULL) && fnmatch(patterns->items[i], tail, 0) == 0) {
-                return true;
-            }
-            tail = slash != NULL ? slash + 1 : NULL;
-        }
-    }
-    return false;
-}
-
 static bool is_wanted(const walk *state, const char *path)
 {
     const input_selection *selection = state->selection;
-    return (count_of(selection->include) == 0 || matches_any(selection->include, path)) &&
-           !matches_any(selection->exclude, path);
+    return (count_of(selection->include) == 0 || filter_matches(selection->include, path)) &&
+           !filter_matches(selection->exclude, path);
+}
+
+/* --include chooses among the members of an archive that is named. One that is only found in a
+ * folder often lies beside its extracted files, which would count twice. */
+static bool is_wanted_archive(walk *state, const char *path, bool is_found)
+{
+    if (!signature_names_archive(path) || filter_matches(state->selection->exclude, path) ||
+        state->format->dataset != NULL || state->format->only_rows) {
+        return false;
+    }
+    if (is_found) {
+        omit(state, OMITTED_ARCHIVE, path);
+    }
+    return !is_found;
 }
 
 /* A folder is a result here. */
@@ -199,7 +199,7 @@ static bool add_entry(walk *state, const char *folder, const char *name, const s
     bool is_hidden = name[0] == '.';
     if (ok && !is_hidden && !marker_recognise(name, names)) {
         ok = add_path(state, path, parent, false, why);
-    } else if (ok && !matches_any(state->selection->exclude, path) &&
+    } else if (ok && !filter_matches(state->selection->exclude, path) &&
                strstr(name, ".millrace-") == NULL) { /* a run's staging folder is nobody's input */
         omit(state, is_hidden ? OMITTED_HIDDEN : OMITTED_MARKER, path);
     }
@@ -242,8 +242,8 @@ static bool add_path(walk *state, const char *path, const ancestor *parent, bool
                format_skip_file(state->format, path, state->notes, why);
     }
     bool is_folder = S_ISDIR(status.st_mode) && !rows_recognise(state->format, path);
-    if (is_folder ? parent != NULL && matches_any(state->selection->exclude, path)
-                  : !is_wanted(state, path)) {
+    if (is_folder ? parent != NULL && filter_matches(state->selection->exclude, path)
+                  : !is_wanted(state, path) && !is_wanted_archive(state, path, parent != NULL)) {
         return true;
     }
     const own_file_test *own = state->own;

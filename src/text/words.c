@@ -44,6 +44,21 @@ mr_words *mr_words_from_options(mr_job *job, mr_word_rule usual)
     return mr_words_new(job, rule, mr_job_option(job, "lower") != NULL);
 }
 
+static void warn_of_encoding(mr_task *task)
+{
+    mr_warn(task, "invalid-utf8",
+            "%s has bytes that are not UTF-8, which are kept as they are and equal no character; "
+            "name its encoding with --encoding, such as --encoding windows-1252",
+            mr_path(task));
+}
+
+void mr_check_encoding(mr_task *task, mr_bytes text)
+{
+    if (!utf8_is_plausible(text)) {
+        warn_of_encoding(task);
+    }
+}
+
 bool mr_next_words(mr_task *task, mr_words *words, mr_bytes *text, mr_word_batch *batch)
 {
     failure why;
@@ -57,10 +72,7 @@ bool mr_next_words(mr_task *task, mr_words *words, mr_bytes *text, mr_word_batch
         }
     }
     if (invalid) {
-        mr_warn(task, "invalid-utf8",
-                "%s has bytes that are not UTF-8, which stay in their words as they are; "
-                "name its encoding with --encoding",
-                mr_path(task));
+        warn_of_encoding(task);
     }
     return batch->count > 0;
 }

@@ -64,6 +64,45 @@ def test_many_members_on_several_ranks(millrace, options):
     assert millrace("wordcount", *common).stdout == b"".join(b"%s\t%d\n" % row for row in counts)
 
 
+@pytest.mark.parametrize("arguments, expected", [
+    (["in/a.zip", "--include", "*.txt"], "a c e"),
+    (["in/a.zip", "--include", "*.txt", "--exclude", "old", "--exclude", "*.tar"], "a"),
+    (["in/a.zip", "--include", "old/*"], "c"),
+    (["in", "--include", "*.zip", "--exclude", "*.txt"], "b f"),
+    (["in", "--include", "*.txt"], "extracted"),
+    (["in", "--exclude", "*.zip"], "extracted"),
+])
+def test_filters_choose_among_members(millrace, arguments, expected):
+    Path("in").mkdir()
+    Path("in/a.txt").write_bytes(b"extracted")
+    Path("in/a.zip").write_bytes(zip_of({
+        "a.txt": b"a", "b.log": b"b", "old/c.txt": b"c", "_temporary/d.txt": b"d",
+        "__MACOSX/._a.txt": b"\0\5", "inner.tar": tar({"e.txt": b"e", "f.log": b"f"})}))
+    run = millrace("sort", *arguments)
+    assert run.stdout.decode().split() == expected.split()
+    assert ("look inside" in run.stderr) == (arguments == ["in", "--include", "*.txt"])
+
+
+@pytest.mark.parametrize("job, warns", [
+    (["grep", "K\u00f6ln"], True), (["grep", "K.ln"], True), (["grep", "-w", "ln"], True),
+    (["grep", "Bonn"], False), (["grep", "--bytes", "K.ln"], False),
+    (["wordcount"], True), (["index"], True),
+])
+def test_windows_1252_is_named_where_it_matters(millrace, job, warns):
+    text = "Bonn\n" * 100000 + "K\u00f6ln\n"
+    Path("old.txt").write_bytes(text.encode("cp1252"))
+    Path("new.txt").write_bytes(("\u20ac\u043a\u043e\u0442\n" * 9999 + text).encode())
+    said = millrace(*job, "new.txt", "old.txt").stderr
+    assert ("old.txt has bytes that are not UTF-8" in said and "--encoding" in said) == warns
+    assert "new.txt" not in said
+
+
+def test_windows_1252_is_searched_once_named(millrace):
+    Path("old.txt").write_bytes("Bonn\nK\u00f6ln\n".encode("cp1252"))
+    run = millrace("grep", "K\u00f6ln", "old.txt", "--encoding", "windows-1252")
+    assert run.stdout.decode() == "old.txt:2\tK\u00f6ln\n" and "--encoding" not in run.stderr
+
+
 def test_a_job_with_its_own_reader_gets_the_members(millrace):
     Path("in.tar.xz").write_bytes(lzma.compress(tar({"a.fa": b">a\nAAA", "b.fa": b">b\nAA\n"})))
     assert millrace("kmer", "-k", 2, "in.tar.xz").stdout == b"AA\t3\n"

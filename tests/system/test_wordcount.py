@@ -65,13 +65,13 @@ def test_every_old_character_is_classed_and_lowered_as_in_python(millrace, rule)
     assert read_rows("out") == counted(text, rule, lower=True)
 
 
-@pytest.mark.parametrize("options, warnings", [([], 0), (["--lower"], 1), (["--words=letters"], 1)])
-def test_other_bytes_are_kept_with_one_warning_where_letters_matter(millrace, options, warnings):
+@pytest.mark.parametrize("options", [[], ["--lower"], ["--words=letters"]])
+def test_other_bytes_are_kept_with_one_warning(millrace, options):
     write("latin.txt", b"caf\xe9 \xc9t\xe9\n" * 50)
     done = millrace("wordcount", "latin.txt", "--split-size", 100, *options)
     assert done.stdout == b"caf\xe9\t50\n\xc9t\xe9\t50\n"
     said = [line for line in done.stderr.splitlines() if "--encoding" in line]
-    assert len(said) == warnings and all("latin.txt" in line for line in said)
+    assert len(said) == 1 and all("latin.txt" in line for line in said)
 
 
 def test_a_delimiter_ends_a_word(millrace):
