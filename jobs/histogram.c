@@ -86,7 +86,7 @@ static void bound_exactly(const histogram *job, const mr_array *block, size_t fi
         long double exact = block->element == MR_I64
                                 ? (long double)((const int64_t *)block->data)[first + i]
                                 : (long double)((const uint64_t *)block->data)[first + i];
-        if (exact < job->least_integer || exact > job->greatest_integer) {
+        if (!isnan(values[i]) && (exact < job->least_integer || exact > job->greatest_integer)) {
             values[i] = exact < job->least_integer ? -INFINITY : INFINITY;
         }
     }
@@ -168,7 +168,10 @@ static void setup(mr_job *job)
     if (mr_job_option(job, "dataset") == NULL) {
         mr_job_refuse(job, "name the dataset to read, such as --dataset /run/energy");
     }
-    mr_job_set_dataset(job, mr_job_option(job, "dataset"));
+    for (size_t i = 0; mr_job_option_at(job, "dataset", i) != NULL; i++) {
+        mr_job_set_dataset(job, mr_job_option_at(job, "dataset", i));
+    }
+    mr_job_set_raw_values(job, mr_job_option(job, "raw") != NULL);
     state->layout.count = (size_t)mr_job_int_option(job, "bins", 1, MOST_BINS, 10);
 
     mr_job *counting = job;
@@ -188,13 +191,14 @@ static void setup(mr_job *job)
 mr_job *histogram_job(void)
 {
     mr_job *job = mr_job_new("histogram");
-    mr_job_set_help(job, "Count the values of an HDF5 dataset in equal bins, as NumPy does.",
+    mr_job_set_help(job, "Count the values of an HDF5 or NetCDF-4 dataset in equal bins.",
                     "mpirun -np 4 millrace histogram --dataset /run/energy --bins 100 runs/\n"
                     "millrace histogram --dataset t --bins 20 --range -5:45 day.h5 -o bins.h5");
     mr_job_add_option(job, "dataset", 0, "PATH", "The dataset to read in each file (required)");
     mr_job_add_option(job, "bins", 0, "N", "Number of bins (default: 10)");
     mr_job_add_option(job, "range", 0, "LO:HI",
                       "The outer edges (default: the least and greatest value)");
+    mr_job_add_option(job, "raw", 0, NULL, "Count the stored values: do not mask or unpack them");
     mr_job_set_setup(job, setup);
     return job;
 }

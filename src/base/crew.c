@@ -72,7 +72,8 @@ static bool start(lane *fresh, failure *why)
     }
     fresh->started = error == 0;
     errno = error;
-    return fresh->started || fail_errno(why, "cannot start a thread");
+    return fresh->started || fail_errno(why, "cannot start a thread: too little memory (ulimit "
+                                             "-v), or too many processes (ulimit -u)");
 }
 
 crew *crew_new(failure *why)

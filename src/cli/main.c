@@ -8,6 +8,7 @@
 #include "cli/rank.h"
 #include "engine/engine.h"
 #include "job/job.h"
+#include "job/machine.h"
 #include "result/reader.h"
 
 typedef struct program {
@@ -41,6 +42,7 @@ int mr_main(mr_job *job, int argc, char **argv)
         return speak_for_all(&why, true);
     }
     result_skip_exit_cleanup();
+    machine_share_heap_if_limited();
     command_line_parse(job, argc, argv);
     if (command_line_answer(job, argc > 0 ? argv[0] : job->name)) {
         mr_job_free(job);

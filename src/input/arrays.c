@@ -1,7 +1,7 @@
 #include "input/arrays.h"
 
 #include "base/quantity.h"
-#include "result/dataset.h"
+#include "input/cf_decode.h"
 
 /* A block of this size is still in the cache when map gets it. */
 #define BLOCK_SIZE MIB
@@ -9,11 +9,17 @@
 #define VIRTUAL_BLOCK_SIZE (32 * MIB)
 /* HDF5 takes some kilobytes for each chunk of a read. */
 #define MOST_CHUNKS_PER_BLOCK 512
+/* Values grow as they are decoded, so a large chunk is decoded in blocks of this many. */
+#define DECODED_ELEMENTS (BLOCK_SIZE / sizeof(double))
 
 typedef struct array_reading {
     const array_request *request;
     dataset *opened;
     dataset_layout layout;
+    cf_decoder decoder;
+    char *stored;
+    char *decoded;
+    uint8_t *missing;
     uint64_t grid[MOST_DIMENSIONS]; /* cells along each dimension */
     uint64_t most_elements;         /* of a block */
     uint64_t progress;
@@ -52,22 +58,36 @@ static uint64_t make_grid(const dataset_layout *layout, uint64_t *grid)
     return volume(layout->dimensions, grid);
 }
 
+/* On failure too, the dataset must be closed. */
+static bool open_array(array_reading *reading, const input_format *format, const char *path,
+                       failure *why)
+{
+    bool raw = format->raw_values;
+    reading->opened = dataset_open(path, format->dataset, raw, &reading->layout, why);
+    return reading->opened != NULL &&
+           (raw || cf_decoder_init(&reading->decoder, reading->opened, &reading->layout, why));
+}
+
+static mr_element delivered_element(const array_reading *reading)
+{
+    return reading->decoder.is_needed ? reading->decoder.decoded : reading->layout.element;
+}
+
 bool arrays_probe(const input_format *format, input_file *file, failure *why)
 {
     if (file->kind == FILE_GZIP || file->kind == FILE_ZSTD) {
         return refuse(why, "%s is compressed as a whole, which HDF5 cannot read: unpack it first",
                       file->path);
     }
-    dataset_layout layout;
-    dataset *opened = dataset_open(file->path, format->dataset, &layout, why);
-    bool ok = opened != NULL && dataset_check(opened, 0, UINT64_MAX, format->size_limit, why);
-    dataset_close(opened);
+    array_reading reading = {0};
+    bool ok = open_array(&reading, format, file->path, why) &&
+              dataset_check(reading.opened, 0, UINT64_MAX, format->size_limit, &file->newest, why);
+    dataset_close(reading.opened);
     if (ok) {
-        uint64_t grid[MOST_DIMENSIONS];
         file->kind = FILE_DATASET;
-        file->rows = make_grid(&layout, grid);
-        file->element = layout.element;
-        file->expected = max_u64(layout.count * layout.element_size, 1);
+        file->rows = make_grid(&reading.layout, reading.grid);
+        file->element = delivered_element(&reading);
+        file->expected = max_u64(reading.layout.count * reading.layout.element_size, 1);
         file->splittable = true;
     }
     return ok;
@@ -78,34 +98,85 @@ static bool is_finished(const array_reading *reading)
     return reading->request->to != NULL && reading->request->to->finished;
 }
 
-static bool read_block(array_reading *reading, const array_box *box, failure *why)
+static void mark_unwritten(const dataset_layout *layout, const mr_array *block, uint8_t *missing)
+{
+    memset(missing, 0, block->count);
+    size_t inner = 1; /* the elements of one step along the axis */
+    for (unsigned i = layout->dimensions; i-- > 0; inner *= block->shape[i]) {
+        uint64_t written = max_u64(layout->stored_shape[i], block->start[i]) - block->start[i];
+        for (size_t at = 0; written < block->shape[i] && at < block->count;
+             at += inner * block->shape[i]) {
+            memset(missing + at + inner * written, 1, inner * (block->shape[i] - written));
+        }
+    }
+}
+
+static void decode(const array_reading *reading, mr_array *block)
+{
+    mark_unwritten(&reading->layout, block, reading->missing);
+    cf_mark_missing(&reading->decoder, block->data, block->count, reading->missing);
+    if (block->element >= MR_F32) {
+        cf_unpack(&reading->decoder, block->data, reading->missing, block->count, reading->decoded);
+        block->data = reading->decoded;
+    } else if (memchr(reading->missing, 1, block->count) != NULL) {
+        block->missing = reading->missing;
+    }
+}
+
+static void deliver_block(array_reading *reading, const array_box *box, const char *stored)
 {
     const array_request *request = reading->request;
     const dataset_layout *layout = &reading->layout;
     mr_array block = {
-        .element = layout->element,
+        .element = delivered_element(reading),
         .common = request->common,
-        .data = request->memory->data,
+        .data = stored,
         .count = layout->count > 0 ? volume(layout->dimensions, box->shape) : 0,
         .dimensions = layout->dimensions,
         .start = box->start,
         .shape = box->shape,
         .dataset_shape = layout->shape,
     };
-    if (block.count > 0 && !dataset_read(reading->opened, box, request->memory->data, why)) {
-        return false;
+    if (request->to == NULL) {
+        return;
+    }
+    if (reading->decoder.is_needed) {
+        decode(reading, &block);
     }
     uint64_t first_element = 0;
     for (unsigned i = 0; i < layout->dimensions; i++) {
         first_element = first_element * layout->shape[i] + box->start[i];
     }
-    mr_bytes bytes = mr_bytes_of(block.data, block.count * layout->element_size);
-    if (request->to != NULL) {
-        request->to->array = &block;
-        deliver_at(request->to, bytes, MR_ONE_RECORD, first_element, reading->progress);
-        request->to->array = NULL;
+    request->to->array = &block;
+    deliver_at(request->to, mr_bytes_of(block.data, block.count * element_size(block.element)),
+               MR_ONE_RECORD, first_element, reading->progress);
+    request->to->array = NULL;
+    reading->progress += block.count * layout->element_size;
+}
+
+/* The part of `whole` that starts at its element number `first`. */
+static array_box part_of(unsigned dimensions, const array_box *whole, uint64_t first, uint64_t most)
+{
+    array_box part = box_from(dimensions, whole->shape, first, most);
+    for (unsigned i = 0; i < dimensions; i++) {
+        part.start[i] += whole->start[i];
     }
-    reading->progress += bytes.size;
+    return part;
+}
+
+static bool read_box(array_reading *reading, const array_box *box, failure *why)
+{
+    if (!dataset_read(reading->opened, box, reading->stored, why)) {
+        return false;
+    }
+    unsigned dimensions = reading->layout.dimensions;
+    uint64_t total = volume(dimensions, box->shape);
+    uint64_t most = reading->decoder.is_needed ? DECODED_ELEMENTS : total;
+    for (uint64_t done = 0; done < total && !is_finished(reading);) {
+        array_box part = part_of(dimensions, box, done, most);
+        deliver_block(reading, &part, reading->stored + done * reading->layout.element_size);
+        done += volume(dimensions, part.shape);
+    }
     return true;
 }
 
@@ -122,30 +193,47 @@ static bool read_cells(array_reading *reading, const array_box *cells, failure *
     }
     if (layout->count == 0) {
         memcpy(whole.shape, layout->shape, sizeof whole.shape);
-        return read_block(reading, &whole, why);
+        deliver_block(reading, &whole, reading->stored);
+        return true;
     }
     bool ok = true;
     uint64_t total = volume(dimensions, whole.shape);
     for (uint64_t done = 0; ok && done < total && !is_finished(reading);) {
-        array_box part = box_from(dimensions, whole.shape, done, reading->most_elements);
-        for (unsigned i = 0; i < dimensions; i++) {
-            part.start[i] += whole.start[i];
-        }
-        ok = read_block(reading, &part, why);
+        array_box part = part_of(dimensions, &whole, done, reading->most_elements);
+        ok = read_box(reading, &part, why);
         done += volume(dimensions, part.shape);
     }
     return ok;
 }
 
 /* Before the reading, for this rank's filters and memory; and after it, for sources that HDF5 could
- * not open, which it does not report. */
+ * not open, which it does not report, or that have changed. */
 static bool check_range(const array_reading *reading, failure *why)
 {
     const array_request *request = reading->request;
     unsigned dimensions = reading->layout.dimensions;
     uint64_t per_row = dimensions > 0 ? volume(dimensions - 1, reading->grid + 1) : 1;
+    uint64_t newest = 0;
     return dataset_check(reading->opened, request->cells.start / per_row,
-                         (request->cells.end - 1) / per_row, request->format->size_limit, why);
+                         (request->cells.end - 1) / per_row, request->format->size_limit, &newest,
+                         why) &&
+           (newest <= request->file->newest ||
+            fail(why, "a file that %s refers to has changed while the job ran",
+                 request->file->path));
+}
+
+static bool reserve_buffers(array_reading *reading, failure *why)
+{
+    region *memory = reading->request->memory;
+    size_t decoded = reading->decoder.is_needed ? DECODED_ELEMENTS : 0;
+    size_t stored_size = reading->most_elements * reading->layout.element_size;
+    if (!region_ensure(memory, decoded * (sizeof(double) + 1) + stored_size, why)) {
+        return false;
+    }
+    reading->decoded = memory->data;
+    reading->missing = (uint8_t *)memory->data + decoded * sizeof(double);
+    reading->stored = (char *)reading->missing + decoded;
+    return true;
 }
 
 static bool read_range(array_reading *reading, failure *why)
@@ -159,7 +247,7 @@ static bool read_range(array_reading *reading, failure *why)
         layout->is_chunked ? clamp_u64(usual / per_cell, 1, MOST_CHUNKS_PER_BLOCK) : usual;
     reading->most_elements = layout->is_filtered ? max_u64(usual, per_cell) : usual;
 
-    bool ok = region_ensure(request->memory, reading->most_elements * layout->element_size, why);
+    bool ok = reserve_buffers(reading, why);
     for (uint64_t at = request->cells.start;
          ok && at < request->cells.end && !is_finished(reading);) {
         array_box cells = box_from(layout->dimensions, reading->grid, at,
@@ -174,14 +262,11 @@ bool arrays_read(const array_request *request, failure *why)
 {
     const input_file *file = request->file;
     array_reading reading = {.request = request};
-    reading.opened = dataset_open(file->path, request->format->dataset, &reading.layout, why);
-    if (reading.opened == NULL) {
-        return false;
-    }
-    bool is_same = make_grid(&reading.layout, reading.grid) == file->rows &&
-                   reading.layout.element == file->element;
-    bool ok = (is_same || input_file_refuse_changed(file, why)) && check_range(&reading, why) &&
-              read_range(&reading, why) && check_range(&reading, why);
+    bool ok = open_array(&reading, request->format, file->path, why) &&
+              ((make_grid(&reading.layout, reading.grid) == file->rows &&
+                delivered_element(&reading) == file->element) ||
+               input_file_refuse_changed(file, why)) &&
+              check_range(&reading, why) && read_range(&reading, why) && check_range(&reading, why);
     dataset_close(reading.opened);
     return ok;
 }

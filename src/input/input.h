@@ -37,6 +37,7 @@ typedef struct input_format {
     mr_read_fn *read;        /* the job's own format, or NULL */
     mr_sharing sharing;      /* of `read` */
     const char *dataset;     /* to read from HDF5 files, or NULL */
+    bool raw_values;         /* of the dataset, instead of decoded ones */
     bool takes_rows;         /* a result gives keys and values, not lines */
     bool only_rows;          /* and any other file is refused */
 } input_format;

@@ -141,9 +141,24 @@ void mr_job_set_reader(mr_job *job, mr_read_fn *read, mr_sharing sharing)
 
 void mr_job_set_dataset(mr_job *job, const char *path)
 {
+    if (job == NULL) {
+        return;
+    }
+    if (job->dataset != NULL && !job->dataset_was_run && path != NULL &&
+        strcmp(path, job->dataset) != 0) {
+        refuse(&job->root->error, "this job reads one dataset, but is given both %s and %s",
+               job->dataset, path);
+        return;
+    }
+    free(job->dataset);
+    job->dataset = path != NULL ? string_copy(path, &job->root->error) : NULL;
+    job->dataset_was_run = false;
+}
+
+void mr_job_set_raw_values(mr_job *job, bool raw)
+{
     if (job != NULL) {
-        free(job->dataset);
-        job->dataset = path != NULL ? string_copy(path, &job->root->error) : NULL;
+        job->root->raw_values = raw;
     }
 }
 

@@ -57,6 +57,8 @@ struct mr_job {
     mr_path_fn *is_whole;
     mr_sharing sharing;
     bool plans_by_input;
+    bool raw_values;
+    bool dataset_was_run; /* so the next run may read another */
 
     /* Each stage has its own of the rest. */
     void *state;

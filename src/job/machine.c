@@ -9,6 +9,7 @@
 #include <unistd.h>
 #ifdef __linux__
 #include <linux/magic.h>
+#include <malloc.h>
 #include <sys/vfs.h>
 #endif
 
@@ -94,6 +95,16 @@ uint64_t machine_default_memory(uint32_t ranks_on_node)
         share = min_u64(share, address_space.rlim_cur / 4);
     }
     return max_u64(share / MIB * MIB, LEAST_MEMORY);
+}
+
+void machine_share_heap_if_limited(void)
+{
+#ifdef __GLIBC__
+    struct rlimit address_space;
+    if (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur != RLIM_INFINITY) {
+        mallopt(M_ARENA_MAX, 1);
+    }
+#endif
 }
 
 static bool folder_is_memory(const char *folder)

@@ -12,6 +12,10 @@
  * the page cache, MPI and the job's own code. */
 uint64_t machine_default_memory(uint32_t ranks_on_node);
 
+/* glibc sets 64 MiB of addresses aside for each thread's heap, which ulimit -v counts as used.
+ * Under that limit, this makes all threads share one heap. */
+void machine_share_heap_if_limited(void);
+
 /* The usual temporary folder, unless it is held in memory or cannot be written; then NULL. */
 const char *machine_default_scratch(void);
 

@@ -100,6 +100,7 @@ static bool read_input(const mr_job *job, settings *chosen, failure *why)
     chosen->format.read = job->read;
     chosen->format.sharing = job->sharing;
     chosen->format.dataset = job->dataset;
+    chosen->format.raw_values = job->raw_values;
     chosen->format.takes_rows = job->row_map != NULL;
     chosen->format.only_rows = job->map == NULL;
     chosen->format.encoding = options_get(all, "encoding");

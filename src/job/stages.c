@@ -197,6 +197,7 @@ bool job_complete(mr_job *job, failure *why)
     bool ok = buffer_check(&job->delimiter, why);
     for (mr_job *stage = job, *before = job; ok && stage != NULL; stage = stage->next) {
         ok = complete_stage(stage, before, why);
+        stage->dataset_was_run = true;
         before = stage;
     }
     return ok;

@@ -3,30 +3,36 @@
 #include "base/array.h"
 #include "base/string_list.h"
 #include "result/dataset_handle.h"
+#include "result/h5_headroom.h"
 
 bool dataset_went_well(const dataset *opened, bool succeeded, failure *why)
 {
-    if (succeeded) {
-        return true;
+    if (succeeded || !h5_had_memory(why)) {
+        return succeeded;
     }
     failure detail = {0};
     h5_explain(&detail);
     if (opened->file < 0) {
-        return refuse(why, "cannot read %s as an HDF5 file%s", opened->path, detail.message);
+        return dataset_refuse_file(opened, detail.message, why);
     }
     return refuse(why, "%s: cannot read the dataset %s%s", opened->path, opened->name,
                   detail.message);
 }
 
-/* With HDF5's own driver, since ours cannot follow a link to another file. */
+bool dataset_refuse(const dataset *opened, failure *why, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    failure_set_list(why, MR_REFUSED, format, arguments);
+    va_end(arguments);
+    return fail_within(why, "%s: cannot decode the dataset %s (--raw reads the stored values)",
+                       opened->path, opened->name);
+}
+
 static bool open_file(dataset *opened, failure *why)
 {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    bool ok = access >= 0;
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
-    /* The lock keeps out a file that is still being written, but many file systems have none. */
-    ok = ok && H5Pset_file_locking(access, true, true) >= 0;
-#endif
+    bool ok = access >= 0 && h5_input_driver_attach(access, &opened->driver) && h5_lzf_register();
     opened->file = ok ? H5Fopen(opened->path, H5F_ACC_RDONLY, access) : -1;
     ok = dataset_went_well(opened, opened->file >= 0, why);
     h5_drop(access);
@@ -55,8 +61,7 @@ static hid_t memory_type_of(mr_element element)
     return element == MR_F16 ? half_type() : H5Tcopy(native[element]);
 }
 
-/* The narrowest that holds every value of the type, or 0. An enumeration counts as its integers. */
-static mr_element element_of(hid_t type)
+mr_element dataset_element_of(hid_t type)
 {
     H5T_class_t kind = H5Tget_class(type);
     size_t size = H5Tget_size(type);
@@ -80,22 +85,51 @@ static mr_element element_of(hid_t type)
     return exponent_bits <= 8 && fraction_bits <= 23 ? MR_F32 : MR_F64;
 }
 
+bool dataset_set_element(dataset *opened, mr_element element, failure *why)
+{
+    opened->layout.element = element;
+    opened->layout.element_size = element_size(element);
+    h5_drop(opened->memory_type);
+    opened->memory_type = memory_type_of(element);
+    return dataset_went_well(opened, opened->memory_type >= 0, why);
+}
+
+bool dataset_read_as(dataset *opened, mr_element element, dataset_layout *layout, failure *why)
+{
+    h5_guard guard = h5_enter();
+    bool ok = dataset_set_element(opened, element, why);
+    h5_leave(guard);
+    *layout = opened->layout;
+    return ok;
+}
+
 static bool read_type(dataset *opened, failure *why)
 {
-    dataset_layout *layout = &opened->layout;
     hid_t type = H5Dget_type(opened->id);
     if (!dataset_went_well(opened, type >= 0, why)) {
         return false;
     }
-    layout->element = element_of(type);
+    mr_element element = dataset_element_of(type);
     h5_drop(type);
-    if (layout->element == 0) {
+    if (element == 0) {
         return refuse(why, "%s: the dataset %s holds neither integers nor floats of up to 64 bits",
                       opened->path, opened->name);
     }
-    opened->memory_type = memory_type_of(layout->element);
-    layout->element_size = opened->memory_type >= 0 ? H5Tget_size(opened->memory_type) : 0;
-    return dataset_went_well(opened, layout->element_size > 0, why);
+    return dataset_set_element(opened, element, why);
+}
+
+bool dataset_count_elements(dataset *opened, failure *why)
+{
+    dataset_layout *layout = &opened->layout;
+    uint64_t bytes = layout->element_size;
+    for (unsigned i = 0; i < layout->dimensions; i++) {
+        if (__builtin_mul_overflow(bytes, layout->shape[i], &bytes)) {
+            return refuse(why, "%s: the dataset %s has over 2^64 bytes", opened->path,
+                          opened->name);
+        }
+    }
+    layout->count = bytes / layout->element_size;
+    return true;
 }
 
 static bool read_shape(dataset *opened, failure *why)
@@ -106,7 +140,7 @@ static bool read_shape(dataset *opened, failure *why)
     hid_t space = H5Dget_space(opened->id);
     int dimensions = space >= 0 ? H5Sget_simple_extent_dims(space, shape, NULL) : -1;
     bool ok = dataset_went_well(opened, dimensions >= 0, why);
-    layout->count = ok && H5Sget_simple_extent_type(space) != H5S_NULL;
+    bool is_null = ok && H5Sget_simple_extent_type(space) == H5S_NULL;
     h5_drop(space);
 
     H5D_layout_t storage = H5Pget_layout(opened->creation);
@@ -117,16 +151,12 @@ static bool read_shape(dataset *opened, failure *why)
                                  !layout->is_chunked || H5Pget_chunk(opened->creation, dimensions,
                                                                      chunk) == dimensions,
                                  why);
-    uint64_t bytes = layout->element_size;
     for (int i = 0; ok && i < dimensions; i++) {
         layout->dimensions++;
-        layout->shape[i] = shape[i];
+        layout->shape[i] = layout->stored_shape[i] = shape[i];
         layout->chunk[i] = layout->is_chunked ? max_u64(chunk[i], 1) : 1;
-        layout->count *= shape[i];
-        ok = !__builtin_mul_overflow(bytes, layout->shape[i], &bytes) ||
-             refuse(why, "%s: the dataset %s has over 2^64 bytes", opened->path, opened->name);
     }
-    return ok;
+    return ok && (is_null || dataset_count_elements(opened, why));
 }
 
 bool dataset_attach(dataset *opened, const char *path, const char *name, failure *why)
@@ -135,9 +165,12 @@ bool dataset_attach(dataset *opened, const char *path, const char *name, failure
     if (opened->path == NULL || !open_file(opened, why)) {
         return false;
     }
-    opened->id = H5Dopen2(opened->file, name, H5P_DEFAULT);
+    opened->id = dataset_open_renamed(opened->file, name);
     if (opened->id < 0) {
-        return dataset_refuse_name(opened, why);
+        opened->id = H5Dopen2(opened->file, name, H5P_DEFAULT);
+    }
+    if (opened->id < 0) {
+        return h5_had_memory(why) && dataset_refuse_name(opened, why);
     }
     opened->creation = H5Dget_create_plist(opened->id);
     return dataset_went_well(opened, opened->creation >= 0, why) && read_type(opened, why) &&
@@ -150,17 +183,22 @@ void dataset_release(dataset *opened)
     h5_drop(opened->creation);
     h5_drop(opened->id);
     h5_drop(opened->file);
+    if (opened->driver > 0) {
+        H5FDunregister(opened->driver);
+    }
     free(opened->path);
 }
 
-dataset *dataset_open(const char *path, const char *name, dataset_layout *layout, failure *why)
+dataset *dataset_open(const char *path, const char *name, bool raw, dataset_layout *layout,
+                      failure *why)
 {
-    dataset *opened = array_new(1, sizeof *opened, why);
+    dataset *opened = h5_prepare(why) ? array_new(1, sizeof *opened, why) : NULL;
     if (opened == NULL) {
         return NULL;
     }
     h5_guard guard = h5_enter();
-    bool ok = dataset_attach(opened, path, name, why);
+    bool ok = dataset_attach(opened, path, name, why) && dataset_follow_matlab(opened, raw, why) &&
+              (raw || dataset_follow_netcdf(opened, why));
     h5_leave(guard);
     if (!ok) {
         dataset_close(opened);
@@ -185,21 +223,31 @@ bool dataset_read(dataset *opened, const array_box *box, void *data, failure *wh
     int dimensions = (int)opened->layout.dimensions;
     hsize_t start[MOST_DIMENSIONS] = {0};
     hsize_t shape[MOST_DIMENSIONS] = {0};
+    hsize_t stored[MOST_DIMENSIONS] = {0};
+    const hsize_t origin[MOST_DIMENSIONS] = {0};
     size_t size = opened->layout.element_size;
+    bool is_stored = true;
     for (int i = 0; i < dimensions; i++) {
         start[i] = box->start[i];
         shape[i] = box->shape[i];
         size *= box->shape[i];
+        uint64_t end = opened->layout.stored_shape[i];
+        is_stored &= start[i] < end;
+        stored[i] = is_stored ? min_u64(shape[i], end - start[i]) : 0;
     }
     /* Where nothing was written and there is no fill value, HDF5 leaves memory as it is. */
     memset(data, 0, size);
+    if (!is_stored) {
+        return true;
+    }
 
     h5_guard guard = h5_enter();
     hid_t in_memory = H5Screate_simple(dimensions, shape, NULL);
     hid_t in_file = in_memory >= 0 ? H5Dget_space(opened->id) : -1;
     bool ok = in_file >= 0 &&
               (dimensions == 0 ||
-               H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, shape, NULL) >= 0) &&
+               (H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, stored, NULL) >= 0 &&
+                H5Sselect_hyperslab(in_memory, H5S_SELECT_SET, origin, NULL, stored, NULL) >= 0)) &&
               H5Dread(opened->id, opened->memory_type, in_memory, in_file, H5P_DEFAULT, data) >= 0;
     ok = dataset_went_well(opened, ok, why);
     h5_drop(in_file);

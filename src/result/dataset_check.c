@@ -19,6 +19,8 @@ typedef struct check_scope {
     uint64_t last;
     size_t size_limit;
     unsigned nesting;
+    const char *input;
+    uint64_t *newest;
 } check_scope;
 
 typedef struct path_text {
@@ -81,7 +83,19 @@ static bool read_prefix(const dataset *opened, ssize_t (*get)(hid_t, char *, siz
     return ok;
 }
 
-static bool check_external_files(const dataset *opened, failure *why)
+/* Unlike the modification time, this also moves when an older file is put in the place. */
+static void note_change_time(const struct stat *status, check_scope scope)
+{
+#ifdef __APPLE__
+    struct timespec time = status->st_ctimespec;
+#else
+    struct timespec time = status->st_ctim;
+#endif
+    *scope.newest =
+        max_u64(*scope.newest, (uint64_t)time.tv_sec * 1000000000U + (uint64_t)time.tv_nsec);
+}
+
+static bool check_external_files(const dataset *opened, check_scope scope, failure *why)
 {
     path_text prefix;
     if (!read_prefix(opened, H5Pget_efile_prefix, &prefix, why)) {
@@ -105,6 +119,7 @@ static bool check_external_files(const dataset *opened, failure *why)
             return refuse(why, "%s: the dataset %s is stored in %s, which is missing or cut short",
                           opened->path, opened->name, path.text);
         }
+        note_change_time(&status, scope);
     }
     return true;
 }
@@ -185,7 +200,8 @@ static bool check_source(const dataset *opened, size_t mapping, uint64_t count, 
     undouble_percents(name);
     path_text path;
     dataset source = {0};
-    check_scope whole = {0, UINT64_MAX, scope.size_limit, scope.nesting + 1};
+    check_scope whole = {0,           UINT64_MAX,  scope.size_limit, scope.nesting + 1,
+                         scope.input, scope.newest};
     ok = dataset_went_well(opened, ok, why) && find_source(opened, file, &path, why) &&
          dataset_attach(&source, path.text, name, why) &&
          check_extent(&source, taken, count, why) && check_dataset(&source, whole, why);
@@ -235,11 +251,18 @@ static bool check_mapping(const dataset *opened, size_t mapping, check_scope sco
 
 static bool check_dataset(const dataset *opened, check_scope scope, failure *why)
 {
+    path_text holder = {""};
+    struct stat status;
+    if (H5Fget_name(opened->id, holder.text, sizeof holder.text) > 0 &&
+        strcmp(holder.text, scope.input) != 0 && stat(holder.text, &status) == 0) {
+        note_change_time(&status, scope);
+    }
     if (opened->layout.is_filtered) {
         return check_filters(opened, scope.size_limit, why);
     }
     if (!opened->layout.is_virtual) {
-        return H5Pget_external_count(opened->creation) == 0 || check_external_files(opened, why);
+        return H5Pget_external_count(opened->creation) == 0 ||
+               check_external_files(opened, scope, why);
     }
     if (scope.nesting == MOST_NESTING) {
         return refuse(why, "virtual datasets are nested too deeply, or in a loop");
@@ -254,10 +277,13 @@ static bool check_dataset(const dataset *opened, check_scope scope, failure *why
 }
 
 bool dataset_check(const dataset *opened, uint64_t first, uint64_t last, size_t size_limit,
-                   failure *why)
+                   uint64_t *newest, failure *why)
 {
+    check_scope scope = {
+        .first = first, .last = last, .size_limit = size_limit, .input = opened->path};
+    scope.newest = newest;
     h5_guard guard = h5_enter();
-    bool ok = check_dataset(opened, (check_scope){first, last, size_limit, 0}, why);
+    bool ok = check_dataset(opened, scope, why);
     h5_leave(guard);
     return ok;
 }

@@ -8,6 +8,7 @@
 struct dataset {
     char *path;
     const char *name;
+    hid_t driver;
     hid_t file;
     hid_t id;
     hid_t creation;
@@ -21,6 +22,24 @@ void dataset_release(dataset *opened);
 
 /* Unless the calls `succeeded`, refuses with HDF5's reason, which its next call would erase. */
 bool dataset_went_well(const dataset *opened, bool succeeded, failure *why);
+
+/* The narrowest that holds every value of the type, or 0. An enumeration counts as its integers. */
+mr_element dataset_element_of(hid_t type);
+
+bool dataset_set_element(dataset *opened, mr_element element, failure *why);
+bool dataset_count_elements(dataset *opened, failure *why);
+bool dataset_find_attribute(const dataset *opened, const char *name, dataset_attribute *found,
+                            failure *why);
+
+/* These make the layout what MATLAB or NetCDF would show. */
+bool dataset_follow_matlab(dataset *opened, bool raw, failure *why);
+bool dataset_follow_netcdf(dataset *opened, failure *why);
+
+/* NetCDF renames a variable that has the name of a dimension without being its coordinate. */
+hid_t dataset_open_renamed(hid_t file, const char *name);
+
+/* Refuses a file that HDF5 cannot open, by its format if that is a known one. */
+bool dataset_refuse_file(const dataset *opened, const char *detail, failure *why);
 
 /* Refuses a name that is no dataset, and lists those that are. */
 bool dataset_refuse_name(const dataset *opened, failure *why);

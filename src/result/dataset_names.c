@@ -1,10 +1,38 @@
 /* What to tell someone who asked for a dataset that is not there. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/array.h"
 #include "base/buffer.h"
 #include "result/dataset_handle.h"
 
 enum {
     LISTED_BYTES = 1500
 };
+
+bool dataset_refuse_file(const dataset *opened, const char *detail, failure *why)
+{
+    static const char CLASSIC[] = "a classic NetCDF file: convert it with nccopy -k nc4";
+    static const char *const LOOKALIKES[][2] = {
+        {"CDF\1", CLASSIC},
+        {"CDF\2", CLASSIC},
+        {"CDF\5", CLASSIC},
+        {"\16\3\23\1", "an HDF4 file: convert it with h4toh5"},
+        {"MATLAB 5.0", "a MATLAB file from before version 7.3: save it with -v7.3"},
+    };
+    char head[16] = "";
+    int fd = open(opened->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    ssize_t size = fd >= 0 ? pread(fd, head, sizeof head, 0) : 0;
+    if (fd >= 0) {
+        close(fd);
+    }
+    for (size_t i = 0; size > 0 && i < COUNT_OF(LOOKALIKES); i++) {
+        if (strncmp(head, LOOKALIKES[i][0], strlen(LOOKALIKES[i][0])) == 0) {
+            return refuse(why, "%s is not HDF5 but %s", opened->path, LOOKALIKES[i][1]);
+        }
+    }
+    return refuse(why, "cannot read %s as an HDF5 file%s", opened->path, detail);
+}
 
 static herr_t list_dataset(hid_t root, const char *name, const H5L_info_t *link, void *context)
 {

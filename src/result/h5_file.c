@@ -9,13 +9,23 @@
 #include "base/array.h"
 #include "base/quantity.h"
 #include "base/string_list.h"
+#include "result/h5_headroom.h"
 
 /* HDF5 is one library for the whole process, and is often built without thread safety. */
 static pthread_mutex_t hdf5_mutex = PTHREAD_MUTEX_INITIALIZER;
 
+bool h5_prepare(failure *why)
+{
+    pthread_mutex_lock(&hdf5_mutex);
+    bool ok = h5_headroom_ensure(why);
+    pthread_mutex_unlock(&hdf5_mutex);
+    return ok;
+}
+
 h5_guard h5_enter(void)
 {
     pthread_mutex_lock(&hdf5_mutex);
+    h5_headroom_release();
     h5_guard guard = {0};
     guard.silenced = H5Eget_auto2(H5E_DEFAULT, &guard.report, &guard.context) >= 0 &&
                      H5Eset_auto2(H5E_DEFAULT, NULL, NULL) >= 0;
@@ -27,6 +37,7 @@ void h5_leave(h5_guard guard)
     if (guard.silenced) {
         H5Eset_auto2(H5E_DEFAULT, guard.report, guard.context);
     }
+    h5_headroom_hold();
     pthread_mutex_unlock(&hdf5_mutex);
 }
 
@@ -55,8 +66,8 @@ bool h5_check(const h5_file *file, bool succeeded, failure *why)
     if (failure_is_set(&file->trouble)) {
         return fail_as(why, &file->trouble);
     }
-    if (succeeded) {
-        return true;
+    if (succeeded || !h5_had_memory(why)) {
+        return succeeded;
     }
     failure detail = {0};
     h5_explain(&detail);
@@ -93,6 +104,9 @@ static hid_t create_with(const h5_file *file, hid_t access)
 
 static bool start(h5_file *file, failure *why)
 {
+    if (!h5_prepare(why)) {
+        return false;
+    }
     h5_guard guard = h5_enter();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     if (access >= 0 && h5_driver_attach(file, access) && limit_metadata_cache(access)) {

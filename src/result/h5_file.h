@@ -15,6 +15,9 @@ typedef struct h5_guard {
     bool silenced;
 } h5_guard;
 
+/* Comes before a file is opened, and fails if HDF5 would run out of memory. */
+bool h5_prepare(failure *why);
+
 /* Every HDF5 call stands between these two, which do not nest. They keep other threads out, and
  * silence HDF5's error stack for just that long. */
 h5_guard h5_enter(void);
@@ -54,5 +57,10 @@ uint64_t h5_reserve(h5_file *file, uint64_t size);
 
 /* Registers the driver, and makes `access` use it for this file. */
 bool h5_driver_attach(h5_file *file, hid_t access);
+
+/* Likewise for reading other programs' files. Unregister `driver` once the file is closed. */
+bool h5_input_driver_attach(hid_t access, hid_t *driver);
+
+bool h5_lzf_register(void);
 
 #endif

@@ -1,4 +1,5 @@
 #include "result/publish.h"
+#include "result/h5_file.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -76,8 +77,9 @@ static bool check_file(const output_spec *output, const char *target, const stru
         output->format == FORMAT_HDF5 ||
         mr_equal(file_peek(target, start, sizeof start, &(failure){0}), mr_string(signature));
     return !is_hdf5 || status->st_size == 0 || stamp_is_result(target) ||
-           refuse(why, "will not replace %s: it is not a Millrace result, or is a damaged one",
-                  output->path);
+           (h5_prepare(why) && /* or lack of memory was the reason */
+            refuse(why, "will not replace %s: it is not a Millrace result, or is a damaged one",
+                   output->path));
 }
 
 static bool refuse_existing(const output_spec *output, failure *why)

@@ -50,5 +50,8 @@ size_t mr_array_doubles(const mr_array *block, size_t first, double *out, size_t
     };
     size_t count = first < block->count ? min_u64(most, block->count - first) : 0;
     CONVERTERS[block->element](block->data, first, out, count);
+    for (size_t i = 0; block->missing != NULL && i < count; i++) {
+        out[i] = block->missing[first + i] ? NAN : out[i];
+    }
     return count;
 }

@@ -58,6 +58,7 @@ static void map_elements(mr_task *task, mr_bytes bytes)
 static void setup(mr_job *job)
 {
     mr_job_set_dataset(job, mr_job_option(job, "dataset"));
+    mr_job_set_raw_values(job, mr_job_option(job, "raw") != NULL);
     mr_job_set_map(job, mr_job_option(job, "blocks") != NULL ? map_blocks : map_elements);
 }
 
@@ -66,6 +67,7 @@ int main(int argc, char **argv)
     mr_job *job = mr_job_new("array_elements");
     mr_job_add_argument(job, "dataset", "The dataset to read");
     mr_job_add_option(job, "blocks", 0, NULL, "List blocks instead of elements");
+    mr_job_add_option(job, "raw", 0, NULL, "List the stored values");
     mr_job_set_types(job, MR_BYTES, MR_DOUBLE);
     mr_job_set_setup(job, setup);
     return mr_main(job, argc, argv);

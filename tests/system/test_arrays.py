@@ -1,5 +1,6 @@
 """HDF5 datasets as input, against what h5py reads."""
 
+import fcntl
 import gzip
 import json
 import os
@@ -162,7 +163,9 @@ def test_a_wrong_path_lists_the_datasets(elements):
 def test_unusable_files_are_refused_or_skipped(elements):
     write("good.h5", CUBE[0])
     write("text.h5", ["a", "b"])
-    write("lzf.h5", CUBE, compression="lzf")
+    write("blosc.h5", shape=(4,), dtype="f4", compression=32001, allow_unknown_filter=True)
+    write("lzf.h5", CUBE, chunks=(1, 7, 6), compression="lzf")
+    damage_a_chunk("lzf.h5")
     write("large.h5", shape=(1 << 20,), dtype="f8", chunks=(1 << 20,), compression="gzip")
     write("damaged.h5", CUBE, chunks=(1, 7, 6), compression="gzip")
     damage_a_chunk("damaged.h5")
@@ -175,7 +178,8 @@ def test_unusable_files_are_refused_or_skipped(elements):
     Path("cut.h5").write_bytes(Path("good.h5").read_bytes()[:-10])
     Path("packed.h5.gz").write_bytes(gzip.compress(Path("good.h5").read_bytes()))
     Path("notes.txt").write_text("1 2 3\n")
-    faults = {"text.h5": "neither integers nor floats", "lzf.h5": "filter 32000 (lzf)",
+    faults = {"text.h5": "neither integers nor floats", "blosc.h5": "filter 32001",
+              "lzf.h5": "cannot read the dataset",
               "large.h5": "--memory 64M", "damaged.h5": "cannot read the dataset",
               "external.h5": "cut short", "dangling.h5": "cannot open d", "cut.h5": "truncated",
               "packed.h5.gz": "unpack it", "notes.txt": "as an HDF5 file"}
@@ -186,6 +190,55 @@ def test_unusable_files_are_refused_or_skipped(elements):
     elements("d", "good.h5", *faults, "--memory", "32M", "--skip-bad-files", "-o", "out",
              env=no_plugins)
     assert read_rows("out") == rows_for(["good.h5"])
+
+
+def test_lzf(elements):
+    noise = np.random.default_rng(1).random(CUBE.shape)  # its chunks are stored as they are
+    write("in/noise.h5", noise, compression="lzf")
+    write("in/plain.h5", CUBE, chunks=(2, 3, 4), compression="lzf")
+    write("in/shuffled.h5", CUBE, compression="lzf", shuffle=True, fletcher32=True)
+    write("in/scaled.h5", CUBE // 100, compression="lzf", scaleoffset=0)
+    elements("d", "in", "-o", "out", env={"HDF5_PLUGIN_PRELOAD": "::"})
+    assert read_rows("out") == rows_for(Path("in").iterdir())
+
+
+@pytest.mark.parametrize("error", ["ENOLCK", "EOPNOTSUPP", "ENOSYS", "524"])
+def test_file_systems_without_locks(elements, millrace, error):
+    write("source.h5", CUBE[0, :4, :3], name="d")
+    write("in/plain.h5", CUBE[1], name="v")
+    write_virtual("in/virtual.h5", ["../source.h5"])
+    with h5py.File("in/link.h5", "w") as file:
+        file["v"] = h5py.ExternalLink("../source.h5", "d")
+    no_locks = {"prefix": ["strace", "-f", "--seccomp-bpf", "-o", "trace", "-e", "trace=flock",
+                           "-e", f"inject=flock:error={error}"],
+                "env": {"LSAN_OPTIONS": "detect_leaks=0", "HDF5_USE_FILE_LOCKING": None}}
+    elements("v", "in", "--skip-bad-files", "-o", "out.h5", **no_locks)
+    assert "INJECTED" in Path("trace").read_text()
+    expected = rows_for(Path("in").iterdir(), "v")
+    assert read_rows("out.h5") == expected
+    assert len(millrace("cat", "out.h5", **no_locks).stdout.splitlines()) == len(expected)
+
+
+def test_a_file_that_is_being_written_is_refused(elements):
+    write("in.h5", CUBE)
+    with open("in.h5", "r+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        assert "locked by a program" in elements(
+            "d", "in.h5", status=2, env={"HDF5_USE_FILE_LOCKING": None}).stderr
+
+
+@pytest.mark.parametrize("name", ["v", "link", "external"])
+def test_a_checkpoint_notices_a_changed_source(elements, name):
+    write("source.h5", np.ones((4, 3)))
+    write_virtual("all.h5", ["source.h5"])
+    write("all.h5", CUBE, name="external", external=[("raw", 0, h5py.h5f.UNLIMITED)])
+    with h5py.File("all.h5", "a") as file:
+        file["link"] = h5py.ExternalLink("source.h5", "d")
+    command = name, "all.h5", "--checkpoint", "saved", "--checkpoint-interval", 0.01
+    for _ in range(2):  # it fails late, and so leaves its checkpoint
+        elements(*command, prefix=["sh", "-c", 'exec "$@" >/dev/full', "sh"], status=1)
+    os.utime("raw" if name == "external" else "source.h5", (1, 1))
+    assert "all.h5 has changed" in elements(*command, status=2).stderr
 
 
 def test_virtual_dataset(elements):
