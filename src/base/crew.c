@@ -9,6 +9,8 @@
 
 /* As much as a main thread has: the job's own code runs here. */
 #define STACK_SIZE (8 * MIB)
+/* For threads that run none of it, to spare address space. */
+#define SMALL_STACK_SIZE (512 * KIB)
 
 typedef struct chore_queue {
     chore *first;
@@ -61,12 +63,12 @@ static void *serve(void *context)
     return NULL;
 }
 
-static bool start(lane *fresh, failure *why)
+static bool start(lane *fresh, size_t stack_size, failure *why)
 {
     pthread_attr_t attributes;
     int error = pthread_attr_init(&attributes);
     if (error == 0) {
-        error = pthread_attr_setstacksize(&attributes, STACK_SIZE);
+        error = pthread_attr_setstacksize(&attributes, stack_size);
         error = error != 0 ? error : pthread_create(&fresh->thread, &attributes, serve, fresh);
         pthread_attr_destroy(&attributes);
     }
@@ -76,7 +78,7 @@ static bool start(lane *fresh, failure *why)
                                              "-v), or too many processes (ulimit -u)");
 }
 
-crew *crew_new(failure *why)
+crew *crew_with_lanes(unsigned lanes, failure *why)
 {
     crew *threads = array_new(1, sizeof *threads, why);
     if (threads == NULL) {
@@ -85,7 +87,10 @@ crew *crew_new(failure *why)
     *threads = (crew){.lock = PTHREAD_MUTEX_INITIALIZER, .has_finished = PTHREAD_COND_INITIALIZER};
     for (lane *each = threads->lanes; each < threads->lanes + LANE_COUNT; each++) {
         *each = (lane){.owner = threads, .has_work = PTHREAD_COND_INITIALIZER};
-        if (!start(each, why)) {
+        unsigned which = (unsigned)(each - threads->lanes);
+        bool runs_job = (lanes & 1U << LANE_COMPUTE) != 0 && which != LANE_SHUFFLE;
+        if ((lanes & 1U << which) != 0 &&
+            !start(each, runs_job ? STACK_SIZE : SMALL_STACK_SIZE, why)) {
             crew_free(threads);
             return NULL;
         }
@@ -93,20 +98,41 @@ crew *crew_new(failure *why)
     return threads;
 }
 
+crew *crew_new(failure *why)
+{
+    return crew_with_lanes(1U << LANE_COMPUTE | 1U << LANE_DISK, why);
+}
+
+static bool has_backlog(const crew *threads)
+{
+    size_t chores = 0;
+    for (size_t i = 0; i < LANE_COUNT; i++) {
+        chores += threads->lanes[i].backlog;
+    }
+    return chores > 0;
+}
+
+void crew_drain(crew *threads)
+{
+    while (has_backlog(threads)) {
+        crew_collect(threads, 1);
+    }
+}
+
 void crew_free(crew *threads)
 {
     if (threads == NULL) {
         return;
     }
-    while (crew_backlog(threads, LANE_COMPUTE) + crew_backlog(threads, LANE_DISK) > 0) {
-        crew_collect(threads, 1);
-    }
+    crew_drain(threads);
     pthread_mutex_lock(&threads->lock);
     threads->closing = true;
     pthread_mutex_unlock(&threads->lock);
-    for (lane *each = threads->lanes; each < threads->lanes + LANE_COUNT && each->started; each++) {
-        pthread_cond_signal(&each->has_work);
-        pthread_join(each->thread, NULL);
+    for (lane *each = threads->lanes; each < threads->lanes + LANE_COUNT; each++) {
+        if (each->started) {
+            pthread_cond_signal(&each->has_work);
+            pthread_join(each->thread, NULL);
+        }
     }
     free(threads);
 }
@@ -134,8 +160,11 @@ bool crew_collect(crew *threads, double seconds)
 {
     chore *finished[LANE_COUNT];
     pthread_mutex_lock(&threads->lock);
-    if (seconds > 0 && threads->lanes[LANE_COMPUTE].finished.first == NULL &&
-        threads->lanes[LANE_DISK].finished.first == NULL) {
+    bool waits = seconds > 0;
+    for (size_t i = 0; i < LANE_COUNT; i++) {
+        waits = waits && threads->lanes[i].finished.first == NULL;
+    }
+    if (waits) {
         struct timespec deadline = time_after(seconds);
         pthread_cond_timedwait(&threads->has_finished, &threads->lock, &deadline);
     }

@@ -15,14 +15,19 @@ typedef struct chore {
 typedef enum crew_lane {
     LANE_COMPUTE,
     LANE_DISK, /* for chores that mostly wait */
+    LANE_SHUFFLE, /* for reads and writes that other ranks wait for */
     LANE_COUNT
 } crew_lane;
 
 typedef struct crew crew;
 
+/* With the compute and disk lanes. */
 crew *crew_new(failure *why);
 
-/* Waits for every chore, and collects it. */
+/* With the lanes whose bits, 1 << lane, are set. */
+crew *crew_with_lanes(unsigned lanes, failure *why);
+
+/* Drains it first. */
 void crew_free(crew *threads);
 
 void crew_submit(crew *threads, crew_lane which, chore *work);
@@ -33,5 +38,8 @@ bool crew_collect(crew *threads, double seconds);
 
 /* Chores that were submitted and are not yet collected. */
 size_t crew_backlog(const crew *threads, crew_lane which);
+
+/* Waits for every chore, and collects it. */
+void crew_drain(crew *threads);
 
 #endif

@@ -19,8 +19,9 @@ enum {
     TAKE_ATTEMPTS = 20
 };
 
-/* A file without a record is being written, or its writer died: after this long, the latter. */
-static const double unwritten_seconds = 10;
+static const double poll_seconds = 0.1;
+/* Holders refresh every second, so this is long enough to see one whose clock is wrong. */
+static const double inspection_seconds = 4;
 
 struct lease {
     char *folder;
@@ -103,37 +104,35 @@ static bool find_newest(const char *folder, uint64_t *newest, failure *why)
     return ok;
 }
 
-static bool check_holder(json_t *record, const char *folder, double age, double stale_seconds,
-                         failure *why)
+/* One look at a lease's file. */
+typedef struct sighting {
+    bool is_vacant;
+    struct timespec touched;
+    char holder[NAME_SIZE + 32]; /* "" while the record is being written */
+} sighting;
+
+static bool read_holder(json_t *record, const char *folder, sighting *seen, failure *why)
 {
-    json_int_t version = json_integer_value(json_object_get(record, "format_version"));
-    if (version > LEASE_VERSION) {
+    if (json_integer_value(json_object_get(record, "format_version")) > LEASE_VERSION) {
         return refuse(why, "%s belongs to a newer version of Millrace", folder);
-    }
-    if (age > stale_seconds || json_is_true(json_object_get(record, "released"))) {
-        return true;
     }
     const char *host = NULL;
     const char *machine = NULL;
     int pid = 0;
-    if (json_unpack(record, "{s:s, s:s, s:i}", "host", &host, "machine", &machine, "pid", &pid) !=
+    seen->is_vacant = json_is_true(json_object_get(record, "released"));
+    if (json_unpack(record, "{s:s, s:s, s:i}", "host", &host, "machine", &machine, "pid", &pid) ==
         0) {
-        return age > unwritten_seconds || refuse(why, "%s is being taken by another job", folder);
+        place here = this_place();
+        seen->is_vacant |= strcmp(host, here.host) == 0 && strcmp(machine, here.machine) == 0 &&
+                           pid > 0 && process_is_gone(pid);
+        snprintf(seen->holder, sizeof seen->holder, "process %d on %s", pid, host);
     }
-    place here = this_place();
-    if (strcmp(host, here.host) == 0 && strcmp(machine, here.machine) == 0 && pid > 0 &&
-        process_is_gone(pid)) {
-        return true;
-    }
-    return refuse(why,
-                  "%s is in use by process %d on %s, last seen %.0f s ago (it counts as gone "
-                  "after %.0f s)",
-                  folder, pid, host, age > 0 ? age : 0, stale_seconds);
+    return true;
 }
 
-static bool check_vacant(const char *folder, uint64_t generation, double stale_seconds,
-                         failure *why)
+static bool look(const char *folder, uint64_t generation, sighting *seen, failure *why)
 {
+    *seen = (sighting){0};
     char *path = path_of(folder, generation, why);
     if (path == NULL) {
         return false;
@@ -143,11 +142,11 @@ static bool check_vacant(const char *folder, uint64_t generation, double stale_s
     struct stat status;
     bool ok = false;
     if (fd < 0 || fstat(fd, &status) != 0) {
-        ok = errno == ENOENT || fail_errno(why, "cannot read %s", path);
+        ok = seen->is_vacant = errno == ENOENT || fail_errno(why, "cannot read %s", path);
     } else {
         json_t *record = json_loadfd(fd, JSON_DISABLE_EOF_CHECK, NULL);
-        ok =
-            check_holder(record, folder, difftime(time(NULL), status.st_mtime), stale_seconds, why);
+        seen->touched = status.st_mtim;
+        ok = read_holder(record, folder, seen, why);
         json_decref(record);
     }
     if (fd >= 0) {
@@ -157,17 +156,45 @@ static bool check_vacant(const char *folder, uint64_t generation, double stale_s
     return ok;
 }
 
+/* Time is counted in looks, so that a file system that stalls for the holder too adds none. */
+static bool check_vacant(const char *folder, uint64_t generation, double seconds, failure *why)
+{
+    sighting first;
+    if (!look(folder, generation, &first, why)) {
+        return false;
+    }
+    sighting seen = first;
+    for (long looks = (long)(seconds / poll_seconds); !seen.is_vacant && looks > 0; looks--) {
+        clock_sleep(poll_seconds);
+        if (!look(folder, generation, &seen, why)) {
+            return false;
+        }
+        if (!seen.is_vacant &&
+            (seen.touched.tv_sec != first.touched.tv_sec ||
+             seen.touched.tv_nsec != first.touched.tv_nsec || strcmp(seen.holder, first.holder) != 0)) {
+            return refuse(why, "%s is in use by %s", folder,
+                          seen.holder[0] != '\0' ? seen.holder : "another job");
+        }
+    }
+    return true;
+}
+
 lease_state lease_inspect(const char *folder, double stale_seconds)
 {
     failure ignored = {0};
     uint64_t newest = 0;
+    sighting seen;
     if (!find_newest(folder, &newest, &ignored)) {
         return LEASE_HELD;
     }
     if (newest == 0) {
-        return LEASE_NONE;
+        clock_sleep(5 * poll_seconds); /* whoever made the folder may be about to take it */
+        return find_newest(folder, &newest, &ignored) && newest == 0 ? LEASE_NONE : LEASE_HELD;
     }
-    return check_vacant(folder, newest, stale_seconds, &ignored) ? LEASE_LAPSED : LEASE_HELD;
+    bool lapsed = look(folder, newest, &seen, &ignored) &&
+                  (seen.is_vacant || (difftime(time(NULL), seen.touched.tv_sec) > stale_seconds &&
+                                      check_vacant(folder, newest, inspection_seconds, &ignored)));
+    return lapsed ? LEASE_LAPSED : LEASE_HELD;
 }
 
 /* In place, so that releasing works on a full disk: "true" is no longer than "false". */

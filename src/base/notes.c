@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 
-#include "base/failure.h"
+#include "base/buffer.h"
+
+static _Thread_local buffer *deferred;
 
 void note_list(note_sink sink, note_kind kind, const char *topic, const char *format,
                va_list arguments)
@@ -18,6 +20,21 @@ void note(note_sink sink, note_kind kind, const char *topic, const char *format,
     va_start(arguments, format);
     note_list(sink, kind, topic, format, arguments);
     va_end(arguments);
+}
+
+void say_defer(buffer *pending)
+{
+    deferred = pending;
+}
+
+void say_raw(mr_bytes text)
+{
+    if (deferred != NULL) {
+        buffer_append(deferred, text.data, text.size);
+    }
+    if (deferred == NULL || deferred->failed) {
+        fwrite(text.data, 1, text.size, stderr);
+    }
 }
 
 void say(const char *format, ...)
@@ -39,7 +56,7 @@ void say(const char *format, ...)
         }
     }
     line[size++] = '\n';
-    fwrite(line, 1, size, stderr);
+    say_raw(mr_bytes_of(line, size));
 }
 
 static void say_note(void *context, note_kind kind, const char *topic, const char *text)

@@ -26,6 +26,14 @@ void note_list(note_sink sink, note_kind kind, const char *topic, const char *fo
  * a path or a key cannot drive the terminal. */
 void say(const char *format, ...) MR_PRINTF(1, 2);
 
+/* Writes to standard error as it is. */
+void say_raw(mr_bytes text);
+
+/* For a thread that must never block: until it passes NULL, what it says is appended to `pending`,
+ * for it to have written by another. */
+struct buffer;
+void say_defer(struct buffer *pending);
+
 /* A sink that says every note at once. */
 note_sink note_sink_saying(void);
 

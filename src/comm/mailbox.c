@@ -1,3 +1,6 @@
+/* Between two ranks runs a stream of size-prefixed messages. Small ones are packed into fragments.
+ * A large one is a payload: the fragment before it announces its size, and it then travels in
+ * chunks, straight from the sender's copy to its place in the receiver's queue. */
 #include "comm/mailbox.h"
 
 #include <stdlib.h>
@@ -10,6 +13,11 @@
 enum {
     /* Below every transport's eager limit: a fragment arrives without its sender's further help. */
     FRAGMENT_SIZE = 3072,
+    FRAGMENT_HEADER = sizeof(uint64_t), /* the size of the payload that follows, or 0 */
+    FRAGMENT_ROOM = FRAGMENT_SIZE - FRAGMENT_HEADER,
+    /* Each chunk is a sign of life, so even a slow network must carry one within a time-out. */
+    CHUNK_SIZE = 2 * 1024 * 1024,
+    IDLE_QUEUE_SIZE = 16 * 1024, /* an empty queue keeps no more memory */
     MOST_SWEEPS = 64
 };
 
@@ -19,10 +27,29 @@ typedef struct byte_queue {
     size_t taken;
 } byte_queue;
 
-/* The stream of size-prefixed messages to and from one peer. */
+typedef struct payload {
+    size_t users;
+    size_t size;
+    char data[];
+} payload;
+
+typedef struct queued_payload {
+    payload *body;
+    uint64_t position; /* how many bytes of `outgoing`, ever, go before it */
+    struct queued_payload *next;
+} queued_payload;
+
 typedef struct channel {
     byte_queue outgoing;
+    uint64_t outgoing_sent;
+    queued_payload *first_payload;
+    queued_payload *last_payload;
+    bool payload_is_announced;
+    size_t payload_sent;
+
     byte_queue incoming;
+    size_t payload_awaited; /* while there is any, MPI writes to the end of `incoming` */
+    bool heard;
     bool broken;
     bool listed; /* among the peers with something to read */
     char sending[FRAGMENT_SIZE];
@@ -43,6 +70,7 @@ struct mailbox {
     MPI_Status *statuses;
     uint32_t *unread_peers;
     uint32_t unread_count;
+    bool is_streaming;
 };
 
 static bool is_local(const mailbox *box, uint32_t peer)
@@ -53,8 +81,13 @@ static bool is_local(const mailbox *box, uint32_t peer)
 static void post_receive(mailbox *box, uint32_t peer)
 {
     channel *line = &box->channels[peer];
-    line->broken |= MPI_Irecv(line->receiving, FRAGMENT_SIZE, MPI_BYTE, (int)peer, box->receive_tag,
-                              box->ranks->mpi, &box->requests[peer]) != MPI_SUCCESS;
+    buffer *queue = &line->incoming.bytes;
+    bool in_payload = line->payload_awaited > 0;
+    line->broken |= MPI_Irecv(in_payload ? queue->data + queue->size : line->receiving,
+                              in_payload ? (int)min_u64(line->payload_awaited, CHUNK_SIZE)
+                                         : FRAGMENT_SIZE,
+                              MPI_BYTE, (int)peer, box->receive_tag, box->ranks->mpi,
+                              &box->requests[peer]) != MPI_SUCCESS;
 }
 
 static mailbox *make(comm *ranks, uint32_t peers, int send_tag, int receive_tag, failure *why)
@@ -118,6 +151,39 @@ static bool withdraw(MPI_Request *request, bool is_receive)
     return done;
 }
 
+static void release_payload(payload *body)
+{
+    if (body != NULL && --body->users == 0) {
+        free(body);
+    }
+}
+
+static void pop_payload(channel *line)
+{
+    queued_payload *first = line->first_payload;
+    line->first_payload = first->next;
+    line->payload_is_announced = false;
+    line->payload_sent = 0;
+    release_payload(first->body);
+    free(first);
+}
+
+/* Returns whether MPI is done with the channel. What it may still use is not freed. */
+static bool close_channel(mailbox *box, uint32_t peer)
+{
+    channel *line = &box->channels[peer];
+    bool received = withdraw(&box->requests[peer], true);
+    bool sent = withdraw(&box->requests[box->peers + peer], false);
+    if (received || line->payload_awaited == 0) {
+        buffer_free(&line->incoming.bytes);
+    }
+    while (sent && line->first_payload != NULL) {
+        pop_payload(line);
+    }
+    buffer_free(&line->outgoing.bytes);
+    return received && sent;
+}
+
 void mailbox_free(mailbox *box)
 {
     if (box == NULL) {
@@ -125,10 +191,7 @@ void mailbox_free(mailbox *box)
     }
     bool channels_are_free = true;
     for (uint32_t peer = 0; peer < box->peers; peer++) {
-        channels_are_free = withdraw(&box->requests[peer], true) && channels_are_free;
-        channels_are_free = withdraw(&box->requests[box->peers + peer], false) && channels_are_free;
-        buffer_free(&box->channels[peer].outgoing.bytes);
-        buffer_free(&box->channels[peer].incoming.bytes);
+        channels_are_free = close_channel(box, peer) && channels_are_free;
     }
     if (channels_are_free) {
         free(box->channels);
@@ -157,70 +220,188 @@ static void queue_add(byte_queue *queue, mr_bytes more)
     buffer_append(&queue->bytes, more.data, more.size);
 }
 
-static void take_in(mailbox *box, uint32_t peer, mr_bytes bytes)
+static void queue_shrink(byte_queue *queue)
+{
+    if (queue->taken == queue->bytes.size && queue->bytes.capacity > IDLE_QUEUE_SIZE) {
+        buffer_free(&queue->bytes);
+        queue->taken = 0;
+    }
+}
+
+static void note_arrival(mailbox *box, uint32_t peer)
 {
     channel *line = &box->channels[peer];
-    queue_add(&line->incoming, bytes);
     line->broken |= line->incoming.bytes.failed;
+    line->heard = true;
     if (!line->listed) {
         line->listed = true;
         box->unread_peers[box->unread_count++] = peer;
     }
 }
 
-static void send_fragment(mailbox *box, uint32_t peer)
+/* Takes the bytes that go before the next payload, or `most` of them. */
+static mr_bytes take_outgoing(channel *line, size_t most)
+{
+    mr_bytes next = queue_rest(&line->outgoing);
+    const queued_payload *first = line->first_payload;
+    next.size = min_u64(first != NULL ? first->position - line->outgoing_sent : next.size, most);
+    line->outgoing.taken += next.size;
+    line->outgoing_sent += next.size;
+    return next;
+}
+
+static mr_bytes next_fragment(channel *line)
+{
+    mr_bytes bytes = take_outgoing(line, FRAGMENT_ROOM);
+    const queued_payload *first = line->first_payload;
+    line->payload_is_announced = first != NULL && first->position == line->outgoing_sent;
+    uint64_t follows = line->payload_is_announced ? first->body->size : 0;
+    memcpy(line->sending, &follows, FRAGMENT_HEADER);
+    memcpy(line->sending + FRAGMENT_HEADER, bytes.data, bytes.size);
+    queue_shrink(&line->outgoing);
+    return mr_bytes_of(line->sending, FRAGMENT_HEADER + bytes.size);
+}
+
+static mr_bytes next_chunk(channel *line)
+{
+    const payload *body = line->first_payload->body;
+    mr_bytes chunk = mr_bytes_of(body->data + line->payload_sent,
+                                 min_u64(body->size - line->payload_sent, CHUNK_SIZE));
+    line->payload_sent += chunk.size;
+    return chunk;
+}
+
+static void send_next(mailbox *box, uint32_t peer)
 {
     channel *line = &box->channels[peer];
     MPI_Request *request = &box->requests[box->peers + peer];
-    mr_bytes rest = queue_rest(&line->outgoing);
-    if (rest.size == 0 || line->broken || *request != MPI_REQUEST_NULL) {
+    if (line->broken || *request != MPI_REQUEST_NULL) {
         return;
     }
-    size_t size = min_u64(rest.size, FRAGMENT_SIZE);
-    memcpy(line->sending, rest.data, size);
-    line->outgoing.taken += size;
-    line->broken = MPI_Isend(line->sending, (int)size, MPI_BYTE, (int)peer, box->send_tag,
+    if (line->payload_is_announced && line->payload_sent == line->first_payload->body->size) {
+        pop_payload(line);
+    }
+    if (!line->payload_is_announced && queue_rest(&line->outgoing).size == 0) {
+        return;
+    }
+    mr_bytes next = line->payload_is_announced ? next_chunk(line) : next_fragment(line);
+    box->is_streaming |= next.size >= FRAGMENT_SIZE;
+    line->broken = MPI_Isend(next.data, (int)next.size, MPI_BYTE, (int)peer, box->send_tag,
                              box->ranks->mpi, request) != MPI_SUCCESS;
 }
 
-bool mailbox_send(mailbox *box, uint32_t peer, mr_bytes message, failure *why)
+static bool queue_payload(channel *line, mr_bytes message, payload **shared, failure *why)
+{
+    if (*shared == NULL) {
+        *shared = array_new(1, sizeof **shared + message.size, why);
+        if (*shared == NULL) {
+            return false;
+        }
+        **shared = (payload){.users = 1, .size = message.size};
+        memcpy((*shared)->data, message.data, message.size);
+    }
+    queued_payload *last = array_new(1, sizeof *last, why);
+    if (last == NULL) {
+        return false;
+    }
+    (*shared)->users++;
+    last->body = *shared;
+    last->position = line->outgoing_sent + queue_rest(&line->outgoing).size;
+    *(line->first_payload != NULL ? &line->last_payload->next : &line->first_payload) = last;
+    line->last_payload = last;
+    return true;
+}
+
+/* `shared` is the copy of a large message, made on first need, for the caller to release. */
+static bool enqueue(mailbox *box, uint32_t peer, mr_bytes message, payload **shared, failure *why)
 {
     channel *line = &box->channels[peer];
     char size[VARINT_MAX_SIZE];
     queue_add(&line->outgoing,
               mr_bytes_of(size, (size_t)(varint_write(size, message.size) - size)));
-    queue_add(&line->outgoing, message);
-    line->broken |= line->outgoing.bytes.failed;
-    if (!is_local(box, peer)) {
-        send_fragment(box, peer);
+    bool is_large = message.size > FRAGMENT_ROOM;
+    if (!is_large) {
+        queue_add(&line->outgoing, message);
     }
-    return buffer_check(&line->outgoing.bytes, why);
+    bool ok = buffer_check(&line->outgoing.bytes, why) &&
+              (!is_large || queue_payload(line, message, shared, why));
+    line->broken |= !ok;
+    if (!is_local(box, peer)) {
+        send_next(box, peer);
+    }
+    return ok;
+}
+
+bool mailbox_send(mailbox *box, uint32_t peer, mr_bytes message, failure *why)
+{
+    payload *shared = NULL;
+    bool ok = enqueue(box, peer, message, &shared, why);
+    release_payload(shared);
+    return ok;
+}
+
+bool mailbox_broadcast(mailbox *box, mr_bytes message, failure *why)
+{
+    payload *shared = NULL;
+    bool ok = true;
+    for (uint32_t peer = 0; peer < box->peers; peer++) {
+        if (!comm_rank_is_lost(box->ranks, peer)) {
+            ok = enqueue(box, peer, message, &shared, why) && ok;
+        }
+    }
+    release_payload(shared);
+    return ok;
 }
 
 /* The receiver fetches, so that a message which it is reading stays where it is. */
 static bool fetch_from_twin(mailbox *box)
 {
-    byte_queue *sent = &box->twin->channels[0].outgoing;
-    mr_bytes rest = queue_rest(sent);
-    if (rest.size > 0) {
-        take_in(box, 0, rest);
-        sent->taken += rest.size;
+    channel *from = &box->twin->channels[0];
+    byte_queue *to = &box->channels[0].incoming;
+    if (queue_rest(&from->outgoing).size == 0) {
+        return false;
     }
-    return rest.size > 0;
+    for (; from->first_payload != NULL; pop_payload(from)) {
+        const payload *body = from->first_payload->body;
+        queue_add(to, take_outgoing(from, SIZE_MAX));
+        queue_add(to, mr_bytes_of(body->data, body->size));
+    }
+    queue_add(to, take_outgoing(from, SIZE_MAX));
+    note_arrival(box, 0);
+    return true;
+}
+
+static void on_received(mailbox *box, uint32_t peer, size_t size)
+{
+    channel *line = &box->channels[peer];
+    if (line->payload_awaited > 0) {
+        line->incoming.bytes.size += size;
+        line->payload_awaited -= size;
+    } else {
+        uint64_t follows = 0;
+        memcpy(&follows, line->receiving, FRAGMENT_HEADER);
+        queue_add(&line->incoming,
+                  mr_bytes_of(line->receiving + FRAGMENT_HEADER, size - FRAGMENT_HEADER));
+        line->payload_awaited = follows;
+        buffer_reserve(&line->incoming.bytes, follows);
+    }
+    box->is_streaming |= size >= FRAGMENT_SIZE || line->payload_awaited > 0;
+    note_arrival(box, peer);
+    if (!line->incoming.bytes.failed) {
+        post_receive(box, peer);
+    }
 }
 
 static void on_finished(mailbox *box, uint32_t index, const MPI_Status *status, bool failed)
 {
     uint32_t peer = index % box->peers;
-    channel *line = &box->channels[peer];
     int size = 0;
     if (failed) {
-        line->broken = true;
+        box->channels[peer].broken = true;
     } else if (index != peer) {
-        send_fragment(box, peer);
-    } else if (MPI_Get_count(status, MPI_BYTE, &size) == MPI_SUCCESS && size >= 0) {
-        take_in(box, peer, mr_bytes_of(line->receiving, (size_t)size));
-        post_receive(box, peer);
+        send_next(box, peer);
+    } else if (MPI_Get_count(status, MPI_BYTE, &size) == MPI_SUCCESS && size > 0) {
+        on_received(box, peer, (size_t)size);
     }
 }
 
@@ -238,6 +419,7 @@ static bool sweep(mailbox *box)
 
 bool mailbox_poll(mailbox *box)
 {
+    box->is_streaming = false;
     bool moved = box->twin != NULL && fetch_from_twin(box);
     if (box->peers == 1 && is_local(box, 0)) {
         return moved;
@@ -248,6 +430,18 @@ bool mailbox_poll(mailbox *box)
         moved |= misses == 0;
     }
     return moved;
+}
+
+bool mailbox_is_streaming(const mailbox *box)
+{
+    return box->is_streaming;
+}
+
+bool mailbox_heard_from(mailbox *box, uint32_t peer)
+{
+    bool heard = box->channels[peer].heard;
+    box->channels[peer].heard = false;
+    return heard;
 }
 
 bool mailbox_receive(mailbox *box, uint32_t *peer, mr_bytes *message)
@@ -262,6 +456,9 @@ bool mailbox_receive(mailbox *box, uint32_t *peer, mr_bytes *message)
             return true;
         }
         line->listed = false;
+        if (line->payload_awaited == 0) {
+            queue_shrink(&line->incoming);
+        }
     }
     return false;
 }
@@ -274,6 +471,6 @@ bool mailbox_is_broken(const mailbox *box, uint32_t peer)
 bool mailbox_is_flushed(const mailbox *box, uint32_t peer)
 {
     const channel *line = &box->channels[peer];
-    return line->broken || (queue_rest(&line->outgoing).size == 0 &&
-                            box->requests[box->peers + peer] == MPI_REQUEST_NULL);
+    return line->broken || (queue_rest(&line->outgoing).size == 0 && line->first_payload == NULL &&
+ box->requests[box->peers + peer] == MPI_REQUEST_NULL);
 }

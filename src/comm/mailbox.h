@@ -16,8 +16,17 @@ void mailbox_free(mailbox *box);
 /* Copies the message. Fails only for want of memory. */
 bool mailbox_send(mailbox *box, uint32_t peer, mr_bytes message, failure *why);
 
+/* To every peer that is not lost. All share one copy of a large message. */
+bool mailbox_broadcast(mailbox *box, mr_bytes message, failure *why);
+
 /* Moves bytes in both directions. Returns whether any moved. */
 bool mailbox_poll(mailbox *box);
+
+/* Whether the last poll moved part of something long, so that the next should follow soon. */
+bool mailbox_is_streaming(const mailbox *box);
+
+/* Whether any bytes have come from this peer since the last call. Part of a message counts. */
+bool mailbox_heard_from(mailbox *box, uint32_t peer);
 
 /* The message lasts until this mailbox is next polled or asked. */
 bool mailbox_receive(mailbox *box, uint32_t *peer, mr_bytes *message);

@@ -47,7 +47,7 @@ static bool start(engine *self, mr_job *job, comm_handle handle, failure *cannot
         input_format_check(&context->chosen.format, cannot_start);
     }
     context->guardian->rank = comm_rank(context->ranks);
-    context->threads = crew_new(why);
+    context->threads = crew_with_lanes((1U << LANE_COUNT) - 1, why);
     context->mail = mailbox_for_worker(context->ranks, why);
     self->local = context->threads != NULL && context->mail != NULL
                       ? worker_new(context, cannot_start, ending, why)

@@ -39,6 +39,10 @@ static bool plan(master *self)
 
 static bool publish(master *self, failure *why)
 {
+    /* A run that was taken over while it slept must not publish. */
+    if (self->saved != NULL && !checkpoint_refresh(self->saved, why)) {
+        return false;
+    }
     const mr_job *job = self->context->job;
     provenance origin = {job->name, job_options_json(job), json_from_strings(&job->inputs),
                          json_from_counters(&self->log.totals)};
@@ -68,11 +72,9 @@ static bool commit(master *self)
     if (!harvest_total_up(self->crop, &self->chain, &self->why) || self->stage->delivers) {
         return !failure_is_set(&self->why);
     }
-    /* A run that was taken over while it slept must not publish. */
-    if (self->saved != NULL && !checkpoint_refresh(self->saved, &self->why)) {
-        return false;
-    }
     journal_enter(&self->log, PHASE_COMMIT);
+    monitor_update(self->watcher);
+    master_flush_stderr(self); /* printed rows must not run into the progress line */
     return master_in_background(self, publish);
 }
 
@@ -95,31 +97,20 @@ static void announce_outcome(master *self)
     }
 }
 
-static void clear_away(chore *work)
+/* Removing thousands of files takes a while, and the workers must go on hearing from us. */
+static bool close_places(master *self, failure *why)
 {
-    master *self = (master *)work;
+    (void)why;
     workspace_close(self->space);
     checkpoint_close(self->saved, self->committed);
+    return true;
 }
 
-static void forget_places(chore *work)
+static bool save_figures(master *self, failure *why)
 {
-    master *self = (master *)work;
-    self->space = NULL;
-    self->saved = NULL;
-}
-
-/* Removing thousands of files takes a while, and the workers must go on hearing from us. */
-static void close_places(master *self)
-{
-    self->leases_are_taken = false;
-    self->closing = (chore){.run = clear_away, .done = forget_places};
-    if (self->space != NULL) {
-        crew_submit(self->context->threads, LANE_DISK, &self->closing);
-    }
-    while (self->space != NULL) {
-        master_pump(self);
-    }
+    (void)why;
+    monitor_finish(self->watcher, self->committed, &self->why);
+    return true;
 }
 
 static bool all_is_sent(const master *self)
@@ -151,8 +142,9 @@ static void lead(master *self)
     journal_enter(&self->log, PHASE_ENDED);
     announce_outcome(self);
     roster_see_off_the_lost(self);
-    close_places(self);
-    monitor_finish(self->watcher, self->committed, &self->why);
+    master_flush_stderr(self);
+    master_finish_in_background(self, close_places);
+    master_finish_in_background(self, save_figures);
     release_workers(self);
 }
 
@@ -162,6 +154,8 @@ static void master_free(master *self)
         buffer_free(&self->members[rank].own_files);
     }
     free(self->members);
+    folder_poller_free(self->poller);
+    stderr_writer_free(self->errors);
     mailbox_free(self->mail);
     harvest_free(self->crop);
     monitor_free(self->watcher);
@@ -196,7 +190,9 @@ bool master_lead(rank_context *context, worker *local, const failure *cannot_sta
     self->members = array_new(self->size, sizeof *self->members, why);
     self->mail = mailbox_for_master(context->ranks, context->mail, why);
     self->crop = harvest_new(&self->log, why);
-    bool ok =
+    self->errors = stderr_writer_new(why);
+    self->poller = folder_poller_new(why);
+    bool ok = self->errors != NULL && self->poller != NULL &&
         self->members != NULL && self->mail != NULL && self->crop != NULL &&
         journal_init(&self->log, context->job != NULL ? context->job->name : "", self->size, why);
     if (ok) {

@@ -54,7 +54,9 @@ static void encode_plan(const master *self, buffer *out)
                       .splits = shape->splits,
                       .partitions = shape->partitions,
                       .bytes_per_rank = self->stage_bytes / self->size,
-                      .only_samples = self->sampling,
+                      .master_tables = self->tables.master,
+ .worker_tables = self->tables.worker,
+.only_samples = self->sampling,
                       .boundaries = buffer_bytes(&shape->boundaries),
                       .checkpoint_folder = "",
                       .saves_tasks = saves_tasks(self)};
@@ -129,8 +131,8 @@ static bool choose_boundaries(master *self, failure *why)
     key_order order = job_key_order(self->stage);
     buffer samples = {0};
     bool ok = harvest_samples(self->crop, &samples, why) &&
-              ranges_choose(&order, buffer_bytes(&samples), self->shape.partitions,
-                            &self->shape.boundaries, why);
+              ranges_choose(&order, buffer_bytes(&samples), self->shape.partitions, sizing_boundary_memory(&self->chosen->memory),
+ &self->shape.boundaries, why);
     buffer_free(&samples);
     return ok;
 }

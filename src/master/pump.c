@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #define TICK_SECONDS 0.01
-#define REFRESH_SECONDS 1.0
 /* After SIGUSR1, how long running tasks get to finish and be saved. */
 #define STOP_SECONDS 15.0
 
@@ -19,9 +18,7 @@ void master_send(master *self, uint32_t rank, const message *sent)
 
 void master_broadcast(master *self, const message *sent)
 {
-    for (uint32_t rank = 0; rank < self->size; rank++) {
-        master_send(self, rank, sent);
-    }
+    message_broadcast(self->mail, sent, &self->wire, &self->why);
 }
 
 static void on_ready(master *self, uint32_t rank, const message *answer)
@@ -96,14 +93,13 @@ static void on_message(master *self, uint32_t rank, const message *answer)
 
 static bool read_messages(master *self)
 {
-    bool active = false;
     mailbox_poll(self->mail);
+    bool active = mailbox_is_streaming(self->mail);
     uint32_t rank = 0;
     for (mr_bytes encoded; mailbox_receive(self->mail, &rank, &encoded);) {
         message answer;
         /* A rank that was given up has no say, even if it wakes again. */
         if (!self->members[rank].lost && message_decode(encoded, &answer, &self->why)) {
-            self->members[rank].last_heard = self->context->awake;
             on_message(self, rank, &answer);
             active |= answer.kind != MESSAGE_HEARTBEAT;
         }
@@ -111,32 +107,25 @@ static bool read_messages(master *self)
     return active;
 }
 
-static void refresh_leases(master *self)
-{
-    if (self->context->awake - self->last_refresh < REFRESH_SECONDS || !self->leases_are_taken) {
-        return;
-    }
-    self->last_refresh = self->context->awake;
-    if (self->log.phase != PHASE_COMMIT) {
-        workspace_refresh(self->space); /* the commit does that itself, on its own thread */
-    }
-    failure ignored = {0};
-    if (self->saved != NULL) {
-        checkpoint_refresh(self->saved, self->log.phase < PHASE_COMMIT ? &self->why : &ignored);
-    }
-}
-
 void master_pump(master *self)
 {
     bool active = read_messages(self);
     roster_keep_watch(self);
-    refresh_leases(self);
     if (self->pass_is_running && self->context->awake - self->last_tick >= TICK_SECONDS) {
         self->last_tick = self->context->awake;
         dispatch_event(self, (event){.kind = EVENT_TICK}, NULL);
+        stragglers_report(self);
     }
     monitor_update(self->watcher);
+    stderr_writer_poll(self->errors);
     worker_poll(self->local, active);
+}
+
+void master_flush_stderr(master *self)
+{
+    while (!stderr_writer_poll(self->errors)) {
+        master_pump(self);
+    }
 }
 
 typedef struct background_step {
@@ -158,16 +147,23 @@ static void finish_step(chore *work)
     ((background_step *)work)->finished = true;
 }
 
-bool master_in_background(master *self, bool (*step)(master *self, failure *why))
+static bool run_in_background(master *self, bool (*step)(master *self, failure *why), failure *why)
 {
-    if (failure_is_set(&self->why)) {
-        return false;
-    }
     background_step background = {{run_step, finish_step, NULL}, self, step, {0}, false};
     crew_submit(self->context->threads, LANE_DISK, &background.work);
     while (!background.finished) {
         master_pump(self);
     }
-    return failure_is_set(&background.why) ? fail_as(&self->why, &background.why)
-                                           : !failure_is_set(&self->why);
+    return !failure_is_set(&background.why) || fail_as(why, &background.why);
+}
+
+bool master_in_background(master *self, bool (*step)(master *self, failure *why))
+{
+    return !failure_is_set(&self->why) && run_in_background(self, step, &self->why) &&
+           !failure_is_set(&self->why);
+}
+
+void master_finish_in_background(master *self, bool (*step)(master *self, failure *why))
+{
+    run_in_background(self, step, &(failure){0});
 }

@@ -1,10 +1,12 @@
 #include "master/sizing.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/array.h"
 #include "base/quantity.h"
 #include "job/job.h"
+#include "task/sampler.h"
 
 /* Enough tasks that the last one of a phase, for which the others wait, is a small share of it. */
 #define SPLITS_PER_RANK 32
@@ -23,6 +25,16 @@
 /* A job that plans by its input alone has costly tasks, such as processes. */
 #define LEAST_COSTLY_SPLIT (4 * MIB)
 #define MOST_COSTLY_PARTITIONS 4096
+
+/* What every rank keeps for each rank, split and partition, and what the master keeps besides. */
+#define RANK_BYTES (150 + 8 * KIB)
+#define SPLIT_BYTES 24
+#define PARTITION_BYTES 32
+#define MASTER_RANK_BYTES (8 * KIB)
+#define MASTER_SPLIT_BYTES 200
+#define MASTER_PARTITION_BYTES 500
+/* This much of those tables counts as the program's own memory. */
+#define TABLE_ALLOWANCE (8 * MIB)
 
 static uint64_t split_size_for(uint64_t input_bytes, uint32_t ranks)
 {
@@ -74,10 +86,39 @@ uint32_t sizing_partitions(const mr_job *stage, const settings *chosen, uint64_t
                : partitions_for(stage, input_bytes, ranks, &chosen->memory);
 }
 
-/* Each block gives several keys. About a hundred a partition put its size within a tenth. */
 uint32_t sizing_sample_blocks(double share, uint32_t partitions)
 {
-    uint64_t blocks =
-        clamp_u64(16 * (uint64_t)partitions, 512, max_u64(4096, 4 * (uint64_t)partitions));
-    return (uint32_t)max_u64((uint64_t)llround((double)blocks * share), 1);
+    return (uint32_t)max_u64((uint64_t)llround((double)sampler_total_blocks(partitions) * share), 1);
+}
+
+size_t sizing_boundary_memory(const memory_budget *memory)
+{
+    return max_u64(memory->total / 64, 2 * MIB);
+}
+
+static uint64_t beyond_allowance(uint64_t bytes)
+{
+    return bytes - min_u64(bytes, TABLE_ALLOWANCE);
+}
+
+bool sizing_charge_tables(const table_counts *counts, const memory_budget *memory,
+                          table_charge *charge, failure *why)
+{
+    uint64_t each = counts->ranks * RANK_BYTES + counts->splits * SPLIT_BYTES +
+                    counts->partitions * PARTITION_BYTES;
+    uint64_t master = each + counts->file_bytes + counts->ranks * MASTER_RANK_BYTES +
+                      counts->splits * MASTER_SPLIT_BYTES +
+                      counts->partitions * MASTER_PARTITION_BYTES;
+    *charge = (table_charge){beyond_allowance(master), beyond_allowance(each)};
+    uint64_t room = memory->store / 4 * 3;
+    if (charge->master <= room) {
+        return true;
+    }
+    double needed = (double)memory->total * (double)charge->master / (double)room;
+    return refuse(why,
+                  "keeping track of %" PRIu64 " files, %" PRIu64 " splits and %" PRIu64
+                  " reducers takes %s, too much for --memory %s: give --memory %.0fM or more, fewer"
+                  " --reducers or a larger --split-size",
+                  counts->files, counts->splits, counts->partitions, quantity_show_size(master).text,
+                  quantity_show_size(memory->total).text, ceil(needed / (double)MIB) + 1);
 }

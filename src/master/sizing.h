@@ -15,4 +15,25 @@ uint32_t sizing_partitions(const mr_job *stage, const settings *chosen, uint64_t
 /* How many blocks to sample of a split that is this share of the input. */
 uint32_t sizing_sample_blocks(double share, uint32_t partitions);
 
+/* The most that the boundaries of a total order may take. */
+size_t sizing_boundary_memory(const memory_budget *memory);
+
+typedef struct table_counts {
+    uint64_t files;
+    uint64_t file_bytes; /* of the list of them */
+    uint64_t ranks;
+    uint64_t splits;
+    uint64_t partitions;
+} table_counts;
+
+/* By how much a rank's bookkeeping shrinks its memory for map output. */
+typedef struct table_charge {
+    uint64_t master;
+    uint64_t worker;
+} table_charge;
+
+/* Refuses a stage whose bookkeeping would leave too little. */
+bool sizing_charge_tables(const table_counts *counts, const memory_budget *memory,
+                          table_charge *charge, failure *why);
+
 #endif

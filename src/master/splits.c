@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "input/list.h"
 #include "master/sizing.h"
 #include "task/row_split.h"
 
@@ -29,6 +30,18 @@ static uint64_t weigh(const master *self, uint32_t split)
     default:
         return self->chain.rows.parts[split].summary.bytes;
     }
+}
+
+static uint64_t file_list_bytes(const input_list *list)
+{
+    enum {
+        ALLOCATION_OVERHEAD = 24
+    };
+    uint64_t bytes = 0;
+    for (size_t i = 0; list != NULL && i < list->count; i++) {
+        bytes += sizeof *list->files + strlen(list->files[i].path) + ALLOCATION_OVERHEAD;
+    }
+    return bytes;
 }
 
 bool splits_prepare(master *self)
@@ -58,7 +71,9 @@ bool splits_prepare(master *self)
     self->log.splits = shape->splits;
     self->log.partitions = shape->partitions;
     self->log.expected_bytes = self->stage_bytes = bytes;
-    return true;
+    table_counts counts = {self->log.input_files, file_list_bytes(self->files), self->size, shape->splits,
+                           shape->partitions};
+    return sizing_charge_tables(&counts, &self->chosen->memory, &self->tables, &self->why);
 }
 
 void splits_encode(const master *self, uint32_t split, buffer *out)

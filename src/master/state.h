@@ -4,8 +4,10 @@
 
 #include "checkpoint/checkpoint.h"
 #include "job/job.h"
+#include "master/background.h"
 #include "master/harvest.h"
 #include "master/master.h"
+#include "master/sizing.h"
 #include "report/monitor.h"
 #include "sched/scheduler.h"
 #include "worker/protocol.h"
@@ -26,7 +28,6 @@ typedef struct saved_segments {
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, grouped by meaning
 typedef struct master {
-    chore closing;
     rank_context *context;
     const settings *chosen;
     worker *local;
@@ -39,6 +40,8 @@ typedef struct master {
     journal log;
     monitor *watcher;
     harvest *crop;
+    stderr_writer *errors;
+    folder_poller *poller;
 
     member *members;
     uint32_t size;
@@ -46,8 +49,9 @@ typedef struct master {
     bool finishing;
     double last_heartbeat;
     double last_roll_call;
-    double last_refresh;
     double last_tick;
+    double straggler_sought_at;
+    double straggler_named_at;
 
     bool leases_are_taken;
     workspace *space;
@@ -67,6 +71,7 @@ typedef struct master {
     work_shape shape;
     uint64_t *weights;
     uint64_t stage_bytes;
+    table_charge tables;
     bool saves_rows;
     bool rows_are_lost;
 
@@ -94,10 +99,20 @@ void master_pump(master *self);
  * loop leaves alone between passes. */
 bool master_in_background(master *self, bool (*step)(master *self, failure *why));
 
+/* The same for the end of a job: it runs even after a failure, and changes no outcome. */
+void master_finish_in_background(master *self, bool (*step)(master *self, failure *why));
+
+/* Waits until all that the master has said is written. */
+void master_flush_stderr(master *self);
+
+/* stragglers.c */
+void stragglers_report(master *self);
+
 /* roster.c */
 void roster_keep_watch(master *self);
 
-/* Before the workspace goes: finds out whether the launcher still waits for a lost rank. */
+/* Before the workspace goes: stops polling it, and finds out whether the launcher still waits for
+ * a lost rank. */
 void roster_see_off_the_lost(master *self);
 
 /* dispatch.c */

@@ -18,7 +18,6 @@ typedef struct placed_key {
 struct ranges {
     key_order order;
     bool part_equal_keys;
-    buffer encoded;
     placed_key *boundaries;
     size_t count;
 
@@ -77,7 +76,40 @@ static int compare_placed_keys(const void *first, const void *second)
     return sign != 0 ? sign : compare_places(a->place, b->place);
 }
 
-bool ranges_choose(const key_order *order, mr_bytes samples, uint32_t partitions,
+bool ranges_can_cut_keys(const key_order *order)
+{
+    return order->compare == NULL && order->group == NULL && !type_is_number(order->type);
+}
+
+size_t ranges_common_prefix(mr_bytes a, mr_bytes b)
+{
+    size_t same = 0;
+    while (same < min_u64(a.size, b.size) && a.data[same] == b.data[same]) {
+        same++;
+    }
+    return same;
+}
+
+/* Of the first key of each share, a boundary keeps what tells it from the key before. */
+static bool cut_into_shares(const placed_key *keys, size_t count, uint64_t shares, size_t memory,
+                            buffer *boundaries)
+{
+    buffer_clear(boundaries);
+    for (uint64_t share = 1; share < shares; share++) {
+        const placed_key *first = &keys[share * count / shares];
+        mr_bytes key = first->key;
+        if (ranges_can_cut_keys(first->order)) {
+            key.size = min_u64(key.size, ranges_common_prefix(first[-1].key, key) + 1);
+        }
+        ranges_put_key(boundaries, key, first->place);
+        if (boundaries->size + share * RANGES_BYTES_PER_KEY > memory) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool ranges_choose(const key_order *order, mr_bytes samples, uint32_t partitions, size_t memory,
                    buffer *boundaries, failure *why)
 {
     size_t count = 0;
@@ -86,9 +118,9 @@ bool ranges_choose(const key_order *order, mr_bytes samples, uint32_t partitions
         return false;
     }
     qsort(keys, count, sizeof *keys, compare_placed_keys);
-    for (uint64_t partition = 1; partition < partitions && count > 0; partition++) {
-        const placed_key *first = &keys[partition * count / partitions];
-        ranges_put_key(boundaries, first->key, first->place);
+    uint64_t shares = min_u64(partitions, count);
+    while (!cut_into_shares(keys, count, shares, memory, boundaries)) {
+        shares = shares * 3 / 4;
     }
     free(keys);
     return buffer_check(boundaries, why);
@@ -100,9 +132,9 @@ static inline size_t digit_of(const ranges *map, mr_bytes key)
     return min_u64((prefix - map->least) >> map->shift, map->last_digit);
 }
 
-static bool index_boundaries(ranges *map, failure *why)
+static bool index_boundaries(ranges *map, mr_bytes encoded, failure *why)
 {
-    map->boundaries = read_keys(buffer_bytes(&map->encoded), &map->order, &map->count, why);
+    map->boundaries = read_keys(encoded, &map->order, &map->count, why);
     if (map->boundaries == NULL) {
         return false;
     }
@@ -133,8 +165,7 @@ ranges *ranges_new(const key_order *order, mr_bytes boundaries, bool part_equal_
     }
     map->order = *order;
     map->part_equal_keys = part_equal_keys;
-    buffer_append(&map->encoded, boundaries.data, boundaries.size);
-    if (!buffer_check(&map->encoded, why) || !index_boundaries(map, why)) {
+    if (!index_boundaries(map, boundaries, why)) {
         ranges_free(map);
         return NULL;
     }
@@ -144,7 +175,6 @@ ranges *ranges_new(const key_order *order, mr_bytes boundaries, bool part_equal_
 void ranges_free(ranges *map)
 {
     if (map != NULL) {
-        buffer_free(&map->encoded);
         free(map->boundaries);
         free(map->below);
         free(map);

@@ -78,7 +78,7 @@ live_page *live_page_new(const mr_job *job, const settings *chosen, const journa
                                    .cores = cores > 0 ? (uint32_t)cores : 0,
                                    .interval = LEAST_INTERVAL};
     localtime_r(&now, &page->request.started);
-    page->writer = crew_new(why);
+    page->writer = crew_with_lanes(1U << LANE_DISK, why);
     if (page->writer == NULL || !render(page, why)) {
         live_page_free(page);
         return NULL;
@@ -124,9 +124,7 @@ void live_page_update(live_page *page)
 
 bool live_page_finish(live_page *page, const digest *figures, const failure *ending, failure *why)
 {
-    while (crew_backlog(page->writer, LANE_DISK) > 0) {
-        crew_collect(page->writer, 1);
-    }
+    crew_drain(page->writer);
     page->request.ending = ending;
     buffer_clear(&page->html);
     return page_render(&page->request, figures, &page->html, why) && save(page, why);

@@ -102,7 +102,7 @@ void progress_describe(const journal *log, char text[PROGRESS_TEXT_SIZE])
     buffer_free(&out);
 }
 
-/* A stopped terminal or a full pipe must not hold up the master. */
+/* Lines must not pile up behind a stopped terminal or a full pipe. */
 static bool can_write_now(void)
 {
     struct pollfd stream = {.fd = STDERR_FILENO, .events = POLLOUT};
@@ -131,25 +131,51 @@ static void draw(progress *line, char *text, unsigned width)
     char drawn[PROGRESS_TEXT_SIZE + 64];
     snprintf(drawn, sizeof drawn, "\r%s%.*s\033[K%s\033[%uG ", PREFIX, (int)(width - sizeof PREFIX),
              text, flush_code(line), width);
-    fputs(drawn, stderr);
+    say_raw(mr_string(drawn));
     line->is_on_screen = true;
+}
+
+static void probe_terminal(chore *work)
+{
+    progress *line = (progress *)work;
+    if (!line->knows_terminal) {
+        line->screen = terminal_find();
+        line->knows_terminal = true;
+    }
+    line->width = terminal_width(&line->screen);
+}
+
+static void ignore(chore *work)
+{
+    (void)work;
+}
+
+/* Returns whether the terminal has just been looked at; if not, asks for that when it is due. */
+static bool poll_terminal(progress *line, double now)
+{
+    if (line->prober == NULL) {
+        line->prober = crew_with_lanes(1U << LANE_DISK, &(failure){0});
+    }
+    if (line->prober == NULL || crew_backlog(line->prober, LANE_DISK) > 0) {
+        return line->prober != NULL && crew_collect(line->prober, 0);
+    }
+    if (!line->knows_terminal || (line->screen.fd >= 0 && now >= line->shown_at + TERMINAL_INTERVAL)) {
+        line->probe = (chore){.run = probe_terminal, .done = ignore};
+        crew_submit(line->prober, LANE_DISK, &line->probe);
+        return false;
+    }
+    return line->screen.fd < 0;
 }
 
 void progress_show(progress *line, const journal *log)
 {
     double now = journal_now(log);
-    if (now < FIRST_LINE_ON_TERMINAL) {
+    if (now < FIRST_LINE_ON_TERMINAL || !poll_terminal(line, now)) {
         return;
     }
-    if (!line->knows_terminal) {
-        line->screen = terminal_find();
-        line->knows_terminal = true;
-    }
     bool on_terminal = line->screen.fd >= 0;
-    double interval = on_terminal
-                          ? TERMINAL_INTERVAL
-                          : fmin(fmax(line->shown_at, LEAST_LOG_INTERVAL), MOST_LOG_INTERVAL);
-    if (now < line->shown_at + interval) {
+    double log_interval = fmin(fmax(line->shown_at, LEAST_LOG_INTERVAL), MOST_LOG_INTERVAL);
+    if (!on_terminal && now < line->shown_at + log_interval) {
         return;
     }
     line->shown_at = now;
@@ -159,7 +185,7 @@ void progress_show(progress *line, const journal *log)
     char text[PROGRESS_TEXT_SIZE];
     progress_describe(log, text);
     if (on_terminal) {
-        draw(line, text, terminal_width(&line->screen));
+        draw(line, text, line->width);
     } else {
         say("[%s] %s", wording_duration(floor(now)).text, text);
     }
@@ -168,13 +194,15 @@ void progress_show(progress *line, const journal *log)
 void progress_erase(progress *line)
 {
     if (line->is_on_screen) {
-        fprintf(stderr, "\r\033[K%s", flush_code(line));
+        say_raw(mr_string("\r\033[K"));
+        say_raw(mr_string(flush_code(line)));
         line->is_on_screen = false;
     }
 }
 
 void progress_release(progress *line)
 {
+    crew_free(line->prober);
     if (line->knows_terminal) {
         terminal_release(&line->screen);
     }

@@ -2,6 +2,7 @@
 #ifndef REPORT_PROGRESS_H
 #define REPORT_PROGRESS_H
 
+#include "base/crew.h"
 #include "report/journal.h"
 #include "report/terminal.h"
 
@@ -17,8 +18,14 @@ void progress_describe(const journal *log, char text[PROGRESS_TEXT_SIZE]);
 
 /* Starts zeroed. */
 typedef struct progress {
+    /* Looking at the terminal reads files, so another thread does it. These are that thread's while
+     * it has the chore. */
+    chore probe;
     bool knows_terminal;
     terminal screen;
+    unsigned width;
+
+    crew *prober;
     bool is_on_screen;
     double shown_at;
 } progress;

@@ -1,7 +1,7 @@
 /* A rank's map output, kept until the job ends so that any reducer can be fed again.
  *
  * The compute thread adds pages, which never change, and spills them all when memory is full. The
- * MPI thread names segments, drops those that the master refuses, and reads the rest. */
+ * MPI thread names segments and drops those that the master refuses; the shuffle reads the rest. */
 #ifndef STORE_STORE_H
 #define STORE_STORE_H
 
@@ -58,9 +58,12 @@ bool store_adopt_spill(store *output, uint32_t segment, extent place, failure *w
 void store_before_fork(store *output);
 void store_after_fork(store *output, bool in_child);
 
-/* Between these the MPI thread may read, and the compute thread waits to change anything. */
+/* Between these the shuffle may read, and the compute thread waits to change anything. */
 void store_begin_reading(store *output);
 void store_end_reading(store *output);
+
+/* While reading: whether that may touch the scratch file. */
+bool store_has_spills(const store *output);
 
 /* A place in one partition's pieces. Starts zeroed but for `partition`. */
 typedef struct store_cursor {

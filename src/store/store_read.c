@@ -106,6 +106,11 @@ static bool find_pending(const store *output, store_cursor *place, failure *why)
     return ok;
 }
 
+bool store_has_spills(const store *output)
+{
+    return output->spill_count > 0;
+}
+
 bool store_measure(const store *output, uint32_t partition, uint64_t *size, failure *why)
 {
     store_cursor place = {.partition = partition};

@@ -180,7 +180,7 @@ static void prepare_task(mapper *mapping, const map_request *request, failure *w
         sink = (record_sink){throw_away, NULL};
     } else if (shared->only_samples) {
         sink = (record_sink){take_sample, mapping};
-        sampler_begin(&mapping->sampling, &mapping->routing.order, request->split,
+        sampler_begin(&mapping->sampling, shared, &mapping->routing.order, request->split,
                       request->sample_blocks);
     } else if (job->combine != NULL) {
         sink = (record_sink){combiner_take, &mapping->combining};

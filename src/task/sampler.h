@@ -3,10 +3,7 @@
 #define TASK_SAMPLER_H
 
 #include "record/ranges.h"
-
-enum {
-    SAMPLES_PER_BLOCK = 8
-};
+#include "task/pass.h"
 
 /* Starts zeroed. */
 typedef struct sampler {
@@ -14,12 +11,20 @@ typedef struct sampler {
     uint64_t random;
     uint64_t offered;
     size_t wanted;
-    buffer *kept; /* each an encoded key and place */
+    size_t longest_key;
+    size_t memory; /* for the keys that it holds */
+    size_t memory_used;
+    double allowance; /* this split's share of the bytes that the master has for the sample */
+    struct sampled_key *kept;
     size_t count;
     size_t capacity;
 } sampler;
 
-void sampler_begin(sampler *sample, const key_order *order, uint32_t split, uint32_t blocks);
+/* How many blocks of the whole input are read. */
+uint64_t sampler_total_blocks(uint32_t partitions);
+
+void sampler_begin(sampler *sample, const pass *shared, const key_order *order, uint32_t split,
+                   uint32_t blocks);
 bool sampler_offer(sampler *sample, mr_bytes key, input_place place, failure *why);
 
 /* Appends what it kept, and forgets it. */

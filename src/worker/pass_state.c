@@ -97,6 +97,7 @@ static bool read_plan(const worker *self, pass_state *state, mr_bytes encoded, f
                            .boundaries = plan.boundaries,
                            .round = plan.round,
                            .maker = job_stage(context->job, plan.maker)};
+    state->tables = comm_rank(context->ranks) == 0 ? plan.master_tables : plan.worker_tables;
     if (*plan.checkpoint_folder != '\0') {
         state->saving = (checkpoint_place){plan.checkpoint_folder, plan.generation, plan.plan_id};
         state->saves_tasks = plan.saves_tasks;
@@ -116,7 +117,7 @@ static bool set_up_pass(worker *self, pass_state *state, mr_bytes encoded, failu
     if (!read_plan(self, state, encoded, why) || !connect_rows(self, state, why)) {
         return false;
     }
-    state->output = store_new(state->shared.partitions, memory->store, self->scratch, why);
+    state->output = store_new(state->shared.partitions, memory->store - state->tables, self->scratch, why);
     state->mapping = state->output != NULL ? mapper_new(&state->shared, state->output, why) : NULL;
     state->reducing = state->mapping != NULL ? reducer_new(&state->shared, why) : NULL;
     return state->reducing != NULL;

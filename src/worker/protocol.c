@@ -1,8 +1,9 @@
 #include "worker/protocol.h"
 
 #include "base/array.h"
+#include "base/quantity.h"
 
-bool message_send(mailbox *box, uint32_t peer, const message *sent, buffer *wire, failure *why)
+static bool encode(const message *sent, buffer *wire, failure *why)
 {
     const uint64_t numbers[] = {sent->kind,   sent->pass,    sent->order, sent->segment,
                                 sent->task,   sent->attempt, sent->wave,  sent->flags,
@@ -14,7 +15,28 @@ bool message_send(mailbox *box, uint32_t peer, const message *sent, buffer *wire
     buffer_put_string(wire, sent->text != NULL ? sent->text : "");
     buffer_put_bytes(wire, sent->body);
     buffer_put_bytes(wire, sent->extra);
-    return buffer_check(wire, why) && mailbox_send(box, peer, buffer_bytes(wire), why);
+    return buffer_check(wire, why);
+}
+
+static void shrink(buffer *wire)
+{
+    if (wire->capacity > 64 * KIB) {
+        buffer_free(wire);
+    }
+}
+
+bool message_send(mailbox *box, uint32_t peer, const message *sent, buffer *wire, failure *why)
+{
+    bool ok = encode(sent, wire, why) && mailbox_send(box, peer, buffer_bytes(wire), why);
+    shrink(wire);
+    return ok;
+}
+
+bool message_broadcast(mailbox *box, const message *sent, buffer *wire, failure *why)
+{
+    bool ok = encode(sent, wire, why) && mailbox_broadcast(box, buffer_bytes(wire), why);
+    shrink(wire);
+    return ok;
 }
 
 bool message_decode(mr_bytes encoded, message *received, failure *why)
@@ -46,6 +68,8 @@ void pass_plan_encode(const pass_plan *plan, buffer *out)
     buffer_put_u64(out, plan->splits);
     buffer_put_u64(out, plan->partitions);
     buffer_put_u64(out, plan->bytes_per_rank);
+    buffer_put_u64(out, plan->master_tables);
+    buffer_put_u64(out, plan->worker_tables);
     buffer_put_u64(out, plan->only_samples);
     buffer_put_bytes(out, plan->boundaries);
     buffer_put_string(out, plan->checkpoint_folder);
@@ -64,6 +88,8 @@ bool pass_plan_decode(mr_bytes encoded, pass_plan *plan, failure *why)
     plan->splits = cursor_u32(&in);
     plan->partitions = cursor_u32(&in);
     plan->bytes_per_rank = cursor_u64(&in);
+    plan->master_tables = cursor_u64(&in);
+    plan->worker_tables = cursor_u64(&in);
     plan->only_samples = cursor_u32(&in) != 0;
     plan->boundaries = cursor_bytes(&in);
     plan->checkpoint_folder = cursor_string(&in);

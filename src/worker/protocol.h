@@ -65,6 +65,7 @@ typedef struct message {
 
 /* `wire` is working space. */
 bool message_send(mailbox *box, uint32_t peer, const message *sent, buffer *wire, failure *why);
+bool message_broadcast(mailbox *box, const message *sent, buffer *wire, failure *why);
 
 /* What it gives points into `encoded`. */
 bool message_decode(mr_bytes encoded, message *received, failure *why);
@@ -78,6 +79,8 @@ typedef struct pass_plan {
     uint32_t splits;
     uint32_t partitions;
     uint64_t bytes_per_rank;
+    uint64_t master_tables; /* bytes by which rank 0 must shrink its buffers */
+    uint64_t worker_tables; /* likewise, the others */
     bool only_samples;
     mr_bytes boundaries;
     const char *checkpoint_folder; /* "" unless the pass saves its parts or rows */

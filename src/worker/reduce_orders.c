@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "checkpoint/checkpoint.h"
@@ -146,12 +147,39 @@ void worker_on_cancel(worker *self, const message *order)
     }
 }
 
+typedef struct closing_file {
+    chore work;
+    scratch file;
+} closing_file;
+
+static void close_file(chore *work)
+{
+    scratch_close(&((closing_file *)work)->file);
+}
+
+static void forget_file(chore *work)
+{
+    free(work);
+}
+
+/* Closing its file may block, so the disk thread does that. */
+static void discard_inbox(worker *self, inbox *box)
+{
+    closing_file *closing = array_new(1, sizeof *closing, &(failure){0});
+    if (closing != NULL) {
+        *closing = (closing_file){{.run = close_file, .done = forget_file}, box->file};
+        box->file = scratch_in(box->file.folder);
+        crew_submit(self->context->threads, LANE_DISK, &closing->work);
+    }
+    inbox_empty(box);
+}
+
 static void fail_feeding(worker *self, const failure *cause)
 {
     reduce_assignment *order = self->being_fed;
     self->being_fed = NULL;
     fail_as(&order->task.why, cause);
-    inbox_empty(&self->pass->boxes[order->box]);
+    discard_inbox(self, &self->pass->boxes[order->box]);
     after_reducing(&order->task.work);
 }
 
@@ -187,7 +215,7 @@ bool worker_advance_wave(worker *self)
     if (self->mover == NULL || !shuffle_is_running(self->mover)) {
         return false;
     }
-    bool moved = shuffle_advance(self->mover, &self->trouble);
+    bool moved = shuffle_advance(self->mover);
     const rank_context *context = self->context;
     if (!shuffle_is_running(self->mover)) {
         end_wave(self);

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/quantity.h"
+#include "base/wakeful.h"
 #include "comm/exchange.h"
 
 #define LEAST_QUOTA (4 * KIB)
@@ -16,19 +17,28 @@ typedef struct size_note {
 } size_note;
 
 typedef struct peer_state {
+    bool is_fed;
     store_cursor cursor;
     uint64_t to_send;
     uint64_t to_receive;
     uint64_t inbox_offset;
 } peer_state;
 
+/* The exchange that is under way, or that ended last. */
 typedef enum wave_step {
     STEP_NONE,
+    STEP_START,
     STEP_SIZES,
-    STEP_ROUND
+    STEP_ROUND,
+    STEP_END
 } wave_step;
 
 struct shuffle {
+    chore disk_work;
+    bool is_on_disk;
+    bool is_prepared; /* for the exchange of `step`, which has not begun */
+    crew *threads;
+    wave_trouble *trouble;
     comm *ranks;
     uint32_t size;
     size_t quota; /* the most that one rank sends another in a round */
@@ -54,13 +64,14 @@ static bool get_buffers(shuffle *mover, failure *why)
            region_ensure(&mover->incoming, mover->quota * mover->size, why);
 }
 
-shuffle *shuffle_new(comm *ranks, size_t round_size, failure *why)
+shuffle *shuffle_new(comm *ranks, crew *threads, size_t round_size, failure *why)
 {
     shuffle *mover = array_new(1, sizeof *mover, why);
     if (mover == NULL) {
         return NULL;
     }
     mover->ranks = ranks;
+    mover->threads = threads;
     mover->size = comm_size(ranks);
     mover->quota = clamp_u64(round_size / mover->size, LEAST_QUOTA, INT_MAX / mover->size);
     mover->peers = array_new(mover->size, sizeof *mover->peers, why);
@@ -93,34 +104,31 @@ static bool is_remote(const shuffle *mover, uint32_t rank)
     return rank != comm_rank(mover->ranks) && !comm_rank_is_lost(mover->ranks, rank);
 }
 
-static uint64_t measure_feeds(shuffle *mover, failure *why)
+static void read_feeds(shuffle *mover, mr_bytes feeds, failure *why)
 {
-    uint64_t largest = 0;
     memset(mover->peers, 0, mover->size * sizeof *mover->peers);
-    for (cursor in = cursor_over(mover->request.feeds); in.rest.size > 0;) {
+    for (cursor in = cursor_over(feeds); in.rest.size > 0;) {
         uint32_t rank = cursor_u32(&in);
         uint32_t partition = cursor_u32(&in);
         in.failed |= rank >= mover->size;
         if (!cursor_check(&in, "the list of a wave's partitions", why)) {
             break;
         }
-        peer_state *peer = &mover->peers[rank];
-        peer->cursor.partition = partition;
-        store_measure(mover->request.source, partition, &peer->to_send, why);
-        largest = max_u64(largest, peer->to_send);
+        mover->peers[rank].is_fed = true;
+        mover->peers[rank].cursor.partition = partition;
     }
-    return largest;
 }
 
-void shuffle_begin(shuffle *mover, const wave_request *request, wave_trouble *trouble)
+static void prepare_sizes(shuffle *mover, wave_trouble *trouble)
 {
-    mover->request = *request;
-    mover->step = STEP_SIZES;
-    store_begin_reading(request->source);
-    if (!get_buffers(mover, &trouble->network)) {
-        return;
+    uint64_t largest = 0;
+    for (peer_state *peer = mover->peers; peer < mover->peers + mover->size; peer++) {
+        if (peer->is_fed) {
+            store_measure(mover->request.source, peer->cursor.partition, &peer->to_send,
+                          &trouble->sending);
+            largest = max_u64(largest, peer->to_send);
+        }
     }
-    uint64_t largest = measure_feeds(mover, &trouble->sending);
     size_note *sent = notes_of(mover);
     size_note *received = sent + mover->size;
     exchange *swap = &mover->swap;
@@ -133,7 +141,6 @@ void shuffle_begin(shuffle *mover, const wave_request *request, wave_trouble *tr
     }
     swap->send.data = (char *)sent;
     swap->receive.data = (char *)received;
-    exchange_begin(swap, request->wave, &trouble->network);
 }
 
 static void plan_rounds(shuffle *mover, wave_trouble *trouble)
@@ -166,7 +173,7 @@ static bool receives_in_place(const shuffle *mover, const wave_trouble *trouble)
     return box != NULL && !box->on_disk && !failure_is_set(&trouble->receiving);
 }
 
-static void begin_round(shuffle *mover, wave_trouble *trouble)
+static void prepare_round(shuffle *mover, wave_trouble *trouble)
 {
     exchange *swap = &mover->swap;
     bool in_place = receives_in_place(mover, trouble);
@@ -193,7 +200,6 @@ static void begin_round(shuffle *mover, wave_trouble *trouble)
         packed += remote ? sending : 0;
         unpacked += receiving;
     }
-    exchange_begin(swap, mover->request.wave, &trouble->network);
 }
 
 static void end_round(shuffle *mover, wave_trouble *trouble)
@@ -217,28 +223,95 @@ static void end_wave(shuffle *mover)
     store_end_reading(mover->request.source);
 }
 
-bool shuffle_is_running(const shuffle *mover)
+bool shuffle_is_on_disk(const shuffle *mover)
 {
-    return mover->step != STEP_NONE;
+    return mover->is_on_disk;
 }
 
-bool shuffle_advance(shuffle *mover, wave_trouble *trouble)
+/* All that lies between two exchanges. It makes no MPI call, so any thread may do it. */
+static void prepare_step(shuffle *mover)
 {
-    bool done = false;
-    if (failure_is_set(&trouble->network) ||
-        !exchange_test(&mover->swap, &done, &trouble->network) || !done) {
-        return false;
+    wave_trouble *trouble = mover->trouble;
+    if (mover->step == STEP_START) {
+        prepare_sizes(mover, trouble);
+        mover->step = STEP_SIZES;
+        return;
     }
     if (mover->step == STEP_SIZES) {
         plan_rounds(mover, trouble);
-        mover->step = STEP_ROUND;
     } else {
         end_round(mover, trouble);
     }
-    if (mover->round < mover->rounds) {
-        begin_round(mover, trouble);
-    } else {
+    mover->step = mover->round < mover->rounds ? STEP_ROUND : STEP_END;
+    if (mover->step == STEP_ROUND) {
+        prepare_round(mover, trouble);
+    }
+}
+
+static void prepare_on_disk(chore *work)
+{
+    thread_set_wakeful(true);
+    prepare_step((shuffle *)work);
+}
+
+static void leave_disk(chore *work)
+{
+    ((shuffle *)work)->is_on_disk = false;
+}
+
+static bool step_needs_disk(const shuffle *mover)
+{
+    const inbox *box = mover->request.box;
+    uint64_t total = 0;
+    if (box != NULL && mover->step != STEP_START) {
+        const size_note *received = notes_of(mover) + mover->size;
+        for (uint32_t rank = 0; rank < mover->size; rank++) {
+            total += received[rank].for_you;
+        }
+    }
+    return store_has_spills(mover->request.source) || (box != NULL && total > box->memory_limit);
+}
+
+void shuffle_begin(shuffle *mover, const wave_request *request, wave_trouble *trouble)
+{
+    mover->request = *request;
+    mover->trouble = trouble;
+    mover->step = STEP_START;
+    mover->is_prepared = false;
+    store_begin_reading(request->source);
+    read_feeds(mover, request->feeds, &trouble->sending);
+    get_buffers(mover, &trouble->network);
+}
+
+bool shuffle_is_running(const shuffle *mover)
+{
+    return mover->is_on_disk || mover->step != STEP_NONE;
+}
+
+bool shuffle_advance(shuffle *mover)
+{
+    failure *network = &mover->trouble->network;
+    if (mover->is_on_disk || failure_is_set(network)) {
+        return false;
+    }
+    if (!mover->is_prepared) {
+        bool done = mover->step == STEP_START;
+        if (!done && (!exchange_test(&mover->swap, &done, network) || !done)) {
+            return false;
+        }
+        if (step_needs_disk(mover)) {
+            mover->is_on_disk = mover->is_prepared = true;
+            mover->disk_work = (chore){.run = prepare_on_disk, .done = leave_disk};
+            crew_submit(mover->threads, LANE_SHUFFLE, &mover->disk_work);
+            return false;
+        }
+        prepare_step(mover);
+    }
+    mover->is_prepared = false;
+    if (mover->step == STEP_END) {
         end_wave(mover);
+    } else {
+        exchange_begin(&mover->swap, mover->request.wave, network);
     }
     return true;
 }

@@ -3,13 +3,14 @@
 #ifndef WORKER_SHUFFLE_H
 #define WORKER_SHUFFLE_H
 
+#include "base/crew.h"
 #include "comm/comm.h"
 #include "store/inbox.h"
 #include "store/store.h"
 
 typedef struct shuffle shuffle;
 
-shuffle *shuffle_new(comm *ranks, size_t round_size, failure *why);
+shuffle *shuffle_new(comm *ranks, crew *threads, size_t round_size, failure *why);
 void shuffle_free(shuffle *mover);
 
 typedef struct wave_request {
@@ -26,12 +27,16 @@ typedef struct wave_trouble {
     failure network;   /* the wave can only be abandoned */
 } wave_trouble;
 
-/* Collective over the ranks that are not lost. */
+/* Collective over the ranks that are not lost. It keeps `trouble` until the wave ends. */
 void shuffle_begin(shuffle *mover, const wave_request *request, wave_trouble *trouble);
 bool shuffle_is_running(const shuffle *mover);
 
+/* Whether the shuffle thread is reading or writing scratch. Until it is done, the wave cannot be
+ * abandoned, and nothing may change the store's segments, the inbox or the list of lost ranks. */
+bool shuffle_is_on_disk(const shuffle *mover);
+
 /* Goes on as far as it can without waiting. Returns whether it got anywhere. */
-bool shuffle_advance(shuffle *mover, wave_trouble *trouble);
+bool shuffle_advance(shuffle *mover);
 
 /* After a wave: how many bytes came from each rank. */
 void shuffle_encode_sources(const shuffle *mover, buffer *out);

@@ -24,6 +24,7 @@ typedef struct pass_state {
     pass shared;
     checkpoint_place saving; /* its folder is NULL if the pass saves nothing */
     bool saves_tasks;
+    size_t tables; /* bytes that come out of the memory for map output */
     store *output;
     shared_stash *rows_in;
     shared_stash *rows_out;

@@ -23,11 +23,13 @@ typedef struct welcome {
 static void get_ready(chore *work)
 {
     welcome *arrival = (welcome *)work;
-    const worker *self = arrival->task.owner;
+    worker *self = arrival->task.owner;
     const rank_context *context = self->context;
     const settings *chosen = &context->chosen;
     note_sink notes = ledger_note_sink(&arrival->remarks);
     failure *why = &arrival->task.why;
+    self->scratch = chosen->scratch != NULL ? chosen->scratch : machine_default_scratch();
+    self->scratch = self->scratch != NULL ? self->scratch : self->workspace;
     if (access(self->workspace, W_OK | X_OK) != 0) {
         refuse_errno(why,
                      "the output must be on a file system that all nodes share, but %s cannot"
@@ -63,13 +65,11 @@ void worker_on_welcome(worker *self, const message *order)
     const settings *chosen = &self->context->chosen;
     failure why = {0};
     self->workspace = string_copy(order->text, &why);
-    self->mover = shuffle_new(self->context->ranks, chosen->memory.round, &why);
+    self->mover = shuffle_new(self->context->ranks, self->context->threads, chosen->memory.round, &why);
     if (self->workspace == NULL || self->mover == NULL) {
         worker_report_fatal(self, &why);
         return;
     }
-    self->scratch = chosen->scratch != NULL ? chosen->scratch : machine_default_scratch();
-    self->scratch = self->scratch != NULL ? self->scratch : self->workspace;
     watch *guardian = self->context->guardian;
     snprintf(guardian->workspace, sizeof guardian->workspace, "%s", self->workspace);
     atomic_store(&guardian->stage, WATCH_SURVIVABLE);

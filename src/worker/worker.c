@@ -39,6 +39,12 @@ worker *worker_new(rank_context *context, const failure *cannot_start, outcome *
     return self;
 }
 
+/* Meanwhile orders stay in the mailbox, since they could change what the shuffle thread uses. */
+static bool waits_for_scratch(const worker *self)
+{
+    return self->mover != NULL && shuffle_is_on_disk(self->mover);
+}
+
 void worker_free(worker *self)
 {
     if (self == NULL) {
@@ -46,10 +52,11 @@ void worker_free(worker *self)
     }
     crew *threads = self->context->threads;
     self->stage = WORKER_ENDED;
-    pass_end(self, false);
-    while (crew_backlog(threads, LANE_COMPUTE) + crew_backlog(threads, LANE_DISK) > 0) {
+    while (waits_for_scratch(self)) {
         crew_collect(threads, 1);
     }
+    pass_end(self, false);
+    crew_drain(threads);
     worker_forget_rows(self);
     shuffle_free(self->mover);
     buffer_free(&self->wire);
@@ -59,8 +66,10 @@ void worker_free(worker *self)
 
 static void end_early(worker *self, const char *reason)
 {
-    pass_end(self, false);
-    comm_lose_rank(self->context->ranks, 0);
+    if (!waits_for_scratch(self)) {
+        pass_end(self, false);
+        comm_lose_rank(self->context->ranks, 0);
+    }
     self->ending->damaged = true;
     if (self->stage == WORKER_WORKING) {
         fail(&self->ending->why, "%s", reason);
@@ -140,15 +149,17 @@ static void on_message(worker *self, const message *order)
 static bool read_messages(worker *self)
 {
     mailbox *mail = self->context->mail;
-    bool active = false;
     mailbox_poll(mail);
+    bool active = mailbox_is_streaming(mail);
+    if (mailbox_heard_from(mail, 0)) {
+        self->last_heard = self->context->awake;
+    }
     uint32_t sender = 0;
     for (mr_bytes encoded;
-         self->stage != WORKER_ENDED && mailbox_receive(mail, &sender, &encoded);) {
+         self->stage != WORKER_ENDED && !waits_for_scratch(self) && mailbox_receive(mail, &sender, &encoded);) {
         failure why;
         failure_clear(&why);
         message order;
-        self->last_heard = self->context->awake;
         if (!message_decode(encoded, &order, &why)) {
             worker_report_fatal(self, &why);
         } else if (order.kind != MESSAGE_HEARTBEAT) {
@@ -202,6 +213,9 @@ static double nap_length(const worker *self)
     if (comm_size(context->ranks) == 1) {
         return ALONE_NAP;
     }
+    if (waits_for_scratch(self)) {
+        return COMPUTING_NAP;
+    }
     if (self->mover != NULL && shuffle_is_running(self->mover)) {
         return fmin(fmax(idle_nap, WAVE_NAP), COMPUTING_NAP);
     }
@@ -236,5 +250,5 @@ bool worker_has_ended(const worker *self)
 
 bool worker_is_busy(const worker *self)
 {
-    return self->assignments != NULL;
+    return self->assignments != NULL || waits_for_scratch(self);
 }

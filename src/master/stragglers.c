@@ -1,0 +1,94 @@
+/* Telling the user which task a job waits for, when that takes far longer than the others did. */
+#include "master/state.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "report/wording.h"
+
+/* The job must have finished nothing for this long, and for so many times a task's usual time. */
+#define LEAST_WAIT 10.0
+#define LATE_FACTOR 5.0
+/* Where no task of the kind has ended, so that there is no usual time. */
+#define LEAST_WAIT_ALONE 60.0
+#define CHECK_SECONDS 1.0
+
+/* An attempt that lost its race may run on, but nobody waits for it. */
+static bool is_awaited(const master *self, const attempt_entry *entry)
+{
+    const journal *log = &self->log;
+    if (entry->ending != END_NOT_YET || entry->task == SCHED_NONE || entry->kind == ATTEMPT_SEAL ||
+        entry->kind == ATTEMPT_RESTORE || (entry->kind == ATTEMPT_SAMPLE) != self->sampling) {
+        return false;
+    }
+    for (size_t i = log->stage.first_attempt; i < log->attempt_count; i++) {
+        const attempt_entry *other = &log->attempts[i];
+        if (other->kind == entry->kind && other->task == entry->task &&
+            other->ending == END_SUCCEEDED && other->end > entry->start) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static const attempt_entry *oldest_awaited(const master *self)
+{
+    for (size_t i = self->log.stage.first_attempt; i < self->log.attempt_count; i++) {
+        if (is_awaited(self, &self->log.attempts[i])) {
+            return &self->log.attempts[i];
+        }
+    }
+    return NULL;
+}
+
+/* Negative if none has succeeded. */
+static double mean_seconds(const journal *log, attempt_kind kind)
+{
+    double sum = 0;
+    size_t count = 0;
+    for (size_t i = log->stage.first_attempt; i < log->attempt_count; i++) {
+        const attempt_entry *entry = &log->attempts[i];
+        if (entry->kind == kind && entry->ending == END_SUCCEEDED) {
+            sum += entry->end - entry->start;
+            count++;
+        }
+    }
+    return count > 0 ? sum / (double)count : -1;
+}
+
+static void name_straggler(const master *self, const attempt_entry *late, double usual)
+{
+    char split[ACTIVITY_SIZE] = "";
+    bool maps = late->kind != ATTEMPT_REDUCE;
+    if (maps) {
+        splits_describe(self, late->task, split, sizeof split);
+    }
+    const char *host = self->log.ranks[late->rank].host;
+    say("waiting for %s task %" PRIu32 "%s%s%s on rank %" PRIu32 " (%s), which has run for %s%s%s",
+        maps ? "map" : "reduce", late->task, maps ? " (" : "", split, maps ? ")" : "", late->rank,
+        host != NULL ? host : "unknown host",
+        wording_duration(floor(journal_now(&self->log) - late->start)).text,
+        usual >= 0 ? "; the others took about " : "",
+        usual >= 0 ? wording_duration(usual).text : "");
+}
+
+void stragglers_report(master *self)
+{
+    const journal *log = &self->log;
+    double now = journal_now(log);
+    double since = fmax(log->done.last_success, log->phase_since);
+    double waited = now - since;
+    /* A wait is reported again whenever it has doubled. */
+    if (self->chosen->quiet || waited < fmax(LEAST_WAIT, 2 * (self->straggler_named_at - since)) ||
+        now - self->straggler_sought_at < CHECK_SECONDS) {
+        return;
+    }
+    self->straggler_sought_at = now;
+    const attempt_entry *late = oldest_awaited(self);
+    double usual = late != NULL ? mean_seconds(log, late->kind) : 0;
+    if (late != NULL && now - late->start > (usual >= 0 ? LATE_FACTOR * usual : LEAST_WAIT_ALONE)) {
+        self->straggler_named_at = now;
+        name_straggler(self, late, usual);
+    }
+}
