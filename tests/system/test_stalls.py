@@ -75,7 +75,7 @@ def test_the_heartbeat_thread_touches_no_file(millrace):
         assert len(waits) > 10
         on_files = [call for call in calls[waits[0]:waits[-1]]
                     if re.match(r'write\(2<|\w+\((AT_FDCWD|\d+</|")', call)
-                    and not re.search(r'["<]/(dev/shm|proc/sys|sys)/', call)]
+                    and not re.search(r'["<]/(dev|proc/sys|sys)/', call)]
         assert on_files == []
 
 

@@ -204,11 +204,39 @@ START_TEST(ranges_keep_the_order_and_share_the_keys_evenly)
 }
 END_TEST
 
+START_TEST(boundaries_keep_only_what_tells_keys_apart_and_fit_their_memory)
+{
+    key_order order = {.type = MR_BYTES};
+    buffer sample = {0};
+    char key[1000];
+    memset(key, 'x', sizeof key);
+    for (uint32_t i = 0; i < 100; i++) {
+        key[2] = (char)i;
+        ranges_put_key(&sample, mr_bytes_of(key, sizeof key), (input_place){0, i});
+    }
+    buffer boundaries = {0};
+    assert_ok(ranges_choose(&order, buffer_bytes(&sample), 2, SIZE_MAX, &boundaries, &cause));
+    cursor in = cursor_over(buffer_bytes(&boundaries));
+    ck_assert(mr_equal(cursor_bytes(&in), mr_string("xx2"))); /* '2' is 50 */
+
+    assert_ok(ranges_choose(&order, buffer_bytes(&sample), 100000, 500, &boundaries, &cause));
+    ranges *map = ranges_new(&order, buffer_bytes(&boundaries), false, &cause);
+    assert_ok(map != NULL);
+    uint32_t count = ranges_find(map, mr_string("z"), (input_place){0});
+    ck_assert_uint_ge(count, 5);
+    ck_assert_uint_le(boundaries.size + (size_t)count * RANGES_BYTES_PER_KEY, 500);
+    ranges_free(map);
+    buffer_free(&boundaries);
+    buffer_free(&sample);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, packed_numbers_come_back_whole);
     tcase_add_loop_test(tests, the_table_grows_only_for_keys_that_will_repeat, 0, 2);
     tcase_add_test(tests, records_survive_the_codec_and_no_cut_one_parses);
     tcase_add_loop_test(tests, the_table_folds_as_a_plain_array_does, 0, 12);
+    tcase_add_test(tests, boundaries_keep_only_what_tells_keys_apart_and_fit_their_memory);
     tcase_add_loop_test(tests, ranges_keep_the_order_and_share_the_keys_evenly, 0, 2 * SHAPE_COUNT);
 }
