@@ -14,7 +14,7 @@ typedef struct chore {
 /* Each lane is one thread, which runs its chores in turn. */
 typedef enum crew_lane {
     LANE_COMPUTE,
-    LANE_DISK, /* for chores that mostly wait */
+    LANE_DISK,    /* for chores that mostly wait */
     LANE_SHUFFLE, /* for reads and writes that other ranks wait for */
     LANE_COUNT
 } crew_lane;

@@ -169,9 +169,9 @@ static bool check_vacant(const char *folder, uint64_t generation, double seconds
         if (!look(folder, generation, &seen, why)) {
             return false;
         }
-        if (!seen.is_vacant &&
-            (seen.touched.tv_sec != first.touched.tv_sec ||
-             seen.touched.tv_nsec != first.touched.tv_nsec || strcmp(seen.holder, first.holder) != 0)) {
+        if (!seen.is_vacant && (seen.touched.tv_sec != first.touched.tv_sec ||
+                                seen.touched.tv_nsec != first.touched.tv_nsec ||
+                                strcmp(seen.holder, first.holder) != 0)) {
             return refuse(why, "%s is in use by %s", folder,
                           seen.holder[0] != '\0' ? seen.holder : "another job");
         }

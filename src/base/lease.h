@@ -28,8 +28,8 @@ typedef enum lease_state {
     LEASE_LAPSED
 } lease_state;
 
-/* For clearing up after others; it writes nothing. The lease of a holder that may be alive has lapsed
- * if it looks `stale_seconds` old and also stays unchanged while this call watches it. */
+/* For clearing up after others; it writes nothing. The lease of a holder that may be alive has
+ * lapsed if it looks `stale_seconds` old and also stays unchanged while this call watches it. */
 lease_state lease_inspect(const char *folder, double stale_seconds);
 
 /* Whether an entry of a folder is a lease's file. */

@@ -14,7 +14,6 @@
 #include "checkpoint/saved_segment.h"
 
 #define STALE_SECONDS 15.0
-#define LEASE_POLL_SECONDS 0.2
 
 struct checkpoint {
     char *folder; /* absolute, since other nodes may start elsewhere */
@@ -24,45 +23,6 @@ struct checkpoint {
     buffer identity;
     checkpoint_place place;
 };
-
-/* A number that changes when any lease in the folder is refreshed. */
-static uint64_t lease_activity(const char *folder)
-{
-    failure ignored = {0};
-    string_list names = {0};
-    uint64_t activity = 0;
-    folder_list(folder, &names, &ignored);
-    for (size_t i = 0; i < names.count; i++) {
-        char *path = lease_is_file_name(names.items[i])
-                         ? string_format(&ignored, "%s/%s", folder, names.items[i])
-                         : NULL;
-        struct stat status;
-        if (path != NULL && stat(path, &status) == 0) {
-            activity += hash_bytes(mr_bytes_of(&status.st_mtim, sizeof status.st_mtim), 0);
-        }
-        free(path);
-    }
-    string_list_free(&names);
-    return activity;
-}
-
-/* A holder on another node may have died just now: watch until it shows life or goes stale. */
-static lease *take_lease(const char *folder, failure *why)
-{
-    uint64_t activity = lease_activity(folder);
-    for (double deadline = clock_now() + STALE_SECONDS + 2; clock_now() < deadline;) {
-        failure refusal = {0};
-        lease *held = lease_take(folder, STALE_SECONDS, &refusal);
-        if (held != NULL) {
-            return held;
-        }
-        if (refusal.status != MR_REFUSED || lease_activity(folder) != activity) {
-            break;
-        }
-        clock_sleep(LEASE_POLL_SECONDS);
-    }
-    return lease_take(folder, STALE_SECONDS, why);
-}
 
 /* A user's "lease.2024" would be taken for a lease, and removed in the end. */
 static bool check_lease_names(const char *folder, failure *why)
@@ -101,7 +61,7 @@ checkpoint *checkpoint_open(const char *folder, failure *why)
         refuse_errno(why, "cannot use %s", folder);
     } else if (check_lease_names(folder, why) && file_sync_parent(saved->folder, why)) {
         saved->plan_path = string_format(why, "%s/" PLAN_NAME, saved->folder);
-        saved->held = saved->plan_path != NULL ? take_lease(folder, why) : NULL;
+        saved->held = saved->plan_path != NULL ? lease_take(folder, STALE_SECONDS, why) : NULL;
     }
     if (saved->held == NULL) {
         fail_within(why, "--checkpoint");

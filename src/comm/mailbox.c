@@ -83,11 +83,11 @@ static void post_receive(mailbox *box, uint32_t peer)
     channel *line = &box->channels[peer];
     buffer *queue = &line->incoming.bytes;
     bool in_payload = line->payload_awaited > 0;
-    line->broken |= MPI_Irecv(in_payload ? queue->data + queue->size : line->receiving,
-                              in_payload ? (int)min_u64(line->payload_awaited, CHUNK_SIZE)
-                                         : FRAGMENT_SIZE,
-                              MPI_BYTE, (int)peer, box->receive_tag, box->ranks->mpi,
-                              &box->requests[peer]) != MPI_SUCCESS;
+    line->broken |=
+        MPI_Irecv(in_payload ? queue->data + queue->size : line->receiving,
+                  in_payload ? (int)min_u64(line->payload_awaited, CHUNK_SIZE) : FRAGMENT_SIZE,
+                  MPI_BYTE, (int)peer, box->receive_tag, box->ranks->mpi,
+                  &box->requests[peer]) != MPI_SUCCESS;
 }
 
 static mailbox *make(comm *ranks, uint32_t peers, int send_tag, int receive_tag, failure *why)
@@ -472,5 +472,5 @@ bool mailbox_is_flushed(const mailbox *box, uint32_t peer)
 {
     const channel *line = &box->channels[peer];
     return line->broken || (queue_rest(&line->outgoing).size == 0 && line->first_payload == NULL &&
- box->requests[box->peers + peer] == MPI_REQUEST_NULL);
+                            box->requests[box->peers + peer] == MPI_REQUEST_NULL);
 }

@@ -192,8 +192,9 @@ bool master_lead(rank_context *context, worker *local, const failure *cannot_sta
     self->crop = harvest_new(&self->log, why);
     self->errors = stderr_writer_new(why);
     self->poller = folder_poller_new(why);
-    bool ok = self->errors != NULL && self->poller != NULL &&
-        self->members != NULL && self->mail != NULL && self->crop != NULL &&
+    bool ok =
+        self->errors != NULL && self->poller != NULL && self->members != NULL &&
+        self->mail != NULL && self->crop != NULL &&
         journal_init(&self->log, context->job != NULL ? context->job->name : "", self->size, why);
     if (ok) {
         self->log.node_count = comm_node_count(context->ranks);

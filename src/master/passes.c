@@ -55,8 +55,8 @@ static void encode_plan(const master *self, buffer *out)
                       .partitions = shape->partitions,
                       .bytes_per_rank = self->stage_bytes / self->size,
                       .master_tables = self->tables.master,
- .worker_tables = self->tables.worker,
-.only_samples = self->sampling,
+                      .worker_tables = self->tables.worker,
+                      .only_samples = self->sampling,
                       .boundaries = buffer_bytes(&shape->boundaries),
                       .checkpoint_folder = "",
                       .saves_tasks = saves_tasks(self)};
@@ -130,9 +130,10 @@ static bool choose_boundaries(master *self, failure *why)
 {
     key_order order = job_key_order(self->stage);
     buffer samples = {0};
-    bool ok = harvest_samples(self->crop, &samples, why) &&
-              ranges_choose(&order, buffer_bytes(&samples), self->shape.partitions, sizing_boundary_memory(&self->chosen->memory),
- &self->shape.boundaries, why);
+    bool ok =
+        harvest_samples(self->crop, &samples, why) &&
+        ranges_choose(&order, buffer_bytes(&samples), self->shape.partitions,
+                      sizing_boundary_memory(&self->chosen->memory), &self->shape.boundaries, why);
     buffer_free(&samples);
     return ok;
 }

@@ -88,7 +88,8 @@ uint32_t sizing_partitions(const mr_job *stage, const settings *chosen, uint64_t
 
 uint32_t sizing_sample_blocks(double share, uint32_t partitions)
 {
-    return (uint32_t)max_u64((uint64_t)llround((double)sampler_total_blocks(partitions) * share), 1);
+    return (uint32_t)max_u64((uint64_t)llround((double)sampler_total_blocks(partitions) * share),
+                             1);
 }
 
 size_t sizing_boundary_memory(const memory_budget *memory)
@@ -119,6 +120,7 @@ bool sizing_charge_tables(const table_counts *counts, const memory_budget *memor
                   "keeping track of %" PRIu64 " files, %" PRIu64 " splits and %" PRIu64
                   " reducers takes %s, too much for --memory %s: give --memory %.0fM or more, fewer"
                   " --reducers or a larger --split-size",
-                  counts->files, counts->splits, counts->partitions, quantity_show_size(master).text,
-                  quantity_show_size(memory->total).text, ceil(needed / (double)MIB) + 1);
+                  counts->files, counts->splits, counts->partitions,
+                  quantity_show_size(master).text, quantity_show_size(memory->total).text,
+                  ceil(needed / (double)MIB) + 1);
 }

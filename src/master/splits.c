@@ -71,8 +71,8 @@ bool splits_prepare(master *self)
     self->log.splits = shape->splits;
     self->log.partitions = shape->partitions;
     self->log.expected_bytes = self->stage_bytes = bytes;
-    table_counts counts = {self->log.input_files, file_list_bytes(self->files), self->size, shape->splits,
-                           shape->partitions};
+    table_counts counts = {self->log.input_files, file_list_bytes(self->files), self->size,
+                           shape->splits, shape->partitions};
     return sizing_charge_tables(&counts, &self->chosen->memory, &self->tables, &self->why);
 }
 

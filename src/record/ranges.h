@@ -30,7 +30,8 @@ bool ranges_choose(const key_order *order, mr_bytes samples, uint32_t partitions
 
 typedef struct ranges ranges;
 
-/* It borrows `boundaries`. Only a job that never brings a key's values together may `part_equal_keys`. */
+/* It borrows `boundaries`. Only a job that never brings a key's values together may
+ * `part_equal_keys`. */
 ranges *ranges_new(const key_order *order, mr_bytes boundaries, bool part_equal_keys, failure *why);
 void ranges_free(ranges *map);
 

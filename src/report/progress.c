@@ -159,7 +159,8 @@ static bool poll_terminal(progress *line, double now)
     if (line->prober == NULL || crew_backlog(line->prober, LANE_DISK) > 0) {
         return line->prober != NULL && crew_collect(line->prober, 0);
     }
-    if (!line->knows_terminal || (line->screen.fd >= 0 && now >= line->shown_at + TERMINAL_INTERVAL)) {
+    if (!line->knows_terminal ||
+        (line->screen.fd >= 0 && now >= line->shown_at + TERMINAL_INTERVAL)) {
         line->probe = (chore){.run = probe_terminal, .done = ignore};
         crew_submit(line->prober, LANE_DISK, &line->probe);
         return false;

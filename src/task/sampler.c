@@ -105,9 +105,9 @@ static int compare_keys(const void *first, const void *second)
     const sampled_key *a = first;
     const sampled_key *b = second;
     int sign = mr_compare(key_of(a), key_of(b));
-    return sign != 0 ? sign
-                     : (a->place.position > b->place.position) -
-                           (a->place.position < b->place.position);
+    return sign != 0
+               ? sign
+               : (a->place.position > b->place.position) - (a->place.position < b->place.position);
 }
 
 static void cut_long_keys(sampler *sample)
@@ -115,8 +115,9 @@ static void cut_long_keys(sampler *sample)
     sampled_key *kept = sample->kept;
     qsort(kept, sample->count, sizeof *kept, compare_keys);
     for (size_t i = 0, before = 0; i < sample->count; i++) {
-        size_t after =
-            i + 1 < sample->count ? ranges_common_prefix(key_of(&kept[i]), key_of(&kept[i + 1])) : 0;
+        size_t after = i + 1 < sample->count
+                           ? ranges_common_prefix(key_of(&kept[i]), key_of(&kept[i + 1]))
+                           : 0;
         size_t needed = max_u64(max_u64(before, after) + SPARE_KEY_BYTES, USUAL_KEY_SIZE);
         size_t spared = kept[i].size - min_u64(kept[i].size, needed);
         kept[i].size -= spared;
@@ -133,7 +134,8 @@ void sampler_end(sampler *sample, buffer *out)
     if (sample->count > 1 && ranges_can_cut_keys(sample->order)) {
         cut_long_keys(sample);
     }
-    /* Evenly spaced from a random start, so that a key beyond the allowance still has its chance. */
+    /* Evenly spaced from a random start, so that a key beyond the allowance still has its chance.
+     */
     double share = fmin(sample->allowance / (double)max_u64(sample->memory_used, 1), 1);
     double credit = (double)random_below(&sample->random, STEPS) / STEPS;
     for (size_t i = 0; i < sample->count; i++) {

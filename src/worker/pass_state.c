@@ -117,7 +117,8 @@ static bool set_up_pass(worker *self, pass_state *state, mr_bytes encoded, failu
     if (!read_plan(self, state, encoded, why) || !connect_rows(self, state, why)) {
         return false;
     }
-    state->output = store_new(state->shared.partitions, memory->store - state->tables, self->scratch, why);
+    state->output =
+        store_new(state->shared.partitions, memory->store - state->tables, self->scratch, why);
     state->mapping = state->output != NULL ? mapper_new(&state->shared, state->output, why) : NULL;
     state->reducing = state->mapping != NULL ? reducer_new(&state->shared, why) : NULL;
     return state->reducing != NULL;

@@ -65,7 +65,8 @@ void worker_on_welcome(worker *self, const message *order)
     const settings *chosen = &self->context->chosen;
     failure why = {0};
     self->workspace = string_copy(order->text, &why);
-    self->mover = shuffle_new(self->context->ranks, self->context->threads, chosen->memory.round, &why);
+    self->mover =
+        shuffle_new(self->context->ranks, self->context->threads, chosen->memory.round, &why);
     if (self->workspace == NULL || self->mover == NULL) {
         worker_report_fatal(self, &why);
         return;

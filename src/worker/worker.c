@@ -155,8 +155,8 @@ static bool read_messages(worker *self)
         self->last_heard = self->context->awake;
     }
     uint32_t sender = 0;
-    for (mr_bytes encoded;
-         self->stage != WORKER_ENDED && !waits_for_scratch(self) && mailbox_receive(mail, &sender, &encoded);) {
+    for (mr_bytes encoded; self->stage != WORKER_ENDED && !waits_for_scratch(self) &&
+                           mailbox_receive(mail, &sender, &encoded);) {
         failure why;
         failure_clear(&why);
         message order;

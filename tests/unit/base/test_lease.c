@@ -34,14 +34,16 @@ static pid_t keep_touching(const char *path, time_t behind)
 {
     make_old(path, behind);
     pid_t holder = fork();
-    for (long turn = 1; holder == 0; turn++) {
+    if (holder != 0) {
+        return holder;
+    }
+    for (long turn = 1;; turn++) {
         struct timespec then = {.tv_sec = time(NULL) - behind, .tv_nsec = turn};
         if (utimensat(AT_FDCWD, path, (struct timespec[]){then, then}, 0) != 0) {
             _exit(0);
         }
         clock_sleep(0.02);
     }
-    return holder;
 }
 
 static void end_process(pid_t process)

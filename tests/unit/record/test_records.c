@@ -179,7 +179,8 @@ START_TEST(ranges_keep_the_order_and_share_the_keys_evenly)
     for (uint32_t i = 0; i < COUNT; i++) {
         ranges_put_key(&sample, made.items[i].key, (input_place){i / 50, i % 50});
     }
-    assert_ok(ranges_choose(&order, buffer_bytes(&sample), PARTITIONS, SIZE_MAX, &boundaries, &cause));
+    assert_ok(
+        ranges_choose(&order, buffer_bytes(&sample), PARTITIONS, SIZE_MAX, &boundaries, &cause));
     ranges *map = ranges_new(&order, buffer_bytes(&boundaries), part_equal_keys, &cause);
     assert_ok(map != NULL);
     uint32_t found[COUNT];
