@@ -27,8 +27,8 @@ MR_API void mr_job_set_reader(mr_job *job, mr_read_fn *read, mr_sharing sharing)
 
 MR_API const char *mr_source_path(const mr_source *source);
 
-/* A gzip or zstd file comes unpacked and whole. It cannot seek, and its length is not known: its
- * end and size are UINT64_MAX. */
+/* A compressed file, or a member of an archive, comes unpacked and whole. It cannot seek, and its
+ * length is not known: its end and size are UINT64_MAX. */
 MR_API bool mr_source_is_compressed(const mr_source *source);
 
 /* The share is the bytes from start up to end. The size is the file's when the job began. */

@@ -107,15 +107,33 @@ encoding encoding_of_file(mr_bytes head, encoding declared)
     return declared;
 }
 
-bool encoding_resembles_utf16(mr_bytes head)
+/* The high bytes of the alphabets from Latin to Arabic are ones that narrow text never has. */
+const char *encoding_guess_wide(mr_bytes head)
 {
-    size_t pairs = min_u64(head.size / 2, 64);
-    size_t zeros[2] = {0, 0};
-    for (size_t i = 0; i < 2 * pairs; i++) {
-        zeros[i % 2] += head.data[i] == '\0';
+    size_t quads = min_u64(head.size / 4, 32);
+    size_t low[4] = {0};
+    for (size_t i = 0; i < 4 * quads; i++) {
+        low[i % 4] += (unsigned char)head.data[i] < '\a';
     }
-    return pairs >= 4 && max_u64(zeros[0], zeros[1]) > pairs * 3 / 4 &&
-           min_u64(zeros[0], zeros[1]) <= pairs / 16;
+    unsigned high_bytes = 0;
+    for (size_t i = 0; i < 4; i++) {
+        if (quads < 2 || (low[i] > quads / 8 && low[i] <= quads * 2 / 3)) {
+            return NULL;
+        }
+        high_bytes = high_bytes << 4 | (low[i] > quads / 2);
+    }
+    switch (high_bytes) {
+    case 0x0101:
+        return "UTF-16LE";
+    case 0x1010:
+        return "UTF-16BE";
+    case 0x0111:
+        return "UTF-32LE";
+    case 0x1110:
+        return "UTF-32BE";
+    default:
+        return NULL;
+    }
 }
 
 bool encoding_express(encoding target, mr_bytes text, buffer *out, failure *why)

@@ -18,8 +18,8 @@ bool encoding_by_name(const char *name, encoding *found, failure *why);
 /* A byte-order mark overrules what the user declared. */
 encoding encoding_of_file(mr_bytes head, encoding declared);
 
-/* Whether this looks like UTF-16 that has no mark. */
-bool encoding_resembles_utf16(mr_bytes head);
+/* The UTF-16 or UTF-32 that text without a mark looks like, or NULL. */
+const char *encoding_guess_wide(mr_bytes head);
 
 /* Appends UTF-8 `text` in that encoding, or nothing if the encoding cannot express it. */
 bool encoding_express(encoding target, mr_bytes text, buffer *out, failure *why);

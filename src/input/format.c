@@ -48,11 +48,14 @@ void delimiter_unescape(const char *typed, buffer *out)
 const codec *format_codec(const input_format *format, const char *path, mr_bytes head)
 {
     const codec *found = signature_codec(path, head);
-    /* Binary records may begin with gzip's two bytes by chance; its method and reserved flags make
-     * them 27 bits. */
-    bool by_chance = found == &GZIP_CODEC && format->record_size > 0 &&
-                     signature_codec_by_name(path) == NULL &&
-                     (head.size < 4 || head.data[2] != 8 || (head.data[3] & 0xe0) != 0);
+    if (format->record_size == 0 || signature_codec_by_name(path) != NULL) {
+        return found;
+    }
+    /* Binary records may begin as LZMA does by chance, or with gzip's two bytes; its method and
+     * reserved flags make them 27 bits. */
+    bool by_chance = found == &LZMA_CODEC ||
+                     (found == &GZIP_CODEC &&
+                      (head.size < 4 || head.data[2] != 8 || (head.data[3] & 0xe0) != 0));
     return by_chance ? NULL : found;
 }
 

@@ -13,8 +13,7 @@ typedef struct codec_signature {
     const codec *codec;
 } codec_signature;
 
-/* Here and below, each is long or odd enough that no text begins so. The first member's name
- * begins a tar archive, and may be anything. */
+/* Here and below, each is long or odd enough that no text begins so. */
 static const codec_signature CODECS[] = {
     {0, LITERAL_BYTES("\x1f\x8b"), &GZIP_CODEC},
     {0, LITERAL_BYTES("\x28\xb5\x2f\xfd"), &ZSTD_CODEC},
@@ -87,6 +86,7 @@ static const signature BINARY[] = {
     {0, LITERAL_BYTES("\x78\xda"), "a zlib (.deflate) file", REPACK},
     {0, LITERAL_BYTES("\x78\x01"), "a zlib (.deflate) file", REPACK},
     {0, LITERAL_BYTES("\x1f\x9d"), "a compress (.Z) file", REPACK},
+    {0, LITERAL_BYTES("\x5d\0\0"), "an LZMA file", "give it the extension .lzma"},
     {0, LITERAL_BYTES("LZ4Block"), "an LZ4 block stream", REPACK},
     {0, LITERAL_BYTES("070701"), "a cpio archive", EXTRACT},
     {0, LITERAL_BYTES("070707"), "a cpio archive", EXTRACT},
@@ -231,9 +231,9 @@ static bool is_bzip2(mr_bytes head)
 /* It has no signature, but its usual properties and an unknown size serve as one. */
 static bool is_lzma(const char *path, mr_bytes head)
 {
-    return (has_at(head, 0, mr_bytes_of("\x5d\0", 2)) &&
-            has_at(head, 5, mr_string("\xff\xff\xff\xff\xff\xff\xff\xff"))) ||
-           (has_at(head, 0, mr_bytes_of("\x5d\0", 2)) && has_extension(path, "lzma tlz "));
+    return has_at(head, 0, mr_bytes_of("\x5d\0", 2)) &&
+           (has_at(head, 5, mr_string("\xff\xff\xff\xff\xff\xff\xff\xff")) ||
+            has_extension(path, "lzma tlz "));
 }
 
 /* A zip archive whose members mean nothing by themselves. */
@@ -314,6 +314,17 @@ bool signature_check_text(const char *path, mr_bytes head, failure *why)
         return refuse_format(path, known->format, known->cure, why);
     }
     return true;
+}
+
+/* A block begins with two big-endian sizes, unpacked and packed, of 256 KiB or so at most. */
+bool signature_check_blocks(const char *path, mr_bytes head, failure *why)
+{
+    bool is_block = head.size > 8;
+    for (size_t at = 0; is_block && at < 8; at += 4) {
+        is_block = head.data[at] == 0 && (unsigned char)head.data[at + 1] <= 4 &&
+                   little_endian(head.data + at, 4) != 0;
+    }
+    return !is_block || refuse_format(path, "a Hadoop Snappy, LZ4 or LZO file", HADOOP, why);
 }
 
 static bool is_cut_in_signature(const codec *promised, mr_bytes head)

@@ -19,6 +19,9 @@ bool signature_check_readable(const char *path, mr_bytes head, failure *why);
 /* Refuses, by name, further formats that a job may read as bytes but that are not text. */
 bool signature_check_text(const char *path, mr_bytes head, failure *why);
 
+/* Refuses what has the shape of Hadoop's compressed blocks, whatever its name. */
+bool signature_check_blocks(const char *path, mr_bytes head, failure *why);
+
 /* Refuses a stored file that has no codec's signature, if its name promises one and it is not
  * text that something has unpacked. */
 bool signature_check_name(const char *path, mr_bytes head, bool may_be_binary, failure *why);

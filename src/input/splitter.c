@@ -1,5 +1,9 @@
 #include "input/splitter.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include "base/array.h"
 
 typedef struct splitter {
@@ -72,6 +76,39 @@ static size_t strip_marks(char *data, size_t size)
         memmove(out, from, (size_t)(end - from));
     }
     return size - (size_t)(from - out);
+}
+
+#ifdef __x86_64__
+/* One pass for both bytes costs what a memchr for one does. */
+__attribute__((target("avx2"))) static size_t clean_prefix_avx2(const char *data, size_t size)
+{
+    size_t at = 0;
+    for (; size - at >= 256; at += 256) {
+        __m256i found = _mm256_setzero_si256();
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 256; i += 32) {
+            __m256i bytes = _mm256_loadu_si256((const void *)(data + at + i));
+            found |= _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\r')) |
+                     _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\xef'));
+        }
+        if (_mm256_movemask_epi8(found) != 0) {
+            break;
+        }
+    }
+    return at;
+}
+#endif
+
+/* Removes CRs before LFs, and marks, from whole lines, and returns their new size. */
+static size_t clean_lines(char *data, size_t size)
+{
+    size_t clean = 0;
+#ifdef __x86_64__
+    clean = __builtin_cpu_supports("avx2") ? clean_prefix_avx2(data, size) : 0;
+    const char *line_end = memrchr(data, '\n', clean);
+    clean = line_end != NULL ? (size_t)(line_end - data) + 1 : 0;
+#endif
+    return clean + strip_marks(data + clean, splitter_strip_crs(data + clean, size - clean));
 }
 
 static bool read_more(splitter *state, size_t used, size_t *got, failure *why)
@@ -153,8 +190,7 @@ static size_t cut_lines(splitter *state)
         if (state->to->request->single_records) {
             size = (size_t)((char *)memchr(data + at, '\n', whole - at) - (data + at)) + 1;
         }
-        size_t kept = strip_marks(data + at, splitter_strip_crs(data + at, size));
-        mr_bytes lines = mr_bytes_of(data + at, kept);
+        mr_bytes lines = mr_bytes_of(data + at, clean_lines(data + at, size));
         deliver(state->to, lines, MR_LINES, state->offset + at);
     }
     return whole;

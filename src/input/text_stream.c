@@ -30,17 +30,16 @@ void text_stream_free(text_stream *text)
     byte_stream_free(&text->bytes);
 }
 
-static bool check_text(const text_stream *text, mr_bytes head, failure *why)
+static bool check_not_wide(const text_stream *text, mr_bytes head, failure *why)
 {
-    const char *path = text->bytes.path;
-    if (text->format->encoding == NULL && text->encoding.mark_size == 0 &&
-        format_is_lines(text->format) && encoding_resembles_utf16(head)) {
-        return refuse(why,
-                      "%s looks like UTF-16 but has no byte-order mark: use --encoding UTF-16%s, "
-                      "or --encoding UTF-8 to keep its bytes",
-                      path, head.data[0] == '\0' ? "BE" : "LE");
-    }
-    return true;
+    bool is_unnamed = text->format->encoding == NULL && text->encoding.mark_size == 0;
+    const char *wide =
+        is_unnamed && format_is_lines(text->format) ? encoding_guess_wide(head) : NULL;
+    return wide == NULL ||
+           refuse(why,
+                  "%s looks like %s but has no byte-order mark: use --encoding %s, or --encoding "
+                  "UTF-8 to keep its bytes",
+                  text->bytes.path, wide, wide);
 }
 
 bool text_stream_examine(text_stream *text, failure *why)
@@ -55,7 +54,8 @@ bool text_stream_examine(text_stream *text, failure *why)
     return (format->read != NULL || signature_check_readable(path, head, why)) &&
            (!is_narrow || signature_check_text(path, head, why)) &&
            (text->bytes.was_compressed || signature_check_name(path, head, !is_narrow, why)) &&
-           (!is_narrow || check_text(text, head, why));
+           (!is_narrow || check_not_wide(text, head, why)) &&
+           (!is_narrow || signature_check_blocks(path, head, why));
 }
 
 static bool reset_converter(text_stream *text, failure *why)

@@ -109,7 +109,7 @@ static void find_straggler(const adviser *self, const work_digest *work, run_pha
                 "Leave out `--no-backup-tasks`, so that an idle rank can repeat a late task.");
     } else if (phase == PHASE_MAP) {
         suggest(self, "A smaller `--split-size` spreads costly records over more tasks, and lets a"
-                      " backup start sooner. A plain gzip file cannot be split.");
+                      " backup start sooner. A compressed file cannot be split.");
     } else {
         suggest(self, "More `--reducers` make each task smaller, and let a backup start sooner.");
     }
@@ -127,8 +127,8 @@ static void judge_map(const adviser *self)
              "%s had %s to share, and worked for %.0f%% of the map phase.",
              wording_count(figures->workers, "rank").text, wording_count(splits, "split").text,
              100 * busy);
-        suggest(self, "Give a smaller `--split-size`, or use fewer ranks. A plain gzip file cannot"
-                      " be split: cut it into several, or use BGZF or zstd.");
+        suggest(self, "Give a smaller `--split-size`, or use fewer ranks. A compressed file cannot"
+                      " be split: cut it into several.");
     } else if (busy < BUSY_SHARE && has_long_task(self, work, PHASE_MAP)) {
         find_straggler(self, work, PHASE_MAP);
     } else if (busy < BUSY_SHARE && mean < TINY_TASK_SECONDS) {

@@ -108,6 +108,20 @@ def test_a_job_with_its_own_reader_gets_the_members(millrace):
     assert millrace("kmer", "-k", 2, "in.tar.xz").stdout == b"AA\t3\n"
 
 
+@pytest.mark.parametrize("encoding", ["UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"])
+@pytest.mark.parametrize("word", ["cat", "\u043a\u043e\u0442"])
+def test_wide_text_without_a_mark_needs_its_encoding(millrace, encoding, word):
+    Path("in").write_bytes(f"{word} {word}\n".encode(encoding))
+    assert f"--encoding {encoding}" in millrace("wordcount", "in", status=2).stderr
+    assert millrace("wordcount", "in", "--encoding", encoding).stdout.decode() == f"{word}\t2\n"
+
+
+def test_each_member_has_its_own_head(millrace):
+    cycle = b"%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 2\n"
+    Path("in.tgz").write_bytes(gzip.compress(tar({"a.mtx": cycle, "b.csv": b"src,dst\n7,8\n"})))
+    assert millrace("components", "in.tgz").stdout == b"1\t1\n2\t1\n7\t7\n8\t7\n"
+
+
 def hadoop_block(data):
     return struct.pack(">II", len(TEXT), len(data)) + data
 
@@ -120,6 +134,7 @@ FOREIGN = {
     "part.snappy": (lambda: hadoop_block(b"\xd8\x04\x2cthe cat sat\n"), "Snappy"),
     "part.lz4": (lambda: hadoop_block(b"\xcfthe cat sat\n\x0c\0"), "Hadoop LZ4"),
     "part.lzo_deflate": (lambda: hadoop_block(b"\x1dthe cat sat\n\x11\0\0"), "LZO"),
+    "unnamed": (lambda: hadoop_block(b"\xd8\x04\x2cthe cat sat\n"), "Hadoop"),
     "part.lzo": (lambda: b"\x89LZO\0\r\n\x1a\n", "lzop"),
     "part.deflate": (lambda: zlib.compress(TEXT, 3), "zlib"),
     "zlib": (lambda: zlib.compress(TEXT), "zlib"),

@@ -232,6 +232,33 @@ START_TEST(marks_at_the_starts_of_lines_are_dropped)
 }
 END_TEST
 
+START_TEST(a_mark_is_found_at_every_place_in_a_block)
+{
+    reading run = reading_of("in");
+    for (int size = 0; size < 600; size++) {
+        char *text = string_format(&cause, "a\n%*s\n" MARK "b%300s" MARK "\r\n", size, "", "");
+        char *records = string_format(&cause, "a|%*s|b%300s" MARK "|", size, "", "");
+        write_file("in", mr_string(text));
+        assert_read(&run, MIB, records);
+        free(text);
+        free(records);
+    }
+    reading_free(&run);
+}
+END_TEST
+
+START_TEST(lzip_is_read)
+{
+    reading run = reading_of("in");
+    write_file("in", BYTES("\114\132\111\120\1\14\0\60\202\234\377\377\377\377\360\0\0\0\7\241\352"
+                           "\335\2\0\0\0\0\0\0\0\46\0\0\0\0\0\0\0"));
+    assert_read(&run, 1, "a|");
+    shell("truncate -s -1 in");
+    assert_refused(read_input(&run, 1), "in is a damaged lzip file");
+    reading_free(&run);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, every_truncation_is_refused, 0, COUNT_OF(PACKED));
@@ -247,4 +274,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, line_ends_are_found_far_into_a_member);
     tcase_add_test(tests, endless_nesting_is_refused);
     tcase_add_test(tests, marks_at_the_starts_of_lines_are_dropped);
+    tcase_add_test(tests, a_mark_is_found_at_every_place_in_a_block);
+    tcase_add_test(tests, lzip_is_read);
 }
