@@ -312,7 +312,9 @@ static bool next_of_tar(void *context, archive_member *member, failure *why)
  * reach, and the header before each member has to do. */
 static void *open_zip(codec_input *input, failure *why)
 {
-    bool seeks = input->seek != NULL;
+    const char *head = input->pending.data;
+    bool is_empty = head[2] == 5; /* which libarchive knows only as a stream */
+    bool seeks = input->seek != NULL && !is_empty;
     decoder *self = decoder_new(input,
                                 seeks ? archive_read_support_format_zip_seekable
                                       : archive_read_support_format_zip_streamable,
@@ -320,8 +322,7 @@ static void *open_zip(codec_input *input, failure *why)
     if (self == NULL) {
         return NULL;
     }
-    const char *head = input->pending.data;
-    if (seeks && input->pending.size >= ZIP_HEADER_SIZE && head[2] == 3) {
+    if (seeks && input->pending.size >= ZIP_HEADER_SIZE) {
         self->first_header =
             ZIP_HEADER_SIZE + little_endian(head + 26, 2) + little_endian(head + 28, 2);
     }

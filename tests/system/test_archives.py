@@ -103,6 +103,13 @@ def test_windows_1252_is_searched_once_named(millrace):
     assert run.stdout.decode() == "old.txt:2\tK\u00f6ln\n" and "--encoding" not in run.stderr
 
 
+@pytest.mark.parametrize("name", ARCHIVES)
+def test_an_archive_may_be_empty(millrace, name):
+    Path(name).write_bytes(ARCHIVES[name]({}))
+    run = millrace("wordcount", name)
+    assert run.stdout == b"" and f"{name} holds no file to read" in run.stderr
+
+
 def test_a_job_with_its_own_reader_gets_the_members(millrace):
     Path("in.tar.xz").write_bytes(lzma.compress(tar({"a.fa": b">a\nAAA", "b.fa": b">b\nAA\n"})))
     assert millrace("kmer", "-k", 2, "in.tar.xz").stdout == b"AA\t3\n"
