@@ -24,7 +24,7 @@ if(NOT KV_NEEDS_FOUND)
 endif()
 
 add_library(millrace_kv_server STATIC
-  commands.c committer.c connection.c dialogue.c home.c journal.c keys.c ledger.c listener.c load.c
-  password.c server.c store.c tree.c txn.c)
+  commands.c committer.c connection.c dialogue.c glob.c handshake.c home.c journal.c keys.c ledger.c
+  listener.c load.c multi.c password.c peer.c scan.c server.c store.c tree.c txn.c)
 target_link_libraries(millrace_kv_server
   PUBLIC millrace_kv_protocol PkgConfig::KV_NEEDS Threads::Threads)

@@ -1,24 +1,15 @@
 #include "kv/commands.h"
 
-#include <strings.h>
-
 #include "base/array.h"
+#include "kv/handshake.h"
 #include "kv/keys.h"
 #include "kv/ledger.h"
-
-static size_t argument_count(const kv_call *call)
-{
-    return call->request->count - 1;
-}
-
-static mr_bytes argument(const kv_call *call, size_t index)
-{
-    return resp_word(call->request, index + 1);
-}
+#include "kv/multi.h"
+#include "kv/scan.h"
 
 static void run_get(const kv_call *call)
 {
-    resp_put_bulk(call->reply, keys_get(call->txn, argument(call, 0)));
+    resp_put_value(call->reply, keys_get(call->txn, argument(call, 0)), call->caller->protocol);
 }
 
 static void run_mget(const kv_call *call)
@@ -32,7 +23,7 @@ static void run_mget(const kv_call *call)
             resp_put_error(call->reply, "ERR the reply is too large: ask for fewer keys");
             return;
         }
-        resp_put_bulk(call->reply, value);
+        resp_put_value(call->reply, value, call->caller->protocol);
     }
 }
 
@@ -56,20 +47,6 @@ static void run_ping(const kv_call *call)
         resp_put_status(call->reply, "PONG");
     } else {
         resp_put_bulk(call->reply, argument(call, 0));
-    }
-}
-
-static void run_auth(const kv_call *call)
-{
-    size_t count = argument_count(call);
-    bool is_our_user = count == 1 || mr_equal(argument(call, 0), mr_string("default"));
-    if (call->caller->password->size == 0) {
-        resp_put_error(call->reply, "ERR this server has no password");
-    } else if (password_matches(call->caller->password, argument(call, count - 1)) && is_our_user) {
-        call->caller->admitted = true;
-        resp_put_status(call->reply, "OK");
-    } else {
-        resp_put_error(call->reply, "WRONGPASS invalid username-password pair");
     }
 }
 
@@ -119,16 +96,23 @@ static void run_put(const kv_call *call)
 }
 
 static const kv_command COMMANDS[] = {
-    {"get", 1, 1, false, run_get},
-    {"set", 2, 2, true, run_set},
-    {"mget", 1, SIZE_MAX, false, run_mget},
-    {"del", 1, SIZE_MAX, true, run_del},
-    {"exists", 1, SIZE_MAX, false, run_exists},
-    {"dbsize", 0, 0, false, run_dbsize},
-    {"ping", 0, 1, false, run_ping},
-    {"auth", 1, 2, false, run_auth},
-    {"mr.id", 0, 0, true, run_id},
-    {"mr.put", 4, 4, true, run_put},
+    {"get", 1, 1, COMMAND_READ, run_get},
+    {"set", 2, 2, COMMAND_WRITE, run_set},
+    {"mget", 1, SIZE_MAX, COMMAND_READ, run_mget},
+    {"del", 1, SIZE_MAX, COMMAND_WRITE, run_del},
+    {"exists", 1, SIZE_MAX, COMMAND_READ, run_exists},
+    {"dbsize", 0, 0, COMMAND_READ, run_dbsize},
+    {"ping", 0, 1, COMMAND_READ, run_ping},
+    {"echo", 1, 1, COMMAND_READ, run_ping},
+    {"mr.id", 0, 0, COMMAND_WRITE, run_id},
+    {"mr.put", 4, 4, COMMAND_WRITE, run_put},
+    {"multi", 0, 0, COMMAND_MULTI, multi_begin},
+    {"exec", 0, 0, COMMAND_MULTI, multi_exec},
+    {"discard", 0, 0, COMMAND_MULTI, multi_discard},
+    {"scan", 1, SIZE_MAX, COMMAND_SCAN, scan_run},
+    {"auth", 1, 2, COMMAND_LOGIN, handshake_auth},
+    {"hello", 0, SIZE_MAX, COMMAND_LOGIN, handshake_hello},
+    {"info", 0, SIZE_MAX, COMMAND_READ, handshake_info},
 };
 
 const kv_command *command_find(const resp_request *request)
@@ -138,8 +122,7 @@ const kv_command *command_find(const resp_request *request)
     }
     mr_bytes name = resp_word(request, 0);
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
-        if (strlen(COMMANDS[i].name) == name.size &&
-            strncasecmp(COMMANDS[i].name, name.data, name.size) == 0) {
+        if (resp_is_keyword(name, COMMANDS[i].name)) {
             return &COMMANDS[i];
         }
     }
@@ -155,8 +138,8 @@ static bool takes_arguments(const kv_command *command, const resp_request *reque
 bool command_needs_commit(const kv_command *command, const resp_request *request,
                           const kv_caller *caller)
 {
-    return command != NULL && command->writes && caller->admitted &&
-           takes_arguments(command, request);
+    return command != NULL && command->kind == COMMAND_WRITE && caller->admitted &&
+           caller->multi.state == MULTI_NONE && takes_arguments(command, request);
 }
 
 static void run_read(const kv_command *command, const kv_call *call)
@@ -170,16 +153,14 @@ static void run_read(const kv_command *command, const kv_call *call)
     }
 }
 
-void command_answer(const kv_command *command, const kv_call *call)
+/* Replies only if it fails. */
+static bool check_request(const kv_command *command, const kv_call *call)
 {
-    if (call->request->count == 0) {
-        return;
-    }
     if (command == NULL) {
         mr_bytes name = resp_word(call->request, 0);
         resp_put_error(call->reply, "ERR unknown command '%.*s'", (int)min_u64(name.size, 64),
                        name.data);
-    } else if (!call->caller->admitted && command->run != run_auth) {
+    } else if (!call->caller->admitted && command->kind != COMMAND_LOGIN) {
         resp_put_error(call->reply, "NOAUTH Authentication required.");
     } else if (command->run == run_set && argument_count(call) > 2) {
         resp_put_error(call->reply, "ERR SET takes no options here");
@@ -187,6 +168,39 @@ void command_answer(const kv_command *command, const kv_call *call)
         resp_put_error(call->reply, "ERR wrong number of arguments for '%s' command",
                        command->name);
     } else {
-        run_read(command, call);
+        return true;
     }
+    return false;
+}
+
+void command_answer(const kv_command *command, const kv_call *call)
+{
+    if (call->request->count == 0) {
+        return;
+    }
+    kv_multi *multi = &call->caller->multi;
+    bool valid = check_request(command, call);
+    if (valid && (multi->state == MULTI_NONE || command->kind == COMMAND_MULTI)) {
+        run_read(command, call);
+    } else if (multi->state != MULTI_NONE && !(valid && multi_queue(command, call))) {
+        multi_end(multi);
+        multi->state = MULTI_ABORTED;
+    }
+}
+
+bool command_run_all(mr_bytes requests, kv_txn *txn, kv_caller *caller, buffer *reply, size_t limit)
+{
+    size_t start = reply->size;
+    resp_request request = {0};
+    while (requests.size > 0 && txn->error == 0 && reply->size - start <= limit) {
+        if (resp_parse(&request, requests, UINT32_MAX) != RESP_WHOLE) {
+            txn->error = ENOMEM; /* nothing else can fail a second parse */
+            break;
+        }
+        command_find(&request)->run(&(kv_call){&request, txn, caller, reply});
+        requests = mr_bytes_of(requests.data + request.size, requests.size - request.size);
+        resp_request_reset(&request);
+    }
+    resp_request_free(&request);
+    return reply->size - start <= limit;
 }

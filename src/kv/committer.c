@@ -8,7 +8,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/notes.h"
-#include "kv/commands.h"
+#include "kv/multi.h"
 
 static const double SECONDS_BETWEEN_WARNINGS = 10;
 static const double SECONDS_BETWEEN_FAILED_FOLDS = 1;
@@ -49,19 +49,13 @@ static void apply_batch(kv_txn *txn, void *context)
 {
     kv_batch *batch = context;
     buffer_clear(&batch->replies);
-    resp_request request = {0};
-    mr_bytes rest = batch->requests;
-    while (rest.size > 0 && txn->error == 0) {
-        if (resp_parse(&request, rest, UINT32_MAX) != RESP_WHOLE) {
-            txn->error = ENOMEM; /* nothing else can fail a second parse */
-            break;
-        }
-        kv_call call = {.request = &request, .txn = txn, .reply = &batch->replies};
-        command_find(&request)->run(&call);
-        rest = mr_bytes_of(rest.data + request.size, rest.size - request.size);
-        resp_request_reset(&request);
+    batch->is_discarded = false;
+    if (batch->caller->multi.state != MULTI_COMMITTING) {
+        command_run_all(batch->requests, txn, batch->caller, &batch->replies, SIZE_MAX);
+    } else if (!multi_run(txn, batch->caller, &batch->replies) && txn->error == 0) {
+        batch->is_discarded = true;
+        txn->error = ECANCELED;
     }
-    resp_request_free(&request);
 }
 
 static void apply_group(kv_txn *txn, void *context)
@@ -81,6 +75,9 @@ static void warn(kv_committer *committer, const failure *why)
 
 static void reject(kv_committer *committer, kv_batch *batch, const failure *why)
 {
+    if (batch->is_discarded) {
+        return;
+    }
     warn(committer, why);
     buffer_clear(&batch->replies);
     for (size_t i = 0; i < batch->count; i++) {
@@ -195,6 +192,7 @@ void committer_stop(kv_committer *committer)
 void committer_submit(kv_committer *committer, kv_batch *batch)
 {
     batch->next = NULL;
+    batch->is_discarded = false;
     pthread_mutex_lock(&committer->lock);
     queue_join(&committer->waiting, (batch_queue){batch, batch});
     pthread_mutex_unlock(&committer->lock);

@@ -3,12 +3,16 @@
 #define KV_COMMITTER_H
 
 #include "base/buffer.h"
+#include "kv/commands.h"
 #include "kv/store.h"
 
-/* One connection's consecutive writes. It is the committer's from submission until collection. */
+/* One connection's consecutive writes, or its transaction. It is the committer's from submission
+ * until collection. */
 typedef struct kv_batch {
     mr_bytes requests; /* as they were sent, and known to be valid */
-    size_t count;
+    size_t count;      /* of the replies that are due */
+    kv_caller *caller; /* if it is MULTI_COMMITTING, its transaction stands for `requests` */
+    bool is_discarded; /* the transaction undid itself, and `replies` says why */
     buffer replies;
     void *owner;
     struct kv_batch *next;

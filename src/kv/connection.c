@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "kv/dialogue.h"
+#include "kv/peer.h"
 
 enum {
     LEAST_READ = 16 * 1024,
@@ -41,6 +42,12 @@ struct kv_connection {
 static void send_last_words(int fd, const char *reply)
 {
     (void)send(fd, reply, strlen(reply), MSG_NOSIGNAL);
+}
+
+static void turn_away(int fd, const char *reply)
+{
+    send_last_words(fd, reply);
+    close(fd);
 }
 
 static void free_watch(watch *one)
@@ -246,11 +253,15 @@ static void on_stalled(evutil_socket_t fd, short what, void *context)
 void connection_open(kv_service *service, int fd)
 {
     const kv_settings *settings = service->settings;
+    if (settings->password.size == 0 && !peer_is_owner(service->diag_fd, fd)) {
+        turn_away(fd, "-DENIED this server has no password, so it serves only the user who"
+                      " started it\r\n");
+        return;
+    }
     bool has_room = service->connection_count < (size_t)settings->max_clients;
     kv_connection *client = has_room ? calloc(1, sizeof *client) : NULL;
     if (client == NULL) {
-        send_last_words(fd, "-ERR max number of clients reached\r\n");
-        close(fd);
+        turn_away(fd, "-ERR max number of clients reached\r\n");
         return;
     }
     struct event_base *events = service->events;
@@ -262,9 +273,11 @@ void connection_open(kv_service *service, int fd)
         .writable.event = event_new(events, fd, EV_WRITE | EV_PERSIST, on_writable, client),
         .stalled.event = evtimer_new(events, on_stalled, client),
         .dialogue = {.caller = {.password = &settings->password,
+                                .cursors = service->cursors,
+                                .largest_request = (size_t)settings->max_request,
                                 .largest_reply = (size_t)settings->max_output,
-                                .admitted = settings->password.size == 0},
-                     .largest_request = (size_t)settings->max_request,
+                                .admitted = settings->password.size == 0,
+                                .protocol = 2},
                      .batch.owner = client}};
     if (client->next != NULL) {
         client->next->previous = client;

@@ -15,6 +15,8 @@ typedef struct kv_service {
     struct event_base *events;
     kv_store *store;
     kv_committer *committer;
+    kv_cursors *cursors;
+    int diag_fd; /* tells who a client is; -1 where there is a password */
     kv_connection *connections;
     size_t connection_count;
     size_t buffered; /* bytes, over all connections */

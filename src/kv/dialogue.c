@@ -1,5 +1,7 @@
 #include "kv/dialogue.h"
 
+#include "kv/multi.h"
+
 enum {
     LARGEST_IDLE_BUFFER = 64 * 1024,
     MOST_IDLE_WORDS = 1024
@@ -17,7 +19,7 @@ static resp_outcome parse_next(kv_dialogue *dialogue)
     mr_bytes all = buffer_bytes(&dialogue->input);
     return resp_parse(&dialogue->request,
                       mr_bytes_of(all.data + dialogue->consumed, all.size - dialogue->consumed),
-                      dialogue->caller.admitted ? dialogue->largest_request
+                      dialogue->caller.admitted ? dialogue->caller.largest_request
                                                 : DIALOGUE_LARGEST_STRANGERS_REQUEST);
 }
 
@@ -53,12 +55,17 @@ static dialogue_need take_requests(kv_dialogue *dialogue, kv_txn *snapshot)
         dialogue->consumed += request->size;
         dialogue->requests_taken++;
         resp_request_reset(request);
+        if (dialogue->caller.multi.state == MULTI_COMMITTING) {
+            dialogue->batch.count = 1;
+            return NEED_COMMIT;
+        }
     }
     return NEED_ROOM;
 }
 
 dialogue_need dialogue_advance(kv_dialogue *dialogue, kv_store *store)
 {
+    dialogue->batch.caller = &dialogue->caller;
     dialogue_need need = take_requests(dialogue, store_begin_read(store));
     store_end_read(store);
     return need;
@@ -70,6 +77,7 @@ void dialogue_committed(kv_dialogue *dialogue)
     buffer_append(&dialogue->output, batch->replies.data, batch->replies.size);
     dialogue->output.failed |= batch->replies.failed;
     batch->count = 0;
+    multi_end(&dialogue->caller.multi);
     if (batch->replies.capacity > LARGEST_IDLE_BUFFER) {
         buffer_free(&batch->replies);
     }
@@ -101,7 +109,7 @@ void dialogue_compact(kv_dialogue *dialogue)
 size_t dialogue_memory(const kv_dialogue *dialogue)
 {
     return dialogue->input.capacity + dialogue->output.capacity +
-           dialogue->request.capacity * sizeof(mr_span);
+           dialogue->caller.multi.requests.capacity + dialogue->request.capacity * sizeof(mr_span);
 }
 
 void dialogue_free(kv_dialogue *dialogue)
@@ -109,6 +117,7 @@ void dialogue_free(kv_dialogue *dialogue)
     buffer_free(&dialogue->input);
     buffer_free(&dialogue->output);
     buffer_free(&dialogue->batch.replies);
+    multi_end(&dialogue->caller.multi);
     resp_request_free(&dialogue->request);
     dialogue->consumed = 0;
     dialogue->sent = 0;

@@ -19,10 +19,9 @@ typedef enum dialogue_need {
     NEED_END     /* send what is left, and hang up */
 } dialogue_need;
 
-/* Starts zeroed, but for its first two members. */
+/* Starts zeroed, but for `caller`. */
 typedef struct kv_dialogue {
     kv_caller caller;
-    size_t largest_request;
     buffer input;
     size_t consumed; /* of the input */
     buffer output;

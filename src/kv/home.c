@@ -5,11 +5,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "kv/keys.h"
 #include "kv/load.h"
+
+/* A folder that is already there keeps its mode, since it may hold other files. */
+static bool make_folder(const char *folder, failure *why)
+{
+    return mkdir(folder, 0700) == 0 || folder_make(folder, why);
+}
 
 static bool lock_folder(kv_home *home, const char *folder, failure *why)
 {
@@ -17,10 +24,11 @@ static bool lock_folder(kv_home *home, const char *folder, failure *why)
     if (path == NULL) {
         return false;
     }
-    home->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    home->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     bool ok = (home->lock_fd >= 0 && flock(home->lock_fd, LOCK_EX | LOCK_NB) == 0) ||
               (errno == EWOULDBLOCK ? refuse(why, "another server is using %s", folder)
                                     : fail_errno(why, "cannot lock %s", path));
+    store_make_private(home->lock_fd);
     free(path);
     return ok;
 }
@@ -72,7 +80,7 @@ bool home_open(kv_home *home, const kv_settings *settings, failure *why)
                       .store_path = string_format(why, "%s/store.mdb", folder),
                       .draft_path = string_format(why, "%s/loading.mdb", folder),
                       .draft_lock_path = string_format(why, "%s/loading.mdb-lock", folder)};
-    if (failure_is_set(why) || !folder_make(folder, why) || !file_sync_parent(folder, why) ||
+    if (failure_is_set(why) || !make_folder(folder, why) || !file_sync_parent(folder, why) ||
         !lock_folder(home, folder, why) || !remove_draft(home, why)) {
         return false;
     }

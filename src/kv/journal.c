@@ -71,6 +71,18 @@ mr_bytes journal_get(kv_txn *txn, mr_bytes key)
     return value;
 }
 
+mr_bytes journal_next_key(kv_txn *txn, size_t *slot)
+{
+    while (*slot < JOURNAL_SLOTS) {
+        uint32_t entry = txn->journal->slots[(*slot)++].entry;
+        kv_pair pair = entry != 0 ? read_entry(txn, entry) : (kv_pair){0};
+        if (pair.value.data != NULL) {
+            return pair.key;
+        }
+    }
+    return mr_no_value();
+}
+
 static void append(kv_txn *txn, kv_pair pair)
 {
     uint32_t place = htonl(txn->journal->entries + 1);

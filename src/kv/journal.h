@@ -33,6 +33,9 @@ void journal_catch_up(kv_txn *txn);
 /* No value means that the tree has the answer. */
 mr_bytes journal_get(kv_txn *txn, mr_bytes key);
 
+/* The next key that has a value, in no order; or no value at the end. `slot` starts at 0. */
+mr_bytes journal_next_key(kv_txn *txn, size_t *slot);
+
 /* False, with nothing done, if the pair is too large or the journal is full. */
 bool journal_put(kv_txn *txn, mr_bytes key, mr_bytes value);
 

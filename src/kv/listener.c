@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "kv/peer.h"
+
 static bool is_loopback(const struct addrinfo *address)
 {
     if (address->ai_family == AF_INET6) {
@@ -39,12 +41,13 @@ static bool listen_on(const struct addrinfo *address, const kv_settings *setting
     }
     const int on = 1;
     int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    listener->fd = fd;
+    *listener = (kv_listener){.fd = fd, .diag_fd = -1};
     bool ok =
         (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
          bind(fd, address->ai_addr, address->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0) ||
         fail_errno(why, "cannot listen on %s, port %d", settings->address, (int)settings->port);
-    ok = ok && find_name(listener, why);
+    ok = ok && find_name(listener, why) &&
+         (settings->password.size > 0 || (listener->diag_fd = peer_open_diag(fd, why)) >= 0);
     if (!ok && fd >= 0) {
         close(fd);
     }
@@ -64,4 +67,12 @@ bool listener_open(const kv_settings *settings, kv_listener *listener, failure *
     bool ok = listen_on(addresses, settings, listener, why);
     freeaddrinfo(addresses);
     return ok;
+}
+
+void listener_close(kv_listener *listener)
+{
+    close(listener->fd);
+    if (listener->diag_fd >= 0) {
+        close(listener->diag_fd);
+    }
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/array.h"
 
@@ -31,6 +32,11 @@ bool resp_parse_number(mr_bytes text, uint64_t *number)
         *number = *number * 10 + (uint64_t)(text.data[i] - '0');
     }
     return true;
+}
+
+bool resp_is_keyword(mr_bytes word, const char *keyword)
+{
+    return strlen(keyword) == word.size && strncasecmp(keyword, word.data, word.size) == 0;
 }
 
 static resp_outcome add_word(resp_request *request, size_t start, size_t end)
@@ -108,6 +114,36 @@ static resp_outcome parse_array(resp_request *request, mr_bytes input, size_t li
     return outcome;
 }
 
+static bool is_blank(char byte)
+{
+    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
+}
+
+/* Adds the word at `*at`, and moves past it. Words are not copied, so they can have no escapes. */
+static resp_outcome parse_inline_word(resp_request *request, size_t *at)
+{
+    static const char BAD_QUOTES[] =
+        "in an inline command, quotes must enclose a whole word, with no backslash in it";
+    const char *line = request->start;
+    size_t start = *at;
+    char quote = line[start];
+    if (quote != '"' && quote != '\'') {
+        for (; !is_blank(line[*at]); ++*at) {
+            if (line[*at] == '"' || line[*at] == '\'') {
+                return refuse_request(request, BAD_QUOTES);
+            }
+        }
+        return add_word(request, start, *at);
+    }
+    size_t end = start + 1;
+    while (line[end] != quote && line[end] != '\\' && line[end] != '\n') {
+        end++;
+    }
+    *at = end + 1;
+    return line[end] == quote && is_blank(line[*at]) ? add_word(request, start + 1, end)
+                                                     : refuse_request(request, BAD_QUOTES);
+}
+
 /* Words between blanks, as typed into a terminal. */
 static resp_outcome parse_inline(resp_request *request, mr_bytes input)
 {
@@ -121,17 +157,9 @@ static resp_outcome parse_inline(resp_request *request, mr_bytes input)
     if (memmem(input.data, request->size, " HTTP/1.", 8) != NULL) {
         return refuse_request(request, "this is not a web server");
     }
-    size_t start = 0;
     for (size_t at = 0; at < request->size; at++) {
-        char byte = input.data[at];
-        if (byte == '"' || byte == '\'') {
-            return refuse_request(request, "quotes are not supported in inline commands");
-        }
-        if (byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n') {
-            if (at > start && add_word(request, start, at) != RESP_WHOLE) {
-                return RESP_REFUSED;
-            }
-            start = at + 1;
+        if (!is_blank(input.data[at]) && parse_inline_word(request, &at) != RESP_WHOLE) {
+            return RESP_REFUSED;
         }
     }
     return RESP_WHOLE;
@@ -208,6 +236,20 @@ void resp_put_bulk(buffer *out, mr_bytes bytes)
     buffer_reserve(out, bytes.size + 2);
     buffer_append(out, bytes.data, bytes.size);
     buffer_append(out, "\r\n", 2);
+}
+
+void resp_put_value(buffer *out, mr_bytes value, uint64_t protocol)
+{
+    if (value.data == NULL && protocol == 3) {
+        put_line(out, '_', "");
+    } else {
+        resp_put_bulk(out, value);
+    }
+}
+
+void resp_put_map(buffer *out, size_t pairs, uint64_t protocol)
+{
+    put_header(out, protocol == 3 ? '%' : '*', protocol == 3 ? pairs : 2 * pairs);
 }
 
 void resp_put_error(buffer *out, const char *format, ...)

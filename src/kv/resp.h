@@ -1,4 +1,4 @@
-/* The Redis protocol, version 2: parsing requests as they arrive, and writing replies. */
+/* The Redis protocol, versions 2 and 3: parsing requests as they arrive, and writing replies. */
 #ifndef KV_RESP_H
 #define KV_RESP_H
 
@@ -43,12 +43,19 @@ static inline mr_bytes resp_word(const resp_request *request, size_t index)
 /* False unless `text` is from 1 to 18 decimal digits. */
 bool resp_parse_number(mr_bytes text, uint64_t *number);
 
+/* Whether `word` is `keyword`, in any letter case. */
+bool resp_is_keyword(mr_bytes word, const char *keyword);
+
 void resp_put_status(buffer *out, const char *status);
 void resp_put_integer(buffer *out, uint64_t number);
 void resp_put_array(buffer *out, size_t count);
 
 /* "No value" becomes the null reply. */
 void resp_put_bulk(buffer *out, mr_bytes bytes);
+
+/* These differ between versions 2 and 3 of the protocol. A value may be null. */
+void resp_put_value(buffer *out, mr_bytes value, uint64_t protocol);
+void resp_put_map(buffer *out, size_t pairs, uint64_t protocol);
 
 /* Cuts the text short and blanks its control characters, so that it cannot pass for a reply. */
 void resp_put_error(buffer *out, const char *format, ...) MR_PRINTF(2, 3);

@@ -11,6 +11,7 @@
 #include "kv/connection.h"
 #include "kv/home.h"
 #include "kv/listener.h"
+#include "kv/scan.h"
 
 enum {
     RESERVED_FILES = 32
@@ -132,6 +133,7 @@ static void stop(kv_server *server)
     }
     committer_stop(server->service.committer);
     connection_close_all(&server->service);
+    scan_cursors_free(server->service.cursors);
     if (server->service.events != NULL) {
         event_base_free(server->service.events);
     }
@@ -140,9 +142,11 @@ static void stop(kv_server *server)
 static bool serve(const kv_settings *settings, const kv_listener *listener, kv_store *store,
                   failure *why)
 {
-    kv_server server = {.service = {.settings = settings, .store = store}};
+    kv_server server = {
+        .service = {.settings = settings, .store = store, .diag_fd = listener->diag_fd}};
     uint64_t count = 0;
     bool ok = home_count_keys(store, &count, why) &&
+              (server.service.cursors = scan_cursors_new(why)) != NULL &&
               (server.service.committer = committer_start(store, why)) != NULL &&
               (watch_events(&server, listener->fd) || fail(why, "cannot start the event loop"));
     if (ok) {
@@ -178,6 +182,6 @@ bool server_run(const kv_settings *settings, failure *why)
     kv_home home;
     bool ok = home_open(&home, &fitted, why) && serve(&fitted, &listener, home.store, why);
     home_close(&home);
-    close(listener.fd);
+    listener_close(&listener);
     return ok;
 }

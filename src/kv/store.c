@@ -5,10 +5,12 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/notes.h"
 #include "base/quantity.h"
 #include "kv/journal.h"
 
@@ -36,6 +38,15 @@ static bool succeeded(int code, failure *why)
            fail(why, "%s%s", mdb_strerror(code), code == EIO ? " (the disk may be full)" : "");
 }
 
+void store_make_private(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) == 0 && (status.st_mode & 077) != 0 && fchmod(fd, 0600) != 0) {
+        say("warning: other users can open the store's files, and their mode cannot be changed: %s",
+            strerror(errno));
+    }
+}
+
 /* LMDB maps its lock file, and would die by SIGBUS if a full disk had no block for it. */
 static bool allocate_lock_file(const char *path, failure *why)
 {
@@ -43,9 +54,10 @@ static bool allocate_lock_file(const char *path, failure *why)
     if (lock_path == NULL) {
         return false;
     }
-    int fd = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    int fd = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     int code = fd < 0 ? errno : posix_fallocate(fd, 0, LOCK_FILE_SIZE);
     if (fd >= 0) {
+        store_make_private(fd);
         close(fd);
     }
     free(lock_path);
@@ -60,7 +72,7 @@ static bool open_environment(kv_store *store, const char *path, store_mode mode,
         !succeeded(mdb_env_set_mapsize(store->env, FIRST_MAP_SIZE), why)) {
         return false;
     }
-    int code = mdb_env_open(store->env, path, flags, 0666);
+    int code = mdb_env_open(store->env, path, flags, 0600);
     if (code == MDB_INVALID || code == MDB_VERSION_MISMATCH) {
         return refuse(why, "it is no key/value store (%s)", mdb_strerror(code));
     }
@@ -131,6 +143,9 @@ kv_store *store_open(const char *path, store_mode mode, failure *why)
         store_close(store);
         return NULL;
     }
+    int fd = -1;
+    mdb_env_get_fd(store->env, &fd);
+    store_make_private(fd);
     return store;
 }
 

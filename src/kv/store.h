@@ -20,6 +20,9 @@ typedef enum store_mode {
 kv_store *store_open(const char *path, store_mode mode, failure *why);
 void store_close(kv_store *store);
 
+/* Takes away any access that other users have to a file of the store. */
+void store_make_private(int fd);
+
 /* A snapshot of what is durable. It never waits for a commit. End it soon, even if it has an error:
  * the map cannot grow meanwhile. */
 kv_txn *store_begin_read(kv_store *store);

@@ -5,10 +5,6 @@
 #include "base/hash.h"
 #include "kv/pair.h"
 
-enum {
-    LONGEST_SHORT_KEY = 511
-};
-
 /* Where a long or empty key is filed, whole, with its value. Both numbers are big-endian. */
 typedef struct long_place {
     uint32_t hash;
@@ -71,5 +67,25 @@ void tree_delete(kv_txn *txn, mr_bytes key)
         txn_delete(txn, TABLE_SHORT_KEYS, key);
     } else if (find_long(txn, key, &place).data != NULL) {
         txn_delete(txn, TABLE_LONG_KEYS, mr_bytes_of(&place, sizeof place));
+    }
+}
+
+mr_bytes tree_next_key(kv_txn *txn, tree_position *position)
+{
+    for (;; *position = (tree_position){.in_long_keys = true}) {
+        mr_bytes place = mr_bytes_of(position->last, position->size);
+        mr_bytes record =
+            txn_next(txn, position->in_long_keys ? TABLE_LONG_KEYS : TABLE_SHORT_KEYS, &place);
+        if (record.data != NULL) {
+            if (!is_short(place)) {
+                return txn_damaged(txn);
+            }
+            memcpy(position->last, place.data, place.size);
+            position->size = place.size;
+            return position->in_long_keys ? pair_decode(txn, record).key : place;
+        }
+        if (position->in_long_keys) {
+            return mr_no_value();
+        }
     }
 }

@@ -27,7 +27,7 @@ mr_bytes txn_get(kv_txn *txn, kv_table table, mr_bytes key)
                : mr_no_value();
 }
 
-mr_bytes txn_seek(kv_txn *txn, kv_table table, mr_bytes *key)
+static mr_bytes seek(kv_txn *txn, kv_table table, mr_bytes *key, bool skips_equal)
 {
     MDB_cursor *place = NULL;
     if (txn->error != 0 || !found(txn, mdb_cursor_open(txn->lmdb, txn->tables[table], &place))) {
@@ -37,9 +37,22 @@ mr_bytes txn_seek(kv_txn *txn, kv_table table, mr_bytes *key)
     MDB_val value;
     bool exists =
         found(txn, mdb_cursor_get(place, &name, &value, key->size > 0 ? MDB_SET_RANGE : MDB_FIRST));
+    if (exists && skips_equal && mr_equal(from_lmdb(name), *key)) {
+        exists = found(txn, mdb_cursor_get(place, &name, &value, MDB_NEXT));
+    }
     mdb_cursor_close(place);
     *key = from_lmdb(name);
     return exists ? from_lmdb(value) : mr_no_value();
+}
+
+mr_bytes txn_seek(kv_txn *txn, kv_table table, mr_bytes *key)
+{
+    return seek(txn, table, key, false);
+}
+
+mr_bytes txn_next(kv_txn *txn, kv_table table, mr_bytes *key)
+{
+    return seek(txn, table, key, true);
 }
 
 void txn_put(kv_txn *txn, kv_table table, mr_bytes key, const mr_bytes *pieces, size_t count)

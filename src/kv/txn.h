@@ -29,6 +29,9 @@ mr_bytes txn_get(kv_txn *txn, kv_table table, mr_bytes key);
 /* Moves `key` to the first key that is not before it, and gives that key's value. */
 mr_bytes txn_seek(kv_txn *txn, kv_table table, mr_bytes *key);
 
+/* The same, for the first key after it. */
+mr_bytes txn_next(kv_txn *txn, kv_table table, mr_bytes *key);
+
 /* Stores the pieces, joined, as the key's value. */
 void txn_put(kv_txn *txn, kv_table table, mr_bytes key, const mr_bytes *pieces, size_t count);
 

@@ -31,8 +31,9 @@ def encode(*words):
 def read_message(stream):
     """The bytes of one request or reply, or b"" at the end."""
     line = stream.readline()
-    if line.startswith(b"*"):
-        return line + b"".join(read_message(stream) for _ in range(int(line[1:])))
+    if line.startswith((b"*", b"%")):
+        count = int(line[1:]) * (2 if line.startswith(b"%") else 1)
+        return line + b"".join(read_message(stream) for _ in range(count))
     if line.startswith(b"$") and int(line[1:]) >= 0:
         return line + stream.read(int(line[1:]) + 2)
     return line

@@ -33,6 +33,8 @@ START_TEST(an_inline_request_is_split_at_blanks)
 }
 END_TEST
 
+#define BAD_QUOTES "in an inline command, quotes must enclose a whole word, with no backslash in it"
+
 static const char *const BAD[][2] = {
     {"*-1\r\n", "invalid length"},
     {"*\r\n", "invalid length"},
@@ -43,7 +45,10 @@ static const char *const BAD[][2] = {
     {"*1\r\n:1\r\n", "expected '$'"},
     {"*1\r\n$1\r\nab\r\n", "a string is longer than its stated length"},
     {"*1\r\n$4294967297\r\n", "the request is too large"},
-    {"set a \"b c\"\r\n", "quotes are not supported in inline commands"},
+    {"set a \"b c\r\n", BAD_QUOTES},
+    {"set a \"b\"c\r\n", BAD_QUOTES},
+    {"set a b'c\r\n", BAD_QUOTES},
+    {"set a \"b\\n\"\r\n", BAD_QUOTES},
     {"POST / HTTP/1.1\r\n", "this is not a web server"},
 };
 
