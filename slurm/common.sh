@@ -54,6 +54,8 @@ count_ranks() {
 # Sets `launcher` to a command that wants only a number of ranks after it.
 choose_launcher() {
     local extra
+    # After sbatch --export=NONE, ranks would not inherit the modules that site.sh has loaded.
+    export SLURM_EXPORT_ENV=ALL
     read -ra extra <<<"${MILLRACE_LAUNCHER_OPTIONS:-}"
     case ${MILLRACE_LAUNCHER:-mpirun} in
     # Slurm has confined the job already, and mpirun refuses to bind ranks to hardware threads.

@@ -7,7 +7,10 @@
 #SBATCH --job-name=millrace
 set -eu
 # Slurm runs a copy of this file. If you move the original, set MILLRACE_SLURM to its old folder.
-typed=$(squeue --noheader --format=%o --jobs="${SLURM_JOB_ID:?submit this script with sbatch}")
+typed=$(
+    unset "${!SQUEUE_@}" SLURM_CLUSTERS # the user's filters could hide this job
+    squeue --noheader --format=%o --jobs="${SLURM_JOB_ID:?submit this script with sbatch}"
+)
 here=${MILLRACE_SLURM:-$(cd "$SLURM_SUBMIT_DIR" && realpath "${typed%%.sbatch*}.sbatch")}
 # shellcheck source=common.sh
 source "${here%/*.sbatch}/common.sh"

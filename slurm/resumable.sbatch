@@ -10,7 +10,10 @@
 #SBATCH --signal=B:USR1@120
 set -eu
 # Slurm runs a copy of this file. If you move the original, set MILLRACE_SLURM to its old folder.
-typed=$(squeue --noheader --format=%o --jobs="${SLURM_JOB_ID:?submit this script with sbatch}")
+typed=$(
+    unset "${!SQUEUE_@}" SLURM_CLUSTERS # the user's filters could hide this job
+    squeue --noheader --format=%o --jobs="${SLURM_JOB_ID:?submit this script with sbatch}"
+)
 here=${MILLRACE_SLURM:-$(cd "$SLURM_SUBMIT_DIR" && realpath "${typed%%.sbatch*}.sbatch")}
 # shellcheck source=common.sh
 source "${here%/*.sbatch}/common.sh"
@@ -26,8 +29,14 @@ fi
 if ((${SLURM_RESTART_COUNT:-0} >= ${MILLRACE_MAX_REQUEUES:-100})); then
     say "not done after ${SLURM_RESTART_COUNT:-0} requeues (MILLRACE_MAX_REQUEUES)"
 else
-    say "the time limit is near: requeueing job $SLURM_JOB_ID"
-    scontrol requeue "$SLURM_JOB_ID" && exit "$status"
+    # One element of an array has the number of the whole array, which would requeue them all.
+    this=$SLURM_JOB_ID
+    if [[ $this == "${SLURM_ARRAY_JOB_ID:-}" ]]; then
+        this+=_$SLURM_ARRAY_TASK_ID
+    fi
+    say "the time limit is near: requeueing job $this"
+    unset "${!SCONTROL_@}" SLURM_CLUSTERS
+    scontrol requeue "$this" && exit "$status"
 fi
 say "to resume, submit it again; unless it named its own," \
     "add --checkpoint millrace-$SLURM_JOB_ID.checkpoint"

@@ -84,7 +84,7 @@ bool command_line_answer(const mr_job *job, const char *program)
     bool version = mr_job_option(job, "version") != NULL;
     if (help && launcher_is_first_copy()) {
         print_help(job, program);
-    } else if (version && launcher_is_first_copy()) {
+    } else if (version && !help) {
         printf("millrace %s\n", mr_version());
     }
     return help || version;

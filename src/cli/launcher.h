@@ -10,6 +10,12 @@ bool launcher_speaks_mpi(void);
 /* False for all but one of the copies that a launcher started. */
 bool launcher_is_first_copy(void);
 
+/* Whether a launcher started other copies beside it. */
+bool launcher_has_other_copies(void);
+
+/* From here on this process is taken to have no launcher. */
+void launcher_disregard(void);
+
 typedef enum socket_peer {
     PEER_NONE, /* it is no connection over IP */
     PEER_LAUNCHER,

@@ -53,5 +53,9 @@ int mr_main(mr_job *job, int argc, char **argv)
         mr_job_free(job);
         return speak_for_all(&why, true);
     }
-    return rank_serve((rank_duty){run_engine, clean_up, &(program){.job = job}}, guardian);
+    rank_duty duty = {.take_part = run_engine,
+                      .clean_up = clean_up,
+                      .context = &(program){.job = job},
+                      .command = {job->name, &job->options, &job->inputs}};
+    return rank_serve(duty, guardian);
 }

@@ -12,6 +12,9 @@ typedef int64_t comm_handle;
 bool comm_start_mpi(comm_handle *world, uint32_t *ranks, failure *why);
 void comm_end_mpi(void);
 
+/* Collective and blocking: fills `all` with each rank's `size` bytes. */
+bool comm_gather_at_start(comm_handle world, const void *mine, int size, void *all, failure *why);
+
 /* Before comm_start_mpi: whether the ranks will talk through shared memory and nothing else. */
 bool comm_needs_no_network(void);
 

@@ -67,6 +67,13 @@ bool comm_start_mpi(comm_handle *world, uint32_t *ranks, failure *why)
     return level >= MPI_THREAD_FUNNELED || fail(why, "this MPI was built without thread support");
 }
 
+bool comm_gather_at_start(comm_handle world, const void *mine, int size, void *all, failure *why)
+{
+    return mpi_check(
+        MPI_Allgather(mine, size, MPI_BYTE, all, size, MPI_BYTE, MPI_Comm_f2c((MPI_Fint)world)),
+        "compare the ranks' commands", why);
+}
+
 void comm_end_mpi(void)
 {
     MPI_Finalize(); /* the outcome is settled, and an error here cannot change it */

@@ -31,30 +31,24 @@ static bool clean_up(void *context)
     return true;
 }
 
-static int crawl_without_mpi(const crawl_settings *config, watch *guardian)
+static void crawl_without_mpi(void *context, comm_handle world, watch *guardian, outcome *ending)
 {
-    crawl state = {.config = config, .guardian = guardian};
+    (void)world;
+    crawl state = {.config = ((runner *)context)->config, .guardian = guardian};
     if (crawl_open(&state) && pool_fetch_all(&state)) {
         crawl_commit(&state, &state.why);
     }
     crawl_close(&state);
-    int status = speak_for_all(&state.why, true);
-    guardian_settle(guardian, status);
-    atomic_store(&guardian->stage, WATCH_FREE); /* even under a launcher, MPI was never started */
-    return status;
+    ending->why = state.why;
 }
 
 static int run_crawl(const options *given)
 {
     failure why = {0};
     crawl_settings config;
-    /* Copies that MPI does not connect are to be refused, which the ranks mode does. */
-    bool is_launched = launcher_speaks_mpi() || !launcher_check_connected(1, &(failure){0});
-    if (!crawl_read_settings(given, is_launched ? CRAWL_RANKS : CRAWL_THREADS, &config, &why)) {
-        return speak_for_all(&why, launcher_is_first_copy());
-    }
-    if (config.mode != CRAWL_RANKS && !launcher_is_first_copy()) {
-        return MR_OK;
+    if (!crawl_read_settings(given, launcher_speaks_mpi() ? CRAWL_RANKS : CRAWL_THREADS, &config,
+                             &why)) {
+        return speak_for_all(&why, true);
     }
     watch *guardian = guardian_start(given, &why);
     if (guardian == NULL) {
@@ -64,10 +58,12 @@ static int run_crawl(const options *given)
         guardian_settle(guardian, (int)why.status);
         return speak_for_all(&why, true);
     }
-    int status =
-        config.mode == CRAWL_RANKS
-            ? rank_serve((rank_duty){run_rank, clean_up, &(runner){.config = &config}}, guardian)
-            : crawl_without_mpi(&config, guardian);
+    rank_duty duty = {.take_part = config.mode == CRAWL_RANKS ? run_rank : crawl_without_mpi,
+                      .clean_up = clean_up,
+                      .context = &(runner){.config = &config},
+                      .command = {"crawl", given, &given->operands},
+                      .needs_one_rank = config.mode != CRAWL_RANKS};
+    int status = rank_serve(duty, guardian);
     fetcher_end_library();
     return status;
 }
@@ -89,7 +85,7 @@ int crawl_main(int argc, char **argv)
     int status = MR_OK;
     if (!crawl_declare_options(&given, &why) || !options_declare(&given, &help, 1, &why) ||
         !options_parse(&given, argc - 1, argv + 1, &why)) {
-        status = speak_for_all(&why, launcher_is_first_copy());
+        status = speak_for_all(&why, true);
     } else if (options_get(&given, "help") == NULL) {
         status = run_crawl(&given);
     } else if (launcher_is_first_copy()) {

@@ -1,5 +1,4 @@
 /* What stands for millrace crawl in a build without its dependencies. */
-#include "cli/launcher.h"
 #include "cli/rank.h"
 #include "tools/commands.h"
 
@@ -11,5 +10,5 @@ int crawl_main(int argc, char **argv)
     refuse(&why, "this millrace was built without crawl: install libcurl, Gumbo and LMDB "
                  "(libcurl4-openssl-dev, libgumbo-dev and liblmdb-dev), and build it again with "
                  "-DMILLRACE_CRAWL=ON");
-    return speak_for_all(&why, launcher_is_first_copy());
+    return speak_for_all(&why, true);
 }

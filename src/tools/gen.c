@@ -1,7 +1,10 @@
 /* millrace gen: repeatable input for benchmarks. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/file.h"
@@ -11,7 +14,8 @@
 #include "tools/tool.h"
 
 enum {
-    BLOCK_SIZE = 256 * 1024
+    BLOCK_SIZE = 256 * 1024,
+    BLOCK_ROOM = BLOCK_SIZE + GEN_LINE_ROOM
 };
 
 static const char *const kind_names[] = {
@@ -71,9 +75,6 @@ static bool read_request(const options *given, gen_request *request, failure *wh
 
 static bool check_output(const char *path, bool overwrite, failure *why)
 {
-    if (path == NULL || path[0] == '\0') {
-        return refuse(why, "name the file to write with -o");
-    }
     struct stat status;
     if (lstat(path, &status) != 0) {
         return errno == ENOENT || refuse_errno(why, "cannot write %s", path);
@@ -84,26 +85,59 @@ static bool check_output(const char *path, bool overwrite, failure *why)
     return overwrite || refuse(why, "%s exists; --overwrite replaces it", path);
 }
 
+/* Fills a block with whole lines, and counts them off `left`. That becomes 0 with the last block.
+ */
+static size_t fill_block(gen_lines *lines, char *block, uint64_t *left)
+{
+    size_t used = 0;
+    while (*left > 0 && used < BLOCK_SIZE) {
+        size_t size = gen_lines_next(lines, block + used);
+        used += size <= *left ? size : 0;
+        *left -= min_u64(size, *left);
+    }
+    return used;
+}
+
 static bool write_lines(const gen_request *request, int fd, const char *path, failure *why)
 {
     gen_lines *lines = gen_lines_new(request, why);
-    char *block = malloc(BLOCK_SIZE + GEN_LINE_ROOM);
+    char *block = malloc(BLOCK_ROOM);
     bool ok = lines != NULL && (block != NULL || fail_memory(why));
-    uint64_t left = request->size;
-    for (bool full = false; ok && !full;) {
-        size_t used = 0;
-        while (used < BLOCK_SIZE && !full) {
-            size_t size = gen_lines_next(lines, block + used);
-            full = used + size > left;
-            used += full ? 0 : size;
-        }
-        left -= used;
-        ok = file_write(fd, block, used, path, why) &&
+    for (uint64_t left = request->size; ok && left > 0;) {
+        ok = file_write(fd, block, fill_block(lines, block, &left), path, why) &&
              (stopped_by == 0 || fail(why, "interrupted, so %s was not written", path));
     }
     free(block);
     gen_lines_free(lines);
     return ok;
+}
+
+/* Whether the file holds exactly what would be written. */
+static bool is_written(const gen_request *request, const char *path)
+{
+    failure ignored = {0};
+    struct stat status;
+    if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
+        return false;
+    }
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    gen_lines *lines = gen_lines_new(request, &ignored);
+    char *block = array_new(2, BLOCK_ROOM, &ignored);
+    bool same = fd >= 0 && lines != NULL && block != NULL;
+    uint64_t offset = 0;
+    for (uint64_t left = request->size; same && left > 0;) {
+        size_t size = fill_block(lines, block, &left);
+        same = stopped_by == 0 &&
+               file_read_at(fd, block + BLOCK_ROOM, size, offset, path, &ignored) &&
+               memcmp(block, block + BLOCK_ROOM, size) == 0;
+        offset += size;
+    }
+    free(block);
+    gen_lines_free(lines);
+    if (fd >= 0) {
+        close(fd);
+    }
+    return same && offset == (uint64_t)status.st_size;
 }
 
 static bool write_file(const gen_request *request, const char *path, failure *why)
@@ -119,20 +153,57 @@ static bool write_file(const gen_request *request, const char *path, failure *wh
     return ok;
 }
 
-static bool generate(const options *given, failure *why)
+/* Returns the lock; or -1, once its holder has finished or where there are no locks. */
+static int lock_or_wait(const char *lock_path)
 {
-    /* One process keeps up with a disk, so the other copies that a launcher starts just end. */
-    if (!launcher_is_first_copy()) {
-        return true;
+    int fd = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        flock(fd, LOCK_SH);
+        close(fd);
+        return -1;
     }
-    gen_request request = {0};
-    const char *path = options_get(given, "output");
-    if (!read_request(given, &request, why) ||
-        !check_output(path, options_get(given, "overwrite") != NULL, why)) {
+    return fd;
+}
+
+/* A launcher's copies may name one file or each its own. One process keeps up with a disk, so of
+ * those that name the same, one writes and the rest check its work. The lock only saves effort. */
+static bool write_among_copies(const gen_request *request, const char *path, bool overwrite,
+                               failure *why)
+{
+    const char *slash = strrchr(path, '/');
+    int name = slash != NULL ? (int)(slash + 1 - path) : 0;
+    char *lock_path = string_format(why, "%.*s.%s.gen-lock", name, path, path + name);
+    if (lock_path == NULL) {
         return false;
     }
+    int lock = lock_or_wait(lock_path);
     catch_stops();
-    return write_file(&request, path, why);
+    bool ok = is_written(request, path) ||
+              (check_output(path, overwrite, why) && write_file(request, path, why));
+    if (lock >= 0) {
+        unlink(lock_path);
+        close(lock);
+    }
+    free(lock_path);
+    return ok;
+}
+
+static bool generate(const options *given, failure *why)
+{
+    gen_request request = {0};
+    const char *path = options_get(given, "output");
+    bool overwrite = options_get(given, "overwrite") != NULL;
+    if (!read_request(given, &request, why)) {
+        return false;
+    }
+    if (path == NULL || path[0] == '\0') {
+        return refuse(why, "name the file to write with -o");
+    }
+    if (launcher_has_other_copies()) {
+        return write_among_copies(&request, path, overwrite, why);
+    }
+    catch_stops();
+    return check_output(path, overwrite, why) && write_file(&request, path, why);
 }
 
 int gen_main(int argc, char **argv)

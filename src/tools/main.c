@@ -75,16 +75,14 @@ static void print_help(void)
 
 static int run_without_command(const char *word)
 {
-    /* A launcher ends every copy once one fails, so the silent ones must not fail first. */
-    if (!launcher_is_first_copy()) {
-        return MR_OK;
-    }
     failure why = {0};
     if (word == NULL) {
         refuse(&why, "name a job or a tool (see millrace --help)");
     } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 ||
                strcmp(word, "help") == 0) {
-        print_help();
+        if (launcher_is_first_copy()) {
+            print_help();
+        }
     } else if (strcmp(word, "--version") == 0) {
         printf("millrace %s\n", mr_version());
     } else if (word[0] == '-') {

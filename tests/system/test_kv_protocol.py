@@ -120,7 +120,8 @@ def test_a_scan_gives_every_key_that_outlasts_it(serve):
     assert sorted(server.redis.scan_iter(count=3)) == sorted(lasting)
 
     cursor, seen = server.redis.scan(0, count=3)
-    redis_cli(server, "--pipe", input=encode("set", "!", 1) * 17_000)  # folds the journal
+    redis_cli(server, "--pipe", input=encode("set", "!", 1) * 17_000)  # fills the journal
+    server.redis.delete("!")  # waits for the fold
     assert server.redis.scan(cursor, count=3)[1] == server.redis.scan(cursor, count=3)[1]
     while cursor != 0:
         cursor, page = server.client().scan(cursor, count=3)

@@ -7,7 +7,9 @@ import csv
 import itertools
 import json
 import os
+import pty
 import re
+import select
 import shlex
 import shutil
 import subprocess
@@ -160,8 +162,59 @@ def test_arguments_that_mpirun_knows_reach_the_job(slurm):
 def test_unconnected_copies_are_refused_with_the_cure(slurm):
     done = slurm.run("srun", "-N3", "--mpi=none", BUILD / "millrace", "sort", SAMPLE, "-o", "out",
                      check=False)
-    assert done.returncode == 2 and done.stderr.count("--mpi=pmix") == 1
+    assert done.returncode == 2 and done.stderr.count("--mpi=pmix") == 3
     assert not Path("out").exists()
+
+
+def write_script(name, text):
+    Path(name).write_text(f"#!/bin/sh -e\n{text}\n")
+    Path(name).chmod(0o755)
+    return f"./{name}"
+
+
+@pytest.mark.parametrize("mpi", ["none", "pmix"])
+def test_each_task_runs_a_job_of_its_own(slurm, mpi):
+    slurm.run("srun", "-n3", f"--mpi={mpi}", write_script("task.sh", """n=$SLURM_PROCID
+        "$MILLRACE" gen text --size 1K --seed $n -o in$n
+        "$MILLRACE" wordcount in$n -o out$n.h5
+        "$MILLRACE" cat out$n.h5 >rows$n"""))
+    for task in range(3):
+        rows = sorted(Counter(Path(f"in{task}").read_bytes().split()).items())
+        assert read_rows(f"out{task}.h5") == rows != []
+        assert Path(f"rows{task}").read_bytes() == b"".join(b"%s\t%d\n" % row for row in rows)
+
+
+@pytest.mark.parametrize("mpi", ["none", "pmix"])
+def test_an_interactive_shell_runs_jobs_alone_or_launches_them(slurm, program, mpi):
+    Path("in").write_text("b a b\n")
+    launchers = ["", "", "mpirun --oversubscribe --bind-to none -n 2",
+                 "srun --overlap --mpi=pmix -n2 " + write_script("wrap.sh", '"$@"; exit')]
+    Path("typed").write_text("".join(
+        f"{launcher} $MILLRACE wordcount in -o {i}.h5 --stats {i}.json </dev/null &>>log\n"
+        for i, launcher in enumerate(launchers)))
+    keyboard, terminal = pty.openpty()
+    with open(keyboard, "wb"), open(terminal, "rb"):
+        shell = program(Path("srun")).start(
+            "-N1", "-n2", f"--mpi={mpi}", "--pty", "bash", "--norc", stdin=terminal,
+            stdout=terminal, env={**slurm.variables, "HISTFILE": ""})
+        assert select.select([keyboard], [], [], TIMEOUT)[0], "the shell shows no prompt"
+        os.write(keyboard, b"source typed; exit\n")
+        assert shell.wait(None).status == 0, Path("log").read_text()
+    for i, ranks in enumerate([1, 1, 2, 2]):
+        assert read_rows(f"{i}.h5") == [(b"a", 1), (b"b", 2)]
+        assert json.loads(Path(f"{i}.json").read_text())["ranks"] == ranks
+
+
+def test_settings_for_slurms_commands_do_not_hide_the_job(slurm):
+    Path("in").write_text("b a b\n")
+    filters = {"SQUEUE_PARTITION": "other", "SQUEUE_STATES": "PENDING", "SQUEUE_NAMES": "other",
+               "SQUEUE_FORMAT2": "jobid", "SQUEUE_USERS": "nobody"}
+    scripts = ["job.sbatch", "resumable.sbatch"]
+    jobs = [slurm.submit("-n1", script, "wordcount", "in", "-o", script + ".h5", **filters)
+            for script in scripts]
+    for script, job in zip(scripts, jobs):
+        job.wait()
+        assert read_rows(script + ".h5") == [(b"a", 1), (b"b", 2)]
 
 
 @faults.cases("launcher, action", list(itertools.product(LAUNCHERS, ["kill", "freeze"])),
@@ -205,6 +258,22 @@ def test_a_warned_job_requeues_and_resumes(slurm, program, launcher):
     wait_for_saved_work()
     slurm.run("scancel", "--batch", "--signal=USR1", job.number)
     check_resumed(job.wait(), program, 60)
+
+
+def test_only_the_warned_element_of_an_array_is_requeued(slurm):
+    """The last element has the number of the whole array."""
+    slow_job = shlex.join(map(str, write_slow_input(30, 100)))
+    script = write_script("element.sh", f"""echo >>runs$SLURM_ARRAY_TASK_ID
+        test $SLURM_ARRAY_TASK_ID = 0 || exec {slow_job} "$@\"""")
+    array = slurm.submit("-n1 --array=0-1", "resumable.sbatch", script, SCONTROL_FEDERATION="1")
+    first, last = (Job(slurm, f"{array.number}_{index}") for index in range(2))
+    wait_until(Path("runs0").exists)
+    first.wait()
+    wait_for_saved_work()
+    slurm.run("scancel", "--batch", "--signal=USR1", last.number)
+    assert (last.wait().field("Restarts"), first.field("Restarts")) == ("1", "0")
+    assert [Path(f"runs{index}").read_text() for index in range(2)] == ["\n", "\n\n"]
+    assert len(read_rows("out.h5")) == 30
 
 
 def test_a_cancelled_job_stays_cancelled(slurm):

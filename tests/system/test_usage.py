@@ -72,9 +72,8 @@ def test_an_existing_output_is_kept_unless_overwritten(millrace, output):
 @pytest.mark.parametrize("size, rank", [("SLURM_STEP_NUM_TASKS", "SLURM_PROCID"),
                                         ("PMI_SIZE", "PMI_RANK")])
 def test_unconnected_copies_are_refused_with_the_cure(millrace, size, rank):
-    assert_refused(millrace(*COUNT, env={size: 4, rank: 0}, status=2), "--mpi=pmix")
-    assert millrace(*COUNT, env={size: 4, rank: 1}, status=None).stderr == ""
-    assert os.listdir() == ["in"]
+    for number in (0, 1):
+        assert_refused(millrace(*COUNT, env={size: 4, rank: number}, status=2), "--mpi=pmix")
 
 
 def test_help_and_version_are_printed_once(millrace):
