@@ -155,7 +155,8 @@ static char *read_command(mr_job *job, const char *option)
                0) {
         mr_job_fail(job, "out of memory");
         command = NULL;
-    } else if (mr_job_option(job, "checkpoint") != NULL) {
+    } else if (mr_job_option(job, "checkpoint") != NULL ||
+               mr_job_option(job, "overwrite") != NULL) {
         stream_scripts_declare(job, command);
     }
     return command;

@@ -247,7 +247,7 @@ static bool try_take(lease *held, double stale_seconds, failure *why)
     if (held->path == NULL) {
         return false;
     }
-    held->fd = open(held->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    held->fd = open(held->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (held->fd < 0) {
         return errno != EEXIST && fail_errno(why, "cannot write %s", held->path);
     }

@@ -3,6 +3,8 @@
 #ifndef INPUT_INPUT_H
 #define INPUT_INPUT_H
 
+#include <sys/stat.h>
+
 #include "base/buffer.h"
 #include "base/notes.h"
 #include "base/string_list.h"
@@ -11,14 +13,21 @@
 #include <millrace/reader.h>
 #include <millrace/task.h>
 
+/* Says whether the job wrote a file or folder itself, or refuses one that it would replace. */
+typedef struct own_file_test {
+    bool (*test)(const void *context, const char *path, const struct stat *status, bool is_named,
+                 failure *why);
+    const void *context;
+} own_file_test;
+
 /* Which files to read. */
 typedef struct input_selection {
     const string_list *arguments; /* files, folders, globs and results, as typed */
     const char *files_from;       /* or NULL */
     const string_list *include;
     const string_list *exclude;
-    const string_list *own_paths; /* the job's output, scratch and checkpoint: never inputs */
-    bool node_local;              /* an argument may be missing here, and found on another node */
+    const own_file_test *own; /* or NULL */
+    bool node_local;          /* an argument may be missing here, and found on another node */
 } input_selection;
 
 /* How files hold records. */

@@ -1,6 +1,4 @@
 /* From arguments to a sorted list of files: folders, globs, lists and filters. */
-#include "input/walk.h"
-
 #include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
@@ -36,7 +34,6 @@ typedef struct found_file {
 typedef struct walk {
     const input_selection *selection;
     const input_format *format;
-    const own_file_test *own; /* or NULL */
     note_sink notes;
     input_list *list;
     buffer found;    /* of found_file */
@@ -246,7 +243,7 @@ static bool add_path(walk *state, const char *path, const ancestor *parent, bool
                   : !is_wanted(state, path) && !is_wanted_archive(state, path, parent != NULL)) {
         return true;
     }
-    const own_file_test *own = state->own;
+    const own_file_test *own = state->selection->own;
     if (own != NULL && own->test(own->context, path, &status, is_named, why)) {
         omit(state, OMITTED_OWN, path);
         return true;
@@ -387,13 +384,12 @@ static bool add_all(walk *state, failure *why)
     return true;
 }
 
-input_list *input_list_make_without(const own_file_test *own, const input_selection *selection,
-                                    const input_format *format, note_sink notes, failure *why)
+input_list *input_list_make(const input_selection *selection, const input_format *format,
+                            note_sink notes, failure *why)
 {
     walk state = {
         .selection = selection,
         .format = format,
-        .own = own,
         .notes = notes,
         .list = array_new(1, sizeof *state.list, why),
     };
@@ -408,10 +404,4 @@ input_list *input_list_make_without(const own_file_test *own, const input_select
         return NULL;
     }
     return state.list;
-}
-
-input_list *input_list_make(const input_selection *selection, const input_format *format,
-                            note_sink notes, failure *why)
-{
-    return input_list_make_without(NULL, selection, format, notes, why);
 }

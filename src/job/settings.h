@@ -23,7 +23,7 @@ typedef struct memory_budget {
 
 typedef struct settings {
     output_spec output;
-    input_selection selection; /* but for own_paths */
+    input_selection selection; /* but for `own` */
     input_format format;
     uint64_t split_size; /* 0 to choose one */
     uint32_t reducers;   /* 0 to choose a number */

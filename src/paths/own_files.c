@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "checkpoint/checkpoint.h"
-#include "input/walk.h"
 #include "result/stamp.h"
 
 static const off_t largest_stats = 256 * MIB;
@@ -117,6 +116,7 @@ input_list *paths_list_inputs(const mr_job *job, const settings *chosen, note_si
     add_replaced(&own, "-o", paths.output->path, stamp_is_result);
     add_replaced(&own, "--stats", paths.stats, paths_is_stats_file);
     add_replaced(&own, "--report", paths.report, paths_is_report_file);
-    return input_list_make_without(&(own_file_test){is_own_file, &own}, &chosen->selection,
-                                   &chosen->format, notes, why);
+    input_selection selection = chosen->selection;
+    selection.own = &(own_file_test){is_own_file, &own};
+    return input_list_make(&selection, &chosen->format, notes, why);
 }

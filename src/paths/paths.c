@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "checkpoint/checkpoint.h"
 #include "job/job.h"
+#include "result/manifest.h"
+#include "result/reader.h"
 
 typedef enum path_role {
     ROLE_OUTPUT,
@@ -119,6 +121,20 @@ static bool check_side_file(const written_path *path, bool (*is_earlier)(const c
                   path->option, path->typed, path->option);
 }
 
+/* A part is a result by itself, but replacing it would ruin the folder's. */
+static bool check_not_part(const written_path *output, failure *why)
+{
+    if (output->resolved == NULL || !part_name_matches(basename(output->resolved))) {
+        return true;
+    }
+    char *folder = path_parent(output->resolved, why);
+    bool ok =
+        folder != NULL && (!result_recognise(folder) ||
+                           refuse(why, "-o %s is a part of the result %s", output->typed, folder));
+    free(folder);
+    return ok;
+}
+
 bool paths_check(const run_paths *paths, failure *why)
 {
     written_path all[ROLE_COUNT] = {
@@ -137,7 +153,8 @@ bool paths_check(const run_paths *paths, failure *why)
             ok = check_pair(all, first, second, why);
         }
     }
-    ok = ok && check_all_read(all, paths->inputs, "an input", why) &&
+    ok = ok && check_not_part(&all[ROLE_OUTPUT], why) &&
+         check_all_read(all, paths->inputs, "an input", why) &&
          check_read(all, paths->option_file, "an input", why) &&
          check_all_read(all, paths->dependencies, "a file that the job depends on", why) &&
          check_read(all, "/proc/self/exe", "this program", why) &&

@@ -22,8 +22,7 @@ bool side_file_check(const char *name, const char *path, failure *why)
 
 static bool write_stream(const char *path, mr_bytes contents, failure *why)
 {
-    /* Opened afresh, a redirected file would have a second position, and a socket would not open.
-     */
+    /* Opened afresh, a redirected file would get a second position, and a socket would fail. */
     int fd = file_standard_stream(path);
     if (fd >= 0) {
         fflush(fd == STDOUT_FILENO ? stdout : stderr);

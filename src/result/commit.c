@@ -115,7 +115,9 @@ static bool write_rows(const workspace *space, const commit_request *request, ou
                        row_stream *rows, failure *why)
 {
     suffix_kind suffix = suffix_kind_of(space->output->path);
-    if (suffix == SUFFIX_TSV || suffix == SUFFIX_LINES) {
+    bool has_binary_values = whole.schema.value > 0 && !schema_is_raw(&whole.schema);
+    if (suffix == SUFFIX_TSV || suffix == SUFFIX_LINES ||
+        (suffix == SUFFIX_TEXT && has_binary_values)) {
         return text_write_table(rows, &whole.schema, space->staged, why);
     }
     if (whole.stored.format != FORMAT_HDF5) {

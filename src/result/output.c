@@ -20,10 +20,13 @@ bool output_declare_options(options *all, failure *why)
 
 static bool infer_from_name(output_spec *output, failure *why)
 {
+    if (output->path == NULL) {
+        output->kind = OUTPUT_PRINTED;
+        output->format = FORMAT_TEXT;
+        return true;
+    }
     suffix_kind suffix = suffix_kind_of(output->path);
-    output->kind = output->path == NULL       ? OUTPUT_PRINTED
-                   : suffix == SUFFIX_UNKNOWN ? OUTPUT_FOLDER
-                                              : OUTPUT_FILE;
+    output->kind = suffix == SUFFIX_UNKNOWN ? OUTPUT_FOLDER : OUTPUT_FILE;
     output->format = output->kind == OUTPUT_FOLDER || suffix == SUFFIX_HDF5 ? FORMAT_HDF5
                      : suffix == SUFFIX_JSONL                               ? FORMAT_JSONL
                                                                             : FORMAT_TEXT;

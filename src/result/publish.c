@@ -1,5 +1,4 @@
 #include "result/publish.h"
-#include "result/h5_file.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -8,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/permissions.h"
+#include "result/h5_file.h"
 #include "result/manifest.h"
 #include "result/reader.h"
 #include "result/stamp.h"

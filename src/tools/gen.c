@@ -9,6 +9,9 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "cli/launcher.h"
+#include "paths/paths.h"
+#include "result/publish.h"
+#include "result/suffix.h"
 #include "tools/commands.h"
 #include "tools/gen_lines.h"
 #include "tools/tool.h"
@@ -41,6 +44,11 @@ static void catch_stops(void)
             signal(stop_signals[i], SIG_IGN);
         }
     }
+}
+
+static bool check_not_stopped(const char *path, failure *why)
+{
+    return stopped_by == 0 || fail(why, "interrupted, so %s was not written", path);
 }
 
 static bool read_kind(const options *given, gen_kind *kind, failure *why)
@@ -82,7 +90,10 @@ static bool check_output(const char *path, bool overwrite, failure *why)
     if (!S_ISREG(status.st_mode)) {
         return refuse(why, "%s exists and is not a plain file", path);
     }
-    return overwrite || refuse(why, "%s exists; --overwrite replaces it", path);
+    output_spec output = {
+        .kind = OUTPUT_FILE, .path = path, .format = FORMAT_TEXT, .overwrite = true};
+    return (overwrite || refuse(why, "%s exists; --overwrite replaces it", path)) &&
+           paths_check(&(run_paths){.output = &output}, why) && publish_check(&output, path, why);
 }
 
 /* Fills a block with whole lines, and counts them off `left`. That becomes 0 with the last block.
@@ -105,7 +116,7 @@ static bool write_lines(const gen_request *request, int fd, const char *path, fa
     bool ok = lines != NULL && (block != NULL || fail_memory(why));
     for (uint64_t left = request->size; ok && left > 0;) {
         ok = file_write(fd, block, fill_block(lines, block, &left), path, why) &&
-             (stopped_by == 0 || fail(why, "interrupted, so %s was not written", path));
+             check_not_stopped(path, why);
     }
     free(block);
     gen_lines_free(lines);
@@ -148,7 +159,7 @@ static bool write_file(const gen_request *request, const char *path, failure *wh
         return false;
     }
     bool ok = write_lines(request, draft.fd, path, why) && file_draft_sync(&draft, why) &&
-              file_draft_commit(&draft, why);
+              check_not_stopped(path, why) && file_draft_commit(&draft, why);
     file_draft_abandon(&draft);
     return ok;
 }
@@ -188,6 +199,21 @@ static bool write_among_copies(const gen_request *request, const char *path, boo
     return ok;
 }
 
+static bool prepare_place(const char *path, failure *why)
+{
+    suffix_kind suffix = suffix_kind_of(path);
+    if (suffix == SUFFIX_HDF5 || suffix == SUFFIX_JSONL || suffix == SUFFIX_COMPRESSED ||
+        suffix == SUFFIX_UNSUPPORTED) {
+        return refuse(why, "-o %s: gen writes plain text, and cannot write %s files", path,
+                      strrchr(path, '.'));
+    }
+    string_list made = {0};
+    bool ok = folder_make_parents(path, &made, why);
+    string_list_free(&made);
+    why->status = ok ? MR_OK : MR_REFUSED;
+    return ok;
+}
+
 static bool generate(const options *given, failure *why)
 {
     gen_request request = {0};
@@ -198,6 +224,9 @@ static bool generate(const options *given, failure *why)
     }
     if (path == NULL || path[0] == '\0') {
         return refuse(why, "name the file to write with -o");
+    }
+    if (!prepare_place(path, why)) {
+        return false;
     }
     if (launcher_has_other_copies()) {
         return write_among_copies(&request, path, overwrite, why);

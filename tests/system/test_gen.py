@@ -82,7 +82,7 @@ def test_records_with_equal_keys_are_in_the_order_of_their_lines(gen):
     ("text -o out", "--size"),
     ("text --size much -o out", "much"),
     ("text --size 1K", "-o"),
-    ("text --size 1K -o missing/out", "missing/out"),
+    ("text --size 1K -o old/out", "old/out"),
     ("text --size 1K -o . --overwrite", "not a plain file"),
     ("text --size 1K -o old", "--overwrite"),
 ])

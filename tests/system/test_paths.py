@@ -46,7 +46,7 @@ def mode(path):
     ("wordcount in -o --overwrit", "--output needs a value"),
     ("wordcount in --exclude -o o", "--exclude needs a value"),
     ("wordcount in --stats -", "/dev/stdout"),
-    ("stream in --map ./map.txt --report map.txt", "depends on"),
+    ("stream in --map ./map.txt --report map.txt", "not an earlier --report file"),
     ("stream in --map ./map.txt -o map.txt --overwrite", "depends on"),
     ("sort --files-from list.txt -o list.txt --overwrite", "is an input"),
     ("sort --files-from list.txt -o in/a.txt --overwrite --skip-bad-files", "is an input"),
@@ -65,6 +65,8 @@ def mode(path):
     ("sort in --stats millrace.plan --checkpoint .", "file of the checkpoint"),
     ("sort in --checkpoint flat", "lease.2024"),
     ("sort missing -o new/deep/o.h5", "missing"),
+    ("gen text --size=1K -o x.gz", "cannot write .gz"),
+    ("gen text --size=1K -o notes.mine --overwrite", "not a Millrace result"),
     ("sort in -o x.parquet", "cannot write .parquet"),
     ("sort in -o x.XLSX", "cannot write .XLSX"),
     ("sort in -o x.txt.gz", "cannot write .gz"),
@@ -85,6 +87,7 @@ def test_harm_is_refused_and_nothing_changes(millrace, line, message):
     with h5py.File("notes.h5", "w") as file:
         file.attrs["format_version"] = 1
     os.symlink("notes.h5", "notes.txt")
+    os.link("notes.h5", "notes.mine")
     before = snapshot()
     assert message in millrace(*line.split(), status=2).stderr
     assert snapshot() == before
@@ -102,6 +105,15 @@ def test_a_second_run_leaves_out_what_the_first_wrote(millrace, output):
     millrace(*command)
     assert f"(3, written by this job): {output}, in/r, in/s" in millrace(*command).stderr
     assert read_rows(output) == COUNTS
+
+
+@pytest.mark.parametrize("source, output", [("in", "o/part-00000.h5"), ("o/part-00000.h5", "o"),
+                                            ("o", "o")])
+def test_a_result_is_not_replaced_in_part_or_while_it_is_read(millrace, source, output):
+    millrace("wordcount", "in", "-o", "o")
+    before = snapshot()
+    millrace("sort", source, "-o", output, "--overwrite", status=2)
+    assert snapshot() == before
 
 
 def test_a_text_result_is_known_until_it_is_edited(millrace):
@@ -129,7 +141,7 @@ def test_files_in_scratch_and_checkpoint_are_read(millrace, option, folder):
 def test_a_checkpoint_is_private_and_its_advice_is_safe(millrace, folder):
     options = ["in", "-o", "o", "--checkpoint", folder, "--checkpoint-interval=0", "--reduce"]
     millrace("stream", "--map=cat", *options, "false", status=1)
-    ours = [path for path in Path(folder).iterdir() if ".mr" in path.name or "plan" in path.name]
+    ours = [path for path in Path(folder).iterdir() if path.suffix != ".txt"]
     assert {mode(path) for path in ours} == {0o600} and len(ours) > 1
     assert mode(folder) == (0o700 if folder == "saved" else 0o755)
     refusal = millrace("stream", "--map=cat", *options, "cat", status=2).stderr
@@ -158,16 +170,17 @@ def test_no_input_replaces_no_result(millrace, selection):
     os.mkdir("empty")
     Path("bad.gz").write_bytes(b"\x1f\x8b\x08\0 this is not deflated")
     millrace("wordcount", "in", "-o", "o.h5")
-    assert "stays" in millrace("wordcount", *selection, "-o", "o.h5", "--overwrite", status=2).stderr
+    done = millrace("wordcount", *selection, "-o", "o.h5", "--overwrite", status=2)
+    assert "stays" in done.stderr
     assert read_rows("o.h5") == COUNTS
 
 
 @pytest.mark.parametrize("ranks, number", [(None, signal.SIGINT), (None, signal.SIGTERM),
                                            (2, signal.SIGINT)])
 def test_a_signal_during_the_merge_publishes_nothing(millrace, ranks, number):
-    millrace("gen", "distinct", "--size=12M", "-o", "big")
+    millrace("gen", "distinct", "--size=12M", "-o", "data/big")
     millrace("wordcount", "in", "-o", "o.h5")
-    running = millrace.start("sort", "big", "-o", "o.h5", "--overwrite", "--compress", ranks=ranks)
+    running = millrace.start("sort", "data", "-o", "o.h5", "--overwrite", "--compress", ranks=ranks)
     wait_until(lambda: list(Path().glob(".o.h5.millrace-*/result")))
     running.send_signal(number)
     assert running.wait(status=None).status != 0
@@ -230,6 +243,15 @@ def test_other_lines_become_json(millrace, lines, options):
     put("text", "\n".join(lines))
     millrace("sort", "text", "-o", "o.jsonl", *options)
     assert [json.loads(line)["key"] for line in Path("o.jsonl").read_text().splitlines()] == lines
+
+
+@pytest.mark.parametrize("output", ["o.tsv", "o.txt"])
+def test_fixed_size_values_must_be_text(program, output):
+    write = program("write_result")
+    arguments = ["bytes", "fixed:2", "bytes", "-o", output]
+    write(*arguments, input=b'{"key":"k","value":"\\n!"}\n\n', status=2)
+    write(*arguments, input=b'{"key":"k","value":"ok"}\n\n')
+    assert Path(output).read_text() == "k\tok\n"
 
 
 def test_binary_values_are_refused_as_tsv(millrace):
