@@ -217,6 +217,15 @@ def test_settings_for_slurms_commands_do_not_hide_the_job(slurm):
         assert read_rows(script + ".h5") == [(b"a", 1), (b"b", 2)]
 
 
+def test_ranks_get_the_sites_settings_after_export_none(slurm):
+    shutil.copytree(ROOT / "slurm", "scripts")
+    with open("scripts/site.sh", "a") as site:
+        site.write(f"source {slurm.folder}/env; export MILLRACE_LAUNCHER=srun MODULE=loaded\n")
+    number = slurm.run("sbatch", "--parsable", "--export=NONE", "scripts/job.sbatch",
+                       write_script("rank.sh", "echo module $MODULE")).stdout.strip()
+    assert "module loaded" in Job(slurm, number).wait().log
+
+
 @faults.cases("launcher, action", list(itertools.product(LAUNCHERS, ["kill", "freeze"])),
               [("srun", "kill")])
 def test_a_lost_rank_changes_nothing(slurm, program, launcher, action):
