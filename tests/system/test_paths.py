@@ -178,9 +178,10 @@ def test_no_input_replaces_no_result(millrace, selection):
 @pytest.mark.parametrize("ranks, number", [(None, signal.SIGINT), (None, signal.SIGTERM),
                                            (2, signal.SIGINT)])
 def test_a_signal_during_the_merge_publishes_nothing(millrace, ranks, number):
-    millrace("gen", "distinct", "--size=12M", "-o", "data/big")
+    millrace("gen", "distinct", "--size=32M", "-o", "data/big")
     millrace("wordcount", "in", "-o", "o.h5")
-    running = millrace.start("sort", "data", "-o", "o.h5", "--overwrite", "--compress", ranks=ranks)
+    running = millrace.start("sort", "data", "-o", "o.h5", "--overwrite", "--compress",
+                             "--delimiter= ", ranks=ranks)
     wait_until(lambda: list(Path().glob(".o.h5.millrace-*/result")))
     running.send_signal(number)
     assert running.wait(status=None).status != 0
