@@ -15,7 +15,7 @@ typedef struct mr_source mr_source;
 typedef void mr_read_fn(mr_task *task, mr_source *source);
 
 typedef enum mr_sharing {
-    /* A share is always a whole file. */
+    /* A share is always a whole file, an archive too. Only gzip and zstd are unpacked. */
     MR_WHOLE_FILES,
     /* A share of a plain file may be any range of its bytes. The reader delivers the records that
      * begin in its share, and reads before and beyond it as it needs. */

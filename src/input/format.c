@@ -48,6 +48,10 @@ void delimiter_unescape(const char *typed, buffer *out)
 const codec *format_codec(const input_format *format, const char *path, mr_bytes head)
 {
     const codec *found = signature_codec(path, head);
+    /* To such a reader a zip or a tar may be one document, as NumPy's .npz is. */
+    if (format->read != NULL && format->sharing == MR_WHOLE_FILES) {
+        return found == &GZIP_CODEC || found == &ZSTD_CODEC ? found : NULL;
+    }
     if (format->record_size == 0 || signature_codec_by_name(path) != NULL) {
         return found;
     }

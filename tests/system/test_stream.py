@@ -111,6 +111,8 @@ def test_each_file_has_its_own_mapper(millrace):
 def test_whole_files(millrace, stream):
     Path("d").mkdir()
     stream("--map", "cat", "-o", "d/result.h5")
+    shutil.make_archive("d/packed", "gztar", "d", "result.h5")
+    shutil.make_archive("d/packed", "zip", "d", "result.h5")
     for name, data in {"empty": b"", "a $(b) 'c'": b"\xfd7zXZ\0" * 999, "z.gz": gzip.compress(b"z"),
                        **{f"file{number}": b"%d" % number for number in range(9)}}.items():
         Path("d", name).write_bytes(data)
