@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from faults import Job, cases, fault, own_lines
+from faults import OVER_TCP, PACED, Job, cases, fault, own_lines, write_lines
 from launch import BUILD, SANITIZED, slow, wait_until
 
 # Workers give up on rank 0 after twice the time-out and two seconds.
@@ -125,3 +125,16 @@ def test_a_task_that_keeps_the_job_waiting_is_named(program, place, task):
     job.running.wait_for(rf"waiting for {task} on rank {rank} \(\S+\), which has run for 1\d s; ")
     job.release("0-0")
     assert sum("waiting for" in line for line in own_lines(job.succeed())) == 1
+
+
+@cases("action, network", [("freeze", 0), ("freeze", 1), ("kill", 0), ("kill", 1)],
+       [("freeze", 1)])
+def test_a_large_message_to_a_dead_rank_holds_up_nobody(program, action, network):
+    """Backups finish the sample, so the long boundaries go out before the loss is known."""
+    job = Job(program, "sorted")
+    job.lines = [b"%d; %s%d" % (number, b"w" * 15_000, number) for number in range(40)]
+    write_lines(job.input, job.lines)
+    job.start("--worker-timeout", 3, faults=[fault("map", action, rank=2, skip=1), *PACED],
+              launcher_options=OVER_TCP if network else [])
+    job.succeed()
+    assert job.stats["workers_lost"] == 1
