@@ -49,7 +49,7 @@ const codec *format_codec(const input_format *format, const char *path, mr_bytes
 {
     const codec *found = signature_codec(path, head);
     /* To such a reader a zip or a tar may be one document, as NumPy's .npz is. */
-    if (format->read != NULL && format->sharing == MR_WHOLE_FILES) {
+    if (format_takes_whole_files(format)) {
         return found == &GZIP_CODEC || found == &ZSTD_CODEC ? found : NULL;
     }
     if (format->record_size == 0 || signature_codec_by_name(path) != NULL) {

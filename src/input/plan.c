@@ -98,7 +98,7 @@ static void note_largest_whole_file(const split_plan *plan, const input_format *
             largest = file;
         }
     }
-    bool whole_by_design = format->read != NULL && format->sharing == MR_WHOLE_FILES;
+    bool whole_by_design = format_takes_whole_files(format);
     if (largest != NULL && !whole_by_design && largest->expected >= NOTABLE_SIZE &&
         largest->expected / NOTABLE_SPLITS >= plan->split_size) {
         note(notes, NOTE_WARNING, "unsplittable input",

@@ -53,7 +53,8 @@ bool text_stream_examine(text_stream *text, failure *why)
     bool is_narrow = is_text && text->encoding.unit <= 1;
     return (format->read != NULL || signature_check_readable(path, head, why)) &&
            (!is_narrow || signature_check_text(path, head, why)) &&
-           (text->bytes.was_compressed || signature_check_name(path, head, !is_narrow, why)) &&
+           (text->bytes.was_compressed || format_takes_whole_files(format) ||
+            signature_check_name(path, head, !is_narrow, why)) &&
            (!is_narrow || check_not_wide(text, head, why)) &&
            (!is_narrow || signature_check_blocks(path, head, why));
 }
