@@ -1,8 +1,9 @@
 # Each folder of the library is a layer. A layer sees only the dependencies that it names, which
 # keeps mpi.h and hdf5.h each behind one folder.
 function(millrace_add_layer name)
-  cmake_parse_arguments(LAYER "" "" "SOURCES;LIBRARIES" ${ARGN})
-  add_library(millrace_${name} OBJECT ${LAYER_SOURCES})
+  cmake_parse_arguments(LAYER "" "" LIBRARIES ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.c)
+  add_library(millrace_${name} OBJECT ${sources})
   target_include_directories(millrace_${name} PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(millrace_${name} PRIVATE PkgConfig::JANSSON ${LAYER_LIBRARIES})

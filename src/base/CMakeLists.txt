@@ -3,9 +3,6 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 
 millrace_add_layer(base
-  SOURCES array.c buffer.c clock.c counters.c crew.c failure.c file.c hash.c interrupt.c json.c
-          lease.c notes.c options.c permissions.c quantity.c region.c string_list.c
-          utf8.c version.c wakeful.c
   LIBRARIES PkgConfig::XXHASH PkgConfig::JANSSON PkgConfig::UTF8PROC Threads::Threads m)
 target_compile_definitions(millrace_base PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
 

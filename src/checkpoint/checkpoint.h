@@ -2,7 +2,7 @@
 #ifndef CHECKPOINT_CHECKPOINT_H
 #define CHECKPOINT_CHECKPOINT_H
 
-#include "checkpoint/envelope.h"
+#include "checkpoint/file_header.h"
 #include "input/input.h"
 
 /* How the work is cut up. A resumed run must cut it the same way. */

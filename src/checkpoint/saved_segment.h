@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
-#include "checkpoint/envelope.h"
-#include "store/store.h"
+#include "checkpoint/file_header.h"
+#include "shuffle/map_output.h"
 
 /* Starts zeroed. */
 typedef struct segment_listing {

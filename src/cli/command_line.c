@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "cli/launcher.h"
+#include "supervisor/launcher.h"
 #include "job/job.h"
 
 static void put_upper_case(const char *text)

@@ -4,12 +4,12 @@
 #include <stdio.h>
 
 #include "cli/command_line.h"
-#include "cli/guardian.h"
+#include "supervisor/supervisor.h"
 #include "cli/rank.h"
-#include "engine/engine.h"
+#include "cli/engine.h"
 #include "job/job.h"
 #include "job/machine.h"
-#include "result/reader.h"
+#include "result/read/reader.h"
 
 typedef struct program {
     mr_job *job;

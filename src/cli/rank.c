@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/guardian.h"
-#include "cli/launcher.h"
+#include "supervisor/supervisor.h"
+#include "supervisor/launcher.h"
 
 int speak_for_all(const failure *why, bool is_speaker)
 {

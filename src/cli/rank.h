@@ -3,7 +3,7 @@
 #ifndef CLI_RANK_H
 #define CLI_RANK_H
 
-#include "cli/copies.h"
+#include "supervisor/copies.h"
 #include "worker/worker.h"
 
 typedef struct rank_duty {

@@ -14,13 +14,9 @@ else()
 endif()
 
 millrace_add_layer(input
-  SOURCES arrays.c boundary.c byte_stream.c cf_attributes.c cf_decode.c encoding.c filter.c format.c
-          frames.c gzip.c input_file.c join.c libarchive.c list.c markers.c plan.c probe.c
-          probe_files.c record_buffer.c rows.c signature.c source.c split.c split_reader.c
-          splitter.c text_stream.c unpacker.c walk.c zstd.c
-  LIBRARIES PkgConfig::ZSTD PkgConfig::LIBARCHIVE Threads::Threads ${gzip_library}
+  LIBRARIES PkgConfig::ZSTD PkgConfig::LIBARCHIVE PkgConfig::UTF8PROC Threads::Threads ${gzip_library}
             ${Iconv_LIBRARIES})
 if(MILLRACE_ISAL AND ISAL_FOUND)
   target_compile_definitions(millrace_input PRIVATE HAVE_ISAL)
 endif()
-set_source_files_properties(cf_decode.c PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+set_source_files_properties(array/cf_decode.c PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

@@ -2,7 +2,7 @@
 #ifndef INPUT_SPLIT_H
 #define INPUT_SPLIT_H
 
-#include "input/boundary.h"
+#include "input/text/boundary.h"
 
 enum {
     SPLIT_MOST_FILES = 1024

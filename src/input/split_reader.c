@@ -2,11 +2,11 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "input/arrays.h"
-#include "input/rows.h"
-#include "input/source.h"
+#include "input/array/arrays.h"
+#include "input/table/result_rows.h"
+#include "input/text/source.h"
 #include "input/split.h"
-#include "input/splitter.h"
+#include "input/text/splitter.h"
 
 struct split_reader {
     const input_format *format;

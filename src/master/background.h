@@ -3,10 +3,10 @@
 #ifndef MASTER_BACKGROUND_H
 #define MASTER_BACKGROUND_H
 
-#include "base/crew.h"
+#include "base/executor.h"
 #include "checkpoint/checkpoint.h"
-#include "result/commit.h"
-#include "worker/roll.h"
+#include "result/commit/commit.h"
+#include "cluster/failure_detector.h"
 
 /* Writes what the calling thread says, from stderr_writer_new to stderr_writer_free. */
 typedef struct stderr_writer stderr_writer;

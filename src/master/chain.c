@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "task/stash.h"
+#include "task/stage_output.h"
 #include "task/task.h"
 
 #define MILESTONE_NAME PLAN_NAME ".stage"

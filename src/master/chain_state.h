@@ -3,7 +3,7 @@
 #define MASTER_CHAIN_STATE_H
 
 #include "base/counters.h"
-#include "result/commit.h"
+#include "result/commit/commit.h"
 #include "task/globals.h"
 
 /* The partitions of a finished pass. A path is "" where the rows are in the holder's stash. */

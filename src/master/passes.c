@@ -1,7 +1,7 @@
 /* A pass runs a scheduler over the splits: once to sample keys, if need be, and once for real. */
 #include "master/state.h"
 
-#include "record/ranges.h"
+#include "shuffle/range_partitioner.h"
 
 /* From here on one rank is a small price for a master that no task can slow down or crash. */
 #define RANKS_FOR_IDLE_MASTER 16

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "input/list.h"
+#include "input/list/list.h"
 #include "master/sizing.h"
 #include "task/row_split.h"
 

@@ -5,7 +5,7 @@
 #include "checkpoint/checkpoint.h"
 #include "job/job.h"
 #include "master/background.h"
-#include "master/harvest.h"
+#include "master/task_results.h"
 #include "master/master.h"
 #include "master/sizing.h"
 #include "report/monitor.h"

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "checkpoint/checkpoint.h"
-#include "result/stamp.h"
+#include "result/commit/marker.h"
 
 static const off_t largest_stats = 256 * MIB;
 

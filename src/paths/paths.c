@@ -7,7 +7,7 @@
 #include "checkpoint/checkpoint.h"
 #include "job/job.h"
 #include "result/manifest.h"
-#include "result/reader.h"
+#include "result/read/reader.h"
 
 typedef enum path_role {
     ROLE_OUTPUT,

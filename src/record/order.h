@@ -5,7 +5,7 @@
 #include <millrace/job.h>
 
 #include "record/codec.h"
-#include "result/schema.h"
+#include "record/schema.h"
 
 typedef struct key_order {
     mr_type type;

@@ -4,8 +4,8 @@
 
 #include "base/array.h"
 #include "job/job.h"
-#include "report/live_page.h"
-#include "report/progress.h"
+#include "report/html/live_page.h"
+#include "report/progress/progress.h"
 #include "report/side_file.h"
 #include "report/stats.h"
 

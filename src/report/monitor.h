@@ -3,7 +3,7 @@
 #define REPORT_MONITOR_H
 
 #include "job/settings.h"
-#include "report/journal.h"
+#include "report/event_log.h"
 
 typedef struct monitor monitor;
 

@@ -2,7 +2,7 @@
 #ifndef REPORT_WORDING_H
 #define REPORT_WORDING_H
 
-#include "report/journal.h"
+#include "report/event_log.h"
 
 typedef struct phrase {
     char text[STAGE_NAME_SIZE + 32];

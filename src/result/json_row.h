@@ -3,7 +3,7 @@
 #ifndef RESULT_JSON_ROW_H
 #define RESULT_JSON_ROW_H
 
-#include "result/reader.h"
+#include "result/read/reader.h"
 
 bool json_can_hold(mr_bytes text);
 

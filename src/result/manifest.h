@@ -2,7 +2,7 @@
 #ifndef RESULT_MANIFEST_H
 #define RESULT_MANIFEST_H
 
-#include "result/part.h"
+#include "result/write/part.h"
 
 #define MANIFEST_NAME "manifest.json"
 

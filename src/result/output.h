@@ -3,7 +3,7 @@
 #define RESULT_OUTPUT_H
 
 #include "base/options.h"
-#include "result/schema.h"
+#include "record/schema.h"
 
 typedef enum output_kind {
     OUTPUT_PRINTED, /* no -o: rows go to standard output */

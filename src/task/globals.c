@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/string_list.h"
-#include "record/fold.h"
+#include "combine/aggregate.h"
 
 enum {
     MOST_GLOBALS = 1000

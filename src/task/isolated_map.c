@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/array.h"
-#include "task/isolate.h"
+#include "supervisor/isolate.h"
 
 typedef struct attempt {
     mapper *mapping;

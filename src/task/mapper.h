@@ -2,8 +2,8 @@
 #ifndef TASK_MAPPER_H
 #define TASK_MAPPER_H
 
-#include "store/store.h"
-#include "task/ledger.h"
+#include "shuffle/map_output.h"
+#include "task/task_metadata.h"
 #include "task/pass.h"
 
 /* Narrows an attempt to some of its split's records, which are numbered from 0. */

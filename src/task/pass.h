@@ -7,7 +7,7 @@
 #include "job/job.h"
 #include "job/settings.h"
 #include "task/globals.h"
-#include "task/stash.h"
+#include "task/stage_output.h"
 
 typedef struct pass {
     const mr_job *job; /* the stage */

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "store/inbox_sort.h"
+#include "shuffle/partition_sort.h"
 #include "task/groups.h"
-#include "task/isolate.h"
+#include "supervisor/isolate.h"
 
 struct reducer {
     const pass *shared;

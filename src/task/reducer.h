@@ -2,8 +2,8 @@
 #ifndef TASK_REDUCER_H
 #define TASK_REDUCER_H
 
-#include "result/part.h"
-#include "store/inbox.h"
+#include "result/write/part.h"
+#include "shuffle/receive_buffer.h"
 #include "task/pass.h"
 
 typedef struct reduce_request {

@@ -2,8 +2,8 @@
 #ifndef TASK_ROUTER_H
 #define TASK_ROUTER_H
 
-#include "record/ranges.h"
-#include "store/stager.h"
+#include "shuffle/range_partitioner.h"
+#include "shuffle/map_buffer.h"
 #include "task/task.h"
 
 typedef struct router {

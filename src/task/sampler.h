@@ -2,7 +2,7 @@
 #ifndef TASK_SAMPLER_H
 #define TASK_SAMPLER_H
 
-#include "record/ranges.h"
+#include "shuffle/range_partitioner.h"
 #include "task/pass.h"
 
 /* Starts zeroed. */

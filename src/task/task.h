@@ -6,8 +6,8 @@
 
 #include "input/input.h"
 #include "job/job.h"
-#include "record/table.h"
-#include "task/ledger.h"
+#include "combine/hash_table.h"
+#include "task/task_metadata.h"
 #include "task/pass.h"
 
 /* The sizes that a type allows. */

@@ -2,12 +2,12 @@
 #ifndef WORKER_STATE_H
 #define WORKER_STATE_H
 
-#include "checkpoint/envelope.h"
+#include "checkpoint/file_header.h"
 #include "sched/scheduler.h"
 #include "task/mapper.h"
 #include "task/reducer.h"
 #include "worker/protocol.h"
-#include "worker/shuffle.h"
+#include "shuffle/shuffle.h"
 #include "worker/worker.h"
 
 /* Rows between two stages, which the passes of both use. */

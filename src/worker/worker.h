@@ -4,10 +4,10 @@
 #define WORKER_WORKER_H
 
 #include "base/counters.h"
-#include "base/crew.h"
+#include "base/executor.h"
 #include "comm/mailbox.h"
 #include "job/settings.h"
-#include "worker/watch.h"
+#include "supervisor/rank_status.h"
 
 /* What the worker and the master of one rank share. */
 typedef struct rank_context {

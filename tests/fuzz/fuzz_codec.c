@@ -3,8 +3,8 @@
 
 #include "base/array.h"
 #include "base/quantity.h"
-#include "store/inbox_sort.h"
-#include "store/piece.h"
+#include "shuffle/partition_sort.h"
+#include "shuffle/block.h"
 
 static void require(bool condition)
 {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "kv/resp.h"
+#include "apps/kv/resp.h"
 
 static void require(bool condition)
 {

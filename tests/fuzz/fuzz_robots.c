@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "crawl/percent.h"
-#include "crawl/robots.h"
+#include "apps/crawl/percent.h"
+#include "apps/crawl/robots.h"
 
 enum {
     LONGEST_PATH = 64

@@ -8,8 +8,8 @@
 #include "../unit/input/model.h"
 #include "base/array.h"
 #include "base/file.h"
-#include "input/encoding.h"
-#include "input/signature.h"
+#include "input/text/encoding.h"
+#include "input/codec/signature.h"
 
 enum {
     OPTION_BYTES = 8,

@@ -5,7 +5,7 @@
 #include <millrace/millrace.h>
 
 #include "../unit/report/story.h"
-#include "report/live_page.h"
+#include "report/html/live_page.h"
 
 int main(int argc, char **argv)
 {

@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 #include "base/quantity.h"
-#include "result/commit.h"
+#include "result/commit/commit.h"
 #include "result/json_row.h"
 
 enum {

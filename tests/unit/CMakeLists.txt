@@ -17,6 +17,6 @@ foreach(source IN LISTS suites)
   set_tests_properties(unit.${name} PROPERTIES TIMEOUT 300)
 endforeach()
 
-add_subdirectory(text)
+add_subdirectory(words)
 add_subdirectory(kv)
 add_subdirectory(crawl)

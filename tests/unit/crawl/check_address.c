@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "crawl/fetcher.h"
+#include "apps/crawl/fetcher.h"
 
 /* These are only text: nothing connects to them. */
 START_TEST(addresses_are_classified)

@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "base/quantity.h"
 #include "base/random.h"
-#include "crawl/frontier.h"
+#include "apps/crawl/frontier.h"
 
 #define DELAY 2.0
 

@@ -5,8 +5,8 @@
 #include <sys/resource.h>
 
 #include "base/quantity.h"
-#include "crawl/row_sorter.h"
-#include "crawl/visited.h"
+#include "apps/crawl/row_sorter.h"
+#include "apps/crawl/visited.h"
 
 enum {
     COUNT = 20000,

@@ -1,7 +1,7 @@
 #include "support.h"
 
 #include "base/array.h"
-#include "crawl/robots.h"
+#include "apps/crawl/robots.h"
 
 #define ANYONE "User-agent: *\n"
 

@@ -11,7 +11,7 @@
 #include "base/quantity.h"
 #include "base/random.h"
 #include "input/input.h"
-#include "result/reader.h"
+#include "result/read/reader.h"
 
 #define BYTES(literal) mr_bytes_of(literal, sizeof(literal) - 1)
 

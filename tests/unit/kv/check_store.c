@@ -5,11 +5,11 @@
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "kv/journal.h"
-#include "kv/keys.h"
-#include "kv/ledger.h"
-#include "kv/store.h"
-#include "kv/tree.h"
+#include "apps/kv/write_log.h"
+#include "apps/kv/keys.h"
+#include "apps/kv/dedup_table.h"
+#include "apps/kv/store.h"
+#include "apps/kv/tree.h"
 
 enum {
     LONG_KEY = 600,

@@ -8,7 +8,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/quantity.h"
-#include "report/journal.h"
+#include "report/event_log.h"
 
 #define STORY_SPLIT_SIZE (64 * MIB)
 

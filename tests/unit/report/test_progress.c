@@ -1,7 +1,7 @@
 #include <fnmatch.h>
 
 #include "report/digest.h"
-#include "report/progress.h"
+#include "report/progress/progress.h"
 #include "story.h"
 #include "support.h"
 

@@ -8,8 +8,8 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/quantity.h"
-#include "result/commit.h"
-#include "result/reader.h"
+#include "result/commit/commit.h"
+#include "result/read/reader.h"
 #include "support.h"
 
 typedef struct sample {

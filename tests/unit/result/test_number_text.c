@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/random.h"
-#include "result/number_text.h"
+#include "record/number_text.h"
 #include "support.h"
 
 static size_t show(char *text, mr_type type, const void *number)

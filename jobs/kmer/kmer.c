@@ -1,0 +1,143 @@
+/* Counts k-mers. Short ones are few, and the engine's table adds them up. Longer ones would outgrow
+ * any cache, so a first stage groups and counts them by minimizer, and a second puts them in order.
+ * They stay packed until the last reduce spells them out. */
+#include <stdlib.h>
+
+#include "jobs.h"
+#include "kmer/runs.h"
+
+enum {
+    BATCH = 256
+};
+
+typedef struct counting {
+    kmer_rules rules;
+    int64_t least_count;
+    char letters[256][4]; /* of each byte of a key */
+    mr_span spans[BATCH];
+    char keys[BATCH][KMER_KEY_ROOM];
+    run_cutter cutter;
+    run_tally tally;
+} counting;
+
+static void read_sequences(mr_task *task, mr_source *source)
+{
+    const counting *job = mr_state(task);
+    sequences_read(task, source, job->rules.k);
+}
+
+static void emit_each_kmer(mr_task *task, counting *job, mr_bytes codes)
+{
+    kmer_window window = kmer_window_for(job->rules);
+    size_t count = 0;
+    for (size_t i = 0; i < codes.size; i++) {
+        kmer_window_push(&window, (uint8_t)codes.data[i], false);
+        kmer_store(kmer_window_get(&window, false), job->keys[count]);
+        count += i + 1 >= job->rules.k;
+        if (count == BATCH || i + 1 == codes.size) {
+            mr_emit_spans(task, mr_bytes_of(job->keys, sizeof job->keys), job->spans, count, 1);
+            count = 0;
+        }
+    }
+}
+
+static void map(mr_task *task, mr_bytes codes)
+{
+    counting *job = mr_state(task);
+    const size_t k = job->rules.k;
+    size_t total = 0;
+    for (size_t at = 0; at < codes.size;) {
+        const char *start = codes.data + at;
+        const char *gap = memchr(start, BASE_GAP, codes.size - at);
+        mr_bytes bases = mr_bytes_of(start, gap != NULL ? (size_t)(gap - start) : codes.size - at);
+        at += bases.size + 1;
+        if (bases.size < k) {
+            continue;
+        }
+        if (k < SHORTEST_KMER_IN_RUNS) {
+            emit_each_kmer(task, job, bases);
+        } else {
+            runs_emit(task, &job->cutter, k, bases);
+        }
+        total += bases.size - k + 1;
+    }
+    mr_count(task, "kmers", (int64_t)total);
+}
+
+static void count_runs(mr_task *task, mr_bytes minimizer, mr_values *runs)
+{
+    (void)minimizer;
+    counting *job = mr_state(task);
+    runs_count(task, &job->tally, job->rules, job->least_count, runs);
+}
+
+static void spell_out(mr_task *task, mr_bytes key, mr_values *counts)
+{
+    const counting *job = mr_state(task);
+    int64_t total = 0;
+    for (mr_bytes count; mr_next_value(counts, &count);) {
+        total += mr_as_int(count);
+    }
+    if (total >= job->least_count) {
+        char letters[4 * KMER_KEY_ROOM];
+        for (size_t i = 0; i < key.size; i++) {
+            memcpy(letters + 4 * i, job->letters[(uint8_t)key.data[i]], 4);
+        }
+        mr_emit_int(task, mr_bytes_of(letters, job->rules.k), total);
+    }
+}
+
+static void fill_tables(counting *job)
+{
+    for (unsigned byte = 0; byte < 256; byte++) {
+        for (unsigned base = 0; base < 4; base++) {
+            job->letters[byte][base] = "ACGT"[byte >> (6 - 2 * base) & 3];
+        }
+    }
+    for (uint32_t i = 0; i < BATCH; i++) {
+        uint32_t start = i * KMER_KEY_ROOM;
+        job->spans[i] = (mr_span){start, start + (uint32_t)kmer_key_size(job->rules)};
+    }
+}
+
+static void setup(mr_job *job)
+{
+    counting *state = calloc(1, sizeof *state);
+    if (state == NULL) {
+        mr_job_fail(job, "out of memory");
+        return;
+    }
+    mr_job_set_state(job, state, free);
+    if (mr_job_option(job, "length") == NULL) {
+        mr_job_refuse(job, "give the length of a k-mer, such as -k 31");
+    }
+    state->rules.k = (size_t)mr_job_int_option(job, "length", 1, LONGEST_KMER, 1);
+    state->rules.canonical = mr_job_option(job, "canonical") != NULL;
+    state->least_count = mr_job_int_option(job, "min-count", 1, INT64_MAX, 1);
+    fill_tables(state);
+
+    mr_job_set_map(job, map);
+    if (state->rules.k < SHORTEST_KMER_IN_RUNS) {
+        mr_job_set_aggregate(job, MR_SUM);
+        mr_job_set_reduce(job, spell_out);
+    } else {
+        mr_job_set_reduce(job, count_runs);
+        mr_job_set_result_types(job, MR_BYTES, MR_INT64);
+        mr_job_set_reduce(mr_job_add_stage(job, "order"), spell_out);
+    }
+}
+
+mr_job *kmer_job(void)
+{
+    mr_job *job = mr_job_new("kmer");
+    mr_job_set_help(job, "Count the k-mers of FASTA and FASTQ files.",
+                    "mpirun -np 4 millrace kmer -k 31 --canonical reads/ -o counts\n"
+                    "millrace kmer -k 6 genome.fa.gz");
+    mr_job_add_option(job, "length", 'k', "K", "Bases in a k-mer, from 1 to 63 (required)");
+    mr_job_add_option(job, "canonical", 'C', NULL,
+                      "Count a k-mer and its reverse complement as the lesser of the two");
+    mr_job_add_option(job, "min-count", 0, "N", "Leave out k-mers that occur fewer than N times");
+    mr_job_set_setup(job, setup);
+    mr_job_set_reader(job, read_sequences, MR_BYTE_RANGES);
+    return job;
+}

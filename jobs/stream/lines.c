@@ -1,0 +1,58 @@
+#include "stream/lines.h"
+
+#define MIB ((size_t)1 << 20)
+#define LONGEST_LINE (1024 * MIB) /* under any --memory */
+#define LINES_IN_MEMORY 8
+
+static inline void emit_line(mr_task *task, const char *line, size_t size)
+{
+    size -= size > 0 && line[size - 1] == '\r';
+    const char *tab = memchr(line, '\t', size);
+    if (tab == NULL) {
+        mr_emit(task, mr_bytes_of(line, size), mr_no_value());
+    } else {
+        size_t key_size = (size_t)(tab - line);
+        mr_emit(task, mr_bytes_of(line, key_size), mr_bytes_of(tab + 1, size - key_size - 1));
+    }
+}
+
+static void hold(stream_lines *lines, mr_task *task, const char *start, const char *end)
+{
+    size_t held = lines->partial_size;
+    lines->partial_size += (size_t)(end - start);
+    if (lines->partial_size > LONGEST_LINE) {
+        mr_refuse(task, "the %s command printed a line of over 1 GiB, which no --memory admits",
+                  lines->role);
+    } else if (lines->partial_size <= mr_size_limit(task) &&
+               workspace_reserve(task, &lines->partial, lines->partial_size) != NULL) {
+        memcpy(lines->partial.data + held, start, (size_t)(end - start));
+    }
+}
+
+void stream_lines_finish(stream_lines *lines, mr_task *task)
+{
+    size_t size = lines->partial_size;
+    lines->partial_size = 0;
+    if (size > mr_size_limit(task)) {
+        mr_refuse(task, "the %s command printed a line of %zu bytes, which needs --memory %zuM",
+                  lines->role, size, (size * LINES_IN_MEMORY + MIB - 1) / MIB);
+    } else if (size > 0 && !mr_should_stop(task)) {
+        emit_line(task, lines->partial.data, size);
+    }
+}
+
+void stream_lines_add(stream_lines *lines, mr_task *task, mr_bytes piece)
+{
+    const char *at = piece.data;
+    const char *end = at + piece.size;
+    for (const char *line_end; (line_end = memchr(at, '\n', (size_t)(end - at))) != NULL;
+         at = line_end + 1) {
+        if (lines->partial_size == 0) {
+            emit_line(task, at, (size_t)(line_end - at));
+        } else {
+            hold(lines, task, at, line_end);
+            stream_lines_finish(lines, task);
+        }
+    }
+    hold(lines, task, at, end);
+}

@@ -1,0 +1,123 @@
+#include "stream/scripts.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <wordexp.h>
+
+#include "stream/dependencies.h"
+#include "stream/words.h"
+
+#define INTERPRETERS "?(*/)@(python*|pypy*|?(ba|da|k|z)sh|perl|ruby|Rscript|julia|lua*|node|php)"
+#define TAKE_SCRIPT_BY_F "?(*/)@(?([gmn])awk|sed|jq)"
+
+static bool is_file(const char *path, int permissions)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, permissions) == 0;
+}
+
+static bool has_shebang(const char *path)
+{
+    FILE *file = fopen(path, "rbe");
+    if (file == NULL) {
+        return false;
+    }
+    char start[2];
+    bool found = fread(start, sizeof start, 1, file) == 1 && memcmp(start, "#!", 2) == 0;
+    fclose(file);
+    return found;
+}
+
+static bool find_on_path(const char *name, char found[PATH_MAX])
+{
+    const char *folders = getenv("PATH");
+    while (folders != NULL && *folders != '\0') {
+        int size = (int)strcspn(folders, ":");
+        if (snprintf(found, PATH_MAX, "%.*s/%s", size, folders, name) < PATH_MAX &&
+            is_file(found, X_OK)) {
+            return true;
+        }
+        folders += size + (folders[size] == ':');
+    }
+    return false;
+}
+
+/* Takes out quotes, and fills in ~ and plain variables. Anything fancier gives "". */
+static void expand(const char *start, const char *end, char word[PATH_MAX])
+{
+    bool is_plain = snprintf(word, PATH_MAX, "%.*s", (int)(end - start), start) < PATH_MAX &&
+                    strpbrk(word, "(`*?[") == NULL && !word_matches("*${*=*", word);
+    wordexp_t words;
+    bool expanded = is_plain && wordexp(word, &words, WRDE_NOCMD) == 0;
+    snprintf(word, PATH_MAX, "%s", expanded && words.we_wordc == 1 ? words.we_wordv[0] : "");
+    if (expanded) {
+        wordfree(&words);
+    }
+}
+
+/* What the words so far say of the next one. */
+typedef struct context {
+    bool is_program;
+    bool is_script;
+    bool is_written;
+    bool f_names_script;
+} context;
+
+static context consider(stream_dependencies *all, const char *word, context here)
+{
+    if (here.is_written) {
+        here.is_written = false;
+        return here;
+    }
+    char found[PATH_MAX];
+    if (here.is_program && strchr(word, '/') == NULL && find_on_path(word, found)) {
+        if (has_shebang(found)) {
+            stream_dependencies_add(all, found);
+        }
+    } else if (is_file(word, R_OK) &&
+               (here.is_program || here.is_script || word_matches(STREAM_SCRIPT_NAMES, word) ||
+                has_shebang(word))) {
+        stream_dependencies_add(all, word);
+    }
+    return (context){
+        .is_program = here.is_program && word_matches("@(*=*|env|exec|nice|time)", word),
+        .is_script = word_matches(INTERPRETERS, word) || (here.is_script && word[0] == '-') ||
+                     (here.f_names_script && strcmp(word, "-f") == 0),
+        .f_names_script = here.f_names_script || word_matches(TAKE_SCRIPT_BY_F, word),
+    };
+}
+
+void stream_scripts_declare(mr_job *job, const char *command)
+{
+    stream_dependencies all = {.job = job};
+    context here = {.is_program = true};
+    for (const char *at = command; *at != '\0';) {
+        /* The commands within a substitution count too. */
+        at += strncmp(at, "$(", 2) == 0;
+        const char *end = shell_skip_to(at, SHELL_WORD_ENDS "`");
+        const char *inner = memmem(at, (size_t)(end - at), "$(", 2);
+        end = inner != NULL && inner > at && inner[-1] == '=' ? inner : end;
+        if (end > at) {
+            char word[PATH_MAX];
+            expand(at, end, word);
+            here = consider(&all, word, here);
+        } else if (strchr(SHELL_SEPARATORS "`", *end++) != NULL) {
+            here = (context){.is_program = true};
+        } else {
+            here.is_written |= *at == '>';
+        }
+        at = end;
+    }
+    stream_dependencies_declare(&all, command);
+}
+
+bool stream_scripts_needs_folder(const char *command)
+{
+    char name[NAME_MAX + 1];
+    char found[PATH_MAX];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(command, SHELL_WORD_ENDS), command);
+    return strchr(name, '/') == NULL && is_file(name, X_OK) && !find_on_path(name, found);
+}

@@ -1,0 +1,313 @@
+#include "apps/kv/connection.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "apps/kv/session.h"
+#include "apps/kv/peer.h"
+
+enum {
+    LEAST_READ = 16 * 1024,
+    MOST_READ = 256 * 1024,    /* at a turn, so that the other clients get theirs */
+    MOST_SENT = 1024 * 1024,   /* likewise */
+    MODEST_MEMORY = 128 * 1024 /* a client within this is served however much the others hold */
+};
+
+/* An event, and whether the loop has it: each change costs a system call. */
+typedef struct watch {
+    struct event *event;
+    bool is_on;
+} watch;
+
+struct kv_connection {
+    kv_service *service;
+    kv_connection *previous;
+    kv_connection *next;
+    int fd;
+    watch readable;
+    watch writable;
+    watch stalled;
+    kv_dialogue dialogue;
+    dialogue_need need;
+    size_t memory;   /* its share of the service's `buffered` */
+    bool progressed; /* since the watches were last set */
+    bool peer_is_done;
+    bool broken; /* close as soon as the committer has nothing of it */
+};
+
+static void send_last_words(int fd, const char *reply)
+{
+    (void)send(fd, reply, strlen(reply), MSG_NOSIGNAL);
+}
+
+static void turn_away(int fd, const char *reply)
+{
+    send_last_words(fd, reply);
+    close(fd);
+}
+
+static void free_watch(watch *one)
+{
+    if (one->event != NULL) {
+        event_free(one->event);
+    }
+}
+
+static void close_connection(kv_connection *client)
+{
+    kv_service *service = client->service;
+    *(client->previous != NULL ? &client->previous->next : &service->connections) = client->next;
+    if (client->next != NULL) {
+        client->next->previous = client->previous;
+    }
+    service->connection_count--;
+    service->buffered -= client->memory;
+    free_watch(&client->readable);
+    free_watch(&client->writable);
+    free_watch(&client->stalled);
+    close(client->fd);
+    dialogue_free(&client->dialogue);
+    free(client);
+}
+
+static bool set_watch(watch *one, bool on, const struct timeval *delay)
+{
+    if (one->is_on == on) {
+        return true;
+    }
+    one->is_on = on;
+    return (on ? event_add(one->event, delay) : event_del(one->event)) == 0;
+}
+
+static bool would_block(void)
+{
+    return errno == EAGAIN || errno == EINTR;
+}
+
+static void receive(kv_connection *client)
+{
+    buffer *input = &client->dialogue.input;
+    char *room = buffer_reserve(input, LEAST_READ);
+    if (room == NULL) {
+        client->broken = true;
+        return;
+    }
+    ssize_t size = recv(client->fd, room, min_u64(input->capacity - input->size, MOST_READ), 0);
+    client->broken |= size < 0 && !would_block();
+    if (size == 0) {
+        client->peer_is_done = true;
+        client->need = NEED_END;
+    } else if (size > 0 && client->need != NEED_END) {
+        input->size += (size_t)size;
+    }
+}
+
+static void send_output(kv_connection *client)
+{
+    kv_dialogue *dialogue = &client->dialogue;
+    client->broken |= dialogue->output.failed;
+    if (client->broken || dialogue_unsent(dialogue) == 0) {
+        return;
+    }
+    ssize_t size = send(client->fd, dialogue->output.data + dialogue->sent,
+                        min_u64(dialogue_unsent(dialogue), MOST_SENT), MSG_NOSIGNAL);
+    client->broken |= size < 0 && !would_block();
+    if (size > 0) {
+        dialogue->sent += (size_t)size;
+        client->progressed = true;
+    }
+}
+
+static void take_requests(kv_connection *client)
+{
+    kv_dialogue *dialogue = &client->dialogue;
+    if (client->broken || client->need == NEED_END) {
+        return;
+    }
+    uint64_t taken = dialogue->requests_taken;
+    client->need = dialogue->consumed < dialogue->input.size
+                       ? dialogue_advance(dialogue, client->service->store)
+                       : NEED_INPUT;
+    client->progressed |= dialogue->requests_taken != taken;
+    if (client->need == NEED_COMMIT) {
+        committer_submit(client->service->committer, &dialogue->batch);
+    }
+}
+
+static void recount_memory(kv_connection *client)
+{
+    size_t memory = dialogue_memory(&client->dialogue);
+    client->service->buffered += memory - client->memory;
+    client->memory = memory;
+}
+
+/* Ends a client that grows beyond what all may hold together. */
+static void enforce_memory(kv_connection *client)
+{
+    kv_dialogue *dialogue = &client->dialogue;
+    size_t before = client->memory;
+    recount_memory(client);
+    if (client->need == NEED_COMMIT || client->memory <= max_u64(before, MODEST_MEMORY) ||
+        client->service->buffered <= (size_t)client->service->settings->max_buffers) {
+        return;
+    }
+    /* An error must not land in the middle of a reply. */
+    client->broken |= dialogue_unsent(dialogue) > 0;
+    client->need = NEED_END;
+    dialogue_free(dialogue);
+    resp_put_error(&dialogue->output, "ERR the server's buffers are full");
+    recount_memory(client);
+}
+
+/* The clock runs while the client owes something: the rest of a request, room for replies, the
+ * password or its goodbye. Only a whole request or a reply taken restarts it, and not before the
+ * password, so that dripping bytes buys no time. */
+static bool watch_for_stall(kv_connection *client)
+{
+    const kv_dialogue *dialogue = &client->dialogue;
+    bool owes = client->need != NEED_INPUT || dialogue->consumed < dialogue->input.size ||
+                dialogue_unsent(dialogue) > 0 || !dialogue->caller.admitted;
+    if (client->progressed && dialogue->caller.admitted &&
+        !set_watch(&client->stalled, false, NULL)) {
+        return false;
+    }
+    client->progressed = false;
+    double seconds = client->service->settings->stall_timeout;
+    struct timeval delay = {.tv_sec = (time_t)seconds};
+    delay.tv_usec = (suseconds_t)((seconds - (double)delay.tv_sec) * 1e6);
+    return set_watch(&client->stalled, owes && client->need != NEED_COMMIT, &delay);
+}
+
+static bool set_watches(kv_connection *client)
+{
+    /* During a commit, the watch for input stays as it is: most clients send nothing then. */
+    bool reads = client->need == NEED_COMMIT ? client->readable.is_on
+                                             : client->need != NEED_ROOM && !client->peer_is_done;
+    bool writes = client->need == NEED_ROOM || dialogue_unsent(&client->dialogue) > 0;
+    return set_watch(&client->readable, reads, NULL) &&
+           set_watch(&client->writable, writes && !client->broken, NULL) && watch_for_stall(client);
+}
+
+/* Sends what it can, then waits for the right events, or closes. */
+static void settle(kv_connection *client)
+{
+    send_output(client);
+    if (client->need != NEED_COMMIT && !client->broken) {
+        dialogue_compact(&client->dialogue);
+    }
+    enforce_memory(client);
+    if (client->need == NEED_END && dialogue_unsent(&client->dialogue) == 0) {
+        /* Closing on unread input would reset the connection, and lose the last reply. */
+        client->broken |= client->peer_is_done || shutdown(client->fd, SHUT_WR) != 0;
+    }
+    client->broken |= !set_watches(client);
+    if (client->broken && client->need != NEED_COMMIT) {
+        close_connection(client);
+    }
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    kv_connection *client = context;
+    if (client->need == NEED_COMMIT) {
+        client->broken |= !set_watch(&client->readable, false, NULL);
+        return;
+    }
+    receive(client);
+    take_requests(client);
+    settle(client);
+}
+
+static void on_writable(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    kv_connection *client = context;
+    if (client->need == NEED_ROOM) {
+        take_requests(client);
+    }
+    settle(client);
+}
+
+static void on_stalled(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    kv_connection *client = context;
+    client->stalled.is_on = false;
+    if (client->need == NEED_INPUT && dialogue_unsent(&client->dialogue) == 0) {
+        send_last_words(client->fd, client->dialogue.caller.admitted
+                                        ? "-ERR timed out waiting for the rest of the request\r\n"
+                                        : "-ERR timed out waiting for AUTH\r\n");
+    }
+    client->broken = true;
+    settle(client);
+}
+
+void connection_open(kv_service *service, int fd)
+{
+    const kv_settings *settings = service->settings;
+    if (settings->password.size == 0 && !peer_is_owner(service->diag_fd, fd)) {
+        turn_away(fd, "-DENIED this server has no password, so it serves only the user who"
+                      " started it\r\n");
+        return;
+    }
+    bool has_room = service->connection_count < (size_t)settings->max_clients;
+    kv_connection *client = has_room ? calloc(1, sizeof *client) : NULL;
+    if (client == NULL) {
+        turn_away(fd, "-ERR max number of clients reached\r\n");
+        return;
+    }
+    struct event_base *events = service->events;
+    *client = (kv_connection){
+        .service = service,
+        .next = service->connections,
+        .fd = fd,
+        .readable.event = event_new(events, fd, EV_READ | EV_PERSIST, on_readable, client),
+        .writable.event = event_new(events, fd, EV_WRITE | EV_PERSIST, on_writable, client),
+        .stalled.event = evtimer_new(events, on_stalled, client),
+        .dialogue = {.caller = {.password = &settings->password,
+                                .cursors = service->cursors,
+                                .largest_request = (size_t)settings->max_request,
+                                .largest_reply = (size_t)settings->max_output,
+                                .admitted = settings->password.size == 0,
+                                .protocol = 2},
+                     .batch.owner = client}};
+    if (client->next != NULL) {
+        client->next->previous = client;
+    }
+    service->connections = client;
+    service->connection_count++;
+
+    const int on = 1;
+    if (client->readable.event == NULL || client->writable.event == NULL ||
+        client->stalled.event == NULL ||
+        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) != 0 ||
+        setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on) != 0 || !set_watches(client)) {
+        close_connection(client);
+    }
+}
+
+void connection_resume(kv_batch *batch)
+{
+    kv_connection *client = batch->owner;
+    dialogue_committed(&client->dialogue);
+    dialogue_compact(&client->dialogue);
+    client->need = NEED_INPUT;
+    take_requests(client);
+    settle(client);
+}
+
+void connection_close_all(kv_service *service)
+{
+    for (kv_connection *client = service->connections, *next; client != NULL; client = next) {
+        next = client->next;
+        close_connection(client);
+    }
+}

@@ -1,0 +1,81 @@
+#include "apps/kv/load.h"
+
+#include "base/array.h"
+#include "base/quantity.h"
+#include "apps/kv/keys.h"
+#include "result/read/reader.h"
+
+#define READING_MEMORY (64 * MIB)
+#define BYTES_A_COMMIT (4 * MIB)
+
+/* One commit's rows. They are kept because the commit starts over if the map has to grow. */
+typedef struct row_group {
+    buffer rows;
+    buffer field;
+    mr_bytes repeated_key; /* within `rows`, or no value */
+} row_group;
+
+static void add_field(row_group *group, mr_type type, mr_bytes field)
+{
+    buffer_clear(&group->field);
+    if (field.data != NULL) {
+        field_append_text(&group->field, type, field);
+    }
+    buffer_put_bytes(&group->rows, buffer_bytes(&group->field));
+    group->rows.failed |= group->field.failed;
+}
+
+static void add_rows(kv_txn *txn, void *context)
+{
+    row_group *group = context;
+    cursor rows = cursor_over(buffer_bytes(&group->rows));
+    while (rows.rest.size > 0 && txn->error == 0) {
+        mr_bytes key = cursor_bytes(&rows);
+        if (!keys_add(txn, key, cursor_bytes(&rows))) {
+            group->repeated_key = key;
+            return;
+        }
+    }
+}
+
+static bool commit_group(kv_store *draft, row_group *group, failure *why)
+{
+    if (!buffer_check(&group->rows, why) || !store_write(draft, add_rows, group, why)) {
+        return false;
+    }
+    mr_bytes key = group->repeated_key;
+    if (key.data != NULL) {
+        return refuse(why, "the key \"%.*s\" is repeated, and a store keeps one value a key",
+                      (int)min_u64(key.size, 200), key.data);
+    }
+    buffer_clear(&group->rows);
+    return true;
+}
+
+static bool copy_rows(kv_store *draft, row_stream *rows, result_schema schema, failure *why)
+{
+    row_group group = {0};
+    bool ok = true;
+    for (result_row row; ok && row_stream_next(rows, &row, why);) {
+        add_field(&group, schema.key, row.key);
+        add_field(&group, schema.value, row.value);
+        ok = group.rows.size < BYTES_A_COMMIT || commit_group(draft, &group, why);
+    }
+    ok = !failure_is_set(why) && commit_group(draft, &group, why);
+    buffer_free(&group.rows);
+    buffer_free(&group.field);
+    return ok;
+}
+
+bool load_result(kv_store *draft, const char *result_path, failure *why)
+{
+    result *opened = result_open(result_path, why);
+    if (opened == NULL) {
+        return false;
+    }
+    row_stream *rows = result_read_all(opened, READING_MEMORY, NULL, why);
+    bool ok = rows != NULL && copy_rows(draft, rows, result_get_schema(opened), why);
+    row_stream_free(rows);
+    result_close(opened);
+    return ok || fail_within(why, "cannot load %s", result_path);
+}

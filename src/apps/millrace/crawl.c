@@ -1,0 +1,97 @@
+/* millrace crawl: from seeds to a result of pages. */
+#include "supervisor/supervisor.h"
+#include "supervisor/launcher.h"
+#include "cli/rank.h"
+#include "apps/crawl/leader.h"
+#include "apps/crawl/pool.h"
+#include "apps/millrace/commands.h"
+#include "apps/millrace/tool.h"
+
+static void run_rank(void *context, comm_handle world, watch *guardian, outcome *ending)
+{
+    runner *local = context;
+    crawl state = {.config = local->config, .guardian = guardian};
+    local->guardian = guardian;
+    local->ending = ending;
+    if (!runner_open(local, world, &state.why) ||
+        (comm_rank(local->ranks) == 0 && !leader_run(&state, local))) {
+        ending->damaged = ending->deserted = local->has_ended = true;
+    }
+    while (!local->has_ended) {
+        runner_poll(local, false);
+    }
+    if (failure_is_set(&state.why)) {
+        fail_as(&ending->why, &state.why);
+    }
+}
+
+static bool clean_up(void *context)
+{
+    runner_close(context);
+    return true;
+}
+
+static void crawl_without_mpi(void *context, comm_handle world, watch *guardian, outcome *ending)
+{
+    (void)world;
+    crawl state = {.config = ((runner *)context)->config, .guardian = guardian};
+    if (crawl_open(&state) && pool_fetch_all(&state)) {
+        crawl_commit(&state, &state.why);
+    }
+    crawl_close(&state);
+    ending->why = state.why;
+}
+
+static int run_crawl(const options *given)
+{
+    failure why = {0};
+    crawl_settings config;
+    if (!crawl_read_settings(given, launcher_speaks_mpi() ? CRAWL_RANKS : CRAWL_THREADS, &config,
+                             &why)) {
+        return speak_for_all(&why, true);
+    }
+    watch *guardian = guardian_start(given, &why);
+    if (guardian == NULL) {
+        return speak_for_all(&why, true);
+    }
+    if (!fetcher_start_library(&config, &why)) {
+        guardian_settle(guardian, (int)why.status);
+        return speak_for_all(&why, true);
+    }
+    rank_duty duty = {.take_part = config.mode == CRAWL_RANKS ? run_rank : crawl_without_mpi,
+                      .clean_up = clean_up,
+                      .context = &(runner){.config = &config},
+                      .command = {"crawl", given, &given->operands},
+                      .needs_one_rank = config.mode != CRAWL_RANKS};
+    int status = rank_serve(duty, guardian);
+    fetcher_end_library();
+    return status;
+}
+
+int crawl_main(int argc, char **argv)
+{
+    static const option_spec help = {"help", 'h', NULL, "Show this help"};
+    static const tool_spec tool = {
+        .usage = "crawl [OPTION]... URL... [-o OUTPUT]",
+        .summary = "Fetch these pages, and all on the same sites that their links lead to.\n"
+                   "A row is a URL, and a JSON object of its status, links and text.",
+        .examples =
+            "  millrace crawl https://example.org/ -o site.h5\n"
+            "  mpirun -np 4 millrace crawl --delay 0 --connections 32 http://wiki/ -o wiki\n"
+            "  millrace index --lower site.h5 -o index.h5\n",
+    };
+    failure why = {0};
+    options given = {0};
+    int status = MR_OK;
+    if (!crawl_declare_options(&given, &why) || !options_declare(&given, &help, 1, &why) ||
+        !options_parse(&given, argc - 1, argv + 1, &why)) {
+        status = speak_for_all(&why, true);
+    } else if (options_get(&given, "help") == NULL) {
+        status = run_crawl(&given);
+    } else if (launcher_is_first_copy()) {
+        tool_print_help(&tool, &given);
+        status = tool_finish(&why);
+    }
+    options_free(&given);
+    return status;
+}

@@ -1,0 +1,27 @@
+/* What the tools share: their command lines, their help and their way of ending. */
+#ifndef APPS_MILLRACE_TOOL_H
+#define APPS_MILLRACE_TOOL_H
+
+#include "base/options.h"
+
+typedef struct tool_spec {
+    const char *usage; /* what follows "millrace " */
+    const char *summary;
+    const char *examples; /* whole lines */
+    const option_spec *options;
+    size_t option_count;
+    bool (*run)(const options *given, failure *why);
+} tool_spec;
+
+/* Answers --help or runs the tool, and returns the exit status. argv[0] is the tool's name. */
+int tool_main(const tool_spec *tool, int argc, char **argv);
+
+void tool_print_help(const tool_spec *tool, const options *declared);
+
+/* Refuses anything but one operand, which messages call `what`. */
+const char *tool_only_operand(const options *given, const char *what, failure *why);
+
+/* Flushes standard output, says what went wrong if anything did, and returns the exit status. */
+int tool_finish(failure *why);
+
+#endif

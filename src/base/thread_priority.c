@@ -1,0 +1,38 @@
+#include "base/thread_priority.h"
+
+#ifdef __linux__
+#include <sched.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    SHORTEST_TURN_NANOSECONDS = 100 * 1000
+};
+
+/* The kernel's struct sched_attr, which glibc declares only from 2.41 on. */
+typedef struct scheduling {
+    uint32_t size;
+    uint32_t policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime;
+    uint64_t deadline;
+    uint64_t period;
+} scheduling;
+
+void thread_set_wakeful(bool wakeful)
+{
+    scheduling wish = {0};
+    if (syscall(SYS_sched_getattr, 0, &wish, sizeof wish, 0) == 0 && wish.policy == SCHED_OTHER) {
+        wish.runtime = wakeful ? SHORTEST_TURN_NANOSECONDS : 0;
+        syscall(SYS_sched_setattr, 0, &wish, 0); /* only a wish */
+    }
+}
+#else
+void thread_set_wakeful(bool wakeful)
+{
+    (void)wakeful;
+}
+#endif

@@ -1,1 +1,0 @@
-millrace_add_layer(checkpoint SOURCES checkpoint.c envelope.c identity.c saved_segment.c)

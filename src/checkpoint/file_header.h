@@ -1,0 +1,34 @@
+/* Every checkpoint file opens with an envelope: a mark, the format's version, and a body under a
+ * checksum. A file that fails these checks is treated as absent. */
+#ifndef CHECKPOINT_FILE_HEADER_H
+#define CHECKPOINT_FILE_HEADER_H
+
+#include "base/buffer.h"
+
+#define PLAN_NAME "millrace.plan"
+#define SEGMENT_SUFFIX ".mrsegment"
+#define PART_SUFFIX ".mrpart"
+#define RECEIPT_SUFFIX ".mrdone"
+
+/* Where one run saves. */
+typedef struct checkpoint_place {
+    const char *folder;
+    uint64_t generation; /* in file names, so that a run that was taken over overwrites nothing */
+    uint64_t plan_id;    /* in each file, so that one of another plan is never used */
+} checkpoint_place;
+
+void envelope_wrap(mr_bytes body, buffer *out);
+
+typedef enum envelope_state {
+    ENVELOPE_WHOLE,
+    ENVELOPE_TORN,  /* or missing */
+    ENVELOPE_FAILED /* unreadable, or of a newer format: `why` says which */
+} envelope_state;
+
+/* Reads the envelope at the start of a file. `size` gets its length there, and may be NULL. */
+envelope_state envelope_load(const char *path, buffer *body, uint64_t *size, failure *why);
+
+/* Writes a file that is only an envelope, durably. */
+bool envelope_save(const char *path, const buffer *body, failure *why);
+
+#endif

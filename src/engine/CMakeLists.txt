@@ -1,1 +1,0 @@
-millrace_add_layer(engine SOURCES embed.c engine.c)

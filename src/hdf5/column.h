@@ -1,0 +1,102 @@
+/* One HDF5 dataset, written or read from front to back. */
+#ifndef HDF5_COLUMN_H
+#define HDF5_COLUMN_H
+
+#include "base/buffer.h"
+#include "base/copy.h"
+#include "base/hash.h"
+#include "hdf5/file.h"
+
+typedef enum cell_kind {
+    CELL_BYTE,
+    CELL_RECORD, /* a row of `width` bytes, in two dimensions */
+    CELL_INT64,
+    CELL_UINT64,
+    CELL_DOUBLE,
+    CELL_STRING /* a string_ref */
+} cell_kind;
+
+typedef struct column_shape {
+    const char *name;
+    cell_kind kind;
+    size_t width; /* of a cell */
+} column_shape;
+
+/* The shape of a column of numbers or fixed bytes. */
+column_shape column_shape_of(const char *name, mr_type type);
+
+/* A new identifier for the HDF5 type of a cell. Call it after h5_enter. */
+hid_t column_cell_type(cell_kind kind);
+
+/* Starts zeroed, and serves one file after another. The dataset is made only once the cells
+ * outgrow the buffer, or at the end, so that a short column is stored without padding. */
+typedef struct column_writer {
+    char *next;
+    char *limit;
+    char *start;
+    h5_file *file;
+    column_shape shape;
+    hid_t dataset;
+    bool grows;
+    bool compress;
+    bool seek_nul;
+    bool holds_nul;
+    size_t chunk_size;
+    uint64_t stored; /* bytes in the dataset */
+    checksum *sum;   /* borrowed, or NULL */
+    buffer scratch;
+} column_writer;
+
+/* Cells are added to `sum` as they are stored. */
+bool column_begin(column_writer *column, h5_file *file, column_shape shape, bool compress,
+                  checksum *sum, failure *why);
+bool column_overflow(column_writer *column, const char *data, size_t size, failure *why);
+bool column_end(column_writer *column, failure *why);
+void column_abandon(column_writer *column);
+void column_writer_free(column_writer *column);
+
+/* Takes whole cells. */
+static inline bool column_add(column_writer *column, const void *data, size_t size, failure *why)
+{
+    char *place = column->next;
+    if (size > (size_t)(column->limit - place)) {
+        return column_overflow(column, data, size, why);
+    }
+    column->next = place + size;
+    copy_field(place, data, size);
+    return true;
+}
+
+/* Starts zeroed. */
+typedef struct column_reader {
+    h5_file *file;
+    column_shape shape;
+    hid_t dataset;
+    hid_t type;
+    hid_t space;
+    uint64_t length;
+    uint64_t position;
+    uint64_t chunk_length; /* 0 if it is not chunked */
+    bool filtered;
+} column_reader;
+
+typedef enum column_presence {
+    COLUMN_ABSENT,
+    COLUMN_DATASET,
+    COLUMN_GROUP
+} column_presence;
+
+bool column_find(h5_file *file, const char *name, column_presence *presence, failure *why);
+
+/* Fails unless the dataset has this shape. */
+bool column_open(column_reader *column, h5_file *file, column_shape shape, failure *why);
+
+/* Appends the next `count` cells. */
+bool column_read(column_reader *column, uint64_t count, buffer *cells, failure *why);
+
+/* Replaces `cells` by the next chunk's, as they are stored: HDF5 does not follow them. */
+bool column_read_chunk(column_reader *column, buffer *cells, failure *why);
+
+void column_close(column_reader *column);
+
+#endif

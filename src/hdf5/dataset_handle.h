@@ -1,0 +1,47 @@
+/* The inside of an open dataset. These functions stand between h5_enter and h5_leave. */
+#ifndef HDF5_DATASET_HANDLE_H
+#define HDF5_DATASET_HANDLE_H
+
+#include "hdf5/dataset.h"
+#include "hdf5/file.h"
+
+struct dataset {
+    char *path;
+    const char *name;
+    hid_t driver;
+    hid_t file;
+    hid_t id;
+    hid_t creation;
+    hid_t memory_type;
+    dataset_layout layout;
+};
+
+/* On failure too, `opened` must be released. */
+bool dataset_attach(dataset *opened, const char *path, const char *name, failure *why);
+void dataset_release(dataset *opened);
+
+/* Unless the calls `succeeded`, refuses with HDF5's reason, which its next call would erase. */
+bool dataset_went_well(const dataset *opened, bool succeeded, failure *why);
+
+/* The narrowest that holds every value of the type, or 0. An enumeration counts as its integers. */
+mr_element dataset_element_of(hid_t type);
+
+bool dataset_set_element(dataset *opened, mr_element element, failure *why);
+bool dataset_count_elements(dataset *opened, failure *why);
+bool dataset_find_attribute(const dataset *opened, const char *name, dataset_attribute *found,
+                            failure *why);
+
+/* These make the layout what MATLAB or NetCDF would show. */
+bool dataset_follow_matlab(dataset *opened, bool raw, failure *why);
+bool dataset_follow_netcdf(dataset *opened, failure *why);
+
+/* NetCDF renames a variable that has the name of a dimension without being its coordinate. */
+hid_t dataset_open_renamed(hid_t file, const char *name);
+
+/* Refuses a file that HDF5 cannot open, by its format if that is a known one. */
+bool dataset_refuse_file(const dataset *opened, const char *detail, failure *why);
+
+/* Refuses a name that is no dataset, and lists those that are. */
+bool dataset_refuse_name(const dataset *opened, failure *why);
+
+#endif

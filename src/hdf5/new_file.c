@@ -1,0 +1,98 @@
+#include "hdf5/new_file.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/file.h"
+#include "base/quantity.h"
+
+static const uint64_t send_step = 2 * MIB;
+static const uint64_t worth_dropping = 256 * KIB;
+
+bool new_file_create(new_file *file, const char *path, disk_trail *trail, failure *why)
+{
+    *file = (new_file){.path = string_copy(path, why), .trail = trail};
+    if (file->path == NULL) {
+        return false;
+    }
+    /* An earlier file may be linked into a committed result, so it is never written over. */
+    int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
+    file->fd = open(path, flags, 0600);
+    if (file->fd < 0 && errno == EEXIST && unlink(path) == 0) {
+        file->fd = open(path, flags, 0600);
+    }
+    if (file->fd < 0) {
+        fail_errno(why, "cannot write %s", path);
+        free(file->path);
+        file->path = NULL;
+    }
+    return file->path != NULL;
+}
+
+void disk_trail_free(disk_trail *trail)
+{
+    for (size_t i = 0; i < TRAIL_LENGTH; i++) {
+        free(trail->stretches[i].path);
+    }
+}
+
+/* These calls are only hints: errors show when the file is synced. */
+static void send_to_disk(const new_file *file, uint64_t start, uint64_t end)
+{
+#ifdef SYNC_FILE_RANGE_WRITE
+    sync_file_range(file->fd, (off_t)start, (off_t)(end - start), SYNC_FILE_RANGE_WRITE);
+    if (end - start < worth_dropping) {
+        return;
+    }
+    stretch *oldest = &file->trail->stretches[file->trail->next++ % TRAIL_LENGTH];
+    int fd = oldest->path != NULL ? open(oldest->path, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd >= 0) {
+        posix_fadvise(fd, (off_t)oldest->start, (off_t)oldest->size, POSIX_FADV_DONTNEED);
+        close(fd);
+    }
+    free(oldest->path);
+    *oldest = (stretch){strdup(file->path), start, end - start};
+#else
+    (void)file, (void)start, (void)end, (void)worth_dropping;
+#endif
+}
+
+bool new_file_write_at(new_file *file, const void *data, size_t size, uint64_t offset, failure *why)
+{
+    if (!file_write_at(file->fd, data, size, offset, file->path, why)) {
+        return false;
+    }
+    file->size = max_u64(file->size, offset + size);
+    if (file->trail != NULL && file->size >= file->sent + send_step) {
+        uint64_t end = file->size - file->size % send_step;
+        send_to_disk(file, file->sent, end);
+        file->sent = end;
+    }
+    return true;
+}
+
+bool new_file_finish(new_file *file, failure *why)
+{
+    if (file->trail != NULL && file->size > file->sent) {
+        send_to_disk(file, file->sent, file->size);
+    }
+    bool ok = close(file->fd) == 0 || fail_errno(why, "cannot write %s", file->path);
+    if (!ok) {
+        unlink(file->path);
+    }
+    free(file->path);
+    file->path = NULL;
+    return ok;
+}
+
+void new_file_abandon(new_file *file)
+{
+    if (file->path != NULL) {
+        close(file->fd);
+        unlink(file->path);
+        free(file->path);
+        file->path = NULL;
+    }
+}

@@ -1,0 +1,67 @@
+/* The loops that decode values. */
+#include "input/array/cf_decode.h"
+
+#include <math.h>
+
+#define MARK(type)                                                                                 \
+    static void mark_##type(const cf_decoder *decoder, const void *stored, size_t count,           \
+                            uint8_t *restrict missing)                                             \
+    {                                                                                              \
+        const type *values = stored;                                                               \
+        const type least = (type)decoder->valid_min;                                               \
+        const type most = (type)decoder->valid_max;                                                \
+        for (size_t i = 0; decoder->has_valid_range && i < count; i++) {                           \
+            missing[i] |= (values[i] < least) | (values[i] > most);                                \
+        }                                                                                          \
+        for (size_t which = 0; which < decoder->missing_count; which++) {                          \
+            const type marker = (type)decoder->missing[which];                                     \
+            for (size_t i = 0; i < count; i++) {                                                   \
+                missing[i] |= values[i] == marker;                                                 \
+            }                                                                                      \
+        }                                                                                          \
+    }
+
+/* The product is rounded before the sum, as in NumPy. Adding -0 changes no number. */
+#define UNPACK(type, real)                                                                         \
+    static void type##_to_##real(const cf_decoder *decoder, const void *stored,                    \
+                                 const uint8_t *missing, size_t count, void *restrict decoded)     \
+    {                                                                                              \
+        const real scale = (real)decoder->scale_factor;                                            \
+        const real offset = (real)decoder->add_offset;                                             \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            const real scaled = (real)((const type *)stored)[i] * scale;                           \
+            ((real *)decoded)[i] = scaled + (missing[i] ? (real)NAN : offset);                     \
+        }                                                                                          \
+    }
+
+#define DEFINE_LOOPS(element, type) MARK(type) UNPACK(type, float) UNPACK(type, double)
+#define LIST_LOOPS(element, type) [element] = {mark_##type, type##_to_float, type##_to_double},
+/* clang-format off */
+#define FOR_EACH_TYPE(apply)                                                                       \
+    apply(MR_I8, int8_t) apply(MR_I16, int16_t) apply(MR_I32, int32_t) apply(MR_I64, int64_t)      \
+    apply(MR_U8, uint8_t) apply(MR_U16, uint16_t) apply(MR_U32, uint32_t) apply(MR_U64, uint64_t)  \
+    apply(MR_F32, float) apply(MR_F64, double)
+/* clang-format on */
+
+FOR_EACH_TYPE(DEFINE_LOOPS)
+
+typedef void unpack_fn(const cf_decoder *, const void *, const uint8_t *, size_t, void *);
+
+static const struct {
+    void (*mark)(const cf_decoder *, const void *, size_t, uint8_t *);
+    unpack_fn *to_float;
+    unpack_fn *to_double;
+} LOOPS[] = {FOR_EACH_TYPE(LIST_LOOPS)};
+
+void cf_mark_missing(const cf_decoder *decoder, const void *stored, size_t count, uint8_t *missing)
+{
+    LOOPS[decoder->stored].mark(decoder, stored, count, missing);
+}
+
+void cf_unpack(const cf_decoder *decoder, const void *stored, const uint8_t *missing, size_t count,
+               void *decoded)
+{
+    unpack_fn *unpack = decoder->decoded == MR_F32 ? LOOPS[decoder->stored].to_float
+                                                   : LOOPS[decoder->stored].to_double;
+    unpack(decoder, stored, missing, count, decoded);
+}

@@ -1,0 +1,204 @@
+/* The plan keeps an entry for each run of files, not for each split, so its size is bounded by the
+ * list's whatever the split size. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "input/array/arrays.h"
+#include "input/list/list.h"
+#include "input/split.h"
+
+/* A file that cannot be split is worth a note from this size, and from this many splits' worth. */
+#define NOTABLE_SIZE MIB
+#define NOTABLE_SPLITS 2
+
+/* A file's first split holds its head, even at four bytes a character. */
+#define LEAST_SPLIT_WITH_HEAD ((uint64_t)4 * MR_HEAD_SIZE)
+
+/* Whole files that make one split, or one file that makes several. */
+typedef struct file_run {
+    size_t first_file;
+    uint32_t file_count;
+    uint32_t first_split;
+    uint64_t weight;
+    bool is_cut;
+} file_run;
+
+struct split_plan {
+    const input_list *list;
+    uint64_t split_size;
+    file_run *runs;
+    size_t run_count;
+    size_t run_capacity;
+    uint32_t split_count;
+    unsigned elements; /* a bit for the type of each dataset */
+};
+
+static bool fits_last_run(const split_plan *plan, const input_format *format, size_t index)
+{
+    if (plan->run_count == 0 || format->one_file_per_split) {
+        return false;
+    }
+    const file_run *last = &plan->runs[plan->run_count - 1];
+    const input_file *files = plan->list->files;
+    return !last->is_cut && last->file_count < SPLIT_MOST_FILES &&
+           last->first_file + last->file_count == index &&
+           files[last->first_file].site == files[index].site &&
+           last->weight + files[index].expected <= plan->split_size;
+}
+
+/* How much of a file's extent goes to each of its splits. */
+static uint64_t step_of(const split_plan *plan, const input_file *file)
+{
+    return max_u64(scale_u64(input_file_extent(file), plan->split_size, file->expected), 1);
+}
+
+static bool add_run(split_plan *plan, const input_format *format, size_t index, failure *why)
+{
+    const input_file *file = &plan->list->files[index];
+    bool is_cut = file->splittable && file->expected > plan->split_size &&
+                  (format->is_whole == NULL || !format->is_whole(file->path));
+    uint64_t splits = is_cut ? divide_up(input_file_extent(file), step_of(plan, file)) : 1;
+    if (splits > (uint64_t)INT32_MAX - plan->split_count) {
+        return refuse(why, "--split-size %" PRIu64 " makes more than %d splits: use a larger one",
+                      plan->split_size, INT32_MAX);
+    }
+    file_run *runs =
+        array_grow(plan->runs, &plan->run_capacity, plan->run_count + 1, sizeof *runs, why);
+    if (runs == NULL) {
+        return false;
+    }
+    plan->runs = runs;
+    runs[plan->run_count++] = (file_run){index, 1, plan->split_count, file->expected, is_cut};
+    plan->split_count += (uint32_t)splits;
+    return true;
+}
+
+static bool add_file(split_plan *plan, const input_format *format, size_t index, failure *why)
+{
+    const input_file *file = &plan->list->files[index];
+    if (fits_last_run(plan, format, index)) {
+        plan->runs[plan->run_count - 1].file_count++;
+        plan->runs[plan->run_count - 1].weight += file->expected;
+        return true;
+    }
+    /* A job's own reader may make a record even of an empty file. */
+    return (input_file_extent(file) == 0 && format->read == NULL && !format->announces_files) ||
+           add_run(plan, format, index, why);
+}
+
+static void note_largest_whole_file(const split_plan *plan, const input_format *format,
+                                    note_sink notes)
+{
+    const input_file *largest = NULL;
+    for (size_t i = 0; i < plan->list->count; i++) {
+        const input_file *file = &plan->list->files[i];
+        if (!file->splittable && file->kind != FILE_RESULT &&
+            (largest == NULL || file->expected > largest->expected)) {
+            largest = file;
+        }
+    }
+    bool whole_by_design = format_takes_whole_files(format);
+    if (largest != NULL && !whole_by_design && largest->expected >= NOTABLE_SIZE &&
+        largest->expected / NOTABLE_SPLITS >= plan->split_size) {
+        note(notes, NOTE_WARNING, "unsplittable input",
+             "%s cannot be split, %s, so one rank reads all of it; several smaller files would be "
+             "read in parallel",
+             largest->path, largest->kind == FILE_PLAIN ? "in its encoding" : "being packed");
+    }
+}
+
+split_plan *split_plan_make(const input_list *files, const input_format *format,
+                            uint64_t split_size, note_sink notes, failure *why)
+{
+    split_plan *plan = array_new(1, sizeof *plan, why);
+    if (plan == NULL) {
+        return NULL;
+    }
+    plan->list = files;
+    plan->split_size = max_u64(split_size, format->takes_heads ? LEAST_SPLIT_WITH_HEAD : 1);
+    for (size_t i = 0; i < files->count; i++) {
+        plan->elements |= 1U << files->files[i].element;
+        if (!add_file(plan, format, i, why)) {
+            split_plan_free(plan);
+            return NULL;
+        }
+    }
+    note_largest_whole_file(plan, format, notes);
+    return plan;
+}
+
+void split_plan_free(split_plan *plan)
+{
+    if (plan != NULL) {
+        free(plan->runs);
+        free(plan);
+    }
+}
+
+uint32_t split_plan_count(const split_plan *plan)
+{
+    return plan->split_count;
+}
+
+static const file_run *run_of(const split_plan *plan, uint32_t split)
+{
+    size_t low = 0;
+    for (size_t high = plan->run_count; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        *(plan->runs[middle].first_split <= split ? &low : &high) = middle;
+    }
+    return &plan->runs[low];
+}
+
+static byte_range range_of(const split_plan *plan, const file_run *run, uint32_t split)
+{
+    const input_file *file = &plan->list->files[run->first_file];
+    if (!run->is_cut) {
+        return (byte_range){0, 0};
+    }
+    uint64_t step = step_of(plan, file);
+    uint64_t start = (split - run->first_split) * step;
+    return (byte_range){start, start + min_u64(step, input_file_extent(file) - start)};
+}
+
+uint64_t split_plan_weight(const split_plan *plan, uint32_t split)
+{
+    const file_run *run = run_of(plan, split);
+    byte_range range = range_of(plan, run, split);
+    uint64_t extent = input_file_extent(&plan->list->files[run->first_file]);
+    return run->is_cut ? scale_u64(run->weight, range.end - range.start, extent) : run->weight;
+}
+
+bool split_plan_continues_file(const split_plan *plan, uint32_t split)
+{
+    return run_of(plan, split)->first_split != split;
+}
+
+uint32_t split_plan_site_count(const split_plan *plan)
+{
+    return plan->list->site_count;
+}
+
+uint32_t split_plan_site(const split_plan *plan, uint32_t split)
+{
+    return plan->list->files[run_of(plan, split)->first_file].site;
+}
+
+bool split_plan_site_has_node(const split_plan *plan, uint32_t site, uint32_t node)
+{
+    const input_list *list = plan->list;
+    return site < list->site_count && node / 8 < list->site_size &&
+           (list->sites[site * list->site_size + node / 8] >> node % 8 & 1) != 0;
+}
+
+void split_plan_encode(const split_plan *plan, uint32_t split, buffer *out)
+{
+    const file_run *run = run_of(plan, split);
+    split_header header = {run->file_count, run->is_cut, range_of(plan, run, split),
+                           arrays_common_element(plan->elements)};
+    split_header_encode(&header, out);
+    for (size_t i = 0; i < run->file_count; i++) {
+        input_file_encode(&plan->list->files[run->first_file + i], out);
+    }
+}

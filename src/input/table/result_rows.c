@@ -1,0 +1,238 @@
+#include "input/table/result_rows.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "input/text/splitter.h"
+#include "result/read/range.h"
+
+typedef struct row_reading {
+    const input_format *format;
+    const input_file *file;
+    result_schema schema;
+    delivery *to;
+    buffer text;        /* whole records that are yet to go out */
+    uint64_t first_row; /* of those */
+    uint64_t progress;
+    failure *why;
+} row_reading;
+
+static bool is_crawl(const result *opened)
+{
+    const char *job = result_get_provenance(opened)->job;
+    return job != NULL && strcmp(job, "crawl") == 0;
+}
+
+/* Whether the order of `cat` takes a merge of the parts, and is the order that map is to see. */
+static bool needs_merge(const input_format *format, const result *opened)
+{
+    result_schema schema = result_get_schema(opened);
+    return !format->takes_rows && schema_is_sorted(&schema) && result_part_count(opened) > 1;
+}
+
+/* The manifest holds the checksum of every part. */
+static bool take_fingerprint(const result *opened, uint64_t *fingerprint, failure *why)
+{
+    char *text = json_dumps(json_object_get(result_get_manifest(opened), "parts"), JSON_SORT_KEYS);
+    if (text == NULL) {
+        return fail_memory(why);
+    }
+    *fingerprint = hash_bytes(mr_string(text), 0);
+    free(text);
+    return true;
+}
+
+static bool check_shape(const input_format *format, const result *opened, const char *path,
+                        failure *why)
+{
+    result_schema schema = result_get_schema(opened);
+    size_t size = schema_is_raw(&schema) ? type_width(schema.key) + type_width(schema.value) : 0;
+    if (format->takes_rows || (size == format->record_size && format->delimiter.size == 0)) {
+        return true;
+    }
+    static const char CURE[] = "to read its bytes in another way, save them with millrace cat";
+    return size > 0
+               ? refuse(why, "%s is a result that holds records of %zu bytes: %s", path, size, CURE)
+               : refuse(why, "%s is a result that holds lines: %s", path, CURE);
+}
+
+/* Damage to a result is the input's fault; an error that may pass is not. */
+static bool blame_input(failure *why)
+{
+    why->status = why->error_number != 0 ? input_file_verdict(why->error_number) : MR_REFUSED;
+    return false;
+}
+
+bool rows_recognise(const input_format *format, const char *path)
+{
+    return format->dataset == NULL && (format->read == NULL || format->takes_rows) &&
+           result_recognise(path);
+}
+
+bool rows_probe(const input_format *format, input_file *file, failure *why)
+{
+    result *opened = result_open(file->path, why);
+    if (opened == NULL) {
+        return blame_input(why);
+    }
+    *file = (input_file){
+        .path = file->path,
+        .kind = FILE_RESULT,
+        .size = result_byte_count(opened),
+        .expected = result_byte_count(opened),
+        .rows = result_row_count(opened),
+        /* Only what one split holds can be skipped as a whole. A page is a file of its own. */
+        .splittable = !needs_merge(format, opened) && !format->skip_bad_files &&
+                      (format->takes_rows || !is_crawl(opened)),
+    };
+    bool ok = check_shape(format, opened, file->path, why) &&
+              take_fingerprint(opened, &file->fingerprint, why);
+    result_close(opened);
+    return ok;
+}
+
+static result *reopen(const input_file *file, failure *why)
+{
+    uint64_t fingerprint = 0;
+    result *opened = result_open(file->path, why);
+    if (opened != NULL && take_fingerprint(opened, &fingerprint, why) &&
+        (fingerprint == file->fingerprint || input_file_refuse_changed(file, why))) {
+        return opened;
+    }
+    result_close(opened);
+    return NULL;
+}
+
+bool rows_verify(const input_file *file, failure *why)
+{
+    result *opened = reopen(file, why);
+    bool ok = opened != NULL;
+    for (size_t i = 0; ok && i < result_part_count(opened); i++) {
+        ok = result_verify_part(opened, i, why);
+    }
+    result_close(opened);
+    return ok || blame_input(why);
+}
+
+static bool check_fits(const row_reading *state, size_t size, uint64_t row)
+{
+    return size <= state->format->size_limit ||
+           refuse(state->why, "%s: row %" PRIu64 " has a record of %s, and needs --memory %s",
+                  state->file->path, row, quantity_show_size(size).text,
+                  quantity_memory_for(size).text);
+}
+
+static bool pass_row(void *context, const result_row *row, uint64_t number)
+{
+    row_reading *state = context;
+    uint64_t progress = state->progress;
+    state->progress += row->key.size + row->value.size + 1;
+    state->to->value = row->value;
+    return check_fits(state, max_u64(row->key.size, row->value.size), number) &&
+           deliver_at(state->to, row->key, MR_ONE_RECORD, number, progress);
+}
+
+/* These return false once no more is wanted, or on a failure. */
+
+static bool flush_text(row_reading *state)
+{
+    buffer *text = &state->text;
+    bool lines = state->format->record_size == 0;
+    bool singly =
+        lines && (state->to->request->single_records || text->size > state->format->size_limit);
+    bool more = buffer_check(text, state->why);
+    for (size_t at = 0, size = text->size; more && at < text->size; at += size) {
+        char *start = text->data + at;
+        if (singly) {
+            size = (size_t)((char *)memchr(start, '\n', text->size - at) - start) + 1;
+        }
+        mr_bytes records = mr_bytes_of(start, lines ? splitter_strip_crs(start, size) : size);
+        more = (!singly || check_fits(state, records.size - 1, state->first_row)) &&
+               deliver_at(state->to, records, lines ? MR_LINES : MR_FIXED_RECORDS, state->first_row,
+                          state->progress + at);
+    }
+    state->progress += text->size;
+    buffer_clear(text);
+    return more;
+}
+
+static bool print_row(void *context, const result_row *row, uint64_t number)
+{
+    row_reading *state = context;
+    size_t enough = state->to->stride > 0 ? SAMPLE_BLOCK_SIZE : READ_SIZE;
+    /* A large row goes alone, so that a refusal names it. */
+    if (row->key.size + row->value.size > enough && !flush_text(state)) {
+        return false;
+    }
+    if (state->text.size == 0) {
+        state->first_row = number;
+    }
+    row_append_text(&state->text, &state->schema, row);
+    return (state->text.size < enough && !state->to->request->single_records) || flush_text(state);
+}
+
+static bool print_page(void *context, const result_row *row, uint64_t number)
+{
+    row_reading *state = context;
+    json_t *page = json_loadb(row->value.data, row->value.size, JSON_ALLOW_NUL, NULL);
+    char *url = string_format(state->why, "%.*s", (int)row->key.size, row->key.data);
+    bool more = url != NULL &&
+                (json_is_object(page) || refuse(state->why, "%s: the page %s is not a JSON object",
+                                                state->file->path, url));
+    const json_t *text = json_object_get(page, "text");
+    size_t size = json_string_length(text);
+    state->to->path = url;
+    more = more && announce_file(state->format, state->to);
+    if (more && size > 0) {
+        buffer_append(&state->text, json_string_value(text), size);
+        buffer_append(&state->text, "\n", json_string_value(text)[size - 1] != '\n');
+        state->first_row = number;
+        state->to->started = false;
+        more = flush_text(state);
+    }
+    state->to->path = state->file->path;
+    free(url);
+    json_decref(page);
+    return more;
+}
+
+static bool visit_merged(const result *opened, row_visit_fn *visit, row_reading *state,
+                         failure *why)
+{
+    row_stream *rows =
+        result_read_all(opened, state->format->size_limit, state->to->request->spill_folder, why);
+    result_row row;
+    uint64_t number = 0;
+    while (rows != NULL && row_stream_next(rows, &row, why) && visit(state, &row, number)) {
+        number++;
+    }
+    row_stream_free(rows);
+    return !failure_is_set(why);
+}
+
+bool rows_read(const input_format *format, const input_file *file, byte_range rows, delivery *to,
+               failure *why)
+{
+    result *opened = reopen(file, why);
+    if (opened == NULL) {
+        return false;
+    }
+    row_reading state = {format, file, result_get_schema(opened), to, .why = why};
+    row_origin origin = {state.schema.key, state.schema.value, result_get_provenance(opened)->job};
+    to->row = format->takes_rows ? &origin : NULL;
+    row_visit_fn *visit = format->takes_rows ? pass_row : is_crawl(opened) ? print_page : print_row;
+    if (visit != print_page && rows.start == 0) {
+        announce_file(format, to);
+    }
+    bool ok = needs_merge(format, opened)
+                  ? visit_merged(opened, visit, &state, why)
+                  : result_visit_rows(opened, rows.start, rows.end, visit, &state, why);
+    if (ok && !failure_is_set(why) && !to->finished) {
+        flush_text(&state);
+    }
+    to->row = NULL;
+    buffer_free(&state.text);
+    result_close(opened);
+    return !failure_is_set(why);
+}

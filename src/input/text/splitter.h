@@ -1,0 +1,16 @@
+/* Cutting a stream into blocks of whole records: lines, delimited or of a fixed size. */
+#ifndef INPUT_TEXT_SPLITTER_H
+#define INPUT_TEXT_SPLITTER_H
+
+#include "input/delivery.h"
+#include "input/text/record_buffer.h"
+#include "input/text/text_stream.h"
+
+/* Delivers the range that `text` has selected, which begins and ends between records. */
+bool splitter_run(text_stream *text, bool cr_lines, record_buffer *held, delivery *to,
+                  failure *why);
+
+/* Removes each CR before an LF from whole lines, and returns their new size. */
+size_t splitter_strip_crs(char *data, size_t size);
+
+#endif

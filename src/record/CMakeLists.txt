@@ -1,1 +1,0 @@
-millrace_add_layer(record SOURCES ranges.c rehash.c table.c)

@@ -1,0 +1,240 @@
+#include "report/event_log.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+
+const char *const phase_names[PHASE_ENDED] = {"plan", "sample", "map", "reduce", "commit"};
+
+bool journal_init(journal *log, const char *job, uint32_t ranks, failure *why)
+{
+    log->job = job;
+    log->started = clock_now();
+    log->ranks = array_new(ranks, sizeof *log->ranks, why);
+    log->rank_count = log->ranks != NULL ? ranks : 0;
+    return log->ranks != NULL;
+}
+
+void journal_release(journal *log)
+{
+    for (uint32_t rank = 0; rank < log->rank_count; rank++) {
+        free(log->ranks[rank].host);
+        free(log->ranks[rank].loss);
+    }
+    free(log->ranks);
+    free(log->attempts);
+    free(log->changes);
+    free(log->past_stages);
+    free(log->done.mapped_by);
+    string_list_free(&log->failure_messages);
+    counters_free(&log->totals);
+    string_list_free(&log->skipped_files);
+    string_list_free(&log->skipped_records);
+}
+
+double journal_now(const journal *log)
+{
+    return clock_now() - log->started;
+}
+
+static void record_change(journal *log)
+{
+    failure ignored = {0}; /* only the report lacks it */
+    phase_change *changes = array_grow(log->changes, &log->change_capacity, log->change_count + 1,
+                                       sizeof *changes, &ignored);
+    if (changes != NULL) {
+        log->changes = changes;
+        changes[log->change_count++] = (phase_change){log->phase, log->phase_since};
+    }
+}
+
+void journal_enter(journal *log, run_phase phase)
+{
+    if (phase != log->phase && log->phase != PHASE_ENDED) {
+        double now = journal_now(log);
+        log->phase_seconds[log->phase] += now - log->phase_since;
+        log->phase = phase;
+        log->phase_since = now;
+        record_change(log);
+    }
+}
+
+stage_figures journal_stage_figures(const journal *log)
+{
+    return (stage_figures){log->splits, log->partitions, log->splits_resumed,
+                           log->partitions_resumed, log->expected_bytes};
+}
+
+stage_figures journal_sum_stages(const journal *log)
+{
+    stage_figures sums = log->past_sums;
+    sums.splits += log->splits;
+    sums.partitions += log->partitions;
+    sums.splits_resumed += log->splits_resumed;
+    sums.partitions_resumed += log->partitions_resumed;
+    sums.expected_bytes += log->expected_bytes;
+    return sums;
+}
+
+static void file_stage(journal *log)
+{
+    failure ignored = {0}; /* only the list of stages lacks it */
+    past_stage *stages = array_grow(log->past_stages, &log->past_stage_capacity,
+                                    log->past_stage_count + 1, sizeof *stages, &ignored);
+    if (stages != NULL) {
+        log->past_stages = stages;
+        stages[log->past_stage_count++] = (past_stage){log->stage, journal_stage_figures(log)};
+    }
+    log->past_sums = journal_sum_stages(log);
+}
+
+void journal_begin_stage(journal *log, const char *name, uint32_t round)
+{
+    bool is_first = log->partitions == 0 && log->attempt_count == 0 && log->past_stage_count == 0;
+    if (log->partitions > 0 || log->attempt_count > log->stage.first_attempt) {
+        file_stage(log);
+    }
+    journal_enter(log, PHASE_PLAN);
+    log->stage = (stage_entry){.round = round,
+                               .start = is_first ? 0 : journal_now(log),
+                               .first_attempt = log->attempt_count,
+                               .shuffled_before = log->shuffled_bytes};
+    memcpy(log->stage.phase_seconds_before, log->phase_seconds, sizeof log->phase_seconds);
+    snprintf(log->stage.name, sizeof log->stage.name, "%s", name != NULL ? name : "");
+    free(log->done.mapped_by);
+    log->done = (stage_progress){0};
+    log->splits = log->splits_resumed = 0;
+    log->partitions = log->partitions_resumed = log->partitions_committed = 0;
+    log->expected_bytes = log->output_rows = log->output_bytes = 0;
+}
+
+static void set_mapped_by(journal *log, const attempt_entry *entry, uint32_t holder)
+{
+    stage_progress *done = &log->done;
+    if (done->mapped_by[entry->task] != 0) {
+        done->splits_mapped--;
+        done->bytes_mapped -= entry->bytes;
+    }
+    done->mapped_by[entry->task] = holder;
+    if (holder != 0) {
+        done->splits_mapped++;
+        done->bytes_mapped += entry->bytes;
+    }
+}
+
+static bool begin_map(journal *log, const attempt_entry *entry, failure *why)
+{
+    if (log->done.mapped_by == NULL) {
+        log->done.mapped_by = array_new(log->splits, sizeof *log->done.mapped_by, why);
+    }
+    if (log->done.mapped_by != NULL && !entry->backup) {
+        set_mapped_by(log, entry, 0);
+    }
+    return log->done.mapped_by != NULL;
+}
+
+bool journal_add_attempt(journal *log, attempt_entry entry, failure *why)
+{
+    attempt_entry *attempts = array_grow(log->attempts, &log->attempt_capacity,
+                                         log->attempt_count + 1, sizeof *attempts, why);
+    if (attempts == NULL) {
+        return false;
+    }
+    entry.start = journal_now(log);
+    log->attempts = attempts;
+    attempts[log->attempt_count++] = entry;
+    if (entry.kind == ATTEMPT_REDUCE) {
+        log->shuffle_since = entry.start;
+    }
+    return entry.kind != ATTEMPT_MAP || begin_map(log, &entry, why);
+}
+
+static void count_success(journal *log, const attempt_entry *entry)
+{
+    log->done.last_success = entry->end;
+    if (entry->kind == ATTEMPT_SAMPLE) {
+        log->done.splits_sampled++;
+    } else if (entry->kind == ATTEMPT_REDUCE) {
+        log->done.bytes_reduced += entry->bytes;
+    } else if (entry->kind == ATTEMPT_MAP && log->done.mapped_by[entry->task] == 0) {
+        set_mapped_by(log, entry, entry->rank + 1);
+    }
+}
+
+void journal_end_attempt(journal *log, uint32_t attempt, attempt_end ending, double seconds)
+{
+    attempt_entry *entry = &log->attempts[attempt];
+    if (entry->ending == END_NOT_YET) {
+        entry->end = journal_now(log);
+        entry->start = entry->end - seconds > entry->start ? entry->end - seconds : entry->start;
+        if (ending == END_SUCCEEDED && attempt >= log->stage.first_attempt) {
+            count_success(log, entry);
+        }
+    }
+    entry->ending = ending;
+}
+
+void journal_explain_failure(journal *log, uint32_t attempt, const char *message)
+{
+    failure ignored = {0}; /* only the report lacks it */
+    size_t kept = log->failure_messages.count;
+    if (log->attempts[attempt].ending == END_FAILED && kept < MOST_FAILURES_KEPT &&
+        string_list_add(&log->failure_messages, message, &ignored)) {
+        log->failed_attempts[kept] = attempt;
+    }
+}
+
+void journal_add_spill(journal *log, uint32_t attempt, uint64_t bytes)
+{
+    attempt_entry *entry = &log->attempts[attempt];
+    entry->spilled = bytes > 0;
+    log->ranks[entry->rank].spilled_bytes += bytes;
+    log->spilled_bytes += bytes;
+}
+
+bool journal_lose_rank(journal *log, uint32_t rank, const char *cause, failure *why)
+{
+    double now = journal_now(log);
+    for (size_t i = 0; i < log->attempt_count; i++) {
+        attempt_entry *entry = &log->attempts[i];
+        if (entry->rank == rank && entry->ending == END_NOT_YET) {
+            entry->ending = END_LOST;
+            entry->end = now;
+        }
+        if (entry->kind == ATTEMPT_MAP && i >= log->stage.first_attempt &&
+            log->done.mapped_by != NULL && log->done.mapped_by[entry->task] == rank + 1) {
+            set_mapped_by(log, entry, 0);
+        }
+    }
+    log->ranks_lost++;
+    log->ranks[rank].lost_at = now;
+    log->ranks[rank].loss = string_copy(cause, why);
+    return log->ranks[rank].loss != NULL;
+}
+
+uint32_t journal_matrix_side(const journal *log)
+{
+    return (uint32_t)min_u64(log->rank_count, MATRIX_SIDE);
+}
+
+void journal_add_shuffle(journal *log, uint32_t receiver, mr_bytes sources)
+{
+    double now = journal_now(log);
+    log->shuffle_seconds += now - log->shuffle_since;
+    log->shuffle_since = now;
+    cursor in = cursor_over(sources);
+    uint32_t side = journal_matrix_side(log);
+    size_t column = (uint64_t)receiver * side / log->rank_count;
+    /* A wave brings ranks x ranks sizes, so there is no division for each. */
+    for (uint32_t row = 0, sender = 0; row < side; row++) {
+        uint64_t bytes = 0;
+        for (uint64_t end = divide_up((uint64_t)(row + 1) * log->rank_count, side);
+             sender < end && in.rest.size > 0; sender++) {
+            bytes += cursor_u64(&in);
+        }
+        log->matrix[row][column] += bytes;
+        log->shuffled_bytes += bytes;
+    }
+}

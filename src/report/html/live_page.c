@@ -1,0 +1,131 @@
+#include "report/html/live_page.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/executor.h"
+#include "base/file.h"
+#include "base/notes.h"
+#include "report/side_file.h"
+
+#define FIRST_REWRITE 1.0
+#define LEAST_INTERVAL 2.0
+/* The most of the master's time that goes to rendering. */
+#define RENDERING_SHARE 0.01
+
+struct live_page {
+    chore writing;
+    crew *writer;
+    const journal *log;
+    page_request request;
+    double due;
+    bool has_warned;
+    bool is_stream; /* which gets only the last page */
+
+    /* The writer's, while it has a chore. */
+    buffer html;
+    failure trouble;
+};
+
+static bool render(live_page *page, failure *why)
+{
+    digest figures;
+    buffer_clear(&page->html);
+    bool ok = digest_make(&figures, page->log, why) &&
+              page_render(&page->request, &figures, &page->html, why);
+    digest_release(&figures);
+    return ok;
+}
+
+static bool save(const live_page *page, failure *why)
+{
+    return side_file_save(page->request.chosen->report, buffer_bytes(&page->html), why);
+}
+
+static void write_page(chore *work)
+{
+    live_page *page = (live_page *)work;
+    save(page, &page->trouble);
+}
+
+/* A page that cannot be written is no reason to lose a job. */
+static void warn_once(chore *work)
+{
+    live_page *page = (live_page *)work;
+    if (failure_is_set(&page->trouble) && !page->has_warned) {
+        say("warning: --report: %s", page->trouble.message);
+        page->has_warned = true;
+    }
+    failure_clear(&page->trouble);
+}
+
+live_page *live_page_new(const mr_job *job, const settings *chosen, const journal *log,
+                         failure *why)
+{
+    live_page *page = array_new(1, sizeof *page, why);
+    if (page == NULL) {
+        return NULL;
+    }
+    long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    time_t now = time(NULL);
+    page->writing = (chore){.run = write_page, .done = warn_once};
+    page->log = log;
+    page->due = FIRST_REWRITE;
+    page->request = (page_request){.job = job,
+                                   .chosen = chosen,
+                                   .cores = cores > 0 ? (uint32_t)cores : 0,
+                                   .interval = LEAST_INTERVAL};
+    localtime_r(&now, &page->request.started);
+    page->writer = crew_with_lanes(1U << LANE_DISK, why);
+    if (page->writer == NULL || !render(page, why)) {
+        live_page_free(page);
+        return NULL;
+    }
+    return page;
+}
+
+void live_page_free(live_page *page)
+{
+    if (page != NULL) {
+        crew_free(page->writer);
+        buffer_free(&page->html);
+        free(page);
+    }
+}
+
+bool live_page_open(live_page *page, failure *why)
+{
+    page->is_stream = file_is_stream(page->request.chosen->report);
+    return page->is_stream || save(page, why);
+}
+
+void live_page_update(live_page *page)
+{
+    /* While inputs are listed the file must stay as it is, or it would be taken for one. */
+    double start = journal_now(page->log);
+    if (start < page->due || page->log->phase == PHASE_PLAN || page->log->phase == PHASE_ENDED ||
+        page->is_stream) {
+        return;
+    }
+    crew_collect(page->writer, 0);
+    if (crew_backlog(page->writer, LANE_DISK) == 0) {
+        if (render(page, &page->trouble)) {
+            crew_submit(page->writer, LANE_DISK, &page->writing);
+        } else {
+            warn_once(&page->writing);
+        }
+        page->request.interval =
+            fmax(LEAST_INTERVAL, (journal_now(page->log) - start) / RENDERING_SHARE);
+    }
+    page->due = start + page->request.interval;
+}
+
+bool live_page_finish(live_page *page, const digest *figures, const failure *ending, failure *why)
+{
+    crew_drain(page->writer);
+    page->request.ending = ending;
+    buffer_clear(&page->html);
+    return page_render(&page->request, figures, &page->html, why) && save(page, why);
+}

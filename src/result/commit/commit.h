@@ -1,0 +1,59 @@
+/* Turning finished parts into the result, all at once. Rank 0 alone calls this. */
+#ifndef RESULT_COMMIT_COMMIT_H
+#define RESULT_COMMIT_COMMIT_H
+
+#include "base/interrupt.h"
+#include "base/notes.h"
+#include "result/write/part.h"
+
+/* A hidden, private folder where a run keeps all that is not yet the result. It lies beside the
+ * output, or in it if that is an empty folder. */
+typedef struct workspace workspace;
+
+/* Refuses an output that may not be replaced or cannot be written, and makes its missing parents.
+ * Clears away what dead runs left for the same output. Printed rows have no place of their own, so
+ * their workspace goes in `fallback_parent`. It borrows `output`. */
+workspace *workspace_open(const output_spec *output, const char *fallback_parent, failure *why);
+
+/* An absolute path. Callers may keep their own files and folders in it, under names that do not
+ * begin with "result" or "lease". */
+const char *workspace_path(const workspace *space);
+
+/* Whether the commit would replace an earlier result. */
+bool workspace_replaces(const workspace *space);
+
+/* Shows other runs that this one lives. Cheap; call it every few seconds, from any one thread. */
+void workspace_refresh(workspace *space);
+
+/* Removes the folder with all in it. Accepts NULL. */
+void workspace_close(workspace *space);
+
+typedef struct finished_part {
+    char *path;
+    part_summary summary;
+} finished_part;
+
+/* What becomes of rows without values that are JSON already, in one file of JSON Lines. */
+typedef enum json_rows {
+    JSON_ROWS_WRAPPED, /* {"key": ...}, as any other row */
+    JSON_ROWS_KEPT,
+    JSON_ROWS_EXPECTED /* kept, and the input was JSON Lines */
+} json_rows;
+
+typedef struct commit_request {
+    result_schema schema;
+    const provenance *origin;
+    const finished_part *parts; /* one or more, in order; for a folder, already synced */
+    uint32_t part_count;
+    bool keep_parts; /* they belong to a checkpoint, perhaps on another file system */
+    size_t memory;   /* the most to use for merging, however many parts there are */
+    note_sink notes;
+    json_rows json;
+    const interrupt *stop; /* or NULL; nothing is published once it has a signal */
+} commit_request;
+
+/* On success the result is in place and durable, or printed. On failure an earlier one is intact.
+ */
+bool workspace_commit(workspace *space, const commit_request *request, failure *why);
+
+#endif

@@ -1,0 +1,13 @@
+/* Knowing a result from a user's own file. A text result holds only rows, so an extended attribute
+ * marks it. The mark lapses when the file changes, and some file systems cannot keep it. */
+#ifndef RESULT_COMMIT_MARKER_H
+#define RESULT_COMMIT_MARKER_H
+
+#include <stdbool.h>
+
+void stamp_text_result(const char *path);
+
+/* Whether this is certainly a result: a folder or HDF5 file with a manifest, or marked text. */
+bool stamp_is_result(const char *path);
+
+#endif

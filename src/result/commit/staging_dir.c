@@ -1,0 +1,220 @@
+#include "result/commit/staging_dir.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "result/commit/publish.h"
+
+#define STAGED_NAME "result"
+#define ASIDE_NAME "result.earlier"
+#define UNIQUE_SUFFIX "XXXXXX"
+
+/* Long, since a suspended job refreshes nothing, and all that waiting costs is disk space. A run
+ * that died on this host is recognised at once. */
+static const double stale_seconds = 6 * 60 * 60;
+
+/* A new workspace has no lease for a moment. */
+static const double unclaimed_seconds = 60;
+
+/* All workspaces for one output start alike. Long names are cut, and told apart by a hash. */
+static char *name_prefix(const char *target, failure *why)
+{
+    enum {
+        LONGEST_NAME = 100
+    };
+    if (target == NULL) {
+        return string_format(why, ".millrace-%ju-", (uintmax_t)getuid());
+    }
+    const char *name = strrchr(target, '/') + 1;
+    if (strlen(name) <= LONGEST_NAME) {
+        return string_format(why, ".%s.millrace-", name);
+    }
+    return string_format(why, ".%016" PRIx64 ".millrace-", hash_bytes(mr_string(name), 0));
+}
+
+static bool is_abandoned(const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid()) {
+        return false;
+    }
+    lease_state state = lease_inspect(path, stale_seconds);
+    return state == LEASE_LAPSED ||
+           (state == LEASE_NONE && difftime(time(NULL), status.st_mtime) > unclaimed_seconds);
+}
+
+/* A replaced result loses its name first, so that half of one can never be put back. */
+static void remove_folder(const char *path, const char *aside)
+{
+    failure ignored = {0}; /* the next run clears away what stays */
+    char *discarded = aside != NULL ? string_format(&ignored, "%s.discarded", aside) : NULL;
+    if (discarded != NULL) {
+        rename(aside, discarded);
+    }
+    free(discarded);
+    file_remove_tree(path, &ignored);
+}
+
+/* Fails only where an earlier result lies there and cannot be put back. */
+static bool clear_if_abandoned(const char *path, const char *target, failure *why)
+{
+    if (!is_abandoned(path)) {
+        return true;
+    }
+    /* The lease is not taken first: that needs space, and this folder may have filled the disk. */
+    char *aside = string_format(why, "%s/" ASIDE_NAME, path);
+    char *staged = string_format(why, "%s/" STAGED_NAME, path);
+    bool ok =
+        aside != NULL && staged != NULL && (target == NULL || publish_recover(target, aside, why));
+    if (ok && target != NULL && path_is_within(path, target)) {
+        publish_roll_back(staged, target);
+    }
+    free(staged);
+    if (ok) {
+        remove_folder(path, aside);
+    }
+    free(aside);
+    return ok;
+}
+
+static bool clear_abandoned(const char *parent, const char *prefix, const char *target,
+                            failure *why)
+{
+    failure ignored = {0}; /* a folder may be writable without being readable */
+    string_list names = {0};
+    folder_list(parent, &names, &ignored);
+    bool ok = true;
+    for (size_t i = 0; ok && i < names.count; i++) {
+        const char *name = names.items[i];
+        if (strncmp(name, prefix, strlen(prefix)) == 0 &&
+            strlen(name) == strlen(prefix) + strlen(UNIQUE_SUFFIX)) {
+            char *path = string_format(why, "%s/%s", parent, name);
+            ok = path != NULL && clear_if_abandoned(path, target, why);
+            free(path);
+        }
+    }
+    string_list_free(&names);
+    return ok;
+}
+
+static bool make_folder(workspace *space, const char *parent, const char *prefix, failure *why)
+{
+    char *path = string_format(why, "%s/%s" UNIQUE_SUFFIX, parent[1] != '\0' ? parent : "", prefix);
+    if (path == NULL) {
+        return false;
+    }
+    if (mkdtemp(path) == NULL) {
+        failure_set(why, errno == ENOSPC || errno == EDQUOT ? MR_FAILED : MR_REFUSED, errno,
+                    "cannot write %s", space->target != NULL ? space->output->path : parent);
+        free(path);
+        return false;
+    }
+    space->path = path;
+    space->staged = string_format(why, "%s/" STAGED_NAME, path);
+    space->aside = string_format(why, "%s/" ASIDE_NAME, path);
+    space->held = lease_take(path, stale_seconds, why);
+    return space->staged != NULL && space->aside != NULL && space->held != NULL;
+}
+
+static char *find_parent(workspace *space, const char *fallback_parent, failure *why)
+{
+    if (space->output->kind != OUTPUT_PRINTED) {
+        space->target = path_resolve(space->output->path, why);
+        return space->target != NULL ? path_parent(space->target, why) : NULL;
+    }
+    char *parent = realpath(fallback_parent, NULL);
+    if (parent == NULL) {
+        refuse_errno(why, "cannot write in %s", fallback_parent);
+    }
+    return parent;
+}
+
+static bool open_for_output(workspace *space, const char *parent, const char *prefix, failure *why)
+{
+    const char *target = space->target;
+    if (!clear_abandoned(target, prefix, target, why) ||
+        !publish_check(space->output, target, why)) {
+        return false;
+    }
+    if (publish_is_vacant(target)) {
+        return make_folder(space, target, prefix, why);
+    }
+    /* Another run that made the parents removes them if it fails, perhaps just now. */
+    failure trouble = {0};
+    for (int attempt = 0; attempt < 3 && space->path == NULL; attempt++) {
+        failure_clear(&trouble);
+        if (!folder_make_parents(target, &space->made, &trouble)) {
+            trouble.status = MR_REFUSED;
+            fail_within(&trouble, "cannot write %s", space->output->path);
+        } else if (make_folder(space, parent, prefix, &trouble)) {
+            return true;
+        }
+    }
+    return fail_as(why, &trouble);
+}
+
+workspace *workspace_open(const output_spec *output, const char *fallback_parent, failure *why)
+{
+    workspace *space = array_new(1, sizeof *space, why);
+    if (space == NULL) {
+        return NULL;
+    }
+    space->output = output;
+    char *parent = find_parent(space, fallback_parent, why);
+    char *prefix = parent != NULL ? name_prefix(space->target, why) : NULL;
+    bool ok = prefix != NULL && clear_abandoned(parent, prefix, space->target, why) &&
+              (space->target != NULL ? open_for_output(space, parent, prefix, why)
+                                     : make_folder(space, parent, prefix, why));
+    free(prefix);
+    free(parent);
+    if (!ok) {
+        workspace_close(space);
+        return NULL;
+    }
+    return space;
+}
+
+const char *workspace_path(const workspace *space)
+{
+    return space->path;
+}
+
+bool workspace_replaces(const workspace *space)
+{
+    return space->target != NULL && access(space->target, F_OK) == 0 &&
+           !publish_is_vacant(space->target);
+}
+
+void workspace_refresh(workspace *space)
+{
+    failure ignored = {0}; /* the commit asks again */
+    lease_refresh(space->held, &ignored);
+}
+
+void workspace_close(workspace *space)
+{
+    if (space == NULL) {
+        return;
+    }
+    failure ignored = {0};
+    lease_release(space->held);
+    if (space->path != NULL && (space->target == NULL || space->aside == NULL ||
+                                publish_recover(space->target, space->aside, &ignored))) {
+        remove_folder(space->path, space->aside);
+    }
+    for (size_t i = space->made.count; i > 0; i--) {
+        rmdir(space->made.items[i - 1]); /* it stays if it holds the result, or anything else */
+    }
+    string_list_free(&space->made);
+    free(space->aside);
+    free(space->staged);
+    free(space->path);
+    free(space->target);
+    free(space);
+}

@@ -1,0 +1,18 @@
+/* Reading some of a result's rows, so that several ranks can share it. */
+#ifndef RESULT_READ_RANGE_H
+#define RESULT_READ_RANGE_H
+
+#include "result/read/reader.h"
+
+/* Returns false to end the reading early, which is no failure of the reading. */
+typedef bool row_visit_fn(void *context, const result_row *row, uint64_t number);
+
+/* Visits the rows from `first` up to `end`, numbered through one part after another.
+ *
+ * Ranges that tile the result visit each row once, and between them check every checksum: the range
+ * with a part's first row reads that part to its end. It also visits all the rows of a text part,
+ * in which no other row can be found by its number. */
+bool result_visit_rows(const result *opened, uint64_t first, uint64_t end, row_visit_fn *visit,
+                       void *context, failure *why);
+
+#endif

@@ -1,0 +1,204 @@
+#include "result/read/reader.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/file.h"
+#include "result/read/merge.h"
+
+struct result {
+    manifest described;
+    result_schema schema; /* of the rows as they are read */
+    part_file *parts;
+    string_list paths;
+};
+
+static bool is_hdf5(const char *path, failure *why)
+{
+    char start[8];
+    return mr_equal(file_peek(path, start, sizeof start, why), mr_string("\x89HDF\r\n\x1a\n"));
+}
+
+bool result_recognise(const char *path)
+{
+    failure ignored = {0};
+    if (is_hdf5(path, &ignored)) {
+        return table_recognise(path);
+    }
+    char start[4096];
+    char *manifest_path = path_within(path, MANIFEST_NAME, &ignored);
+    bool found = manifest_path != NULL &&
+                 manifest_recognise(file_peek(manifest_path, start, sizeof start, &ignored));
+    free(manifest_path);
+    return found;
+}
+
+static bool load_manifest(const char *folder, manifest *described, failure *why)
+{
+    char *path = path_within(folder, MANIFEST_NAME, why);
+    if (path == NULL) {
+        return false;
+    }
+    buffer text = {0};
+    struct stat status;
+    bool ok = stat(path, &status) == 0 ? S_ISREG(status.st_mode) : errno != ENOENT;
+    ok = (ok || refuse(why, "%s is not a Millrace result: it has no " MANIFEST_NAME, folder)) &&
+         file_load(path, &text, why) &&
+         (manifest_recognise(buffer_bytes(&text)) ||
+          refuse(why,
+                 "%s is not a Millrace result: its " MANIFEST_NAME
+                 " is damaged, or another program's",
+                 folder)) &&
+         manifest_parse(buffer_bytes(&text), path, described, why);
+    buffer_free(&text);
+    free(path);
+    return ok;
+}
+
+static bool list_folder(result *opened, const char *folder, failure *why)
+{
+    bool ok = load_manifest(folder, &opened->described, why);
+    for (size_t i = 0; ok && i < opened->described.part_count; i++) {
+        char *path =
+            path_within(folder, part_name_of(i, opened->described.stored.format).text, why);
+        ok = path != NULL && string_list_add(&opened->paths, path, why);
+        free(path);
+    }
+    return ok;
+}
+
+static bool list_parts(result *opened, const char *path, failure *why)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || access(path, R_OK) != 0) {
+        return refuse_errno(why, "cannot read %s", path);
+    }
+    if (S_ISDIR(status.st_mode)) {
+        return list_folder(opened, path, why);
+    }
+    if (!is_hdf5(path, why)) {
+        return refuse(why,
+                      "%s is not a Millrace result: it is neither HDF5 nor a folder of parts (rows "
+                      "saved as one text file need no tool)",
+                      path);
+    }
+    if (!table_describe(path, &opened->described, why)) {
+        return false;
+    }
+    opened->described.parts[0].bytes = (uint64_t)status.st_size;
+    return string_list_add(&opened->paths, path, why);
+}
+
+static bool check_parts(result *opened, failure *why)
+{
+    const manifest *described = &opened->described;
+    bool only_lines = false;
+    for (size_t i = 0; i < described->part_count; i++) {
+        only_lines |= described->parts[i].split == SPLIT_UNKNOWN;
+    }
+    opened->schema =
+        only_lines ? (result_schema){MR_BYTES, MR_BYTES, ORDER_CUSTOM} : described->schema;
+    opened->parts = array_new(described->part_count, sizeof *opened->parts, why);
+    bool ok = opened->parts != NULL;
+    for (size_t i = 0; ok && i < described->part_count; i++) {
+        opened->parts[i] = (part_file){opened->paths.items[i], opened->schema, described->stored,
+                                       described->parts[i]};
+        ok = part_check_size(&opened->parts[i], why);
+    }
+    return ok;
+}
+
+result *result_open(const char *path, failure *why)
+{
+    result *opened = array_new(1, sizeof *opened, why);
+    if (opened != NULL && list_parts(opened, path, why) && check_parts(opened, why)) {
+        return opened;
+    }
+    result_close(opened);
+    return NULL;
+}
+
+void result_close(result *opened)
+{
+    if (opened != NULL) {
+        manifest_free(&opened->described);
+        string_list_free(&opened->paths);
+        free(opened->parts);
+        free(opened);
+    }
+}
+
+result_schema result_get_schema(const result *opened)
+{
+    return opened->schema;
+}
+
+const provenance *result_get_provenance(const result *opened)
+{
+    return &opened->described.origin;
+}
+
+uint64_t result_row_count(const result *opened)
+{
+    return opened->described.rows;
+}
+
+const json_t *result_get_manifest(const result *opened)
+{
+    return opened->described.json;
+}
+
+size_t result_part_count(const result *opened)
+{
+    return opened->described.part_count;
+}
+
+const part_file *result_get_part(const result *opened, size_t index)
+{
+    return &opened->parts[index];
+}
+
+uint64_t result_byte_count(const result *opened)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < opened->described.part_count; i++) {
+        bytes += opened->parts[i].summary.bytes;
+    }
+    return bytes;
+}
+
+bool result_verify_part(const result *opened, size_t index, failure *why)
+{
+    const part_file *part = &opened->parts[index];
+    manifest own = {0};
+    bool ok = part->stored.format != FORMAT_HDF5 || table_describe(part->path, &own, why);
+    manifest_free(&own);
+    return ok && part_check_rows(part, why);
+}
+
+/* /tmp is often memory, and /var/tmp is not. */
+static const char *temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    if (folder != NULL && folder[0] != '\0') {
+        return folder;
+    }
+    return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+}
+
+row_stream *result_read_all(const result *opened, size_t memory, const char *spill_folder,
+                            failure *why)
+{
+    merge_request request = {opened->parts, opened->described.part_count, opened->schema, memory,
+                             spill_folder != NULL ? spill_folder : temporary_folder()};
+    return merge_parts(&request, why);
+}
+
+row_stream *result_read_unmerged(const result *opened, failure *why)
+{
+    merge_request request = {opened->parts, opened->described.part_count, opened->schema, 0, NULL};
+    request.schema.order = ORDER_CUSTOM;
+    return merge_parts(&request, why);
+}

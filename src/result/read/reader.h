@@ -1,0 +1,58 @@
+/* Reading a result, one file or a folder of parts. */
+#ifndef RESULT_READ_READER_H
+#define RESULT_READ_READER_H
+
+#include "base/buffer.h"
+#include "record/schema.h"
+
+/* For a program that owns its process, before any other call; never for a host's. HDF5 then does
+ * not tidy up at exit, where it would complain of what it lost while reading a damaged file. */
+void result_skip_exit_cleanup(void);
+
+/* Whether `path` claims to be a result: a folder with our manifest, or HDF5 with our attributes.
+ * So does HDF5 that cannot be opened, for result_open to say what is wrong with it. */
+bool result_recognise(const char *path);
+
+typedef struct result result;
+
+/* Refuses what is no result, or of a newer format. Fails on a missing or truncated part. */
+result *result_open(const char *path, failure *why);
+void result_close(result *opened);
+
+result_schema result_get_schema(const result *opened);
+const provenance *result_get_provenance(const result *opened);
+uint64_t result_row_count(const result *opened);
+
+/* The manifest, borrowed; a single file carries its own. */
+const json_t *result_get_manifest(const result *opened);
+size_t result_part_count(const result *opened);
+uint64_t result_byte_count(const result *opened);
+
+/* Reads one part to its end, checking its rows, their order and its checksum. */
+bool result_verify_part(const result *opened, size_t index, failure *why);
+
+/* Bytes last until the next row. Numbers are their eight bytes; no value has NULL data. */
+typedef struct result_row {
+    mr_bytes key;
+    mr_bytes value;
+} result_row;
+
+typedef struct row_stream row_stream;
+
+/* Every row, in the order that `cat` prints, within about `memory` bytes and few open files.
+ * Parts beyond that are merged through `spill_folder` or, if that is NULL, through $TMPDIR. */
+row_stream *result_read_all(const result *opened, size_t memory, const char *spill_folder,
+                            failure *why);
+
+/* Every row, one part after another: faster, where their order does not matter. */
+row_stream *result_read_unmerged(const result *opened, failure *why);
+
+/* False at the end, and on a failure such as a wrong checksum: see failure_is_set. */
+bool row_stream_next(row_stream *rows, result_row *row, failure *why);
+void row_stream_free(row_stream *rows);
+
+/* Appends a key or value, or a whole row with its line end, as `cat` prints it. */
+void field_append_text(buffer *out, mr_type type, mr_bytes field);
+void row_append_text(buffer *out, const result_schema *schema, const result_row *row);
+
+#endif

@@ -1,0 +1,27 @@
+/* A piece is the unit in which map output is kept, spilled, saved and sent: some records of one
+ * split for one partition, behind a header. Its checksum goes with it all the way. */
+#ifndef SHUFFLE_BLOCK_H
+#define SHUFFLE_BLOCK_H
+
+#include "base/hash.h"
+
+/* Not aligned where it is stored: copy it in and out. */
+typedef struct piece_header {
+    uint32_t segment; /* the number that the store which made it has for its segment */
+    uint32_t split;
+    uint32_t size; /* of the records */
+    uint32_t records;
+    uint64_t checksum;
+} piece_header;
+
+static inline uint64_t piece_header_hash(const piece_header *header)
+{
+    return hash_bytes(mr_bytes_of(header, offsetof(piece_header, checksum)), 0);
+}
+
+static inline uint64_t piece_checksum(const piece_header *header, const char *records)
+{
+    return hash_bytes(mr_bytes_of(records, header->size), 0) ^ piece_header_hash(header);
+}
+
+#endif

@@ -1,0 +1,261 @@
+#include "shuffle/map_output_internal.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+
+store *store_new(uint32_t partitions, size_t memory, const char *scratch_folder, failure *why)
+{
+    store *output = array_new(1, sizeof *output, why);
+    if (output != NULL) {
+        *output = (store){.partitions = partitions,
+                          .memory_limit = memory,
+                          .file = scratch_in(scratch_folder),
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .reading_ended = PTHREAD_COND_INITIALIZER};
+    }
+    return output;
+}
+
+void store_free(store *output)
+{
+    if (output != NULL) {
+        region_free(&output->memory);
+        scratch_close(&output->file);
+        free(output->pages);
+        free(output->spills);
+        free(output->segments);
+        free(output);
+    }
+}
+
+/* The segment asked for is nearly always one of the latest. */
+static segment_name *find_segment(const store *output, uint32_t id, size_t how_far_back)
+{
+    for (size_t back = 1; back <= min_u64(how_far_back, output->segment_count); back++) {
+        if (output->segments[output->segment_count - back].id == id) {
+            return &output->segments[output->segment_count - back];
+        }
+    }
+    return NULL;
+}
+
+bool store_name_segment(store *output, uint32_t id, uint32_t *segment, failure *why)
+{
+    pthread_mutex_lock(&output->lock);
+    /* A rank fills one segment at a time, so only the last can come again. */
+    bool ok = find_segment(output, id, 1) != NULL;
+    if (!ok) {
+        segment_name *names = array_grow(output->segments, &output->segment_capacity,
+                                         output->segment_count + 1, sizeof *names, why);
+        ok = names != NULL;
+        if (ok) {
+            output->segments = names;
+            names[output->segment_count++] = (segment_name){.id = id};
+        }
+    }
+    *segment = (uint32_t)output->segment_count - 1;
+    pthread_mutex_unlock(&output->lock);
+    return ok;
+}
+
+void store_drop_segment(store *output, uint32_t id)
+{
+    pthread_mutex_lock(&output->lock);
+    segment_name *name = find_segment(output, id, SIZE_MAX);
+    if (name != NULL && !name->dropped) {
+        name->dropped = true;
+        output->dropped_count++;
+    }
+    pthread_mutex_unlock(&output->lock);
+}
+
+bool store_segment_is_dropped(store *output, uint32_t segment)
+{
+    pthread_mutex_lock(&output->lock);
+    bool dropped = output->segments[segment].dropped;
+    pthread_mutex_unlock(&output->lock);
+    return dropped;
+}
+
+void store_begin_reading(store *output)
+{
+    pthread_mutex_lock(&output->lock);
+    output->reading = true;
+    pthread_mutex_unlock(&output->lock);
+}
+
+void store_end_reading(store *output)
+{
+    pthread_mutex_lock(&output->lock);
+    output->reading = false;
+    pthread_cond_broadcast(&output->reading_ended);
+    pthread_mutex_unlock(&output->lock);
+}
+
+static void lock_for_change(store *output)
+{
+    pthread_mutex_lock(&output->lock);
+    while (output->reading) {
+        pthread_cond_wait(&output->reading_ended, &output->lock);
+    }
+}
+
+void store_before_fork(store *output)
+{
+    pthread_mutex_lock(&output->lock);
+}
+
+void store_after_fork(store *output, bool in_child)
+{
+    if (in_child) {
+        output->reading = false;
+    }
+    pthread_mutex_unlock(&output->lock);
+}
+
+bool store_reserve_page(store *output, page *fresh, size_t size, failure *why)
+{
+    size_t entries_size = fresh->entry_count * sizeof(page_entry);
+    size_t needed = divide_up(entries_size + size, sizeof(uint64_t)) * sizeof(uint64_t);
+    size_t overhead = output->page_capacity * sizeof(page);
+    if (output->memory_used + overhead + needed > output->memory_limit &&
+        !store_spill(output, why)) {
+        return false;
+    }
+    if (!region_ensure(&output->memory, max_u64(output->memory_limit, needed), why)) {
+        return false;
+    }
+    char *room = output->memory.data + output->memory_used;
+    output->memory_used += needed;
+    fresh->entries = (page_entry *)(void *)room;
+    fresh->pieces = room + entries_size;
+    return true;
+}
+
+bool store_add_page(store *output, const page *filled, failure *why)
+{
+    lock_for_change(output);
+    page *pages = array_grow(output->pages, &output->page_capacity, output->page_count + 1,
+                             sizeof *pages, why);
+    if (pages != NULL) {
+        output->pages = pages;
+        pages[output->page_count++] = *filled;
+    }
+    pthread_mutex_unlock(&output->lock);
+    return pages != NULL;
+}
+
+static bool add_spill(store *output, spill made, bool replaces_pages, failure *why)
+{
+    lock_for_change(output);
+    spill *spills = array_grow(output->spills, &output->spill_capacity, output->spill_count + 1,
+                               sizeof *spills, why);
+    if (spills != NULL) {
+        output->spills = spills;
+        if (made.place.size > 0) {
+            spills[output->spill_count++] = made;
+        }
+        if (replaces_pages) {
+            output->page_count = 0;
+            output->memory_used = 0;
+        }
+    }
+    pthread_mutex_unlock(&output->lock);
+    return spills != NULL;
+}
+
+/* A page that goes into a spill, and how far it has gone. */
+typedef struct page_walk {
+    const page *item;
+    uint32_t next_entry;
+} page_walk;
+
+static bool write_spill(store *output, page_walk *walks, size_t count, failure *why)
+{
+    scratch *file = &output->file;
+    uint64_t start = file->size;
+    spill_entry *entries = array_new(output->partitions, sizeof *entries, why);
+    bool ok = entries != NULL;
+    for (uint32_t partition = 0; ok && partition < output->partitions; partition++) {
+        spill_entry *entry = &entries[partition];
+        entry->pieces.offset = file->size - start;
+        for (page_walk *walk = walks; ok && walk < walks + count; walk++) {
+            const page *item = walk->item;
+            if (walk->next_entry < item->entry_count &&
+                item->entries[walk->next_entry].partition == partition) {
+                extent piece = page_piece(item, walk->next_entry++);
+                ok = scratch_append(file, item->pieces + piece.offset, piece.size, why);
+            }
+        }
+        entry->pieces.size = file->size - start - entry->pieces.offset;
+        entry->checksum = spill_entry_checksum(entry, partition);
+    }
+    ok = ok && scratch_append(file, entries, output->partitions * sizeof *entries, why) &&
+         scratch_flush(file, why);
+    free(entries);
+    if (!ok) {
+        scratch_rewind(file, start);
+    }
+    return ok;
+}
+
+bool store_spill(store *output, failure *why)
+{
+    page_walk *walks = array_new(output->page_count, sizeof *walks, why);
+    if (walks == NULL) {
+        return false;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < output->page_count; i++) {
+        if (!store_segment_is_dropped(output, output->pages[i].segment)) {
+            walks[count++].item = &output->pages[i];
+        }
+    }
+    spill made = {.place.offset = output->file.size};
+    bool ok = true;
+    if (count > 0) {
+        ok = write_spill(output, walks, count, why);
+        made.place.size = output->file.size - made.place.offset;
+        made.first_segment = walks[0].item->segment;
+        made.last_segment = walks[count - 1].item->segment;
+    }
+    free(walks);
+    return ok && add_spill(output, made, true, why);
+}
+
+void store_release_memory(store *output)
+{
+    region_free(&output->memory);
+}
+
+uint64_t store_spilled_bytes(const store *output)
+{
+    return output->file.size;
+}
+
+scratch *store_scratch(store *output)
+{
+    return &output->file;
+}
+
+bool store_list_spills(const store *output, uint32_t segment, buffer *extents, failure *why)
+{
+    size_t first = output->spill_count;
+    while (first > 0 && output->spills[first - 1].first_segment == segment) {
+        first--;
+    }
+    for (size_t i = first; i < output->spill_count; i++) {
+        buffer_append(extents, &output->spills[i].place, sizeof(extent));
+    }
+    return buffer_check(extents, why);
+}
+
+bool store_adopt_spill(store *output, uint32_t segment, extent place, failure *why)
+{
+    if (place.size < output->partitions * sizeof(spill_entry)) {
+        return scratch_damaged(output->file.folder, why);
+    }
+    output->file.size = max_u64(output->file.size, place.offset + place.size);
+    return add_spill(output, (spill){place, segment, segment}, false, why);
+}

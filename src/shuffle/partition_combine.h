@@ -1,0 +1,26 @@
+/* Folds a large partition's repeated keys by hash, which leaves the sort far less to do. */
+#ifndef SHUFFLE_PARTITION_COMBINE_H
+#define SHUFFLE_PARTITION_COMBINE_H
+
+#include "combine/hash_table.h"
+#include "shuffle/receive_buffer.h"
+
+/* Starts zeroed but for `how`, and keeps its memory from one partition to the next. */
+typedef struct inbox_fold {
+    fold how;
+    table *folding;
+    region memory; /* the folded records, end to end; a key may still come more than once */
+    size_t size;
+    size_t count;
+    uint32_t resting; /* partitions to let pass, since folding the last one gained little */
+} inbox_fold;
+
+/* Call it once a partition. If so, folding and then sorting fit in `memory` together. */
+bool inbox_fold_is_worth_it(inbox_fold *folder, const inbox *box, const piece_list *pieces,
+                            size_t memory);
+
+bool inbox_fold_run(inbox_fold *folder, inbox *box, const piece_list *pieces, size_t memory,
+                    failure *why);
+void inbox_fold_release(inbox_fold *folder);
+
+#endif

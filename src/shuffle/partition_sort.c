@@ -1,0 +1,154 @@
+#include "shuffle/partition_sort.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "shuffle/block.h"
+
+/* Sorts as many pieces from `*next` on as fit, and at least one. */
+static bool sort_batch(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,
+                       size_t *next, failure *why)
+{
+    const inbox_piece *pieces = sort->pieces.items;
+    size_t first = *next;
+    size_t records = 0;
+    for (uint64_t bytes = 0; *next < sort->pieces.count; (*next)++) {
+        bytes += sizeof(piece_header) + pieces[*next].size;
+        size_t more_records = records + pieces[*next].records;
+        if (*next > first &&
+            (bytes > box->memory_limit || more_records * SORT_BYTES_PER_RECORD > memory)) {
+            break;
+        }
+        records = more_records;
+    }
+    bool ok = (first == *next || inbox_begin_loading(box, &pieces[first], why)) &&
+              sorter_begin(&sort->in_memory, order, box->memory.data, records, why);
+    size_t loaded = 0;
+    for (size_t i = first; ok && i < *next; i++) {
+        mr_bytes piece;
+        ok = inbox_load(box, &pieces[i], &loaded, &piece, why) &&
+             sorter_add(&sort->in_memory, piece, why);
+    }
+    if (ok) {
+        sorter_sort(&sort->in_memory);
+    }
+    return ok;
+}
+
+static bool write_run(inbox_sort *sort, run *written, failure *why)
+{
+    run_writer writer = {.file = &sort->runs_file};
+    sorted_records records = sorted_from_sorter(&sort->in_memory);
+    bool ok = true;
+    for (record pair; ok && sorted_next(&records, &pair, why);) {
+        ok = run_writer_add(&writer, pair, why);
+    }
+    ok = ok && run_writer_end(&writer, written, why);
+    run_writer_free(&writer);
+    return ok;
+}
+
+/* The first batch is sorted already. */
+static bool sort_through_runs(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,
+                              size_t next, failure *why)
+{
+    run *runs = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+    bool ok = true;
+    while (ok) {
+        run *grown = array_grow(runs, &capacity, count + 1, sizeof *runs, why);
+        runs = grown != NULL ? grown : runs;
+        ok = grown != NULL && write_run(sort, &runs[count++], why);
+        if (next == sort->pieces.count) {
+            break;
+        }
+        ok = ok && sort_batch(sort, box, order, memory, &next, why);
+    }
+    if (ok) {
+        sorter_release(&sort->in_memory);
+        inbox_release(box);
+        sort->merging = merge_open(&sort->runs_file, runs, count, order, memory, why);
+    }
+    free(runs);
+    return sort->merging != NULL;
+}
+
+bool inbox_sort_make_room(const inbox *box, store *output, failure *why)
+{
+    piece_list pieces = {0};
+    bool ok = !box->on_disk || inbox_list(box, &pieces, why);
+    uint64_t largest = 0;
+    for (size_t i = 0; i < pieces.count; i++) {
+        largest = max_u64(largest, pieces.items[i].size);
+    }
+    free(pieces.items);
+    if (!ok || largest <= box->memory_limit / 2) {
+        return ok;
+    }
+    if (!store_spill(output, why)) {
+        return false;
+    }
+    store_release_memory(output);
+    return true;
+}
+
+static bool fold_and_sort(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,
+                          failure *why)
+{
+    inbox_fold *repeats = &sort->repeats;
+    if (repeats->folding == NULL) {
+        sorter_release(
+            &sort->in_memory); /* it may hold all the memory, from an earlier partition */
+    }
+    bool ok = inbox_fold_run(repeats, box, &sort->pieces, memory, why) &&
+              sorter_begin(&sort->in_memory, order, repeats->memory.data, repeats->count, why) &&
+              sorter_add(&sort->in_memory, mr_bytes_of(repeats->memory.data, repeats->size), why);
+    if (ok) {
+        sorter_sort(&sort->in_memory);
+    }
+    return ok;
+}
+
+bool inbox_sort_begin(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,
+                      sorted_records *records, failure *why)
+{
+    sort->runs_file = scratch_in(box->file.folder);
+    if (!inbox_list(box, &sort->pieces, why)) {
+        return false;
+    }
+    if (inbox_fold_is_worth_it(&sort->repeats, box, &sort->pieces, memory)) {
+        bool ok = fold_and_sort(sort, box, order, memory, why);
+        *records = sorted_from_sorter(&sort->in_memory);
+        return ok;
+    }
+    inbox_fold_release(&sort->repeats);
+    size_t next = 0;
+    if (!sort_batch(sort, box, order, memory, &next, why)) {
+        return false;
+    }
+    if (next == sort->pieces.count) {
+        *records = sorted_from_sorter(&sort->in_memory);
+        return true;
+    }
+    bool ok = sort_through_runs(sort, box, order, memory, next, why);
+    *records = (sorted_records){.merging = sort->merging};
+    return ok;
+}
+
+uint64_t inbox_sort_end(inbox_sort *sort)
+{
+    uint64_t spilled = sort->runs_file.size;
+    merge_close(sort->merging);
+    sort->merging = NULL;
+    scratch_close(&sort->runs_file);
+    return spilled;
+}
+
+void inbox_sort_release(inbox_sort *sort)
+{
+    inbox_fold_release(&sort->repeats);
+    sorter_release(&sort->in_memory);
+    free(sort->pieces.items);
+    sort->pieces = (piece_list){0};
+}

@@ -1,0 +1,116 @@
+#include "shuffle/receive_buffer.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "shuffle/block.h"
+
+inbox inbox_make(size_t memory_limit, const char *scratch_folder)
+{
+    return (inbox){.memory_limit = memory_limit, .file = scratch_in(scratch_folder)};
+}
+
+bool inbox_prepare(inbox *box, uint64_t size, failure *why)
+{
+    box->size = size;
+    box->on_disk = size > box->memory_limit;
+    if (box->on_disk) {
+        return scratch_open(&box->file, why);
+    }
+    /* Untouched memory is free, and the next partition may be a little larger. */
+    return (box->memory.data != NULL && size <= box->memory.size) ||
+           region_ensure(&box->memory, min_u64(2 * size, box->memory_limit), why);
+}
+
+void inbox_empty(inbox *box)
+{
+    scratch_close(&box->file);
+    if (box->on_disk) {
+        region_free(&box->memory);
+    }
+}
+
+void inbox_release(inbox *box)
+{
+    scratch_close(&box->file);
+    region_free(&box->memory);
+}
+
+static bool damaged(const inbox *box, failure *why)
+{
+    return fail(why, "map output is damaged: check the memory, the network and the disks under %s",
+                box->file.folder);
+}
+
+static bool read_header(const inbox *box, uint64_t offset, piece_header *header, failure *why)
+{
+    if (box->size - offset < sizeof *header) {
+        return damaged(box, why);
+    }
+    if (!box->on_disk) {
+        memcpy(header, box->memory.data + offset, sizeof *header);
+    } else if (!scratch_read_at(&box->file, header, sizeof *header, offset, why)) {
+        return false;
+    }
+    return (header->size <= box->size - offset - sizeof *header && header->records > 0 &&
+            header->records <= header->size) ||
+           damaged(box, why);
+}
+
+/* A split's pieces all come from one rank, which sends them in the order it made them. */
+static int compare_pieces(const void *first, const void *second)
+{
+    const inbox_piece *a = first;
+    const inbox_piece *b = second;
+    if (a->split != b->split) {
+        return a->split < b->split ? -1 : 1;
+    }
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+bool inbox_list(const inbox *box, piece_list *pieces, failure *why)
+{
+    pieces->count = 0;
+    for (uint64_t offset = 0; offset < box->size;) {
+        piece_header header;
+        if (!read_header(box, offset, &header, why)) {
+            return false;
+        }
+        inbox_piece *items =
+            array_grow(pieces->items, &pieces->capacity, pieces->count + 1, sizeof *items, why);
+        if (items == NULL) {
+            return false;
+        }
+        pieces->items = items;
+        items[pieces->count++] = (inbox_piece){offset, header.split, header.size, header.records};
+        offset += sizeof header + header.size;
+    }
+    if (pieces->count > 1) {
+        qsort(pieces->items, pieces->count, sizeof *pieces->items, compare_pieces);
+    }
+    return true;
+}
+
+bool inbox_begin_loading(inbox *box, const inbox_piece *piece, failure *why)
+{
+    return !box->on_disk ||
+           region_ensure(&box->memory,
+                         max_u64(box->memory_limit, sizeof(piece_header) + piece->size), why);
+}
+
+bool inbox_load(inbox *box, const inbox_piece *piece, size_t *loaded, mr_bytes *records,
+                failure *why)
+{
+    piece_header header;
+    char *start = box->memory.data + (box->on_disk ? *loaded : piece->offset);
+    *loaded += sizeof header + piece->size;
+    if (box->on_disk &&
+        !scratch_read_at(&box->file, start, sizeof header + piece->size, piece->offset, why)) {
+        return false;
+    }
+    memcpy(&header, start, sizeof header);
+    *records = mr_bytes_of(start + sizeof header, piece->size);
+    return (header.size == piece->size &&
+            header.checksum == piece_checksum(&header, records->data)) ||
+           damaged(box, why);
+}

@@ -1,0 +1,47 @@
+/* One rank's share of a wave: it sends each reducer its partition, and receives its own. The ranks
+ * swap sizes first, then data in rounds of bounded size. */
+#ifndef SHUFFLE_SHUFFLE_H
+#define SHUFFLE_SHUFFLE_H
+
+#include "base/executor.h"
+#include "comm/comm.h"
+#include "shuffle/receive_buffer.h"
+#include "shuffle/map_output.h"
+
+typedef struct shuffle shuffle;
+
+shuffle *shuffle_new(comm *ranks, crew *threads, size_t round_size, failure *why);
+void shuffle_free(shuffle *mover);
+
+typedef struct wave_request {
+    uint32_t wave;
+    mr_bytes feeds; /* pairs of rank and partition */
+    store *source;
+    inbox *box; /* NULL unless this rank is fed */
+} wave_request;
+
+/* Trouble on this rank does not stop the wave, which the others depend on. */
+typedef struct wave_trouble {
+    failure sending;   /* some reducer got wrong bytes */
+    failure receiving; /* the inbox is not whole */
+    failure network;   /* the wave can only be abandoned */
+} wave_trouble;
+
+/* Collective over the ranks that are not lost. It keeps `trouble` until the wave ends. */
+void shuffle_begin(shuffle *mover, const wave_request *request, wave_trouble *trouble);
+bool shuffle_is_running(const shuffle *mover);
+
+/* Whether the shuffle thread is reading or writing scratch. Until it is done, the wave cannot be
+ * abandoned, and nothing may change the store's segments, the inbox or the list of lost ranks. */
+bool shuffle_is_on_disk(const shuffle *mover);
+
+/* Goes on as far as it can without waiting. Returns whether it got anywhere. */
+bool shuffle_advance(shuffle *mover);
+
+/* After a wave: how many bytes came from each rank. */
+void shuffle_encode_sources(const shuffle *mover, buffer *out);
+
+/* Gives up a wave that is running, and the memory that MPI may still write to. */
+void shuffle_abandon(shuffle *mover);
+
+#endif

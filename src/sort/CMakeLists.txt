@@ -1,1 +1,0 @@
-millrace_add_layer(sort SOURCES merge.c run.c scratch.c sorter.c)

@@ -1,0 +1,119 @@
+#include "supervisor/child_exit.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "supervisor/launcher.h"
+#include "supervisor/socket_keeper.h"
+#include "comm/comm.h"
+#include "result/commit/commit.h"
+#include "supervisor/isolate.h"
+#include "cluster/failure_detector.h"
+
+static void describe_end(const vigil *self, int wait_status, char *text, size_t size)
+{
+    if (self->fatal_silence > 0) {
+        snprintf(text, size, "was silent for %g s", self->fatal_silence);
+        return;
+    }
+    describe_death(wait_status, text, size);
+    size_t used = strlen(text);
+    if (self->shared->activity[0] != '\0') {
+        snprintf(text + used, size - used, " in %.*s", ACTIVITY_SIZE, self->shared->activity);
+    }
+}
+
+/* Exiting now would end the job. So stay until rank 0 ends it, which follows the removal of the
+ * workspace unless rank 0 never learnt of this loss. */
+static void stay(vigil *self)
+{
+    for (double overdue = 0;
+         !vigil_is_told_to_end() && getppid() == self->launcher && overdue < LEAVING_SECONDS;) {
+        double passed = vigil_nap(self);
+        overdue += access(self->shared->workspace, F_OK) != 0 && errno == ENOENT ? passed : 0;
+    }
+}
+
+static int outlast_keeper(vigil *self)
+{
+    while (!vigil_is_told_to_end() && getppid() == self->launcher &&
+           socket_keeper_is_running(self->shared->socket_keeper)) {
+        vigil_nap(self);
+    }
+    return MR_OK;
+}
+
+/* Whatever became of the rank, the job's status is rank 0's to give. */
+static int depart(vigil *self)
+{
+    socket_keeper_take_over(self->shared->socket_keeper);
+    if (!vigil_is_told_to_end() && comm_sign_off_for_rank()) {
+        roll_leave_note(self->shared, DEPARTED_SUFFIX, "");
+    } else if (self->shared->rank != 0) {
+        stay(self);
+    }
+    return outlast_keeper(self);
+}
+
+/* A rank that was given up and woke again leaves by itself, while the job goes on. */
+static bool left_early(const watch *shared)
+{
+    return shared->rank != 0 && access(shared->workspace, F_OK) == 0;
+}
+
+/* Opening a workspace for the same output clears away the one that the dead rank left. */
+static void clear_workspace(const options *given, const watch *shared)
+{
+    failure ignored = {0};
+    output_spec output;
+    char *parent = path_parent(shared->workspace, &ignored);
+    if (parent != NULL && output_from_options(given, &output, &ignored)) {
+        workspace_close(workspace_open(&output, parent, &ignored));
+    }
+    free(parent);
+}
+
+static int end_the_job(const options *given, const watch *shared, const char *cause,
+                       bool crashed_in_task)
+{
+    bool is_master = launcher_is_first_copy();
+    bool resumable = options_get(given, "checkpoint") != NULL;
+    if (is_master || !vigil_is_told_to_end()) {
+        say("%s %s%s%s", is_master ? "rank 0" : "before the job began, a rank", cause,
+            crashed_in_task ? "; with --isolate a job survives that, and --skip-bad-records leaves"
+                              " out the records that cause it"
+                            : "",
+            resumable && !crashed_in_task ? "; the same command resumes" : "");
+    }
+    if (is_master && shared->workspace[0] != '\0') {
+        clear_workspace(given, shared);
+    }
+    return MR_FAILED;
+}
+
+int aftermath_settle(vigil *self, int wait_status)
+{
+    const watch *shared = self->shared;
+    int stage = atomic_load(&shared->stage);
+    if (stage >= WATCH_SETTLED) {
+        int status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : shared->status;
+        if (stage == WATCH_FREE && status == MR_OK && left_early(shared)) {
+            socket_keeper_take_over(self->shared->socket_keeper);
+            return outlast_keeper(self);
+        }
+        if (stage == WATCH_FREE || status != MR_OK || shared->has_strays) {
+            return status;
+        }
+        return depart(self);
+    }
+    char cause[2 * ACTIVITY_SIZE];
+    describe_end(self, wait_status, cause, sizeof cause);
+    if (stage == WATCH_SURVIVABLE && shared->rank != 0) {
+        roll_leave_note(shared, "", cause);
+        return depart(self);
+    }
+    bool killed = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL;
+    return end_the_job(self->given, shared, cause, shared->activity[0] != '\0' && !killed);
+}

@@ -1,0 +1,24 @@
+/* Running an attempt in a child process, where it can crash or be ended without harm. */
+#ifndef SUPERVISOR_ISOLATE_H
+#define SUPERVISOR_ISOLATE_H
+
+#include <stdatomic.h>
+
+#include "base/buffer.h"
+#include "shuffle/map_output.h"
+
+typedef struct isolation {
+    bool (*attempt)(void *context, buffer *reply, failure *why);
+    void *context;
+    store *output; /* which the child will use; or NULL */
+    const atomic_bool *cancelled;
+    double timeout; /* or 0 */
+} isolation;
+
+/* Appends the child's reply. Nothing else that it changed in memory comes back. */
+bool isolate_run(const isolation *request, buffer *reply, failure *why);
+
+/* Such as "crashed with signal 11 (Segmentation fault)", for a status from waitpid. */
+void describe_death(int wait_status, char *text, size_t size);
+
+#endif

@@ -1,0 +1,32 @@
+/* Where one stage's rows wait for the next. They stay on the rank that made them, in memory and
+ * then in scratch; or, to outlast it, they go to a file that any rank can read. */
+#ifndef TASK_STAGE_OUTPUT_H
+#define TASK_STAGE_OUTPUT_H
+
+#include "record/codec.h"
+#include "result/write/part.h"
+
+/* For the compute thread alone. */
+typedef struct stash stash;
+
+stash *stash_new(size_t memory, const char *scratch_folder, failure *why);
+void stash_free(stash *rows);
+
+/* With a `path` the rows go there. */
+bool stash_begin(stash *rows, uint32_t partition, const char *path, failure *why);
+
+/* A record_sink, whose context is the stash. */
+bool stash_add(void *context, mr_bytes key, mr_bytes value, failure *why);
+
+/* Gives the rows' count and size, and how many bytes went to scratch. A file is not synced. */
+bool stash_end(stash *rows, part_summary *summary, uint64_t *spilled, failure *why);
+void stash_abandon(stash *rows);
+
+/* Both stop when the sink returns false, which is no failure of theirs. */
+bool stash_read(const stash *rows, uint32_t partition, record_sink sink, failure *why);
+bool stash_read_file(const char *path, const part_summary *summary, record_sink sink, failure *why);
+
+/* Reads such a file to its end. */
+bool stash_verify_file(const char *path, const part_summary *summary, failure *why);
+
+#endif
