@@ -7,13 +7,13 @@
 #include <millrace/task.h>
 
 /* Starts zeroed. Its owner frees `data`. */
-typedef struct workspace {
+typedef struct job_buffer {
     char *data;
     size_t capacity;
-} workspace;
+} job_buffer;
 
 /* Returns at least `size` bytes, with their contents kept; or fails the task and returns NULL. */
-static inline char *workspace_reserve(mr_task *task, workspace *space, size_t size)
+static inline char *job_buffer_reserve(mr_task *task, job_buffer *space, size_t size)
 {
     if (size >= space->capacity) {
         size_t capacity = size + size / 2 + 256;
@@ -22,7 +22,7 @@ static inline char *workspace_reserve(mr_task *task, workspace *space, size_t si
             mr_fail(task, "out of memory");
             return NULL;
         }
-        *space = (workspace){data, capacity};
+        *space = (job_buffer){data, capacity};
     }
     return space->data;
 }

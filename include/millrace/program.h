@@ -5,7 +5,7 @@
 #include <millrace/types.h>
 
 /* Runs the job as the command line says, and returns the exit status. It takes over the process
- * (MPI, signals, a guardian process), so call it from main before any thread starts. It frees the
+ * (MPI, signals, a supervisor process), so call it from main before any thread starts. It frees the
  * job. Collective. */
 MR_API int mr_main(mr_job *job, int argc, char **argv);
 

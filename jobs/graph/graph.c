@@ -17,7 +17,7 @@ static mr_bytes node_part(void *state, mr_bytes key)
 mr_bytes graph_keep(mr_task *task, mr_bytes bytes)
 {
     graph_buffers *buffers = mr_state(task);
-    char *copy = workspace_reserve(task, &buffers->kept, bytes.size);
+    char *copy = job_buffer_reserve(task, &buffers->kept, bytes.size);
     return copy != NULL ? mr_bytes_of(memcpy(copy, bytes.data, bytes.size), bytes.size)
                         : mr_string("");
 }

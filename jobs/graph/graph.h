@@ -4,13 +4,13 @@
 
 #include <millrace/millrace.h>
 
-#include "graph/layout.h"
 #include "buffer.h"
+#include "graph/layout.h"
 
 /* The state of a graph job begins with this. */
 typedef struct graph_buffers {
-    workspace key;
-    workspace kept; /* for what a reduce must remember from one value to the next */
+    job_buffer key;
+    job_buffer kept; /* for what a reduce must remember from one value to the next */
     graph_options options;
     graph_layout layout; /* of the file that map is reading */
 } graph_buffers;
@@ -63,7 +63,7 @@ static inline mr_bytes graph_rest_of(mr_bytes key)
 static inline void graph_emit(mr_task *task, mr_bytes name, mr_bytes rest, mr_bytes value)
 {
     graph_buffers *buffers = mr_state(task);
-    char *key = workspace_reserve(task, &buffers->key, MOST_NAME_HEADER + name.size + rest.size);
+    char *key = job_buffer_reserve(task, &buffers->key, MOST_NAME_HEADER + name.size + rest.size);
     if (key != NULL) {
         char *end = (char *)memcpy(graph_write_name(key, name), rest.data, rest.size) + rest.size;
         mr_emit(task, mr_bytes_of(key, (size_t)(end - key)), value);

@@ -221,7 +221,7 @@ static mr_bytes text_of(const json_t *string)
 static void emit_redirect(mr_task *task, mr_bytes url, mr_bytes target)
 {
     graph_buffers *buffers = mr_state(task);
-    char *value = workspace_reserve(task, &buffers->kept, 1 + target.size);
+    char *value = job_buffer_reserve(task, &buffers->kept, 1 + target.size);
     if (value != NULL && target.size > 0) {
         value[0] = ROW_REDIRECT;
         memcpy(value + 1, target.data, target.size);
@@ -260,7 +260,7 @@ static void map_row(mr_task *task, mr_bytes key, mr_bytes value)
         mr_refuse(task, "%s: the rows of a graph must be text", mr_path(task));
     } else if (value.data == NULL) {
         map_result_line(task, key);
-    } else if (workspace_reserve(task, &buffers->kept, key.size + 1 + value.size) != NULL) {
+    } else if (job_buffer_reserve(task, &buffers->kept, key.size + 1 + value.size) != NULL) {
         char *line = memcpy(buffers->kept.data, key.data, key.size);
         line[key.size] = '\t';
         memcpy(line + key.size + 1, value.data, value.size);

@@ -49,7 +49,7 @@ static void map_edge(mr_task *task, mr_bytes key, mr_bytes value)
 /* Repeats of an edge add up their weights. Those without one count once. */
 static void gather_targets(mr_task *task, mr_bytes key, mr_values *values)
 {
-    workspace *row = &((graph_buffers *)mr_state(task))->kept;
+    job_buffer *row = &((graph_buffers *)mr_state(task))->kept;
     mr_bytes name = graph_name_in(key);
     node_head head = {0};
     int64_t edges = 0;
@@ -67,7 +67,7 @@ static void gather_targets(mr_task *task, mr_bytes key, mr_values *values)
             graph_emit(task, name, TARGETS, mr_bytes_of(row->data, size));
             size = sizeof(double);
         }
-        if (workspace_reserve(task, row, size + WEIGHT_SIZE + MOST_NAME_HEADER + target.size) ==
+        if (job_buffer_reserve(task, row, size + WEIGHT_SIZE + MOST_NAME_HEADER + target.size) ==
             NULL) {
             return;
         }

@@ -1,11 +1,11 @@
 /* Finds lines, and keeps them in input order. Map knows a line's number only within its split, so
  * it emits the path and that number as the key, and rewrite makes it PATH:LINE. For -c, -l and -L
  * it emits counts by path instead. */
+#include "buffer.h"
 #include "decimal.h"
 #include "grep/command_line.h"
 #include "grep/search.h"
 #include "jobs.h"
-#include "buffer.h"
 
 typedef enum report {
     LINES,
@@ -21,7 +21,7 @@ typedef struct grepping {
     bool hides_paths;
     bool needs_utf8;
     const char *only_file; /* whose count goes without its path, or NULL */
-    workspace key;
+    job_buffer key;
 } grepping;
 
 /* How far map has come through a block. */
@@ -85,7 +85,7 @@ static void map(mr_task *task, mr_bytes block)
 {
     grepping *grep = mr_state(task);
     mr_bytes path = mr_string(mr_path(task));
-    char *key = workspace_reserve(task, &grep->key, path.size + sizeof(uint64_t));
+    char *key = job_buffer_reserve(task, &grep->key, path.size + sizeof(uint64_t));
     if (key == NULL) {
         return;
     }
@@ -116,7 +116,7 @@ static void name_line(mr_task *task, mr_bytes key, mr_bytes line)
     grepping *grep = mr_state(task);
     uint64_t number;
     size_t path_size = key.size - sizeof number;
-    char *name = workspace_reserve(task, &grep->key, path_size + 1 + DECIMAL_MOST);
+    char *name = job_buffer_reserve(task, &grep->key, path_size + 1 + DECIMAL_MOST);
     if (name != NULL) {
         memcpy(&number, key.data + path_size, sizeof number);
         memcpy(name, key.data, path_size);

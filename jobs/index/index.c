@@ -3,10 +3,10 @@
  * each path, since a file may be in many splits. */
 #include <stdio.h>
 
+#include "buffer.h"
 #include "decimal.h"
 #include "index/tally.h"
 #include "jobs.h"
-#include "buffer.h"
 
 enum {
     COUNT_SIZE = sizeof(uint64_t),
@@ -15,7 +15,7 @@ enum {
 
 /* A posting that reduce has gathered. Its path is in `paths`, which moves as it grows. */
 typedef struct posting {
-    const workspace *paths;
+    const job_buffer *paths;
     size_t start;
     size_t size;
     uint64_t count;
@@ -24,11 +24,11 @@ typedef struct posting {
 typedef struct indexing {
     mr_words *words;
     index_tally *tally;
-    workspace value; /* map's posting for the file in the tally, with a NUL after it */
+    job_buffer value; /* map's posting for the file in the tally, with a NUL after it */
     size_t value_size;
-    workspace postings;
-    workspace paths;
-    workspace json;
+    job_buffer postings;
+    job_buffer paths;
+    job_buffer json;
 } indexing;
 
 static void indexing_free(void *state)
@@ -71,7 +71,7 @@ static bool turn_to_file(mr_task *task, indexing *index, const char *path)
     }
     emit_tally(task);
     size_t size = strlen(path);
-    char *value = workspace_reserve(task, &index->value, COUNT_SIZE + size + 1);
+    char *value = job_buffer_reserve(task, &index->value, COUNT_SIZE + size + 1);
     if (value != NULL) {
         memcpy(value + COUNT_SIZE, path, size + 1);
         index->value_size = COUNT_SIZE + size;
@@ -137,8 +137,8 @@ static size_t gather(mr_task *task, indexing *index, mr_bytes word, mr_values *v
             refuse_word(task, word);
             return 0;
         }
-        all = (posting *)workspace_reserve(task, &index->postings, (count + 1) * sizeof *all);
-        if (all == NULL || workspace_reserve(task, &index->paths, used + path.size) == NULL) {
+        all = (posting *)job_buffer_reserve(task, &index->postings, (count + 1) * sizeof *all);
+        if (all == NULL || job_buffer_reserve(task, &index->paths, used + path.size) == NULL) {
             return 0;
         }
         memcpy(index->paths.data + used, path.data, path.size);
@@ -206,7 +206,7 @@ static void reduce(mr_task *task, mr_bytes word, mr_values *values)
             continue;
         }
         size_t room = all[i].size * MOST_ESCAPED + DECIMAL_MOST + sizeof "\"\":,";
-        char *json = workspace_reserve(task, &index->json, size + room);
+        char *json = job_buffer_reserve(task, &index->json, size + room);
         if (json == NULL) {
             return;
         }

@@ -1,14 +1,14 @@
 /* Sorts lines or fixed records, stably and in total order. The engine does the sorting, by the
  * bytes of keys, so each kind of order here is a way to make a key. */
+#include "buffer.h"
 #include "jobs.h"
 #include "sort/key.h"
-#include "buffer.h"
 
 typedef struct sorting {
     size_t record_size; /* 0 for lines */
     size_t key_size;
     int separator;
-    workspace space;
+    job_buffer space;
     size_t key_count;
     sort_key keys[];
 } sorting;
@@ -49,8 +49,8 @@ static void map_fields(mr_task *task, mr_bytes line)
     size_t size = 0;
     for (size_t i = 0; i < sort->key_count; i++) {
         mr_bytes found = sort_key_find(&sort->keys[i], sort->separator, line);
-        char *key =
-            workspace_reserve(task, &sort->space, size + sort_key_room(&sort->keys[i], found.size));
+        char *key = job_buffer_reserve(task, &sort->space,
+                                       size + sort_key_room(&sort->keys[i], found.size));
         if (key == NULL) {
             return;
         }
@@ -101,7 +101,7 @@ static void keep_first(mr_task *task, mr_bytes key, mr_values *values)
 static void emit_inverted(mr_task *task, mr_bytes key, mr_bytes value)
 {
     sorting *sort = mr_state(task);
-    char *copy = workspace_reserve(task, &sort->space, key.size);
+    char *copy = job_buffer_reserve(task, &sort->space, key.size);
     if (copy != NULL) {
         memcpy(copy, key.data, key.size);
         sort_key_invert(copy, copy + key.size);

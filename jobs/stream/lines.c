@@ -24,7 +24,7 @@ static void hold(stream_lines *lines, mr_task *task, const char *start, const ch
         mr_refuse(task, "the %s command printed a line of over 1 GiB, which no --memory admits",
                   lines->role);
     } else if (lines->partial_size <= mr_size_limit(task) &&
-               workspace_reserve(task, &lines->partial, lines->partial_size) != NULL) {
+               job_buffer_reserve(task, &lines->partial, lines->partial_size) != NULL) {
         memcpy(lines->partial.data + held, start, (size_t)(end - start));
     }
 }

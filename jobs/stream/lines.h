@@ -8,7 +8,7 @@
 /* Starts zeroed but for the role. Its owner frees `partial.data`. */
 typedef struct stream_lines {
     const char *role;
-    workspace partial;   /* the line that has not ended yet */
+    job_buffer partial;  /* the line that has not ended yet */
     size_t partial_size; /* past the size limit it is only measured, for the refusal */
 } stream_lines;
 

@@ -12,29 +12,29 @@
 /* For threads that run none of it, to spare address space. */
 #define SMALL_STACK_SIZE (512 * KIB)
 
-typedef struct chore_queue {
-    chore *first;
-    chore *last;
-} chore_queue;
+typedef struct work_item_queue {
+    work_item *first;
+    work_item *last;
+} work_item_queue;
 
 typedef struct lane {
-    crew *owner;
+    executor *owner;
     pthread_t thread;
     bool started;
     pthread_cond_t has_work;
-    chore_queue waiting;
-    chore_queue finished;
+    work_item_queue waiting;
+    work_item_queue finished;
     size_t backlog;
 } lane;
 
-struct crew {
+struct executor {
     pthread_mutex_t lock;
     pthread_cond_t has_finished;
     bool closing;
     lane lanes[LANE_COUNT];
 };
 
-static void push(chore_queue *queue, chore *work)
+static void push(work_item_queue *queue, work_item *work)
 {
     work->next = NULL;
     *(queue->first != NULL ? &queue->last->next : &queue->first) = work;
@@ -44,10 +44,10 @@ static void push(chore_queue *queue, chore *work)
 static void *serve(void *context)
 {
     lane *mine = context;
-    crew *threads = mine->owner;
+    executor *threads = mine->owner;
     pthread_mutex_lock(&threads->lock);
     while (mine->waiting.first != NULL || !threads->closing) {
-        chore *work = mine->waiting.first;
+        work_item *work = mine->waiting.first;
         if (work == NULL) {
             pthread_cond_wait(&mine->has_work, &threads->lock);
             continue;
@@ -78,53 +78,54 @@ static bool start(lane *fresh, size_t stack_size, failure *why)
                                              "-v), or too many processes (ulimit -u)");
 }
 
-crew *crew_with_lanes(unsigned lanes, failure *why)
+executor *executor_with_lanes(unsigned lanes, failure *why)
 {
-    crew *threads = array_new(1, sizeof *threads, why);
+    executor *threads = array_new(1, sizeof *threads, why);
     if (threads == NULL) {
         return NULL;
     }
-    *threads = (crew){.lock = PTHREAD_MUTEX_INITIALIZER, .has_finished = PTHREAD_COND_INITIALIZER};
+    *threads =
+        (executor){.lock = PTHREAD_MUTEX_INITIALIZER, .has_finished = PTHREAD_COND_INITIALIZER};
     for (lane *each = threads->lanes; each < threads->lanes + LANE_COUNT; each++) {
         *each = (lane){.owner = threads, .has_work = PTHREAD_COND_INITIALIZER};
         unsigned which = (unsigned)(each - threads->lanes);
-        bool runs_job = (lanes & 1U << LANE_COMPUTE) != 0 && which != LANE_SHUFFLE;
+        bool runs_job = (lanes & 1U << QUEUE_COMPUTE) != 0 && which != LANE_SHUFFLE;
         if ((lanes & 1U << which) != 0 &&
             !start(each, runs_job ? STACK_SIZE : SMALL_STACK_SIZE, why)) {
-            crew_free(threads);
+            executor_free(threads);
             return NULL;
         }
     }
     return threads;
 }
 
-crew *crew_new(failure *why)
+executor *executor_new(failure *why)
 {
-    return crew_with_lanes(1U << LANE_COMPUTE | 1U << LANE_DISK, why);
+    return executor_with_lanes(1U << QUEUE_COMPUTE | 1U << QUEUE_DISK, why);
 }
 
-static bool has_backlog(const crew *threads)
+static bool has_backlog(const executor *threads)
 {
-    size_t chores = 0;
+    size_t work_items = 0;
     for (size_t i = 0; i < LANE_COUNT; i++) {
-        chores += threads->lanes[i].backlog;
+        work_items += threads->lanes[i].backlog;
     }
-    return chores > 0;
+    return work_items > 0;
 }
 
-void crew_drain(crew *threads)
+void executor_drain(executor *threads)
 {
     while (has_backlog(threads)) {
-        crew_collect(threads, 1);
+        executor_collect(threads, 1);
     }
 }
 
-void crew_free(crew *threads)
+void executor_free(executor *threads)
 {
     if (threads == NULL) {
         return;
     }
-    crew_drain(threads);
+    executor_drain(threads);
     pthread_mutex_lock(&threads->lock);
     threads->closing = true;
     pthread_mutex_unlock(&threads->lock);
@@ -137,14 +138,14 @@ void crew_free(crew *threads)
     free(threads);
 }
 
-void crew_submit(crew *threads, crew_lane which, chore *work)
+void executor_submit(executor *threads, executor_queue which, work_item *work)
 {
-    lane *chosen = &threads->lanes[which];
-    chosen->backlog++;
+    lane *config = &threads->lanes[which];
+    config->backlog++;
     pthread_mutex_lock(&threads->lock);
-    push(&chosen->waiting, work);
+    push(&config->waiting, work);
     pthread_mutex_unlock(&threads->lock);
-    pthread_cond_signal(&chosen->has_work);
+    pthread_cond_signal(&config->has_work);
 }
 
 static struct timespec time_after(double seconds)
@@ -156,9 +157,9 @@ static struct timespec time_after(double seconds)
     return (struct timespec){moment.tv_sec + nanoseconds / billion, nanoseconds % billion};
 }
 
-bool crew_collect(crew *threads, double seconds)
+bool executor_collect(executor *threads, double seconds)
 {
-    chore *finished[LANE_COUNT];
+    work_item *finished[LANE_COUNT];
     pthread_mutex_lock(&threads->lock);
     bool waits = seconds > 0;
     for (size_t i = 0; i < LANE_COUNT; i++) {
@@ -176,7 +177,7 @@ bool crew_collect(crew *threads, double seconds)
 
     bool any = false;
     for (size_t i = 0; i < LANE_COUNT; i++) {
-        for (chore *work = finished[i], *next = NULL; work != NULL; work = next) {
+        for (work_item *work = finished[i], *next = NULL; work != NULL; work = next) {
             next = work->next;
             threads->lanes[i].backlog--;
             work->done(work);
@@ -186,7 +187,7 @@ bool crew_collect(crew *threads, double seconds)
     return any;
 }
 
-size_t crew_backlog(const crew *threads, crew_lane which)
+size_t executor_backlog(const executor *threads, executor_queue which)
 {
     return threads->lanes[which].backlog;
 }

@@ -1,45 +1,45 @@
-/* Threads that take chores off the thread that talks to MPI, which must never block. */
+/* Threads that take work items off the thread that talks to MPI, which must never block. */
 #ifndef BASE_EXECUTOR_H
 #define BASE_EXECUTOR_H
 
 #include "base/failure.h"
 
 /* The first member of whatever describes the work. */
-typedef struct chore {
-    void (*run)(struct chore *self);  /* on its lane's thread */
-    void (*done)(struct chore *self); /* afterwards, within crew_collect */
-    struct chore *next;
-} chore;
+typedef struct work_item {
+    void (*run)(struct work_item *self);  /* on its lane's thread */
+    void (*done)(struct work_item *self); /* afterwards, within executor_collect */
+    struct work_item *next;
+} work_item;
 
-/* Each lane is one thread, which runs its chores in turn. */
-typedef enum crew_lane {
-    LANE_COMPUTE,
-    LANE_DISK,    /* for chores that mostly wait */
+/* Each lane is one thread, which runs its work items in turn. */
+typedef enum executor_queue {
+    QUEUE_COMPUTE,
+    QUEUE_DISK,   /* for work items that mostly wait */
     LANE_SHUFFLE, /* for reads and writes that other ranks wait for */
     LANE_COUNT
-} crew_lane;
+} executor_queue;
 
-typedef struct crew crew;
+typedef struct executor executor;
 
 /* With the compute and disk lanes. */
-crew *crew_new(failure *why);
+executor *executor_new(failure *why);
 
 /* With the lanes whose bits, 1 << lane, are set. */
-crew *crew_with_lanes(unsigned lanes, failure *why);
+executor *executor_with_lanes(unsigned lanes, failure *why);
 
 /* Drains it first. */
-void crew_free(crew *threads);
+void executor_free(executor *threads);
 
-void crew_submit(crew *threads, crew_lane which, chore *work);
+void executor_submit(executor *threads, executor_queue which, work_item *work);
 
-/* Calls `done` for the chores that have run, waiting up to `seconds` for one if none has. Returns
- * whether there were any. */
-bool crew_collect(crew *threads, double seconds);
+/* Calls `done` for the work items that have run, waiting up to `seconds` for one if none has.
+ * Returns whether there were any. */
+bool executor_collect(executor *threads, double seconds);
 
-/* Chores that were submitted and are not yet collected. */
-size_t crew_backlog(const crew *threads, crew_lane which);
+/* Work items that were submitted and are not yet collected. */
+size_t executor_backlog(const executor *threads, executor_queue which);
 
-/* Waits for every chore, and collects it. */
-void crew_drain(crew *threads);
+/* Waits for every work item, and collects it. */
+void executor_drain(executor *threads);
 
 #endif

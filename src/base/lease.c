@@ -233,7 +233,7 @@ static void remove_previous(const lease *held)
     free(path);
 }
 
-/* False without a failure where a rival was quicker. */
+/* False without a failure where a backup was quicker. */
 static bool try_take(lease *held, double stale_seconds, failure *why)
 {
     uint64_t newest = 0;
@@ -274,7 +274,7 @@ lease *lease_take(const char *folder, double stale_seconds, failure *why)
         if (try_take(held, stale_seconds, &cause)) {
             return held;
         }
-        clock_sleep(failure_is_set(&cause) ? 0 : 0.01); /* lets the rival write its name */
+        clock_sleep(failure_is_set(&cause) ? 0 : 0.01); /* lets the backup write its name */
     }
     refuse(&cause, "%s is being taken by another job", folder);
     fail_as(why, &cause);
@@ -293,7 +293,7 @@ bool lease_refresh(lease *held, failure *why)
     if (next == NULL) {
         return false;
     }
-    /* Touching comes first: a rival that looks later stays away, and an earlier one is seen. */
+    /* Touching comes first: a backup that looks later stays away, and an earlier one is seen. */
     int error = futimens(held->fd, NULL) == 0 ? 0 : errno;
     bool lost = access(next, F_OK) == 0 || (access(held->path, F_OK) != 0 && errno == ENOENT);
     free(next);

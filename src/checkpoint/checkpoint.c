@@ -162,14 +162,15 @@ bool checkpoint_load_plan(checkpoint *saved, const mr_job *job, const input_list
                           work_shape *shape, bool *found, failure *why)
 {
     buffer body = {0};
-    envelope_state state = identity_encode(job, files, &saved->identity, why)
-                               ? envelope_load(saved->plan_path, &body, NULL, why)
-                               : ENVELOPE_FAILED;
-    *found = state == ENVELOPE_WHOLE;
-    if (state == ENVELOPE_TORN && access(saved->plan_path, F_OK) == 0) {
+    file_header_state state = identity_encode(job, files, &saved->identity, why)
+                                  ? file_header_load(saved->plan_path, &body, NULL, why)
+                                  : FILE_HEADER_FAILED;
+    *found = state == FILE_HEADER_WHOLE;
+    if (state == FILE_HEADER_TORN && access(saved->plan_path, F_OK) == 0) {
         say("warning: %s is damaged, so the job starts afresh", saved->plan_path);
     }
-    bool ok = *found ? read_plan(saved, buffer_bytes(&body), shape, why) : state == ENVELOPE_TORN;
+    bool ok =
+        *found ? read_plan(saved, buffer_bytes(&body), shape, why) : state == FILE_HEADER_TORN;
     buffer_free(&body);
     return ok;
 }
@@ -188,7 +189,7 @@ bool checkpoint_save_plan(checkpoint *saved, const work_shape *shape, failure *w
     buffer_put_u64(&body, shape->partitions);
     buffer_put_bytes(&body, buffer_bytes(&shape->boundaries));
     bool ok = remove_files(saved->folder, is_saved_work, why) &&
-              envelope_save(saved->plan_path, &body, why);
+              file_header_save(saved->plan_path, &body, why);
     buffer_free(&body);
     return ok;
 }
@@ -202,28 +203,28 @@ static bool visit_segment(const checkpoint *saved, const char *path,
                           const saved_work_visitor *visitor, failure *why)
 {
     segment_listing listing = {0};
-    envelope_state state = segment_read_listing(path, saved->place.plan_id, &listing, NULL, why);
-    bool ok = state == ENVELOPE_WHOLE
+    file_header_state state = segment_read_listing(path, saved->place.plan_id, &listing, NULL, why);
+    bool ok = state == FILE_HEADER_WHOLE
                   ? visitor->segment(visitor->context, path, (void *)listing.splits.data,
                                      listing.splits.size / sizeof(uint32_t), why)
-                  : state == ENVELOPE_TORN;
+                  : state == FILE_HEADER_TORN;
     segment_listing_free(&listing);
     return ok;
 }
 
 /* Cuts `path` down to that of the part. */
-static bool visit_receipt(const checkpoint *saved, char *path, const saved_work_visitor *visitor,
-                          failure *why)
+static bool visit_commit_marker(const checkpoint *saved, char *path,
+                                const saved_work_visitor *visitor, failure *why)
 {
     buffer body = {0};
-    envelope_state state = envelope_load(path, &body, NULL, why);
+    file_header_state state = file_header_load(path, &body, NULL, why);
     cursor in = cursor_over(buffer_bytes(&body));
     bool ours = cursor_u64(&in) == saved->place.plan_id;
     uint32_t partition = cursor_u32(&in);
-    path[strlen(path) - strlen(RECEIPT_SUFFIX)] = '\0';
-    bool ok = state == ENVELOPE_WHOLE && ours && !in.failed
+    path[strlen(path) - strlen(COMMIT_MARKER_SUFFIX)] = '\0';
+    bool ok = state == FILE_HEADER_WHOLE && ours && !in.failed
                   ? visitor->part(visitor->context, path, partition, in.rest, why)
-                  : state != ENVELOPE_FAILED;
+                  : state != FILE_HEADER_FAILED;
     buffer_free(&body);
     return ok;
 }
@@ -238,8 +239,8 @@ bool checkpoint_visit(const checkpoint *saved, const saved_work_visitor *visitor
         ok = path != NULL;
         if (ok && string_ends_with(path, SEGMENT_SUFFIX)) {
             ok = visit_segment(saved, path, visitor, why);
-        } else if (ok && string_ends_with(path, RECEIPT_SUFFIX)) {
-            ok = visit_receipt(saved, path, visitor, why);
+        } else if (ok && string_ends_with(path, COMMIT_MARKER_SUFFIX)) {
+            ok = visit_commit_marker(saved, path, visitor, why);
         }
         free(path);
     }
@@ -247,15 +248,15 @@ bool checkpoint_visit(const checkpoint *saved, const saved_work_visitor *visitor
     return ok;
 }
 
-bool checkpoint_save_receipt(const checkpoint_place *place, const char *part_path,
-                             uint32_t partition, mr_bytes report, failure *why)
+bool checkpoint_save_commit_marker(const checkpoint_place *place, const char *part_path,
+                                   uint32_t partition, mr_bytes report, failure *why)
 {
     buffer body = {0};
     buffer_put_u64(&body, place->plan_id);
     buffer_put_u64(&body, partition);
     buffer_append(&body, report.data, report.size);
-    char *path = string_format(why, "%s" RECEIPT_SUFFIX, part_path);
-    bool ok = path != NULL && envelope_save(path, &body, why);
+    char *path = string_format(why, "%s" COMMIT_MARKER_SUFFIX, part_path);
+    bool ok = path != NULL && file_header_save(path, &body, why);
     free(path);
     buffer_free(&body);
     return ok;

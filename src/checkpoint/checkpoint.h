@@ -1,4 +1,5 @@
-/* A checkpoint folder as the master sees it. Workers save their own segments and receipts there. */
+/* A checkpoint folder as the master sees it. Workers save their own segments and commit markers
+ * there. */
 #ifndef CHECKPOINT_CHECKPOINT_H
 #define CHECKPOINT_CHECKPOINT_H
 
@@ -48,7 +49,7 @@ typedef struct saved_work_visitor {
 bool checkpoint_visit(const checkpoint *saved, const saved_work_visitor *visitor, failure *why);
 
 /* For a worker: says, beside a part file that is durable, which partition it is. */
-bool checkpoint_save_receipt(const checkpoint_place *place, const char *part_path,
-                             uint32_t partition, mr_bytes report, failure *why);
+bool checkpoint_save_commit_marker(const checkpoint_place *place, const char *part_path,
+                                   uint32_t partition, mr_bytes report, failure *why);
 
 #endif

@@ -23,7 +23,7 @@ typedef struct header {
     uint64_t checksum;
 } header;
 
-void envelope_wrap(mr_bytes body, buffer *out)
+void file_header_wrap(mr_bytes body, buffer *out)
 {
     header head = {.version = FORMAT_VERSION,
                    .version_complement = ~(uint32_t)FORMAT_VERSION,
@@ -34,51 +34,52 @@ void envelope_wrap(mr_bytes body, buffer *out)
     buffer_append(out, body.data, body.size);
 }
 
-static envelope_state read_envelope(int fd, const char *path, buffer *body, failure *why)
+static file_header_state read_file_header(int fd, const char *path, buffer *body, failure *why)
 {
     struct stat status;
     header head;
     if (fstat(fd, &status) != 0) {
         fail_errno(why, "cannot read %s", path);
-        return ENVELOPE_FAILED;
+        return FILE_HEADER_FAILED;
     }
     if ((uint64_t)status.st_size < sizeof head) {
-        return ENVELOPE_TORN;
+        return FILE_HEADER_TORN;
     }
     if (!file_read_at(fd, &head, sizeof head, 0, path, why)) {
-        return ENVELOPE_FAILED;
+        return FILE_HEADER_FAILED;
     }
     if (memcmp(head.mark, MARK, sizeof MARK) != 0 || head.version != ~head.version_complement) {
-        return ENVELOPE_TORN;
+        return FILE_HEADER_TORN;
     }
     if (head.version > FORMAT_VERSION) {
         refuse(why,
                "%s has checkpoint format %" PRIu32 ", and this Millrace reads up to %d: use a"
                " newer one",
                path, head.version, FORMAT_VERSION);
-        return ENVELOPE_FAILED;
+        return FILE_HEADER_FAILED;
     }
     if (head.body_size > (uint64_t)status.st_size - sizeof head) {
-        return ENVELOPE_TORN;
+        return FILE_HEADER_TORN;
     }
     buffer_clear(body);
     char *room = buffer_reserve(body, head.body_size);
     if (!buffer_check(body, why) ||
         !file_read_at(fd, room, head.body_size, sizeof head, path, why)) {
-        return ENVELOPE_FAILED;
+        return FILE_HEADER_FAILED;
     }
     body->size = head.body_size;
-    return hash_bytes(buffer_bytes(body), 0) == head.checksum ? ENVELOPE_WHOLE : ENVELOPE_TORN;
+    return hash_bytes(buffer_bytes(body), 0) == head.checksum ? FILE_HEADER_WHOLE
+                                                              : FILE_HEADER_TORN;
 }
 
-envelope_state envelope_load(const char *path, buffer *body, uint64_t *size, failure *why)
+file_header_state file_header_load(const char *path, buffer *body, uint64_t *size, failure *why)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
-        return errno == ENOENT || fail_errno(why, "cannot read %s", path) ? ENVELOPE_TORN
-                                                                          : ENVELOPE_FAILED;
+        return errno == ENOENT || fail_errno(why, "cannot read %s", path) ? FILE_HEADER_TORN
+                                                                          : FILE_HEADER_FAILED;
     }
-    envelope_state state = read_envelope(fd, path, body, why);
+    file_header_state state = read_file_header(fd, path, body, why);
     close(fd);
     if (size != NULL) {
         *size = sizeof(header) + body->size;
@@ -86,10 +87,10 @@ envelope_state envelope_load(const char *path, buffer *body, uint64_t *size, fai
     return state;
 }
 
-bool envelope_save(const char *path, const buffer *body, failure *why)
+bool file_header_save(const char *path, const buffer *body, failure *why)
 {
     buffer contents = {0};
-    envelope_wrap(buffer_bytes(body), &contents);
+    file_header_wrap(buffer_bytes(body), &contents);
     bool ok = buffer_check(body, why) && buffer_check(&contents, why) &&
               file_replace_private(path, buffer_bytes(&contents), why);
     buffer_free(&contents);

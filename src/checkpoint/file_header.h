@@ -1,4 +1,4 @@
-/* Every checkpoint file opens with an envelope: a mark, the format's version, and a body under a
+/* Every checkpoint file opens with a file header: a mark, the format's version, and a body under a
  * checksum. A file that fails these checks is treated as absent. */
 #ifndef CHECKPOINT_FILE_HEADER_H
 #define CHECKPOINT_FILE_HEADER_H
@@ -8,7 +8,7 @@
 #define PLAN_NAME "millrace.plan"
 #define SEGMENT_SUFFIX ".mrsegment"
 #define PART_SUFFIX ".mrpart"
-#define RECEIPT_SUFFIX ".mrdone"
+#define COMMIT_MARKER_SUFFIX ".mrdone"
 
 /* Where one run saves. */
 typedef struct checkpoint_place {
@@ -17,18 +17,18 @@ typedef struct checkpoint_place {
     uint64_t plan_id;    /* in each file, so that one of another plan is never used */
 } checkpoint_place;
 
-void envelope_wrap(mr_bytes body, buffer *out);
+void file_header_wrap(mr_bytes body, buffer *out);
 
-typedef enum envelope_state {
-    ENVELOPE_WHOLE,
-    ENVELOPE_TORN,  /* or missing */
-    ENVELOPE_FAILED /* unreadable, or of a newer format: `why` says which */
-} envelope_state;
+typedef enum file_header_state {
+    FILE_HEADER_WHOLE,
+    FILE_HEADER_TORN,  /* or missing */
+    FILE_HEADER_FAILED /* unreadable, or of a newer format: `why` says which */
+} file_header_state;
 
-/* Reads the envelope at the start of a file. `size` gets its length there, and may be NULL. */
-envelope_state envelope_load(const char *path, buffer *body, uint64_t *size, failure *why);
+/* Reads the file header at the start of a file. `size` gets its length there, and may be NULL. */
+file_header_state file_header_load(const char *path, buffer *body, uint64_t *size, failure *why);
 
-/* Writes a file that is only an envelope, durably. */
-bool envelope_save(const char *path, const buffer *body, failure *why);
+/* Writes a file that is only a file header, durably. */
+bool file_header_save(const char *path, const buffer *body, failure *why);
 
 #endif

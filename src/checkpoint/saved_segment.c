@@ -22,7 +22,7 @@ void segment_listing_free(segment_listing *listing)
 {
     buffer_free(&listing->splits);
     buffer_free(&listing->spills);
-    buffer_free(&listing->ledger);
+    buffer_free(&listing->task_metadata);
 }
 
 static size_t spill_count(const segment_listing *listing)
@@ -63,8 +63,8 @@ static bool write_listing(open_file *to, uint64_t plan_id, const segment_listing
     buffer_put_u64(&body, plan_id);
     buffer_put_bytes(&body, buffer_bytes(&listing->splits));
     buffer_put_bytes(&body, buffer_bytes(&listing->spills));
-    buffer_put_bytes(&body, buffer_bytes(&listing->ledger));
-    envelope_wrap(buffer_bytes(&body), &wrapped);
+    buffer_put_bytes(&body, buffer_bytes(&listing->task_metadata));
+    file_header_wrap(buffer_bytes(&body), &wrapped);
     bool ok = buffer_check(&body, why) && buffer_check(&wrapped, why) &&
               file_write_at(to->fd, wrapped.data, wrapped.size, 0, to->label, why);
     to->offset = wrapped.size;
@@ -113,26 +113,26 @@ static int compare_splits(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-envelope_state segment_read_listing(const char *path, uint64_t plan_id, segment_listing *listing,
-                                    uint64_t *data_offset, failure *why)
+file_header_state segment_read_listing(const char *path, uint64_t plan_id, segment_listing *listing,
+                                       uint64_t *data_offset, failure *why)
 {
     buffer body = {0};
-    envelope_state state = envelope_load(path, &body, data_offset, why);
+    file_header_state state = file_header_load(path, &body, data_offset, why);
     cursor in = cursor_over(buffer_bytes(&body));
     bool ours = cursor_u64(&in) == plan_id;
-    buffer *sections[] = {&listing->splits, &listing->spills, &listing->ledger};
-    for (size_t i = 0; state == ENVELOPE_WHOLE && i < COUNT_OF(sections); i++) {
+    buffer *sections[] = {&listing->splits, &listing->spills, &listing->task_metadata};
+    for (size_t i = 0; state == FILE_HEADER_WHOLE && i < COUNT_OF(sections); i++) {
         mr_bytes section = cursor_bytes(&in);
         buffer_append(sections[i], section.data, section.size);
-        state = buffer_check(sections[i], why) ? state : ENVELOPE_FAILED;
+        state = buffer_check(sections[i], why) ? state : FILE_HEADER_FAILED;
     }
     buffer_free(&body);
-    if (state != ENVELOPE_WHOLE) {
+    if (state != FILE_HEADER_WHOLE) {
         return state;
     }
     qsort(listing->splits.data, listing->splits.size / sizeof(uint32_t), sizeof(uint32_t),
           compare_splits);
-    return ours && !in.failed ? ENVELOPE_WHOLE : ENVELOPE_TORN;
+    return ours && !in.failed ? FILE_HEADER_WHOLE : FILE_HEADER_TORN;
 }
 
 static bool restore_spills(open_file *from, const segment_listing *listing, store *output,
@@ -155,21 +155,22 @@ static bool restore_spills(open_file *from, const segment_listing *listing, stor
 }
 
 bool segment_restore(const char *path, uint64_t plan_id, store *output, uint32_t segment,
-                     buffer *ledger, failure *why)
+                     buffer *task_metadata, failure *why)
 {
     segment_listing listing = {0};
     open_file from = {.fd = -1, .label = path};
-    bool ok = segment_read_listing(path, plan_id, &listing, &from.offset, why) == ENVELOPE_WHOLE ||
-              fail(why, "%s is damaged", path);
+    bool ok =
+        segment_read_listing(path, plan_id, &listing, &from.offset, why) == FILE_HEADER_WHOLE ||
+        fail(why, "%s is damaged", path);
     if (ok) {
         from.fd = open(path, O_RDONLY | O_CLOEXEC);
         ok = (from.fd >= 0 || fail_errno(why, "cannot read %s", path)) &&
              restore_spills(&from, &listing, output, segment, why);
-        buffer_append(ledger, listing.ledger.data, listing.ledger.size);
+        buffer_append(task_metadata, listing.task_metadata.data, listing.task_metadata.size);
     }
     if (from.fd >= 0) {
         close(from.fd);
     }
     segment_listing_free(&listing);
-    return ok && buffer_check(ledger, why);
+    return ok && buffer_check(task_metadata, why);
 }

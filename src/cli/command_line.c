@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "supervisor/launcher.h"
 #include "job/job.h"
+#include "supervisor/launcher.h"
 
 static void put_upper_case(const char *text)
 {

@@ -13,23 +13,23 @@ struct engine {
     worker *local;
 };
 
-static void read_job(mr_job *job, settings *chosen, failure *why)
+static void read_job(mr_job *job, settings *config, failure *why)
 {
-    *chosen = settings_defaults();
+    *config = settings_defaults();
     if (job == NULL) {
         fail_memory(why);
     } else if (job_complete(job, why)) {
-        settings_read(job, chosen, why);
+        settings_read(job, config, why);
     }
 }
 
 /* Every rank gets the same cap, so that what fits on one fits on all. */
 static bool agree_on_memory(rank_context *context, failure *why)
 {
-    uint64_t total = context->chosen.memory.total;
+    uint64_t total = context->config.memory.total;
     total = total > 0 ? total : machine_default_memory(comm_ranks_on_my_node(context->ranks));
     bool ok = comm_agree_on_least(context->ranks, &total, why);
-    settings_set_memory(&context->chosen, total);
+    settings_set_memory(&context->config, total);
     return ok;
 }
 
@@ -38,16 +38,16 @@ static bool start(engine *self, mr_job *job, comm_handle handle, failure *cannot
                   outcome *ending, failure *why)
 {
     rank_context *context = &self->context;
-    read_job(job, &context->chosen, cannot_start);
+    read_job(job, &context->config, cannot_start);
     context->ranks = comm_open(handle, why);
     if (context->ranks == NULL || !agree_on_memory(context, why)) {
         return false;
     }
     if (!failure_is_set(cannot_start)) {
-        input_format_check(&context->chosen.format, cannot_start);
+        input_format_check(&context->config.format, cannot_start);
     }
-    context->guardian->rank = comm_rank(context->ranks);
-    context->threads = crew_with_lanes((1U << LANE_COUNT) - 1, why);
+    context->supervisor->rank = comm_rank(context->ranks);
+    context->threads = executor_with_lanes((1U << LANE_COUNT) - 1, why);
     context->mail = mailbox_for_worker(context->ranks, why);
     self->local = context->threads != NULL && context->mail != NULL
                       ? worker_new(context, cannot_start, ending, why)
@@ -70,13 +70,13 @@ static bool take_part(engine *self, const failure *cannot_start, failure *why)
     return ok;
 }
 
-engine *engine_run(mr_job *job, comm_handle handle, watch *guardian, outcome *ending)
+engine *engine_run(mr_job *job, comm_handle handle, watch *supervisor, outcome *ending)
 {
     failure cannot_start = {0};
     failure why = {0};
     engine *self = array_new(1, sizeof *self, &why);
     if (self != NULL) {
-        self->context = (rank_context){.job = job, .guardian = guardian};
+        self->context = (rank_context){.job = job, .supervisor = supervisor};
     }
     if (self == NULL || !start(self, job, handle, &cannot_start, ending, &why) ||
         !take_part(self, &cannot_start, &why)) {
@@ -98,7 +98,7 @@ void engine_free(engine *finished)
 {
     if (finished != NULL) {
         worker_free(finished->local);
-        crew_free(finished->context.threads);
+        executor_free(finished->context.threads);
         mailbox_free(finished->context.mail);
         comm_close(finished->context.ranks);
         free(finished);

@@ -4,22 +4,22 @@
 #include <stdio.h>
 
 #include "cli/command_line.h"
-#include "supervisor/supervisor.h"
-#include "cli/rank.h"
 #include "cli/engine.h"
+#include "cli/rank.h"
 #include "job/job.h"
 #include "job/machine.h"
 #include "result/read/reader.h"
+#include "supervisor/supervisor.h"
 
 typedef struct program {
     mr_job *job;
     engine *finished;
 } program;
 
-static void run_engine(void *context, comm_handle world, watch *guardian, outcome *ending)
+static void run_engine(void *context, comm_handle world, watch *supervisor, outcome *ending)
 {
     program *self = context;
-    self->finished = engine_run(self->job, world, guardian, ending);
+    self->finished = engine_run(self->job, world, supervisor, ending);
 }
 
 /* The job does not wait for the loser of a race, whose thread may never return. */
@@ -48,8 +48,8 @@ int mr_main(mr_job *job, int argc, char **argv)
         mr_job_free(job);
         return fflush(stdout) == 0 ? MR_OK : MR_FAILED;
     }
-    watch *guardian = guardian_start(&job->options, &why);
-    if (guardian == NULL) {
+    watch *supervisor = supervisor_start(&job->options, &why);
+    if (supervisor == NULL) {
         mr_job_free(job);
         return speak_for_all(&why, true);
     }
@@ -57,5 +57,5 @@ int mr_main(mr_job *job, int argc, char **argv)
                       .clean_up = clean_up,
                       .context = &(program){.job = job},
                       .command = {job->name, &job->options, &job->inputs}};
-    return rank_serve(duty, guardian);
+    return rank_serve(duty, supervisor);
 }

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "supervisor/supervisor.h"
 #include "supervisor/launcher.h"
+#include "supervisor/supervisor.h"
 
 int speak_for_all(const failure *why, bool is_speaker)
 {
@@ -46,18 +46,18 @@ static bool join_copies(const rank_duty *duty, rank_role *role, failure *why)
     return true;
 }
 
-int rank_serve(rank_duty duty, watch *guardian)
+int rank_serve(rank_duty duty, watch *supervisor)
 {
     outcome ending = {0};
     rank_role role;
     if (!join_copies(&duty, &role, &ending.why)) {
-        guardian_settle(guardian, MR_FAILED);
+        supervisor_settle(supervisor, MR_FAILED);
         duty.clean_up(duty.context);
         return speak_for_all(&ending.why, true);
     }
     bool uses_mpi = role.world != COMM_ALONE;
     if (role.has_work) {
-        duty.take_part(duty.context, role.world, guardian, &ending);
+        duty.take_part(duty.context, role.world, supervisor, &ending);
     }
     bool is_speaker = role.is_speaker || ending.deserted;
     int status = speak_for_all(&ending.why, is_speaker);
@@ -66,14 +66,14 @@ int rank_serve(rank_duty duty, watch *guardian)
     if (ending.damaged && !is_speaker) {
         status = MR_OK;
     }
-    guardian_settle(guardian, status);
+    supervisor_settle(supervisor, status);
     if (uses_mpi && ending.damaged) {
-        guardian_abandon_mpi(guardian, status);
+        supervisor_abandon_mpi(supervisor, status);
     }
     bool busy = !duty.clean_up(duty.context);
     counters_free(&ending.totals);
     if (uses_mpi) {
-        guardian_end_mpi(guardian);
+        supervisor_end_mpi(supervisor);
     }
     if (busy) {
         fflush(NULL);

@@ -9,7 +9,7 @@
 #include "base/quantity.h"
 #include "worker/protocol.h"
 
-/* MPI may report a death before the guardian has said why. */
+/* MPI may report a death before the supervisor has said why. */
 #define BROKEN_GRACE_SECONDS 0.5
 
 static void read_note(const roll_call *call, const char *lost_folder, const char *name)
@@ -61,11 +61,11 @@ bool roll_has_departed(const char *lost_folder, uint32_t rank)
 
 void roll_leave_note(const watch *shared, const char *suffix, const char *text)
 {
-    if (shared->workspace[0] == '\0') {
+    if (shared->staging_dir[0] == '\0') {
         return;
     }
     failure ignored = {0}; /* the master's time-out finds out too */
-    char *path = string_format(&ignored, "%s/" LOST_FOLDER "/%" PRIu32 "%s", shared->workspace,
+    char *path = string_format(&ignored, "%s/" LOST_FOLDER "/%" PRIu32 "%s", shared->staging_dir,
                                shared->rank, suffix);
     if (path != NULL) {
         file_replace(path, mr_string(text), false, &ignored);

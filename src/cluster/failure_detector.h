@@ -1,4 +1,4 @@
-/* Finding lost ranks, on rank 0. A guardian leaves a note when its rank dies; silence covers all
+/* Finding lost ranks, on rank 0. A supervisor leaves a note when its rank dies; silence covers all
  * other ways. */
 #ifndef CLUSTER_FAILURE_DETECTOR_H
 #define CLUSTER_FAILURE_DETECTOR_H
@@ -7,7 +7,7 @@
 #include "supervisor/rank_status.h"
 
 #define ROLL_CALL_SECONDS 0.1
-/* How long the end of a job waits for a guardian that is taking its leave. */
+/* How long the end of a job waits for a supervisor that is taking its leave. */
 #define DEPARTURE_SECONDS 3.0
 
 typedef struct roll_call {
@@ -22,7 +22,7 @@ typedef struct roll_call {
 void roll_read_notes(const roll_call *call, const char *lost_folder);
 void roll_judge_silence(const roll_call *call, uint32_t rank, double silence);
 
-/* By a lost rank's guardian, or that rank itself. The `suffix` is "" or DEPARTED_SUFFIX. */
+/* By a lost rank's supervisor, or that rank itself. The `suffix` is "" or DEPARTED_SUFFIX. */
 void roll_leave_note(const watch *shared, const char *suffix, const char *text);
 
 /* Whether the launcher no longer waits for this lost rank. */

@@ -36,7 +36,7 @@ static void configure_open_mpi(void)
     }
 }
 
-/* Open MPI answers a crash with a page of text. The guardian says it in a line. */
+/* Open MPI answers a crash with a page of text. The supervisor says it in a line. */
 static int start_keeping_crash_handlers(int *level)
 {
     static const int CRASHES[] = {SIGSEGV, SIGBUS, SIGFPE, SIGABRT};

@@ -3,8 +3,8 @@
 
 #include "base/array.h"
 #include "hdf5/column.h"
-#include "result/manifest.h"
 #include "hdf5/table.h"
+#include "result/manifest.h"
 
 /* Takes over `type`. */
 static bool put_attribute(const h5_file *file, const char *name, hid_t type, const void *value)

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "input/text/encoding.h"
 #include "input/codec/signature.h"
+#include "input/text/encoding.h"
 
 bool input_format_check(const input_format *format, failure *why)
 {

@@ -3,9 +3,9 @@
 
 #include "base/array.h"
 #include "input/array/arrays.h"
+#include "input/split.h"
 #include "input/table/result_rows.h"
 #include "input/text/source.h"
-#include "input/split.h"
 #include "input/text/splitter.h"
 
 struct split_reader {

@@ -56,18 +56,18 @@ bool settings_option_is_operational(const char *name)
     return strcmp(name, "overwrite") == 0;
 }
 
-void settings_set_memory(settings *chosen, uint64_t total)
+void settings_set_memory(settings *config, uint64_t total)
 {
-    chosen->memory = (memory_budget){
+    config->memory = (memory_budget){
         .total = total,
-        .store = chosen->has_stages ? total / 8 : total / 8 * 3,
-        .stash = total / 8,
+        .store = config->has_stages ? total / 8 : total / 8 * 3,
+        .stage_output = total / 8,
         .work = total / 4,
         .staging = total / 16,
-        .inbox = min_u64(total / 8, GIB), /* MPI's displacements are int */
+        .receive_buffer = min_u64(total / 8, GIB), /* MPI's displacements are int */
         .round = clamp_u64(total / 16, 2 * MIB, 32 * MIB),
     };
-    chosen->format.size_limit = min_u64(total / 8, GIB);
+    config->format.size_limit = min_u64(total / 8, GIB);
 }
 
 static bool is_given(const options *all, const char *name)
@@ -81,46 +81,46 @@ static bool read_path(const options *all, const char *name, const char **path, f
     return *path == NULL || **path != '\0' || refuse(why, "--%s needs a path", name);
 }
 
-static bool read_input(const mr_job *job, settings *chosen, failure *why)
+static bool read_input(const mr_job *job, settings *config, failure *why)
 {
     const options *all = &job->options;
-    chosen->selection = (input_selection){
+    config->selection = (input_selection){
         .arguments = &job->inputs,
         .include = &options_find(all, "include")->values,
         .exclude = &options_find(all, "exclude")->values,
         .node_local = is_given(all, "local-input"),
     };
-    chosen->format.include = chosen->selection.include;
-    chosen->format.exclude = chosen->selection.exclude;
-    chosen->format.record_size = job->record_size;
-    chosen->format.one_file_per_split = job->plans_by_input;
-    chosen->format.is_whole = job->is_whole;
-    chosen->format.takes_heads = job->read_head != NULL;
-    chosen->format.announces_files = job->file_hook != NULL;
-    chosen->format.read = job->read;
-    chosen->format.sharing = job->sharing;
-    chosen->format.dataset = job->dataset;
-    chosen->format.raw_values = job->raw_values;
-    chosen->format.takes_rows = job->row_map != NULL;
-    chosen->format.only_rows = job->map == NULL;
-    chosen->format.encoding = options_get(all, "encoding");
-    chosen->format.skip_bad_files = is_given(all, "skip-bad-files");
+    config->format.include = config->selection.include;
+    config->format.exclude = config->selection.exclude;
+    config->format.record_size = job->record_size;
+    config->format.one_file_per_split = job->plans_by_input;
+    config->format.is_whole = job->is_whole;
+    config->format.takes_heads = job->read_head != NULL;
+    config->format.announces_files = job->file_hook != NULL;
+    config->format.read = job->read;
+    config->format.sharing = job->sharing;
+    config->format.dataset = job->dataset;
+    config->format.raw_values = job->raw_values;
+    config->format.takes_rows = job->row_map != NULL;
+    config->format.only_rows = job->map == NULL;
+    config->format.encoding = options_get(all, "encoding");
+    config->format.skip_bad_files = is_given(all, "skip-bad-files");
     const char *delimiter = options_get(all, "delimiter");
     if (delimiter != NULL && *delimiter == '\0') {
         return refuse(why, "--delimiter cannot be empty");
     }
-    chosen->format.delimiter = buffer_bytes(&job->delimiter);
+    config->format.delimiter = buffer_bytes(&job->delimiter);
     if (job->source != NULL) {
         return (job->inputs.count == 0 && !is_given(all, "files-from") &&
-                !chosen->selection.node_local && chosen->checkpoint == NULL) ||
+                !config->selection.node_local && config->checkpoint == NULL) ||
                refuse(why, "a job that reads from memory takes no input files and no --checkpoint");
     }
-    return read_path(all, "files-from", &chosen->selection.files_from, why) &&
-           (job->inputs.count > 0 || chosen->selection.files_from != NULL ||
+    return read_path(all, "files-from", &config->selection.files_from, why) &&
+           (job->inputs.count > 0 || config->selection.files_from != NULL ||
             refuse(why, "name at least one input file or folder (see --help)"));
 }
 
-static bool read_sizes(const options *all, settings *chosen, failure *why)
+static bool read_sizes(const options *all, settings *config, failure *why)
 {
     int64_t split_size = 0;
     int64_t reducers = 0;
@@ -130,32 +130,32 @@ static bool read_sizes(const options *all, settings *chosen, failure *why)
         !options_get_int(all, "memory", 0, INT64_MAX, &memory, why)) {
         return false;
     }
-    chosen->split_size = (uint64_t)split_size;
-    chosen->reducers = (uint32_t)reducers;
+    config->split_size = (uint64_t)split_size;
+    config->reducers = (uint32_t)reducers;
     if (!is_given(all, "memory")) {
         return true;
     }
     if ((uint64_t)memory < LEAST_MEMORY) {
         return refuse(why, "--memory must be at least 32M, not %s", options_get(all, "memory"));
     }
-    settings_set_memory(chosen, (uint64_t)memory);
+    settings_set_memory(config, (uint64_t)memory);
     return true;
 }
 
-static bool read_faults(const options *all, settings *chosen, failure *why)
+static bool read_faults(const options *all, settings *config, failure *why)
 {
     int64_t skip = 0;
     bool ok =
-        settings_read_worker_timeout(all, &chosen->worker_timeout, why) &&
-        options_get_double(all, "task-timeout", 0.001, MOST_SECONDS, &chosen->task_timeout, why) &&
+        settings_read_worker_timeout(all, &config->worker_timeout, why) &&
+        options_get_double(all, "task-timeout", 0.001, MOST_SECONDS, &config->task_timeout, why) &&
         options_get_double(all, "checkpoint-interval", 0, MOST_SECONDS,
-                           &chosen->checkpoint_interval, why) &&
+                           &config->checkpoint_interval, why) &&
         options_get_int(all, "skip-bad-records", 0, INT64_MAX, &skip, why) &&
-        read_path(all, "checkpoint", &chosen->checkpoint, why);
-    chosen->skip_bad_records = (uint64_t)skip;
-    chosen->backups = !is_given(all, "no-backup-tasks");
+        read_path(all, "checkpoint", &config->checkpoint, why);
+    config->skip_bad_records = (uint64_t)skip;
+    config->backups = !is_given(all, "no-backup-tasks");
     /* A thread that hangs cannot be ended, but a child process can. */
-    chosen->isolate = is_given(all, "isolate") || skip > 0 || chosen->task_timeout > 0;
+    config->isolate = is_given(all, "isolate") || skip > 0 || config->task_timeout > 0;
     return ok;
 }
 
@@ -165,19 +165,19 @@ settings settings_defaults(void)
                       .checkpoint_interval = DEFAULT_CHECKPOINT_INTERVAL};
 }
 
-bool settings_read(const mr_job *job, settings *chosen, failure *why)
+bool settings_read(const mr_job *job, settings *config, failure *why)
 {
     const options *all = &job->options;
-    *chosen = settings_defaults();
-    chosen->has_stages = job->next != NULL;
-    chosen->quiet = is_given(all, "quiet");
-    return read_faults(all, chosen, why) && read_sizes(all, chosen, why) &&
-           output_from_options(all, &chosen->output, why) &&
-           (job->sink == NULL || chosen->output.path == NULL ||
+    *config = settings_defaults();
+    config->has_stages = job->next != NULL;
+    config->quiet = is_given(all, "quiet");
+    return read_faults(all, config, why) && read_sizes(all, config, why) &&
+           output_from_options(all, &config->output, why) &&
+           (job->sink == NULL || config->output.path == NULL ||
             refuse(why, "a job that gives its rows to a sink takes no output")) &&
-           read_path(all, "scratch", &chosen->scratch, why) &&
-           read_path(all, "stats", &chosen->stats, why) &&
-           read_path(all, "report", &chosen->report, why) && read_input(job, chosen, why);
+           read_path(all, "scratch", &config->scratch, why) &&
+           read_path(all, "stats", &config->stats, why) &&
+           read_path(all, "report", &config->report, why) && read_input(job, config, why);
 }
 
 bool settings_read_worker_timeout(const options *all, double *seconds, failure *why)

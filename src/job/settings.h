@@ -12,13 +12,13 @@ enum {
 /* How a rank divides --memory. Mapping and reducing take turns, so they share `work`. */
 typedef struct memory_budget {
     size_t total;
-    size_t store;   /* map output, before it spills */
-    size_t stash;   /* with stages, the rows that one reads and those it makes take this each from
-                       `store` */
-    size_t work;    /* the combiner; or sort entries, then merge buffers */
-    size_t staging; /* while mapping, beside the largest input record */
-    size_t inbox;   /* each of two, while reducing */
-    size_t round;   /* the shuffle's send buffer, and its receive buffer */
+    size_t store;          /* map output, before it spills */
+    size_t stage_output;   /* with stages, the rows that one reads and those it makes take this each
+                       from   `store` */
+    size_t work;           /* the combiner; or sort entries, then merge buffers */
+    size_t staging;        /* while mapping, beside the largest input record */
+    size_t receive_buffer; /* each of two, while reducing */
+    size_t round;          /* the shuffle's send buffer, and its receive buffer */
 } memory_budget;
 
 typedef struct settings {
@@ -49,12 +49,12 @@ bool settings_declare_options(options *all, failure *why);
 settings settings_defaults(void);
 
 /* Leaves `memory` zeroed unless --memory was given. Even on failure the time-outs are usable. */
-bool settings_read(const mr_job *job, settings *chosen, failure *why);
+bool settings_read(const mr_job *job, settings *config, failure *why);
 
 /* Even on failure the time is usable. */
 bool settings_read_worker_timeout(const options *all, double *seconds, failure *why);
 
-void settings_set_memory(settings *chosen, uint64_t total);
+void settings_set_memory(settings *config, uint64_t total);
 
 /* Whether a checkpoint stays good when this option changes. */
 bool settings_option_is_operational(const char *name);

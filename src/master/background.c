@@ -7,25 +7,25 @@
 
 #define REFRESH_SECONDS 1.0
 
-static void ignore(chore *work)
+static void ignore(work_item *work)
 {
     (void)work;
 }
 
-static bool is_idle(crew *thread)
+static bool is_idle(executor *thread)
 {
-    return crew_backlog(thread, LANE_DISK) == 0 || crew_collect(thread, 0);
+    return executor_backlog(thread, QUEUE_DISK) == 0 || executor_collect(thread, 0);
 }
 
 struct stderr_writer {
-    chore work;
-    crew *thread;
+    work_item work;
+    executor *thread;
     buffer pending;
-    buffer writing; /* the thread's, while it has the chore */
+    buffer writing; /* the thread's, while it has the work item */
 };
 
 /* Line by line, so that no line is torn by another rank's. */
-static void write_lines(chore *work)
+static void write_lines(work_item *work)
 {
     buffer *text = &((stderr_writer *)work)->writing;
     for (size_t at = 0, size = 0; at < text->size; at += size) {
@@ -39,11 +39,11 @@ static void write_lines(chore *work)
 stderr_writer *stderr_writer_new(failure *why)
 {
     stderr_writer *writer = array_new(1, sizeof *writer, why);
-    if (writer == NULL || (writer->thread = crew_with_lanes(1U << LANE_DISK, why)) == NULL) {
+    if (writer == NULL || (writer->thread = executor_with_lanes(1U << QUEUE_DISK, why)) == NULL) {
         free(writer);
         return NULL;
     }
-    writer->work = (chore){.run = write_lines, .done = ignore};
+    writer->work = (work_item){.run = write_lines, .done = ignore};
     say_defer(&writer->pending);
     return writer;
 }
@@ -52,7 +52,7 @@ void stderr_writer_free(stderr_writer *writer)
 {
     if (writer != NULL) {
         say_defer(NULL);
-        crew_free(writer->thread);
+        executor_free(writer->thread);
         say_raw(buffer_bytes(&writer->pending));
         buffer_free(&writer->pending);
         free(writer);
@@ -67,17 +67,17 @@ bool stderr_writer_poll(stderr_writer *writer)
     }
     writer->writing = writer->pending;
     writer->pending = (buffer){0};
-    crew_submit(writer->thread, LANE_DISK, &writer->work);
+    executor_submit(writer->thread, QUEUE_DISK, &writer->work);
     return false;
 }
 
 struct folder_poller {
-    chore work;
-    crew *thread;
+    work_item work;
+    executor *thread;
     double last_round;
     double last_refresh;
 
-    /* The thread's, while it has the chore. */
+    /* The thread's, while it has the work item. */
     polled_folders folders;
     uint32_t ranks;
     bool refreshes;
@@ -91,14 +91,14 @@ static void record_death(void *context, uint32_t rank, const char *cause)
     buffer_put_string(context, cause);
 }
 
-static void poll_folders(chore *work)
+static void poll_folders(work_item *work)
 {
     folder_poller *poller = (folder_poller *)work;
     if (poller->refreshes && poller->folders.saved != NULL) {
         checkpoint_refresh(poller->folders.saved, &poller->takeover);
     }
     if (poller->refreshes) {
-        workspace_refresh(poller->folders.space);
+        staging_dir_refresh(poller->folders.space);
     }
     if (poller->ranks > 1) {
         roll_call call = {.size = poller->ranks, .lose = record_death, .context = &poller->deaths};
@@ -109,18 +109,18 @@ static void poll_folders(chore *work)
 folder_poller *folder_poller_new(failure *why)
 {
     folder_poller *poller = array_new(1, sizeof *poller, why);
-    if (poller == NULL || (poller->thread = crew_with_lanes(1U << LANE_DISK, why)) == NULL) {
+    if (poller == NULL || (poller->thread = executor_with_lanes(1U << QUEUE_DISK, why)) == NULL) {
         free(poller);
         return NULL;
     }
-    poller->work = (chore){.run = poll_folders, .done = ignore};
+    poller->work = (work_item){.run = poll_folders, .done = ignore};
     return poller;
 }
 
 void folder_poller_free(folder_poller *poller)
 {
     if (poller != NULL) {
-        crew_free(poller->thread);
+        executor_free(poller->thread);
         buffer_free(&poller->deaths);
         free(poller);
     }
@@ -128,7 +128,7 @@ void folder_poller_free(folder_poller *poller)
 
 void folder_poller_start(folder_poller *poller, polled_folders folders, uint32_t ranks, double now)
 {
-    if (crew_backlog(poller->thread, LANE_DISK) > 0 ||
+    if (executor_backlog(poller->thread, QUEUE_DISK) > 0 ||
         now - poller->last_round < ROLL_CALL_SECONDS) {
         return;
     }
@@ -137,7 +137,7 @@ void folder_poller_start(folder_poller *poller, polled_folders folders, uint32_t
     poller->refreshes = now - poller->last_refresh >= REFRESH_SECONDS;
     poller->last_refresh = poller->refreshes ? now : poller->last_refresh;
     poller->last_round = now;
-    crew_submit(poller->thread, LANE_DISK, &poller->work);
+    executor_submit(poller->thread, QUEUE_DISK, &poller->work);
 }
 
 bool folder_poller_collect(folder_poller *poller, const roll_call *call, failure *why)

@@ -5,8 +5,8 @@
 
 #include "base/executor.h"
 #include "checkpoint/checkpoint.h"
-#include "result/commit/commit.h"
 #include "cluster/failure_detector.h"
+#include "result/commit/commit.h"
 
 /* Writes what the calling thread says, from stderr_writer_new to stderr_writer_free. */
 typedef struct stderr_writer stderr_writer;
@@ -17,11 +17,11 @@ void stderr_writer_free(stderr_writer *writer);
 /* Never waits. Returns whether all is written. */
 bool stderr_writer_poll(stderr_writer *writer);
 
-/* Refreshes the leases, and reads the notes that guardians leave about dead ranks. */
+/* Refreshes the leases, and reads the notes that supervisors leave about dead ranks. */
 typedef struct folder_poller folder_poller;
 
 typedef struct polled_folders {
-    workspace *space;
+    staging_dir *space;
     checkpoint *saved; /* or NULL */
     const char *lost_folder;
 } polled_folders;

@@ -43,8 +43,8 @@ static void order_map(master *self, const action *next)
         splits_encode(self, next->task, &split);
         order.body = buffer_bytes(&split);
     }
-    journal_enter(&self->log, self->sampling ? PHASE_SAMPLE : PHASE_MAP);
-    if (buffer_check(&split, &self->why) && journal_add_attempt(&self->log, entry, &self->why)) {
+    event_log_enter(&self->log, self->sampling ? PHASE_SAMPLE : PHASE_MAP);
+    if (buffer_check(&split, &self->why) && event_log_add_attempt(&self->log, entry, &self->why)) {
         master_send(self, next->rank, &order);
     }
     buffer_free(&split);
@@ -55,10 +55,10 @@ static void accept_segment(master *self, uint32_t segment)
     if (segment < self->restorable.paths.count) {
         self->log.splits_resumed += number_at(&self->restorable.split_counts, segment);
     }
-    if (harvest_accept_segment(self->crop, segment, &self->why) &&
-        self->log.skipped_records.count > self->chosen->skip_bad_records) {
+    if (task_results_accept_segment(self->results, segment, &self->why) &&
+        self->log.skipped_records.count > self->config->skip_bad_records) {
         fail(&self->why, "there are more bad records than --skip-bad-records %" PRIu64 " allows",
-             self->chosen->skip_bad_records);
+             self->config->skip_bad_records);
     }
 }
 
@@ -77,11 +77,11 @@ static void order_feed(master *self, const action *next)
     buffer_put_u64(&self->feeds, next->task);
     buffer numbers = {0};
     if (buffer_check(&self->reduce_entries, &self->why) && buffer_check(&self->feeds, &self->why) &&
-        journal_add_attempt(&self->log, entry, &self->why) &&
-        harvest_map_counters(self->crop, &self->chain.totals, &order.body, &self->why) &&
+        event_log_add_attempt(&self->log, entry, &self->why) &&
+        task_results_map_counters(self->results, &self->chain.totals, &order.body, &self->why) &&
         (self->stage->arrangement != MR_INPUT_ORDER ||
-         harvest_records_before(
-             self->crop, job_input_kind(self->stage) == INPUT_FILES ? self->plan : NULL,
+         task_results_records_before(
+             self->results, job_input_kind(self->stage) == INPUT_FILES ? self->plan : NULL,
              shape->splits, first_split_of(next->task, shape->splits, shape->partitions),
              first_split_of(next->task + 1, shape->splits, shape->partitions), &numbers,
              &self->why))) {
@@ -93,7 +93,7 @@ static void order_feed(master *self, const action *next)
 
 static void order_wave(master *self, uint32_t wave)
 {
-    journal_enter(&self->log, PHASE_REDUCE);
+    event_log_enter(&self->log, PHASE_REDUCE);
     self->log.waves++;
     master_broadcast(self, &(message){.kind = MESSAGE_WAVE,
                                       .wave = wave,
@@ -138,7 +138,7 @@ static void perform(master *self, const action *next, const message *cause)
         accept_segment(self, next->segment);
         break;
     case ACTION_DROP:
-        harvest_drop_segment(self->crop, next->segment);
+        task_results_drop_segment(self->results, next->segment);
         master_send(self, next->rank, &(message){.kind = MESSAGE_DROP, .segment = next->segment});
         break;
     case ACTION_FEED:
@@ -148,7 +148,8 @@ static void perform(master *self, const action *next, const message *cause)
         order_wave(self, next->wave);
         break;
     case ACTION_COMMIT:
-        harvest_take_part(self->crop, next->task, next->rank, cause->text, cause->body, &self->why);
+        task_results_take_part(self->results, next->task, next->rank, cause->text, cause->body,
+                               &self->why);
         break;
     case ACTION_CANCEL:
         master_send(self, next->rank, &(message){.kind = MESSAGE_CANCEL, .attempt = next->attempt});
@@ -196,17 +197,18 @@ static attempt_end ending_of(const message *answer)
 static event_kind take_map_answer(master *self, const message *answer)
 {
     attempt_end ending = ending_of(answer);
-    journal_end_attempt(&self->log, answer->attempt, ending, (double)answer->micros * 1e-6);
-    journal_explain_failure(&self->log, answer->attempt, answer->text);
-    journal_add_spill(&self->log, answer->attempt, answer->bytes);
+    event_log_end_attempt(&self->log, answer->attempt, ending, (double)answer->micros * 1e-6);
+    event_log_explain_failure(&self->log, answer->attempt, answer->text);
+    event_log_add_spill(&self->log, answer->attempt, answer->bytes);
     if (ending == END_FAILED && self->log.attempts[answer->attempt].kind == ATTEMPT_RESTORE) {
         say("warning: %s; that work runs again", answer->text);
     } else if (ending == END_FAILED && (answer->status == MR_REFUSED || self->stage->delivers)) {
         failure_set(&self->why, (mr_status)answer->status, 0, "%s", answer->text);
     }
-    bool held = ending == END_SUCCEEDED &&
-                ((answer->flags & FLAG_SEAL) == 0 ||
-                 harvest_hold_segment(self->crop, answer->segment, answer->body, &self->why));
+    bool held =
+        ending == END_SUCCEEDED &&
+        ((answer->flags & FLAG_SEAL) == 0 ||
+         task_results_hold_segment(self->results, answer->segment, answer->body, &self->why));
     return held ? EVENT_MAPPED : EVENT_MAP_FAILED;
 }
 
@@ -218,12 +220,12 @@ static event_kind take_reduce_answer(master *self, uint32_t rank, const message 
     uint32_t entry = number_at(&self->reduce_entries, answer->attempt);
     if (answer->kind == MESSAGE_WAVE_ENDED) {
         self->log.attempts[entry].bytes = answer->bytes;
-        journal_add_shuffle(&self->log, rank, answer->body);
+        event_log_add_shuffle(&self->log, rank, answer->body);
         return EVENT_WAVE_ENDED;
     }
     attempt_end ending = ending_of(answer);
-    journal_end_attempt(&self->log, entry, ending, (double)answer->micros * 1e-6);
-    journal_explain_failure(&self->log, entry, answer->text);
+    event_log_end_attempt(&self->log, entry, ending, (double)answer->micros * 1e-6);
+    event_log_explain_failure(&self->log, entry, answer->text);
     if (answer->kind == MESSAGE_REDUCED) {
         return EVENT_REDUCED;
     }

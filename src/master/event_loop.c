@@ -29,25 +29,25 @@ static void on_ready(master *self, uint32_t rank, const message *answer)
     self->log.ranks[rank].host = string_copy(answer->text, &self->why);
     buffer_append(&sender->own_files, answer->body.data, answer->body.size);
     buffer_check(&sender->own_files, &self->why);
-    harvest_take_notes(self->crop, answer->extra, &self->why);
+    task_results_take_notes(self->results, answer->extra, &self->why);
 }
 
 static void on_signal(master *self, int number)
 {
     if (self->log.phase >= PHASE_COMMIT) {
         /* Only the commit knows whether it is too late to stop. */
-        interrupt_record(&self->context->guardian->stop, number);
+        interrupt_record(&self->context->supervisor->stop, number);
         return;
     }
     if (number != SIGUSR1) {
         self->interrupted = true;
-        failure_set(&self->why, self->chosen->checkpoint != NULL ? MR_STOPPED : MR_FAILED, 0,
+        failure_set(&self->why, self->config->checkpoint != NULL ? MR_STOPPED : MR_FAILED, 0,
                     "stopped by signal %d (%s)%s", number, strsignal(number),
-                    self->chosen->checkpoint != NULL ? "; the same command resumes" : "");
+                    self->config->checkpoint != NULL ? "; the same command resumes" : "");
     } else if (!self->stop_requested) {
         self->stop_requested = true;
         self->stop_deadline = self->context->awake + STOP_SECONDS;
-        if (self->chosen->checkpoint == NULL) {
+        if (self->config->checkpoint == NULL) {
             say("warning: SIGUSR1 asks the job to save and stop, but it has no --checkpoint: it"
                 " goes on");
         }
@@ -107,10 +107,10 @@ static bool read_messages(master *self)
     return active;
 }
 
-void master_pump(master *self)
+void master_poll(master *self)
 {
     bool active = read_messages(self);
-    roster_keep_watch(self);
+    membership_keep_watch(self);
     if (self->pass_is_running && self->context->awake - self->last_tick >= TICK_SECONDS) {
         self->last_tick = self->context->awake;
         dispatch_event(self, (event){.kind = EVENT_TICK}, NULL);
@@ -124,25 +124,25 @@ void master_pump(master *self)
 void master_flush_stderr(master *self)
 {
     while (!stderr_writer_poll(self->errors)) {
-        master_pump(self);
+        master_poll(self);
     }
 }
 
 typedef struct background_step {
-    chore work;
+    work_item work;
     master *owner;
     bool (*step)(master *self, failure *why);
     failure why;
     bool finished;
 } background_step;
 
-static void run_step(chore *work)
+static void run_step(work_item *work)
 {
     background_step *background = (background_step *)work;
     background->step(background->owner, &background->why);
 }
 
-static void finish_step(chore *work)
+static void finish_step(work_item *work)
 {
     ((background_step *)work)->finished = true;
 }
@@ -150,9 +150,9 @@ static void finish_step(chore *work)
 static bool run_in_background(master *self, bool (*step)(master *self, failure *why), failure *why)
 {
     background_step background = {{run_step, finish_step, NULL}, self, step, {0}, false};
-    crew_submit(self->context->threads, LANE_DISK, &background.work);
+    executor_submit(self->context->threads, QUEUE_DISK, &background.work);
     while (!background.finished) {
-        master_pump(self);
+        master_poll(self);
     }
     return !failure_is_set(&background.why) || fail_as(why, &background.why);
 }

@@ -15,9 +15,9 @@ static bool greet_workers(master *self)
     }
     self->leases_are_taken = true;
     master_broadcast(self,
-                     &(message){.kind = MESSAGE_WELCOME, .text = workspace_path(self->space)});
+                     &(message){.kind = MESSAGE_WELCOME, .text = staging_dir_path(self->space)});
     while (self->awaited > 0 && !failure_is_set(&self->why)) {
-        master_pump(self);
+        master_poll(self);
     }
     return !failure_is_set(&self->why);
 }
@@ -30,7 +30,7 @@ static bool plan(master *self)
     if (!master_in_background(self, plan_work)) {
         return false;
     }
-    journal *log = &self->log;
+    event_log *log = &self->log;
     log->input_files = input_list_file_count(self->files);
     log->input_bytes = input_list_stored_bytes(self->files);
     log->split_size = self->shape.split_size;
@@ -51,13 +51,13 @@ static bool publish(master *self, failure *why)
                               .parts = self->chain.rows.parts,
                               .part_count = self->chain.rows.count,
                               .keep_parts = self->saved != NULL && self->stage->number == 0,
-                              .memory = self->chosen->memory.work,
-                              .notes = harvest_note_sink(self->crop),
+                              .memory = self->config->memory.work,
+                              .notes = task_results_note_sink(self->results),
                               .json = plan_json_rows(self, why),
-                              .stop = &self->context->guardian->stop};
+                              .stop = &self->context->supervisor->stop};
     bool ok = ((origin.options != NULL && origin.inputs != NULL && origin.counters != NULL) ||
                fail_memory(why)) &&
-              plan_check_input(self, why) && workspace_commit(self->space, &request, why);
+              plan_check_input(self, why) && staging_dir_commit(self->space, &request, why);
     if (!ok && self->saved != NULL && atomic_load(&request.stop->signal) != 0) {
         why->status = MR_STOPPED;
     }
@@ -69,10 +69,10 @@ static bool publish(master *self, failure *why)
 
 static bool commit(master *self)
 {
-    if (!harvest_total_up(self->crop, &self->chain, &self->why) || self->stage->delivers) {
+    if (!task_results_total_up(self->results, &self->chain, &self->why) || self->stage->delivers) {
         return !failure_is_set(&self->why);
     }
-    journal_enter(&self->log, PHASE_COMMIT);
+    event_log_enter(&self->log, PHASE_COMMIT);
     monitor_update(self->watcher);
     master_flush_stderr(self); /* printed rows must not run into the progress line */
     return master_in_background(self, publish);
@@ -93,7 +93,7 @@ static void announce_outcome(master *self)
         self->awaited += !self->members[rank].lost;
     }
     while (self->awaited > 0) {
-        master_pump(self);
+        master_poll(self);
     }
 }
 
@@ -101,7 +101,7 @@ static void announce_outcome(master *self)
 static bool close_places(master *self, failure *why)
 {
     (void)why;
-    workspace_close(self->space);
+    staging_dir_close(self->space);
     checkpoint_close(self->saved, self->committed);
     return true;
 }
@@ -139,9 +139,9 @@ static void release_workers(master *self)
 static void lead(master *self)
 {
     self->committed = greet_workers(self) && plan(self) && chain_run(self) && commit(self);
-    journal_enter(&self->log, PHASE_ENDED);
+    event_log_enter(&self->log, PHASE_ENDED);
     announce_outcome(self);
-    roster_see_off_the_lost(self);
+    membership_see_off_the_lost(self);
     master_flush_stderr(self);
     master_finish_in_background(self, close_places);
     master_finish_in_background(self, save_figures);
@@ -157,9 +157,9 @@ static void master_free(master *self)
     folder_poller_free(self->poller);
     stderr_writer_free(self->errors);
     mailbox_free(self->mail);
-    harvest_free(self->crop);
+    task_results_free(self->results);
     monitor_free(self->watcher);
-    journal_release(&self->log);
+    event_log_release(&self->log);
     scheduler_free(self->sched);
     split_plan_free(self->plan);
     input_list_free(self->files);
@@ -170,7 +170,7 @@ static void master_free(master *self)
     buffer_free(&self->reduce_entries);
     buffer_free(&self->wire);
     chain_state_free(&self->chain);
-    buffer_free(&self->milestone);
+    buffer_free(&self->stage_checkpoint);
     free(self->weights);
     free(self->lost_folder);
     free(self);
@@ -183,23 +183,23 @@ bool master_lead(rank_context *context, worker *local, const failure *cannot_sta
         return false;
     }
     self->context = context;
-    self->chosen = &context->chosen;
+    self->config = &context->config;
     self->local = local;
     self->why = *cannot_start;
     self->size = self->awaited = comm_size(context->ranks);
     self->members = array_new(self->size, sizeof *self->members, why);
     self->mail = mailbox_for_master(context->ranks, context->mail, why);
-    self->crop = harvest_new(&self->log, why);
+    self->results = task_results_new(&self->log, why);
     self->errors = stderr_writer_new(why);
     self->poller = folder_poller_new(why);
     bool ok =
         self->errors != NULL && self->poller != NULL && self->members != NULL &&
-        self->mail != NULL && self->crop != NULL &&
-        journal_init(&self->log, context->job != NULL ? context->job->name : "", self->size, why);
+        self->mail != NULL && self->results != NULL &&
+        event_log_init(&self->log, context->job != NULL ? context->job->name : "", self->size, why);
     if (ok) {
         self->log.node_count = comm_node_count(context->ranks);
-        self->log.memory = context->chosen.memory.total;
-        self->watcher = monitor_new(context->job, self->chosen, &self->log, why);
+        self->log.memory = context->config.memory.total;
+        self->watcher = monitor_new(context->job, self->config, &self->log, why);
         ok = self->watcher != NULL;
     }
     if (ok) {

@@ -25,7 +25,7 @@ static void lose(void *context, uint32_t rank, const char *cause)
             self->log.phase < PHASE_COMMIT ? "; the others take over its work" : "");
     }
     failure ignored = {0}; /* only the record lacks it */
-    journal_lose_rank(&self->log, rank, cause, &ignored);
+    event_log_lose_rank(&self->log, rank, cause, &ignored);
     if (self->pass_is_running) {
         dispatch_event(self, (event){.kind = EVENT_RANK_LOST, .rank = rank}, NULL);
     }
@@ -33,7 +33,7 @@ static void lose(void *context, uint32_t rank, const char *cause)
 
 static roll_call roll_of(master *self)
 {
-    return (roll_call){self->mail, self->size, self->chosen->worker_timeout, lose, self};
+    return (roll_call){self->mail, self->size, self->config->worker_timeout, lose, self};
 }
 
 static void call_roll(master *self)
@@ -64,11 +64,11 @@ static void stop_polling(master *self)
 {
     self->leases_are_taken = false;
     while (!collect_poll(self)) {
-        master_pump(self);
+        master_poll(self);
     }
 }
 
-void roster_keep_watch(master *self)
+void membership_keep_watch(master *self)
 {
     double now = self->context->awake;
     if (self->leases_are_taken && collect_poll(self)) {
@@ -79,7 +79,7 @@ void roster_keep_watch(master *self)
     if (self->size == 1) {
         return;
     }
-    if (now - self->last_heartbeat > heartbeat_interval(self->chosen)) {
+    if (now - self->last_heartbeat > heartbeat_interval(self->config)) {
         self->last_heartbeat = now;
         master_broadcast(self, &(message){.kind = MESSAGE_HEARTBEAT});
     }
@@ -92,12 +92,12 @@ void roster_keep_watch(master *self)
 static bool wait_for_departures(master *self, failure *why)
 {
     (void)why;
-    watch *guardian = self->context->guardian;
-    double deadline = clock_now() + (guardian->is_guarded ? DEPARTURE_SECONDS : 0);
+    watch *supervisor = self->context->supervisor;
+    double deadline = clock_now() + (supervisor->is_guarded ? DEPARTURE_SECONDS : 0);
     for (uint32_t rank = 1; rank < self->size; rank++) {
         while (self->members[rank].lost && !roll_has_departed(self->lost_folder, rank)) {
             if (clock_now() >= deadline) {
-                guardian->has_strays = true;
+                supervisor->has_strays = true;
                 return false;
             }
             clock_sleep(ROLL_CALL_SECONDS / 10);
@@ -106,7 +106,7 @@ static bool wait_for_departures(master *self, failure *why)
     return true;
 }
 
-void roster_see_off_the_lost(master *self)
+void membership_see_off_the_lost(master *self)
 {
     stop_polling(self);
     if (self->committed && self->log.ranks_lost > 0) {

@@ -15,23 +15,23 @@ static bool saves_tasks(const master *self)
 
 static bool make_scheduler(master *self, uint32_t partitions)
 {
-    const settings *chosen = self->chosen;
+    const settings *config = self->config;
     bool spans_splits = (self->stage->aggregate != 0 && !self->sampling) || saves_tasks(self);
     bool runs_once = self->stage->delivers; /* a sink must run here, and only once */
-    sched_config config = {
+    sched_config scheduling = {
         .ranks = self->size,
         .splits = self->shape.splits,
         .partitions = partitions,
         .weights = self->weights,
         .locality = splits_locality(self),
-        .segment_seconds = spans_splits ? chosen->checkpoint_interval : 0,
-        .backups = chosen->backups && !runs_once,
-        .isolate_all = chosen->isolate && !runs_once,
-        .master_works = self->size < RANKS_FOR_IDLE_MASTER || chosen->selection.node_local ||
+        .segment_seconds = spans_splits ? config->checkpoint_interval : 0,
+        .backups = config->backups && !runs_once,
+        .isolate_all = config->isolate && !runs_once,
+        .master_works = self->size < RANKS_FOR_IDLE_MASTER || config->selection.node_local ||
                         self->context->job->source != NULL,
     };
     scheduler *earlier = self->sched;
-    self->sched = scheduler_new(&config, &self->why);
+    self->sched = scheduler_new(&scheduling, &self->why);
     if (self->sched != NULL && self->has_sampled) {
         scheduler_inherit(self->sched, earlier);
     }
@@ -39,7 +39,7 @@ static bool make_scheduler(master *self, uint32_t partitions)
     self->has_sampled = self->sampling;
     buffer_clear(&self->reduce_entries);
     string_list_free(&self->restorable.paths);
-    return self->sched != NULL && harvest_begin_pass(self->crop, partitions, &self->why);
+    return self->sched != NULL && task_results_begin_pass(self->results, partitions, &self->why);
 }
 
 static void encode_plan(const master *self, buffer *out)
@@ -95,7 +95,7 @@ static void end_pass(master *self)
 {
     double deadline = self->context->awake + (self->interrupted ? 0.2 : LAST_WAVE_SECONDS);
     while (scheduler_wave_is_running(self->sched) && self->context->awake < deadline) {
-        master_pump(self);
+        master_poll(self);
     }
     self->damaged |= scheduler_wave_is_running(self->sched);
     self->pass_is_running = false;
@@ -109,14 +109,14 @@ bool master_stop(master *self)
     return failure_to_false(
         failure_set(&self->why, MR_STOPPED, 0,
                     "stopped by SIGUSR1, with its work saved in %s; the same command resumes",
-                    self->chosen->checkpoint));
+                    self->config->checkpoint));
 }
 
 static bool run_pass(master *self)
 {
     begin_pass(self);
     while (!self->pass_is_complete && !self->rows_are_lost && !failure_is_set(&self->why)) {
-        master_pump(self);
+        master_poll(self);
         if (self->stop_requested && self->saved != NULL && !self->pass_is_complete &&
             self->context->awake >= self->stop_deadline) {
             master_stop(self);
@@ -131,9 +131,9 @@ static bool choose_boundaries(master *self, failure *why)
     key_order order = job_key_order(self->stage);
     buffer samples = {0};
     bool ok =
-        harvest_samples(self->crop, &samples, why) &&
+        task_results_samples(self->results, &samples, why) &&
         ranges_choose(&order, buffer_bytes(&samples), self->shape.partitions,
-                      sizing_boundary_memory(&self->chosen->memory), &self->shape.boundaries, why);
+                      sizing_boundary_memory(&self->config->memory), &self->shape.boundaries, why);
     buffer_free(&samples);
     return ok;
 }

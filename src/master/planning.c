@@ -15,34 +15,34 @@
 static const char *place_for_printed_parts(const master *self)
 {
     const char *folder =
-        self->chosen->scratch != NULL ? self->chosen->scratch : machine_default_scratch();
+        self->config->scratch != NULL ? self->config->scratch : machine_default_scratch();
     bool usable = folder != NULL && access(folder, W_OK | X_OK) == 0;
     return usable && comm_node_count(self->context->ranks) == 1 ? folder : ".";
 }
 
 bool plan_open_places(master *self, failure *why)
 {
-    const settings *chosen = self->chosen;
+    const settings *config = self->config;
     const mr_job *last = self->context->job;
     while (last->next != NULL) {
         last = last->next;
     }
     result_schema schema = job_result_schema(last);
-    run_paths paths = paths_of_job(self->context->job, chosen);
-    if (!output_check_schema(&chosen->output, &schema, why) || !paths_check(&paths, why)) {
+    run_paths paths = paths_of_job(self->context->job, config);
+    if (!output_check_schema(&config->output, &schema, why) || !paths_check(&paths, why)) {
         return false;
     }
-    self->space = workspace_open(&chosen->output, place_for_printed_parts(self), why);
+    self->space = staging_dir_open(&config->output, place_for_printed_parts(self), why);
     if (self->space == NULL || !monitor_open_files(self->watcher, why)) {
         return false;
     }
-    self->lost_folder = string_format(why, "%s/" LOST_FOLDER, workspace_path(self->space));
-    char *parts = string_format(why, "%s/" PARTS_FOLDER, workspace_path(self->space));
+    self->lost_folder = string_format(why, "%s/" LOST_FOLDER, staging_dir_path(self->space));
+    char *parts = string_format(why, "%s/" PARTS_FOLDER, staging_dir_path(self->space));
     bool ok = self->lost_folder != NULL && parts != NULL && folder_make(self->lost_folder, why) &&
               folder_make(parts, why);
     free(parts);
-    if (ok && chosen->checkpoint != NULL) {
-        self->saved = checkpoint_open(chosen->checkpoint, why);
+    if (ok && config->checkpoint != NULL) {
+        self->saved = checkpoint_open(config->checkpoint, why);
         ok = self->saved != NULL;
     }
     return ok;
@@ -73,14 +73,14 @@ static bool cut_splits(master *self, failure *why)
 {
     if (!self->shape_is_saved) {
         self->shape.split_size = sizing_split_size(
-            self->context->job, self->chosen, input_list_expected_bytes(self->files), self->size);
+            self->context->job, self->config, input_list_expected_bytes(self->files), self->size);
     }
-    self->plan = split_plan_make(self->files, &self->chosen->format, self->shape.split_size,
-                                 harvest_note_sink(self->crop), why);
+    self->plan = split_plan_make(self->files, &self->config->format, self->shape.split_size,
+                                 task_results_note_sink(self->results), why);
     return self->plan != NULL &&
            (!self->shape_is_saved || split_plan_count(self->plan) == self->shape.splits ||
             refuse(why, "cannot resume from %s: the inputs no longer split as they did",
-                   self->chosen->checkpoint));
+                   self->config->checkpoint));
 }
 
 static bool was_skipped(void *skipped, const char *path, uint64_t stamp, failure *why)
@@ -91,23 +91,24 @@ static bool was_skipped(void *skipped, const char *path, uint64_t stamp, failure
 
 bool plan_check_input(master *self, failure *why)
 {
-    return self->files == NULL || !workspace_replaces(self->space) ||
+    return self->files == NULL || !staging_dir_replaces(self->space) ||
            !input_list_stamps(self->files, was_skipped, &self->log.skipped_files, why) ||
            refuse(why, "the input holds no file that can be read, so %s stays as it is",
-                  self->chosen->output.path);
+                  self->config->output.path);
 }
 
 bool plan_work(master *self, failure *why)
 {
-    self->files = self->chosen->selection.node_local
+    self->files = self->config->selection.node_local
                       ? join_node_lists(self, why)
-                      : paths_list_inputs(self->context->job, self->chosen,
-                                          harvest_note_sink(self->crop), why);
+                      : paths_list_inputs(self->context->job, self->config,
+                                          task_results_note_sink(self->results), why);
     return self->files != NULL && plan_check_input(self, why) &&
            (self->saved == NULL ||
             checkpoint_load_plan(self->saved, self->context->job, self->files, &self->shape,
                                  &self->shape_is_saved, why)) &&
-           cut_splits(self, why) && (!self->shape_is_saved || chain_load_milestone(self, why));
+           cut_splits(self, why) &&
+           (!self->shape_is_saved || chain_load_stage_checkpoint(self, why));
 }
 
 static bool is_json_lines(void *context, const char *path, uint64_t stamp, failure *why)
@@ -119,7 +120,7 @@ static bool is_json_lines(void *context, const char *path, uint64_t stamp, failu
 
 json_rows plan_json_rows(const master *self, failure *why)
 {
-    const output_spec *output = &self->chosen->output;
+    const output_spec *output = &self->config->output;
     if (output->kind != OUTPUT_FILE || output->format != FORMAT_JSONL ||
         options_get(&self->context->job->options, "format") != NULL) {
         return JSON_ROWS_WRAPPED;
@@ -146,21 +147,21 @@ static bool resume_part(void *context, const char *path, uint32_t partition, mr_
                         failure *why)
 {
     master *self = context;
-    if (partition >= self->shape.partitions || harvest_has_part(self->crop, partition)) {
+    if (partition >= self->shape.partitions || task_results_has_part(self->results, partition)) {
         return true;
     }
     failure damage = {0};
     reduce_report decoded;
     if (!reduce_report_decode(report, &decoded, &damage) ||
         !(self->stage->next != NULL
-              ? stash_verify_file(path, &decoded.part, &damage)
-              : part_verify(path, &self->chosen->output, &decoded.part, &damage))) {
+              ? stage_output_verify_file(path, &decoded.part, &damage)
+              : part_verify(path, &self->config->output, &decoded.part, &damage))) {
         say("warning: %s; that work runs again", damage.message);
         return true;
     }
     self->log.partitions_resumed++;
     scheduler_add_saved_partition(self->sched, partition);
-    return harvest_take_part(self->crop, partition, 0, path, report, why);
+    return task_results_take_part(self->results, partition, 0, path, report, why);
 }
 
 bool plan_resume(master *self, failure *why)

@@ -48,8 +48,8 @@ static uint32_t partitions_for(const mr_job *job, uint64_t input_bytes, uint32_t
     uint64_t for_balance = min_u64((uint64_t)ranks * LEAST_PARTITIONS_PER_RANK,
                                    divide_up(input_bytes, LEAST_INPUT_PER_PARTITION));
     uint64_t for_cache = input_bytes / CACHED_PARTITION;
-    /* Two thirds full on average, so that nearly every one fits in an inbox. */
-    uint64_t for_memory = divide_up(input_bytes, memory->inbox / 3 * 2);
+    /* Two thirds full on average, so that nearly every one fits in a receive buffer. */
+    uint64_t for_memory = divide_up(input_bytes, memory->receive_buffer / 3 * 2);
     if (job->arrangement == MR_INPUT_ORDER) {
         for_cache = for_memory = input_bytes / GIB; /* nothing is sorted */
     } else if (job->aggregate != 0 || job->combine != NULL) {
@@ -64,26 +64,26 @@ static uint32_t partitions_for(const mr_job *job, uint64_t input_bytes, uint32_t
     return (uint32_t)clamp_u64(count, 1, MOST_REDUCERS);
 }
 
-uint64_t sizing_split_size(const mr_job *job, const settings *chosen, uint64_t input_bytes,
+uint64_t sizing_split_size(const mr_job *job, const settings *config, uint64_t input_bytes,
                            uint32_t ranks)
 {
-    if (chosen->split_size > 0) {
-        return chosen->split_size;
+    if (config->split_size > 0) {
+        return config->split_size;
     }
     return job->plans_by_input ? max_u64(split_size_for(input_bytes, 2), LEAST_COSTLY_SPLIT)
                                : split_size_for(input_bytes, ranks);
 }
 
-uint32_t sizing_partitions(const mr_job *stage, const settings *chosen, uint64_t input_bytes,
+uint32_t sizing_partitions(const mr_job *stage, const settings *config, uint64_t input_bytes,
                            uint32_t ranks)
 {
-    if (chosen->reducers > 0) {
-        return chosen->reducers;
+    if (config->reducers > 0) {
+        return config->reducers;
     }
     return stage->root->plans_by_input
                ? (uint32_t)clamp_u64(divide_up(input_bytes, CACHED_PARTITION), 1,
                                      MOST_COSTLY_PARTITIONS)
-               : partitions_for(stage, input_bytes, ranks, &chosen->memory);
+               : partitions_for(stage, input_bytes, ranks, &config->memory);
 }
 
 uint32_t sizing_sample_blocks(double share, uint32_t partitions)

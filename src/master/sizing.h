@@ -7,9 +7,9 @@
 /* What a rank's source is taken to hold. */
 #define UNKNOWN_SOURCE_BYTES (UINT64_C(4) << 20)
 
-uint64_t sizing_split_size(const mr_job *job, const settings *chosen, uint64_t input_bytes,
+uint64_t sizing_split_size(const mr_job *job, const settings *config, uint64_t input_bytes,
                            uint32_t ranks);
-uint32_t sizing_partitions(const mr_job *stage, const settings *chosen, uint64_t input_bytes,
+uint32_t sizing_partitions(const mr_job *stage, const settings *config, uint64_t input_bytes,
                            uint32_t ranks);
 
 /* How many blocks to sample of a split that is this share of the input. */

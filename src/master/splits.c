@@ -61,19 +61,19 @@ bool splits_prepare(master *self)
     if (!self->shape_is_saved || self->stage->number > 0) {
         shape->partitions = self->stage->delivers
                                 ? 0
-                                : sizing_partitions(self->stage, self->chosen, bytes, self->size);
+                                : sizing_partitions(self->stage, self->config, bytes, self->size);
         buffer_clear(&shape->boundaries);
     }
     if (self->stage->number > 0 || self->pass > 0) {
-        journal_begin_stage(&self->log, self->stage->name,
-                            (uint32_t)chain_state_round(&self->chain, self->stage->number));
+        event_log_begin_stage(&self->log, self->stage->name,
+                              (uint32_t)chain_state_round(&self->chain, self->stage->number));
     }
     self->log.splits = shape->splits;
     self->log.partitions = shape->partitions;
     self->log.expected_bytes = self->stage_bytes = bytes;
     table_counts counts = {self->log.input_files, file_list_bytes(self->files), self->size,
                            shape->splits, shape->partitions};
-    return sizing_charge_tables(&counts, &self->chosen->memory, &self->tables, &self->why);
+    return sizing_charge_tables(&counts, &self->config->memory, &self->tables, &self->why);
 }
 
 void splits_encode(const master *self, uint32_t split, buffer *out)

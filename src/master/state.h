@@ -5,9 +5,9 @@
 #include "checkpoint/checkpoint.h"
 #include "job/job.h"
 #include "master/background.h"
-#include "master/task_results.h"
 #include "master/master.h"
 #include "master/sizing.h"
+#include "master/task_results.h"
 #include "report/monitor.h"
 #include "sched/scheduler.h"
 #include "worker/protocol.h"
@@ -29,7 +29,7 @@ typedef struct saved_segments {
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, grouped by meaning
 typedef struct master {
     rank_context *context;
-    const settings *chosen;
+    const settings *config;
     worker *local;
     mailbox *mail;
     buffer wire;
@@ -37,9 +37,9 @@ typedef struct master {
     bool interrupted;
     bool damaged;
     bool committed;
-    journal log;
+    event_log log;
     monitor *watcher;
-    harvest *crop;
+    task_results *results;
     stderr_writer *errors;
     folder_poller *poller;
 
@@ -54,7 +54,7 @@ typedef struct master {
     double straggler_named_at;
 
     bool leases_are_taken;
-    workspace *space;
+    staging_dir *space;
     char *lost_folder;
     checkpoint *saved;
     bool shape_is_saved; /* the checkpoint has said how the first stage is cut up */
@@ -63,9 +63,9 @@ typedef struct master {
     split_plan *plan;
 
     chain_state chain;
-    buffer milestone; /* an encoded chain_state, or empty */
-    double last_milestone;
-    bool rows_are_milestone;
+    buffer stage_checkpoint; /* an encoded chain_state, or empty */
+    double last_stage_checkpoint;
+    bool rows_are_stage_checkpoint;
 
     const mr_job *stage;
     work_shape shape;
@@ -85,7 +85,7 @@ typedef struct master {
     bool stop_is_ordered;
     double stop_deadline;
     buffer feeds;          /* of the wave being put together */
-    buffer reduce_entries; /* of uint32_t: each reduce attempt's number in the journal */
+    buffer reduce_entries; /* of uint32_t: each reduce attempt's number in the event log */
 } master;
 
 /* pump.c */
@@ -93,7 +93,7 @@ void master_send(master *self, uint32_t rank, const message *sent);
 void master_broadcast(master *self, const message *sent);
 
 /* One turn of the event loop, for both the master and its own worker. */
-void master_pump(master *self);
+void master_poll(master *self);
 
 /* Runs `step` on the disk thread while this one keeps the ranks in touch. It may use what the event
  * loop leaves alone between passes. */
@@ -108,12 +108,12 @@ void master_flush_stderr(master *self);
 /* stragglers.c */
 void stragglers_report(master *self);
 
-/* roster.c */
-void roster_keep_watch(master *self);
+/* membership.c */
+void membership_keep_watch(master *self);
 
-/* Before the workspace goes: stops polling it, and finds out whether the launcher still waits for
- * a lost rank. */
-void roster_see_off_the_lost(master *self);
+/* Before the staging directory goes: stops polling it, and finds out whether the launcher still
+ * waits for a lost rank. */
+void membership_see_off_the_lost(master *self);
 
 /* dispatch.c */
 void dispatch_event(master *self, event happened, const message *cause);
@@ -135,7 +135,7 @@ void splits_describe(const master *self, uint32_t split, char *text, size_t size
 sched_locality splits_locality(const master *self);
 
 /* chain.c */
-bool chain_load_milestone(master *self, failure *why);
+bool chain_load_stage_checkpoint(master *self, failure *why);
 bool chain_run(master *self);
 
 /* passes.c: a pass that returns false with no failure set has lost the rows that it reads. */

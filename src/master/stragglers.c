@@ -17,7 +17,7 @@
 /* An attempt that lost its race may run on, but nobody waits for it. */
 static bool is_awaited(const master *self, const attempt_entry *entry)
 {
-    const journal *log = &self->log;
+    const event_log *log = &self->log;
     if (entry->ending != END_NOT_YET || entry->task == SCHED_NONE || entry->kind == ATTEMPT_SEAL ||
         entry->kind == ATTEMPT_RESTORE || (entry->kind == ATTEMPT_SAMPLE) != self->sampling) {
         return false;
@@ -43,7 +43,7 @@ static const attempt_entry *oldest_awaited(const master *self)
 }
 
 /* Negative if none has succeeded. */
-static double mean_seconds(const journal *log, attempt_kind kind)
+static double mean_seconds(const event_log *log, attempt_kind kind)
 {
     double sum = 0;
     size_t count = 0;
@@ -68,19 +68,19 @@ static void name_straggler(const master *self, const attempt_entry *late, double
     say("waiting for %s task %" PRIu32 "%s%s%s on rank %" PRIu32 " (%s), which has run for %s%s%s",
         maps ? "map" : "reduce", late->task, maps ? " (" : "", split, maps ? ")" : "", late->rank,
         host != NULL ? host : "unknown host",
-        wording_duration(floor(journal_now(&self->log) - late->start)).text,
+        wording_duration(floor(event_log_now(&self->log) - late->start)).text,
         usual >= 0 ? "; the others took about " : "",
         usual >= 0 ? wording_duration(usual).text : "");
 }
 
 void stragglers_report(master *self)
 {
-    const journal *log = &self->log;
-    double now = journal_now(log);
+    const event_log *log = &self->log;
+    double now = event_log_now(log);
     double since = fmax(log->done.last_success, log->phase_since);
     double waited = now - since;
     /* A wait is reported again whenever it has doubled. */
-    if (self->chosen->quiet || waited < fmax(LEAST_WAIT, 2 * (self->straggler_named_at - since)) ||
+    if (self->config->quiet || waited < fmax(LEAST_WAIT, 2 * (self->straggler_named_at - since)) ||
         now - self->straggler_sought_at < CHECK_SECONDS) {
         return;
     }

@@ -3,16 +3,16 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "task/task_metadata.h"
 #include "task/reducer.h"
+#include "task/task_metadata.h"
 
 typedef struct held_segment {
-    buffer ledger;
+    buffer task_metadata;
     bool accepted;
 } held_segment;
 
-struct harvest {
-    journal *log;
+struct task_results {
+    event_log *log;
     json_t *topics; /* as a set */
     failure noting;
 
@@ -29,166 +29,172 @@ struct harvest {
     globals reduce_globals;
 };
 
-harvest *harvest_new(journal *log, failure *why)
+task_results *task_results_new(event_log *log, failure *why)
 {
-    harvest *crop = array_new(1, sizeof *crop, why);
-    if (crop == NULL) {
+    task_results *results = array_new(1, sizeof *results, why);
+    if (results == NULL) {
         return NULL;
     }
-    crop->log = log;
-    crop->topics = json_object();
-    if (crop->topics == NULL) {
+    results->log = log;
+    results->topics = json_object();
+    if (results->topics == NULL) {
         fail_memory(why);
-        free(crop);
+        free(results);
         return NULL;
     }
-    return crop;
+    return results;
 }
 
-static void forget_sums(harvest *crop)
+static void forget_sums(task_results *results)
 {
-    buffer_free(&crop->map_counters);
-    free(crop->records_before);
-    crop->records_before = NULL;
+    buffer_free(&results->map_counters);
+    free(results->records_before);
+    results->records_before = NULL;
 }
 
-static void forget_pass(harvest *crop)
+static void forget_pass(task_results *results)
 {
-    for (; crop->segment_count > 0; crop->segment_count--) {
-        buffer_free(&crop->segments[crop->segment_count - 1].ledger);
+    for (; results->segment_count > 0; results->segment_count--) {
+        buffer_free(&results->segments[results->segment_count - 1].task_metadata);
     }
-    pass_output_free(&crop->output);
-    globals_free(&crop->reduce_globals);
-    counters_free(&crop->reduce_counters);
-    forget_sums(crop);
+    pass_output_free(&results->output);
+    globals_free(&results->reduce_globals);
+    counters_free(&results->reduce_counters);
+    forget_sums(results);
 }
 
-void harvest_free(harvest *crop)
+void task_results_free(task_results *results)
 {
-    if (crop != NULL) {
-        forget_pass(crop);
-        free(crop->segments);
-        json_decref(crop->topics);
-        free(crop);
+    if (results != NULL) {
+        forget_pass(results);
+        free(results->segments);
+        json_decref(results->topics);
+        free(results);
     }
 }
 
 static void take_note(void *context, note_kind kind, const char *topic, const char *text)
 {
-    harvest *crop = context;
-    char *key = string_format(&crop->noting, "%d %s", kind, topic);
-    if (key != NULL && json_object_get(crop->topics, key) == NULL) {
-        if (json_object_set_new_nocheck(crop->topics, key, json_true()) != 0) {
-            fail_memory(&crop->noting);
+    task_results *results = context;
+    char *key = string_format(&results->noting, "%d %s", kind, topic);
+    if (key != NULL && json_object_get(results->topics, key) == NULL) {
+        if (json_object_set_new_nocheck(results->topics, key, json_true()) != 0) {
+            fail_memory(&results->noting);
         }
         note(note_sink_saying(), kind, topic, "%s", text);
         if (kind != NOTE_WARNING) {
-            string_list_add(kind == NOTE_SKIPPED_FILE ? &crop->log->skipped_files
-                                                      : &crop->log->skipped_records,
-                            topic, &crop->noting);
+            string_list_add(kind == NOTE_SKIPPED_FILE ? &results->log->skipped_files
+                                                      : &results->log->skipped_records,
+                            topic, &results->noting);
         }
     }
     free(key);
 }
 
-note_sink harvest_note_sink(harvest *crop)
+note_sink task_results_note_sink(task_results *results)
 {
-    return (note_sink){take_note, crop};
+    return (note_sink){take_note, results};
 }
 
-bool harvest_take_notes(harvest *crop, mr_bytes ledger_bytes, failure *why)
+bool task_results_take_notes(task_results *results, mr_bytes task_metadata_bytes, failure *why)
 {
-    ledger_view view;
-    return ledger_open(ledger_bytes, &view, why) &&
-           ledger_replay_notes(&view, harvest_note_sink(crop), why) &&
-           (!failure_is_set(&crop->noting) || fail_as(why, &crop->noting));
+    task_metadata_view view;
+    return task_metadata_open(task_metadata_bytes, &view, why) &&
+           task_metadata_replay_notes(&view, task_results_note_sink(results), why) &&
+           (!failure_is_set(&results->noting) || fail_as(why, &results->noting));
 }
 
-bool harvest_begin_pass(harvest *crop, uint32_t partitions, failure *why)
+bool task_results_begin_pass(task_results *results, uint32_t partitions, failure *why)
 {
-    forget_pass(crop);
-    return pass_output_init(&crop->output, partitions, why);
+    forget_pass(results);
+    return pass_output_init(&results->output, partitions, why);
 }
 
-bool harvest_hold_segment(harvest *crop, uint32_t segment, mr_bytes ledger_bytes, failure *why)
+bool task_results_hold_segment(task_results *results, uint32_t segment,
+                               mr_bytes task_metadata_bytes, failure *why)
 {
-    held_segment *segments = array_grow(crop->segments, &crop->segment_capacity,
+    held_segment *segments = array_grow(results->segments, &results->segment_capacity,
                                         (size_t)segment + 1, sizeof *segments, why);
     if (segments == NULL) {
         return false;
     }
-    crop->segments = segments;
-    while (crop->segment_count <= segment) {
-        segments[crop->segment_count++] = (held_segment){0};
+    results->segments = segments;
+    while (results->segment_count <= segment) {
+        segments[results->segment_count++] = (held_segment){0};
     }
-    buffer_clear(&segments[segment].ledger);
-    buffer_append(&segments[segment].ledger, ledger_bytes.data, ledger_bytes.size);
-    return buffer_check(&segments[segment].ledger, why);
+    buffer_clear(&segments[segment].task_metadata);
+    buffer_append(&segments[segment].task_metadata, task_metadata_bytes.data,
+                  task_metadata_bytes.size);
+    return buffer_check(&segments[segment].task_metadata, why);
 }
 
-bool harvest_accept_segment(harvest *crop, uint32_t segment, failure *why)
+bool task_results_accept_segment(task_results *results, uint32_t segment, failure *why)
 {
-    forget_sums(crop);
-    crop->segments[segment].accepted = true;
-    return harvest_take_notes(crop, buffer_bytes(&crop->segments[segment].ledger), why);
+    forget_sums(results);
+    results->segments[segment].accepted = true;
+    return task_results_take_notes(results, buffer_bytes(&results->segments[segment].task_metadata),
+                                   why);
 }
 
-void harvest_drop_segment(harvest *crop, uint32_t segment)
+void task_results_drop_segment(task_results *results, uint32_t segment)
 {
-    if (segment < crop->segment_count) {
-        buffer_free(&crop->segments[segment].ledger);
-        crop->segments[segment].accepted = false;
+    if (segment < results->segment_count) {
+        buffer_free(&results->segments[segment].task_metadata);
+        results->segments[segment].accepted = false;
     }
 }
 
-/* Gives the ledger of the next accepted segment from `*next` on. False at the end or on failure. */
-static bool next_accepted(const harvest *crop, size_t *next, ledger_view *view, failure *why)
+/* Gives the task metadata of the next accepted segment from `*next` on. False at the end or on
+ * failure. */
+static bool next_accepted(const task_results *results, size_t *next, task_metadata_view *view,
+                          failure *why)
 {
-    while (*next < crop->segment_count && !crop->segments[*next].accepted) {
+    while (*next < results->segment_count && !results->segments[*next].accepted) {
         (*next)++;
     }
-    return *next < crop->segment_count && !failure_is_set(why) &&
-           ledger_open(buffer_bytes(&crop->segments[(*next)++].ledger), view, why);
+    return *next < results->segment_count && !failure_is_set(why) &&
+           task_metadata_open(buffer_bytes(&results->segments[(*next)++].task_metadata), view, why);
 }
 
-bool harvest_samples(const harvest *crop, buffer *samples, failure *why)
+bool task_results_samples(const task_results *results, buffer *samples, failure *why)
 {
-    ledger_view view;
-    for (size_t next = 0; next_accepted(crop, &next, &view, why);) {
+    task_metadata_view view;
+    for (size_t next = 0; next_accepted(results, &next, &view, why);) {
         buffer_append(samples, view.samples.data, view.samples.size);
     }
     return !failure_is_set(why) && buffer_check(samples, why);
 }
 
-static bool add_map_counters(const harvest *crop, counters *sums, failure *why)
+static bool add_map_counters(const task_results *results, counters *sums, failure *why)
 {
-    ledger_view view;
-    for (size_t next = 0; next_accepted(crop, &next, &view, why);) {
+    task_metadata_view view;
+    for (size_t next = 0; next_accepted(results, &next, &view, why);) {
         counters_add_encoded(sums, view.counts, why);
     }
     return !failure_is_set(why);
 }
 
-bool harvest_map_counters(harvest *crop, const counters *earlier_stages, mr_bytes *encoded,
-                          failure *why)
+bool task_results_map_counters(task_results *results, const counters *earlier_stages,
+                               mr_bytes *encoded, failure *why)
 {
     bool ok = true;
-    if (crop->map_counters.data == NULL) {
+    if (results->map_counters.data == NULL) {
         counters sums = {0};
-        ok = counters_add_all(&sums, earlier_stages, why) && add_map_counters(crop, &sums, why);
-        buffer_reserve(&crop->map_counters, 1);
-        counters_encode(&sums, &crop->map_counters);
+        ok = counters_add_all(&sums, earlier_stages, why) && add_map_counters(results, &sums, why);
+        buffer_reserve(&results->map_counters, 1);
+        counters_encode(&sums, &results->map_counters);
         counters_free(&sums);
     }
-    *encoded = buffer_bytes(&crop->map_counters);
-    return ok && buffer_check(&crop->map_counters, why);
+    *encoded = buffer_bytes(&results->map_counters);
+    return ok && buffer_check(&results->map_counters, why);
 }
 
-static bool number_records(harvest *crop, const split_plan *plan, uint32_t splits, failure *why)
+static bool number_records(task_results *results, const split_plan *plan, uint32_t splits,
+                           failure *why)
 {
-    uint64_t *numbers = crop->records_before = array_new(splits, sizeof *numbers, why);
-    ledger_view view;
-    for (size_t next = 0; numbers != NULL && next_accepted(crop, &next, &view, why);) {
+    uint64_t *numbers = results->records_before = array_new(splits, sizeof *numbers, why);
+    task_metadata_view view;
+    for (size_t next = 0; numbers != NULL && next_accepted(results, &next, &view, why);) {
         for (cursor in = cursor_over(view.tallies); in.rest.size > 0;) {
             uint32_t split = cursor_u32(&in);
             uint64_t records = cursor_u64(&in);
@@ -208,52 +214,53 @@ static bool number_records(harvest *crop, const split_plan *plan, uint32_t split
     return numbers != NULL && !failure_is_set(why);
 }
 
-bool harvest_records_before(harvest *crop, const split_plan *plan, uint32_t splits, uint32_t first,
-                            uint32_t end, buffer *out, failure *why)
+bool task_results_records_before(task_results *results, const split_plan *plan, uint32_t splits,
+                                 uint32_t first, uint32_t end, buffer *out, failure *why)
 {
-    if (crop->records_before == NULL && !number_records(crop, plan, splits, why)) {
+    if (results->records_before == NULL && !number_records(results, plan, splits, why)) {
         return false;
     }
     for (uint32_t split = first; split < end; split++) {
-        buffer_put_u64(out, crop->records_before[split]);
+        buffer_put_u64(out, results->records_before[split]);
     }
     return buffer_check(out, why);
 }
 
-bool harvest_take_part(harvest *crop, uint32_t partition, uint32_t holder, const char *path,
-                       mr_bytes report, failure *why)
+bool task_results_take_part(task_results *results, uint32_t partition, uint32_t holder,
+                            const char *path, mr_bytes report, failure *why)
 {
     reduce_report decoded;
-    ledger_view view;
-    if (!reduce_report_decode(report, &decoded, why) || !ledger_open(decoded.ledger, &view, why)) {
+    task_metadata_view view;
+    if (!reduce_report_decode(report, &decoded, why) ||
+        !task_metadata_open(decoded.task_metadata, &view, why)) {
         return false;
     }
-    crop->output.parts[partition] = (finished_part){string_copy(path, why), decoded.part};
-    crop->output.holders[partition] = holder;
-    crop->log->partitions_committed++;
-    crop->log->spilled_bytes += decoded.spilled_bytes;
-    return harvest_has_part(crop, partition) &&
-           counters_add_encoded(&crop->reduce_counters, view.counts, why) &&
-           globals_fold_encoded(&crop->reduce_globals, view.folded, why) &&
-           harvest_take_notes(crop, decoded.ledger, why);
+    results->output.parts[partition] = (finished_part){string_copy(path, why), decoded.part};
+    results->output.holders[partition] = holder;
+    results->log->partitions_committed++;
+    results->log->spilled_bytes += decoded.spilled_bytes;
+    return task_results_has_part(results, partition) &&
+           counters_add_encoded(&results->reduce_counters, view.counts, why) &&
+           globals_fold_encoded(&results->reduce_globals, view.folded, why) &&
+           task_results_take_notes(results, decoded.task_metadata, why);
 }
 
-bool harvest_has_part(const harvest *crop, uint32_t partition)
+bool task_results_has_part(const task_results *results, uint32_t partition)
 {
-    return crop->output.parts[partition].path != NULL;
+    return results->output.parts[partition].path != NULL;
 }
 
-bool harvest_end_pass(harvest *crop, chain_state *chain, failure *why)
+bool task_results_end_pass(task_results *results, chain_state *chain, failure *why)
 {
-    ledger_view view;
-    for (size_t next = 0; next_accepted(crop, &next, &view, why);) {
-        globals_fold_encoded(&crop->reduce_globals, view.folded, why);
+    task_metadata_view view;
+    for (size_t next = 0; next_accepted(results, &next, &view, why);) {
+        globals_fold_encoded(&results->reduce_globals, view.folded, why);
     }
-    chain->rows = crop->output;
-    crop->output = (pass_output){0};
-    return add_map_counters(crop, &chain->totals, why) &&
-           counters_add_all(&chain->totals, &crop->reduce_counters, why) &&
-           globals_update(&chain->known, &crop->reduce_globals, why);
+    chain->rows = results->output;
+    results->output = (pass_output){0};
+    return add_map_counters(results, &chain->totals, why) &&
+           counters_add_all(&chain->totals, &results->reduce_counters, why) &&
+           globals_update(&chain->known, &results->reduce_globals, why);
 }
 
 static bool count_skipped(counters *totals, const char *name, const string_list *list, failure *why)
@@ -261,9 +268,9 @@ static bool count_skipped(counters *totals, const char *name, const string_list 
     return list->count == 0 || counters_add(totals, name, (int64_t)list->count, why);
 }
 
-bool harvest_total_up(harvest *crop, const chain_state *chain, failure *why)
+bool task_results_total_up(task_results *results, const chain_state *chain, failure *why)
 {
-    journal *log = crop->log;
+    event_log *log = results->log;
     for (uint32_t i = 0; i < chain->rows.count; i++) {
         log->output_rows += chain->rows.parts[i].summary.rows;
         log->output_bytes += chain->rows.parts[i].summary.bytes;

@@ -108,15 +108,15 @@ static bool is_own_file(const void *context, const char *path, const struct stat
     return is_in_checkpoint(own, path, why);
 }
 
-input_list *paths_list_inputs(const mr_job *job, const settings *chosen, note_sink notes,
+input_list *paths_list_inputs(const mr_job *job, const settings *config, note_sink notes,
                               failure *why)
 {
-    run_paths paths = paths_of_job(job, chosen);
+    run_paths paths = paths_of_job(job, config);
     own_files own = {.checkpoint = paths.checkpoint};
     add_replaced(&own, "-o", paths.output->path, stamp_is_result);
     add_replaced(&own, "--stats", paths.stats, paths_is_stats_file);
     add_replaced(&own, "--report", paths.report, paths_is_report_file);
-    input_selection selection = chosen->selection;
+    input_selection selection = config->selection;
     selection.own = &(own_file_test){is_own_file, &own};
-    return input_list_make(&selection, &chosen->format, notes, why);
+    return input_list_make(&selection, &config->format, notes, why);
 }

@@ -24,16 +24,16 @@ typedef struct written_path {
     char *resolved; /* NULL if it was not given, or is a stream */
 } written_path;
 
-run_paths paths_of_job(const mr_job *job, const settings *chosen)
+run_paths paths_of_job(const mr_job *job, const settings *config)
 {
-    return (run_paths){.output = &chosen->output,
-                       .stats = chosen->stats,
-                       .report = chosen->report,
-                       .checkpoint = chosen->checkpoint,
-                       .scratch = chosen->scratch,
+    return (run_paths){.output = &config->output,
+                       .stats = config->stats,
+                       .report = config->report,
+                       .checkpoint = config->checkpoint,
+                       .scratch = config->scratch,
                        .inputs = &job->inputs,
                        .dependencies = &job->code_files,
-                       .option_file = chosen->selection.files_from};
+                       .option_file = config->selection.files_from};
 }
 
 static bool is_side_file(path_role role)

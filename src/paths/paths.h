@@ -20,14 +20,14 @@ typedef struct run_paths {
     const char *option_file;         /* --files-from or --ca-file */
 } run_paths;
 
-run_paths paths_of_job(const mr_job *job, const settings *chosen);
+run_paths paths_of_job(const mr_job *job, const settings *config);
 
 /* Refuses paths that clash with each other, with what the run reads or with a user's file, however
  * they are spelled. Call it before anything is written; it writes nothing itself. */
 bool paths_check(const run_paths *paths, failure *why);
 
 /* Lists the input without the run's own files. Refuses an input that the run would replace. */
-input_list *paths_list_inputs(const mr_job *job, const settings *chosen, note_sink notes,
+input_list *paths_list_inputs(const mr_job *job, const settings *config, note_sink notes,
                               failure *why);
 
 /* Whether the file is empty, or was written by an earlier --stats or --report. */

@@ -21,8 +21,8 @@
 typedef struct adviser {
     advice *given;
     const digest *figures;
-    const journal *log;
-    const settings *chosen;
+    const event_log *log;
+    const settings *config;
     uint32_t cores;
 } adviser;
 
@@ -104,7 +104,7 @@ static void find_straggler(const adviser *self, const work_digest *work, run_pha
          wording_duration(work->longest_seconds).text,
          wording_duration(self->figures->phase_seconds[phase]).text,
          wording_duration(work->busy_seconds / (double)work->attempts).text);
-    if (!self->chosen->backups) {
+    if (!self->config->backups) {
         suggest(self,
                 "Leave out `--no-backup-tasks`, so that an idle rank can repeat a late task.");
     } else if (phase == PHASE_MAP) {
@@ -228,7 +228,7 @@ static void judge_sample(const adviser *self)
 
 static void judge_commit(const adviser *self)
 {
-    bool is_folder = self->chosen->output.kind == OUTPUT_FOLDER;
+    bool is_folder = self->config->output.kind == OUTPUT_FOLDER;
     find(self, is_folder ? "Committing the result" : "Merging the result on one rank",
          "The commit took %.0f%% of the run, while the other ranks waited.",
          percent_of_run(self, PHASE_COMMIT));
@@ -267,9 +267,9 @@ static bool has_filled_memory(const adviser *self)
 static void judge_spills(const adviser *self)
 {
     const digest *figures = self->figures;
-    const settings *chosen = self->chosen;
+    const settings *config = self->config;
     /* Saved and isolated attempts put their output on disk however much memory there is. */
-    bool by_design = chosen->checkpoint != NULL || chosen->isolate || !has_filled_memory(self);
+    bool by_design = config->checkpoint != NULL || config->isolate || !has_filled_memory(self);
     uint64_t overflow = self->log->spilled_bytes - (by_design ? figures->map_spilled_bytes : 0);
     if (overflow == 0) {
         return;
@@ -316,10 +316,10 @@ static void judge_trouble(const adviser *self)
     }
 }
 
-void advice_give(advice *given, const digest *figures, const settings *chosen, uint32_t cores,
+void advice_give(advice *given, const digest *figures, const settings *config, uint32_t cores,
                  bool failed)
 {
-    adviser self = {given, figures, figures->log, chosen, cores};
+    adviser self = {given, figures, figures->log, config, cores};
     given->count = 0;
     if (failed) {
         judge_trouble(&self);

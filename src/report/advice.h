@@ -25,7 +25,7 @@ typedef struct advice {
 
 /* `cores` is how many the master's node has, or 0 if unknown. The times of a run that `failed` say
  * little, so only its troubles are judged. */
-void advice_give(advice *given, const digest *figures, const settings *chosen, uint32_t cores,
+void advice_give(advice *given, const digest *figures, const settings *config, uint32_t cores,
                  bool failed);
 
 #endif

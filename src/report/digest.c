@@ -8,9 +8,9 @@
 
 stage_span digest_stage(const digest *figures, size_t index)
 {
-    const journal *log = figures->log;
+    const event_log *log = figures->log;
     if (index == log->past_stage_count) {
-        return (stage_span){log->stage, journal_stage_figures(log), figures->seconds,
+        return (stage_span){log->stage, event_log_stage_figures(log), figures->seconds,
                             log->attempt_count, log->shuffled_bytes - log->stage.shuffled_before};
     }
     const past_stage *stage = &log->past_stages[index];
@@ -104,12 +104,12 @@ static bool measure_skew(digest *figures, const stage_span *stage, failure *why)
     return ok;
 }
 
-bool digest_make(digest *figures, const journal *log, failure *why)
+bool digest_make(digest *figures, const event_log *log, failure *why)
 {
     bool ended = log->phase == PHASE_ENDED;
     *figures = (digest){.log = log,
-                        .seconds = ended ? log->phase_since : journal_now(log),
-                        .sums = journal_sum_stages(log),
+                        .seconds = ended ? log->phase_since : event_log_now(log),
+                        .sums = event_log_sum_stages(log),
                         .stage_count = log->past_stage_count + 1,
                         .ranks = array_new(log->rank_count, sizeof *figures->ranks, why)};
     if (figures->ranks == NULL) {

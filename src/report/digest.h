@@ -1,4 +1,4 @@
-/* What a journal comes to, worked out in time linear in its attempts. */
+/* What an event log comes to, worked out in time linear in its attempts. */
 #ifndef REPORT_DIGEST_H
 #define REPORT_DIGEST_H
 
@@ -32,7 +32,7 @@ typedef struct skew_digest {
 } skew_digest;
 
 typedef struct digest {
-    const journal *log;
+    const event_log *log;
     double seconds;
     double phase_seconds[PHASE_ENDED];
     stage_figures sums;
@@ -52,7 +52,7 @@ typedef struct digest {
 } digest;
 
 /* It borrows `log`. Release it even if this fails. */
-bool digest_make(digest *figures, const journal *log, failure *why);
+bool digest_make(digest *figures, const event_log *log, failure *why);
 void digest_release(digest *figures);
 
 /* Any stage, the current one too, and when it ended or has got to. */

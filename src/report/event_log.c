@@ -8,7 +8,7 @@
 
 const char *const phase_names[PHASE_ENDED] = {"plan", "sample", "map", "reduce", "commit"};
 
-bool journal_init(journal *log, const char *job, uint32_t ranks, failure *why)
+bool event_log_init(event_log *log, const char *job, uint32_t ranks, failure *why)
 {
     log->job = job;
     log->started = clock_now();
@@ -17,7 +17,7 @@ bool journal_init(journal *log, const char *job, uint32_t ranks, failure *why)
     return log->ranks != NULL;
 }
 
-void journal_release(journal *log)
+void event_log_release(event_log *log)
 {
     for (uint32_t rank = 0; rank < log->rank_count; rank++) {
         free(log->ranks[rank].host);
@@ -34,12 +34,12 @@ void journal_release(journal *log)
     string_list_free(&log->skipped_records);
 }
 
-double journal_now(const journal *log)
+double event_log_now(const event_log *log)
 {
     return clock_now() - log->started;
 }
 
-static void record_change(journal *log)
+static void record_change(event_log *log)
 {
     failure ignored = {0}; /* only the report lacks it */
     phase_change *changes = array_grow(log->changes, &log->change_capacity, log->change_count + 1,
@@ -50,10 +50,10 @@ static void record_change(journal *log)
     }
 }
 
-void journal_enter(journal *log, run_phase phase)
+void event_log_enter(event_log *log, run_phase phase)
 {
     if (phase != log->phase && log->phase != PHASE_ENDED) {
-        double now = journal_now(log);
+        double now = event_log_now(log);
         log->phase_seconds[log->phase] += now - log->phase_since;
         log->phase = phase;
         log->phase_since = now;
@@ -61,13 +61,13 @@ void journal_enter(journal *log, run_phase phase)
     }
 }
 
-stage_figures journal_stage_figures(const journal *log)
+stage_figures event_log_stage_figures(const event_log *log)
 {
     return (stage_figures){log->splits, log->partitions, log->splits_resumed,
                            log->partitions_resumed, log->expected_bytes};
 }
 
-stage_figures journal_sum_stages(const journal *log)
+stage_figures event_log_sum_stages(const event_log *log)
 {
     stage_figures sums = log->past_sums;
     sums.splits += log->splits;
@@ -78,27 +78,27 @@ stage_figures journal_sum_stages(const journal *log)
     return sums;
 }
 
-static void file_stage(journal *log)
+static void file_stage(event_log *log)
 {
     failure ignored = {0}; /* only the list of stages lacks it */
     past_stage *stages = array_grow(log->past_stages, &log->past_stage_capacity,
                                     log->past_stage_count + 1, sizeof *stages, &ignored);
     if (stages != NULL) {
         log->past_stages = stages;
-        stages[log->past_stage_count++] = (past_stage){log->stage, journal_stage_figures(log)};
+        stages[log->past_stage_count++] = (past_stage){log->stage, event_log_stage_figures(log)};
     }
-    log->past_sums = journal_sum_stages(log);
+    log->past_sums = event_log_sum_stages(log);
 }
 
-void journal_begin_stage(journal *log, const char *name, uint32_t round)
+void event_log_begin_stage(event_log *log, const char *name, uint32_t round)
 {
     bool is_first = log->partitions == 0 && log->attempt_count == 0 && log->past_stage_count == 0;
     if (log->partitions > 0 || log->attempt_count > log->stage.first_attempt) {
         file_stage(log);
     }
-    journal_enter(log, PHASE_PLAN);
+    event_log_enter(log, PHASE_PLAN);
     log->stage = (stage_entry){.round = round,
-                               .start = is_first ? 0 : journal_now(log),
+                               .start = is_first ? 0 : event_log_now(log),
                                .first_attempt = log->attempt_count,
                                .shuffled_before = log->shuffled_bytes};
     memcpy(log->stage.phase_seconds_before, log->phase_seconds, sizeof log->phase_seconds);
@@ -110,7 +110,7 @@ void journal_begin_stage(journal *log, const char *name, uint32_t round)
     log->expected_bytes = log->output_rows = log->output_bytes = 0;
 }
 
-static void set_mapped_by(journal *log, const attempt_entry *entry, uint32_t holder)
+static void set_mapped_by(event_log *log, const attempt_entry *entry, uint32_t holder)
 {
     stage_progress *done = &log->done;
     if (done->mapped_by[entry->task] != 0) {
@@ -124,7 +124,7 @@ static void set_mapped_by(journal *log, const attempt_entry *entry, uint32_t hol
     }
 }
 
-static bool begin_map(journal *log, const attempt_entry *entry, failure *why)
+static bool begin_map(event_log *log, const attempt_entry *entry, failure *why)
 {
     if (log->done.mapped_by == NULL) {
         log->done.mapped_by = array_new(log->splits, sizeof *log->done.mapped_by, why);
@@ -135,14 +135,14 @@ static bool begin_map(journal *log, const attempt_entry *entry, failure *why)
     return log->done.mapped_by != NULL;
 }
 
-bool journal_add_attempt(journal *log, attempt_entry entry, failure *why)
+bool event_log_add_attempt(event_log *log, attempt_entry entry, failure *why)
 {
     attempt_entry *attempts = array_grow(log->attempts, &log->attempt_capacity,
                                          log->attempt_count + 1, sizeof *attempts, why);
     if (attempts == NULL) {
         return false;
     }
-    entry.start = journal_now(log);
+    entry.start = event_log_now(log);
     log->attempts = attempts;
     attempts[log->attempt_count++] = entry;
     if (entry.kind == ATTEMPT_REDUCE) {
@@ -151,7 +151,7 @@ bool journal_add_attempt(journal *log, attempt_entry entry, failure *why)
     return entry.kind != ATTEMPT_MAP || begin_map(log, &entry, why);
 }
 
-static void count_success(journal *log, const attempt_entry *entry)
+static void count_success(event_log *log, const attempt_entry *entry)
 {
     log->done.last_success = entry->end;
     if (entry->kind == ATTEMPT_SAMPLE) {
@@ -163,11 +163,11 @@ static void count_success(journal *log, const attempt_entry *entry)
     }
 }
 
-void journal_end_attempt(journal *log, uint32_t attempt, attempt_end ending, double seconds)
+void event_log_end_attempt(event_log *log, uint32_t attempt, attempt_end ending, double seconds)
 {
     attempt_entry *entry = &log->attempts[attempt];
     if (entry->ending == END_NOT_YET) {
-        entry->end = journal_now(log);
+        entry->end = event_log_now(log);
         entry->start = entry->end - seconds > entry->start ? entry->end - seconds : entry->start;
         if (ending == END_SUCCEEDED && attempt >= log->stage.first_attempt) {
             count_success(log, entry);
@@ -176,7 +176,7 @@ void journal_end_attempt(journal *log, uint32_t attempt, attempt_end ending, dou
     entry->ending = ending;
 }
 
-void journal_explain_failure(journal *log, uint32_t attempt, const char *message)
+void event_log_explain_failure(event_log *log, uint32_t attempt, const char *message)
 {
     failure ignored = {0}; /* only the report lacks it */
     size_t kept = log->failure_messages.count;
@@ -186,7 +186,7 @@ void journal_explain_failure(journal *log, uint32_t attempt, const char *message
     }
 }
 
-void journal_add_spill(journal *log, uint32_t attempt, uint64_t bytes)
+void event_log_add_spill(event_log *log, uint32_t attempt, uint64_t bytes)
 {
     attempt_entry *entry = &log->attempts[attempt];
     entry->spilled = bytes > 0;
@@ -194,9 +194,9 @@ void journal_add_spill(journal *log, uint32_t attempt, uint64_t bytes)
     log->spilled_bytes += bytes;
 }
 
-bool journal_lose_rank(journal *log, uint32_t rank, const char *cause, failure *why)
+bool event_log_lose_rank(event_log *log, uint32_t rank, const char *cause, failure *why)
 {
-    double now = journal_now(log);
+    double now = event_log_now(log);
     for (size_t i = 0; i < log->attempt_count; i++) {
         attempt_entry *entry = &log->attempts[i];
         if (entry->rank == rank && entry->ending == END_NOT_YET) {
@@ -214,18 +214,18 @@ bool journal_lose_rank(journal *log, uint32_t rank, const char *cause, failure *
     return log->ranks[rank].loss != NULL;
 }
 
-uint32_t journal_matrix_side(const journal *log)
+uint32_t event_log_matrix_side(const event_log *log)
 {
     return (uint32_t)min_u64(log->rank_count, MATRIX_SIDE);
 }
 
-void journal_add_shuffle(journal *log, uint32_t receiver, mr_bytes sources)
+void event_log_add_shuffle(event_log *log, uint32_t receiver, mr_bytes sources)
 {
-    double now = journal_now(log);
+    double now = event_log_now(log);
     log->shuffle_seconds += now - log->shuffle_since;
     log->shuffle_since = now;
     cursor in = cursor_over(sources);
-    uint32_t side = journal_matrix_side(log);
+    uint32_t side = event_log_matrix_side(log);
     size_t column = (uint64_t)receiver * side / log->rank_count;
     /* A wave brings ranks x ranks sizes, so there is no division for each. */
     for (uint32_t row = 0, sender = 0; row < side; row++) {

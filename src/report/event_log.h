@@ -98,7 +98,7 @@ typedef struct stage_progress {
     double last_success;
 } stage_progress;
 
-typedef struct journal {
+typedef struct event_log {
     const char *job;
     double started; /* by clock_now */
     run_phase phase;
@@ -150,33 +150,33 @@ typedef struct journal {
     counters totals;
     string_list skipped_files;
     string_list skipped_records;
-} journal;
+} event_log;
 
-bool journal_init(journal *log, const char *job, uint32_t ranks, failure *why);
-void journal_release(journal *log);
+bool event_log_init(event_log *log, const char *job, uint32_t ranks, failure *why);
+void event_log_release(event_log *log);
 
-double journal_now(const journal *log);
-void journal_enter(journal *log, run_phase phase);
+double event_log_now(const event_log *log);
+void event_log_enter(event_log *log, run_phase phase);
 
 /* Starts a stage in PHASE_PLAN; for a job's only stage the call is optional. It copies `name`, and
  * zeroes what belongs to a stage: splits, partitions and their counts, expected_bytes, output_rows
  * and output_bytes. All else adds up over the run. */
-void journal_begin_stage(journal *log, const char *name, uint32_t round);
+void event_log_begin_stage(event_log *log, const char *name, uint32_t round);
 
-stage_figures journal_stage_figures(const journal *log);
-stage_figures journal_sum_stages(const journal *log);
+stage_figures event_log_stage_figures(const event_log *log);
+stage_figures event_log_sum_stages(const event_log *log);
 
 /* The attempt's number is the count before the call. */
-bool journal_add_attempt(journal *log, attempt_entry entry, failure *why);
-void journal_end_attempt(journal *log, uint32_t attempt, attempt_end ending, double seconds);
-void journal_explain_failure(journal *log, uint32_t attempt, const char *message);
-void journal_add_spill(journal *log, uint32_t attempt, uint64_t bytes);
-bool journal_lose_rank(journal *log, uint32_t rank, const char *cause, failure *why);
+bool event_log_add_attempt(event_log *log, attempt_entry entry, failure *why);
+void event_log_end_attempt(event_log *log, uint32_t attempt, attempt_end ending, double seconds);
+void event_log_explain_failure(event_log *log, uint32_t attempt, const char *message);
+void event_log_add_spill(event_log *log, uint32_t attempt, uint64_t bytes);
+bool event_log_lose_rank(event_log *log, uint32_t rank, const char *cause, failure *why);
 
 /* How many rows and columns of the matrix are in use. */
-uint32_t journal_matrix_side(const journal *log);
+uint32_t event_log_matrix_side(const event_log *log);
 
 /* `sources` is the bytes that came from each rank. */
-void journal_add_shuffle(journal *log, uint32_t receiver, mr_bytes sources);
+void event_log_add_shuffle(event_log *log, uint32_t receiver, mr_bytes sources);
 
 #endif

@@ -10,21 +10,21 @@
 #include "report/stats.h"
 
 struct monitor {
-    const settings *chosen;
-    const journal *log;
+    const settings *config;
+    const event_log *log;
     progress line;
     live_page *page; /* or NULL */
     bool files_are_open;
 };
 
-monitor *monitor_new(const mr_job *job, const settings *chosen, const journal *log, failure *why)
+monitor *monitor_new(const mr_job *job, const settings *config, const event_log *log, failure *why)
 {
     monitor *watcher = array_new(1, sizeof *watcher, why);
     if (watcher == NULL) {
         return NULL;
     }
-    *watcher = (monitor){.chosen = chosen, .log = log};
-    if (chosen->report != NULL && (watcher->page = live_page_new(job, chosen, log, why)) == NULL) {
+    *watcher = (monitor){.config = config, .log = log};
+    if (config->report != NULL && (watcher->page = live_page_new(job, config, log, why)) == NULL) {
         monitor_free(watcher);
         return NULL;
     }
@@ -42,8 +42,8 @@ void monitor_free(monitor *watcher)
 
 bool monitor_open_files(monitor *watcher, failure *why)
 {
-    const char *stats = watcher->chosen->stats;
-    const char *report = watcher->chosen->report;
+    const char *stats = watcher->config->stats;
+    const char *report = watcher->config->report;
     failure trouble = {0};
     watcher->files_are_open = side_file_check("stats", stats, why) &&
                               side_file_check("report", report, why) &&
@@ -55,12 +55,12 @@ bool monitor_open_files(monitor *watcher, failure *why)
 /* Printed rows would run into the line, so it goes before they can start. */
 static bool wants_progress(const monitor *watcher)
 {
-    const journal *log = watcher->log;
+    const event_log *log = watcher->log;
     bool is_nearly_done =
         log->phase == PHASE_COMMIT ||
         (log->phase == PHASE_REDUCE && log->partitions_committed == log->partitions);
-    return !watcher->chosen->quiet && log->phase != PHASE_ENDED &&
-           !(is_nearly_done && watcher->chosen->output.kind == OUTPUT_PRINTED);
+    return !watcher->config->quiet && log->phase != PHASE_ENDED &&
+           !(is_nearly_done && watcher->config->output.kind == OUTPUT_PRINTED);
 }
 
 void monitor_update(monitor *watcher)
@@ -85,21 +85,21 @@ static void warn_of(failure *trouble)
 
 void monitor_finish(monitor *watcher, bool committed, const failure *ending)
 {
-    const settings *chosen = watcher->chosen;
+    const settings *config = watcher->config;
     progress_erase(&watcher->line);
     failure trouble = {0};
     digest figures = {0};
     if (watcher->files_are_open && digest_make(&figures, watcher->log, &trouble)) {
         bool was_planned = figures.sums.splits + figures.sums.partitions > 0;
-        if (chosen->stats != NULL && was_planned) {
-            stats_save(&figures, ending, chosen->stats, &trouble);
+        if (config->stats != NULL && was_planned) {
+            stats_save(&figures, ending, config->stats, &trouble);
             warn_of(&trouble);
         }
         if (watcher->page != NULL) {
             live_page_finish(watcher->page, &figures, ending, &trouble);
         }
-        if (committed && !chosen->quiet && chosen->output.kind != OUTPUT_PRINTED) {
-            stats_say_summary(&figures, chosen->output.path);
+        if (committed && !config->quiet && config->output.kind != OUTPUT_PRINTED) {
+            stats_say_summary(&figures, config->output.path);
         }
     }
     warn_of(&trouble);

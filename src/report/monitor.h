@@ -8,7 +8,7 @@
 typedef struct monitor monitor;
 
 /* It borrows all three. `job` may be NULL in a run that cannot start. */
-monitor *monitor_new(const mr_job *job, const settings *chosen, const journal *log, failure *why);
+monitor *monitor_new(const mr_job *job, const settings *config, const event_log *log, failure *why);
 void monitor_free(monitor *watcher);
 
 /* Refuses files that could not be written, so that a job cannot commit and then fail over its

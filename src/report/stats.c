@@ -11,7 +11,7 @@ enum {
     FORMAT_VERSION = 1
 };
 
-static json_t *phases_json(const journal *log)
+static json_t *phases_json(const event_log *log)
 {
     json_t *phases = json_object();
     for (size_t phase = 0; phase < PHASE_ENDED; phase++) {
@@ -44,7 +44,7 @@ static json_t *stages_json(const digest *figures)
 
 static bool add_numbers(json_t *stats, const digest *figures)
 {
-    const journal *log = figures->log;
+    const event_log *log = figures->log;
     stage_figures sums = figures->sums;
     const struct {
         const char *name;
@@ -79,7 +79,7 @@ static bool add_numbers(json_t *stats, const digest *figures)
 
 bool stats_save(const digest *figures, const failure *ending, const char *path, failure *why)
 {
-    const journal *log = figures->log;
+    const event_log *log = figures->log;
     json_t *stats = json_object();
     bool ok =
         json_set_member(stats, "format_version", json_integer(FORMAT_VERSION)) &&
@@ -112,7 +112,7 @@ void stats_say_summary(const digest *figures, const char *output)
     enum {
         MOST_COUNTERS_SHOWN = 20
     };
-    const journal *log = figures->log;
+    const event_log *log = figures->log;
     buffer text = {0};
     buffer_printf(
         &text, "%s wrote %" PRIu64 " row%s to %s in %s (%s in %s", log->job, log->output_rows,

@@ -17,7 +17,7 @@ static void give_order(scheduler *sched, uint32_t rank, map_order order)
                          .seal = order.seal,
                          .isolate = maps && (sched->config.isolate_all ||
                                              sched->splits[order.split].dangerous),
-                         .backup = sched->segments[order.segment].is_rival,
+                         .backup = sched->segments[order.segment].is_backup,
                      });
     state->orders[state->order_count++] = order;
     state->open_segment = order.seal ? SCHED_NONE : order.segment;
@@ -84,7 +84,7 @@ void map_give_work(scheduler *sched, uint32_t rank)
                                 sched->config.segment_seconds)) {
         seal_open_segment(sched, rank);
     }
-    if (!rank_may_work(sched, rank) || rank_inboxes_used(state) > 0) {
+    if (!rank_may_work(sched, rank) || rank_receive_buffers_used(state) > 0) {
         return;
     }
     while (wants_order(sched, state) && !sched->out_of_memory) {
@@ -122,7 +122,7 @@ static void on_failure(scheduler *sched, map_order order)
         sched->splits[blamed].failed_on = segment->rank;
         sched->ranks[segment->rank].failed_at = sched->now;
     }
-    if (segment->is_rival) {
+    if (segment->is_backup) {
         sched->splits[blamed].failed_backups++;
     } else if (!order.restore && ++sched->splits[blamed].failures == SCHED_MOST_ATTEMPTS) {
         sched_end(sched, ACTION_GIVE_UP, blamed);
@@ -197,7 +197,7 @@ static bool is_idle(const scheduler *sched, uint32_t rank)
 {
     const rank_state *state = &sched->ranks[rank];
     return rank_may_work(sched, rank) && state->order_count == 0 &&
-           state->open_segment == SCHED_NONE && rank_inboxes_used(state) == 0;
+           state->open_segment == SCHED_NONE && rank_receive_buffers_used(state) == 0;
 }
 
 /* Moves past the ranks that are busy, so that one pass serves all backups. */
@@ -223,12 +223,12 @@ static uint32_t find_taker(const scheduler *sched, uint32_t split, rank_range ta
 /* A backup that is late itself makes way for another. */
 static bool wants_backup(const scheduler *sched, const split_state *split)
 {
-    if (split->rival == SCHED_NONE) {
+    if (split->backup == SCHED_NONE) {
         return split->failed_backups < SCHED_MOST_ATTEMPTS;
     }
-    const segment_state *rival = &sched->segments[split->rival];
-    return split->late_backups + 1 < MOST_BACKUPS && rival->phase == SEGMENT_FILLING &&
-           is_late(sched, &sched->ranks[rival->rank]);
+    const segment_state *backup = &sched->segments[split->backup];
+    return split->late_backups + 1 < MOST_BACKUPS && backup->phase == SEGMENT_FILLING &&
+           is_late(sched, &sched->ranks[backup->rank]);
 }
 
 static void back_up_segment(scheduler *sched, uint32_t owner, rank_range *takers)
@@ -242,14 +242,14 @@ static void back_up_segment(scheduler *sched, uint32_t owner, rank_range *takers
         if (segment == SCHED_NONE) {
             continue;
         }
-        if (state->rival != SCHED_NONE) {
+        if (state->backup != SCHED_NONE) {
             state->late_backups++;
-            segment_drop(sched, state->rival);
+            segment_drop(sched, state->backup);
         }
-        sched->segments[segment].is_rival = true;
+        sched->segments[segment].is_backup = true;
         sched->segments[segment].first_member = split;
         sched->segments[segment].members = 1;
-        state->rival = segment;
+        state->backup = segment;
         give_order(sched, rank, (map_order){.segment = segment, .split = split, .seal = true});
     }
 }
@@ -258,7 +258,7 @@ static void back_up_rank(scheduler *sched, const rank_state *late, rank_range *t
 {
     for (uint32_t i = 0; i < late->order_count; i++) {
         const segment_state *segment = &sched->segments[late->orders[i].segment];
-        if (segment->phase == SEGMENT_FILLING && !segment->is_rival) {
+        if (segment->phase == SEGMENT_FILLING && !segment->is_backup) {
             back_up_segment(sched, late->orders[i].segment, takers);
         }
     }

@@ -74,11 +74,11 @@ static bool leaves_retry(const scheduler *sched, uint32_t rank, uint32_t partiti
            rank_leaves_retry(sched, rank, &sched->reduce_pace, sched->live_ranks);
 }
 
-static bool has_free_inbox(const scheduler *sched, uint32_t rank, uint32_t used)
+static bool has_free_receive_buffer(const scheduler *sched, uint32_t rank, uint32_t used)
 {
     const rank_state *state = &sched->ranks[rank];
     return rank_may_work(sched, rank) && state->order_count == 0 &&
-           state->attempt_count < MOST_ATTEMPTS_ON_RANK && rank_inboxes_used(state) == used;
+           state->attempt_count < MOST_ATTEMPTS_ON_RANK && rank_receive_buffers_used(state) == used;
 }
 
 static void feed(scheduler *sched, uint32_t rank, uint32_t partition, bool backup)
@@ -111,12 +111,12 @@ static bool is_too_slow_to_feed(const scheduler *sched, uint32_t rank)
                             for_good ? 0 : sched->idle_partition_count);
 }
 
-/* A second inbox lets the shuffle overlap the reduce. */
+/* A second receive buffer lets the shuffle overlap the reduce. */
 static bool takes_idle_partition(const scheduler *sched, uint32_t rank, uint32_t used)
 {
     const rank_state *state = &sched->ranks[rank];
-    if (sched->idle_partition_count == 0 || state->in_wave || used == SCHED_INBOXES ||
-        !has_free_inbox(sched, rank, used) ||
+    if (sched->idle_partition_count == 0 || state->in_wave || used == SCHED_RECEIVE_BUFFERS ||
+        !has_free_receive_buffer(sched, rank, used) ||
         leaves_retry(sched, rank, sched->idle_partitions.first) ||
         is_too_slow_to_feed(sched, rank)) {
         return false;
@@ -126,7 +126,7 @@ static bool takes_idle_partition(const scheduler *sched, uint32_t rank, uint32_t
             !sched->partitions[current_attempt(state)->partition].committed);
 }
 
-/* Feeds the ranks that use so many inboxes. */
+/* Feeds the ranks that use so many receive buffers. */
 static void feed_idle_partitions(scheduler *sched, uint32_t used)
 {
     for (uint32_t rank = 0; rank < sched->config.ranks && sched->idle_partition_count > 0; rank++) {
@@ -142,7 +142,7 @@ static void feed_backups(scheduler *sched)
 {
     uint32_t late_rank = 0;
     for (uint32_t rank = 0; rank < sched->config.ranks; rank++) {
-        if (!has_free_inbox(sched, rank, 0) || sched->ranks[rank].attempt_count > 0) {
+        if (!has_free_receive_buffer(sched, rank, 0) || sched->ranks[rank].attempt_count > 0) {
             continue;
         }
         uint32_t late = find_late_partition(sched, &late_rank);
@@ -176,11 +176,12 @@ void reduce_start_wave(scheduler *sched, uint32_t answered)
         return;
     }
     if (!everyone && sched->none_to_feed &&
-        !takes_idle_partition(sched, answered, rank_inboxes_used(&sched->ranks[answered]))) {
+        !takes_idle_partition(sched, answered,
+                              rank_receive_buffers_used(&sched->ranks[answered]))) {
         return;
     }
     uint32_t attempts_before = sched->attempts_made;
-    for (uint32_t used = 0; used < SCHED_INBOXES; used++) {
+    for (uint32_t used = 0; used < SCHED_RECEIVE_BUFFERS; used++) {
         feed_idle_partitions(sched, used);
     }
     if (everyone) {

@@ -30,7 +30,7 @@ scheduler *scheduler_new(const sched_config *config, failure *why)
     }
     for (uint32_t split = 0; split < config->splits; split++) {
         sched->splits[split] =
-            (split_state){.owner = SCHED_NONE, .rival = SCHED_NONE, .failed_on = SCHED_NONE};
+            (split_state){.owner = SCHED_NONE, .backup = SCHED_NONE, .failed_on = SCHED_NONE};
     }
     for (uint32_t partition = 0; partition < config->partitions; partition++) {
         sched->partitions[partition].failed_on = SCHED_NONE;

@@ -13,8 +13,8 @@
 #define SCHED_NONE UINT32_MAX
 
 enum {
-    SCHED_MOST_ATTEMPTS = 4, /* a task that fails this often fails the job */
-    SCHED_INBOXES = 2        /* partitions that a rank holds at once */
+    SCHED_MOST_ATTEMPTS = 4,  /* a task that fails this often fails the job */
+    SCHED_RECEIVE_BUFFERS = 2 /* partitions that a rank holds at once */
 };
 
 /* Where not every rank can read every split. Splits of one site have the same holders. */
@@ -42,7 +42,7 @@ typedef enum event_kind {
     EVENT_MAPPED,         /* rank, order */
     EVENT_MAP_FAILED,     /* rank, order; also the answer to an order for a dropped segment */
     EVENT_WAVE_ENDED,     /* rank, wave, and the attempt that it was fed, with its bytes */
-    EVENT_REDUCED,        /* rank, attempt: its inbox is free, its part not yet durable */
+    EVENT_REDUCED,        /* rank, attempt: its receive buffer is free, its part not yet durable */
     EVENT_PART_SAVED,     /* rank, attempt */
     EVENT_REDUCE_FAILED,  /* rank, attempt */
     EVENT_REDUCE_DROPPED, /* rank, attempt: given up through no fault of its own */

@@ -40,8 +40,8 @@ static void accept(scheduler *sched, uint32_t segment)
     sched_act(sched, (action){.kind = ACTION_ACCEPT, .rank = state->rank, .segment = segment});
     for (uint32_t split = state->first_member; split != SCHED_NONE;
          split = sched->splits[split].next_member) {
-        if (sched->splits[split].rival != SCHED_NONE) {
-            segment_drop(sched, sched->splits[split].rival);
+        if (sched->splits[split].backup != SCHED_NONE) {
+            segment_drop(sched, sched->splits[split].backup);
         }
     }
 }
@@ -49,13 +49,13 @@ static void accept(scheduler *sched, uint32_t segment)
 void segment_on_sealed(scheduler *sched, uint32_t segment)
 {
     segment_state *state = &sched->segments[segment];
-    if (!state->is_rival) {
+    if (!state->is_backup) {
         accept(sched, segment);
         return;
     }
     state->phase = SEGMENT_SEALED;
     uint32_t owner = sched->splits[state->first_member].owner;
-    if (++sched->segments[owner].sealed_rivals == sched->segments[owner].members) {
+    if (++sched->segments[owner].sealed_backups == sched->segments[owner].members) {
         segment_drop(sched, owner);
     }
 }
@@ -64,16 +64,16 @@ void segment_on_sealed(scheduler *sched, uint32_t segment)
 static void release_split(scheduler *sched, uint32_t split)
 {
     split_state *state = &sched->splits[split];
-    uint32_t heir = state->rival;
+    uint32_t heir = state->backup;
     state->owner = heir;
-    state->rival = SCHED_NONE;
+    state->backup = SCHED_NONE;
     state->next_member = SCHED_NONE;
     state->late_backups = state->failed_backups = 0;
     if (heir == SCHED_NONE) {
         sites_push_idle(sched, split, true);
         return;
     }
-    sched->segments[heir].is_rival = false;
+    sched->segments[heir].is_backup = false;
     if (sched->segments[heir].phase == SEGMENT_SEALED) {
         accept(sched, heir);
     }
@@ -88,10 +88,10 @@ void segment_drop(scheduler *sched, uint32_t segment)
     if (sched->ranks[state->rank].open_segment == segment) {
         sched->ranks[state->rank].open_segment = SCHED_NONE;
     }
-    if (state->is_rival) {
+    if (state->is_backup) {
         split_state *split = &sched->splits[state->first_member];
-        sched->segments[split->owner].sealed_rivals -= was == SEGMENT_SEALED;
-        split->rival = SCHED_NONE;
+        sched->segments[split->owner].sealed_backups -= was == SEGMENT_SEALED;
+        split->backup = SCHED_NONE;
         return;
     }
     if (was == SEGMENT_ACCEPTED) {

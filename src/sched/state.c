@@ -51,7 +51,7 @@ bool rank_may_work(const scheduler *sched, uint32_t rank)
            (rank != 0 || sched->config.master_works || sched->live_ranks == 1);
 }
 
-uint32_t rank_inboxes_used(const rank_state *rank)
+uint32_t rank_receive_buffers_used(const rank_state *rank)
 {
     uint32_t used = 0;
     for (uint32_t i = 0; i < rank->attempt_count; i++) {

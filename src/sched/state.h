@@ -7,8 +7,8 @@
 
 enum {
     ORDERS_AHEAD = 2, /* one running and one waiting hide the round trip to the master */
-    MOST_ORDERS = ORDERS_AHEAD + 2,            /* a seal may be ordered at any time */
-    MOST_ATTEMPTS_ON_RANK = SCHED_INBOXES + 4, /* the rest are being synced */
+    MOST_ORDERS = ORDERS_AHEAD + 2,                    /* a seal may be ordered at any time */
+    MOST_ATTEMPTS_ON_RANK = SCHED_RECEIVE_BUFFERS + 4, /* the rest are being synced */
     MOST_BACKUPS = 2,
 };
 
@@ -20,7 +20,7 @@ typedef struct task_queue {
 
 typedef struct split_state {
     uint32_t owner;       /* the segment that is to give its output; SCHED_NONE while it is idle */
-    uint32_t rival;       /* the segment of its backup, which holds no other split */
+    uint32_t backup;      /* the segment of its backup, which holds no other split */
     uint32_t next_member; /* in the owner */
     uint32_t failed_on;   /* the rank of its latest failure, or SCHED_NONE */
     uint8_t failures;
@@ -42,8 +42,8 @@ typedef struct segment_state {
     uint32_t rank;
     uint32_t first_member;
     uint32_t members;
-    uint32_t sealed_rivals;
-    bool is_rival;
+    uint32_t sealed_backups;
+    bool is_backup;
     double opened;
 } segment_state;
 
@@ -150,7 +150,7 @@ void sched_end(scheduler *sched, action_kind kind, uint32_t task);
 void queue_push(task_queue *queue, uint32_t *successors, uint32_t task, bool at_front);
 uint32_t queue_pop(task_queue *queue, const uint32_t *successors);
 bool rank_may_work(const scheduler *sched, uint32_t rank);
-uint32_t rank_inboxes_used(const rank_state *rank);
+uint32_t rank_receive_buffers_used(const rank_state *rank);
 
 /* Whether the others would finish the `idle` tasks sooner than this rank would finish one. */
 bool rank_is_too_slow(const scheduler *sched, uint32_t rank, const pace *usual, uint32_t idle);

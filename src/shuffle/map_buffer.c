@@ -13,9 +13,10 @@ enum {
     BYTES_PER_RECORD_SLOT = 16
 };
 
-bool stager_init(stager *stage, store *output, uint32_t partitions, size_t memory, failure *why)
+bool map_buffer_init(map_buffer *stage, store *output, uint32_t partitions, size_t memory,
+                     failure *why)
 {
-    *stage = (stager){.output = output, .partitions = partitions};
+    *stage = (map_buffer){.output = output, .partitions = partitions};
     size_t size = clamp_u64(partitions * PIECE_SIZE, LEAST_SIZE, min_u64(memory, MOST_SIZE));
     stage->most_records = size / BYTES_PER_RECORD_SLOT;
     size_t records_size = stage->most_records * sizeof *stage->records;
@@ -30,13 +31,13 @@ bool stager_init(stager *stage, store *output, uint32_t partitions, size_t memor
     return true;
 }
 
-void stager_release(stager *stage)
+void map_buffer_release(map_buffer *stage)
 {
     region_free(&stage->memory);
-    *stage = (stager){0};
+    *stage = (map_buffer){0};
 }
 
-static void finish_piece(const stager *stage, char *piece, size_t size, uint32_t records)
+static void finish_piece(const map_buffer *stage, char *piece, size_t size, uint32_t records)
 {
     piece_header header = {stage->segment, stage->split, (uint32_t)(size - sizeof header), records,
                            0};
@@ -45,7 +46,7 @@ static void finish_piece(const stager *stage, char *piece, size_t size, uint32_t
 }
 
 /* Returns how many partitions have records. */
-static uint32_t measure_shares(stager *stage)
+static uint32_t measure_shares(map_buffer *stage)
 {
     staged_share *shares = memset(stage->shares, 0, stage->partitions * sizeof *stage->shares);
     uint32_t used = 0;
@@ -57,7 +58,7 @@ static uint32_t measure_shares(stager *stage)
 }
 
 /* Turns each share's size into the place of its first record. */
-static void lay_out(stager *stage, const page *fresh)
+static void lay_out(map_buffer *stage, const page *fresh)
 {
     page_entry *entry = fresh->entries;
     uint32_t end = 0;
@@ -72,7 +73,7 @@ static void lay_out(stager *stage, const page *fresh)
     }
 }
 
-bool stager_flush(stager *stage, failure *why)
+bool map_buffer_flush(map_buffer *stage, failure *why)
 {
     if (stage->count == 0) {
         return true;
@@ -106,13 +107,14 @@ bool stager_flush(stager *stage, failure *why)
     return store_add_page(stage->output, &fresh, why);
 }
 
-bool stager_add_when_full(stager *stage, uint32_t partition, const record *pair, failure *why)
+bool map_buffer_add_when_full(map_buffer *stage, uint32_t partition, const record *pair,
+                              failure *why)
 {
-    if (!stager_flush(stage, why)) {
+    if (!map_buffer_flush(stage, why)) {
         return false;
     }
-    if (stager_has_room(stage, *pair)) {
-        stager_append(stage, partition, *pair);
+    if (map_buffer_has_room(stage, *pair)) {
+        map_buffer_append(stage, partition, *pair);
         return true;
     }
     page alone = {.segment = stage->segment, .entry_count = 1};

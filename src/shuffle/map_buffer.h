@@ -17,7 +17,7 @@ typedef struct staged_share {
     uint32_t records;
 } staged_share;
 
-typedef struct stager {
+typedef struct map_buffer {
     store *output;
     uint32_t partitions;
     uint32_t segment; /* flush before changing these two */
@@ -31,25 +31,27 @@ typedef struct stager {
     size_t count;
     size_t most_records;
     staged_share *shares;
-} stager;
+} map_buffer;
 
-bool stager_init(stager *stage, store *output, uint32_t partitions, size_t memory, failure *why);
-void stager_release(stager *stage);
+bool map_buffer_init(map_buffer *stage, store *output, uint32_t partitions, size_t memory,
+                     failure *why);
+void map_buffer_release(map_buffer *stage);
 
-bool stager_flush(stager *stage, failure *why);
+bool map_buffer_flush(map_buffer *stage, failure *why);
 
-/* For stager_add alone. */
-bool stager_add_when_full(stager *stage, uint32_t partition, const record *pair, failure *why);
+/* For map_buffer_add alone. */
+bool map_buffer_add_when_full(map_buffer *stage, uint32_t partition, const record *pair,
+                              failure *why);
 
-static inline bool stager_has_room(const stager *stage, record pair)
+static inline bool map_buffer_has_room(const map_buffer *stage, record pair)
 {
     return stage->count < stage->most_records &&
            pair.key.size + pair.value.size + RECORD_MAX_HEADER <=
                (size_t)(stage->end - stage->next);
 }
 
-static inline __attribute__((always_inline)) void stager_append(stager *stage, uint32_t partition,
-                                                                record pair)
+static inline __attribute__((always_inline)) void map_buffer_append(map_buffer *stage,
+                                                                    uint32_t partition, record pair)
 {
     char *start = stage->next;
     char *end = record_write(start, pair);
@@ -57,13 +59,13 @@ static inline __attribute__((always_inline)) void stager_append(stager *stage, u
     stage->records[stage->count++] = (staged_record){partition, (uint32_t)(end - start)};
 }
 
-static inline __attribute__((always_inline)) bool stager_add(stager *stage, uint32_t partition,
-                                                             record pair, failure *why)
+static inline __attribute__((always_inline)) bool
+map_buffer_add(map_buffer *stage, uint32_t partition, record pair, failure *why)
 {
-    if (__builtin_expect(!stager_has_room(stage, pair), 0)) {
-        return stager_add_when_full(stage, partition, &(record){pair.key, pair.value}, why);
+    if (__builtin_expect(!map_buffer_has_room(stage, pair), 0)) {
+        return map_buffer_add_when_full(stage, partition, &(record){pair.key, pair.value}, why);
     }
-    stager_append(stage, partition, pair);
+    map_buffer_append(stage, partition, pair);
     return true;
 }
 

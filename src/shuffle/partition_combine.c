@@ -17,8 +17,8 @@ static uint64_t count_records(const piece_list *pieces)
     return records;
 }
 
-bool inbox_fold_is_worth_it(inbox_fold *folder, const inbox *box, const piece_list *pieces,
-                            size_t memory)
+bool partition_combine_is_worth_it(partition_combine *folder, const receive_buffer *box,
+                                   const piece_list *pieces, size_t memory)
 {
     if (folder->resting > 0) {
         folder->resting--;
@@ -33,15 +33,15 @@ bool inbox_fold_is_worth_it(inbox_fold *folder, const inbox *box, const piece_li
 static bool keep_pair(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     (void)why;
-    inbox_fold *folder = context;
+    partition_combine *folder = context;
     char *start = folder->memory.data + folder->size;
     folder->size += (size_t)(record_write(start, (record){key, value}) - start);
     folder->count++;
     return true;
 }
 
-bool inbox_fold_run(inbox_fold *folder, inbox *box, const piece_list *pieces, size_t memory,
-                    failure *why)
+bool partition_combine_run(partition_combine *folder, receive_buffer *box, const piece_list *pieces,
+                           size_t memory, failure *why)
 {
     if (folder->folding == NULL) {
         folder->folding = table_new(folder->how, memory / 2, (record_sink){keep_pair, folder}, why);
@@ -53,18 +53,18 @@ bool inbox_fold_run(inbox_fold *folder, inbox *box, const piece_list *pieces, si
     size_t loaded = 0;
     for (size_t i = 0; ok && i < pieces->count; i++) {
         mr_bytes records;
-        ok = inbox_load(box, &pieces->items[i], &loaded, &records, why) &&
+        ok = receive_buffer_load(box, &pieces->items[i], &loaded, &records, why) &&
              table_add_records(folder->folding, records, why);
     }
     if (!ok || !table_drain(folder->folding, why)) {
-        inbox_fold_release(folder);
+        partition_combine_release(folder);
         return false;
     }
     folder->resting = folder->count > count_records(pieces) / 3 * 2 ? PARTITIONS_TO_REST : 0;
     return true;
 }
 
-void inbox_fold_release(inbox_fold *folder)
+void partition_combine_release(partition_combine *folder)
 {
     table_free(folder->folding);
     folder->folding = NULL;

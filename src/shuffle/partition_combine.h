@@ -6,21 +6,21 @@
 #include "shuffle/receive_buffer.h"
 
 /* Starts zeroed but for `how`, and keeps its memory from one partition to the next. */
-typedef struct inbox_fold {
+typedef struct partition_combine {
     fold how;
     table *folding;
     region memory; /* the folded records, end to end; a key may still come more than once */
     size_t size;
     size_t count;
     uint32_t resting; /* partitions to let pass, since folding the last one gained little */
-} inbox_fold;
+} partition_combine;
 
 /* Call it once a partition. If so, folding and then sorting fit in `memory` together. */
-bool inbox_fold_is_worth_it(inbox_fold *folder, const inbox *box, const piece_list *pieces,
-                            size_t memory);
+bool partition_combine_is_worth_it(partition_combine *folder, const receive_buffer *box,
+                                   const piece_list *pieces, size_t memory);
 
-bool inbox_fold_run(inbox_fold *folder, inbox *box, const piece_list *pieces, size_t memory,
-                    failure *why);
-void inbox_fold_release(inbox_fold *folder);
+bool partition_combine_run(partition_combine *folder, receive_buffer *box, const piece_list *pieces,
+                           size_t memory, failure *why);
+void partition_combine_release(partition_combine *folder);
 
 #endif

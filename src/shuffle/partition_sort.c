@@ -6,10 +6,10 @@
 #include "shuffle/block.h"
 
 /* Sorts as many pieces from `*next` on as fit, and at least one. */
-static bool sort_batch(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,
-                       size_t *next, failure *why)
+static bool sort_batch(partition_sort *sort, receive_buffer *box, const key_order *order,
+                       size_t memory, size_t *next, failure *why)
 {
-    const inbox_piece *pieces = sort->pieces.items;
+    const received_block *pieces = sort->pieces.items;
     size_t first = *next;
     size_t records = 0;
     for (uint64_t bytes = 0; *next < sort->pieces.count; (*next)++) {
@@ -21,12 +21,12 @@ static bool sort_batch(inbox_sort *sort, inbox *box, const key_order *order, siz
         }
         records = more_records;
     }
-    bool ok = (first == *next || inbox_begin_loading(box, &pieces[first], why)) &&
+    bool ok = (first == *next || receive_buffer_begin_loading(box, &pieces[first], why)) &&
               sorter_begin(&sort->in_memory, order, box->memory.data, records, why);
     size_t loaded = 0;
     for (size_t i = first; ok && i < *next; i++) {
         mr_bytes piece;
-        ok = inbox_load(box, &pieces[i], &loaded, &piece, why) &&
+        ok = receive_buffer_load(box, &pieces[i], &loaded, &piece, why) &&
              sorter_add(&sort->in_memory, piece, why);
     }
     if (ok) {
@@ -35,7 +35,7 @@ static bool sort_batch(inbox_sort *sort, inbox *box, const key_order *order, siz
     return ok;
 }
 
-static bool write_run(inbox_sort *sort, run *written, failure *why)
+static bool write_run(partition_sort *sort, run *written, failure *why)
 {
     run_writer writer = {.file = &sort->runs_file};
     sorted_records records = sorted_from_sorter(&sort->in_memory);
@@ -49,8 +49,8 @@ static bool write_run(inbox_sort *sort, run *written, failure *why)
 }
 
 /* The first batch is sorted already. */
-static bool sort_through_runs(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,
-                              size_t next, failure *why)
+static bool sort_through_runs(partition_sort *sort, receive_buffer *box, const key_order *order,
+                              size_t memory, size_t next, failure *why)
 {
     run *runs = NULL;
     size_t count = 0;
@@ -67,17 +67,17 @@ static bool sort_through_runs(inbox_sort *sort, inbox *box, const key_order *ord
     }
     if (ok) {
         sorter_release(&sort->in_memory);
-        inbox_release(box);
+        receive_buffer_release(box);
         sort->merging = merge_open(&sort->runs_file, runs, count, order, memory, why);
     }
     free(runs);
     return sort->merging != NULL;
 }
 
-bool inbox_sort_make_room(const inbox *box, store *output, failure *why)
+bool partition_sort_make_room(const receive_buffer *box, store *output, failure *why)
 {
     piece_list pieces = {0};
-    bool ok = !box->on_disk || inbox_list(box, &pieces, why);
+    bool ok = !box->on_disk || receive_buffer_list(box, &pieces, why);
     uint64_t largest = 0;
     for (size_t i = 0; i < pieces.count; i++) {
         largest = max_u64(largest, pieces.items[i].size);
@@ -93,15 +93,15 @@ bool inbox_sort_make_room(const inbox *box, store *output, failure *why)
     return true;
 }
 
-static bool fold_and_sort(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,
-                          failure *why)
+static bool fold_and_sort(partition_sort *sort, receive_buffer *box, const key_order *order,
+                          size_t memory, failure *why)
 {
-    inbox_fold *repeats = &sort->repeats;
+    partition_combine *repeats = &sort->repeats;
     if (repeats->folding == NULL) {
         sorter_release(
             &sort->in_memory); /* it may hold all the memory, from an earlier partition */
     }
-    bool ok = inbox_fold_run(repeats, box, &sort->pieces, memory, why) &&
+    bool ok = partition_combine_run(repeats, box, &sort->pieces, memory, why) &&
               sorter_begin(&sort->in_memory, order, repeats->memory.data, repeats->count, why) &&
               sorter_add(&sort->in_memory, mr_bytes_of(repeats->memory.data, repeats->size), why);
     if (ok) {
@@ -110,19 +110,19 @@ static bool fold_and_sort(inbox_sort *sort, inbox *box, const key_order *order, 
     return ok;
 }
 
-bool inbox_sort_begin(inbox_sort *sort, inbox *box, const key_order *order, size_t memory,
-                      sorted_records *records, failure *why)
+bool partition_sort_begin(partition_sort *sort, receive_buffer *box, const key_order *order,
+                          size_t memory, sorted_records *records, failure *why)
 {
     sort->runs_file = scratch_in(box->file.folder);
-    if (!inbox_list(box, &sort->pieces, why)) {
+    if (!receive_buffer_list(box, &sort->pieces, why)) {
         return false;
     }
-    if (inbox_fold_is_worth_it(&sort->repeats, box, &sort->pieces, memory)) {
+    if (partition_combine_is_worth_it(&sort->repeats, box, &sort->pieces, memory)) {
         bool ok = fold_and_sort(sort, box, order, memory, why);
         *records = sorted_from_sorter(&sort->in_memory);
         return ok;
     }
-    inbox_fold_release(&sort->repeats);
+    partition_combine_release(&sort->repeats);
     size_t next = 0;
     if (!sort_batch(sort, box, order, memory, &next, why)) {
         return false;
@@ -136,7 +136,7 @@ bool inbox_sort_begin(inbox_sort *sort, inbox *box, const key_order *order, size
     return ok;
 }
 
-uint64_t inbox_sort_end(inbox_sort *sort)
+uint64_t partition_sort_end(partition_sort *sort)
 {
     uint64_t spilled = sort->runs_file.size;
     merge_close(sort->merging);
@@ -145,9 +145,9 @@ uint64_t inbox_sort_end(inbox_sort *sort)
     return spilled;
 }
 
-void inbox_sort_release(inbox_sort *sort)
+void partition_sort_release(partition_sort *sort)
 {
-    inbox_fold_release(&sort->repeats);
+    partition_combine_release(&sort->repeats);
     sorter_release(&sort->in_memory);
     free(sort->pieces.items);
     sort->pieces = (piece_list){0};

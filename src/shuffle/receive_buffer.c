@@ -5,12 +5,12 @@
 #include "base/array.h"
 #include "shuffle/block.h"
 
-inbox inbox_make(size_t memory_limit, const char *scratch_folder)
+receive_buffer receive_buffer_make(size_t memory_limit, const char *scratch_folder)
 {
-    return (inbox){.memory_limit = memory_limit, .file = scratch_in(scratch_folder)};
+    return (receive_buffer){.memory_limit = memory_limit, .file = scratch_in(scratch_folder)};
 }
 
-bool inbox_prepare(inbox *box, uint64_t size, failure *why)
+bool receive_buffer_prepare(receive_buffer *box, uint64_t size, failure *why)
 {
     box->size = size;
     box->on_disk = size > box->memory_limit;
@@ -22,7 +22,7 @@ bool inbox_prepare(inbox *box, uint64_t size, failure *why)
            region_ensure(&box->memory, min_u64(2 * size, box->memory_limit), why);
 }
 
-void inbox_empty(inbox *box)
+void receive_buffer_empty(receive_buffer *box)
 {
     scratch_close(&box->file);
     if (box->on_disk) {
@@ -30,19 +30,20 @@ void inbox_empty(inbox *box)
     }
 }
 
-void inbox_release(inbox *box)
+void receive_buffer_release(receive_buffer *box)
 {
     scratch_close(&box->file);
     region_free(&box->memory);
 }
 
-static bool damaged(const inbox *box, failure *why)
+static bool damaged(const receive_buffer *box, failure *why)
 {
     return fail(why, "map output is damaged: check the memory, the network and the disks under %s",
                 box->file.folder);
 }
 
-static bool read_header(const inbox *box, uint64_t offset, piece_header *header, failure *why)
+static bool read_header(const receive_buffer *box, uint64_t offset, piece_header *header,
+                        failure *why)
 {
     if (box->size - offset < sizeof *header) {
         return damaged(box, why);
@@ -60,15 +61,15 @@ static bool read_header(const inbox *box, uint64_t offset, piece_header *header,
 /* A split's pieces all come from one rank, which sends them in the order it made them. */
 static int compare_pieces(const void *first, const void *second)
 {
-    const inbox_piece *a = first;
-    const inbox_piece *b = second;
+    const received_block *a = first;
+    const received_block *b = second;
     if (a->split != b->split) {
         return a->split < b->split ? -1 : 1;
     }
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-bool inbox_list(const inbox *box, piece_list *pieces, failure *why)
+bool receive_buffer_list(const receive_buffer *box, piece_list *pieces, failure *why)
 {
     pieces->count = 0;
     for (uint64_t offset = 0; offset < box->size;) {
@@ -76,13 +77,14 @@ bool inbox_list(const inbox *box, piece_list *pieces, failure *why)
         if (!read_header(box, offset, &header, why)) {
             return false;
         }
-        inbox_piece *items =
+        received_block *items =
             array_grow(pieces->items, &pieces->capacity, pieces->count + 1, sizeof *items, why);
         if (items == NULL) {
             return false;
         }
         pieces->items = items;
-        items[pieces->count++] = (inbox_piece){offset, header.split, header.size, header.records};
+        items[pieces->count++] =
+            (received_block){offset, header.split, header.size, header.records};
         offset += sizeof header + header.size;
     }
     if (pieces->count > 1) {
@@ -91,15 +93,15 @@ bool inbox_list(const inbox *box, piece_list *pieces, failure *why)
     return true;
 }
 
-bool inbox_begin_loading(inbox *box, const inbox_piece *piece, failure *why)
+bool receive_buffer_begin_loading(receive_buffer *box, const received_block *piece, failure *why)
 {
     return !box->on_disk ||
            region_ensure(&box->memory,
                          max_u64(box->memory_limit, sizeof(piece_header) + piece->size), why);
 }
 
-bool inbox_load(inbox *box, const inbox_piece *piece, size_t *loaded, mr_bytes *records,
-                failure *why)
+bool receive_buffer_load(receive_buffer *box, const received_block *piece, size_t *loaded,
+                         mr_bytes *records, failure *why)
 {
     piece_header header;
     char *start = box->memory.data + (box->on_disk ? *loaded : piece->offset);

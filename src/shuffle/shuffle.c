@@ -21,7 +21,7 @@ typedef struct peer_state {
     store_cursor cursor;
     uint64_t to_send;
     uint64_t to_receive;
-    uint64_t inbox_offset;
+    uint64_t receive_buffer_offset;
 } peer_state;
 
 /* The exchange that is under way, or that ended last. */
@@ -34,10 +34,10 @@ typedef enum wave_step {
 } wave_step;
 
 struct shuffle {
-    chore disk_work;
+    work_item disk_work;
     bool is_on_disk;
     bool is_prepared; /* for the exchange of `step`, which has not begun */
-    crew *threads;
+    executor *threads;
     wave_trouble *trouble;
     comm *ranks;
     uint32_t size;
@@ -48,7 +48,7 @@ struct shuffle {
     exchange swap;
     region notes;
     region outgoing;
-    region incoming; /* for an inbox that is not in memory */
+    region incoming; /* for a receive buffer that is not in memory */
 
     wave_request request;
     wave_step step;
@@ -64,7 +64,7 @@ static bool get_buffers(shuffle *mover, failure *why)
            region_ensure(&mover->incoming, mover->quota * mover->size, why);
 }
 
-shuffle *shuffle_new(comm *ranks, crew *threads, size_t round_size, failure *why)
+shuffle *shuffle_new(comm *ranks, executor *threads, size_t round_size, failure *why)
 {
     shuffle *mover = array_new(1, sizeof *mover, why);
     if (mover == NULL) {
@@ -150,14 +150,14 @@ static void plan_rounds(shuffle *mover, wave_trouble *trouble)
     uint64_t largest = 0;
     for (uint32_t rank = 0; rank < mover->size; rank++) {
         mover->peers[rank].to_receive = received[rank].for_you;
-        mover->peers[rank].inbox_offset = total;
+        mover->peers[rank].receive_buffer_offset = total;
         total += received[rank].for_you;
         largest = max_u64(largest, received[rank].my_largest);
     }
     mover->round = 0;
     mover->rounds = divide_up(largest, mover->quota);
     if (mover->request.box != NULL) {
-        inbox_prepare(mover->request.box, total, &trouble->receiving);
+        receive_buffer_prepare(mover->request.box, total, &trouble->receiving);
     }
 }
 
@@ -169,7 +169,7 @@ static size_t share_of_round(const shuffle *mover, uint64_t total)
 
 static bool receives_in_place(const shuffle *mover, const wave_trouble *trouble)
 {
-    const inbox *box = mover->request.box;
+    const receive_buffer *box = mover->request.box;
     return box != NULL && !box->on_disk && !failure_is_set(&trouble->receiving);
 }
 
@@ -185,7 +185,8 @@ static void prepare_round(shuffle *mover, wave_trouble *trouble)
         peer_state *peer = &mover->peers[rank];
         size_t sending = share_of_round(mover, peer->to_send);
         size_t receiving = share_of_round(mover, peer->to_receive);
-        size_t place = in_place ? peer->inbox_offset + mover->round * mover->quota : unpacked;
+        size_t place =
+            in_place ? peer->receive_buffer_offset + mover->round * mover->quota : unpacked;
         bool remote = is_remote(mover, rank);
         swap->send.counts[rank] = remote ? (int)sending : 0;
         swap->send.offsets[rank] = (int)packed;
@@ -204,13 +205,13 @@ static void prepare_round(shuffle *mover, wave_trouble *trouble)
 
 static void end_round(shuffle *mover, wave_trouble *trouble)
 {
-    inbox *box = mover->request.box;
+    receive_buffer *box = mover->request.box;
     for (uint32_t rank = 0; box != NULL && box->on_disk && rank < mover->size; rank++) {
         const peer_state *peer = &mover->peers[rank];
         size_t size = share_of_round(mover, peer->to_receive);
         if (size > 0 && !failure_is_set(&trouble->receiving)) {
             scratch_write_at(&box->file, mover->incoming.data + mover->swap.receive.offsets[rank],
-                             size, peer->inbox_offset + mover->round * mover->quota,
+                             size, peer->receive_buffer_offset + mover->round * mover->quota,
                              &trouble->receiving);
         }
     }
@@ -248,20 +249,20 @@ static void prepare_step(shuffle *mover)
     }
 }
 
-static void prepare_on_disk(chore *work)
+static void prepare_on_disk(work_item *work)
 {
     thread_set_wakeful(true);
     prepare_step((shuffle *)work);
 }
 
-static void leave_disk(chore *work)
+static void leave_disk(work_item *work)
 {
     ((shuffle *)work)->is_on_disk = false;
 }
 
 static bool step_needs_disk(const shuffle *mover)
 {
-    const inbox *box = mover->request.box;
+    const receive_buffer *box = mover->request.box;
     uint64_t total = 0;
     if (box != NULL && mover->step != STEP_START) {
         const size_note *received = notes_of(mover) + mover->size;
@@ -301,8 +302,8 @@ bool shuffle_advance(shuffle *mover)
         }
         if (step_needs_disk(mover)) {
             mover->is_on_disk = mover->is_prepared = true;
-            mover->disk_work = (chore){.run = prepare_on_disk, .done = leave_disk};
-            crew_submit(mover->threads, LANE_SHUFFLE, &mover->disk_work);
+            mover->disk_work = (work_item){.run = prepare_on_disk, .done = leave_disk};
+            executor_submit(mover->threads, LANE_SHUFFLE, &mover->disk_work);
             return false;
         }
         prepare_step(mover);

@@ -5,25 +5,25 @@
 
 #include "base/executor.h"
 #include "comm/comm.h"
-#include "shuffle/receive_buffer.h"
 #include "shuffle/map_output.h"
+#include "shuffle/receive_buffer.h"
 
 typedef struct shuffle shuffle;
 
-shuffle *shuffle_new(comm *ranks, crew *threads, size_t round_size, failure *why);
+shuffle *shuffle_new(comm *ranks, executor *threads, size_t round_size, failure *why);
 void shuffle_free(shuffle *mover);
 
 typedef struct wave_request {
     uint32_t wave;
     mr_bytes feeds; /* pairs of rank and partition */
     store *source;
-    inbox *box; /* NULL unless this rank is fed */
+    receive_buffer *box; /* NULL unless this rank is fed */
 } wave_request;
 
 /* Trouble on this rank does not stop the wave, which the others depend on. */
 typedef struct wave_trouble {
     failure sending;   /* some reducer got wrong bytes */
-    failure receiving; /* the inbox is not whole */
+    failure receiving; /* the receive buffer is not whole */
     failure network;   /* the wave can only be abandoned */
 } wave_trouble;
 
@@ -32,7 +32,8 @@ void shuffle_begin(shuffle *mover, const wave_request *request, wave_trouble *tr
 bool shuffle_is_running(const shuffle *mover);
 
 /* Whether the shuffle thread is reading or writing scratch. Until it is done, the wave cannot be
- * abandoned, and nothing may change the store's segments, the inbox or the list of lost ranks. */
+ * abandoned, and nothing may change the store's segments, the receive buffer or the list of lost
+ * ranks. */
 bool shuffle_is_on_disk(const shuffle *mover);
 
 /* Goes on as far as it can without waiting. Returns whether it got anywhere. */

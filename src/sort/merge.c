@@ -89,10 +89,10 @@ bool merge_next(merge *merging, record *pair, failure *why)
             return false;
         }
         for (size_t node = (merging->count + winner) / 2; node > 0; node /= 2) {
-            size_t rival = merging->tree[node];
-            if (wins(merging, rival, winner)) {
+            size_t backup = merging->tree[node];
+            if (wins(merging, backup, winner)) {
                 merging->tree[node] = winner;
-                winner = rival;
+                winner = backup;
             }
         }
         merging->tree[0] = winner;

@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "supervisor/launcher.h"
-#include "supervisor/socket_keeper.h"
+#include "cluster/failure_detector.h"
 #include "comm/comm.h"
 #include "result/commit/commit.h"
 #include "supervisor/isolate.h"
-#include "cluster/failure_detector.h"
+#include "supervisor/launcher.h"
+#include "supervisor/socket_keeper.h"
 
 static void describe_end(const vigil *self, int wait_status, char *text, size_t size)
 {
@@ -26,13 +26,13 @@ static void describe_end(const vigil *self, int wait_status, char *text, size_t 
 }
 
 /* Exiting now would end the job. So stay until rank 0 ends it, which follows the removal of the
- * workspace unless rank 0 never learnt of this loss. */
+ * staging directory unless rank 0 never learnt of this loss. */
 static void stay(vigil *self)
 {
     for (double overdue = 0;
          !vigil_is_told_to_end() && getppid() == self->launcher && overdue < LEAVING_SECONDS;) {
         double passed = vigil_nap(self);
-        overdue += access(self->shared->workspace, F_OK) != 0 && errno == ENOENT ? passed : 0;
+        overdue += access(self->shared->staging_dir, F_OK) != 0 && errno == ENOENT ? passed : 0;
     }
 }
 
@@ -60,17 +60,17 @@ static int depart(vigil *self)
 /* A rank that was given up and woke again leaves by itself, while the job goes on. */
 static bool left_early(const watch *shared)
 {
-    return shared->rank != 0 && access(shared->workspace, F_OK) == 0;
+    return shared->rank != 0 && access(shared->staging_dir, F_OK) == 0;
 }
 
-/* Opening a workspace for the same output clears away the one that the dead rank left. */
-static void clear_workspace(const options *given, const watch *shared)
+/* Opening a staging directory for the same output clears away the one that the dead rank left. */
+static void clear_staging_dir(const options *given, const watch *shared)
 {
     failure ignored = {0};
     output_spec output;
-    char *parent = path_parent(shared->workspace, &ignored);
+    char *parent = path_parent(shared->staging_dir, &ignored);
     if (parent != NULL && output_from_options(given, &output, &ignored)) {
-        workspace_close(workspace_open(&output, parent, &ignored));
+        staging_dir_close(staging_dir_open(&output, parent, &ignored));
     }
     free(parent);
 }
@@ -87,8 +87,8 @@ static int end_the_job(const options *given, const watch *shared, const char *ca
                             : "",
             resumable && !crashed_in_task ? "; the same command resumes" : "");
     }
-    if (is_master && shared->workspace[0] != '\0') {
-        clear_workspace(given, shared);
+    if (is_master && shared->staging_dir[0] != '\0') {
+        clear_staging_dir(given, shared);
     }
     return MR_FAILED;
 }

@@ -63,7 +63,7 @@ static bool is_alone_within_task(void)
            is_typed_in_task(task);
 }
 
-/* Decided at the first call, which comes before the guardian forks. */
+/* Decided at the first call, which comes before the supervisor forks. */
 static int64_t launcher_number(const char *const *names, size_t count)
 {
     static bool is_decided;

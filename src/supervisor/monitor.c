@@ -6,8 +6,8 @@
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "supervisor/launcher.h"
 #include "job/settings.h"
+#include "supervisor/launcher.h"
 
 /* How long a rank that was told to end may take, as in a long commit. */
 #define ENDING_SECONDS 5.0
@@ -73,7 +73,7 @@ double vigil_nap(vigil *self)
 }
 
 /* Workers give up on rank 0 sooner than this, but it may have none left. */
-static double pulse_patience(const vigil *self)
+static double watchdog_patience(const vigil *self)
 {
     return 2 * self->timeout + LEAVING_SECONDS;
 }
@@ -83,7 +83,7 @@ int vigil_wait_for_rank(vigil *self)
     settings_read_worker_timeout(self->given, &self->timeout, &(failure){0});
     vigil_handle(SIGCHLD, on_signal);
     bool stopped = false;
-    unsigned pulse = 0;
+    unsigned watchdog = 0;
     double stopped_for = 0;
     double stuck_for = 0;
     double ending_for = 0;
@@ -96,18 +96,18 @@ int vigil_wait_for_rank(vigil *self)
             return status;
         }
         int stage = atomic_load(&self->shared->stage);
-        unsigned pulse_before = pulse;
-        pulse = atomic_load(&self->shared->pulse);
+        unsigned watchdog_before = watchdog;
+        watchdog = atomic_load(&self->shared->watchdog);
         stopped = changed > 0 ? WIFSTOPPED(status) && launcher_speaks_mpi() : stopped;
         stopped_for = stopped && changed == 0 ? stopped_for + passed : 0;
-        bool stuck = pulse != 0 && pulse == pulse_before && stage == WATCH_SURVIVABLE;
+        bool stuck = watchdog != 0 && watchdog == watchdog_before && stage == WATCH_SURVIVABLE;
         stuck_for = stuck ? stuck_for + passed : 0;
         ending_for += told_to_end != 0 ? passed : 0;
         leaving_for = stage == WATCH_LEAVING ? leaving_for + passed : 0;
         if (stopped_for > self->timeout) {
             self->fatal_silence = self->timeout;
-        } else if (stuck_for > pulse_patience(self)) {
-            self->fatal_silence = pulse_patience(self);
+        } else if (stuck_for > watchdog_patience(self)) {
+            self->fatal_silence = watchdog_patience(self);
         }
         if (self->fatal_silence > 0 || ending_for > ENDING_SECONDS ||
             leaving_for > LEAVING_SECONDS) {

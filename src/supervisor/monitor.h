@@ -1,4 +1,4 @@
-/* A guardian while its rank lives: it takes signals, relays errors, and ends a rank that would
+/* A supervisor while its rank lives: it takes signals, relays errors, and ends a rank that would
  * otherwise hold up the job for ever. */
 #ifndef SUPERVISOR_MONITOR_H
 #define SUPERVISOR_MONITOR_H
@@ -7,8 +7,8 @@
 #include <sys/types.h>
 
 #include "base/options.h"
-#include "supervisor/stderr_filter.h"
 #include "supervisor/rank_status.h"
+#include "supervisor/stderr_filter.h"
 
 #define VIGIL_NAP_SECONDS 0.1
 /* How long a rank waits for the others to leave MPI, which one that has just died never will. */
@@ -25,7 +25,8 @@ typedef struct vigil {
     double fatal_silence; /* for which the child was killed, or 0 */
 } vigil;
 
-/* For rank and guardian alike: the signals that stop a job only leave their number in the watch. */
+/* For rank and supervisor alike: the signals that stop a job only leave their number in the watch.
+ */
 void vigil_catch_signals(watch *shared);
 
 /* A signal that is ignored, as under nohup, stays so. */

@@ -1,5 +1,5 @@
-/* What a rank shares with its guardian, the parent process that outlives it. A program that embeds
- * the library has no guardian, and nobody reads its watch. */
+/* What a rank shares with its supervisor, the parent process that outlives it. A program that
+ * embeds the library has no supervisor, and nobody reads its watch. */
 #ifndef SUPERVISOR_RANK_STATUS_H
 #define SUPERVISOR_RANK_STATUS_H
 
@@ -10,7 +10,7 @@
 
 #include "base/interrupt.h"
 
-/* A guardian leaves a note, named by the rank, of why that died; and once the launcher no longer
+/* A supervisor leaves a note, named by the rank, of why that died; and once the launcher no longer
  * waits for it, another with this suffix. */
 #define DEPARTED_SUFFIX ".departed"
 
@@ -30,13 +30,13 @@ typedef struct watch {
     atomic_int signal; /* the latest that asks the job to stop, until the rank takes it */
     interrupt stop;    /* for the commit, which must hear of a signal at once */
     atomic_int stage;
-    atomic_uint pulse; /* goes up whenever a rank that has peers looks at MPI */
-    int socket_keeper; /* its process, or 0 */
+    atomic_uint watchdog; /* goes up whenever a rank that has peers looks at MPI */
+    int socket_keeper;    /* its process, or 0 */
     int status;
     uint32_t rank;
     bool is_guarded;
     bool has_strays; /* on rank 0: a lost rank may linger, so the job must end by an abort */
-    char workspace[PATH_MAX];
+    char staging_dir[PATH_MAX];
     char activity[ACTIVITY_SIZE]; /* the attempt that runs in this process, or "" */
 } watch;
 

@@ -20,7 +20,7 @@
 #include "base/quantity.h"
 #include "supervisor/launcher.h"
 
-/* Harmless to a guardian that has stopped waiting for it. */
+/* Harmless to a supervisor that has stopped waiting for it. */
 #define HANDOVER_SIGNAL SIGURG
 /* How long peers get to hang up once the job is ending. Those that are lost too never will. */
 #define LINGER_SECONDS 1.0
@@ -43,7 +43,7 @@ static bool may_be_mpis(int fd)
 }
 
 /* Listening sockets stay open too, so that a late connection is not refused. The launcher must see
- * its own connection close, before the guardian makes another. */
+ * its own connection close, before the supervisor makes another. */
 static struct pollfd *close_all_but_connections(size_t *count)
 {
     failure ignored = {0}; /* with no connections the keeper exits, which closes everything */
@@ -86,7 +86,7 @@ static void hold(struct pollfd *connections, size_t count, const watch *shared)
     double ending_since = clock_now();
     for (size_t open = count; open > 0 && clock_now() - ending_since < LINGER_SECONDS;) {
         open -= drain(connections, count);
-        if (open == count && access(shared->workspace, F_OK) == 0) {
+        if (open == count && access(shared->staging_dir, F_OK) == 0) {
             ending_since = clock_now();
         }
     }
@@ -102,26 +102,26 @@ static void await_handover(pid_t sender, const struct timespec *patience)
     }
 }
 
-static _Noreturn void keep(const watch *shared, pid_t guardian)
+static _Noreturn void keep(const watch *shared, pid_t supervisor)
 {
     prctl(PR_SET_NAME, "socket-keeper");
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != guardian) {
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != supervisor) {
         _exit(MR_FAILED);
     }
-    await_handover(guardian, NULL);
+    await_handover(supervisor, NULL);
     size_t count = 0;
     struct pollfd *connections = close_all_but_connections(&count);
-    kill(guardian, HANDOVER_SIGNAL);
+    kill(supervisor, HANDOVER_SIGNAL);
     hold(connections, count, shared);
     _exit(MR_OK);
 }
 
 pid_t socket_keeper_start(const watch *shared)
 {
-    pid_t guardian = getppid();
+    pid_t supervisor = getppid();
     long keeper = syscall(SYS_clone, CLONE_FILES | CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
     if (keeper == 0) {
-        keep(shared, guardian);
+        keep(shared, supervisor);
     }
     return keeper > 0 ? (pid_t)keeper : 0;
 }

@@ -9,16 +9,16 @@
 #include "supervisor/rank_status.h"
 
 /* In the rank, while it has one thread and all signals blocked. The keeper is a child of the
- * guardian and dies with it. Returns 0 where the system cannot make one. */
+ * supervisor and dies with it. Returns 0 where the system cannot make one. */
 pid_t socket_keeper_start(const watch *shared);
 
-/* In the guardian, once the rank has ended. Returns when all its other files are closed. The keeper
- * exits when the job is over. */
+/* In the supervisor, once the rank has ended. Returns when all its other files are closed. The
+ * keeper exits when the job is over. */
 void socket_keeper_take_over(pid_t keeper);
 
 bool socket_keeper_is_running(pid_t keeper);
 
-/* The guardian's last act, so that it leaves no zombie. */
+/* The supervisor's last act, so that it leaves no zombie. */
 void socket_keeper_end(pid_t keeper);
 
 #endif

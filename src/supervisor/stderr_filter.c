@@ -8,7 +8,7 @@
 
 enum {
     LONGEST_NOISE = 512,
-    MOST_READS = 16 /* a rank that never stops writing must not distract its guardian */
+    MOST_READS = 16 /* a rank that never stops writing must not distract its supervisor */
 };
 
 /* A line is noise if it holds both texts of a pair. */
@@ -26,10 +26,10 @@ relay relay_open(bool wanted)
 {
     int ends[2];
     if (!wanted || isatty(STDERR_FILENO) || pipe2(ends, O_CLOEXEC) != 0) {
-        return (relay){.from_rank = -1, .to_guardian = -1};
+        return (relay){.from_rank = -1, .to_supervisor = -1};
     }
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    return (relay){.from_rank = ends[0], .to_guardian = ends[1]};
+    return (relay){.from_rank = ends[0], .to_supervisor = ends[1]};
 }
 
 void relay_connect(relay *errors, bool is_rank)
@@ -38,10 +38,10 @@ void relay_connect(relay *errors, bool is_rank)
         return;
     }
     if (is_rank) {
-        dup2(errors->to_guardian, STDERR_FILENO);
+        dup2(errors->to_supervisor, STDERR_FILENO);
         close(errors->from_rank);
     }
-    close(errors->to_guardian);
+    close(errors->to_supervisor);
 }
 
 static bool holds(mr_bytes line, const char *text)

@@ -1,5 +1,6 @@
-/* A rank's standard error, on its way through the guardian. Open MPI complains of a dead peer from
- * every survivor, and no setting stops it; the relay drops those lines and passes on all else. */
+/* A rank's standard error, on its way through the supervisor. Open MPI complains of a dead peer
+ * from every survivor, and no setting stops it; the relay drops those lines and passes on all else.
+ */
 #ifndef SUPERVISOR_STDERR_FILTER_H
 #define SUPERVISOR_STDERR_FILTER_H
 
@@ -12,7 +13,7 @@ enum {
 
 typedef struct relay {
     int from_rank; /* -1 where nothing is relayed, or nothing more will come */
-    int to_guardian;
+    int to_supervisor;
     bool drops_blank_line;
     size_t held; /* the start of a line that may turn out to be noise */
     char text[RELAY_SIZE];

@@ -9,11 +9,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "cluster/failure_detector.h"
+#include "comm/comm.h"
 #include "supervisor/child_exit.h"
 #include "supervisor/launcher.h"
 #include "supervisor/socket_keeper.h"
-#include "comm/comm.h"
-#include "cluster/failure_detector.h"
 
 static bool is_being_debugged(void)
 {
@@ -66,7 +66,7 @@ static bool split_in_two(const options *given, watch *shared, failure *why)
     return ok;
 }
 
-watch *guardian_start(const options *given, failure *why)
+watch *supervisor_start(const options *given, failure *why)
 {
     watch *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -79,7 +79,7 @@ watch *guardian_start(const options *given, failure *why)
     return !shared->is_guarded || split_in_two(given, shared, why) ? shared : NULL;
 }
 
-void guardian_settle(watch *shared, int status)
+void supervisor_settle(watch *shared, int status)
 {
     shared->status = status;
     atomic_store(&shared->stage, launcher_speaks_mpi() ? WATCH_SETTLED : WATCH_FREE);
@@ -87,14 +87,14 @@ void guardian_settle(watch *shared, int status)
     vigil_handle(SIGINT, SIG_DFL);
 }
 
-void guardian_end_mpi(watch *shared)
+void supervisor_end_mpi(watch *shared)
 {
     atomic_store(&shared->stage, WATCH_LEAVING);
     comm_end_mpi();
     atomic_store(&shared->stage, WATCH_FREE);
 }
 
-_Noreturn void guardian_abandon_mpi(watch *shared, int status)
+_Noreturn void supervisor_abandon_mpi(watch *shared, int status)
 {
     fflush(NULL);
     if (shared->is_guarded && !shared->has_strays) {

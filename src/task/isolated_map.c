@@ -30,10 +30,10 @@ static bool map_in_child(void *context, buffer *reply, failure *why)
     if (filter != NULL && filter->dry) {
         return true;
     }
-    buffer book = {0};
-    bool ok = mapper_seal(work->mapping, &book, why) && store_spill(work->output, why);
-    buffer_put_bytes(reply, buffer_bytes(&book));
-    buffer_free(&book);
+    buffer metadata = {0};
+    bool ok = mapper_seal(work->mapping, &metadata, why) && store_spill(work->output, why);
+    buffer_put_bytes(reply, buffer_bytes(&metadata));
+    buffer_free(&metadata);
     return ok && store_list_spills(work->output, work->request.segment, reply, why);
 }
 
@@ -41,18 +41,18 @@ static bool run_child(attempt *work, const record_filter *filter, buffer *reply,
 {
     work->request.filter = filter;
     isolation request = {map_in_child, work, work->output, work->request.cancelled,
-                         work->shared->chosen->task_timeout};
+                         work->shared->config->task_timeout};
     bool ok = isolate_run(&request, reply, why);
     work->request.filter = NULL;
     return ok;
 }
 
-static bool adopt(attempt *work, mr_bytes reply, buffer *encoded_ledger, failure *why)
+static bool adopt(attempt *work, mr_bytes reply, buffer *encoded_task_metadata, failure *why)
 {
     cursor in = cursor_over(reply);
-    mr_bytes book = cursor_bytes(&in);
-    buffer_append(encoded_ledger, book.data, book.size);
-    bool ok = cursor_check(&in, "a child's reply", why) && buffer_check(encoded_ledger, why);
+    mr_bytes metadata = cursor_bytes(&in);
+    buffer_append(encoded_task_metadata, metadata.data, metadata.size);
+    bool ok = cursor_check(&in, "a child's reply", why) && buffer_check(encoded_task_metadata, why);
     for (size_t at = 0; ok && at + sizeof(extent) <= in.rest.size; at += sizeof(extent)) {
         extent place;
         memcpy(&place, in.rest.data + at, sizeof place);
@@ -61,7 +61,7 @@ static bool adopt(attempt *work, mr_bytes reply, buffer *encoded_ledger, failure
     return ok;
 }
 
-static bool map_for_real(attempt *work, buffer *encoded_ledger, failure *why)
+static bool map_for_real(attempt *work, buffer *encoded_task_metadata, failure *why)
 {
     record_filter filter = {.end = UINT64_MAX,
                             .skipped = work->bad_records,
@@ -69,7 +69,7 @@ static bool map_for_real(attempt *work, buffer *encoded_ledger, failure *why)
                             .progress = work->progress};
     buffer reply = {0};
     bool ok = run_child(work, work->progress != NULL ? &filter : NULL, &reply, why) &&
-              adopt(work, buffer_bytes(&reply), encoded_ledger, why);
+              adopt(work, buffer_bytes(&reply), encoded_task_metadata, why);
     buffer_free(&reply);
     return ok;
 }
@@ -112,7 +112,7 @@ static bool find_bad_records(attempt *work, const failure *cause, failure *why)
         return fail_as(why, cause); /* it fails with no record at all */
     }
     for (uint64_t first = 0, bad = 0; find_bad_record(work, first, reached, &bad);) {
-        uint64_t allowed = work->shared->chosen->skip_bad_records;
+        uint64_t allowed = work->shared->config->skip_bad_records;
         if (work->bad_count == allowed) {
             return fail(why, "it has more bad records than --skip-bad-records %" PRIu64 ": %s",
                         allowed, cause->message);
@@ -130,7 +130,7 @@ static bool find_bad_records(attempt *work, const failure *cause, failure *why)
     return work->bad_count > 0 || fail_as(why, cause);
 }
 
-static bool map_past_bad_records(attempt *work, buffer *encoded_ledger, failure *why)
+static bool map_past_bad_records(attempt *work, buffer *encoded_task_metadata, failure *why)
 {
     void *shared = mmap(NULL, sizeof *work->progress, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -139,15 +139,16 @@ static bool map_past_bad_records(attempt *work, buffer *encoded_ledger, failure 
     }
     work->progress = shared;
     failure cause = {0};
-    bool ok = map_for_real(work, encoded_ledger, &cause) ||
-              (find_bad_records(work, &cause, why) && map_for_real(work, encoded_ledger, why));
+    bool ok =
+        map_for_real(work, encoded_task_metadata, &cause) ||
+        (find_bad_records(work, &cause, why) && map_for_real(work, encoded_task_metadata, why));
     munmap(shared, sizeof *work->progress);
     free(work->bad_records);
     return ok;
 }
 
 bool isolated_map(mapper *mapping, const pass *shared, store *output, const map_request *request,
-                  buffer *encoded_ledger, failure *why)
+                  buffer *encoded_task_metadata, failure *why)
 {
     /* The child starts with an empty store and no tables, so that the two keep to one cap. */
     mapper_rest(mapping);
@@ -156,7 +157,7 @@ bool isolated_map(mapper *mapping, const pass *shared, store *output, const map_
     }
     store_release_memory(output);
     attempt work = {.mapping = mapping, .shared = shared, .output = output, .request = *request};
-    return shared->chosen->skip_bad_records > 0 && !shared->only_samples
-               ? map_past_bad_records(&work, encoded_ledger, why)
-               : map_for_real(&work, encoded_ledger, why);
+    return shared->config->skip_bad_records > 0 && !shared->only_samples
+               ? map_past_bad_records(&work, encoded_task_metadata, why)
+               : map_for_real(&work, encoded_task_metadata, why);
 }

@@ -4,9 +4,9 @@
 
 #include "task/mapper.h"
 
-/* Appends the segment's ledger. With --skip-bad-records it leaves out the records on which map
- * fails or crashes, and lists them there. */
+/* Appends the segment's task metadata. With --skip-bad-records it leaves out the records on which
+ * map fails or crashes, and lists them there. */
 bool isolated_map(mapper *mapping, const pass *shared, store *output, const map_request *request,
-                  buffer *encoded_ledger, failure *why);
+                  buffer *encoded_task_metadata, failure *why);
 
 #endif

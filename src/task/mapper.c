@@ -22,7 +22,7 @@ struct mapper {
     sampler sampling;
 
     bool segment_is_open;
-    ledger book;
+    task_metadata metadata;
     uint64_t bytes_mapped;
     const record_filter *filter;
     uint64_t records_reached;
@@ -46,11 +46,11 @@ static bool make_parts(mapper *mapping, failure *why)
 {
     const pass *shared = mapping->shared;
     const mr_job *job = shared->job;
-    size_t work = shared->chosen->memory.work;
+    size_t work = shared->config->memory.work;
     router_init(&mapping->routing, shared, &mapping->task, why);
     mapping->combining = (combiner){
         .map_task = &mapping->task, .sink = router_sink(&mapping->routing), .memory = work};
-    mapping->reader = split_reader_new(&shared->chosen->format, why);
+    mapping->reader = split_reader_new(&shared->config->format, why);
     if (job->aggregate != 0) {
         mapping->folded = table_new((fold){job->aggregate, job->value_type}, work,
                                     router_sink(&mapping->routing), why);
@@ -79,9 +79,9 @@ void mapper_rest(mapper *mapping)
         table_discard(mapping->folded);
     }
     combiner_release(&mapping->combining);
-    stager_release(&mapping->routing.stage);
+    map_buffer_release(&mapping->routing.stage);
     sampler_release(&mapping->sampling);
-    ledger_clear(&mapping->book);
+    task_metadata_clear(&mapping->metadata);
     mapping->segment_is_open = false;
 }
 
@@ -110,7 +110,7 @@ static bool filter_admits(mapper *mapping, const input_block *block)
     mapping->task.records_passed++;
     char *topic = string_format(mapping->task.why, "%s:%" PRIu64, block->path, block->offset);
     if (topic != NULL) {
-        note(ledger_note_sink(&mapping->book), NOTE_SKIPPED_RECORD, topic,
+        note(task_metadata_note_sink(&mapping->metadata), NOTE_SKIPPED_RECORD, topic,
              "skipped a bad record: %s, offset %" PRIu64, block->path, block->offset);
     }
     free(topic);
@@ -174,7 +174,8 @@ static void prepare_task(mapper *mapping, const map_request *request, failure *w
 {
     const pass *shared = mapping->shared;
     const mr_job *job = shared->job;
-    mapping->task = task_in_pass(shared, request->split, request->cancelled, &mapping->book, why);
+    mapping->task =
+        task_in_pass(shared, request->split, request->cancelled, &mapping->metadata, why);
     record_sink sink = router_sink(&mapping->routing);
     if (job->delivers || (request->filter != NULL && request->filter->dry)) {
         sink = (record_sink){throw_away, NULL};
@@ -202,8 +203,8 @@ static bool open_segment(mapper *mapping, uint32_t segment, failure *why)
         mapper_rest(mapping);
     }
     if (mapping->routing.stage.start == NULL &&
-        !stager_init(&mapping->routing.stage, mapping->output, shared->partitions,
-                     shared->chosen->memory.staging, why)) {
+        !map_buffer_init(&mapping->routing.stage, mapping->output, shared->partitions,
+                         shared->config->memory.staging, why)) {
         return false;
     }
     mapping->segment_is_open = true;
@@ -240,7 +241,7 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
                              .sample_blocks = request->sample_blocks,
                              .take = map_block,
                              .context = mapping,
-                             .notes = ledger_note_sink(&mapping->book),
+                             .notes = task_metadata_note_sink(&mapping->metadata),
                              .task = task,
                              .spill_folder = store_scratch(mapping->output)->folder};
     task_begin(task, MR_MAP);
@@ -251,20 +252,21 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
         return false;
     }
     if (task->records_passed > 0) {
-        ledger_add_tally(&mapping->book, request->split, task->records_passed);
+        task_metadata_add_tally(&mapping->metadata, request->split, task->records_passed);
     }
-    sampler_end(&mapping->sampling, &mapping->book.samples);
-    return combiner_flush(&mapping->combining, why) && stager_flush(&mapping->routing.stage, why);
+    sampler_end(&mapping->sampling, &mapping->metadata.samples);
+    return combiner_flush(&mapping->combining, why) &&
+           map_buffer_flush(&mapping->routing.stage, why);
 }
 
-bool mapper_seal(mapper *mapping, buffer *encoded_ledger, failure *why)
+bool mapper_seal(mapper *mapping, buffer *encoded_task_metadata, failure *why)
 {
     if ((mapping->folded != NULL && !table_drain(mapping->folded, why)) ||
-        !stager_flush(&mapping->routing.stage, why) ||
-        !ledger_encode(&mapping->book, encoded_ledger, why)) {
+        !map_buffer_flush(&mapping->routing.stage, why) ||
+        !task_metadata_encode(&mapping->metadata, encoded_task_metadata, why)) {
         return false;
     }
-    ledger_clear(&mapping->book);
+    task_metadata_clear(&mapping->metadata);
     mapping->segment_is_open = false;
     return true;
 }

@@ -3,8 +3,8 @@
 #define TASK_MAPPER_H
 
 #include "shuffle/map_output.h"
-#include "task/task_metadata.h"
 #include "task/pass.h"
+#include "task/task_metadata.h"
 
 /* Narrows an attempt to some of its split's records, which are numbered from 0. */
 typedef struct record_filter {
@@ -34,8 +34,8 @@ void mapper_free(mapper *mapping);
 /* Adds a split to the open segment. Naming another segment forgets an unsealed one. */
 bool mapper_map(mapper *mapping, const map_request *request, failure *why);
 
-/* Puts all of the open segment in the store, and appends its ledger. */
-bool mapper_seal(mapper *mapping, buffer *encoded_ledger, failure *why);
+/* Puts all of the open segment in the store, and appends its task metadata. */
+bool mapper_seal(mapper *mapping, buffer *encoded_task_metadata, failure *why);
 
 /* Forgets an unsealed segment, and gives back the working memory until it is next used. */
 void mapper_rest(mapper *mapping);

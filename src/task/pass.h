@@ -11,7 +11,7 @@
 
 typedef struct pass {
     const mr_job *job; /* the stage */
-    const settings *chosen;
+    const settings *config;
     uint32_t splits;
     uint32_t partitions;
     uint64_t bytes_per_rank; /* of input, if all take an equal share */
@@ -21,8 +21,8 @@ typedef struct pass {
     uint64_t round;
     globals known;
     const mr_job *maker; /* of the rows that it reads */
-    const stash *rows_in;
-    stash *rows_out; /* NULL for the stage that writes the result */
+    const stage_output *rows_in;
+    stage_output *rows_out; /* NULL for the stage that writes the result */
 } pass;
 
 /* With MR_INPUT_ORDER each partition is a run of splits. */

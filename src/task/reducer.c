@@ -5,15 +5,15 @@
 
 #include "base/array.h"
 #include "shuffle/partition_sort.h"
-#include "task/groups.h"
 #include "supervisor/isolate.h"
+#include "task/groups.h"
 
 struct reducer {
     const pass *shared;
     key_order order;
-    record_sink rows; /* into `writer`, or into the stash */
+    record_sink rows; /* into `writer`, or into the stage output */
     part_writer *writer;
-    inbox_sort sort;
+    partition_sort sort;
     json_t *options;
     json_t *inputs;
     const reduce_request *request;
@@ -34,7 +34,7 @@ static bool write_row(void *context, mr_bytes key, mr_bytes value, failure *why)
 static bool prepare_to_write_parts(reducer *reducing, failure *why)
 {
     const mr_job *job = reducing->shared->job;
-    part_request parts = {&reducing->shared->chosen->output, job_result_schema(job),
+    part_request parts = {&reducing->shared->config->output, job_result_schema(job),
                           !emits_own_rows(job)};
     reducing->writer = part_writer_new(&parts, why);
     reducing->rows = (record_sink){write_row, reducing->writer};
@@ -53,7 +53,7 @@ reducer *reducer_new(const pass *shared, failure *why)
     *reducing = (reducer){.shared = shared,
                           .order = job_key_order(shared->job),
                           .sort.repeats.how = {shared->job->aggregate, shared->job->value_type},
-                          .rows = {stash_add, shared->rows_out}};
+                          .rows = {stage_output_add, shared->rows_out}};
     if (shared->rows_out == NULL && !prepare_to_write_parts(reducing, why)) {
         reducer_free(reducing);
         return NULL;
@@ -63,7 +63,7 @@ reducer *reducer_new(const pass *shared, failure *why)
 
 void reducer_rest(reducer *reducing)
 {
-    inbox_sort_release(&reducing->sort);
+    partition_sort_release(&reducing->sort);
 }
 
 void reducer_free(reducer *reducing)
@@ -99,17 +99,17 @@ static void rewrite_piece(mr_task *task, mr_bytes records)
 static void reduce_in_input_order(reducer *reducing, mr_task *task)
 {
     const pass *shared = reducing->shared;
-    inbox *box = reducing->request->box;
+    receive_buffer *box = reducing->request->box;
     const piece_list *pieces = &reducing->sort.pieces;
     cursor numbers = cursor_over(reducing->request->records_before);
     uint32_t next_split = first_split_of(task->number, shared->splits, shared->partitions);
-    inbox_list(box, &reducing->sort.pieces, task->why);
+    receive_buffer_list(box, &reducing->sort.pieces, task->why);
     for (size_t i = 0; i < pieces->count && task_goes_on(task); i++) {
-        const inbox_piece *piece = &pieces->items[i];
+        const received_block *piece = &pieces->items[i];
         size_t loaded = 0;
         mr_bytes records;
-        if (inbox_begin_loading(box, piece, task->why) &&
-            inbox_load(box, piece, &loaded, &records, task->why)) {
+        if (receive_buffer_begin_loading(box, piece, task->why) &&
+            receive_buffer_load(box, piece, &loaded, &records, task->why)) {
             for (; next_split <= piece->split; next_split++) {
                 task->records_before = cursor_u64(&numbers);
             }
@@ -148,24 +148,24 @@ static uint64_t write_rows(reducer *reducing, mr_task *task)
         reduce_in_input_order(reducing, task);
     } else if (task_goes_on(task)) {
         sorted_records records;
-        if (inbox_sort_begin(&reducing->sort, reducing->request->box, &reducing->order,
-                             reducing->shared->chosen->memory.work, &records, task->why)) {
+        if (partition_sort_begin(&reducing->sort, reducing->request->box, &reducing->order,
+                                 reducing->shared->config->memory.work, &records, task->why)) {
             reduce_sorted(reducing, task, &records);
         }
-        spilled = inbox_sort_end(&reducing->sort);
+        spilled = partition_sort_end(&reducing->sort);
     }
     task_end(task, MR_REDUCE);
     return spilled;
 }
 
-static bool close_part(const reducer *reducing, const ledger *book, part_summary *summary,
-                       failure *why)
+static bool close_part(const reducer *reducing, const task_metadata *metadata,
+                       part_summary *summary, failure *why)
 {
     counters known = {0};
     provenance origin = {reducing->shared->job->root->name, reducing->options, reducing->inputs,
                          NULL};
     bool ok = counters_add_encoded(&known, reducing->request->map_counters, why) &&
-              counters_add_all(&known, &book->counts, why);
+              counters_add_all(&known, &metadata->counts, why);
     origin.counters = json_from_counters(&known);
     ok = ok && (origin.counters != NULL || fail_memory(why)) &&
          part_writer_end(reducing->writer, &origin, summary, why);
@@ -178,31 +178,32 @@ static bool reduce_here(void *context, buffer *report, failure *why)
 {
     reducer *reducing = context;
     const reduce_request *request = reducing->request;
-    stash *kept = reducing->shared->rows_out;
-    if (kept != NULL ? !stash_begin(kept, request->partition, request->part_path, why)
+    stage_output *kept = reducing->shared->rows_out;
+    if (kept != NULL ? !stage_output_begin(kept, request->partition, request->part_path, why)
                      : !part_writer_begin(reducing->writer, request->part_path, why)) {
         return false;
     }
-    ledger book = {0};
+    task_metadata metadata = {0};
     mr_task task =
-        task_in_pass(reducing->shared, request->partition, request->cancelled, &book, why);
+        task_in_pass(reducing->shared, request->partition, request->cancelled, &metadata, why);
     result_schema schema = job_result_schema(task.job);
     task_set_output(&task, schema.key, schema.value, reducing->rows);
     uint64_t spilled = write_rows(reducing, &task);
 
     part_summary summary;
-    bool ok = !failure_is_set(why) && (kept != NULL ? stash_end(kept, &summary, &spilled, why)
-                                                    : close_part(reducing, &book, &summary, why));
+    bool ok =
+        !failure_is_set(why) && (kept != NULL ? stage_output_end(kept, &summary, &spilled, why)
+                                              : close_part(reducing, &metadata, &summary, why));
     if (ok) {
         part_summary_encode(&summary, report);
         buffer_put_u64(report, spilled + (request->box->on_disk ? request->box->size : 0));
-        ok = ledger_encode(&book, report, why);
+        ok = task_metadata_encode(&metadata, report, why);
     } else if (kept != NULL) {
-        stash_abandon(kept);
+        stage_output_abandon(kept);
     } else {
         part_writer_abandon(reducing->writer);
     }
-    ledger_clear(&book);
+    task_metadata_clear(&metadata);
     return ok;
 }
 
@@ -212,7 +213,7 @@ bool reducer_reduce(reducer *reducing, const reduce_request *request, buffer *re
     isolation child = {.attempt = reduce_here,
                        .context = reducing,
                        .cancelled = request->cancelled,
-                       .timeout = reducing->shared->chosen->task_timeout};
+                       .timeout = reducing->shared->config->task_timeout};
     if (request->isolate) {
         reducer_rest(reducing);
     }
@@ -229,6 +230,6 @@ bool reduce_report_decode(mr_bytes encoded, reduce_report *report, failure *why)
     cursor in = cursor_over(encoded);
     part_summary_decode(&in, &report->part);
     report->spilled_bytes = cursor_u64(&in);
-    report->ledger = in.rest;
+    report->task_metadata = in.rest;
     return cursor_check(&in, "a reducer's report", why);
 }

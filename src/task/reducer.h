@@ -8,8 +8,8 @@
 
 typedef struct reduce_request {
     uint32_t partition;
-    inbox *box;
-    const char *part_path;   /* NULL to keep the rows in the stash */
+    receive_buffer *box;
+    const char *part_path;   /* NULL to keep the rows in the stage output */
     mr_bytes map_counters;   /* encoded, for the part's provenance */
     mr_bytes records_before; /* with MR_INPUT_ORDER: a number for each of the partition's splits */
     const atomic_bool *cancelled;
@@ -20,7 +20,7 @@ typedef struct reduce_request {
 typedef struct reduce_report {
     part_summary part;
     uint64_t spilled_bytes;
-    mr_bytes ledger;
+    mr_bytes task_metadata;
 } reduce_report;
 
 bool reduce_report_decode(mr_bytes encoded, reduce_report *report, failure *why);

@@ -20,22 +20,23 @@ bool router_init(router *routing, const pass *shared, const mr_task *task, failu
 void router_release(router *routing)
 {
     ranges_free(routing->key_ranges);
-    stager_release(&routing->stage);
+    map_buffer_release(&routing->stage);
 }
 
 static bool route_by_hash(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     router *routing = context;
     uint64_t hash = hash_key(key_group(&routing->order, key));
-    return stager_add(&routing->stage, (uint32_t)scale_below(hash, routing->stage.partitions),
-                      (record){key, value}, why);
+    return map_buffer_add(&routing->stage, (uint32_t)scale_below(hash, routing->stage.partitions),
+                          (record){key, value}, why);
 }
 
 static bool route_by_range(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     router *routing = context;
-    return stager_add(&routing->stage, ranges_find(routing->key_ranges, key, router_place(routing)),
-                      (record){key, value}, why);
+    return map_buffer_add(&routing->stage,
+                          ranges_find(routing->key_ranges, key, router_place(routing)),
+                          (record){key, value}, why);
 }
 
 static bool route_by_split(void *context, mr_bytes key, mr_bytes value, failure *why)
@@ -44,7 +45,7 @@ static bool route_by_split(void *context, mr_bytes key, mr_bytes value, failure 
     const pass *shared = routing->shared;
     uint32_t partition =
         partition_of_split(routing->block_place.split, shared->splits, shared->partitions);
-    return stager_add(&routing->stage, partition, (record){key, value}, why);
+    return map_buffer_add(&routing->stage, partition, (record){key, value}, why);
 }
 
 static bool route_by_partitioner(void *context, mr_bytes key, mr_bytes value, failure *why)
@@ -57,7 +58,7 @@ static bool route_by_partitioner(void *context, mr_bytes key, mr_bytes value, fa
         return fail(why, "the partitioner chose %" PRIu32 ", but there are %" PRIu32 " partitions",
                     partition, partitions);
     }
-    return stager_add(&routing->stage, partition, (record){key, value}, why);
+    return map_buffer_add(&routing->stage, partition, (record){key, value}, why);
 }
 
 record_sink router_sink(router *routing)

@@ -2,8 +2,8 @@
 #ifndef TASK_ROUTER_H
 #define TASK_ROUTER_H
 
-#include "shuffle/range_partitioner.h"
 #include "shuffle/map_buffer.h"
+#include "shuffle/range_partitioner.h"
 #include "task/task.h"
 
 typedef struct router {
@@ -12,10 +12,10 @@ typedef struct router {
     input_place block_place;
     key_order order;
     ranges *key_ranges;
-    stager stage;
+    map_buffer stage;
 } router;
 
-/* Leaves the stager to the caller. Release it even if this fails. */
+/* Leaves the map buffer to the caller. Release it even if this fails. */
 bool router_init(router *routing, const pass *shared, const mr_task *task, failure *why);
 void router_release(router *routing);
 

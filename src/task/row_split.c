@@ -51,8 +51,8 @@ bool row_split_read(const pass *shared, uint32_t split, const split_request *req
         .block = {.shape = MR_ONE_RECORD, .path = origin.job, .starts_file = true, .row = &origin},
         .stride = samples > 0 ? summary.rows / samples + 1 : 1};
     record_sink sink = {deliver_row, &to};
-    return *path != '\0' ? stash_read_file(path, &summary, sink, why)
-                         : stash_read(shared->rows_in, split, sink, why);
+    return *path != '\0' ? stage_output_read_file(path, &summary, sink, why)
+                         : stage_output_read(shared->rows_in, split, sink, why);
 }
 
 void pass_describe_split(const mr_job *stage, uint32_t split, mr_bytes encoded, char *text,

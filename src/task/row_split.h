@@ -4,7 +4,7 @@
 
 #include "task/pass.h"
 
-/* `path` is "" for rows in a rank's stash. */
+/* `path` is "" for rows in a rank's stage output. */
 void row_split_encode(const char *path, const part_summary *summary, buffer *out);
 
 /* As split_reader_read does for files. */

@@ -32,7 +32,7 @@ uint64_t sampler_total_blocks(uint32_t partitions)
 void sampler_begin(sampler *sample, const pass *shared, const key_order *order, uint32_t split,
                    uint32_t blocks)
 {
-    const memory_budget *memory = &shared->chosen->memory;
+    const memory_budget *memory = &shared->config->memory;
     /* Each split's blocks are rounded, and at least one. */
     uint64_t all_blocks = sampler_total_blocks(shared->partitions) + shared->splits;
     uint64_t all_bytes =

@@ -16,7 +16,7 @@ typedef struct stashed {
     run overflow;
 } stashed;
 
-struct stash {
+struct stage_output {
     size_t memory_limit;
     region memory;
     size_t used;
@@ -32,9 +32,9 @@ struct stash {
     uint64_t rows;
 };
 
-stash *stash_new(size_t memory, const char *scratch_folder, failure *why)
+stage_output *stage_output_new(size_t memory, const char *scratch_folder, failure *why)
 {
-    stash *rows = array_new(1, sizeof *rows, why);
+    stage_output *rows = array_new(1, sizeof *rows, why);
     if (rows != NULL) {
         rows->memory_limit = memory;
         rows->spill_file = scratch_in(scratch_folder);
@@ -42,7 +42,7 @@ stash *stash_new(size_t memory, const char *scratch_folder, failure *why)
     return rows;
 }
 
-void stash_free(stash *rows)
+void stage_output_free(stage_output *rows)
 {
     if (rows != NULL) {
         region_free(&rows->memory);
@@ -65,7 +65,7 @@ static bool open_named(scratch *file, const char *path, int flags, failure *why)
     return file->fd >= 0;
 }
 
-bool stash_begin(stash *rows, uint32_t partition, const char *path, failure *why)
+bool stage_output_begin(stage_output *rows, uint32_t partition, const char *path, failure *why)
 {
     rows->current = (stashed){.partition = partition, .start = rows->used, .end = rows->used};
     rows->rows = 0;
@@ -74,10 +74,10 @@ bool stash_begin(stash *rows, uint32_t partition, const char *path, failure *why
                         : region_ensure(&rows->memory, rows->memory_limit, why);
 }
 
-bool stash_add(void *context, mr_bytes key, mr_bytes value, failure *why)
+bool stage_output_add(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     record pair = {key, value};
-    stash *rows = context;
+    stage_output *rows = context;
     rows->rows++;
     if (rows->writer.file == NULL) {
         size_t size = record_size(pair);
@@ -91,7 +91,7 @@ bool stash_add(void *context, mr_bytes key, mr_bytes value, failure *why)
     return run_writer_add(&rows->writer, pair, why);
 }
 
-void stash_abandon(stash *rows)
+void stage_output_abandon(stage_output *rows)
 {
     if (rows->writer.file == &rows->spill_file) {
         scratch_rewind(&rows->spill_file, rows->spill_file.size);
@@ -107,7 +107,7 @@ static bool close_named(scratch *file, failure *why)
     return close(fd) == 0 || fail_errno(why, "cannot write %s", file->label);
 }
 
-static bool remember(stash *rows, failure *why)
+static bool remember(stage_output *rows, failure *why)
 {
     stashed *partitions =
         array_grow(rows->partitions, &rows->capacity, rows->count + 1, sizeof *partitions, why);
@@ -120,7 +120,7 @@ static bool remember(stash *rows, failure *why)
     return true;
 }
 
-bool stash_end(stash *rows, part_summary *summary, uint64_t *spilled, failure *why)
+bool stage_output_end(stage_output *rows, part_summary *summary, uint64_t *spilled, failure *why)
 {
     stashed *current = &rows->current;
     bool named = rows->writer.file == &rows->named_file;
@@ -131,7 +131,7 @@ bool stash_end(stash *rows, part_summary *summary, uint64_t *spilled, failure *w
                               .bytes = current->end - current->start + current->overflow.size,
                               .largest_row = current->overflow.largest_block};
     *spilled += named ? 0 : current->overflow.size;
-    stash_abandon(rows);
+    stage_output_abandon(rows);
     return ok;
 }
 
@@ -146,7 +146,7 @@ static bool read_run(const scratch *file, run source, record_sink sink, failure 
     return !failure_is_set(why);
 }
 
-bool stash_read(const stash *rows, uint32_t partition, record_sink sink, failure *why)
+bool stage_output_read(const stage_output *rows, uint32_t partition, record_sink sink, failure *why)
 {
     size_t after = rows != NULL ? rows->count : 0;
     while (after > 0 && rows->partitions[after - 1].partition != partition) {
@@ -166,7 +166,8 @@ bool stash_read(const stash *rows, uint32_t partition, record_sink sink, failure
     return found->overflow.size == 0 || read_run(&rows->spill_file, found->overflow, sink, why);
 }
 
-bool stash_read_file(const char *path, const part_summary *summary, record_sink sink, failure *why)
+bool stage_output_read_file(const char *path, const part_summary *summary, record_sink sink,
+                            failure *why)
 {
     scratch file;
     if (!open_named(&file, path, O_RDONLY, why)) {
@@ -183,7 +184,7 @@ static bool ignore_row(void *context, mr_bytes key, mr_bytes value, failure *why
     return true;
 }
 
-bool stash_verify_file(const char *path, const part_summary *summary, failure *why)
+bool stage_output_verify_file(const char *path, const part_summary *summary, failure *why)
 {
-    return stash_read_file(path, summary, (record_sink){ignore_row, NULL}, why);
+    return stage_output_read_file(path, summary, (record_sink){ignore_row, NULL}, why);
 }

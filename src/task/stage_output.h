@@ -7,26 +7,28 @@
 #include "result/write/part.h"
 
 /* For the compute thread alone. */
-typedef struct stash stash;
+typedef struct stage_output stage_output;
 
-stash *stash_new(size_t memory, const char *scratch_folder, failure *why);
-void stash_free(stash *rows);
+stage_output *stage_output_new(size_t memory, const char *scratch_folder, failure *why);
+void stage_output_free(stage_output *rows);
 
 /* With a `path` the rows go there. */
-bool stash_begin(stash *rows, uint32_t partition, const char *path, failure *why);
+bool stage_output_begin(stage_output *rows, uint32_t partition, const char *path, failure *why);
 
-/* A record_sink, whose context is the stash. */
-bool stash_add(void *context, mr_bytes key, mr_bytes value, failure *why);
+/* A record_sink, whose context is the stage output. */
+bool stage_output_add(void *context, mr_bytes key, mr_bytes value, failure *why);
 
 /* Gives the rows' count and size, and how many bytes went to scratch. A file is not synced. */
-bool stash_end(stash *rows, part_summary *summary, uint64_t *spilled, failure *why);
-void stash_abandon(stash *rows);
+bool stage_output_end(stage_output *rows, part_summary *summary, uint64_t *spilled, failure *why);
+void stage_output_abandon(stage_output *rows);
 
 /* Both stop when the sink returns false, which is no failure of theirs. */
-bool stash_read(const stash *rows, uint32_t partition, record_sink sink, failure *why);
-bool stash_read_file(const char *path, const part_summary *summary, record_sink sink, failure *why);
+bool stage_output_read(const stage_output *rows, uint32_t partition, record_sink sink,
+                       failure *why);
+bool stage_output_read_file(const char *path, const part_summary *summary, record_sink sink,
+                            failure *why);
 
 /* Reads such a file to its end. */
-bool stash_verify_file(const char *path, const part_summary *summary, failure *why);
+bool stage_output_verify_file(const char *path, const part_summary *summary, failure *why);
 
 #endif

@@ -21,15 +21,15 @@ static inline bool fits(size_range sizes, size_t size)
 }
 
 mr_task task_in_pass(const pass *shared, uint32_t number, const atomic_bool *cancelled,
-                     ledger *book, failure *why)
+                     task_metadata *metadata, failure *why)
 {
     return (mr_task){.job = shared->job,
                      .shared = shared,
                      .number = number,
-                     .size_limit = shared->chosen->format.size_limit,
+                     .size_limit = shared->config->format.size_limit,
                      .why = why,
                      .cancelled = cancelled,
-                     .book = book};
+                     .metadata = metadata};
 }
 
 void task_set_output(mr_task *task, mr_type key, mr_type value, record_sink sink)
@@ -217,7 +217,7 @@ uint64_t mr_records_before(const mr_task *task)
 
 void mr_count(mr_task *task, const char *name, int64_t amount)
 {
-    counters_add(&task->book->counts, name, amount, task->why);
+    counters_add(&task->metadata->counts, name, amount, task->why);
 }
 
 uint64_t mr_round(const mr_task *task)
@@ -227,7 +227,7 @@ uint64_t mr_round(const mr_task *task)
 
 void mr_add_global(mr_task *task, const char *name, mr_aggregate aggregate, double value)
 {
-    globals_fold(&task->book->folded, name, aggregate, value, task->why);
+    globals_fold(&task->metadata->folded, name, aggregate, value, task->why);
 }
 
 double mr_global(const mr_task *task, const char *name, double fallback)
@@ -240,7 +240,7 @@ void mr_warn(mr_task *task, const char *topic, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    note_list(ledger_note_sink(task->book), NOTE_WARNING, topic, format, arguments);
+    note_list(task_metadata_note_sink(task->metadata), NOTE_WARNING, topic, format, arguments);
     va_end(arguments);
 }
 

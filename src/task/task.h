@@ -4,11 +4,11 @@
 
 #include <stdatomic.h>
 
+#include "combine/hash_table.h"
 #include "input/input.h"
 #include "job/job.h"
-#include "combine/hash_table.h"
-#include "task/task_metadata.h"
 #include "task/pass.h"
+#include "task/task_metadata.h"
 
 /* The sizes that a type allows. */
 typedef struct size_range {
@@ -23,7 +23,7 @@ struct mr_task {
     size_t size_limit;
     failure *why;
     const atomic_bool *cancelled;
-    ledger *book;
+    task_metadata *metadata;
     void *local;
 
     mr_type key_type;
@@ -41,7 +41,7 @@ struct mr_task {
 };
 
 mr_task task_in_pass(const pass *shared, uint32_t number, const atomic_bool *cancelled,
-                     ledger *book, failure *why);
+                     task_metadata *metadata, failure *why);
 void task_set_output(mr_task *task, mr_type key, mr_type value, record_sink sink);
 
 /* False once it has failed. Being cancelled becomes its failure. */

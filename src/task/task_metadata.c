@@ -6,39 +6,39 @@ enum {
 
 static void take_note(void *context, note_kind kind, const char *topic, const char *text)
 {
-    ledger *book = context;
+    task_metadata *metadata = context;
     if (kind == NOTE_WARNING) {
-        if (book->warned_topics.count == MOST_WARNINGS ||
-            string_list_contains(&book->warned_topics, topic)) {
+        if (metadata->warned_topics.count == MOST_WARNINGS ||
+            string_list_contains(&metadata->warned_topics, topic)) {
             return;
         }
         failure why = {0};
-        book->notes.failed |= !string_list_add(&book->warned_topics, topic, &why);
+        metadata->notes.failed |= !string_list_add(&metadata->warned_topics, topic, &why);
     }
-    buffer_put_u64(&book->notes, kind);
-    buffer_put_string(&book->notes, topic);
-    buffer_put_string(&book->notes, text);
+    buffer_put_u64(&metadata->notes, kind);
+    buffer_put_string(&metadata->notes, topic);
+    buffer_put_string(&metadata->notes, text);
 }
 
-note_sink ledger_note_sink(ledger *book)
+note_sink task_metadata_note_sink(task_metadata *metadata)
 {
-    return (note_sink){take_note, book};
+    return (note_sink){take_note, metadata};
 }
 
-void ledger_add_tally(ledger *book, uint32_t split, uint64_t records)
+void task_metadata_add_tally(task_metadata *metadata, uint32_t split, uint64_t records)
 {
-    buffer_put_u64(&book->tallies, split);
-    buffer_put_u64(&book->tallies, records);
+    buffer_put_u64(&metadata->tallies, split);
+    buffer_put_u64(&metadata->tallies, records);
 }
 
-bool ledger_encode(const ledger *book, buffer *out, failure *why)
+bool task_metadata_encode(const task_metadata *metadata, buffer *out, failure *why)
 {
     buffer counts = {0};
     buffer folded = {0};
-    counters_encode(&book->counts, &counts);
-    globals_encode(&book->folded, &folded);
-    const buffer *sections[] = {&counts,        &folded,        &book->notes,
-                                &book->tallies, &book->samples, NULL};
+    counters_encode(&metadata->counts, &counts);
+    globals_encode(&metadata->folded, &folded);
+    const buffer *sections[] = {
+        &counts, &folded, &metadata->notes, &metadata->tallies, &metadata->samples, NULL};
     for (const buffer *const *section = sections; *section != NULL; section++) {
         buffer_put_bytes(out, buffer_bytes(*section));
         out->failed |= (*section)->failed;
@@ -48,17 +48,17 @@ bool ledger_encode(const ledger *book, buffer *out, failure *why)
     return buffer_check(out, why);
 }
 
-void ledger_clear(ledger *book)
+void task_metadata_clear(task_metadata *metadata)
 {
-    counters_free(&book->counts);
-    globals_free(&book->folded);
-    buffer_free(&book->notes);
-    buffer_free(&book->tallies);
-    buffer_free(&book->samples);
-    string_list_free(&book->warned_topics);
+    counters_free(&metadata->counts);
+    globals_free(&metadata->folded);
+    buffer_free(&metadata->notes);
+    buffer_free(&metadata->tallies);
+    buffer_free(&metadata->samples);
+    string_list_free(&metadata->warned_topics);
 }
 
-bool ledger_open(mr_bytes encoded, ledger_view *view, failure *why)
+bool task_metadata_open(mr_bytes encoded, task_metadata_view *view, failure *why)
 {
     cursor in = cursor_over(encoded);
     view->counts = cursor_bytes(&in);
@@ -69,7 +69,7 @@ bool ledger_open(mr_bytes encoded, ledger_view *view, failure *why)
     return cursor_check(&in, "a task's report", why);
 }
 
-bool ledger_replay_notes(const ledger_view *view, note_sink sink, failure *why)
+bool task_metadata_replay_notes(const task_metadata_view *view, note_sink sink, failure *why)
 {
     for (cursor in = cursor_over(view->notes); in.rest.size > 0;) {
         note_kind kind = (note_kind)cursor_u32(&in);

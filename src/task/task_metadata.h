@@ -1,5 +1,5 @@
-/* All that a segment or a part brings besides its records. The master reads the ledgers of the
- * work that it accepts, so nothing in them counts twice. */
+/* All that a segment or a part brings besides its records. The master reads the task metadata of
+ * the work that it accepts, so nothing in them counts twice. */
 #ifndef TASK_TASK_METADATA_H
 #define TASK_TASK_METADATA_H
 
@@ -9,32 +9,32 @@
 #include "task/globals.h"
 
 /* Starts zeroed. */
-typedef struct ledger {
+typedef struct task_metadata {
     counters counts;
     globals folded;
     buffer notes;   /* kind, topic and text of each */
     buffer tallies; /* for each split: its number, and the records that it passed */
     buffer samples; /* keys, from a pass that samples */
     string_list warned_topics;
-} ledger;
+} task_metadata;
 
-note_sink ledger_note_sink(ledger *book);
-void ledger_add_tally(ledger *book, uint32_t split, uint64_t records);
-bool ledger_encode(const ledger *book, buffer *out, failure *why);
+note_sink task_metadata_note_sink(task_metadata *metadata);
+void task_metadata_add_tally(task_metadata *metadata, uint32_t split, uint64_t records);
+bool task_metadata_encode(const task_metadata *metadata, buffer *out, failure *why);
 
 /* Leaves it empty, and ready for use again. */
-void ledger_clear(ledger *book);
+void task_metadata_clear(task_metadata *metadata);
 
-/* The sections of an encoded ledger. */
-typedef struct ledger_view {
+/* The sections of an encoded task metadata. */
+typedef struct task_metadata_view {
     mr_bytes counts;
     mr_bytes folded;
     mr_bytes notes;
     mr_bytes tallies;
     mr_bytes samples;
-} ledger_view;
+} task_metadata_view;
 
-bool ledger_open(mr_bytes encoded, ledger_view *view, failure *why);
-bool ledger_replay_notes(const ledger_view *view, note_sink sink, failure *why);
+bool task_metadata_open(mr_bytes encoded, task_metadata_view *view, failure *why);
+bool task_metadata_replay_notes(const task_metadata_view *view, note_sink sink, failure *why);
 
 #endif

@@ -60,11 +60,11 @@ void *assignment_new(worker *self, const message *order, size_t size)
     return task;
 }
 
-void assignment_submit(assignment *task, crew_lane lane, void (*run)(chore *),
-                       void (*done)(chore *))
+void assignment_submit(assignment *task, executor_queue lane, void (*run)(work_item *),
+                       void (*done)(work_item *))
 {
-    task->work = (chore){.run = run, .done = done};
-    crew_submit(task->owner->context->threads, lane, &task->work);
+    task->work = (work_item){.run = run, .done = done};
+    executor_submit(task->owner->context->threads, lane, &task->work);
 }
 
 message assignment_answer(const assignment *task, message_kind kind)

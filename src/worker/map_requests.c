@@ -19,7 +19,7 @@ typedef struct map_assignment {
 static bool map_here(map_assignment *order, const map_request *request)
 {
     assignment *task = &order->task;
-    char *activity = task->owner->context->guardian->activity;
+    char *activity = task->owner->context->supervisor->activity;
     char split[ACTIVITY_SIZE - 32];
     pass_describe_split(task->pass->shared.job, request->split, request->encoded_split, split,
                         sizeof split);
@@ -61,9 +61,10 @@ static bool list_for_saving(map_assignment *order)
     segment_listing *listing = &order->listing;
     listing->splits = state->open_splits;
     state->open_splits = (buffer){0};
-    buffer_append(&listing->ledger, task->answer.data, task->answer.size);
+    buffer_append(&listing->task_metadata, task->answer.data, task->answer.size);
     return buffer_check(&listing->splits, &task->why) &&
-           buffer_check(&listing->ledger, &task->why) && store_spill(state->output, &task->why) &&
+           buffer_check(&listing->task_metadata, &task->why) &&
+           store_spill(state->output, &task->why) &&
            store_list_spills(state->output, order->segment, &listing->spills, &task->why);
 }
 
@@ -85,7 +86,7 @@ static bool obey(map_assignment *order)
            ((task->order.flags & FLAG_SEAL) == 0 || !state->saves_tasks || list_for_saving(order));
 }
 
-static void run_order(chore *work)
+static void run_order(work_item *work)
 {
     map_assignment *order = (map_assignment *)work;
     assignment *task = &order->task;
@@ -99,14 +100,14 @@ static void run_order(chore *work)
         /* A sample may lack a split. The pass that maps it for real will report the cause. */
         if (state->shared.only_samples) {
             failure_clear(&task->why);
-            ledger_encode(&(ledger){0}, &task->answer, &task->why);
+            task_metadata_encode(&(task_metadata){0}, &task->answer, &task->why);
         }
     }
     order->spilled = store_spilled_bytes(state->output) - spilled;
     task->seconds = clock_now() - start;
 }
 
-static void save_segment(chore *work)
+static void save_segment(work_item *work)
 {
     map_assignment *order = (map_assignment *)work;
     assignment *task = &order->task;
@@ -116,7 +117,7 @@ static void save_segment(chore *work)
     }
 }
 
-static void end_order(chore *work)
+static void end_order(work_item *work)
 {
     map_assignment *order = (map_assignment *)work;
     if (order->task.is_saving && failure_is_set(&order->task.why)) {
@@ -126,7 +127,7 @@ static void end_order(chore *work)
     assignment_free(&order->task);
 }
 
-static void answer_order(chore *work)
+static void answer_order(work_item *work)
 {
     map_assignment *order = (map_assignment *)work;
     assignment *task = &order->task;
@@ -135,7 +136,7 @@ static void answer_order(chore *work)
     worker_send(task->owner, &answer);
     task->is_saving = order->listing.splits.size > 0 && !failure_is_set(&task->why);
     if (task->is_saving) {
-        assignment_submit(task, LANE_DISK, save_segment, end_order);
+        assignment_submit(task, QUEUE_DISK, save_segment, end_order);
     } else {
         end_order(work);
     }
@@ -143,13 +144,13 @@ static void answer_order(chore *work)
 
 void worker_on_map(worker *self, const message *order)
 {
-    worker_release_inboxes(self);
+    worker_release_receive_buffers(self);
     map_assignment *fresh = assignment_new(self, order, sizeof *fresh);
     if (fresh == NULL) {
         return;
     }
     if (store_name_segment(self->pass->output, order->segment, &fresh->segment, &fresh->task.why)) {
-        assignment_submit(&fresh->task, LANE_COMPUTE, run_order, answer_order);
+        assignment_submit(&fresh->task, QUEUE_COMPUTE, run_order, answer_order);
     } else {
         worker_report_fatal(self, &fresh->task.why);
         assignment_free(&fresh->task);

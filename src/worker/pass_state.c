@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 
-static shared_stash *share(shared_stash *kept)
+static shared_stage_output *share(shared_stage_output *kept)
 {
     if (kept != NULL) {
         atomic_fetch_add(&kept->users, 1);
@@ -13,10 +13,10 @@ static shared_stash *share(shared_stash *kept)
     return kept;
 }
 
-static void unshare_rows(shared_stash *kept)
+static void unshare_rows(shared_stage_output *kept)
 {
     if (kept != NULL && atomic_fetch_sub(&kept->users, 1) == 1) {
-        stash_free(kept->rows);
+        stage_output_free(kept->rows);
         free(kept);
     }
 }
@@ -27,14 +27,14 @@ void worker_forget_rows(worker *self)
     self->latest_rows = NULL;
 }
 
-static void dispose_of_pass(chore *work)
+static void dispose_of_pass(work_item *work)
 {
     pass_state *state = (pass_state *)work;
     mapper_free(state->mapping);
     reducer_free(state->reducing);
     store_free(state->output);
-    for (size_t i = 0; i < SCHED_INBOXES; i++) {
-        inbox_release(&state->boxes[i]);
+    for (size_t i = 0; i < SCHED_RECEIVE_BUFFERS; i++) {
+        receive_buffer_release(&state->boxes[i]);
     }
     unshare_rows(state->rows_in);
     unshare_rows(state->rows_out);
@@ -43,7 +43,7 @@ static void dispose_of_pass(chore *work)
     buffer_free(&state->encoded_plan);
 }
 
-static void forget_pass(chore *work)
+static void forget_pass(work_item *work)
 {
     free(work);
 }
@@ -52,8 +52,8 @@ static void forget_pass(chore *work)
 void pass_leave(worker *self, pass_state *state)
 {
     if (state != NULL && --state->users == 0) {
-        state->disposal = (chore){.run = dispose_of_pass, .done = forget_pass};
-        crew_submit(self->context->threads, LANE_COMPUTE, &state->disposal);
+        state->disposal = (work_item){.run = dispose_of_pass, .done = forget_pass};
+        executor_submit(self->context->threads, QUEUE_COMPUTE, &state->disposal);
     }
 }
 
@@ -75,7 +75,7 @@ static bool connect_rows(worker *self, pass_state *state, failure *why)
     }
     self->latest_rows = share(state->rows_out);
     shared->rows_out = state->rows_out->rows =
-        stash_new(shared->chosen->memory.stash, self->scratch, why);
+        stage_output_new(shared->config->memory.stage_output, self->scratch, why);
     return shared->rows_out != NULL;
 }
 
@@ -89,7 +89,7 @@ static bool read_plan(const worker *self, pass_state *state, mr_bytes encoded, f
         return false;
     }
     state->shared = (pass){.job = job_stage(context->job, plan.stage),
-                           .chosen = &context->chosen,
+                           .config = &context->config,
                            .splits = plan.splits,
                            .partitions = plan.partitions,
                            .bytes_per_rank = plan.bytes_per_rank,
@@ -110,9 +110,9 @@ static bool read_plan(const worker *self, pass_state *state, mr_bytes encoded, f
 
 static bool set_up_pass(worker *self, pass_state *state, mr_bytes encoded, failure *why)
 {
-    const memory_budget *memory = &self->context->chosen.memory;
-    for (size_t i = 0; i < SCHED_INBOXES; i++) {
-        state->boxes[i] = inbox_make(memory->inbox, self->scratch);
+    const memory_budget *memory = &self->context->config.memory;
+    for (size_t i = 0; i < SCHED_RECEIVE_BUFFERS; i++) {
+        state->boxes[i] = receive_buffer_make(memory->receive_buffer, self->scratch);
     }
     if (!read_plan(self, state, encoded, why) || !connect_rows(self, state, why)) {
         return false;
@@ -144,7 +144,7 @@ void pass_end(worker *self, bool keep_saving)
             atomic_store(&task->cancelled, true);
         }
     }
-    worker_release_inboxes(self);
+    worker_release_receive_buffers(self);
     pass_leave(self, self->pass);
     self->pass = NULL;
 }

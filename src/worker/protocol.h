@@ -5,14 +5,15 @@
 #include "base/buffer.h"
 #include "comm/mailbox.h"
 
-#define LOST_FOLDER "lost"   /* in the workspace: a file for each rank whose guardian saw it die */
+#define LOST_FOLDER                                                                                \
+    "lost" /* in the staging directory: a file for each rank whose supervisor saw it die */
 #define PARTS_FOLDER "parts" /* likewise, unless a checkpoint holds the parts */
 
 typedef enum message_kind {
     MESSAGE_HEARTBEAT, /* both ways */
 
     /* From the master. */
-    MESSAGE_WELCOME,    /* text: the workspace */
+    MESSAGE_WELCOME,    /* text: the staging directory */
     MESSAGE_BEGIN_PASS, /* pass; body: a pass_plan */
     MESSAGE_MAP, /* order, segment, task, attempt, flags; bytes: blocks to sample; body: the split
                   */
@@ -28,10 +29,11 @@ typedef enum message_kind {
     MESSAGE_RELEASE,   /* flags */
 
     /* From a worker. Those about tasks carry `pass`, and `micros` for the time spent. */
-    MESSAGE_READY,      /* text: the host name; body: its node's files; extra: a ledger */
+    MESSAGE_READY,      /* text: the host name; body: its node's files; extra: a task metadata */
     MESSAGE_FATAL,      /* status, text */
     MESSAGE_SIGNAL,     /* status: the signal's number */
-    MESSAGE_MAP_DONE,   /* as the order, with status, text, flags, bytes spilled; body: a ledger */
+    MESSAGE_MAP_DONE,   /* as the order, with status, text, flags, bytes spilled; body: a task
+                           metadata */
     MESSAGE_WAVE_ENDED, /* wave, attempt, bytes; body: the bytes that came from each rank */
     MESSAGE_REDUCED,    /* attempt */
     MESSAGE_PART_DONE,  /* task, attempt, status, flags; text: the path or cause; body: a report */
@@ -84,7 +86,7 @@ typedef struct pass_plan {
     bool only_samples;
     mr_bytes boundaries;
     const char *checkpoint_folder; /* "" unless the pass saves its parts or rows */
-    bool saves_tasks;              /* segments and receipts too */
+    bool saves_tasks;              /* segments and commit markers too */
     uint64_t generation;
     uint64_t plan_id;
 } pass_plan;

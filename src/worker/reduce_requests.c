@@ -17,20 +17,20 @@ typedef struct reduce_assignment {
     char *part_path;
 } reduce_assignment;
 
-static void answer_and_end(chore *work)
+static void answer_and_end(work_item *work)
 {
     reduce_assignment *order = (reduce_assignment *)work;
     assignment *task = &order->task;
     message answer = assignment_answer(task, MESSAGE_PART_DONE);
     if (!failure_is_set(&task->why)) {
-        answer.text = order->part_path; /* none for rows in the stash */
+        answer.text = order->part_path; /* none for rows in the stage output */
     }
     worker_send(task->owner, &answer);
     free(order->part_path);
     assignment_free(task);
 }
 
-static void make_durable(chore *work)
+static void make_durable(work_item *work)
 {
     reduce_assignment *order = (reduce_assignment *)work;
     assignment *task = &order->task;
@@ -38,12 +38,12 @@ static void make_durable(chore *work)
     if (atomic_load(&task->cancelled)) {
         fail(&task->why, "the attempt is no longer needed");
     } else if (file_sync(order->part_path, &task->why) && task->pass->saves_tasks) {
-        checkpoint_save_receipt(saving, order->part_path, task->order.task,
-                                buffer_bytes(&task->answer), &task->why);
+        checkpoint_save_commit_marker(saving, order->part_path, task->order.task,
+                                      buffer_bytes(&task->answer), &task->why);
     }
 }
 
-static void after_reducing(chore *work)
+static void after_reducing(work_item *work)
 {
     reduce_assignment *order = (reduce_assignment *)work;
     assignment *task = &order->task;
@@ -56,15 +56,15 @@ static void after_reducing(chore *work)
         /* Parts that will be merged into one file need not last themselves. */
         task->is_saving = task->pass->saving.folder != NULL;
         if (task->is_saving ||
-            (self->context->chosen.output.kind == OUTPUT_FOLDER && task->pass->rows_out == NULL)) {
-            assignment_submit(task, LANE_DISK, make_durable, answer_and_end);
+            (self->context->config.output.kind == OUTPUT_FOLDER && task->pass->rows_out == NULL)) {
+            assignment_submit(task, QUEUE_DISK, make_durable, answer_and_end);
             return;
         }
     }
     answer_and_end(work);
 }
 
-static void reduce_partition(chore *work)
+static void reduce_partition(work_item *work)
 {
     reduce_assignment *order = (reduce_assignment *)work;
     assignment *task = &order->task;
@@ -75,22 +75,22 @@ static void reduce_partition(chore *work)
                               .records_before = task->order.extra,
                               .cancelled = &task->cancelled,
                               .isolate = (task->order.flags & FLAG_ISOLATE) != 0};
-    char *activity = task->owner->context->guardian->activity;
+    char *activity = task->owner->context->supervisor->activity;
     double start = clock_now();
     mapper_rest(task->pass->mapping);
     if (!request.isolate) {
         snprintf(activity, ACTIVITY_SIZE, "reduce task %" PRIu32, request.partition);
     }
-    if (inbox_sort_make_room(request.box, task->pass->output, &task->why)) {
+    if (partition_sort_make_room(request.box, task->pass->output, &task->why)) {
         reducer_reduce(task->pass->reducing, &request, &task->answer, &task->why);
     }
     activity[0] = '\0';
-    inbox_empty(request.box);
+    receive_buffer_empty(request.box);
     task->seconds = clock_now() - start;
 }
 
 /* No two attempts share a name, so one that was given up can overwrite nothing. Rows that stay in
- * the stash have none. */
+ * the stage output have none. */
 static char *name_part(const worker *self, const message *order, failure *why)
 {
     const checkpoint_place *saving = &self->pass->saving;
@@ -101,7 +101,7 @@ static char *name_part(const worker *self, const message *order, failure *why)
     bool stays_here = self->pass->rows_out != NULL && (order->flags & FLAG_ISOLATE) == 0;
     return stays_here ? NULL
                       : string_format(why, "%s/" PARTS_FOLDER "/%" PRIu32 "-%" PRIu32,
-                                      self->workspace, self->pass->number, order->attempt);
+                                      self->staging_dir, self->pass->number, order->attempt);
 }
 
 void worker_on_feed(worker *self, const message *order)
@@ -110,12 +110,12 @@ void worker_on_feed(worker *self, const message *order)
     if (fresh == NULL) {
         return;
     }
-    while (fresh->box < SCHED_INBOXES && self->pass->box_is_used[fresh->box]) {
+    while (fresh->box < SCHED_RECEIVE_BUFFERS && self->pass->box_is_used[fresh->box]) {
         fresh->box++;
     }
     failure *why = &fresh->task.why;
     fresh->part_path = name_part(self, order, why);
-    if (failure_is_set(why) || fresh->box == SCHED_INBOXES) {
+    if (failure_is_set(why) || fresh->box == SCHED_RECEIVE_BUFFERS) {
         fail(why, "a rank was sent a partition that it has no room for");
         worker_report_fatal(self, why);
         answer_and_end(&fresh->task.work);
@@ -148,30 +148,30 @@ void worker_on_cancel(worker *self, const message *order)
 }
 
 typedef struct closing_file {
-    chore work;
+    work_item work;
     scratch file;
 } closing_file;
 
-static void close_file(chore *work)
+static void close_file(work_item *work)
 {
     scratch_close(&((closing_file *)work)->file);
 }
 
-static void forget_file(chore *work)
+static void forget_file(work_item *work)
 {
     free(work);
 }
 
 /* Closing its file may block, so the disk thread does that. */
-static void discard_inbox(worker *self, inbox *box)
+static void discard_receive_buffer(worker *self, receive_buffer *box)
 {
     closing_file *closing = array_new(1, sizeof *closing, &(failure){0});
     if (closing != NULL) {
         *closing = (closing_file){{.run = close_file, .done = forget_file}, box->file};
         box->file = scratch_in(box->file.folder);
-        crew_submit(self->context->threads, LANE_DISK, &closing->work);
+        executor_submit(self->context->threads, QUEUE_DISK, &closing->work);
     }
-    inbox_empty(box);
+    receive_buffer_empty(box);
 }
 
 static void fail_feeding(worker *self, const failure *cause)
@@ -179,7 +179,7 @@ static void fail_feeding(worker *self, const failure *cause)
     reduce_assignment *order = self->being_fed;
     self->being_fed = NULL;
     fail_as(&order->task.why, cause);
-    discard_inbox(self, &self->pass->boxes[order->box]);
+    discard_receive_buffer(self, &self->pass->boxes[order->box]);
     after_reducing(&order->task.work);
 }
 
@@ -206,7 +206,7 @@ static void end_wave(worker *self)
         fail_feeding(self, &self->trouble.receiving);
     } else if (order != NULL) {
         self->being_fed = NULL;
-        assignment_submit(&order->task, LANE_COMPUTE, reduce_partition, after_reducing);
+        assignment_submit(&order->task, QUEUE_COMPUTE, reduce_partition, after_reducing);
     }
 }
 
@@ -222,7 +222,7 @@ bool worker_advance_wave(worker *self)
     } else if (!failure_is_set(&self->trouble.network)) {
         self->stalled_since = context->awake;
     } else if (self->can_work &&
-               context->awake - self->stalled_since > 2 * context->chosen.worker_timeout) {
+               context->awake - self->stalled_since > 2 * context->config.worker_timeout) {
         /* An error from MPI mostly means a death, but the master has had time to name one. */
         worker_report_fatal(self, &self->trouble.network);
     }
@@ -242,11 +242,11 @@ void worker_abandon_wave(worker *self)
     }
 }
 
-void worker_release_inboxes(worker *self)
+void worker_release_receive_buffers(worker *self)
 {
-    for (size_t i = 0; self->pass != NULL && i < SCHED_INBOXES; i++) {
+    for (size_t i = 0; self->pass != NULL && i < SCHED_RECEIVE_BUFFERS; i++) {
         if (!self->pass->box_is_used[i]) {
-            inbox_release(&self->pass->boxes[i]);
+            receive_buffer_release(&self->pass->boxes[i]);
         }
     }
 }

@@ -4,21 +4,21 @@
 
 #include "checkpoint/file_header.h"
 #include "sched/scheduler.h"
+#include "shuffle/shuffle.h"
 #include "task/mapper.h"
 #include "task/reducer.h"
 #include "worker/protocol.h"
-#include "shuffle/shuffle.h"
 #include "worker/worker.h"
 
 /* Rows between two stages, which the passes of both use. */
-typedef struct shared_stash {
-    stash *rows;
+typedef struct shared_stage_output {
+    stage_output *rows;
     atomic_int users;
-} shared_stash;
+} shared_stage_output;
 
-/* One pass's state on this rank. It outlives the pass while a chore still uses it. */
+/* One pass's state on this rank. It outlives the pass while a work item still uses it. */
 typedef struct pass_state {
-    chore disposal;
+    work_item disposal;
     uint32_t number;
     buffer encoded_plan;
     pass shared;
@@ -26,10 +26,10 @@ typedef struct pass_state {
     bool saves_tasks;
     size_t tables; /* bytes that come out of the memory for map output */
     store *output;
-    shared_stash *rows_in;
-    shared_stash *rows_out;
-    inbox boxes[SCHED_INBOXES];
-    bool box_is_used[SCHED_INBOXES];
+    shared_stage_output *rows_in;
+    shared_stage_output *rows_out;
+    receive_buffer boxes[SCHED_RECEIVE_BUFFERS];
+    bool box_is_used[SCHED_RECEIVE_BUFFERS];
     size_t users;
 
     /* The compute thread's. */
@@ -41,7 +41,7 @@ typedef struct pass_state {
 
 /* An order of the master's, from its arrival to its answer. Larger structs begin with it. */
 typedef struct assignment {
-    chore work;
+    work_item work;
     worker *owner;
     pass_state *pass;
     message order; /* its bytes are copies, in `kept` */
@@ -73,10 +73,10 @@ struct worker {
     double last_active;
     double finishing_since;
 
-    char *workspace;
+    char *staging_dir;
     const char *scratch;
     pass_state *pass;
-    shared_stash *latest_rows;
+    shared_stage_output *latest_rows;
     assignment *assignments;
 
     shuffle *mover;
@@ -92,8 +92,8 @@ void worker_report_fatal(worker *self, const failure *why);
 
 /* `size` is that of the struct that begins with the assignment. NULL is reported already. */
 void *assignment_new(worker *self, const message *order, size_t size);
-void assignment_submit(assignment *task, crew_lane lane, void (*run)(chore *),
-                       void (*done)(chore *));
+void assignment_submit(assignment *task, executor_queue lane, void (*run)(work_item *),
+                       void (*done)(work_item *));
 
 /* The answer's fields that repeat the order or give the outcome. */
 message assignment_answer(const assignment *task, message_kind kind);
@@ -118,6 +118,6 @@ void worker_on_wave(worker *self, const message *order);
 void worker_on_cancel(worker *self, const message *order);
 bool worker_advance_wave(worker *self);
 void worker_abandon_wave(worker *self);
-void worker_release_inboxes(worker *self);
+void worker_release_receive_buffers(worker *self);
 
 #endif

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 
 /* How long to sleep between looks at MPI, which has no way to wait without burning the core that
- * the compute thread needs. A finished chore ends the sleep at once. */
+ * the compute thread needs. A finished work item ends the sleep at once. */
 #define WAVE_NAP 100e-6
 #define SHORTEST_NAP 20e-6
 #define COMPUTING_NAP 1e-3
@@ -17,9 +17,9 @@
 /* Time for cancelled attempts to end what they started. One that takes longer is left behind. */
 #define WIND_DOWN_SECONDS 0.3
 
-double heartbeat_interval(const settings *chosen)
+double heartbeat_interval(const settings *config)
 {
-    return fmin(1, chosen->worker_timeout / 8);
+    return fmin(1, config->worker_timeout / 8);
 }
 
 worker *worker_new(rank_context *context, const failure *cannot_start, outcome *ending,
@@ -50,17 +50,17 @@ void worker_free(worker *self)
     if (self == NULL) {
         return;
     }
-    crew *threads = self->context->threads;
+    executor *threads = self->context->threads;
     self->stage = WORKER_ENDED;
     while (waits_for_scratch(self)) {
-        crew_collect(threads, 1);
+        executor_collect(threads, 1);
     }
     pass_end(self, false);
-    crew_drain(threads);
+    executor_drain(threads);
     worker_forget_rows(self);
     shuffle_free(self->mover);
     buffer_free(&self->wire);
-    free(self->workspace);
+    free(self->staging_dir);
     free(self);
 }
 
@@ -184,7 +184,7 @@ static bool has_wound_down(const worker *self)
 static void keep_in_touch(worker *self)
 {
     const rank_context *context = self->context;
-    int signal = atomic_exchange(&context->guardian->signal, 0);
+    int signal = atomic_exchange(&context->supervisor->signal, 0);
     if (signal != 0) {
         worker_send(self, &(message){.kind = MESSAGE_SIGNAL, .status = (uint32_t)signal});
     }
@@ -196,11 +196,11 @@ static void keep_in_touch(worker *self)
         return;
     }
     if (self->stage != WORKER_LEAVING &&
-        context->awake - self->last_spoke > heartbeat_interval(&context->chosen)) {
+        context->awake - self->last_spoke > heartbeat_interval(&context->config)) {
         worker_send(self, &(message){.kind = MESSAGE_HEARTBEAT});
     }
     /* Longer than the master waits, so that it is the one who decides whenever it can. */
-    if (context->awake - self->last_heard > 2 * context->chosen.worker_timeout + 2) {
+    if (context->awake - self->last_heard > 2 * context->config.worker_timeout + 2) {
         self->ending->deserted = true;
         end_early(self, "rank 0 has fallen silent, and a job cannot go on without it");
     }
@@ -219,7 +219,7 @@ static double nap_length(const worker *self)
     if (self->mover != NULL && shuffle_is_running(self->mover)) {
         return fmin(fmax(idle_nap, WAVE_NAP), COMPUTING_NAP);
     }
-    bool computing = crew_backlog(context->threads, LANE_COMPUTE) > 0;
+    bool computing = executor_backlog(context->threads, QUEUE_COMPUTE) > 0;
     return fmin(computing ? fmax(idle_nap, COMPUTING_NAP) : idle_nap, LONGEST_NAP);
 }
 
@@ -227,9 +227,9 @@ void worker_poll(worker *self, bool hurry)
 {
     rank_context *context = self->context;
     double now = clock_now();
-    context->awake += fmin(now - self->last_clock, 2 * heartbeat_interval(&context->chosen));
+    context->awake += fmin(now - self->last_clock, 2 * heartbeat_interval(&context->config));
     self->last_clock = now;
-    atomic_fetch_add(&context->guardian->pulse, comm_size(context->ranks) > 1);
+    atomic_fetch_add(&context->supervisor->watchdog, comm_size(context->ranks) > 1);
 
     bool active = read_messages(self);
     active = worker_advance_wave(self) || active;
@@ -238,7 +238,7 @@ void worker_poll(worker *self, bool hurry)
         keep_in_touch(self);
     }
     active = active || hurry || self->stage != stage;
-    if (crew_collect(context->threads, active ? 0 : nap_length(self)) || active) {
+    if (executor_collect(context->threads, active ? 0 : nap_length(self)) || active) {
         self->last_active = context->awake;
     }
 }

@@ -12,11 +12,11 @@
 /* What the worker and the master of one rank share. */
 typedef struct rank_context {
     const mr_job *job;
-    settings chosen;
+    settings config;
     comm *ranks;
-    crew *threads;
+    executor *threads;
     mailbox *mail; /* the worker's */
-    watch *guardian;
+    watch *supervisor;
     /* Seconds in which this process was running, so that suspending a job loses no rank. */
     double awake;
 } rank_context;
@@ -35,7 +35,7 @@ typedef struct worker worker;
 worker *worker_new(rank_context *context, const failure *cannot_start, outcome *ending,
                    failure *why);
 
-/* Waits for its threads' chores. */
+/* Waits for its threads' work items. */
 void worker_free(worker *self);
 
 /* Does what is due. Unless something happens, or `hurry`, it first sleeps a little. */
@@ -45,6 +45,6 @@ bool worker_has_ended(const worker *self);
 bool worker_is_busy(const worker *self);
 
 /* How often each side shows the other that it lives. */
-double heartbeat_interval(const settings *chosen);
+double heartbeat_interval(const settings *config);
 
 #endif

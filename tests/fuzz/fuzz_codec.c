@@ -3,8 +3,8 @@
 
 #include "base/array.h"
 #include "base/quantity.h"
-#include "shuffle/partition_sort.h"
 #include "shuffle/block.h"
+#include "shuffle/partition_sort.h"
 
 static void require(bool condition)
 {
@@ -43,21 +43,21 @@ static uint32_t check_records(mr_bytes *bytes)
 /* Returns how many records came out. */
 static uint32_t sort_pieces(mr_bytes head, mr_bytes rest, mr_type type)
 {
-    static inbox box = {.memory_limit = MIB, .file = {.folder = ".", .fd = -1}};
-    static inbox_sort sort;
+    static receive_buffer box = {.memory_limit = MIB, .file = {.folder = ".", .fd = -1}};
+    static partition_sort sort;
     const key_order order = {.type = type};
     failure why = {0};
-    require(inbox_prepare(&box, head.size + rest.size, &why));
+    require(receive_buffer_prepare(&box, head.size + rest.size, &why));
     memcpy(box.memory.data, head.data, head.size);
     memcpy(box.memory.data + head.size, rest.data, rest.size);
     uint32_t count = 0;
     sorted_records records;
-    bool ok = inbox_sort_begin(&sort, &box, &order, 32 * MIB, &records, &why);
+    bool ok = partition_sort_begin(&sort, &box, &order, 32 * MIB, &records, &why);
     require(ok != failure_is_set(&why));
     for (record pair, before = {0}; ok && sorted_next(&records, &pair, &why); before = pair) {
         require(count++ == 0 || key_compare(&order, before.key, pair.key) <= 0);
     }
-    inbox_sort_end(&sort);
+    partition_sort_end(&sort);
     return count;
 }
 

@@ -4,8 +4,8 @@
  */
 #include <stdlib.h>
 
-#include "base/array.h"
 #include "apps/kv/resp.h"
+#include "base/array.h"
 
 static void require(bool condition)
 {

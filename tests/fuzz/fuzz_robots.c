@@ -4,9 +4,9 @@
  */
 #include <stdlib.h>
 
-#include "base/array.h"
 #include "apps/crawl/percent.h"
 #include "apps/crawl/robots.h"
+#include "base/array.h"
 
 enum {
     LONGEST_PATH = 64

@@ -8,8 +8,8 @@
 #include "../unit/input/model.h"
 #include "base/array.h"
 #include "base/file.h"
-#include "input/text/encoding.h"
 #include "input/codec/signature.h"
+#include "input/text/encoding.h"
 
 enum {
     OPTION_BYTES = 8,

@@ -201,23 +201,23 @@ static const variant VARIANTS[] = {
     {"group-alone", map_line, .group = first_word},
 };
 
-static void describe(mr_job *job, const variant *chosen)
+static void describe(mr_job *job, const variant *config)
 {
-    mr_job_set_map(job, chosen->map);
-    mr_job_set_types(job, chosen->key, chosen->value);
-    if (chosen->aggregate != 0) {
-        mr_job_set_aggregate(job, chosen->aggregate);
+    mr_job_set_map(job, config->map);
+    mr_job_set_types(job, config->key, config->value);
+    if (config->aggregate != 0) {
+        mr_job_set_aggregate(job, config->aggregate);
     }
-    mr_job_set_arrangement(job, chosen->arrangement);
-    mr_job_set_combine(job, chosen->combine);
-    mr_job_set_reduce(job, chosen->reduce);
-    mr_job_set_partitioner(job, chosen->partition);
-    mr_job_set_key_order(job, chosen->compare);
-    mr_job_set_grouping(job, chosen->group);
-    if (chosen->reduce == number_keys) {
+    mr_job_set_arrangement(job, config->arrangement);
+    mr_job_set_combine(job, config->combine);
+    mr_job_set_reduce(job, config->reduce);
+    mr_job_set_partitioner(job, config->partition);
+    mr_job_set_key_order(job, config->compare);
+    mr_job_set_grouping(job, config->group);
+    if (config->reduce == number_keys) {
         mr_job_set_result_types(job, MR_BYTES, MR_INT64);
     }
-    if (chosen->map == map_tally) {
+    if (config->map == map_tally) {
         mr_job_set_hooks(job, MR_MAP, begin_tally, end_tally);
         mr_job_set_hooks(job, MR_REDUCE, NULL, count_end);
     }

@@ -46,12 +46,12 @@ static void step(mr_task *task, mr_bytes key, mr_bytes value)
 
 static void strike_once(mr_task *task)
 {
-    const plan *chosen = mr_state(task);
-    if (chosen->is_victim && mr_round(task) >= chosen->fatal_round) {
+    const plan *config = mr_state(task);
+    if (config->is_victim && mr_round(task) >= config->fatal_round) {
         int mark = open("struck", O_WRONLY | O_CREAT | O_EXCL, 0600);
         if (mark >= 0) {
             close(mark);
-            kill(getpid(), chosen->signal);
+            kill(getpid(), config->signal);
         }
     }
 }
@@ -84,14 +84,14 @@ static void add_stages(mr_job *job)
 
 static void setup(mr_job *job)
 {
-    static plan chosen;
+    static plan config;
     const char *rank = getenv("OMPI_COMM_WORLD_RANK");
     const char *victim = mr_job_option(job, "victim");
-    chosen = (plan){(uint64_t)mr_job_int_option(job, "rounds", 1, 1000, 5),
+    config = (plan){(uint64_t)mr_job_int_option(job, "rounds", 1, 1000, 5),
                     (uint64_t)mr_job_int_option(job, "round", 0, 1000, 0),
                     (int)mr_job_int_option(job, "signal", 1, 64, SIGKILL),
                     victim != NULL && strcmp(victim, rank != NULL ? rank : "0") == 0};
-    mr_job_set_state(job, &chosen, NULL);
+    mr_job_set_state(job, &config, NULL);
     add_stages(job);
 }
 

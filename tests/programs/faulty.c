@@ -272,7 +272,7 @@ static void read_rules(char *text)
     }
 }
 
-/* Runs in the guardian. */
+/* Runs in the supervisor. */
 static void hide_launcher(void)
 {
     unsetenv("PMIX_RANK");

@@ -24,14 +24,14 @@ int main(int argc, char **argv)
                   .large_partition = 7,
                   .spills = true};
     told.lost_rank = told.ranks * 2 / 3;
-    journal log;
+    event_log log;
     story_tell(&log, &told);
 
     failure why = {0};
     const failure ending = {0};
-    settings chosen = {.report = argv[4], .backups = true, .output.kind = OUTPUT_FOLDER};
+    settings config = {.report = argv[4], .backups = true, .output.kind = OUTPUT_FOLDER};
     mr_job *job = mr_job_new("story");
-    live_page *page = job != NULL ? live_page_new(job, &chosen, &log, &why) : NULL;
+    live_page *page = job != NULL ? live_page_new(job, &config, &log, &why) : NULL;
     digest figures = {0};
     double start = clock_now();
     bool ok = page != NULL && digest_make(&figures, &log, &why) &&
@@ -41,6 +41,6 @@ int main(int argc, char **argv)
     digest_release(&figures);
     live_page_free(page);
     mr_job_free(job);
-    journal_release(&log);
+    event_log_release(&log);
     return ok ? 0 : 1;
 }

@@ -16,7 +16,7 @@ enum {
 
 static const provenance origin = {.job = "write_result"};
 
-static bool write_parts(const workspace *space, const part_request *request, finished_part *parts,
+static bool write_parts(const staging_dir *space, const part_request *request, finished_part *parts,
                         uint32_t *count, failure *why)
 {
     part_writer *writer = part_writer_new(request, why);
@@ -27,7 +27,7 @@ static bool write_parts(const workspace *space, const part_request *request, fin
          ok && *count < MOST_PARTS && (size = getline(&line, &capacity, stdin)) > 0;) {
         finished_part *part = &parts[*count];
         if (part->path == NULL) {
-            part->path = string_format(why, "%s/%u", workspace_path(space), *count);
+            part->path = string_format(why, "%s/%u", staging_dir_path(space), *count);
             ok = part->path != NULL && part_writer_begin(writer, part->path, why);
         }
         uint64_t numbers[2];
@@ -67,10 +67,10 @@ static bool commit(const part_request *request, failure *why)
                             .parts = parts,
                             .memory = 32 * MIB,
                             .notes = note_sink_saying()};
-    workspace *space = workspace_open(request->output, ".", why);
+    staging_dir *space = staging_dir_open(request->output, ".", why);
     bool ok = space != NULL && write_parts(space, request, parts, &whole.part_count, why) &&
-              workspace_commit(space, &whole, why);
-    workspace_close(space);
+              staging_dir_commit(space, &whole, why);
+    staging_dir_close(space);
     for (size_t i = 0; i < MOST_PARTS; i++) {
         free(parts[i].path);
     }

@@ -2,8 +2,8 @@
 #ifndef APPS_CRAWL_CHARSET_H
 #define APPS_CRAWL_CHARSET_H
 
-#include "base/buffer.h"
 #include "apps/crawl/charset_label.h"
+#include "base/buffer.h"
 
 /* Appends valid UTF-8, with U+FFFD for bytes that mean nothing, a space for each control character
  * but tab and line feed, and line feeds for all line ends. The encoding is the first that is known

@@ -36,14 +36,14 @@ bool crawl_open(crawl *self)
     const char *scratch_folder =
         config->scratch != NULL ? config->scratch : machine_default_scratch();
     if (check_files(config, &self->why)) {
-        self->space = workspace_open(&config->output, scratch_folder != NULL ? scratch_folder : ".",
-                                     &self->why);
+        self->space = staging_dir_open(&config->output,
+                                       scratch_folder != NULL ? scratch_folder : ".", &self->why);
     }
     if (self->space == NULL || !side_file_check("stats", config->stats, &self->why)) {
         return false;
     }
-    const char *place = workspace_path(self->space);
-    snprintf(self->guardian->workspace, sizeof self->guardian->workspace, "%s", place);
+    const char *place = staging_dir_path(self->space);
+    snprintf(self->supervisor->staging_dir, sizeof self->supervisor->staging_dir, "%s", place);
     scratch_folder = scratch_folder != NULL ? scratch_folder : place;
     self->started = self->last_progress = self->last_refresh = clock_now();
     /* The rest is for writing the result. */
@@ -58,7 +58,7 @@ void crawl_take_signal(crawl *self, int number)
     if (number == SIGUSR1) {
         say("warning: SIGUSR1 asks a job to save and stop, but a crawl cannot resume: it goes on");
     } else if (number != 0) {
-        interrupt_record(&self->guardian->stop, number);
+        interrupt_record(&self->supervisor->stop, number);
         fail(&self->why, "stopped by signal %d (%s)", number, strsignal(number));
     }
 }
@@ -66,14 +66,14 @@ void crawl_take_signal(crawl *self, int number)
 void crawl_poll(crawl *self)
 {
     double now = clock_now();
-    crawl_take_signal(self, atomic_exchange(&self->guardian->signal, 0));
+    crawl_take_signal(self, atomic_exchange(&self->supervisor->signal, 0));
     if (self->config->max_time > 0 && now - self->started >= self->config->max_time) {
         self->ran_out_of_time = true;
         frontier_stop(self->front);
     }
     if (now - self->last_refresh >= REFRESH_SECONDS) {
         self->last_refresh = now;
-        workspace_refresh(self->space);
+        staging_dir_refresh(self->space);
     }
     if (now - self->last_progress >= PROGRESS_SECONDS && !self->config->quiet) {
         self->last_progress = now;
@@ -102,7 +102,7 @@ static bool check_worth_replacing(const crawl *self, failure *why)
 {
     const output_spec *output = &self->config->output;
     const char *down = frontier_find_down_site(self->front);
-    if (!workspace_replaces(self->space) ||
+    if (!staging_dir_replaces(self->space) ||
         (down == NULL && frontier_counts(self->front).pages > 0)) {
         return true;
     }
@@ -120,14 +120,14 @@ bool crawl_commit(crawl *self, failure *why)
     provenance origin = {"crawl", json_from_options(config->given),
                          json_from_strings(&config->given->operands),
                          counters_json(frontier_counts(self->front))};
-    finished_part part = {.path = string_format(why, "%s/pages", workspace_path(self->space))};
+    finished_part part = {.path = string_format(why, "%s/pages", staging_dir_path(self->space))};
     commit_request request = {.schema = {MR_BYTES, MR_BYTES, ORDER_BYTES},
                               .origin = &origin,
                               .parts = &part,
                               .part_count = 1,
                               .memory = config->memory / 4,
                               .notes = note_sink_saying(),
-                              .stop = &self->guardian->stop};
+                              .stop = &self->supervisor->stop};
     part_writer *writer =
         part_writer_new(&(part_request){.output = &config->output, .schema = request.schema}, why);
     bool ok = ((origin.options != NULL && origin.inputs != NULL && origin.counters != NULL) ||
@@ -138,7 +138,7 @@ bool crawl_commit(crawl *self, failure *why)
     part_writer_free(writer);
     row_sorter_free(&self->rows);
     self->committed = ok && (config->output.kind != OUTPUT_FOLDER || file_sync(part.path, why)) &&
-                      workspace_commit(self->space, &request, why);
+                      staging_dir_commit(self->space, &request, why);
     free(part.path);
     json_decref(origin.options);
     json_decref(origin.inputs);
@@ -188,7 +188,7 @@ void crawl_close(crawl *self)
     }
     frontier_free(self->front);
     row_sorter_free(&self->rows);
-    workspace_close(self->space);
+    staging_dir_close(self->space);
     self->front = NULL;
     self->space = NULL;
 }

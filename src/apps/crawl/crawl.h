@@ -7,11 +7,11 @@
 #include "result/commit/commit.h"
 #include "supervisor/rank_status.h"
 
-/* Starts zeroed but for `config` and `guardian`. */
+/* Starts zeroed but for `config` and `supervisor`. */
 typedef struct crawl {
     const crawl_settings *config;
-    watch *guardian;
-    workspace *space;
+    watch *supervisor;
+    staging_dir *space;
     frontier *front;
     row_sorter rows;
     double started;

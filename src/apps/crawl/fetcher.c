@@ -6,9 +6,9 @@
 #include <strings.h>
 #include <sys/resource.h>
 
+#include "apps/crawl/robots.h"
 #include "base/array.h"
 #include "base/quantity.h"
-#include "apps/crawl/robots.h"
 
 enum {
     MOST_HEADER_BYTES = 256 * 1024,

@@ -3,9 +3,9 @@
 #ifndef APPS_CRAWL_FETCHER_H
 #define APPS_CRAWL_FETCHER_H
 
-#include "base/buffer.h"
 #include "apps/crawl/address.h"
 #include "apps/crawl/settings.h"
+#include "base/buffer.h"
 
 typedef struct fetch_request {
     uint64_t request_id; /* the frontier's, to know the answer by */

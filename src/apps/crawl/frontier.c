@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/array.h"
-#include "base/notes.h"
 #include "apps/crawl/link_tracker.h"
 #include "apps/crawl/url.h"
+#include "base/array.h"
+#include "base/notes.h"
 
 struct frontier {
     const crawl_settings *config;

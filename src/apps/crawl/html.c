@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "base/array.h"
 #include "apps/crawl/html_tree.h"
+#include "base/array.h"
 
 #define SPACES " \t\n\f\r"
 

@@ -4,12 +4,12 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "apps/crawl/message.h"
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "apps/crawl/message.h"
-#include "worker/protocol.h"
 #include "cluster/failure_detector.h"
+#include "worker/protocol.h"
 
 typedef enum member_stage {
     MEMBER_STARTING,
@@ -25,7 +25,7 @@ typedef struct member {
 } member;
 
 typedef struct leader {
-    chore commit;
+    work_item commit;
     failure commit_failure;
     bool is_committing;
 
@@ -181,7 +181,7 @@ static void poll_events(leader *self)
 static bool fetch_all(leader *self)
 {
     crawl *state = self->state;
-    const char *place = workspace_path(state->space);
+    const char *place = staging_dir_path(state->space);
     self->lost_folder = string_format(&state->why, "%s/" LOST_FOLDER, place);
     if (self->lost_folder == NULL || !folder_make(self->lost_folder, &state->why)) {
         return false;
@@ -194,13 +194,13 @@ static bool fetch_all(leader *self)
     return !failure_is_set(&state->why);
 }
 
-static void run_commit(chore *work)
+static void run_commit(work_item *work)
 {
     leader *self = (leader *)work;
     crawl_commit(self->state, &self->commit_failure);
 }
 
-static void end_commit(chore *work)
+static void end_commit(work_item *work)
 {
     leader *self = (leader *)work;
     self->is_committing = false;
@@ -212,8 +212,8 @@ static void end_commit(chore *work)
 /* On another thread, since the runners must go on hearing from this one. */
 static void commit(leader *self)
 {
-    self->commit = (chore){.run = run_commit, .done = end_commit};
-    crew_submit(self->local->threads, LANE_DISK, &self->commit);
+    self->commit = (work_item){.run = run_commit, .done = end_commit};
+    executor_submit(self->local->threads, QUEUE_DISK, &self->commit);
     for (self->is_committing = true; self->is_committing;) {
         poll_events(self);
     }
@@ -229,7 +229,7 @@ static void shut_down(leader *self)
     for (uint32_t rank = 1; self->state->committed && rank < self->size; rank++) {
         while (self->members[rank].is_lost && !roll_has_departed(self->lost_folder, rank)) {
             if (self->local->awake > deadline) {
-                self->state->guardian->has_strays = true;
+                self->state->supervisor->has_strays = true;
                 return;
             }
             poll_events(self);

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/array.h"
 #include "apps/crawl/url.h"
+#include "base/array.h"
 
 enum {
     MOST_REDIRECTS = 20

@@ -9,7 +9,7 @@ typedef enum crawl_message_kind {
     CRAWL_MESSAGE_HEARTBEAT,
 
     /* From the leader. */
-    CRAWL_MESSAGE_START, /* the workspace's path */
+    CRAWL_MESSAGE_START, /* the staging directory's path */
     CRAWL_MESSAGE_FETCH, /* a request ID and a URL */
     CRAWL_MESSAGE_FETCH_ROBOTS,
     CRAWL_MESSAGE_EVICT, /* to a rank that was given up */

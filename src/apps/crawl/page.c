@@ -6,11 +6,11 @@
 
 #include <millrace/words.h>
 
-#include "base/array.h"
-#include "base/quantity.h"
 #include "apps/crawl/charset.h"
 #include "apps/crawl/html.h"
 #include "apps/crawl/url.h"
+#include "base/array.h"
+#include "base/quantity.h"
 #include "result/json_row.h"
 
 typedef struct page {

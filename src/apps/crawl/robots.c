@@ -4,8 +4,8 @@
 #include <math.h>
 #include <strings.h>
 
-#include "base/quantity.h"
 #include "apps/crawl/percent.h"
+#include "base/quantity.h"
 
 /* The groups that name the crawler, or those for "*", taken together. */
 typedef struct audience {

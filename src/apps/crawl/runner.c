@@ -3,16 +3,16 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/array.h"
-#include "base/clock.h"
 #include "apps/crawl/message.h"
 #include "apps/crawl/page.h"
+#include "base/array.h"
+#include "base/clock.h"
 
 /* MPI has no way to wait without burning a core. */
 #define POLL_SECONDS 1e-3
 
 typedef struct parse_task {
-    chore work;
+    work_item work;
     runner *owner;
     fetch_reply *reply;
     buffer wire;
@@ -25,10 +25,10 @@ bool runner_open(runner *self, comm_handle world, failure *why)
     if (self->ranks == NULL) {
         return false;
     }
-    self->guardian->rank = comm_rank(self->ranks);
+    self->supervisor->rank = comm_rank(self->ranks);
     self->last_clock = clock_now();
     self->mail = mailbox_for_worker(self->ranks, why);
-    self->threads = crew_new(why);
+    self->threads = executor_new(why);
     self->client = fetcher_new(self->config, self->config->transfers, why);
     return self->mail != NULL && self->threads != NULL && self->client != NULL;
 }
@@ -42,7 +42,7 @@ static void stop_fetching(runner *self)
 void runner_close(runner *self)
 {
     stop_fetching(self);
-    crew_free(self->threads);
+    executor_free(self->threads);
     if (self->ranks != NULL && self->ending->damaged) {
         comm_lose_rank(self->ranks, 0);
     }
@@ -61,7 +61,7 @@ static void send_to_leader(runner *self, crawl_message sent)
     crawl_message_send(self->mail, 0, sent, &self->why);
 }
 
-static void parse_reply(chore *work)
+static void parse_reply(work_item *work)
 {
     parse_task *self = (parse_task *)work;
     crawl_message_write(&self->wire, (crawl_message){.kind = CRAWL_MESSAGE_REPORT});
@@ -69,7 +69,7 @@ static void parse_reply(chore *work)
     fetch_reply_free(self->reply);
 }
 
-static void send_report(chore *work)
+static void send_report(work_item *work)
 {
     parse_task *done = (parse_task *)work;
     runner *self = done->owner;
@@ -91,10 +91,10 @@ static void take_replies(runner *self, double timeout)
             fetch_reply_free(reply);
             return;
         }
-        fresh->work = (chore){.run = parse_reply, .done = send_report};
+        fresh->work = (work_item){.run = parse_reply, .done = send_report};
         fresh->owner = self;
         fresh->reply = reply;
-        crew_submit(self->threads, LANE_COMPUTE, &fresh->work);
+        executor_submit(self->threads, QUEUE_COMPUTE, &fresh->work);
     }
 }
 
@@ -107,10 +107,10 @@ static void end(runner *self, bool damaged)
 
 static void handle_message(runner *self, crawl_message received)
 {
-    watch *guardian = self->guardian;
+    watch *supervisor = self->supervisor;
     if (received.kind == CRAWL_MESSAGE_START) {
-        snprintf(guardian->workspace, sizeof guardian->workspace, "%s", received.text);
-        atomic_store(&guardian->stage, WATCH_SURVIVABLE);
+        snprintf(supervisor->staging_dir, sizeof supervisor->staging_dir, "%s", received.text);
+        atomic_store(&supervisor->stage, WATCH_SURVIVABLE);
         send_to_leader(self, (crawl_message){.kind = CRAWL_MESSAGE_READY});
     } else if (received.kind == CRAWL_MESSAGE_FETCH ||
                received.kind == CRAWL_MESSAGE_FETCH_ROBOTS) {
@@ -156,7 +156,7 @@ static void sync_with_leader(runner *self)
     if (comm_rank(self->ranks) == 0) {
         return;
     }
-    int signal = atomic_exchange(&self->guardian->signal, 0);
+    int signal = atomic_exchange(&self->supervisor->signal, 0);
     if (signal != 0) {
         send_to_leader(self,
                        (crawl_message){.kind = CRAWL_MESSAGE_SIGNAL, .number = (uint64_t)signal});
@@ -177,7 +177,7 @@ void runner_poll(runner *self, bool hurry)
     double now = clock_now();
     self->awake += fmin(now - self->last_clock, 2 * runner_heartbeat_interval(self));
     self->last_clock = now;
-    atomic_fetch_add(&self->guardian->pulse, comm_size(self->ranks) > 1);
+    atomic_fetch_add(&self->supervisor->watchdog, comm_size(self->ranks) > 1);
     /* A report leaves in small fragments, one at a time, and a sleep for each would starve this
      * rank of further URLs. */
     bool is_sending = comm_rank(self->ranks) != 0 && !mailbox_is_flushed(self->mail, 0);
@@ -188,5 +188,5 @@ void runner_poll(runner *self, bool hurry)
     if (self->client != NULL) {
         take_replies(self, timeout);
     }
-    crew_collect(self->threads, self->client != NULL ? 0 : timeout);
+    executor_collect(self->threads, self->client != NULL ? 0 : timeout);
 }

@@ -8,11 +8,11 @@
 
 typedef struct runner {
     const crawl_settings *config;
-    watch *guardian;
+    watch *supervisor;
     outcome *ending;
     comm *ranks;
     mailbox *mail;
-    crew *threads;
+    executor *threads;
     fetcher *client; /* NULL once the crawl is over */
     bool has_ended;
     bool has_reported_failure;

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/array.h"
 #include "apps/crawl/url.h"
+#include "base/array.h"
 
 bool scope_contains(const scope *self, const char *url)
 {

@@ -1,8 +1,8 @@
 #include "apps/crawl/settings.h"
 
-#include "base/array.h"
 #include "apps/crawl/robots.h"
 #include "apps/crawl/url.h"
+#include "base/array.h"
 #include "job/machine.h"
 #include "job/settings.h"
 

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "apps/crawl/url.h"
 #include "base/array.h"
 #include "base/notes.h"
-#include "apps/crawl/url.h"
 
 enum {
     MOST_ROBOTS_REDIRECTS = 5,

@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "apps/kv/resp.h"
+#include "base/clock.h"
 
 enum {
     READ_SIZE = 64 * 1024,

@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
-#include "base/random.h"
 #include "apps/kv/channel.h"
 #include "apps/kv/resp.h"
+#include "base/clock.h"
+#include "base/random.h"
 
 static const double FIRST_PAUSE = 0.005;
 static const double LONGEST_PAUSE = 0.5;

@@ -1,11 +1,11 @@
 #include "apps/kv/commands.h"
 
-#include "base/array.h"
+#include "apps/kv/dedup_table.h"
 #include "apps/kv/handshake.h"
 #include "apps/kv/keys.h"
-#include "apps/kv/dedup_table.h"
 #include "apps/kv/multi.h"
 #include "apps/kv/scan.h"
+#include "base/array.h"
 
 static void run_get(const kv_call *call)
 {
@@ -67,7 +67,7 @@ static void run_del(const kv_call *call)
 
 static void run_id(const kv_call *call)
 {
-    client_id id = ledger_issue_id(call->txn);
+    client_id id = dedup_table_issue_id(call->txn);
     resp_put_bulk(call->reply, mr_string(id.text));
 }
 
@@ -78,18 +78,18 @@ static void run_put(const kv_call *call)
         resp_put_error(call->reply, "ERR a sequence number is a whole number from 1");
         return;
     }
-    switch (ledger_admit(call->txn, argument(call, 0), sequence)) {
-    case LEDGER_NEW:
+    switch (dedup_table_admit(call->txn, argument(call, 0), sequence)) {
+    case DEDUP_TABLE_NEW:
         keys_set(call->txn, argument(call, 2), argument(call, 3));
         resp_put_status(call->reply, "OK");
         break;
-    case LEDGER_REPEATED:
+    case DEDUP_TABLE_REPEATED:
         resp_put_status(call->reply, "OK");
         break;
-    case LEDGER_STALE:
+    case DEDUP_TABLE_STALE:
         resp_put_error(call->reply, "STALE this client has made a later Put");
         break;
-    case LEDGER_UNKNOWN_ID:
+    case DEDUP_TABLE_UNKNOWN_ID:
         resp_put_error(call->reply, "NOID this client id is unknown or forgotten");
         break;
     }

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "apps/kv/multi.h"
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/notes.h"
-#include "apps/kv/multi.h"
 
 static const double SECONDS_BETWEEN_WARNINGS = 10;
 static const double SECONDS_BETWEEN_FAILED_FOLDS = 1;

@@ -2,9 +2,9 @@
 #ifndef APPS_KV_COMMITTER_H
 #define APPS_KV_COMMITTER_H
 
-#include "base/buffer.h"
 #include "apps/kv/commands.h"
 #include "apps/kv/store.h"
+#include "base/buffer.h"
 
 /* One connection's consecutive writes, or its transaction. It is the committer's from submission
  * until collection. */

@@ -6,9 +6,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/array.h"
-#include "apps/kv/session.h"
 #include "apps/kv/peer.h"
+#include "apps/kv/session.h"
+#include "base/array.h"
 
 enum {
     LEAST_READ = 16 * 1024,
@@ -31,8 +31,8 @@ struct kv_connection {
     watch readable;
     watch writable;
     watch stalled;
-    kv_dialogue dialogue;
-    dialogue_need need;
+    kv_session session;
+    session_need need;
     size_t memory;   /* its share of the service's `buffered` */
     bool progressed; /* since the watches were last set */
     bool peer_is_done;
@@ -70,7 +70,7 @@ static void close_connection(kv_connection *client)
     free_watch(&client->writable);
     free_watch(&client->stalled);
     close(client->fd);
-    dialogue_free(&client->dialogue);
+    session_free(&client->session);
     free(client);
 }
 
@@ -90,7 +90,7 @@ static bool would_block(void)
 
 static void receive(kv_connection *client)
 {
-    buffer *input = &client->dialogue.input;
+    buffer *input = &client->session.input;
     char *room = buffer_reserve(input, LEAST_READ);
     if (room == NULL) {
         client->broken = true;
@@ -108,39 +108,39 @@ static void receive(kv_connection *client)
 
 static void send_output(kv_connection *client)
 {
-    kv_dialogue *dialogue = &client->dialogue;
-    client->broken |= dialogue->output.failed;
-    if (client->broken || dialogue_unsent(dialogue) == 0) {
+    kv_session *session = &client->session;
+    client->broken |= session->output.failed;
+    if (client->broken || session_unsent(session) == 0) {
         return;
     }
-    ssize_t size = send(client->fd, dialogue->output.data + dialogue->sent,
-                        min_u64(dialogue_unsent(dialogue), MOST_SENT), MSG_NOSIGNAL);
+    ssize_t size = send(client->fd, session->output.data + session->sent,
+                        min_u64(session_unsent(session), MOST_SENT), MSG_NOSIGNAL);
     client->broken |= size < 0 && !would_block();
     if (size > 0) {
-        dialogue->sent += (size_t)size;
+        session->sent += (size_t)size;
         client->progressed = true;
     }
 }
 
 static void take_requests(kv_connection *client)
 {
-    kv_dialogue *dialogue = &client->dialogue;
+    kv_session *session = &client->session;
     if (client->broken || client->need == NEED_END) {
         return;
     }
-    uint64_t taken = dialogue->requests_taken;
-    client->need = dialogue->consumed < dialogue->input.size
-                       ? dialogue_advance(dialogue, client->service->store)
+    uint64_t taken = session->requests_taken;
+    client->need = session->consumed < session->input.size
+                       ? session_advance(session, client->service->store)
                        : NEED_INPUT;
-    client->progressed |= dialogue->requests_taken != taken;
+    client->progressed |= session->requests_taken != taken;
     if (client->need == NEED_COMMIT) {
-        committer_submit(client->service->committer, &dialogue->batch);
+        committer_submit(client->service->committer, &session->batch);
     }
 }
 
 static void recount_memory(kv_connection *client)
 {
-    size_t memory = dialogue_memory(&client->dialogue);
+    size_t memory = session_memory(&client->session);
     client->service->buffered += memory - client->memory;
     client->memory = memory;
 }
@@ -148,7 +148,7 @@ static void recount_memory(kv_connection *client)
 /* Ends a client that grows beyond what all may hold together. */
 static void enforce_memory(kv_connection *client)
 {
-    kv_dialogue *dialogue = &client->dialogue;
+    kv_session *session = &client->session;
     size_t before = client->memory;
     recount_memory(client);
     if (client->need == NEED_COMMIT || client->memory <= max_u64(before, MODEST_MEMORY) ||
@@ -156,10 +156,10 @@ static void enforce_memory(kv_connection *client)
         return;
     }
     /* An error must not land in the middle of a reply. */
-    client->broken |= dialogue_unsent(dialogue) > 0;
+    client->broken |= session_unsent(session) > 0;
     client->need = NEED_END;
-    dialogue_free(dialogue);
-    resp_put_error(&dialogue->output, "ERR the server's buffers are full");
+    session_free(session);
+    resp_put_error(&session->output, "ERR the server's buffers are full");
     recount_memory(client);
 }
 
@@ -168,10 +168,10 @@ static void enforce_memory(kv_connection *client)
  * password, so that dripping bytes buys no time. */
 static bool watch_for_stall(kv_connection *client)
 {
-    const kv_dialogue *dialogue = &client->dialogue;
-    bool owes = client->need != NEED_INPUT || dialogue->consumed < dialogue->input.size ||
-                dialogue_unsent(dialogue) > 0 || !dialogue->caller.admitted;
-    if (client->progressed && dialogue->caller.admitted &&
+    const kv_session *session = &client->session;
+    bool owes = client->need != NEED_INPUT || session->consumed < session->input.size ||
+                session_unsent(session) > 0 || !session->caller.admitted;
+    if (client->progressed && session->caller.admitted &&
         !set_watch(&client->stalled, false, NULL)) {
         return false;
     }
@@ -187,7 +187,7 @@ static bool set_watches(kv_connection *client)
     /* During a commit, the watch for input stays as it is: most clients send nothing then. */
     bool reads = client->need == NEED_COMMIT ? client->readable.is_on
                                              : client->need != NEED_ROOM && !client->peer_is_done;
-    bool writes = client->need == NEED_ROOM || dialogue_unsent(&client->dialogue) > 0;
+    bool writes = client->need == NEED_ROOM || session_unsent(&client->session) > 0;
     return set_watch(&client->readable, reads, NULL) &&
            set_watch(&client->writable, writes && !client->broken, NULL) && watch_for_stall(client);
 }
@@ -197,10 +197,10 @@ static void settle(kv_connection *client)
 {
     send_output(client);
     if (client->need != NEED_COMMIT && !client->broken) {
-        dialogue_compact(&client->dialogue);
+        session_compact(&client->session);
     }
     enforce_memory(client);
-    if (client->need == NEED_END && dialogue_unsent(&client->dialogue) == 0) {
+    if (client->need == NEED_END && session_unsent(&client->session) == 0) {
         /* Closing on unread input would reset the connection, and lose the last reply. */
         client->broken |= client->peer_is_done || shutdown(client->fd, SHUT_WR) != 0;
     }
@@ -241,8 +241,8 @@ static void on_stalled(evutil_socket_t fd, short what, void *context)
     (void)what;
     kv_connection *client = context;
     client->stalled.is_on = false;
-    if (client->need == NEED_INPUT && dialogue_unsent(&client->dialogue) == 0) {
-        send_last_words(client->fd, client->dialogue.caller.admitted
+    if (client->need == NEED_INPUT && session_unsent(&client->session) == 0) {
+        send_last_words(client->fd, client->session.caller.admitted
                                         ? "-ERR timed out waiting for the rest of the request\r\n"
                                         : "-ERR timed out waiting for AUTH\r\n");
     }
@@ -272,13 +272,13 @@ void connection_open(kv_service *service, int fd)
         .readable.event = event_new(events, fd, EV_READ | EV_PERSIST, on_readable, client),
         .writable.event = event_new(events, fd, EV_WRITE | EV_PERSIST, on_writable, client),
         .stalled.event = evtimer_new(events, on_stalled, client),
-        .dialogue = {.caller = {.password = &settings->password,
-                                .cursors = service->cursors,
-                                .largest_request = (size_t)settings->max_request,
-                                .largest_reply = (size_t)settings->max_output,
-                                .admitted = settings->password.size == 0,
-                                .protocol = 2},
-                     .batch.owner = client}};
+        .session = {.caller = {.password = &settings->password,
+                               .cursors = service->cursors,
+                               .largest_request = (size_t)settings->max_request,
+                               .largest_reply = (size_t)settings->max_output,
+                               .admitted = settings->password.size == 0,
+                               .protocol = 2},
+                    .batch.owner = client}};
     if (client->next != NULL) {
         client->next->previous = client;
     }
@@ -297,8 +297,8 @@ void connection_open(kv_service *service, int fd)
 void connection_resume(kv_batch *batch)
 {
     kv_connection *client = batch->owner;
-    dialogue_committed(&client->dialogue);
-    dialogue_compact(&client->dialogue);
+    session_committed(&client->session);
+    session_compact(&client->session);
     client->need = NEED_INPUT;
     take_requests(client);
     settle(client);

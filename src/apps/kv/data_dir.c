@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "apps/kv/keys.h"
 #include "apps/kv/load.h"
+#include "base/file.h"
 
 /* A folder that is already there keeps its mode, since it may hold other files. */
 static bool make_folder(const char *folder, failure *why)
@@ -18,7 +18,7 @@ static bool make_folder(const char *folder, failure *why)
     return mkdir(folder, 0700) == 0 || folder_make(folder, why);
 }
 
-static bool lock_folder(kv_home *home, const char *folder, failure *why)
+static bool lock_folder(kv_data_dir *home, const char *folder, failure *why)
 {
     char *path = string_format(why, "%s/server.lock", folder);
     if (path == NULL) {
@@ -33,12 +33,12 @@ static bool lock_folder(kv_home *home, const char *folder, failure *why)
     return ok;
 }
 
-static bool remove_draft(const kv_home *home, failure *why)
+static bool remove_draft(const kv_data_dir *home, failure *why)
 {
     return file_remove_tree(home->draft_path, why) && file_remove_tree(home->draft_lock_path, why);
 }
 
-bool home_count_keys(kv_store *store, uint64_t *count, failure *why)
+bool data_dir_count_keys(kv_store *store, uint64_t *count, failure *why)
 {
     kv_txn *txn = store_begin_read(store);
     *count = keys_count(txn);
@@ -47,10 +47,10 @@ bool home_count_keys(kv_store *store, uint64_t *count, failure *why)
     return code == 0 || fail(why, "cannot read the store: %s", mdb_strerror(code));
 }
 
-static bool may_replace(const kv_home *home, const kv_settings *settings, failure *why)
+static bool may_replace(const kv_data_dir *home, const kv_settings *settings, failure *why)
 {
     uint64_t count = 0;
-    return home_count_keys(home->store, &count, why) &&
+    return data_dir_count_keys(home->store, &count, why) &&
            (count == 0 || settings->overwrite ||
             refuse(why,
                    "%s already holds %" PRIu64 " %s: leave out --load to serve what it holds, or "
@@ -59,7 +59,7 @@ static bool may_replace(const kv_home *home, const kv_settings *settings, failur
 }
 
 /* The rename is the moment of change. Opening the store again makes it durable. */
-static bool replace_store(kv_home *home, const char *result_path, failure *why)
+static bool replace_store(kv_data_dir *home, const char *result_path, failure *why)
 {
     store_close(home->store);
     home->store = NULL;
@@ -73,13 +73,13 @@ static bool replace_store(kv_home *home, const char *result_path, failure *why)
            (home->store = store_open(home->store_path, STORE_DURABLE, why)) != NULL;
 }
 
-bool home_open(kv_home *home, const kv_settings *settings, failure *why)
+bool data_dir_open(kv_data_dir *home, const kv_settings *settings, failure *why)
 {
     const char *folder = settings->folder;
-    *home = (kv_home){.lock_fd = -1,
-                      .store_path = string_format(why, "%s/store.mdb", folder),
-                      .draft_path = string_format(why, "%s/loading.mdb", folder),
-                      .draft_lock_path = string_format(why, "%s/loading.mdb-lock", folder)};
+    *home = (kv_data_dir){.lock_fd = -1,
+                          .store_path = string_format(why, "%s/store.mdb", folder),
+                          .draft_path = string_format(why, "%s/loading.mdb", folder),
+                          .draft_lock_path = string_format(why, "%s/loading.mdb-lock", folder)};
     if (failure_is_set(why) || !make_folder(folder, why) || !file_sync_parent(folder, why) ||
         !lock_folder(home, folder, why) || !remove_draft(home, why)) {
         return false;
@@ -90,7 +90,7 @@ bool home_open(kv_home *home, const kv_settings *settings, failure *why)
             (may_replace(home, settings, why) && replace_store(home, settings->load, why)));
 }
 
-void home_close(kv_home *home)
+void data_dir_close(kv_data_dir *home)
 {
     store_close(home->store);
     if (home->lock_fd >= 0) {

@@ -5,18 +5,18 @@
 #include "apps/kv/settings.h"
 #include "apps/kv/store.h"
 
-typedef struct kv_home {
+typedef struct kv_data_dir {
     int lock_fd;
     char *store_path;
     char *draft_path;
     char *draft_lock_path;
     kv_store *store;
-} kv_home;
+} kv_data_dir;
 
 /* Makes the folder if need be, and does any load. Close it even if this fails. */
-bool home_open(kv_home *home, const kv_settings *settings, failure *why);
-void home_close(kv_home *home);
+bool data_dir_open(kv_data_dir *home, const kv_settings *settings, failure *why);
+void data_dir_close(kv_data_dir *home);
 
-bool home_count_keys(kv_store *store, uint64_t *count, failure *why);
+bool data_dir_count_keys(kv_store *store, uint64_t *count, failure *why);
 
 #endif

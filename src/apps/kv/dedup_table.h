@@ -8,24 +8,24 @@
 #include "apps/kv/txn.h"
 
 enum {
-    LEDGER_MOST_IDS = 65536,
-    LEDGER_ID_SIZE = 32
+    DEDUP_TABLE_MOST_IDS = 65536,
+    DEDUP_TABLE_ID_SIZE = 32
 };
 
 typedef struct client_id {
-    char text[LEDGER_ID_SIZE + 1];
+    char text[DEDUP_TABLE_ID_SIZE + 1];
 } client_id;
 
-typedef enum ledger_verdict {
-    LEDGER_NEW,      /* now recorded: apply the Put in this transaction */
-    LEDGER_REPEATED, /* applied before */
-    LEDGER_STALE,    /* the client has moved on to a later Put */
-    LEDGER_UNKNOWN_ID
-} ledger_verdict;
+typedef enum dedup_table_verdict {
+    DEDUP_TABLE_NEW,      /* now recorded: apply the Put in this transaction */
+    DEDUP_TABLE_REPEATED, /* applied before */
+    DEDUP_TABLE_STALE,    /* the client has moved on to a later Put */
+    DEDUP_TABLE_UNKNOWN_ID
+} dedup_table_verdict;
 
-client_id ledger_issue_id(kv_txn *txn);
+client_id dedup_table_issue_id(kv_txn *txn);
 
 /* Sequence numbers start at 1. */
-ledger_verdict ledger_admit(kv_txn *txn, mr_bytes id, uint64_t sequence);
+dedup_table_verdict dedup_table_admit(kv_txn *txn, mr_bytes id, uint64_t sequence);
 
 #endif

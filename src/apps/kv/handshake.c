@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "apps/kv/keys.h"
+#include "base/array.h"
 
 /* Clients choose their commands by this: it is the first Redis with HELLO. */
 #define REDIS_VERSION "6.0.0"

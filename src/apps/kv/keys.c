@@ -1,13 +1,13 @@
 #include "apps/kv/keys.h"
 
-#include "apps/kv/write_log.h"
 #include "apps/kv/tree.h"
+#include "apps/kv/write_log.h"
 
 static const char KEY_COUNT[] = "key count";
 
 mr_bytes keys_get(kv_txn *txn, mr_bytes key)
 {
-    mr_bytes recent = journal_get(txn, key);
+    mr_bytes recent = write_log_get(txn, key);
     return recent.data != NULL ? recent : tree_get(txn, key);
 }
 
@@ -26,8 +26,8 @@ void keys_set(kv_txn *txn, mr_bytes key, mr_bytes value)
     if (keys_get(txn, key).data == NULL) {
         set_count(txn, keys_count(txn) + 1);
     }
-    if (!journal_put(txn, key, value)) {
-        journal_cancel(txn, key);
+    if (!write_log_put(txn, key, value)) {
+        write_log_cancel(txn, key);
         tree_put(txn, key, value);
     }
 }
@@ -48,7 +48,7 @@ bool keys_delete(kv_txn *txn, mr_bytes key)
         return false;
     }
     set_count(txn, keys_count(txn) - 1);
-    journal_cancel(txn, key);
+    write_log_cancel(txn, key);
     tree_delete(txn, key);
     return true;
 }

@@ -1,4 +1,4 @@
-/* The keys and values as clients see them: the journal laid over the tree. */
+/* The keys and values as clients see them: the write log laid over the tree. */
 #ifndef APPS_KV_KEYS_H
 #define APPS_KV_KEYS_H
 

@@ -1,8 +1,8 @@
 #include "apps/kv/load.h"
 
+#include "apps/kv/keys.h"
 #include "base/array.h"
 #include "base/quantity.h"
-#include "apps/kv/keys.h"
 #include "result/read/reader.h"
 
 #define READING_MEMORY (64 * MIB)

@@ -2,8 +2,8 @@
 #ifndef APPS_KV_PAIR_H
 #define APPS_KV_PAIR_H
 
-#include "base/varint.h"
 #include "apps/kv/txn.h"
+#include "base/varint.h"
 
 typedef struct kv_pair {
     mr_bytes key;

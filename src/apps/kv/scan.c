@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "base/array.h"
 #include "apps/kv/glob.h"
-#include "apps/kv/write_log.h"
 #include "apps/kv/tree.h"
+#include "apps/kv/write_log.h"
+#include "base/array.h"
 
 enum {
     MOST_SCANS = 1024,
@@ -79,10 +79,10 @@ static void add_key(scan_page *page, mr_bytes key)
 }
 
 /* All on the first page: a fold could later move them to a part of the tree that was passed. */
-static void add_journal_keys(kv_txn *txn, scan_page *page)
+static void add_write_log_keys(kv_txn *txn, scan_page *page)
 {
     size_t slot = 0;
-    for (mr_bytes key; (key = journal_next_key(txn, &slot)).data != NULL;) {
+    for (mr_bytes key; (key = write_log_next_key(txn, &slot)).data != NULL;) {
         if (tree_get(txn, key).data == NULL) {
             add_key(page, key);
         }
@@ -128,7 +128,7 @@ void scan_run(const kv_call *call)
     size_t used = cursors->scans[scan][1].number == given;
     tree_position position = {0};
     if (given == 0) {
-        add_journal_keys(call->txn, &page);
+        add_write_log_keys(call->txn, &page);
     } else if (cursors->scans[scan][used].number == given) {
         position = cursors->scans[scan][used].position;
     } else {

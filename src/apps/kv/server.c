@@ -6,12 +6,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/array.h"
-#include "base/notes.h"
 #include "apps/kv/connection.h"
 #include "apps/kv/data_dir.h"
 #include "apps/kv/listener.h"
 #include "apps/kv/scan.h"
+#include "base/array.h"
+#include "base/notes.h"
 
 enum {
     RESERVED_FILES = 32
@@ -145,7 +145,7 @@ static bool serve(const kv_settings *settings, const kv_listener *listener, kv_s
     kv_server server = {
         .service = {.settings = settings, .store = store, .diag_fd = listener->diag_fd}};
     uint64_t count = 0;
-    bool ok = home_count_keys(store, &count, why) &&
+    bool ok = data_dir_count_keys(store, &count, why) &&
               (server.service.cursors = scan_cursors_new(why)) != NULL &&
               (server.service.committer = committer_start(store, why)) != NULL &&
               (watch_events(&server, listener->fd) || fail(why, "cannot start the event loop"));
@@ -179,9 +179,9 @@ bool server_run(const kv_settings *settings, failure *why)
     if (!listener_open(&fitted, &listener, why)) {
         return false;
     }
-    kv_home home;
-    bool ok = home_open(&home, &fitted, why) && serve(&fitted, &listener, home.store, why);
-    home_close(&home);
+    kv_data_dir home;
+    bool ok = data_dir_open(&home, &fitted, why) && serve(&fitted, &listener, home.store, why);
+    data_dir_close(&home);
     listener_close(&listener);
     return ok;
 }

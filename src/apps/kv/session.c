@@ -7,20 +7,20 @@ enum {
     MOST_IDLE_WORDS = 1024
 };
 
-static bool has_room(const kv_dialogue *dialogue)
+static bool has_room(const kv_session *session)
 {
-    size_t most = dialogue->caller.admitted ? dialogue->caller.largest_reply
-                                            : DIALOGUE_LARGEST_STRANGERS_REQUEST;
-    return dialogue_unsent(dialogue) < most;
+    size_t most = session->caller.admitted ? session->caller.largest_reply
+                                           : SESSION_LARGEST_STRANGERS_REQUEST;
+    return session_unsent(session) < most;
 }
 
-static resp_outcome parse_next(kv_dialogue *dialogue)
+static resp_outcome parse_next(kv_session *session)
 {
-    mr_bytes all = buffer_bytes(&dialogue->input);
-    return resp_parse(&dialogue->request,
-                      mr_bytes_of(all.data + dialogue->consumed, all.size - dialogue->consumed),
-                      dialogue->caller.admitted ? dialogue->caller.largest_request
-                                                : DIALOGUE_LARGEST_STRANGERS_REQUEST);
+    mr_bytes all = buffer_bytes(&session->input);
+    return resp_parse(&session->request,
+                      mr_bytes_of(all.data + session->consumed, all.size - session->consumed),
+                      session->caller.admitted ? session->caller.largest_request
+                                               : SESSION_LARGEST_STRANGERS_REQUEST);
 }
 
 static void add_to_batch(kv_batch *batch, const resp_request *request)
@@ -31,16 +31,16 @@ static void add_to_batch(kv_batch *batch, const resp_request *request)
     batch->requests.size += request->size;
 }
 
-static dialogue_need take_requests(kv_dialogue *dialogue, kv_txn *snapshot)
+static session_need take_requests(kv_session *session, kv_txn *snapshot)
 {
-    resp_request *request = &dialogue->request;
-    kv_call call = {request, snapshot, &dialogue->caller, &dialogue->output};
-    while (has_room(dialogue)) {
-        resp_outcome outcome = parse_next(dialogue);
+    resp_request *request = &session->request;
+    kv_call call = {request, snapshot, &session->caller, &session->output};
+    while (has_room(session)) {
+        resp_outcome outcome = parse_next(session);
         const kv_command *command = outcome == RESP_WHOLE ? command_find(request) : NULL;
-        if (command_needs_commit(command, request, &dialogue->caller)) {
-            add_to_batch(&dialogue->batch, request);
-        } else if (dialogue->batch.count > 0) {
+        if (command_needs_commit(command, request, &session->caller)) {
+            add_to_batch(&session->batch, request);
+        } else if (session->batch.count > 0) {
             resp_request_reset(request);
             return NEED_COMMIT;
         } else if (outcome == RESP_WHOLE) {
@@ -48,36 +48,36 @@ static dialogue_need take_requests(kv_dialogue *dialogue, kv_txn *snapshot)
         } else if (outcome == RESP_PARTIAL) {
             return NEED_INPUT;
         } else {
-            resp_put_error(&dialogue->output, "ERR Protocol error: %s%s", request->refusal,
-                           dialogue->caller.admitted ? "" : " (before AUTH)");
+            resp_put_error(&session->output, "ERR Protocol error: %s%s", request->refusal,
+                           session->caller.admitted ? "" : " (before AUTH)");
             return NEED_END;
         }
-        dialogue->consumed += request->size;
-        dialogue->requests_taken++;
+        session->consumed += request->size;
+        session->requests_taken++;
         resp_request_reset(request);
-        if (dialogue->caller.multi.state == MULTI_COMMITTING) {
-            dialogue->batch.count = 1;
+        if (session->caller.multi.state == MULTI_COMMITTING) {
+            session->batch.count = 1;
             return NEED_COMMIT;
         }
     }
     return NEED_ROOM;
 }
 
-dialogue_need dialogue_advance(kv_dialogue *dialogue, kv_store *store)
+session_need session_advance(kv_session *session, kv_store *store)
 {
-    dialogue->batch.caller = &dialogue->caller;
-    dialogue_need need = take_requests(dialogue, store_begin_read(store));
+    session->batch.caller = &session->caller;
+    session_need need = take_requests(session, store_begin_read(store));
     store_end_read(store);
     return need;
 }
 
-void dialogue_committed(kv_dialogue *dialogue)
+void session_committed(kv_session *session)
 {
-    kv_batch *batch = &dialogue->batch;
-    buffer_append(&dialogue->output, batch->replies.data, batch->replies.size);
-    dialogue->output.failed |= batch->replies.failed;
+    kv_batch *batch = &session->batch;
+    buffer_append(&session->output, batch->replies.data, batch->replies.size);
+    session->output.failed |= batch->replies.failed;
     batch->count = 0;
-    multi_end(&dialogue->caller.multi);
+    multi_end(&session->caller.multi);
     if (batch->replies.capacity > LARGEST_IDLE_BUFFER) {
         buffer_free(&batch->replies);
     }
@@ -97,28 +97,28 @@ static void drop_used(buffer *bytes, size_t *used)
     }
 }
 
-void dialogue_compact(kv_dialogue *dialogue)
+void session_compact(kv_session *session)
 {
-    drop_used(&dialogue->input, &dialogue->consumed);
-    drop_used(&dialogue->output, &dialogue->sent);
-    if (dialogue->request.size == 0 && dialogue->request.capacity > MOST_IDLE_WORDS) {
-        resp_request_free(&dialogue->request);
+    drop_used(&session->input, &session->consumed);
+    drop_used(&session->output, &session->sent);
+    if (session->request.size == 0 && session->request.capacity > MOST_IDLE_WORDS) {
+        resp_request_free(&session->request);
     }
 }
 
-size_t dialogue_memory(const kv_dialogue *dialogue)
+size_t session_memory(const kv_session *session)
 {
-    return dialogue->input.capacity + dialogue->output.capacity +
-           dialogue->caller.multi.requests.capacity + dialogue->request.capacity * sizeof(mr_span);
+    return session->input.capacity + session->output.capacity +
+           session->caller.multi.requests.capacity + session->request.capacity * sizeof(mr_span);
 }
 
-void dialogue_free(kv_dialogue *dialogue)
+void session_free(kv_session *session)
 {
-    buffer_free(&dialogue->input);
-    buffer_free(&dialogue->output);
-    buffer_free(&dialogue->batch.replies);
-    multi_end(&dialogue->caller.multi);
-    resp_request_free(&dialogue->request);
-    dialogue->consumed = 0;
-    dialogue->sent = 0;
+    buffer_free(&session->input);
+    buffer_free(&session->output);
+    buffer_free(&session->batch.replies);
+    multi_end(&session->caller.multi);
+    resp_request_free(&session->request);
+    session->consumed = 0;
+    session->sent = 0;
 }

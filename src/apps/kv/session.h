@@ -9,18 +9,18 @@
 #include "apps/kv/committer.h"
 
 enum {
-    DIALOGUE_LARGEST_STRANGERS_REQUEST = 1024
+    SESSION_LARGEST_STRANGERS_REQUEST = 1024
 };
 
-typedef enum dialogue_need {
+typedef enum session_need {
     NEED_INPUT,
-    NEED_COMMIT, /* of `batch`; leave `input` alone until dialogue_committed */
+    NEED_COMMIT, /* of `batch`; leave `input` alone until session_committed */
     NEED_ROOM,   /* the client must take some of its replies */
     NEED_END     /* send what is left, and hang up */
-} dialogue_need;
+} session_need;
 
 /* Starts zeroed, but for `caller`. */
-typedef struct kv_dialogue {
+typedef struct kv_session {
     kv_caller caller;
     buffer input;
     size_t consumed; /* of the input */
@@ -29,21 +29,21 @@ typedef struct kv_dialogue {
     uint64_t requests_taken;
     resp_request request;
     kv_batch batch;
-} kv_dialogue;
+} kv_session;
 
 /* Takes as many requests as it can. */
-dialogue_need dialogue_advance(kv_dialogue *dialogue, kv_store *store);
-void dialogue_committed(kv_dialogue *dialogue);
+session_need session_advance(kv_session *session, kv_store *store);
+void session_committed(kv_session *session);
 
 /* Drops what is consumed and sent. Not while a batch is out. */
-void dialogue_compact(kv_dialogue *dialogue);
+void session_compact(kv_session *session);
 
-static inline size_t dialogue_unsent(const kv_dialogue *dialogue)
+static inline size_t session_unsent(const kv_session *session)
 {
-    return dialogue->output.size - dialogue->sent;
+    return session->output.size - session->sent;
 }
 
-size_t dialogue_memory(const kv_dialogue *dialogue);
-void dialogue_free(kv_dialogue *dialogue);
+size_t session_memory(const kv_session *session);
+void session_free(kv_session *session);
 
 #endif

@@ -8,11 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "apps/kv/write_log.h"
 #include "base/array.h"
 #include "base/file.h"
 #include "base/notes.h"
 #include "base/quantity.h"
-#include "apps/kv/write_log.h"
 
 #define FIRST_MAP_SIZE (16 * MIB)
 #define LOCK_FILE_SIZE (8 * KIB)
@@ -27,8 +27,8 @@ struct kv_store {
     pthread_mutex_t map_lock; /* held through a read, and while the map moves */
     kv_txn reader;
     size_t indexed_commit; /* the snapshot that read_index describes */
-    journal_index read_index;
-    journal_index write_index;
+    write_log_index read_index;
+    write_log_index write_index;
 };
 
 static bool succeeded(int code, failure *why)
@@ -116,7 +116,7 @@ static bool open_tables(kv_store *store, failure *why)
 
 static bool open_reader(kv_store *store, failure *why)
 {
-    store->reader = (kv_txn){.tables = store->tables, .journal = &store->read_index};
+    store->reader = (kv_txn){.tables = store->tables, .write_log = &store->read_index};
     if (!succeeded(mdb_txn_begin(store->env, NULL, MDB_RDONLY, &store->reader.lmdb), why)) {
         return false;
     }
@@ -166,7 +166,7 @@ kv_txn *store_begin_read(kv_store *store)
     kv_txn *txn = &store->reader;
     txn->error = mdb_txn_renew(txn->lmdb);
     if (txn->error == 0 && mdb_txn_id(txn->lmdb) != store->indexed_commit) {
-        journal_catch_up(txn);
+        write_log_catch_up(txn);
         store->indexed_commit = txn->error == 0 ? mdb_txn_id(txn->lmdb) : 0;
     }
     return txn;
@@ -200,12 +200,12 @@ static int grow_map(kv_store *store)
 
 static int try_write(kv_store *store, store_change *change, void *context)
 {
-    kv_txn txn = {.tables = store->tables, .journal = &store->write_index};
+    kv_txn txn = {.tables = store->tables, .write_log = &store->write_index};
     txn.error = mdb_txn_begin(store->env, NULL, 0, &txn.lmdb);
     if (txn.error != 0) {
         return txn.error;
     }
-    journal_catch_up(&txn);
+    write_log_catch_up(&txn);
     change(&txn, context);
     if (txn.error == 0) {
         txn.error = mdb_txn_commit(txn.lmdb);
@@ -232,10 +232,10 @@ static void fold(kv_txn *txn, void *context)
     (void)context;
     /* A backup that was killed would otherwise keep its pages from ever being used again. */
     txn->error = txn->error != 0 ? txn->error : mdb_reader_check(mdb_txn_env(txn->lmdb), NULL);
-    journal_fold(txn);
+    write_log_fold(txn);
 }
 
 bool store_tidy(kv_store *store, failure *why)
 {
-    return !journal_is_full(&store->write_index) || store_write(store, fold, NULL, why);
+    return !write_log_is_full(&store->write_index) || store_write(store, fold, NULL, why);
 }

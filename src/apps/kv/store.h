@@ -32,7 +32,7 @@ void store_end_read(kv_store *store);
 typedef void store_change(kv_txn *txn, void *context);
 bool store_write(kv_store *store, store_change *change, void *context, failure *why);
 
-/* Folds the journal if it is full. For the writing thread. Writes work even if this fails. */
+/* Folds the write log if it is full. For the writing thread. Writes work even if this fails. */
 bool store_tidy(kv_store *store, failure *why);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include <arpa/inet.h>
 
-#include "base/hash.h"
 #include "apps/kv/pair.h"
+#include "base/hash.h"
 
 /* Where a long or empty key is filed, whole, with its value. Both numbers are big-endian. */
 typedef struct long_place {

@@ -64,7 +64,7 @@ void txn_put(kv_txn *txn, kv_table table, mr_bytes key, const mr_bytes *pieces, 
     }
     if (txn->error == 0) {
         /* Appending fills each page, where an ordinary split leaves room. */
-        unsigned flags = MDB_RESERVE | (table == TABLE_JOURNAL ? MDB_APPEND : 0);
+        unsigned flags = MDB_RESERVE | (table == TABLE_WRITE_LOG ? MDB_APPEND : 0);
         txn->error = mdb_put(txn->lmdb, txn->tables[table], &name, &value, flags);
     }
     char *room = value.mv_data;

@@ -11,7 +11,7 @@ typedef enum kv_table {
     TABLE_NUMBERS, /* LMDB's unnamed table, whose page every commit writes anyway */
     TABLE_SHORT_KEYS,
     TABLE_LONG_KEYS,
-    TABLE_JOURNAL,
+    TABLE_WRITE_LOG,
     TABLE_CLIENTS,
     TABLE_COUNT
 } kv_table;
@@ -19,7 +19,7 @@ typedef enum kv_table {
 typedef struct kv_txn {
     MDB_txn *lmdb;
     const MDB_dbi *tables;
-    struct journal_index *journal;
+    struct write_log_index *write_log;
     int error;
 } kv_txn;
 

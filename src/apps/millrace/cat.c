@@ -1,10 +1,10 @@
 /* millrace cat: prints the rows of a result. */
-#include "base/array.h"
-#include "job/machine.h"
-#include "result/write/text_writer.h"
 #include "apps/millrace/commands.h"
 #include "apps/millrace/tool.h"
 #include "apps/millrace/top_rows.h"
+#include "base/array.h"
+#include "job/machine.h"
+#include "result/write/text_writer.h"
 
 static bool print_sorted(const top_rows *top, output_format format, failure *why)
 {

@@ -1,17 +1,17 @@
 /* millrace crawl: from seeds to a result of pages. */
-#include "supervisor/supervisor.h"
-#include "supervisor/launcher.h"
-#include "cli/rank.h"
 #include "apps/crawl/leader.h"
 #include "apps/crawl/pool.h"
 #include "apps/millrace/commands.h"
 #include "apps/millrace/tool.h"
+#include "cli/rank.h"
+#include "supervisor/launcher.h"
+#include "supervisor/supervisor.h"
 
-static void run_rank(void *context, comm_handle world, watch *guardian, outcome *ending)
+static void run_rank(void *context, comm_handle world, watch *supervisor, outcome *ending)
 {
     runner *local = context;
-    crawl state = {.config = local->config, .guardian = guardian};
-    local->guardian = guardian;
+    crawl state = {.config = local->config, .supervisor = supervisor};
+    local->supervisor = supervisor;
     local->ending = ending;
     if (!runner_open(local, world, &state.why) ||
         (comm_rank(local->ranks) == 0 && !leader_run(&state, local))) {
@@ -31,10 +31,10 @@ static bool clean_up(void *context)
     return true;
 }
 
-static void crawl_without_mpi(void *context, comm_handle world, watch *guardian, outcome *ending)
+static void crawl_without_mpi(void *context, comm_handle world, watch *supervisor, outcome *ending)
 {
     (void)world;
-    crawl state = {.config = ((runner *)context)->config, .guardian = guardian};
+    crawl state = {.config = ((runner *)context)->config, .supervisor = supervisor};
     if (crawl_open(&state) && pool_fetch_all(&state)) {
         crawl_commit(&state, &state.why);
     }
@@ -50,12 +50,12 @@ static int run_crawl(const options *given)
                              &why)) {
         return speak_for_all(&why, true);
     }
-    watch *guardian = guardian_start(given, &why);
-    if (guardian == NULL) {
+    watch *supervisor = supervisor_start(given, &why);
+    if (supervisor == NULL) {
         return speak_for_all(&why, true);
     }
     if (!fetcher_start_library(&config, &why)) {
-        guardian_settle(guardian, (int)why.status);
+        supervisor_settle(supervisor, (int)why.status);
         return speak_for_all(&why, true);
     }
     rank_duty duty = {.take_part = config.mode == CRAWL_RANKS ? run_rank : crawl_without_mpi,
@@ -63,7 +63,7 @@ static int run_crawl(const options *given)
                       .context = &(runner){.config = &config},
                       .command = {"crawl", given, &given->operands},
                       .needs_one_rank = config.mode != CRAWL_RANKS};
-    int status = rank_serve(duty, guardian);
+    int status = rank_serve(duty, supervisor);
     fetcher_end_library();
     return status;
 }

@@ -1,6 +1,6 @@
 /* What stands for millrace crawl in a build without its dependencies. */
-#include "cli/rank.h"
 #include "apps/millrace/commands.h"
+#include "cli/rank.h"
 
 int crawl_main(int argc, char **argv)
 {

@@ -6,15 +6,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/array.h"
-#include "base/file.h"
-#include "supervisor/launcher.h"
-#include "paths/paths.h"
-#include "result/commit/publish.h"
-#include "result/suffix.h"
 #include "apps/millrace/commands.h"
 #include "apps/millrace/gen_lines.h"
 #include "apps/millrace/tool.h"
+#include "base/array.h"
+#include "base/file.h"
+#include "paths/paths.h"
+#include "result/commit/publish.h"
+#include "result/suffix.h"
+#include "supervisor/launcher.h"
 
 enum {
     BLOCK_SIZE = 256 * 1024,

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "apps/millrace/commands.h"
+#include "apps/millrace/tool.h"
 #include "base/array.h"
 #include "base/quantity.h"
 #include "result/read/reader.h"
-#include "apps/millrace/commands.h"
-#include "apps/millrace/tool.h"
 
 /* Users' text must not drive the terminal. */
 static void print_text(const char *text)

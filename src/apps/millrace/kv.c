@@ -1,11 +1,11 @@
 /* millrace kv: the command lines of the key/value server and its client. */
 #include <millrace/kv.h>
 
-#include "base/array.h"
-#include "base/quantity.h"
 #include "apps/kv/server.h"
 #include "apps/millrace/commands.h"
 #include "apps/millrace/tool.h"
+#include "base/array.h"
+#include "base/quantity.h"
 
 #define LOOPBACK "127.0.0.1"
 #define LONGEST_WAIT 1e6

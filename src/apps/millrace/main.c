@@ -1,12 +1,12 @@
 /* The millrace program: it finds a command by name and hands over. */
 #include <signal.h>
 
-#include "supervisor/launcher.h"
+#include "apps/millrace/commands.h"
+#include "apps/millrace/tool.h"
 #include "jobs.h"
 #include "result/read/reader.h"
 #include "stream/keeper.h"
-#include "apps/millrace/commands.h"
-#include "apps/millrace/tool.h"
+#include "supervisor/launcher.h"
 
 typedef struct command {
     const char *name;

@@ -1,10 +1,10 @@
 /* millrace validate: reads a whole result to check it. */
 #include <inttypes.h>
 
-#include "base/notes.h"
-#include "result/read/reader.h"
 #include "apps/millrace/commands.h"
 #include "apps/millrace/tool.h"
+#include "base/notes.h"
+#include "result/read/reader.h"
 
 /* Names every bad part, not just the first. */
 static bool check_parts(const result *opened, const char *path, failure *why)

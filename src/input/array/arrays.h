@@ -4,8 +4,8 @@
 #define INPUT_ARRAY_ARRAYS_H
 
 #include "base/region.h"
-#include "input/text/boundary.h"
 #include "input/delivery.h"
+#include "input/text/boundary.h"
 
 /* Fills in what a dataset adds to a file. Refuses one that cannot be read. */
 bool arrays_probe(const input_format *format, input_file *file, failure *why);

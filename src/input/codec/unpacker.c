@@ -5,9 +5,9 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/quantity.h"
-#include "input/list/filter.h"
-#include "input/format.h"
 #include "input/codec/signature.h"
+#include "input/format.h"
+#include "input/list/filter.h"
 
 /* Enough for xz's default and for zstd short of --ultra and --long, so allowed under any cap. */
 #define USUAL_WINDOW (8 * MIB)

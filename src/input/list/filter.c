@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
-#include "input/list/markers.h"
 #include "input/codec/signature.h"
+#include "input/list/markers.h"
 
 bool filter_matches(const string_list *patterns, const char *path)
 {

@@ -4,8 +4,8 @@
 
 #include "base/array.h"
 #include "input/array/arrays.h"
-#include "input/table/result_rows.h"
 #include "input/codec/signature.h"
+#include "input/table/result_rows.h"
 
 /* The stated size is that of one frame, and gzip's wraps at 4 GiB, so it can be far too small. */
 static bool estimate_unpacked(const text_stream *text, input_file *file, failure *why)

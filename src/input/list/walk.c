@@ -6,13 +6,13 @@
 
 #include "base/array.h"
 #include "base/file.h"
-#include "input/list/filter.h"
+#include "input/codec/signature.h"
 #include "input/format.h"
+#include "input/list/filter.h"
 #include "input/list/list.h"
 #include "input/list/markers.h"
 #include "input/list/probe.h"
 #include "input/table/result_rows.h"
-#include "input/codec/signature.h"
 
 typedef enum omission {
     OMITTED_HIDDEN,

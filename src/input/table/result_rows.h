@@ -3,8 +3,8 @@
 #ifndef INPUT_TABLE_RESULT_ROWS_H
 #define INPUT_TABLE_RESULT_ROWS_H
 
-#include "input/text/boundary.h"
 #include "input/delivery.h"
+#include "input/text/boundary.h"
 
 /* Whether `path` is to be read as a result. Readers and datasets see only files. */
 bool rows_recognise(const input_format *format, const char *path);

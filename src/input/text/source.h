@@ -2,8 +2,8 @@
 #ifndef INPUT_TEXT_SOURCE_H
 #define INPUT_TEXT_SOURCE_H
 
-#include "input/text/boundary.h"
 #include "input/delivery.h"
+#include "input/text/boundary.h"
 #include "input/text/record_buffer.h"
 
 /* `share` is ignored for a compressed file. */

@@ -3,8 +3,8 @@
 #define INPUT_TEXT_TEXT_STREAM_H
 
 #include "input/codec/byte_stream.h"
-#include "input/text/encoding.h"
 #include "input/format.h"
+#include "input/text/encoding.h"
 
 enum {
     TEXT_LEAST_READ = 16 /* room for any one character */

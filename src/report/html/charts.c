@@ -62,7 +62,7 @@ void chart_phases(buffer *out, const digest *figures)
 
 void chart_volumes(buffer *out, const digest *figures)
 {
-    const journal *log = figures->log;
+    const event_log *log = figures->log;
     const struct {
         const char *name;
         const char *style;
@@ -88,22 +88,22 @@ void chart_volumes(buffer *out, const digest *figures)
                   quantity_show_size(log->memory).text);
 }
 
-static uint64_t first_rank_in(const journal *log, uint32_t cell)
+static uint64_t first_rank_in(const event_log *log, uint32_t cell)
 {
-    return divide_up((uint64_t)cell * log->rank_count, journal_matrix_side(log));
+    return divide_up((uint64_t)cell * log->rank_count, event_log_matrix_side(log));
 }
 
 /* Cells differ by a rank in size, which sums would show as stripes. */
-static double bytes_a_pair(const journal *log, uint32_t from, uint32_t to)
+static double bytes_a_pair(const event_log *log, uint32_t from, uint32_t to)
 {
     return (double)log->matrix[from][to] /
            (double)((first_rank_in(log, from + 1) - first_rank_in(log, from)) *
                     (first_rank_in(log, to + 1) - first_rank_in(log, to)));
 }
 
-static void draw_cell(buffer *out, const journal *log, uint32_t from, uint32_t to, double largest)
+static void draw_cell(buffer *out, const event_log *log, uint32_t from, uint32_t to, double largest)
 {
-    int side = (int)journal_matrix_side(log);
+    int side = (int)event_log_matrix_side(log);
     int pitch = MATRIX_SPAN / side;
     int size = pitch - (side <= MOST_DESCRIBED_SIDE ? 2 : 0);
     int x = PLOT_LEFT + (int)to * pitch;
@@ -125,9 +125,9 @@ static void draw_cell(buffer *out, const journal *log, uint32_t from, uint32_t t
     }
 }
 
-static void label_matrix(buffer *out, const journal *log)
+static void label_matrix(buffer *out, const event_log *log)
 {
-    uint32_t side = journal_matrix_side(log);
+    uint32_t side = event_log_matrix_side(log);
     int pitch = MATRIX_SPAN / (int)side;
     int middle = pitch * (int)side / 2;
     html_label(out, PLOT_LEFT + middle, 12, ANCHOR_MIDDLE, "to rank");
@@ -144,8 +144,8 @@ static void label_matrix(buffer *out, const journal *log)
 
 void chart_shuffle(buffer *out, const digest *figures)
 {
-    const journal *log = figures->log;
-    uint32_t side = journal_matrix_side(log);
+    const event_log *log = figures->log;
+    uint32_t side = event_log_matrix_side(log);
     if (log->shuffled_bytes == 0 || side == 1) {
         buffer_printf(out, "<p class=note>Nothing has moved between ranks.</p>\n");
         return;
@@ -252,7 +252,7 @@ void chart_skew(buffer *out, const digest *figures)
 
 void chart_spills(buffer *out, const digest *figures)
 {
-    const journal *log = figures->log;
+    const event_log *log = figures->log;
     if (figures->map_spilled_bytes == 0) {
         buffer_printf(out, "<p class=note>Map output stayed in memory.</p>\n");
         return;

@@ -84,7 +84,7 @@ static void draw_attempt(buffer *out, const lanes *view, const attempt_entry *en
 
 static void draw_attempts(buffer *out, const lanes *view, bool marked, size_t most)
 {
-    const journal *log = view->figures->log;
+    const event_log *log = view->figures->log;
     for (size_t i = 0; i < log->attempt_count && most > 0; i++) {
         const attempt_entry *entry = &log->attempts[i];
         if (view->lane_of[entry->rank] != NO_LANE && (mark_of(entry) != NULL) == marked) {
@@ -139,7 +139,7 @@ static void trace_lane(buffer *paths, const lanes *view, int lane, const cell *r
 
 static void shade_lanes(buffer *out, const lanes *view, const unsigned *members)
 {
-    const journal *log = view->figures->log;
+    const event_log *log = view->figures->log;
     cell *cells = calloc((size_t)view->count * COLUMNS, sizeof *cells);
     if (cells == NULL) {
         out->failed = true;
@@ -169,7 +169,7 @@ static void shade_lanes(buffer *out, const lanes *view, const unsigned *members)
 
 static void mark_losses(buffer *out, const lanes *view, const unsigned *members)
 {
-    const journal *log = view->figures->log;
+    const event_log *log = view->figures->log;
     size_t most = MOST_MARKS;
     for (uint32_t rank = 0; rank < log->rank_count && most > 0; rank++) {
         int lane = view->lane_of[rank];
@@ -194,7 +194,7 @@ static void mark_losses(buffer *out, const lanes *view, const unsigned *members)
 
 bool lanes_draw(buffer *out, const lanes *view)
 {
-    const journal *log = view->figures->log;
+    const event_log *log = view->figures->log;
     unsigned *members = calloc((size_t)view->count, sizeof *members);
     if (members == NULL) {
         out->failed = true;

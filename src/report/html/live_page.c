@@ -16,15 +16,15 @@
 #define RENDERING_SHARE 0.01
 
 struct live_page {
-    chore writing;
-    crew *writer;
-    const journal *log;
+    work_item writing;
+    executor *writer;
+    const event_log *log;
     page_request request;
     double due;
     bool has_warned;
     bool is_stream; /* which gets only the last page */
 
-    /* The writer's, while it has a chore. */
+    /* The writer's, while it has a work item. */
     buffer html;
     failure trouble;
 };
@@ -41,17 +41,17 @@ static bool render(live_page *page, failure *why)
 
 static bool save(const live_page *page, failure *why)
 {
-    return side_file_save(page->request.chosen->report, buffer_bytes(&page->html), why);
+    return side_file_save(page->request.config->report, buffer_bytes(&page->html), why);
 }
 
-static void write_page(chore *work)
+static void write_page(work_item *work)
 {
     live_page *page = (live_page *)work;
     save(page, &page->trouble);
 }
 
 /* A page that cannot be written is no reason to lose a job. */
-static void warn_once(chore *work)
+static void warn_once(work_item *work)
 {
     live_page *page = (live_page *)work;
     if (failure_is_set(&page->trouble) && !page->has_warned) {
@@ -61,7 +61,7 @@ static void warn_once(chore *work)
     failure_clear(&page->trouble);
 }
 
-live_page *live_page_new(const mr_job *job, const settings *chosen, const journal *log,
+live_page *live_page_new(const mr_job *job, const settings *config, const event_log *log,
                          failure *why)
 {
     live_page *page = array_new(1, sizeof *page, why);
@@ -70,15 +70,15 @@ live_page *live_page_new(const mr_job *job, const settings *chosen, const journa
     }
     long cores = sysconf(_SC_NPROCESSORS_ONLN);
     time_t now = time(NULL);
-    page->writing = (chore){.run = write_page, .done = warn_once};
+    page->writing = (work_item){.run = write_page, .done = warn_once};
     page->log = log;
     page->due = FIRST_REWRITE;
     page->request = (page_request){.job = job,
-                                   .chosen = chosen,
+                                   .config = config,
                                    .cores = cores > 0 ? (uint32_t)cores : 0,
                                    .interval = LEAST_INTERVAL};
     localtime_r(&now, &page->request.started);
-    page->writer = crew_with_lanes(1U << LANE_DISK, why);
+    page->writer = executor_with_lanes(1U << QUEUE_DISK, why);
     if (page->writer == NULL || !render(page, why)) {
         live_page_free(page);
         return NULL;
@@ -89,7 +89,7 @@ live_page *live_page_new(const mr_job *job, const settings *chosen, const journa
 void live_page_free(live_page *page)
 {
     if (page != NULL) {
-        crew_free(page->writer);
+        executor_free(page->writer);
         buffer_free(&page->html);
         free(page);
     }
@@ -97,34 +97,34 @@ void live_page_free(live_page *page)
 
 bool live_page_open(live_page *page, failure *why)
 {
-    page->is_stream = file_is_stream(page->request.chosen->report);
+    page->is_stream = file_is_stream(page->request.config->report);
     return page->is_stream || save(page, why);
 }
 
 void live_page_update(live_page *page)
 {
     /* While inputs are listed the file must stay as it is, or it would be taken for one. */
-    double start = journal_now(page->log);
+    double start = event_log_now(page->log);
     if (start < page->due || page->log->phase == PHASE_PLAN || page->log->phase == PHASE_ENDED ||
         page->is_stream) {
         return;
     }
-    crew_collect(page->writer, 0);
-    if (crew_backlog(page->writer, LANE_DISK) == 0) {
+    executor_collect(page->writer, 0);
+    if (executor_backlog(page->writer, QUEUE_DISK) == 0) {
         if (render(page, &page->trouble)) {
-            crew_submit(page->writer, LANE_DISK, &page->writing);
+            executor_submit(page->writer, QUEUE_DISK, &page->writing);
         } else {
             warn_once(&page->writing);
         }
         page->request.interval =
-            fmax(LEAST_INTERVAL, (journal_now(page->log) - start) / RENDERING_SHARE);
+            fmax(LEAST_INTERVAL, (event_log_now(page->log) - start) / RENDERING_SHARE);
     }
     page->due = start + page->request.interval;
 }
 
 bool live_page_finish(live_page *page, const digest *figures, const failure *ending, failure *why)
 {
-    crew_drain(page->writer);
+    executor_drain(page->writer);
     page->request.ending = ending;
     buffer_clear(&page->html);
     return page_render(&page->request, figures, &page->html, why) && save(page, why);

@@ -8,7 +8,7 @@
 typedef struct live_page live_page;
 
 /* It borrows all three. */
-live_page *live_page_new(const mr_job *job, const settings *chosen, const journal *log,
+live_page *live_page_new(const mr_job *job, const settings *config, const event_log *log,
                          failure *why);
 void live_page_free(live_page *page);
 

@@ -6,10 +6,10 @@
 #include "report/advice.h"
 #include "report/html/charts.h"
 #include "report/html/html.h"
-#include "report/progress/progress.h"
 #include "report/html/style.h"
 #include "report/html/tables.h"
 #include "report/html/timeline.h"
+#include "report/progress/progress.h"
 #include "report/wording.h"
 
 static const char *state_of(const failure *ending)
@@ -22,7 +22,7 @@ static const char *state_of(const failure *ending)
                                           : "failed";
 }
 
-static void write_head(buffer *out, const page_request *request, const journal *log)
+static void write_head(buffer *out, const page_request *request, const event_log *log)
 {
     buffer_printf(out, "<!DOCTYPE html>\n<html lang=en><head><meta charset=utf-8>\n"
                        "<meta http-equiv=Content-Security-Policy"
@@ -61,7 +61,7 @@ static void write_heading(buffer *out, const page_request *request, const digest
     buffer_printf(out, ".</p>\n");
 }
 
-static void write_progress(buffer *out, const page_request *request, const journal *log)
+static void write_progress(buffer *out, const page_request *request, const event_log *log)
 {
     char text[PROGRESS_TEXT_SIZE];
     progress_describe(log, text);
@@ -93,7 +93,7 @@ static void write_figure(buffer *out, const char *amount, const char *meaning, c
 
 static void write_figures(buffer *out, const digest *figures, bool succeeded)
 {
-    const journal *log = figures->log;
+    const event_log *log = figures->log;
     buffer_printf(out, "<section id=figures>");
     write_figure(out, wording_duration(figures->seconds).text,
                  log->phase == PHASE_ENDED ? "in all" : "so far", "");
@@ -112,7 +112,7 @@ static void write_figures(buffer *out, const digest *figures, bool succeeded)
 static void write_advice(buffer *out, const page_request *request, const digest *figures)
 {
     advice given;
-    advice_give(&given, figures, request->chosen, request->cores,
+    advice_give(&given, figures, request->config, request->cores,
                 request->ending != NULL && request->ending->status != MR_OK &&
                     request->ending->status != MR_STOPPED);
     if (given.count == 0) {

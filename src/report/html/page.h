@@ -9,7 +9,7 @@
 
 typedef struct page_request {
     const mr_job *job;
-    const settings *chosen;
+    const settings *config;
     const failure *ending; /* NULL while the job runs */
     struct tm started;     /* in local time */
     uint32_t cores;        /* of the master's node, or 0 */

@@ -43,7 +43,7 @@ static void add_bar(buffer *out, double share)
                   BAR_WIDTH, (int)ceil(share * BAR_WIDTH));
 }
 
-static void open_incident(buffer *out, const journal *log, double at, uint32_t rank)
+static void open_incident(buffer *out, const event_log *log, double at, uint32_t rank)
 {
     buffer_printf(out, "<tr><td class='n w'>%s<td class=w>rank %" PRIu32, wording_duration(at).text,
                   rank);
@@ -54,14 +54,14 @@ static void open_incident(buffer *out, const journal *log, double at, uint32_t r
     buffer_printf(out, "<td>");
 }
 
-static void list_loss(buffer *out, const journal *log, uint32_t rank)
+static void list_loss(buffer *out, const event_log *log, uint32_t rank)
 {
     open_incident(out, log, log->ranks[rank].lost_at, rank);
     buffer_printf(out, "<b>Lost:</b> it ");
     html_text(out, log->ranks[rank].loss);
 }
 
-static void list_failure(buffer *out, const journal *log, size_t index)
+static void list_failure(buffer *out, const event_log *log, size_t index)
 {
     const attempt_entry *entry = &log->attempts[log->failed_attempts[index]];
     open_incident(out, log, entry->end, entry->rank);
@@ -73,7 +73,7 @@ static void list_failure(buffer *out, const journal *log, size_t index)
 }
 
 /* The rank that was lost next after `since`, or the number of ranks. */
-static uint32_t next_loss(const journal *log, double since)
+static uint32_t next_loss(const event_log *log, double since)
 {
     uint32_t next = log->rank_count;
     for (uint32_t rank = 0; rank < log->rank_count; rank++) {
@@ -88,7 +88,7 @@ static uint32_t next_loss(const journal *log, double since)
 
 static void list_in_order(buffer *out, const digest *figures)
 {
-    const journal *log = figures->log;
+    const event_log *log = figures->log;
     size_t failures = 0;
     uint32_t losses = 0;
     for (uint32_t rank = next_loss(log, -1); rank < log->rank_count && losses < MOST_LISTED;
@@ -118,7 +118,7 @@ static void list_skipped(buffer *out, const string_list *skipped, const char *wh
 
 void table_of_incidents(buffer *out, const digest *figures)
 {
-    const journal *log = figures->log;
+    const event_log *log = figures->log;
     if (log->ranks_lost + figures->failed + figures->backups + log->failure_messages.count +
             log->skipped_files.count + log->skipped_records.count ==
         0) {

@@ -80,7 +80,7 @@ static void draw_stages(buffer *out, const digest *figures)
 
 static void draw_strips(buffer *out, const digest *figures)
 {
-    const journal *log = figures->log;
+    const event_log *log = figures->log;
     int y = 0;
     if (figures->stage_count > 1) {
         draw_stages(out, figures);
@@ -132,7 +132,7 @@ static bool draw_chart(buffer *out, lanes *view, const char *label)
 
 static void draw_legend(buffer *out, const digest *figures, bool in_full)
 {
-    const journal *log = figures->log;
+    const event_log *log = figures->log;
     bool kinds[ATTEMPT_REDUCE + 1] = {0};
     bool endings[END_LOST + 1] = {0};
     for (size_t i = 0; i < log->attempt_count; i++) {

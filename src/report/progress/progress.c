@@ -27,7 +27,7 @@ typedef struct headway {
     uint64_t bytes;
 } headway;
 
-static headway headway_of(const journal *log)
+static headway headway_of(const event_log *log)
 {
     const stage_progress *done = &log->done;
     if (log->phase == PHASE_SAMPLE) {
@@ -43,7 +43,7 @@ static headway headway_of(const journal *log)
                      share_of(log->partitions_resumed, log->partitions), done->bytes_reduced};
 }
 
-double progress_share(const journal *log)
+double progress_share(const event_log *log)
 {
     if (log->phase == PHASE_PLAN || log->phase >= PHASE_COMMIT) {
         return -1;
@@ -53,13 +53,13 @@ double progress_share(const journal *log)
 }
 
 /* After a loss a stage goes back to map, so a phase may have had earlier spells. */
-static double seconds_in_phase(const journal *log)
+static double seconds_in_phase(const event_log *log)
 {
-    return journal_now(log) - log->phase_since + log->phase_seconds[log->phase] -
+    return event_log_now(log) - log->phase_since + log->phase_seconds[log->phase] -
            log->stage.phase_seconds_before[log->phase];
 }
 
-static void describe_pace(const journal *log, buffer *out)
+static void describe_pace(const event_log *log, buffer *out)
 {
     double share = progress_share(log);
     double seconds = seconds_in_phase(log);
@@ -78,7 +78,7 @@ static void describe_pace(const journal *log, buffer *out)
                       quantity_show_size((uint64_t)((double)made.bytes / seconds)).text);
     }
     double left = seconds * (1 - share) / made.worked;
-    double stalled = journal_now(log) - fmax(log->done.last_success, log->phase_since);
+    double stalled = event_log_now(log) - fmax(log->done.last_success, log->phase_since);
     if (stalled > fmax(left, LEAST_STALL)) {
         buffer_printf(out, ", no task done for %s", wording_duration(floor(stalled)).text);
     } else if (share < 1) {
@@ -86,7 +86,7 @@ static void describe_pace(const journal *log, buffer *out)
     }
 }
 
-void progress_describe(const journal *log, char text[PROGRESS_TEXT_SIZE])
+void progress_describe(const event_log *log, char text[PROGRESS_TEXT_SIZE])
 {
     buffer out = {0};
     phrase stage = wording_stage(&log->stage);
@@ -135,7 +135,7 @@ static void draw(progress *line, char *text, unsigned width)
     line->is_on_screen = true;
 }
 
-static void probe_terminal(chore *work)
+static void probe_terminal(work_item *work)
 {
     progress *line = (progress *)work;
     if (!line->knows_terminal) {
@@ -145,7 +145,7 @@ static void probe_terminal(chore *work)
     line->width = terminal_width(&line->screen);
 }
 
-static void ignore(chore *work)
+static void ignore(work_item *work)
 {
     (void)work;
 }
@@ -154,23 +154,23 @@ static void ignore(chore *work)
 static bool poll_terminal(progress *line, double now)
 {
     if (line->prober == NULL) {
-        line->prober = crew_with_lanes(1U << LANE_DISK, &(failure){0});
+        line->prober = executor_with_lanes(1U << QUEUE_DISK, &(failure){0});
     }
-    if (line->prober == NULL || crew_backlog(line->prober, LANE_DISK) > 0) {
-        return line->prober != NULL && crew_collect(line->prober, 0);
+    if (line->prober == NULL || executor_backlog(line->prober, QUEUE_DISK) > 0) {
+        return line->prober != NULL && executor_collect(line->prober, 0);
     }
     if (!line->knows_terminal ||
         (line->screen.fd >= 0 && now >= line->shown_at + TERMINAL_INTERVAL)) {
-        line->probe = (chore){.run = probe_terminal, .done = ignore};
-        crew_submit(line->prober, LANE_DISK, &line->probe);
+        line->probe = (work_item){.run = probe_terminal, .done = ignore};
+        executor_submit(line->prober, QUEUE_DISK, &line->probe);
         return false;
     }
     return line->screen.fd < 0;
 }
 
-void progress_show(progress *line, const journal *log)
+void progress_show(progress *line, const event_log *log)
 {
-    double now = journal_now(log);
+    double now = event_log_now(log);
     if (now < FIRST_LINE_ON_TERMINAL || !poll_terminal(line, now)) {
         return;
     }
@@ -203,7 +203,7 @@ void progress_erase(progress *line)
 
 void progress_release(progress *line)
 {
-    crew_free(line->prober);
+    executor_free(line->prober);
     if (line->knows_terminal) {
         terminal_release(&line->screen);
     }

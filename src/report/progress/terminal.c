@@ -13,7 +13,7 @@
 #include "base/file.h"
 
 enum {
-    MOST_ANCESTORS = 8, /* the guardian, and wrappers such as time */
+    MOST_ANCESTORS = 8, /* the supervisor, and wrappers such as time */
     USUAL_WIDTH = 80
 };
 
@@ -91,7 +91,7 @@ static bool reworks_output(pid_t launcher)
     return found;
 }
 
-/* A guardian passes on what its rank writes, so its standard error is the one that counts. */
+/* A supervisor passes on what its rank writes, so its standard error is the one that counts. */
 static pid_t find_speaker(void)
 {
     return file_is_same(path_of(getpid(), "exe").text, path_of(getppid(), "exe").text) ? getppid()

@@ -7,15 +7,15 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "result/write/json_lines.h"
-#include "result/read/merge.h"
 #include "hdf5/new_file.h"
-#include "result/commit/publish.h"
 #include "result/commit/marker.h"
+#include "result/commit/publish.h"
+#include "result/commit/staging_dir.h"
+#include "result/read/merge.h"
 #include "result/suffix.h"
+#include "result/write/json_lines.h"
 #include "result/write/table_writer.h"
 #include "result/write/text_writer.h"
-#include "result/commit/staging_dir.h"
 
 /* What the whole is like, given what its parts turned out to hold. */
 typedef struct outcome {
@@ -87,7 +87,7 @@ static bool place_part(const finished_part *part, bool keep, const char *path, f
             copy_part(part, path, why));
 }
 
-static bool stage_folder(const workspace *space, const commit_request *request, outcome whole,
+static bool stage_folder(const staging_dir *space, const commit_request *request, outcome whole,
                          failure *why)
 {
     json_t *described = manifest_start(&whole.schema, whole.stored, request->origin);
@@ -111,7 +111,7 @@ static bool stage_folder(const workspace *space, const commit_request *request, 
     return ok;
 }
 
-static bool write_rows(const workspace *space, const commit_request *request, outcome whole,
+static bool write_rows(const staging_dir *space, const commit_request *request, outcome whole,
                        row_stream *rows, failure *why)
 {
     suffix_kind suffix = suffix_kind_of(space->output->path);
@@ -145,7 +145,7 @@ static bool choose_json_form(const merge_request *merge, const commit_request *r
     return ok;
 }
 
-static bool merge_rows(const workspace *space, const commit_request *request, outcome whole,
+static bool merge_rows(const staging_dir *space, const commit_request *request, outcome whole,
                        failure *why)
 {
     part_file *parts = array_new(request->part_count, sizeof *parts, why);
@@ -175,7 +175,7 @@ static bool merge_rows(const workspace *space, const commit_request *request, ou
     return ok;
 }
 
-bool workspace_commit(workspace *space, const commit_request *request, failure *why)
+bool staging_dir_commit(staging_dir *space, const commit_request *request, failure *why)
 {
     const output_spec *output = space->output;
     outcome whole = settle(output, request);

@@ -8,25 +8,25 @@
 
 /* A hidden, private folder where a run keeps all that is not yet the result. It lies beside the
  * output, or in it if that is an empty folder. */
-typedef struct workspace workspace;
+typedef struct staging_dir staging_dir;
 
 /* Refuses an output that may not be replaced or cannot be written, and makes its missing parents.
  * Clears away what dead runs left for the same output. Printed rows have no place of their own, so
- * their workspace goes in `fallback_parent`. It borrows `output`. */
-workspace *workspace_open(const output_spec *output, const char *fallback_parent, failure *why);
+ * their staging directory goes in `fallback_parent`. It borrows `output`. */
+staging_dir *staging_dir_open(const output_spec *output, const char *fallback_parent, failure *why);
 
 /* An absolute path. Callers may keep their own files and folders in it, under names that do not
  * begin with "result" or "lease". */
-const char *workspace_path(const workspace *space);
+const char *staging_dir_path(const staging_dir *space);
 
 /* Whether the commit would replace an earlier result. */
-bool workspace_replaces(const workspace *space);
+bool staging_dir_replaces(const staging_dir *space);
 
 /* Shows other runs that this one lives. Cheap; call it every few seconds, from any one thread. */
-void workspace_refresh(workspace *space);
+void staging_dir_refresh(staging_dir *space);
 
 /* Removes the folder with all in it. Accepts NULL. */
-void workspace_close(workspace *space);
+void staging_dir_close(staging_dir *space);
 
 typedef struct finished_part {
     char *path;
@@ -54,6 +54,6 @@ typedef struct commit_request {
 
 /* On success the result is in place and durable, or printed. On failure an earlier one is intact.
  */
-bool workspace_commit(workspace *space, const commit_request *request, failure *why);
+bool staging_dir_commit(staging_dir *space, const commit_request *request, failure *why);
 
 #endif

@@ -8,9 +8,9 @@
 #include "base/file.h"
 #include "base/permissions.h"
 #include "hdf5/file.h"
+#include "result/commit/marker.h"
 #include "result/manifest.h"
 #include "result/read/reader.h"
-#include "result/commit/marker.h"
 
 bool publish_is_vacant(const char *target)
 {

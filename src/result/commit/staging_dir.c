@@ -19,7 +19,7 @@
  * that died on this host is recognised at once. */
 static const double stale_seconds = 6 * 60 * 60;
 
-/* A new workspace has no lease for a moment. */
+/* A new staging directory has no lease for a moment. */
 static const double unclaimed_seconds = 60;
 
 /* All workspaces for one output start alike. Long names are cut, and told apart by a hash. */
@@ -103,7 +103,7 @@ static bool clear_abandoned(const char *parent, const char *prefix, const char *
     return ok;
 }
 
-static bool make_folder(workspace *space, const char *parent, const char *prefix, failure *why)
+static bool make_folder(staging_dir *space, const char *parent, const char *prefix, failure *why)
 {
     char *path = string_format(why, "%s/%s" UNIQUE_SUFFIX, parent[1] != '\0' ? parent : "", prefix);
     if (path == NULL) {
@@ -122,7 +122,7 @@ static bool make_folder(workspace *space, const char *parent, const char *prefix
     return space->staged != NULL && space->aside != NULL && space->held != NULL;
 }
 
-static char *find_parent(workspace *space, const char *fallback_parent, failure *why)
+static char *find_parent(staging_dir *space, const char *fallback_parent, failure *why)
 {
     if (space->output->kind != OUTPUT_PRINTED) {
         space->target = path_resolve(space->output->path, why);
@@ -135,7 +135,8 @@ static char *find_parent(workspace *space, const char *fallback_parent, failure 
     return parent;
 }
 
-static bool open_for_output(workspace *space, const char *parent, const char *prefix, failure *why)
+static bool open_for_output(staging_dir *space, const char *parent, const char *prefix,
+                            failure *why)
 {
     const char *target = space->target;
     if (!clear_abandoned(target, prefix, target, why) ||
@@ -159,9 +160,9 @@ static bool open_for_output(workspace *space, const char *parent, const char *pr
     return fail_as(why, &trouble);
 }
 
-workspace *workspace_open(const output_spec *output, const char *fallback_parent, failure *why)
+staging_dir *staging_dir_open(const output_spec *output, const char *fallback_parent, failure *why)
 {
-    workspace *space = array_new(1, sizeof *space, why);
+    staging_dir *space = array_new(1, sizeof *space, why);
     if (space == NULL) {
         return NULL;
     }
@@ -174,30 +175,30 @@ workspace *workspace_open(const output_spec *output, const char *fallback_parent
     free(prefix);
     free(parent);
     if (!ok) {
-        workspace_close(space);
+        staging_dir_close(space);
         return NULL;
     }
     return space;
 }
 
-const char *workspace_path(const workspace *space)
+const char *staging_dir_path(const staging_dir *space)
 {
     return space->path;
 }
 
-bool workspace_replaces(const workspace *space)
+bool staging_dir_replaces(const staging_dir *space)
 {
     return space->target != NULL && access(space->target, F_OK) == 0 &&
            !publish_is_vacant(space->target);
 }
 
-void workspace_refresh(workspace *space)
+void staging_dir_refresh(staging_dir *space)
 {
     failure ignored = {0}; /* the commit asks again */
     lease_refresh(space->held, &ignored);
 }
 
-void workspace_close(workspace *space)
+void staging_dir_close(staging_dir *space)
 {
     if (space == NULL) {
         return;

@@ -1,11 +1,11 @@
-/* The inside of a workspace, for the commit. */
+/* The inside of a staging directory, for the commit. */
 #ifndef RESULT_COMMIT_STAGING_DIR_H
 #define RESULT_COMMIT_STAGING_DIR_H
 
 #include "base/lease.h"
 #include "result/commit/commit.h"
 
-struct workspace {
+struct staging_dir {
     const output_spec *output;
     char *target; /* the output's absolute path; NULL when printed */
     char *path;

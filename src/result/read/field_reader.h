@@ -3,9 +3,9 @@
 #define RESULT_READ_FIELD_READER_H
 
 #include "hdf5/column.h"
-#include "result/read/source.h"
 #include "hdf5/string_heap.h"
 #include "hdf5/table.h"
+#include "result/read/source.h"
 
 /* Starts zeroed. */
 typedef struct field_reader {

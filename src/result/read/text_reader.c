@@ -6,8 +6,8 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "result/json_row.h"
 #include "record/number_text.h"
+#include "result/json_row.h"
 #include "result/read/source.h"
 
 typedef struct text_source {

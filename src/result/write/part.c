@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "result/read/merge.h"
 #include "record/order_check.h"
+#include "result/read/merge.h"
 #include "result/write/table_writer.h"
 #include "result/write/text_writer.h"
 

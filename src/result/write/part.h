@@ -3,8 +3,8 @@
 #define RESULT_WRITE_PART_H
 
 #include "base/buffer.h"
-#include "result/output.h"
 #include "record/schema.h"
+#include "result/output.h"
 
 /* Where the key ends in the lines of a text part, whose keys and values are not escaped. */
 typedef enum line_split {

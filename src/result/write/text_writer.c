@@ -7,8 +7,8 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/quantity.h"
-#include "result/json_row.h"
 #include "hdf5/new_file.h"
+#include "result/json_row.h"
 
 enum {
     FLUSH_SIZE = 256 * KIB,

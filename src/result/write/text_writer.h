@@ -2,8 +2,8 @@
 #ifndef RESULT_WRITE_TEXT_WRITER_H
 #define RESULT_WRITE_TEXT_WRITER_H
 
-#include "result/write/part.h"
 #include "result/read/reader.h"
+#include "result/write/part.h"
 
 typedef struct text_writer text_writer;
 

@@ -104,16 +104,16 @@ START_TEST(a_torn_file_is_taken_over_and_a_newer_one_is_not)
 }
 END_TEST
 
-/* Each rival stops once it has tried, so that the winner lives while the others try. */
-START_TEST(one_of_many_rivals_wins_and_is_replaced_once_dead)
+/* Each backup stops once it has tried, so that the winner lives while the others try. */
+START_TEST(one_of_many_backups_wins_and_is_replaced_once_dead)
 {
     enum {
-        RIVALS = 8
+        BACKUPS = 8
     };
-    pid_t rivals[RIVALS];
-    for (int i = 0; i < RIVALS; i++) {
-        rivals[i] = fork();
-        if (rivals[i] == 0) {
+    pid_t backups[BACKUPS];
+    for (int i = 0; i < BACKUPS; i++) {
+        backups[i] = fork();
+        if (backups[i] == 0) {
             bool won = lease_take(".", 60, &cause) != NULL;
             if (won) {
                 keep_touching("lease.1", 0); /* which ends when the file goes */
@@ -124,12 +124,12 @@ START_TEST(one_of_many_rivals_wins_and_is_replaced_once_dead)
     }
     int status = 0;
     int winners = 0;
-    for (int i = 0; i < RIVALS; i++) {
-        ck_assert_int_eq(waitpid(rivals[i], &status, WUNTRACED), rivals[i]);
+    for (int i = 0; i < BACKUPS; i++) {
+        ck_assert_int_eq(waitpid(backups[i], &status, WUNTRACED), backups[i]);
     }
-    for (int i = 0; i < RIVALS; i++) {
-        kill(rivals[i], SIGCONT);
-        ck_assert_int_eq(waitpid(rivals[i], &status, 0), rivals[i]);
+    for (int i = 0; i < BACKUPS; i++) {
+        kill(backups[i], SIGCONT);
+        ck_assert_int_eq(waitpid(backups[i], &status, 0), backups[i]);
         winners += WEXITSTATUS(status);
     }
     ck_assert_int_eq(winners, 1);
@@ -143,5 +143,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_stale_holder_learns_that_it_was_replaced);
     tcase_add_loop_test(tests, another_host_is_judged_by_change_whatever_its_clock, 0, 3);
     tcase_add_test(tests, a_torn_file_is_taken_over_and_a_newer_one_is_not);
-    tcase_add_test(tests, one_of_many_rivals_wins_and_is_replaced_once_dead);
+    tcase_add_test(tests, one_of_many_backups_wins_and_is_replaced_once_dead);
 }

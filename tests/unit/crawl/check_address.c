@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "apps/crawl/fetcher.h"
+#include "base/array.h"
 
 /* These are only text: nothing connects to them. */
 START_TEST(addresses_are_classified)

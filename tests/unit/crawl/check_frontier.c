@@ -3,10 +3,10 @@
 
 #include <stdlib.h>
 
+#include "apps/crawl/frontier.h"
 #include "base/array.h"
 #include "base/quantity.h"
 #include "base/random.h"
-#include "apps/crawl/frontier.h"
 
 #define DELAY 2.0
 

@@ -4,9 +4,9 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "base/quantity.h"
 #include "apps/crawl/row_sorter.h"
 #include "apps/crawl/visited.h"
+#include "base/quantity.h"
 
 enum {
     COUNT = 20000,

@@ -1,7 +1,7 @@
 #include "support.h"
 
-#include "base/array.h"
 #include "apps/crawl/url.h"
+#include "base/array.h"
 
 /* Most are the examples of RFC 3986, 5.4. NULL is for a link that is left out. */
 static const char *const resolved[][2] = {

@@ -1,7 +1,7 @@
 #include "support.h"
 
-#include "base/array.h"
 #include "apps/crawl/robots.h"
+#include "base/array.h"
 
 #define ANYONE "User-agent: *\n"
 

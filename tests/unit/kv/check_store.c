@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/random.h"
-#include "apps/kv/write_log.h"
-#include "apps/kv/keys.h"
 #include "apps/kv/dedup_table.h"
+#include "apps/kv/keys.h"
 #include "apps/kv/store.h"
 #include "apps/kv/tree.h"
+#include "apps/kv/write_log.h"
+#include "base/random.h"
 
 enum {
     LONG_KEY = 600,
@@ -93,7 +93,7 @@ START_TEST(keys_with_one_hash_stay_apart)
     mr_bytes a = mr_bytes_of(rooms[0], LONG_KEY);
     mr_bytes b = mr_bytes_of(rooms[1], LONG_KEY);
     kv_store *store = open_store();
-    /* Small values go to the journal, and large ones to the tree. */
+    /* Small values go to the write log, and large ones to the tree. */
     for (size_t size = 8; size < LARGEST_VALUE; size += 2000) {
         char values[2][LARGEST_VALUE];
         mr_bytes x = padded(values[0], size, 1);
@@ -180,7 +180,7 @@ START_TEST(it_matches_a_model_through_folds_failures_and_restarts)
             assert_ok(store_write(store, write_at_random, &round, &cause));
             expected = round.after;
         }
-        /* At first the journal overflows, as it does when a fold finds no room. */
+        /* At first the write log overflows, as it does when a fold finds no room. */
         assert_ok(i < 15 || store_tidy(store, &cause));
         if (i % 11 == 0) {
             store_close(store);
@@ -188,7 +188,7 @@ START_TEST(it_matches_a_model_through_folds_failures_and_restarts)
         }
         assert_matches(store, &expected);
     }
-    ck_assert_uint_ge(store_begin_read(store)->journal->folds, 3);
+    ck_assert_uint_ge(store_begin_read(store)->write_log->folds, 3);
     store_end_read(store);
     store_close(store);
 }
@@ -210,29 +210,29 @@ START_TEST(a_read_neither_waits_for_a_write_nor_sees_it_early)
 }
 END_TEST
 
-static void exercise_ledger(kv_txn *txn, void *context)
+static void exercise_dedup_table(kv_txn *txn, void *context)
 {
     (void)context;
-    client_id first = ledger_issue_id(txn);
-    client_id second = ledger_issue_id(txn);
-    ck_assert_int_eq(ledger_admit(txn, mr_string(first.text), 5), LEDGER_NEW);
-    ck_assert_int_eq(ledger_admit(txn, mr_string(first.text), 5), LEDGER_REPEATED);
-    ck_assert_int_eq(ledger_admit(txn, mr_string(first.text), 4), LEDGER_STALE);
-    ck_assert_int_eq(ledger_admit(txn, mr_string(second.text), 5), LEDGER_NEW);
-    ck_assert_int_eq(ledger_admit(txn, mr_string(""), 1), LEDGER_UNKNOWN_ID);
-    for (int i = 1; i < LEDGER_MOST_IDS; i++) {
-        ledger_issue_id(txn);
+    client_id first = dedup_table_issue_id(txn);
+    client_id second = dedup_table_issue_id(txn);
+    ck_assert_int_eq(dedup_table_admit(txn, mr_string(first.text), 5), DEDUP_TABLE_NEW);
+    ck_assert_int_eq(dedup_table_admit(txn, mr_string(first.text), 5), DEDUP_TABLE_REPEATED);
+    ck_assert_int_eq(dedup_table_admit(txn, mr_string(first.text), 4), DEDUP_TABLE_STALE);
+    ck_assert_int_eq(dedup_table_admit(txn, mr_string(second.text), 5), DEDUP_TABLE_NEW);
+    ck_assert_int_eq(dedup_table_admit(txn, mr_string(""), 1), DEDUP_TABLE_UNKNOWN_ID);
+    for (int i = 1; i < DEDUP_TABLE_MOST_IDS; i++) {
+        dedup_table_issue_id(txn);
     }
-    ck_assert_uint_eq(txn_count(txn, TABLE_CLIENTS), LEDGER_MOST_IDS);
-    ck_assert_int_eq(ledger_admit(txn, mr_string(first.text), 5), LEDGER_UNKNOWN_ID);
-    ck_assert_int_eq(ledger_admit(txn, mr_string(first.text), 6), LEDGER_UNKNOWN_ID);
-    ck_assert_int_eq(ledger_admit(txn, mr_string(second.text), 5), LEDGER_REPEATED);
+    ck_assert_uint_eq(txn_count(txn, TABLE_CLIENTS), DEDUP_TABLE_MOST_IDS);
+    ck_assert_int_eq(dedup_table_admit(txn, mr_string(first.text), 5), DEDUP_TABLE_UNKNOWN_ID);
+    ck_assert_int_eq(dedup_table_admit(txn, mr_string(first.text), 6), DEDUP_TABLE_UNKNOWN_ID);
+    ck_assert_int_eq(dedup_table_admit(txn, mr_string(second.text), 5), DEDUP_TABLE_REPEATED);
 }
 
 START_TEST(a_forgotten_client_is_refused_not_taken_for_new)
 {
     kv_store *store = open_store();
-    assert_ok(store_write(store, exercise_ledger, NULL, &cause));
+    assert_ok(store_write(store, exercise_dedup_table, NULL, &cause));
     store_close(store);
 }
 END_TEST

@@ -1,7 +1,7 @@
 #include "support.h"
 
-#include "base/array.h"
 #include "apps/kv/resp.h"
+#include "base/array.h"
 
 START_TEST(a_request_is_whole_only_with_its_last_byte)
 {

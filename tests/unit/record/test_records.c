@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "shuffle/range_partitioner.h"
 #include "combine/hash_table.h"
+#include "shuffle/range_partitioner.h"
 
 START_TEST(records_survive_the_codec_and_no_cut_one_parses)
 {

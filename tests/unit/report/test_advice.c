@@ -22,16 +22,16 @@ static const struct {
     {{4, 64, 16, .map = 1e-3}, "Nothing worth tuning", "larger input"},
 };
 
-static advice advise(const story *told, settings chosen, uint32_t cores)
+static advice advise(const story *told, settings config, uint32_t cores)
 {
-    journal log;
+    event_log log;
     story_tell(&log, told);
     digest figures;
     assert_ok(digest_make(&figures, &log, &cause));
     advice given;
-    advice_give(&given, &figures, &chosen, cores, false);
+    advice_give(&given, &figures, &config, cores, false);
     digest_release(&figures);
-    journal_release(&log);
+    event_log_release(&log);
     return given;
 }
 
@@ -57,16 +57,16 @@ START_TEST(spills_ask_for_memory_unless_a_checkpoint_causes_them)
 
 START_TEST(a_retry_in_isolation_is_no_lack_of_memory)
 {
-    journal log;
+    event_log log;
     story_tell(&log, &LIMITS[0].told);
-    journal_add_spill(&log, 0, MIB);
+    event_log_add_spill(&log, 0, MIB);
     digest figures;
     assert_ok(digest_make(&figures, &log, &cause));
     advice given;
     advice_give(&given, &figures, &(settings){0}, 64, false);
     ck_assert_uint_eq(given.count, 1);
     digest_release(&figures);
-    journal_release(&log);
+    event_log_release(&log);
 }
 
 START_TEST(a_full_node_is_not_told_to_add_ranks)

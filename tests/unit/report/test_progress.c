@@ -5,22 +5,22 @@
 #include "story.h"
 #include "support.h"
 
-static journal log_of_ten_splits(void)
+static event_log log_of_ten_splits(void)
 {
-    journal log;
+    event_log log;
     story_open(&log, &(story){.ranks = 3});
     log.splits = 10;
     log.expected_bytes = 10 * STORY_SPLIT_SIZE;
-    journal_enter(&log, PHASE_MAP);
+    event_log_enter(&log, PHASE_MAP);
     return log;
 }
 
-static void map(journal *log, uint32_t split, uint32_t rank, attempt_end ending)
+static void map(event_log *log, uint32_t split, uint32_t rank, attempt_end ending)
 {
     story_end(log, story_begin(log, story_map_of(split, rank), 0), ending, 0);
 }
 
-static void assert_line(journal *log, double at, const char *pattern)
+static void assert_line(event_log *log, double at, const char *pattern)
 {
     char text[PROGRESS_TEXT_SIZE];
     story_set_time(log, at);
@@ -30,28 +30,28 @@ static void assert_line(journal *log, double at, const char *pattern)
 
 START_TEST(the_line_gives_share_rate_and_time_left)
 {
-    journal log = log_of_ten_splits();
+    event_log log = log_of_ten_splits();
     assert_line(&log, 5, "map 0%");
     map(&log, 0, 0, END_SUCCEEDED);
     map(&log, 1, 1, END_SUCCEEDED);
     assert_line(&log, 49.9, "map 20%, 2.6 MiB/s, 3 min 20 s left");
-    journal_release(&log);
+    event_log_release(&log);
 }
 
 START_TEST(resumed_work_counts_as_done_but_not_as_speed)
 {
-    journal log = log_of_ten_splits();
+    event_log log = log_of_ten_splits();
     log.splits_resumed = 8;
     map(&log, 0, 0, END_SUCCEEDED);
     assert_line(&log, 9.5, "map 90%, * 10 s left");
     log.splits_resumed = 9;
     assert_line(&log, 90.5, "map 99%, *, no task done for 1 min 30 s");
-    journal_release(&log);
+    event_log_release(&log);
 }
 
 START_TEST(only_work_that_stands_is_done)
 {
-    journal log = log_of_ten_splits();
+    event_log log = log_of_ten_splits();
     map(&log, 0, 0, END_SUCCEEDED);
     map(&log, 1, 1, END_SUCCEEDED);
     map(&log, 2, 1, END_SUCCEEDED);
@@ -60,25 +60,25 @@ START_TEST(only_work_that_stands_is_done)
     backup.backup = true;
     story_end(&log, story_begin(&log, backup, 0), END_SUCCEEDED, 0);
     assert_line(&log, 0, "map 30%*");
-    assert_ok(journal_lose_rank(&log, 1, "died", &cause));
+    assert_ok(event_log_lose_rank(&log, 1, "died", &cause));
     assert_line(&log, 0, "map 10%*, 1 rank lost");
     story_begin(&log, story_map_of(0, 2), 0);
     assert_line(&log, 0, "map 0%*");
-    journal_release(&log);
+    event_log_release(&log);
 }
 
 START_TEST(each_stage_starts_afresh_and_totals_add_up)
 {
-    journal log;
+    event_log log;
     story first = {2, 6, 4, .map = 1, .reduce = 1};
     story_open(&log, &first);
-    journal_begin_stage(&log, "read", 0);
+    event_log_begin_stage(&log, "read", 0);
     double end = story_stage(&log, &first, 0);
-    journal_begin_stage(&log, "rank", 2);
+    event_log_begin_stage(&log, "rank", 2);
     assert_line(&log, end + 2, "rank, round 3: plan, 2 s so far");
     log.splits = 40;
     log.expected_bytes = 40 * STORY_SPLIT_SIZE;
-    journal_enter(&log, PHASE_MAP);
+    event_log_enter(&log, PHASE_MAP);
     map(&log, 39, 1, END_SUCCEEDED);
     assert_line(&log, end + 12, "rank, round 3: map 2%, 6.4 MiB/s, 6 min 3? s left");
 
@@ -91,12 +91,12 @@ START_TEST(each_stage_starts_afresh_and_totals_add_up)
     ck_assert_uint_eq(digest_stage(&figures, 0).shuffled_bytes, log.shuffled_bytes);
     ck_assert_uint_eq(digest_stage(&figures, 1).shuffled_bytes, 0);
     digest_release(&figures);
-    journal_release(&log);
+    event_log_release(&log);
 }
 
 START_TEST(neighbours_share_a_cell_of_the_matrix)
 {
-    journal log;
+    event_log log;
     story_open(&log, &(story){.ranks = 100});
     uint64_t expected[MATRIX_SIDE] = {0};
     buffer sources = {0};
@@ -104,13 +104,13 @@ START_TEST(neighbours_share_a_cell_of_the_matrix)
         buffer_put_u64(&sources, sender + 1);
         expected[sender * MATRIX_SIDE / 100] += sender + 1;
     }
-    journal_add_shuffle(&log, 99, buffer_bytes(&sources));
+    event_log_add_shuffle(&log, 99, buffer_bytes(&sources));
     for (size_t row = 0; row < MATRIX_SIDE; row++) {
         ck_assert_uint_eq(log.matrix[row][MATRIX_SIDE - 1], expected[row]);
     }
     ck_assert_uint_eq(log.shuffled_bytes, 5050);
     buffer_free(&sources);
-    journal_release(&log);
+    event_log_release(&log);
 }
 
 START_TEST(figures_round_up_into_the_next_unit)

@@ -47,14 +47,14 @@ static inline bool write_part(part_writer *writer, const sample *data, uint32_t 
     return ok && part_writer_end(writer, &(provenance){.job = "test"}, &part->summary, &cause);
 }
 
-static inline bool commit_sample(workspace *space, const output_spec *output, sample *data)
+static inline bool commit_sample(staging_dir *space, const output_spec *output, sample *data)
 {
     part_writer *writer = part_writer_new(&(part_request){output, data->schema, false}, &cause);
     finished_part *parts = array_new(data->parts, sizeof *parts, &cause);
     bool ok = writer != NULL && parts != NULL;
     for (uint32_t i = 0; ok && i < data->parts; i++) {
         parts[i].path =
-            string_format(&cause, "%s/p%u", data->keep_parts ? "." : workspace_path(space), i);
+            string_format(&cause, "%s/p%u", data->keep_parts ? "." : staging_dir_path(space), i);
         ok = write_part(writer, data, i, &parts[i]) &&
              part_verify(parts[i].path, output, &parts[i].summary, &cause);
     }
@@ -65,7 +65,7 @@ static inline bool commit_sample(workspace *space, const output_spec *output, sa
                               .keep_parts = data->keep_parts,
                               .memory = data->memory > 0 ? data->memory : 256 * MIB,
                               .notes = {count_note, data}};
-    ok = ok && workspace_commit(space, &request, &cause);
+    ok = ok && staging_dir_commit(space, &request, &cause);
     for (uint32_t i = 0; parts != NULL && i < data->parts; i++) {
         free(parts[i].path);
     }
@@ -76,9 +76,9 @@ static inline bool commit_sample(workspace *space, const output_spec *output, sa
 
 static inline bool write_sample(const output_spec *output, sample *data)
 {
-    workspace *space = workspace_open(output, ".", &cause);
+    staging_dir *space = staging_dir_open(output, ".", &cause);
     bool ok = space != NULL && commit_sample(space, output, data);
-    workspace_close(space);
+    staging_dir_close(space);
     return ok;
 }
 

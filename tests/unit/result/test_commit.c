@@ -58,12 +58,12 @@ START_TEST(a_result_that_appears_meanwhile_is_kept)
 {
     output_spec output = hdf5_at(names[_i]);
     output.overwrite = false;
-    workspace *space = workspace_open(&output, ".", &cause);
+    staging_dir *space = staging_dir_open(&output, ".", &cause);
     assert_ok(space != NULL);
     assert_ok(write_sample(&output, &earlier));
-    ck_assert_int_eq(access(workspace_path(space), F_OK), 0);
+    ck_assert_int_eq(access(staging_dir_path(space), F_OK), 0);
     assert_fails(commit_sample(space, &output, &later), "already exists");
-    workspace_close(space);
+    staging_dir_close(space);
     assert_ok(read_sample(output.path, &earlier));
 }
 END_TEST
@@ -114,13 +114,14 @@ START_TEST(kept_parts_stay_and_are_never_written_over)
 }
 END_TEST
 
-static void die_with_workspace(const output_spec *output, bool amid_replacing)
+static void die_with_staging_dir(const output_spec *output, bool amid_replacing)
 {
     pid_t child = fork();
     if (child == 0) {
-        workspace *space = workspace_open(output, ".", &cause);
+        staging_dir *space = staging_dir_open(output, ".", &cause);
         if (space != NULL && amid_replacing) {
-            rename(output->path, string_format(&cause, "%s/result.earlier", workspace_path(space)));
+            rename(output->path,
+                   string_format(&cause, "%s/result.earlier", staging_dir_path(space)));
         }
         raise(SIGKILL);
     }
@@ -130,12 +131,12 @@ static void die_with_workspace(const output_spec *output, bool amid_replacing)
 START_TEST(what_a_dead_run_left_is_cleared_away)
 {
     output_spec output = hdf5_at("r");
-    die_with_workspace(&output, false);
+    die_with_staging_dir(&output, false);
     ck_assert_uint_eq(count_entries("."), 1);
     assert_ok(write_sample(&output, &earlier));
     ck_assert_uint_eq(count_entries("."), 1);
 
-    die_with_workspace(&output, true);
+    die_with_staging_dir(&output, true);
     ck_assert_int_ne(access("r", F_OK), 0);
     output.overwrite = false;
     assert_fails(write_sample(&output, &later), "already exists");

@@ -64,9 +64,9 @@ typedef struct happening {
     };
 } happening;
 
-/* A thread's chores, the running one first. */
+/* A thread's work items, the running one first. */
 typedef struct lane {
-    action chores[MOST_ATTEMPTS_ON_RANK + MOST_ORDERS];
+    action work_items[MOST_ATTEMPTS_ON_RANK + MOST_ORDERS];
     uint32_t count;
 } lane;
 

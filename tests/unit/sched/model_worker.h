@@ -16,21 +16,22 @@ static inline bool holds_site(const void *context, uint32_t rank, uint32_t site)
     return (rank + ranks - site % ranks) % ranks < plan->copies;
 }
 
-static inline bool is_unwanted(const cluster *world, const action *chore)
+static inline bool is_unwanted(const cluster *world, const action *work_item)
 {
-    return chore->kind == ACTION_FEED ? world->cancelled[chore->attempt]
-                                      : world->segments[chore->segment].dropped;
+    return work_item->kind == ACTION_FEED ? world->cancelled[work_item->attempt]
+                                          : world->segments[work_item->segment].dropped;
 }
 
-/* A running chore never notices that it is unwanted, which is the worst that a job can do. */
-static inline void start_chore(cluster *world, uint32_t rank, happening_kind ending)
+/* A running work item never notices that it is unwanted, which is the worst that a job can do. */
+static inline void start_work_item(cluster *world, uint32_t rank, happening_kind ending)
 {
     const schedule *plan = &world->plan;
     const model_rank *self = &world->ranks[rank];
-    const action *chore = ending == SYNC_ENDS ? self->disk.chores : self->compute.chores;
-    double seconds = chore->kind == ACTION_FEED ? plan->reduce_seconds : plan->map_seconds;
+    const action *work_item =
+        ending == SYNC_ENDS ? self->disk.work_items : self->compute.work_items;
+    double seconds = work_item->kind == ACTION_FEED ? plan->reduce_seconds : plan->map_seconds;
     seconds *= 0.8 + 0.4 * uniform(world);
-    seconds *= ending == SYNC_ENDS || chore->task == SCHED_NONE ? 0.1 : 1;
+    seconds *= ending == SYNC_ENDS || work_item->task == SCHED_NONE ? 0.1 : 1;
     if (ending == COMPUTE_ENDS && rank + 1 == plan->config.ranks && plan->slow_factor > 0) {
         seconds *= plan->slow_factor;
     }
@@ -39,7 +40,7 @@ static inline void start_chore(cluster *world, uint32_t rank, happening_kind end
         world->hangs++;
         return;
     }
-    seconds = is_unwanted(world, chore) ? 0 : seconds;
+    seconds = is_unwanted(world, work_item) ? 0 : seconds;
     expect(world, (happening){.time = world->now + seconds, .kind = ending, .rank = rank});
 }
 
@@ -48,13 +49,13 @@ static inline lane *lane_of(cluster *world, uint32_t rank, happening_kind ending
     return ending == SYNC_ENDS ? &world->ranks[rank].disk : &world->ranks[rank].compute;
 }
 
-static inline void submit(cluster *world, uint32_t rank, happening_kind ending, action chore)
+static inline void submit(cluster *world, uint32_t rank, happening_kind ending, action work_item)
 {
     lane *thread = lane_of(world, rank, ending);
-    require(world, thread->count < COUNT_OF(thread->chores));
-    thread->chores[thread->count++] = chore;
+    require(world, thread->count < COUNT_OF(thread->work_items));
+    thread->work_items[thread->count++] = work_item;
     if (thread->count == 1) {
-        start_chore(world, rank, ending);
+        start_work_item(world, rank, ending);
     }
 }
 
@@ -98,23 +99,23 @@ static inline bool end_reduce_step(cluster *world, action order, event_kind succ
     return answer.kind == success;
 }
 
-static inline void end_chore(cluster *world, uint32_t rank, happening_kind ending)
+static inline void end_work_item(cluster *world, uint32_t rank, happening_kind ending)
 {
     lane *thread = lane_of(world, rank, ending);
-    action chore = thread->chores[0];
-    memmove(thread->chores, thread->chores + 1, --thread->count * sizeof chore);
+    action work_item = thread->work_items[0];
+    memmove(thread->work_items, thread->work_items + 1, --thread->count * sizeof work_item);
     if (ending == SYNC_ENDS) {
-        end_reduce_step(world, chore, EVENT_PART_SAVED);
-    } else if (chore.kind != ACTION_FEED) {
-        end_map(world, chore);
+        end_reduce_step(world, work_item, EVENT_PART_SAVED);
+    } else if (work_item.kind != ACTION_FEED) {
+        end_map(world, work_item);
     } else {
         world->ranks[rank].boxes_used--;
-        if (end_reduce_step(world, chore, EVENT_REDUCED)) {
-            submit(world, rank, SYNC_ENDS, chore);
+        if (end_reduce_step(world, work_item, EVENT_REDUCED)) {
+            submit(world, rank, SYNC_ENDS, work_item);
         }
     }
     if (thread->count > 0) {
-        start_chore(world, rank, ending);
+        start_work_item(world, rank, ending);
     }
 }
 
@@ -194,7 +195,7 @@ static inline void on_order(cluster *world, uint32_t rank, action order)
         require(world, self->wave == 0 || world->segments[order.segment].dropped);
         drop_segment(world, &world->segments[order.segment]);
     } else if (order.kind == ACTION_FEED) {
-        require(world, !self->being_fed && self->boxes_used++ < SCHED_INBOXES);
+        require(world, !self->being_fed && self->boxes_used++ < SCHED_RECEIVE_BUFFERS);
         self->being_fed = true;
         self->feed = order;
     } else if (order.kind == ACTION_WAVE) {

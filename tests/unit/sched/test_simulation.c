@@ -131,7 +131,7 @@ static void play(run *job, happening next)
     } else if (next.kind == WAVE_ENDS) {
         leave_wave(world, next.rank, next.order.wave);
     } else {
-        end_chore(world, next.rank, next.kind);
+        end_work_item(world, next.rank, next.kind);
     }
 }
 
@@ -230,7 +230,7 @@ static bool has_used_up_backups(const scheduler *sched)
     for (uint32_t i = 0; i < sched->config.splits; i++) {
         const split_state *split = &sched->splits[i];
         used_up |= split->failed_backups == SCHED_MOST_ATTEMPTS ||
-                   (split->rival != SCHED_NONE && split->late_backups + 1 == MOST_BACKUPS);
+                   (split->backup != SCHED_NONE && split->late_backups + 1 == MOST_BACKUPS);
     }
     for (uint32_t i = 0; i < sched->config.partitions; i++) {
         const partition_state *partition = &sched->partitions[i];
@@ -245,11 +245,11 @@ static bool may_wait_for_ever(const run *job)
     const scheduler *sched = job->sched;
     for (uint32_t rank = 0; rank < sched->config.ranks; rank++) {
         const model_rank *each = &job->world.ranks[rank];
-        const action *chore = each->compute.chores;
-        const pace *usual = chore->kind == ACTION_FEED      ? &sched->reduce_pace
-                            : chore->kind == ACTION_RESTORE ? &sched->restore_pace
-                            : chore->task == SCHED_NONE     ? &sched->seal_pace
-                                                            : &sched->map_pace;
+        const action *work_item = each->compute.work_items;
+        const pace *usual = work_item->kind == ACTION_FEED      ? &sched->reduce_pace
+                            : work_item->kind == ACTION_RESTORE ? &sched->restore_pace
+                            : work_item->task == SCHED_NONE     ? &sched->seal_pace
+                                                                : &sched->map_pace;
         if (!each->given_up && ((each->compute.count > 0 && usual->count == 0) ||
                                 (each->disk.count > 0 && sched->sync_pace.count == 0))) {
             return true;

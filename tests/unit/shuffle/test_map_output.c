@@ -1,8 +1,9 @@
-/* Records on their way from the stager, through the store and an inbox, into key order. */
+/* Records on their way from the map buffer, through the store and a receive buffer, into key order.
+ */
 #include "record/samples.h"
 
-#include "shuffle/partition_sort.h"
 #include "shuffle/map_buffer.h"
+#include "shuffle/partition_sort.h"
 
 enum {
     SPLITS = 12
@@ -22,21 +23,22 @@ static bool is_dropped(uint32_t split)
 static store *fill_store(const samples *made, uint32_t partitions, size_t memory)
 {
     store *output = store_new(partitions, memory, ".", &cause);
-    stager stage;
-    assert_ok(output != NULL && stager_init(&stage, output, partitions, 256 * KIB, &cause));
+    map_buffer stage;
+    assert_ok(output != NULL && map_buffer_init(&stage, output, partitions, 256 * KIB, &cause));
     for (uint32_t turn = 0; turn < SPLITS; turn++) {
         stage.split = turn * 5 % SPLITS;
         assert_ok(store_name_segment(output, 100 + stage.split, &stage.segment, &cause));
         for (size_t i = 0; i < made->count; i++) {
-            assert_quietly(split_of(made, i) != stage.split ||
-                           stager_add(&stage, (uint32_t)(i % partitions), made->items[i], &cause));
+            assert_quietly(
+                split_of(made, i) != stage.split ||
+                map_buffer_add(&stage, (uint32_t)(i % partitions), made->items[i], &cause));
         }
-        assert_ok(stager_flush(&stage, &cause));
+        assert_ok(map_buffer_flush(&stage, &cause));
         if (stage.split == 1) {
             store_drop_segment(output, 101);
         }
     }
-    stager_release(&stage);
+    map_buffer_release(&stage);
     return output;
 }
 
@@ -49,12 +51,13 @@ static void drop_the_rest(store *output)
     }
 }
 
-static bool fill_inbox(const store *output, uint32_t partition, inbox *box)
+static bool fill_receive_buffer(const store *output, uint32_t partition, receive_buffer *box)
 {
     char round[4099];
     uint64_t size = 0;
     store_cursor place = {.partition = partition};
-    bool ok = store_measure(output, partition, &size, &cause) && inbox_prepare(box, size, &cause);
+    bool ok = store_measure(output, partition, &size, &cause) &&
+              receive_buffer_prepare(box, size, &cause);
     for (uint64_t done = 0; ok && done < size; done += sizeof round) {
         size_t step = min_u64(sizeof round, size - done);
         ok = store_read(output, &place, box->on_disk ? round : box->memory.data + done, step,
@@ -68,28 +71,29 @@ static bool fill_inbox(const store *output, uint32_t partition, inbox *box)
 static bool deliver(const samples *made, const store *output, uint32_t partitions, size_t memory)
 {
     key_order order = order_of(made->shape);
-    inbox box = inbox_make(memory, ".");
-    inbox_sort sort = {0};
+    receive_buffer box = receive_buffer_make(memory, ".");
+    partition_sort sort = {0};
     size_t missing = 0;
     for (size_t i = 0; i < made->count; i++) {
         missing += !is_dropped(split_of(made, i));
     }
     for (uint32_t partition = 0;
-         partition < partitions && fill_inbox(output, partition, &box) && !failure_is_set(&cause);
+         partition < partitions && fill_receive_buffer(output, partition, &box) &&
+         !failure_is_set(&cause);
          partition++) {
         sorted_records records;
-        bool ok = inbox_sort_begin(&sort, &box, &order, memory, &records, &cause);
+        bool ok = partition_sort_begin(&sort, &box, &order, memory, &records, &cause);
         int64_t previous = -1;
         for (record pair; ok && sorted_next(&records, &pair, &cause); missing--) {
             assert_follows(made, &previous, pair);
             assert_quietly(previous % partitions == partition &&
                            !is_dropped(split_of(made, (size_t)previous)));
         }
-        inbox_sort_end(&sort);
-        inbox_empty(&box);
+        partition_sort_end(&sort);
+        receive_buffer_empty(&box);
     }
-    inbox_sort_release(&sort);
-    inbox_release(&box);
+    partition_sort_release(&sort);
+    receive_buffer_release(&box);
     assert_quietly(missing == 0 || failure_is_set(&cause));
     return !failure_is_set(&cause);
 }
@@ -141,12 +145,12 @@ START_TEST(the_store_makes_room_for_huge_records_alone)
     samples made = make_samples(ANY_BYTES, 20000, 4, some_huge);
     store *output = fill_store(&made, 1, 64 * MIB);
     drop_the_rest(output);
-    inbox box = inbox_make(256 * KIB, ".");
-    assert_ok(fill_inbox(output, 0, &box) && box.on_disk);
-    assert_ok(inbox_sort_make_room(&box, output, &cause));
+    receive_buffer box = receive_buffer_make(256 * KIB, ".");
+    assert_ok(fill_receive_buffer(output, 0, &box) && box.on_disk);
+    assert_ok(partition_sort_make_room(&box, output, &cause));
     ck_assert((store_spilled_bytes(output) > 0) == some_huge);
     assert_ok(deliver(&made, output, 1, MIB));
-    inbox_release(&box);
+    receive_buffer_release(&box);
     store_free(output);
     samples_free(&made);
 }

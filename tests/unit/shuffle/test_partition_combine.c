@@ -5,8 +5,8 @@
 
 #include "base/quantity.h"
 #include "base/random.h"
-#include "shuffle/partition_sort.h"
 #include "shuffle/map_buffer.h"
+#include "shuffle/partition_sort.h"
 
 enum {
     RECORDS = 150000
@@ -22,11 +22,11 @@ static mr_bytes numbered_key(size_t number, char *key)
         key, (size_t)sprintf(key, "%06zu%.*s", number, (int)(number % 20), "...................."));
 }
 
-static void fill_inbox(inbox *box, size_t keys)
+static void fill_receive_buffer(receive_buffer *box, size_t keys)
 {
     store *output = store_new(1, 64 * MIB, ".", &cause);
-    stager stage;
-    assert_ok(output != NULL && stager_init(&stage, output, 1, MIB, &cause) &&
+    map_buffer stage;
+    assert_ok(output != NULL && map_buffer_init(&stage, output, 1, MIB, &cause) &&
               store_name_segment(output, 0, &stage.segment, &cause));
     uint64_t seed = keys;
     for (size_t i = 0; i < RECORDS; i++) {
@@ -34,24 +34,24 @@ static void fill_inbox(inbox *box, size_t keys)
         uint64_t value = (uint64_t)((int64_t)random_next(&seed) >> (20 + i % 44));
         totals[i % keys] += (int64_t)value;
         record pair = {numbered_key(i % keys, key), fold_pack(SUMS, &value)};
-        assert_quietly(stager_add(&stage, 0, pair, &cause));
+        assert_quietly(map_buffer_add(&stage, 0, pair, &cause));
     }
     uint64_t size = 0;
-    assert_ok(stager_flush(&stage, &cause) && store_measure(output, 0, &size, &cause) &&
-              inbox_prepare(box, size, &cause) &&
+    assert_ok(map_buffer_flush(&stage, &cause) && store_measure(output, 0, &size, &cause) &&
+              receive_buffer_prepare(box, size, &cause) &&
               store_read(output, &(store_cursor){0}, box->memory.data, size, &cause));
-    stager_release(&stage);
+    map_buffer_release(&stage);
     store_free(output);
 }
 
 /* Checks order and totals. Returns how many records the sort was left with. */
-static size_t sort_partition(inbox_sort *sort, size_t keys, size_t memory)
+static size_t sort_partition(partition_sort *sort, size_t keys, size_t memory)
 {
-    inbox box = inbox_make(16 * MIB, ".");
-    fill_inbox(&box, keys);
+    receive_buffer box = receive_buffer_make(16 * MIB, ".");
+    fill_receive_buffer(&box, keys);
     sorted_records records;
     assert_ok(
-        inbox_sort_begin(sort, &box, &(key_order){.type = MR_BYTES}, memory, &records, &cause));
+        partition_sort_begin(sort, &box, &(key_order){.type = MR_BYTES}, memory, &records, &cause));
     size_t count = 0;
     size_t number = 0;
     for (record pair; sorted_next(&records, &pair, &cause); count++) {
@@ -63,27 +63,27 @@ static size_t sort_partition(inbox_sort *sort, size_t keys, size_t memory)
     for (size_t i = 0; i < keys; i++) {
         assert_quietly(totals[i] == 0);
     }
-    inbox_sort_end(sort);
-    inbox_release(&box);
+    partition_sort_end(sort);
+    receive_buffer_release(&box);
     return count;
 }
 
 START_TEST(repeated_keys_are_folded_until_that_gains_little)
 {
-    inbox_sort sort = {.repeats.how = SUMS};
+    partition_sort sort = {.repeats.how = SUMS};
     ck_assert_uint_eq(sort_partition(&sort, 1000, 256 * MIB), 1000);
     ck_assert_uint_eq(sort_partition(&sort, RECORDS / 3, 256 * MIB), RECORDS / 3);
     ck_assert_uint_eq(sort_partition(&sort, RECORDS - 5, 256 * MIB), RECORDS - 5);
     ck_assert_uint_eq(sort_partition(&sort, 1000, 256 * MIB), RECORDS);
-    inbox_sort_release(&sort);
+    partition_sort_release(&sort);
 }
 END_TEST
 
 START_TEST(nothing_is_folded_without_room_or_without_an_aggregate)
 {
-    inbox_sort sort = {.repeats.how = _i == 0 ? SUMS : (fold){0}};
+    partition_sort sort = {.repeats.how = _i == 0 ? SUMS : (fold){0}};
     ck_assert_uint_eq(sort_partition(&sort, 1000, _i == 0 ? 8 * MIB : 256 * MIB), RECORDS);
-    inbox_sort_release(&sort);
+    partition_sort_release(&sort);
 }
 END_TEST
 
