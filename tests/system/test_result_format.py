@@ -230,7 +230,8 @@ def test_help_and_usage(millrace):
         assert b"Examples:" in millrace(tool, "--help").stdout
         assert "name one result" in millrace(tool, status=2).stderr
     assert millrace("--help", ranks=3).stdout.count(b"Usage:") == 1
-    assert millrace("nonsense", ranks=3, status=2).stderr.count("unknown command") == 1
+    # Copies may have different commands, so each that mpirun lets live names its own.
+    assert 1 <= millrace("nonsense", ranks=3, status=2).stderr.count("unknown command") <= 3
 
 
 def test_the_examples_of_the_manual(write, millrace, counts):
