@@ -20,7 +20,7 @@ void mr_job_set_sink(mr_job *job, mr_row_fn *sink)
 
 mr_status mr_run_on_handle(mr_job *job, int64_t fortran_communicator)
 {
-    watch unread = {0};
+    rank_status unread = {0};
     outcome ending = {0};
     engine_free(engine_run(job, fortran_communicator, &unread, &ending));
     if (job == NULL) {

@@ -70,7 +70,7 @@ static bool take_part(engine *self, const failure *cannot_start, failure *why)
     return ok;
 }
 
-engine *engine_run(mr_job *job, comm_handle handle, watch *supervisor, outcome *ending)
+engine *engine_run(mr_job *job, comm_handle handle, rank_status *supervisor, outcome *ending)
 {
     failure cannot_start = {0};
     failure why = {0};

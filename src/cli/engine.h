@@ -8,7 +8,7 @@ typedef struct engine engine;
 
 /* Collective. It fills in `ending`, which starts zeroed. `job` may be NULL, or carry an error: that
  * then ends the run on every rank. */
-engine *engine_run(mr_job *job, comm_handle handle, watch *supervisor, outcome *ending);
+engine *engine_run(mr_job *job, comm_handle handle, rank_status *supervisor, outcome *ending);
 
 /* Whether an attempt that lost its race is still running. It uses the job until it ends. */
 bool engine_is_busy(const engine *finished);

@@ -16,7 +16,7 @@ typedef struct program {
     engine *finished;
 } program;
 
-static void run_engine(void *context, comm_handle world, watch *supervisor, outcome *ending)
+static void run_engine(void *context, comm_handle world, rank_status *supervisor, outcome *ending)
 {
     program *self = context;
     self->finished = engine_run(self->job, world, supervisor, ending);
@@ -48,7 +48,7 @@ int mr_main(mr_job *job, int argc, char **argv)
         mr_job_free(job);
         return fflush(stdout) == 0 ? MR_OK : MR_FAILED;
     }
-    watch *supervisor = supervisor_start(&job->options, &why);
+    rank_status *supervisor = supervisor_start(&job->options, &why);
     if (supervisor == NULL) {
         mr_job_free(job);
         return speak_for_all(&why, true);

@@ -46,7 +46,7 @@ static bool join_copies(const rank_duty *duty, rank_role *role, failure *why)
     return true;
 }
 
-int rank_serve(rank_duty duty, watch *supervisor)
+int rank_serve(rank_duty duty, rank_status *supervisor)
 {
     outcome ending = {0};
     rank_role role;

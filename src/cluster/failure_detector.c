@@ -7,7 +7,6 @@
 
 #include "base/file.h"
 #include "base/quantity.h"
-#include "worker/protocol.h"
 
 /* MPI may report a death before the supervisor has said why. */
 #define BROKEN_GRACE_SECONDS 0.5
@@ -57,18 +56,4 @@ bool roll_has_departed(const char *lost_folder, uint32_t rank)
     bool departed = path != NULL && access(path, F_OK) == 0;
     free(path);
     return departed;
-}
-
-void roll_leave_note(const watch *shared, const char *suffix, const char *text)
-{
-    if (shared->staging_dir[0] == '\0') {
-        return;
-    }
-    failure ignored = {0}; /* the master's time-out finds out too */
-    char *path = string_format(&ignored, "%s/" LOST_FOLDER "/%" PRIu32 "%s", shared->staging_dir,
-                               shared->rank, suffix);
-    if (path != NULL) {
-        file_replace(path, mr_string(text), false, &ignored);
-    }
-    free(path);
 }

@@ -22,9 +22,6 @@ typedef struct roll_call {
 void roll_read_notes(const roll_call *call, const char *lost_folder);
 void roll_judge_silence(const roll_call *call, uint32_t rank, double silence);
 
-/* By a lost rank's supervisor, or that rank itself. The `suffix` is "" or DEPARTED_SUFFIX. */
-void roll_leave_note(const watch *shared, const char *suffix, const char *text);
-
 /* Whether the launcher no longer waits for this lost rank. */
 bool roll_has_departed(const char *lost_folder, uint32_t rank);
 

@@ -92,12 +92,12 @@ void membership_keep_watch(master *self)
 static bool wait_for_departures(master *self, failure *why)
 {
     (void)why;
-    watch *supervisor = self->context->supervisor;
-    double deadline = clock_now() + (supervisor->is_guarded ? DEPARTURE_SECONDS : 0);
+    rank_status *supervisor = self->context->supervisor;
+    double deadline = clock_now() + (supervisor->is_supervised ? DEPARTURE_SECONDS : 0);
     for (uint32_t rank = 1; rank < self->size; rank++) {
         while (self->members[rank].lost && !roll_has_departed(self->lost_folder, rank)) {
             if (clock_now() >= deadline) {
-                supervisor->has_strays = true;
+                supervisor->must_abort = true;
                 return false;
             }
             clock_sleep(ROLL_CALL_SECONDS / 10);

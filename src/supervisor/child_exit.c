@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cluster/failure_detector.h"
+#include "base/notes.h"
 #include "comm/comm.h"
 #include "result/commit/commit.h"
 #include "supervisor/isolate.h"
@@ -50,7 +50,7 @@ static int depart(vigil *self)
 {
     socket_keeper_take_over(self->shared->socket_keeper);
     if (!vigil_is_told_to_end() && comm_sign_off_for_rank()) {
-        roll_leave_note(self->shared, DEPARTED_SUFFIX, "");
+        rank_status_write_note(self->shared, DEPARTED_SUFFIX, "");
     } else if (self->shared->rank != 0) {
         stay(self);
     }
@@ -58,13 +58,13 @@ static int depart(vigil *self)
 }
 
 /* A rank that was given up and woke again leaves by itself, while the job goes on. */
-static bool left_early(const watch *shared)
+static bool left_early(const rank_status *shared)
 {
     return shared->rank != 0 && access(shared->staging_dir, F_OK) == 0;
 }
 
 /* Opening a staging directory for the same output clears away the one that the dead rank left. */
-static void clear_staging_dir(const options *given, const watch *shared)
+static void clear_staging_dir(const options *given, const rank_status *shared)
 {
     failure ignored = {0};
     output_spec output;
@@ -75,7 +75,7 @@ static void clear_staging_dir(const options *given, const watch *shared)
     free(parent);
 }
 
-static int end_the_job(const options *given, const watch *shared, const char *cause,
+static int end_the_job(const options *given, const rank_status *shared, const char *cause,
                        bool crashed_in_task)
 {
     bool is_master = launcher_is_first_copy();
@@ -95,23 +95,23 @@ static int end_the_job(const options *given, const watch *shared, const char *ca
 
 int aftermath_settle(vigil *self, int wait_status)
 {
-    const watch *shared = self->shared;
+    const rank_status *shared = self->shared;
     int stage = atomic_load(&shared->stage);
-    if (stage >= WATCH_SETTLED) {
+    if (stage >= RANK_JOB_ENDED) {
         int status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : shared->status;
-        if (stage == WATCH_FREE && status == MR_OK && left_early(shared)) {
+        if (stage == RANK_FINALIZED && status == MR_OK && left_early(shared)) {
             socket_keeper_take_over(self->shared->socket_keeper);
             return outlast_keeper(self);
         }
-        if (stage == WATCH_FREE || status != MR_OK || shared->has_strays) {
+        if (stage == RANK_FINALIZED || status != MR_OK || shared->must_abort) {
             return status;
         }
         return depart(self);
     }
     char cause[2 * ACTIVITY_SIZE];
     describe_end(self, wait_status, cause, sizeof cause);
-    if (stage == WATCH_SURVIVABLE && shared->rank != 0) {
-        roll_leave_note(shared, "", cause);
+    if (stage == RANK_SURVIVABLE && shared->rank != 0) {
+        rank_status_write_note(shared, "", cause);
         return depart(self);
     }
     bool killed = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL;

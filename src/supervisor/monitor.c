@@ -15,7 +15,7 @@
 static const int STOP_SIGNALS[] = {SIGUSR1, SIGTERM, SIGINT, SIGHUP};
 
 /* A handler can reach nothing but globals. They are the process's, which mr_main has taken over. */
-static watch *signalled_watch;
+static rank_status *signalled_watch;
 static volatile sig_atomic_t told_to_end;
 
 static void on_signal(int number)
@@ -40,7 +40,7 @@ void vigil_handle(int number, void (*handler)(int))
     }
 }
 
-void vigil_catch_signals(watch *shared)
+void vigil_catch_signals(rank_status *shared)
 {
     signalled_watch = shared;
     for (size_t i = 0; i < COUNT_OF(STOP_SIGNALS); i++) {
@@ -100,10 +100,10 @@ int vigil_wait_for_rank(vigil *self)
         watchdog = atomic_load(&self->shared->watchdog);
         stopped = changed > 0 ? WIFSTOPPED(status) && launcher_speaks_mpi() : stopped;
         stopped_for = stopped && changed == 0 ? stopped_for + passed : 0;
-        bool stuck = watchdog != 0 && watchdog == watchdog_before && stage == WATCH_SURVIVABLE;
+        bool stuck = watchdog != 0 && watchdog == watchdog_before && stage == RANK_SURVIVABLE;
         stuck_for = stuck ? stuck_for + passed : 0;
         ending_for += told_to_end != 0 ? passed : 0;
-        leaving_for = stage == WATCH_LEAVING ? leaving_for + passed : 0;
+        leaving_for = stage == RANK_FINALIZING ? leaving_for + passed : 0;
         if (stopped_for > self->timeout) {
             self->fatal_silence = self->timeout;
         } else if (stuck_for > watchdog_patience(self)) {

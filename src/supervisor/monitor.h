@@ -16,7 +16,7 @@
 
 typedef struct vigil {
     const options *given;
-    const watch *shared;
+    const rank_status *shared;
     pid_t child;
     pid_t launcher;
     relay errors;
@@ -27,7 +27,7 @@ typedef struct vigil {
 
 /* For rank and supervisor alike: the signals that stop a job only leave their number in the watch.
  */
-void vigil_catch_signals(watch *shared);
+void vigil_catch_signals(rank_status *shared);
 
 /* A signal that is ignored, as under nohup, stays so. */
 void vigil_handle(int number, void (*handler)(int));

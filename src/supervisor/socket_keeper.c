@@ -81,7 +81,7 @@ static size_t drain(struct pollfd *connections, size_t count)
 }
 
 /* No connection closes while a job runs, so the first that does tells of its end. */
-static void hold(struct pollfd *connections, size_t count, const watch *shared)
+static void hold(struct pollfd *connections, size_t count, const rank_status *shared)
 {
     double ending_since = clock_now();
     for (size_t open = count; open > 0 && clock_now() - ending_since < LINGER_SECONDS;) {
@@ -102,7 +102,7 @@ static void await_handover(pid_t sender, const struct timespec *patience)
     }
 }
 
-static _Noreturn void keep(const watch *shared, pid_t supervisor)
+static _Noreturn void keep(const rank_status *shared, pid_t supervisor)
 {
     prctl(PR_SET_NAME, "socket-keeper");
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != supervisor) {
@@ -116,7 +116,7 @@ static _Noreturn void keep(const watch *shared, pid_t supervisor)
     _exit(MR_OK);
 }
 
-pid_t socket_keeper_start(const watch *shared)
+pid_t socket_keeper_start(const rank_status *shared)
 {
     pid_t supervisor = getppid();
     long keeper = syscall(SYS_clone, CLONE_FILES | CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
@@ -133,7 +133,7 @@ void socket_keeper_take_over(pid_t keeper)
     }
 }
 #else
-pid_t socket_keeper_start(const watch *shared)
+pid_t socket_keeper_start(const rank_status *shared)
 {
     (void)shared;
     return 0;

@@ -10,7 +10,7 @@
 
 /* In the rank, while it has one thread and all signals blocked. The keeper is a child of the
  * supervisor and dies with it. Returns 0 where the system cannot make one. */
-pid_t socket_keeper_start(const watch *shared);
+pid_t socket_keeper_start(const rank_status *shared);
 
 /* In the supervisor, once the rank has ended. Returns when all its other files are closed. The
  * keeper exits when the job is over. */

@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "cluster/failure_detector.h"
 #include "comm/comm.h"
 #include "supervisor/child_exit.h"
 #include "supervisor/launcher.h"
@@ -35,7 +34,7 @@ static _Noreturn void guard(vigil *self)
     _exit(status);
 }
 
-static bool split_in_two(const options *given, watch *shared, failure *why)
+static bool split_in_two(const options *given, rank_status *shared, failure *why)
 {
     vigil self = {.given = given,
                   .shared = shared,
@@ -66,43 +65,43 @@ static bool split_in_two(const options *given, watch *shared, failure *why)
     return ok;
 }
 
-watch *supervisor_start(const options *given, failure *why)
+rank_status *supervisor_start(const options *given, failure *why)
 {
-    watch *shared =
+    rank_status *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED) {
         fail_memory(why);
         return NULL;
     }
     vigil_catch_signals(shared);
-    shared->is_guarded = !is_being_debugged();
-    return !shared->is_guarded || split_in_two(given, shared, why) ? shared : NULL;
+    shared->is_supervised = !is_being_debugged();
+    return !shared->is_supervised || split_in_two(given, shared, why) ? shared : NULL;
 }
 
-void supervisor_settle(watch *shared, int status)
+void supervisor_settle(rank_status *shared, int status)
 {
     shared->status = status;
-    atomic_store(&shared->stage, launcher_speaks_mpi() ? WATCH_SETTLED : WATCH_FREE);
+    atomic_store(&shared->stage, launcher_speaks_mpi() ? RANK_JOB_ENDED : RANK_FINALIZED);
     vigil_handle(SIGTERM, SIG_DFL);
     vigil_handle(SIGINT, SIG_DFL);
 }
 
-void supervisor_end_mpi(watch *shared)
+void supervisor_end_mpi(rank_status *shared)
 {
-    atomic_store(&shared->stage, WATCH_LEAVING);
+    atomic_store(&shared->stage, RANK_FINALIZING);
     comm_end_mpi();
-    atomic_store(&shared->stage, WATCH_FREE);
+    atomic_store(&shared->stage, RANK_FINALIZED);
 }
 
-_Noreturn void supervisor_abandon_mpi(watch *shared, int status)
+_Noreturn void supervisor_abandon_mpi(rank_status *shared, int status)
 {
     fflush(NULL);
-    if (shared->is_guarded && !shared->has_strays) {
-        atomic_store(&shared->stage, WATCH_LEAVING);
+    if (shared->is_supervised && !shared->must_abort) {
+        atomic_store(&shared->stage, RANK_FINALIZING);
         if (comm_sign_off()) {
-            roll_leave_note(shared, DEPARTED_SUFFIX,
-                            ""); /* in case it is this rank that was given up */
-            atomic_store(&shared->stage, WATCH_FREE);
+            rank_status_write_note(shared, DEPARTED_SUFFIX,
+                                   ""); /* in case it is this rank that was given up */
+            atomic_store(&shared->stage, RANK_FINALIZED);
         }
         _exit(status);
     }

@@ -5,9 +5,7 @@
 #include "base/buffer.h"
 #include "comm/mailbox.h"
 
-#define LOST_FOLDER                                                                                \
-    "lost" /* in the staging directory: a file for each rank whose supervisor saw it die */
-#define PARTS_FOLDER "parts" /* likewise, unless a checkpoint holds the parts */
+#define PARTS_FOLDER "parts" /* in the staging directory, unless a checkpoint holds the parts */
 
 typedef enum message_kind {
     MESSAGE_HEARTBEAT, /* both ways */

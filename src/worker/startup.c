@@ -72,9 +72,9 @@ void worker_on_welcome(worker *self, const message *order)
         worker_report_fatal(self, &why);
         return;
     }
-    watch *supervisor = self->context->supervisor;
+    rank_status *supervisor = self->context->supervisor;
     snprintf(supervisor->staging_dir, sizeof supervisor->staging_dir, "%s", self->staging_dir);
-    atomic_store(&supervisor->stage, WATCH_SURVIVABLE);
+    atomic_store(&supervisor->stage, RANK_SURVIVABLE);
 
     welcome *arrival = assignment_new(self, order, sizeof *arrival);
     if (arrival != NULL) {

@@ -16,7 +16,7 @@ typedef struct rank_context {
     comm *ranks;
     executor *threads;
     mailbox *mail; /* the worker's */
-    watch *supervisor;
+    rank_status *supervisor;
     /* Seconds in which this process was running, so that suspending a job loses no rank. */
     double awake;
 } rank_context;

@@ -10,7 +10,7 @@
 /* Starts zeroed but for `config` and `supervisor`. */
 typedef struct crawl {
     const crawl_settings *config;
-    watch *supervisor;
+    rank_status *supervisor;
     staging_dir *space;
     frontier *front;
     row_sorter rows;

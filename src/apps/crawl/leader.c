@@ -229,7 +229,7 @@ static void shut_down(leader *self)
     for (uint32_t rank = 1; self->state->committed && rank < self->size; rank++) {
         while (self->members[rank].is_lost && !roll_has_departed(self->lost_folder, rank)) {
             if (self->local->awake > deadline) {
-                self->state->supervisor->has_strays = true;
+                self->state->supervisor->must_abort = true;
                 return;
             }
             poll_events(self);

@@ -107,10 +107,10 @@ static void end(runner *self, bool damaged)
 
 static void handle_message(runner *self, crawl_message received)
 {
-    watch *supervisor = self->supervisor;
+    rank_status *supervisor = self->supervisor;
     if (received.kind == CRAWL_MESSAGE_START) {
         snprintf(supervisor->staging_dir, sizeof supervisor->staging_dir, "%s", received.text);
-        atomic_store(&supervisor->stage, WATCH_SURVIVABLE);
+        atomic_store(&supervisor->stage, RANK_SURVIVABLE);
         send_to_leader(self, (crawl_message){.kind = CRAWL_MESSAGE_READY});
     } else if (received.kind == CRAWL_MESSAGE_FETCH ||
                received.kind == CRAWL_MESSAGE_FETCH_ROBOTS) {

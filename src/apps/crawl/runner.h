@@ -8,7 +8,7 @@
 
 typedef struct runner {
     const crawl_settings *config;
-    watch *supervisor;
+    rank_status *supervisor;
     outcome *ending;
     comm *ranks;
     mailbox *mail;

@@ -7,7 +7,7 @@
 #include "supervisor/launcher.h"
 #include "supervisor/supervisor.h"
 
-static void run_rank(void *context, comm_handle world, watch *supervisor, outcome *ending)
+static void run_rank(void *context, comm_handle world, rank_status *supervisor, outcome *ending)
 {
     runner *local = context;
     crawl state = {.config = local->config, .supervisor = supervisor};
@@ -31,7 +31,8 @@ static bool clean_up(void *context)
     return true;
 }
 
-static void crawl_without_mpi(void *context, comm_handle world, watch *supervisor, outcome *ending)
+static void crawl_without_mpi(void *context, comm_handle world, rank_status *supervisor,
+                              outcome *ending)
 {
     (void)world;
     crawl state = {.config = ((runner *)context)->config, .supervisor = supervisor};
@@ -50,7 +51,7 @@ static int run_crawl(const options *given)
                              &why)) {
         return speak_for_all(&why, true);
     }
-    watch *supervisor = supervisor_start(given, &why);
+    rank_status *supervisor = supervisor_start(given, &why);
     if (supervisor == NULL) {
         return speak_for_all(&why, true);
     }
