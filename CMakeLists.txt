@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(Millrace VERSION 0.1.0 DESCRIPTION "MapReduce for HPC, on MPI and HDF5" LANGUAGES C)
+project(Millrace VERSION 0.1.0 DESCRIPTION "MapReduce for HPC, on MPI and HDF5" LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests, which need Check" ON)
 option(MILLRACE_WERROR "Treat compiler warnings as errors" OFF)

@@ -1,4 +1,4 @@
-# Flags for all C code. No -march: vector code is chosen at run time, since nodes differ.
+# Flags for all code. No -march: vector code is chosen at run time, since nodes differ.
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
@@ -10,9 +10,18 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# C++ serves only to call its standard library from C. A layer that does so names -l:libstdc++.a,
+# and everything is linked as C, so that no program has to load libstdc++.
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_LINKER_PREFERENCE_PROPAGATES OFF)
+set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wvla
-                    -Wstrict-prototypes -Wmissing-prototypes)
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
+                    "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>")
 if(MILLRACE_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -2,7 +2,8 @@
 # keeps mpi.h and hdf5.h each behind one folder.
 function(millrace_add_layer name)
   cmake_parse_arguments(LAYER "" "" LIBRARIES ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+    ${PROJECT_SOURCE_DIR}/src/${name}/*.c ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
   add_library(millrace_${name} OBJECT ${sources})
   target_include_directories(millrace_${name} PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)

@@ -1,6 +1,6 @@
 # The library's layers. Each includes only those before it.
 add_subdirectory(base)
-millrace_add_layer(record)
+millrace_add_layer(record LIBRARIES -l:libstdc++.a m)
 millrace_add_layer(sort)
 millrace_add_layer(combine)
 add_subdirectory(hdf5)
