@@ -113,7 +113,7 @@ input_list *paths_list_inputs(const mr_job *job, const settings *config, note_si
 {
     run_paths paths = paths_of_job(job, config);
     own_files own = {.checkpoint = paths.checkpoint};
-    add_replaced(&own, "-o", paths.output->path, stamp_is_result);
+    add_replaced(&own, "-o", paths.output->path, marker_is_result);
     add_replaced(&own, "--stats", paths.stats, paths_is_stats_file);
     add_replaced(&own, "--report", paths.report, paths_is_report_file);
     input_selection selection = config->selection;

@@ -176,7 +176,7 @@ static bool take_field(scanner *in, mr_type type, uint64_t *number, mr_bytes *fi
 }
 
 bool json_parse_row(char *line, size_t size, const result_schema *schema, uint64_t numbers[2],
-                    result_row *row)
+                    record *row)
 {
     scanner in = {line, line + size};
     row->value = mr_no_value();

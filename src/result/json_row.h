@@ -18,6 +18,6 @@ void json_append_number(buffer *out, mr_type type, mr_bytes field);
 /* Reads a line as we write it, without its end, decoding it in place. The row may point into
  * `numbers`. */
 bool json_parse_row(char *line, size_t size, const result_schema *schema, uint64_t numbers[2],
-                    result_row *row);
+                    record *row);
 
 #endif

@@ -21,7 +21,7 @@ void field_append_text(buffer *out, mr_type type, mr_bytes field)
     }
 }
 
-void row_append_text(buffer *out, const result_schema *schema, const result_row *row)
+void row_append_text(buffer *out, const result_schema *schema, const record *row)
 {
     char *place = buffer_reserve(out, row->key.size + row->value.size + 2 * NUMBER_TEXT_SIZE + 2);
     if (place == NULL) {

@@ -48,7 +48,7 @@ static void check_row(mr_bytes text, result_schema schema)
 {
     char *line = malloc(text.size);
     uint64_t numbers[2];
-    result_row row;
+    record row;
     require(line != NULL);
     memcpy(line, text.data, text.size);
     if (json_parse_row(line, text.size, &schema, numbers, &row)) {
@@ -71,7 +71,7 @@ static void check_key(mr_bytes key)
     buffer_printf(&line, "\"}");
     json_t *independent = json_loadb(line.data, line.size, JSON_ALLOW_NUL, NULL);
     uint64_t numbers[2];
-    result_row row;
+    record row;
     require(independent != NULL &&
             json_parse_row(line.data, line.size, &(result_schema){0}, numbers, &row) &&
             mr_equal(row.key, key));

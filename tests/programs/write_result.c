@@ -31,7 +31,7 @@ static bool write_parts(const staging_dir *space, const part_request *request, f
             ok = part->path != NULL && part_writer_begin(writer, part->path, why);
         }
         uint64_t numbers[2];
-        result_row row;
+        record row;
         if (size == 1) {
             ok = ok && part_writer_end(writer, &origin, &part->summary, why);
             ++*count;

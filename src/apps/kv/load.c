@@ -56,7 +56,7 @@ static bool copy_rows(kv_store *draft, row_stream *rows, result_schema schema, f
 {
     row_group group = {0};
     bool ok = true;
-    for (result_row row; ok && row_stream_next(rows, &row, why);) {
+    for (record row; ok && row_stream_next(rows, &row, why);) {
         add_field(&group, schema.key, row.key);
         add_field(&group, schema.value, row.value);
         ok = group.rows.size < BYTES_A_COMMIT || commit_group(draft, &group, why);

@@ -25,7 +25,7 @@ static bool print_top(const result *opened, uint64_t wanted, output_format forma
     top_rows top = {.schema = result_get_schema(opened), .wanted = wanted};
     row_stream *rows = result_read_unmerged(opened, why);
     bool ok = rows != NULL;
-    for (result_row row; ok && row_stream_next(rows, &row, why);) {
+    for (record row; ok && row_stream_next(rows, &row, why);) {
         ok = top_rows_offer(&top, &row, why);
     }
     row_stream_free(rows);

@@ -17,7 +17,7 @@ struct ranked_row {
     long double number; /* holds any int64_t exactly */
     value_class class;
     uint64_t arrival;
-    result_row row; /* once it is kept, key and value share one allocation */
+    record row; /* once it is kept, key and value share one allocation */
 };
 
 static bool is_blank(char byte)
@@ -102,7 +102,7 @@ static void rise(top_rows *top, ranked_row row)
     top->rows[place] = row;
 }
 
-static bool keep_bytes(result_row *row, failure *why)
+static bool keep_bytes(record *row, failure *why)
 {
     char *copy = array_new(row->key.size + row->value.size, 1, why);
     if (copy == NULL) {
@@ -115,7 +115,7 @@ static bool keep_bytes(result_row *row, failure *why)
     return true;
 }
 
-bool top_rows_offer(top_rows *top, const result_row *row, failure *why)
+bool top_rows_offer(top_rows *top, const record *row, failure *why)
 {
     ranked_row ranked = {.row = *row, .arrival = top->seen++};
     ranked.class = classify(top->schema.value, row->value, &ranked.number);
@@ -148,7 +148,7 @@ void top_rows_sort(top_rows *top)
     }
 }
 
-const result_row *top_rows_at(const top_rows *top, size_t index)
+const record *top_rows_at(const top_rows *top, size_t index)
 {
     return &top->rows[index].row;
 }

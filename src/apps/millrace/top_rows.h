@@ -16,12 +16,12 @@ typedef struct top_rows {
     size_t capacity;
 } top_rows;
 
-bool top_rows_offer(top_rows *top, const result_row *row, failure *why);
+bool top_rows_offer(top_rows *top, const record *row, failure *why);
 
 /* Numbers come first, the largest leading; then other text, in falling order; then NaN, and last
  * rows without a value. Ties go by key. */
 void top_rows_sort(top_rows *top);
-const result_row *top_rows_at(const top_rows *top, size_t index);
+const record *top_rows_at(const top_rows *top, size_t index);
 
 void top_rows_free(top_rows *top);
 

@@ -123,7 +123,7 @@ static bool check_fits(const row_reading *state, size_t size, uint64_t row)
                   quantity_memory_for(size).text);
 }
 
-static bool pass_row(void *context, const result_row *row, uint64_t number)
+static bool pass_row(void *context, const record *row, uint64_t number)
 {
     row_reading *state = context;
     uint64_t progress = state->progress;
@@ -157,7 +157,7 @@ static bool flush_text(row_reading *state)
     return more;
 }
 
-static bool print_row(void *context, const result_row *row, uint64_t number)
+static bool print_row(void *context, const record *row, uint64_t number)
 {
     row_reading *state = context;
     size_t enough = state->to->stride > 0 ? SAMPLE_BLOCK_SIZE : READ_SIZE;
@@ -172,7 +172,7 @@ static bool print_row(void *context, const result_row *row, uint64_t number)
     return (state->text.size < enough && !state->to->request->single_records) || flush_text(state);
 }
 
-static bool print_page(void *context, const result_row *row, uint64_t number)
+static bool print_page(void *context, const record *row, uint64_t number)
 {
     row_reading *state = context;
     json_t *page = json_loadb(row->value.data, row->value.size, JSON_ALLOW_NUL, NULL);
@@ -202,7 +202,7 @@ static bool visit_merged(const result *opened, row_visit_fn *visit, row_reading 
 {
     row_stream *rows =
         result_read_all(opened, state->format->size_limit, state->to->request->spill_folder, why);
-    result_row row;
+    record row;
     uint64_t number = 0;
     while (rows != NULL && row_stream_next(rows, &row, why) && visit(state, &row, number)) {
         number++;

@@ -189,7 +189,7 @@ bool staging_dir_commit(staging_dir *space, const commit_request *request, failu
                       ? stage_folder(space, request, whole, why)
                       : merge_rows(space, request, whole, why) && file_sync(space->staged, why);
     if (staged && output->kind == OUTPUT_FILE && output->format != FORMAT_HDF5) {
-        stamp_text_result(space->staged);
+        marker_set(space->staged);
     }
     if (!staged || !publish_prepare(output, space->staged, space->target, why) ||
         !lease_refresh(space->held, why) || !interrupt_check_final(request->stop, why)) {

@@ -12,30 +12,30 @@
 
 #include "result/read/reader.h"
 
-#define STAMP_NAME "user.millrace.result"
+#define MARKER_NAME "user.millrace.result"
 
-typedef struct stamp {
+typedef struct marker {
     char text[64];
-} stamp;
+} marker;
 
-static stamp stamp_of(const struct stat *status)
+static marker marker_of(const struct stat *status)
 {
-    stamp mark;
+    marker mark;
     snprintf(mark.text, sizeof mark.text, "%jd %jd.%09ld", (intmax_t)status->st_size,
              (intmax_t)status->st_mtim.tv_sec, (long)status->st_mtim.tv_nsec);
     return mark;
 }
 
-void stamp_text_result(const char *path)
+void marker_set(const char *path)
 {
     struct stat status;
     if (stat(path, &status) == 0) {
-        stamp mark = stamp_of(&status);
-        (void)setxattr(path, STAMP_NAME, mark.text, strlen(mark.text), 0);
+        marker mark = marker_of(&status);
+        (void)setxattr(path, MARKER_NAME, mark.text, strlen(mark.text), 0);
     }
 }
 
-bool stamp_is_result(const char *path)
+bool marker_is_result(const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0) {
@@ -44,9 +44,9 @@ bool stamp_is_result(const char *path)
     if (S_ISDIR(status.st_mode)) {
         return result_recognise(path);
     }
-    stamp found = {""};
-    if (getxattr(path, STAMP_NAME, found.text, sizeof found.text - 1) > 0) {
-        return strcmp(found.text, stamp_of(&status).text) == 0;
+    marker found = {""};
+    if (getxattr(path, MARKER_NAME, found.text, sizeof found.text - 1) > 0) {
+        return strcmp(found.text, marker_of(&status).text) == 0;
     }
     result *opened = result_open(path, &(failure){0});
     bool is_result = opened != NULL;

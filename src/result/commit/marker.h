@@ -5,9 +5,9 @@
 
 #include <stdbool.h>
 
-void stamp_text_result(const char *path);
+void marker_set(const char *path);
 
 /* Whether this is certainly a result: a folder or HDF5 file with a manifest, or marked text. */
-bool stamp_is_result(const char *path);
+bool marker_is_result(const char *path);
 
 #endif

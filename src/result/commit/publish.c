@@ -76,7 +76,7 @@ static bool check_file(const output_spec *output, const char *target, const stru
     bool is_hdf5 =
         output->format == FORMAT_HDF5 ||
         mr_equal(file_peek(target, start, sizeof start, &(failure){0}), mr_string(signature));
-    return !is_hdf5 || status->st_size == 0 || stamp_is_result(target) ||
+    return !is_hdf5 || status->st_size == 0 || marker_is_result(target) ||
            (h5_prepare(why) && /* or lack of memory was the reason */
             refuse(why, "will not replace %s: it is not a Millrace result, or is a damaged one",
                    output->path));

@@ -168,7 +168,7 @@ static bool read_varied(field_reader *field, size_t count, failure *why)
                             : read_strings(field, count, why);
 }
 
-bool field_read(field_reader *field, result_row *rows, size_t count, bool as_keys, failure *why)
+bool field_read(field_reader *field, record *rows, size_t count, bool as_keys, failure *why)
 {
     size_t width = field->width;
     buffer_clear(&field->bytes);

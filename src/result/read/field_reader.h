@@ -31,7 +31,7 @@ bool field_skip(field_reader *field, uint64_t rows, failure *why);
 bool field_limit(field_reader *field, size_t *count, failure *why);
 
 /* Sets the keys or the values of that many rows, after field_limit. */
-bool field_read(field_reader *field, result_row *rows, size_t count, bool as_keys, failure *why);
+bool field_read(field_reader *field, record *rows, size_t count, bool as_keys, failure *why);
 
 void field_close(field_reader *field);
 

@@ -8,8 +8,8 @@
 typedef struct lane {
     merge_input input;
     row_source *source;
-    const result_row *row; /* NULL after the last */
-    const result_row *end; /* of the batch */
+    const record *row; /* NULL after the last */
+    const record *end; /* of the batch */
 } lane;
 
 /* Most matches are decided by `prefix`, without a look at the rows. */
@@ -76,14 +76,14 @@ static inline uint64_t prefix_of(const result_schema *schema, mr_bytes key)
 
 static inline contender contender_of(const row_stream *rows, size_t index)
 {
-    const result_row *row = rows->lanes[index].row;
+    const record *row = rows->lanes[index].row;
     return (contender){row != NULL ? prefix_of(&rows->schema, row->key) : UINT64_MAX, index};
 }
 
 static bool wins_tie(const row_stream *rows, size_t a, size_t b)
 {
-    const result_row *first = rows->lanes[a].row;
-    const result_row *second = rows->lanes[b].row;
+    const record *first = rows->lanes[a].row;
+    const record *second = rows->lanes[b].row;
     if (first == NULL || second == NULL) {
         return first != NULL;
     }
@@ -156,7 +156,7 @@ static inline bool advance(row_stream *rows, failure *why)
     return true;
 }
 
-bool row_stream_next(row_stream *rows, result_row *row, failure *why)
+bool row_stream_next(row_stream *rows, record *row, failure *why)
 {
     bool ok = !rows->ended && (rows->started ? advance(rows, why) : start(rows, why));
     while (ok && rows->lanes[rows->current].row == NULL) {

@@ -5,7 +5,7 @@
 #include "result/read/reader.h"
 
 /* Returns false to end the reading early, which is no failure of the reading. */
-typedef bool row_visit_fn(void *context, const result_row *row, uint64_t number);
+typedef bool row_visit_fn(void *context, const record *row, uint64_t number);
 
 /* Visits the rows from `first` up to `end`, numbered through one part after another.
  *

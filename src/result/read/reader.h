@@ -3,6 +3,7 @@
 #define RESULT_READ_READER_H
 
 #include "base/buffer.h"
+#include "record/codec.h"
 #include "record/schema.h"
 
 /* For a program that owns its process, before any other call; never for a host's. HDF5 then does
@@ -31,12 +32,6 @@ uint64_t result_byte_count(const result *opened);
 /* Reads one part to its end, checking its rows, their order and its checksum. */
 bool result_verify_part(const result *opened, size_t index, failure *why);
 
-/* Bytes last until the next row. Numbers are their eight bytes; no value has NULL data. */
-typedef struct result_row {
-    mr_bytes key;
-    mr_bytes value;
-} result_row;
-
 typedef struct row_stream row_stream;
 
 /* Every row, in the order that `cat` prints, within about `memory` bytes and few open files.
@@ -48,11 +43,11 @@ row_stream *result_read_all(const result *opened, size_t memory, const char *spi
 row_stream *result_read_unmerged(const result *opened, failure *why);
 
 /* False at the end, and on a failure such as a wrong checksum: see failure_is_set. */
-bool row_stream_next(row_stream *rows, result_row *row, failure *why);
+bool row_stream_next(row_stream *rows, record *row, failure *why);
 void row_stream_free(row_stream *rows);
 
 /* Appends a key or value, or a whole row with its line end, as `cat` prints it. */
 void field_append_text(buffer *out, mr_type type, mr_bytes field);
-void row_append_text(buffer *out, const result_schema *schema, const result_row *row);
+void row_append_text(buffer *out, const result_schema *schema, const record *row);
 
 #endif

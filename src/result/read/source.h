@@ -19,7 +19,7 @@ struct row_source {
     bool (*fill)(row_source *source, failure *why);
     void (*free)(row_source *source);
     size_t count;
-    result_row rows[BATCH_ROWS];
+    record rows[BATCH_ROWS];
 };
 
 static inline void source_free(row_source *source)

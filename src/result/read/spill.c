@@ -52,7 +52,7 @@ static bool write_block(spill_file *file, buffer *block, failure *why)
                          why);
 }
 
-static bool encode_row(buffer *block, const result_row *row, failure *why)
+static bool encode_row(buffer *block, const record *row, failure *why)
 {
     char *end = buffer_reserve(block, row->key.size + row->value.size + 2 * VARINT_MAX_SIZE);
     if (end == NULL) {
@@ -77,7 +77,7 @@ bool spill_write(spill_file *file, const char *folder, row_stream *rows, spill_r
     buffer block = {0};
     size_t count = 0;
     run->start = file->size;
-    for (result_row row; ok && row_stream_next(rows, &row, why);) {
+    for (record row; ok && row_stream_next(rows, &row, why);) {
         ok = encode_row(&block, &row, why);
         if (ok && (++count == BATCH_ROWS || block.size >= BATCH_BYTES)) {
             ok = write_block(file, &block, why);
@@ -111,7 +111,7 @@ static bool decode_block(row_source *source, const char *next, const char *end)
             return false;
         }
         source->rows[source->count++] =
-            (result_row){{next, key_size}, {value_mark > 0 ? next + key_size : NULL, value_size}};
+            (record){{next, key_size}, {value_mark > 0 ? next + key_size : NULL, value_size}};
         next += key_size + value_size;
     }
     return next == end;

@@ -39,7 +39,7 @@ static bool parse_field(mr_type type, uint64_t *number, mr_bytes *field)
     return number_parse(digits, type, number);
 }
 
-static bool parse_line(const part_file *part, mr_bytes line, uint64_t numbers[2], result_row *row)
+static bool parse_line(const part_file *part, mr_bytes line, uint64_t numbers[2], record *row)
 {
     const char *tab = NULL;
     if (part->summary.split == SPLIT_LAST_TAB) {
@@ -47,7 +47,7 @@ static bool parse_line(const part_file *part, mr_bytes line, uint64_t numbers[2]
     } else if (part->summary.split != SPLIT_NOWHERE && part->schema.value != MR_NONE) {
         tab = memchr(line.data, '\t', line.size);
     }
-    *row = (result_row){line, mr_no_value()};
+    *row = (record){line, mr_no_value()};
     if (tab != NULL) {
         row->key.size = (size_t)(tab - line.data);
         row->value = mr_bytes_of(tab + 1, line.size - row->key.size - 1);
@@ -74,7 +74,7 @@ static bool take_row(text_source *text, size_t size)
     const result_schema *schema = &text->part.schema;
     char *start = text->window.data + text->taken;
     uint64_t *numbers = text->numbers[text->source.count];
-    result_row *row = &text->source.rows[text->source.count];
+    record *row = &text->source.rows[text->source.count];
     text->taken += size;
     if (text->record_size > 0) {
         size_t key_size = type_width(schema->key);

@@ -39,7 +39,7 @@ bool json_lines_detect(row_stream *rows, bool input_is_jsonl, bool *found, failu
 {
     *found = true;
     uint64_t count = 0;
-    for (result_row row; (*found || input_is_jsonl) && row_stream_next(rows, &row, why);) {
+    for (record row; (*found || input_is_jsonl) && row_stream_next(rows, &row, why);) {
         if (row.value.data != NULL || memchr(row.key.data, '\n', row.key.size) != NULL) {
             *found = false;
             break;

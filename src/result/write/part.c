@@ -120,7 +120,7 @@ static __attribute__((noinline)) bool add_checked(part_writer *writer, mr_bytes 
     if (writer->table != NULL) {
         return table_writer_add(writer->table, key, value, why);
     }
-    return text_writer_add(writer->text, &(result_row){key, value}, why);
+    return text_writer_add(writer->text, &(record){key, value}, why);
 }
 
 bool part_writer_add(part_writer *writer, mr_bytes key, mr_bytes value, failure *why)

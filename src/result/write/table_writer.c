@@ -266,7 +266,7 @@ bool table_write_all(row_stream *rows, const table_settings *settings, const cha
 {
     table_writer *writer = table_writer_new(settings, why);
     bool ok = writer != NULL && table_writer_begin(writer, path, why);
-    for (result_row row; ok && row_stream_next(rows, &row, why);) {
+    for (record row; ok && row_stream_next(rows, &row, why);) {
         ok = table_writer_add(writer, row.key, row.value, why);
     }
     ok = ok && !failure_is_set(why) && table_writer_end(writer, origin, summary, why);

@@ -147,12 +147,12 @@ static bool put_json_field(text_writer *writer, mr_type type, mr_bytes field, fa
     return true;
 }
 
-static bool has_value(const text_writer *writer, const result_row *row)
+static bool has_value(const text_writer *writer, const record *row)
 {
     return row->value.data != NULL && writer->schema.value != MR_NONE;
 }
 
-static bool put_json_row(text_writer *writer, const result_row *row, failure *why)
+static bool put_json_row(text_writer *writer, const record *row, failure *why)
 {
     put(writer, "{\"key");
     bool ok = put_json_field(writer, writer->schema.key, row->key, why);
@@ -174,7 +174,7 @@ static bool put_long_field(text_writer *writer, mr_type type, mr_bytes field, fa
 }
 
 /* What row_append_text gives, without a copy of the row. */
-static bool put_long_row(text_writer *writer, const result_row *row, failure *why)
+static bool put_long_row(text_writer *writer, const record *row, failure *why)
 {
     bool is_line = !schema_is_raw(&writer->schema);
     bool ok = put_long_field(writer, writer->schema.key, row->key, why);
@@ -194,7 +194,7 @@ static void observe_field(text_traits *traits, mr_type type, mr_bytes field, boo
     }
 }
 
-static void observe(text_writer *writer, const result_row *row)
+static void observe(text_writer *writer, const record *row)
 {
     text_traits *traits = &writer->traits;
     observe_field(traits, writer->schema.key, row->key, &traits->tab_in_key);
@@ -204,7 +204,7 @@ static void observe(text_writer *writer, const result_row *row)
     }
 }
 
-bool text_writer_add(text_writer *writer, const result_row *row, failure *why)
+bool text_writer_add(text_writer *writer, const record *row, failure *why)
 {
     uint64_t start = writer->written + writer->pending.size;
     bool ok = true;
@@ -268,7 +268,7 @@ static bool fits_on_line(mr_type type, mr_bytes field, bool is_whole_line)
     return json_can_hold(field);
 }
 
-static bool check_table_row(const text_writer *writer, const result_row *row, failure *why)
+static bool check_table_row(const text_writer *writer, const record *row, failure *why)
 {
     bool alone = !has_value(writer, row);
     return (fits_on_line(writer->schema.key, row->key, alone) &&
@@ -284,7 +284,7 @@ static bool write_all(row_stream *rows, const result_schema *schema, output_form
 {
     text_writer *writer = text_writer_new(schema, format, false, why);
     bool going = writer != NULL && text_writer_begin(writer, path, why);
-    for (result_row row; going && row_stream_next(rows, &row, why);) {
+    for (record row; going && row_stream_next(rows, &row, why);) {
         going =
             (!is_table || check_table_row(writer, &row, why)) && text_writer_add(writer, &row, why);
     }

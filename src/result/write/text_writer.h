@@ -16,7 +16,7 @@ void text_writer_free(text_writer *writer);
 bool text_writer_begin(text_writer *writer, const char *path, failure *why);
 
 /* These two are false without a failure once nobody reads standard output any more. */
-bool text_writer_add(text_writer *writer, const result_row *row, failure *why);
+bool text_writer_add(text_writer *writer, const record *row, failure *why);
 bool text_writer_end(text_writer *writer, part_summary *summary, failure *why);
 
 /* Removes an unfinished file, if there is one. */

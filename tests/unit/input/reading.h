@@ -49,7 +49,7 @@ static inline bool keep_block(void *context, const input_block *block)
     buffer_printf(&run->places, "%s:%llu ", block->path, (unsigned long long)block->offset);
     if (block->row != NULL) {
         result_schema schema = {block->row->key, block->row->value, ORDER_CUSTOM};
-        row_append_text(&run->records, &schema, &(result_row){block->bytes, block->value});
+        row_append_text(&run->records, &schema, &(record){block->bytes, block->value});
         return true;
     }
     const char *next = block->bytes.data;

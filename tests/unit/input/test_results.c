@@ -14,12 +14,12 @@ static void write_rows(const output_spec *output, result_order order, uint32_t p
                        buffer *printed)
 {
     static char keys[ROWS][8];
-    static result_row rows[ROWS];
+    static record rows[ROWS];
     buffer_clear(printed);
     for (int i = 0; i < ROWS; i++) {
         snprintf(keys[i], sizeof keys[i], "%06d", i);
-        rows[i] = (result_row){mr_string(keys[i]),
-                               mr_bytes_of(i % 3 ? "wxyz" : NULL, i % 3 ? (size_t)i % 5 : 0)};
+        rows[i] = (record){mr_string(keys[i]),
+                           mr_bytes_of(i % 3 ? "wxyz" : NULL, i % 3 ? (size_t)i % 5 : 0)};
         buffer_printf(printed, "%s%s%.*s\n", keys[i], i % 3 ? "\t" : "", (int)rows[i].value.size,
                       "wxyz");
     }
@@ -141,8 +141,8 @@ END_TEST
 START_TEST(numbers_and_line_ends_are_as_cat_prints_them)
 {
     int64_t numbers[] = {-5, 7};
-    result_row rows[] = {{BYTES("a\r\nb"), mr_bytes_of(&numbers[0], 8)},
-                         {BYTES("c"), mr_bytes_of(&numbers[1], 8)}};
+    record rows[] = {{BYTES("a\r\nb"), mr_bytes_of(&numbers[0], 8)},
+                     {BYTES("c"), mr_bytes_of(&numbers[1], 8)}};
     output_spec output = spec_of("r.h5", FORMAT_HDF5, LAYOUT_STRINGS);
     assert_ok(
         write_sample(&output, &(sample){{MR_BYTES, MR_INT64, ORDER_BYTES}, rows, 2, .parts = 1}));
@@ -162,7 +162,7 @@ END_TEST
 
 START_TEST(fixed_rows_are_fixed_records)
 {
-    result_row rows[] = {{BYTES("a"), BYTES("\r\n")}, {BYTES("b"), BYTES("yz")}};
+    record rows[] = {{BYTES("a"), BYTES("\r\n")}, {BYTES("b"), BYTES("yz")}};
     output_spec output = spec_of("r", FORMAT_HDF5, LAYOUT_PACKED);
     assert_ok(write_sample(&output, &(sample){{1, 2, ORDER_INPUT}, rows, 2, .parts = 1}));
     reading run = reading_of("r");
@@ -175,9 +175,9 @@ END_TEST
 
 START_TEST(a_crawl_gives_the_text_of_each_page)
 {
-    result_row rows[] = {{BYTES("http://a/"), BYTES("{\"text\": \"one\\ntwo\"}")},
-                         {BYTES("http://b/"), BYTES("{\"status\": 404}")},
-                         {BYTES("http://c/"), BYTES("{\"text\": \"caf\\u00e9\\n\"}")}};
+    record rows[] = {{BYTES("http://a/"), BYTES("{\"text\": \"one\\ntwo\"}")},
+                     {BYTES("http://b/"), BYTES("{\"status\": 404}")},
+                     {BYTES("http://c/"), BYTES("{\"text\": \"caf\\u00e9\\n\"}")}};
     output_spec output = spec_of("r", FORMAT_HDF5, LAYOUT_PACKED);
     assert_ok(
         write_sample(&output, &(sample){{MR_BYTES, MR_BYTES, ORDER_BYTES}, rows, 3, .parts = 2}));

@@ -14,7 +14,7 @@
 
 typedef struct sample {
     result_schema schema;
-    const result_row *rows;
+    const record *rows;
     size_t count;
     uint32_t parts; /* rows are dealt round if the schema is sorted, and else cut in stretches */
     size_t memory;
@@ -82,7 +82,7 @@ static inline bool write_sample(const output_spec *output, sample *data)
     return ok;
 }
 
-static inline bool same_row(const result_row *a, const result_row *b)
+static inline bool same_row(const record *a, const record *b)
 {
     return mr_equal(a->key, b->key) && mr_equal(a->value, b->value) &&
            (a->value.data == NULL) == (b->value.data == NULL);
@@ -96,7 +96,7 @@ static inline bool read_sample(const char *path, const sample *data)
     row_stream *rows = opened != NULL ? result_read_all(opened, memory, ".", &cause) : NULL;
     size_t count = 0;
     size_t right = 0;
-    for (result_row row; rows != NULL && row_stream_next(rows, &row, &cause); count++) {
+    for (record row; rows != NULL && row_stream_next(rows, &row, &cause); count++) {
         right += count < data->count && same_row(&row, &data->rows[count]);
     }
     row_stream_free(rows);

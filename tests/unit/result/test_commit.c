@@ -8,8 +8,8 @@
 
 #include "fixture.h"
 
-static const result_row old_rows[] = {{BYTES("old"), BYTES("1")}};
-static const result_row new_rows[] = {{BYTES("new"), BYTES("2")}, {BYTES("rows"), BYTES("3")}};
+static const record old_rows[] = {{BYTES("old"), BYTES("1")}};
+static const record new_rows[] = {{BYTES("new"), BYTES("2")}, {BYTES("rows"), BYTES("3")}};
 static sample earlier = {.rows = old_rows, .count = 1, .parts = 3};
 static sample later = {.rows = new_rows, .count = 2, .parts = 2};
 static const char *const names[] = {"r", "r.h5"};
@@ -159,10 +159,10 @@ START_TEST(a_full_disk_leaves_the_earlier_result_and_no_litter)
     enum {
         COUNT = 24000
     };
-    static result_row rows[COUNT];
+    static record rows[COUNT];
     for (size_t i = 0; i < COUNT; i++) {
-        rows[i] = (result_row){BYTES("a key that is long enough to outgrow the writer's buffers"),
-                               BYTES("v")};
+        rows[i] = (record){BYTES("a key that is long enough to outgrow the writer's buffers"),
+                           BYTES("v")};
     }
     const output_spec *const outputs[] = {
         &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, false, true},

@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "fixture.h"
 
-static const result_row rows[] = {
+static const record rows[] = {
     {BYTES("alpha"), BYTES("1")}, {BYTES("beta"), {0}}, {BYTES("gamma"), BYTES("")}};
 static sample data = {.rows = rows, .count = COUNT_OF(rows), .parts = 1};
 
@@ -79,7 +79,7 @@ END_TEST
 
 START_TEST(misplaced_trust_in_the_order_is_found_out)
 {
-    static const result_row unsorted[] = {{BYTES("a"), {0}}, {BYTES("c"), {0}}, {BYTES("b"), {0}}};
+    static const record unsorted[] = {{BYTES("a"), {0}}, {BYTES("c"), {0}}, {BYTES("b"), {0}}};
     sample wrong = {.rows = unsorted, .count = 3, .parts = 1};
     part_writer *writer =
         part_writer_new(&(part_request){&cases[1].output, wrong.schema, true}, &cause);

@@ -44,9 +44,9 @@ END_TEST
 
 START_TEST(empty_and_absent_values_stay_distinct)
 {
-    static const result_row rows[] = {{BYTES(""), {0}},          {BYTES("a"), {0}},
-                                      {BYTES("b"), BYTES("")},   {BYTES("c"), BYTES("x\ty")},
-                                      {BYTES("d"), BYTES("\"")}, {BYTES("e"), {0}}};
+    static const record rows[] = {{BYTES(""), {0}},          {BYTES("a"), {0}},
+                                  {BYTES("b"), BYTES("")},   {BYTES("c"), BYTES("x\ty")},
+                                  {BYTES("d"), BYTES("\"")}, {BYTES("e"), {0}}};
     for (size_t first = 0; first < COUNT_OF(rows); first++) {
         for (uint32_t parts = 1; parts <= 2; parts++) {
             sample data = {.schema = {MR_BYTES, MR_BYTES, ORDER_BYTES},
@@ -61,11 +61,11 @@ END_TEST
 
 START_TEST(any_bytes_survive)
 {
-    static const result_row rows[] = {{BYTES("a"), BYTES("\xff")},
-                                      {BYTES("a\0"), BYTES("\\\x01\r")},
-                                      {BYTES("a\0\0"), BYTES("\xff\xfe")},
-                                      {BYTES("caf\xc3\xa9"), BYTES("\xed\xa0\x80")},
-                                      {BYTES("\xff\xff\xff\xff\xff\xff\xff\xff"), BYTES("\0")}};
+    static const record rows[] = {{BYTES("a"), BYTES("\xff")},
+                                  {BYTES("a\0"), BYTES("\\\x01\r")},
+                                  {BYTES("a\0\0"), BYTES("\xff\xfe")},
+                                  {BYTES("caf\xc3\xa9"), BYTES("\xed\xa0\x80")},
+                                  {BYTES("\xff\xff\xff\xff\xff\xff\xff\xff"), BYTES("\0")}};
     const output_spec *output = outputs[_i];
     sample data = {
         .schema = {MR_BYTES, MR_BYTES, ORDER_BYTES}, .rows = rows, .count = 5, .parts = 3};
@@ -79,10 +79,10 @@ START_TEST(numbers_are_merged_by_value)
     static const double keys[] = {-NAN, -INFINITY, -1e300, -0.1,     -0.0,
                                   0.0,  5e-324,    3,      INFINITY, NAN};
     static const int64_t values[] = {INT64_MIN, -1, 0, 1, 9, 10, 99, 100, 12345, INT64_MAX};
-    result_row rows[2][COUNT_OF(keys)];
+    record rows[2][COUNT_OF(keys)];
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        rows[0][i] = (result_row){mr_bytes_of(&keys[i], 8), mr_bytes_of(&values[i], 8)};
-        rows[1][i] = (result_row){rows[0][i].value, rows[0][i].key};
+        rows[0][i] = (record){mr_bytes_of(&keys[i], 8), mr_bytes_of(&values[i], 8)};
+        rows[1][i] = (record){rows[0][i].value, rows[0][i].key};
     }
     sample data = {
         .schema = {MR_DOUBLE, MR_INT64, ORDER_NUMERIC}, .rows = rows[0], .count = 10, .parts = 3};
@@ -120,7 +120,7 @@ START_TEST(rows_of_every_size)
     static const size_t long_sizes[] = {4095, 4096, 4097, 70001, 262144, 1500000};
     uint64_t seed = 1;
     char *pool = random_letters(&seed);
-    result_row *rows = array_new(COUNT, sizeof *rows, &cause);
+    record *rows = array_new(COUNT, sizeof *rows, &cause);
     for (size_t i = 0; i < COUNT; i++) {
         size_t size = i % 5000 == 4999 ? long_sizes[i / 5000 % 6] : random_below(&seed, 40);
         rows[i].key = random_field(pool, &seed, size);
@@ -152,7 +152,7 @@ START_TEST(fixed_records_of_every_width)
         sample data = {.schema = {shapes[shape].key, shapes[shape].value, ORDER_INPUT},
                        .count = shapes[shape].count,
                        .parts = 1};
-        result_row *rows = array_new(data.count, sizeof *rows, &cause);
+        record *rows = array_new(data.count, sizeof *rows, &cause);
         for (size_t i = 0; i < data.count; i++) {
             rows[i].key = random_field(pool, &seed, type_width(data.schema.key));
             if (data.schema.value != MR_NONE) {
@@ -176,11 +176,11 @@ START_TEST(many_parts_merge_in_passes_and_keep_ties)
     };
     static char keys[COUNT][24];
     static int64_t values[COUNT];
-    static result_row rows[COUNT];
+    static record rows[COUNT];
     for (int i = 0; i < COUNT; i++) {
         snprintf(keys[i], sizeof keys[i], "long prefix %04d", i / PARTS);
         values[i] = i;
-        rows[i] = (result_row){mr_string(keys[i]), mr_bytes_of(&values[i], 8)};
+        rows[i] = (record){mr_string(keys[i]), mr_bytes_of(&values[i], 8)};
     }
     ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){32, 32}), 0);
     sample data = {
@@ -192,7 +192,7 @@ END_TEST
 
 START_TEST(keys_out_of_order_make_the_order_custom)
 {
-    static const result_row rows[] = {{BYTES("b"), {0}}, {BYTES("a"), {0}}};
+    static const record rows[] = {{BYTES("b"), {0}}, {BYTES("a"), {0}}};
     sample data = {
         .schema = {MR_BYTES, MR_NONE, ORDER_BYTES}, .rows = rows, .count = 2, .parts = 1};
     round_trip(outputs[_i], &data);
@@ -202,8 +202,8 @@ END_TEST
 
 START_TEST(text_parts_find_keys_that_hold_tabs)
 {
-    static const result_row valued[] = {{BYTES("a"), BYTES("2")}, {BYTES("a\t1"), BYTES("3")}};
-    static const result_row bare[] = {{BYTES("a\tb"), {0}}, {BYTES("a\tc"), {0}}};
+    static const record valued[] = {{BYTES("a"), BYTES("2")}, {BYTES("a\t1"), BYTES("3")}};
+    static const record bare[] = {{BYTES("a\tb"), {0}}, {BYTES("a\tc"), {0}}};
     output_spec output = spec_of("r", FORMAT_TEXT, LAYOUT_PACKED);
     sample data = {
         .schema = {MR_BYTES, MR_BYTES, ORDER_BYTES}, .rows = valued, .count = 2, .parts = 2};
@@ -216,8 +216,8 @@ END_TEST
 
 START_TEST(text_parts_with_line_ends_in_rows_read_as_lines)
 {
-    static const result_row rows[] = {{BYTES("z\nb"), BYTES("1")}};
-    static const result_row lines[] = {{BYTES("z"), {0}}, {BYTES("b"), BYTES("1")}};
+    static const record rows[] = {{BYTES("z\nb"), BYTES("1")}};
+    static const record lines[] = {{BYTES("z"), {0}}, {BYTES("b"), BYTES("1")}};
     output_spec output = spec_of("r", FORMAT_TEXT, LAYOUT_PACKED);
     sample data = {
         .schema = {MR_BYTES, MR_BYTES, ORDER_BYTES}, .rows = rows, .count = 1, .parts = 2};
