@@ -120,8 +120,8 @@ static bool take_value(const options *all, option *item, argument_queue *queue, 
 {
     const char *value = item->spec.placeholder != NULL ? take_argument(queue) : NULL;
     if (value != NULL && looks_like_option(all, item, value)) {
-        return refuse(why, "--%s needs a value: %s. If %s is that value, write --%s=%s",
-                      item->spec.name, item->spec.placeholder, value, item->spec.name, value);
+        refuse(why, "--%s needs a value: %s. If %s is that value, write --%s=%s", item->spec.name,
+               item->spec.placeholder, value, item->spec.name, value);
     }
     return give_value(item, value, why);
 }
@@ -173,7 +173,8 @@ bool options_parse(options *all, int count, char *const *arguments, failure *why
             ok = parse_letters(all, text + 1, &queue, why);
         }
     }
-    return ok;
+    all->read_to_end = ok;
+    return !failure_is_set(why);
 }
 
 bool options_set(options *all, const char *name, const char *value, failure *why)

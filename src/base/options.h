@@ -24,6 +24,7 @@ typedef struct options {
     size_t count;
     size_t capacity;
     string_list operands; /* the arguments that are no options */
+    bool read_to_end;     /* parsing got through all arguments, even if it refused a value */
 } options;
 
 bool options_declare(options *all, const option_spec *specs, size_t count, failure *why);

@@ -21,14 +21,18 @@ void mr_job_set_command_line_hook(mr_job *job, mr_command_line_fn *hook)
 
 void command_line_parse(mr_job *job, int argc, char **argv)
 {
-    if (!options_parse(&job->options, argc > 0 ? argc - 1 : 0, argv + (argc > 0), &job->error)) {
-        return;
-    }
+    failure misuse = {0};
+    options_parse(&job->options, argc > 0 ? argc - 1 : 0, argv + (argc > 0), &misuse);
     const string_list *operands = &job->options.operands;
-    if (job->command_line_hook != NULL) {
+    /* The hook may explain a refused value better, so its message comes first. */
+    if (job->options.read_to_end && job->command_line_hook != NULL) {
         job->command_line_hook(job, &(mr_command_line){argv + (argc > 0),
                                                        argc > 0 ? (size_t)argc - 1 : 0,
                                                        operands->items, operands->count});
+    }
+    if (failure_is_set(&misuse)) {
+        fail_as(&job->error, &misuse);
+        return;
     }
     size_t next = 0;
     for (size_t i = 0; i < job->arguments.count; i++) {
