@@ -31,7 +31,7 @@ struct executor {
     pthread_mutex_t lock;
     pthread_cond_t has_finished;
     bool closing;
-    lane lanes[LANE_COUNT];
+    lane lanes[QUEUE_COUNT];
 };
 
 static void push(work_item_queue *queue, work_item *work)
@@ -78,7 +78,7 @@ static bool start(lane *fresh, size_t stack_size, failure *why)
                                              "-v), or too many processes (ulimit -u)");
 }
 
-executor *executor_with_lanes(unsigned lanes, failure *why)
+executor *executor_with_queues(unsigned lanes, failure *why)
 {
     executor *threads = array_new(1, sizeof *threads, why);
     if (threads == NULL) {
@@ -86,10 +86,10 @@ executor *executor_with_lanes(unsigned lanes, failure *why)
     }
     *threads =
         (executor){.lock = PTHREAD_MUTEX_INITIALIZER, .has_finished = PTHREAD_COND_INITIALIZER};
-    for (lane *each = threads->lanes; each < threads->lanes + LANE_COUNT; each++) {
+    for (lane *each = threads->lanes; each < threads->lanes + QUEUE_COUNT; each++) {
         *each = (lane){.owner = threads, .has_work = PTHREAD_COND_INITIALIZER};
         unsigned which = (unsigned)(each - threads->lanes);
-        bool runs_job = (lanes & 1U << QUEUE_COMPUTE) != 0 && which != LANE_SHUFFLE;
+        bool runs_job = (lanes & 1U << QUEUE_COMPUTE) != 0 && which != QUEUE_SHUFFLE;
         if ((lanes & 1U << which) != 0 &&
             !start(each, runs_job ? STACK_SIZE : SMALL_STACK_SIZE, why)) {
             executor_free(threads);
@@ -101,13 +101,13 @@ executor *executor_with_lanes(unsigned lanes, failure *why)
 
 executor *executor_new(failure *why)
 {
-    return executor_with_lanes(1U << QUEUE_COMPUTE | 1U << QUEUE_DISK, why);
+    return executor_with_queues(1U << QUEUE_COMPUTE | 1U << QUEUE_DISK, why);
 }
 
 static bool has_backlog(const executor *threads)
 {
     size_t work_items = 0;
-    for (size_t i = 0; i < LANE_COUNT; i++) {
+    for (size_t i = 0; i < QUEUE_COUNT; i++) {
         work_items += threads->lanes[i].backlog;
     }
     return work_items > 0;
@@ -129,7 +129,7 @@ void executor_free(executor *threads)
     pthread_mutex_lock(&threads->lock);
     threads->closing = true;
     pthread_mutex_unlock(&threads->lock);
-    for (lane *each = threads->lanes; each < threads->lanes + LANE_COUNT; each++) {
+    for (lane *each = threads->lanes; each < threads->lanes + QUEUE_COUNT; each++) {
         if (each->started) {
             pthread_cond_signal(&each->has_work);
             pthread_join(each->thread, NULL);
@@ -159,24 +159,24 @@ static struct timespec time_after(double seconds)
 
 bool executor_collect(executor *threads, double seconds)
 {
-    work_item *finished[LANE_COUNT];
+    work_item *finished[QUEUE_COUNT];
     pthread_mutex_lock(&threads->lock);
     bool waits = seconds > 0;
-    for (size_t i = 0; i < LANE_COUNT; i++) {
+    for (size_t i = 0; i < QUEUE_COUNT; i++) {
         waits = waits && threads->lanes[i].finished.first == NULL;
     }
     if (waits) {
         struct timespec deadline = time_after(seconds);
         pthread_cond_timedwait(&threads->has_finished, &threads->lock, &deadline);
     }
-    for (size_t i = 0; i < LANE_COUNT; i++) {
+    for (size_t i = 0; i < QUEUE_COUNT; i++) {
         finished[i] = threads->lanes[i].finished.first;
         threads->lanes[i].finished.first = NULL;
     }
     pthread_mutex_unlock(&threads->lock);
 
     bool any = false;
-    for (size_t i = 0; i < LANE_COUNT; i++) {
+    for (size_t i = 0; i < QUEUE_COUNT; i++) {
         for (work_item *work = finished[i], *next = NULL; work != NULL; work = next) {
             next = work->next;
             threads->lanes[i].backlog--;

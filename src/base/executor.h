@@ -14,9 +14,9 @@ typedef struct work_item {
 /* Each lane is one thread, which runs its work items in turn. */
 typedef enum executor_queue {
     QUEUE_COMPUTE,
-    QUEUE_DISK,   /* for work items that mostly wait */
-    LANE_SHUFFLE, /* for reads and writes that other ranks wait for */
-    LANE_COUNT
+    QUEUE_DISK,    /* for work items that mostly wait */
+    QUEUE_SHUFFLE, /* for reads and writes that other ranks wait for */
+    QUEUE_COUNT
 } executor_queue;
 
 typedef struct executor executor;
@@ -25,7 +25,7 @@ typedef struct executor executor;
 executor *executor_new(failure *why);
 
 /* With the lanes whose bits, 1 << lane, are set. */
-executor *executor_with_lanes(unsigned lanes, failure *why);
+executor *executor_with_queues(unsigned lanes, failure *why);
 
 /* Drains it first. */
 void executor_free(executor *threads);

@@ -22,7 +22,7 @@ typedef struct scheduling {
     uint64_t period;
 } scheduling;
 
-void thread_set_wakeful(bool wakeful)
+void thread_set_low_latency(bool wakeful)
 {
     scheduling wish = {0};
     if (syscall(SYS_sched_getattr, 0, &wish, sizeof wish, 0) == 0 && wish.policy == SCHED_OTHER) {
@@ -31,7 +31,7 @@ void thread_set_wakeful(bool wakeful)
     }
 }
 #else
-void thread_set_wakeful(bool wakeful)
+void thread_set_low_latency(bool wakeful)
 {
     (void)wakeful;
 }

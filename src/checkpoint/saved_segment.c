@@ -135,17 +135,17 @@ file_header_state segment_read_listing(const char *path, uint64_t plan_id, segme
     return ours && !in.failed ? FILE_HEADER_WHOLE : FILE_HEADER_TORN;
 }
 
-static bool restore_spills(open_file *from, const segment_listing *listing, store *output,
+static bool restore_spills(open_file *from, const segment_listing *listing, map_output *output,
                            uint32_t segment, failure *why)
 {
-    scratch *file = store_scratch(output);
+    scratch *file = map_output_scratch(output);
     checksum *sum = checksum_new(why);
     bool ok = sum != NULL && scratch_open(file, why);
     for (size_t i = 0; ok && i < spill_count(listing); i++) {
         extent place = {file->size, spill_at(listing, i).size};
         open_file to = {file->fd, file->label, place.offset};
         ok = copy(from, &to, place.size, sum, NULL, why) &&
-             store_adopt_spill(output, segment, place, why);
+             map_output_adopt_spill(output, segment, place, why);
     }
     uint64_t expected = 0;
     ok = ok && file_read_at(from->fd, &expected, sizeof expected, from->offset, from->label, why) &&
@@ -154,7 +154,7 @@ static bool restore_spills(open_file *from, const segment_listing *listing, stor
     return ok;
 }
 
-bool segment_restore(const char *path, uint64_t plan_id, store *output, uint32_t segment,
+bool segment_restore(const char *path, uint64_t plan_id, map_output *output, uint32_t segment,
                      buffer *task_metadata, failure *why)
 {
     segment_listing listing = {0};

@@ -25,7 +25,7 @@ file_header_state segment_read_listing(const char *path, uint64_t plan_id, segme
                                        uint64_t *data_offset, failure *why);
 
 /* Copies a saved segment into the store, checking all of it, and appends its task metadata. */
-bool segment_restore(const char *path, uint64_t plan_id, store *output, uint32_t segment,
+bool segment_restore(const char *path, uint64_t plan_id, map_output *output, uint32_t segment,
                      buffer *task_metadata, failure *why);
 
 #endif

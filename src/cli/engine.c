@@ -47,7 +47,7 @@ static bool start(engine *self, mr_job *job, comm_handle handle, failure *cannot
         input_format_check(&context->config.format, cannot_start);
     }
     context->supervisor->rank = comm_rank(context->ranks);
-    context->threads = executor_with_lanes((1U << LANE_COUNT) - 1, why);
+    context->threads = executor_with_queues((1U << QUEUE_COUNT) - 1, why);
     context->mail = mailbox_for_worker(context->ranks, why);
     self->local = context->threads != NULL && context->mail != NULL
                       ? worker_new(context, cannot_start, ending, why)
@@ -59,14 +59,14 @@ static bool start(engine *self, mr_job *job, comm_handle handle, failure *cannot
 static bool take_part(engine *self, const failure *cannot_start, failure *why)
 {
     bool ok = true;
-    thread_set_wakeful(true);
+    thread_set_low_latency(true);
     if (comm_rank(self->context.ranks) == 0) {
         ok = master_lead(&self->context, self->local, cannot_start, why);
     }
     while (ok && !worker_has_ended(self->local)) {
         worker_poll(self->local, false);
     }
-    thread_set_wakeful(false);
+    thread_set_low_latency(false);
     return ok;
 }
 

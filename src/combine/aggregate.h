@@ -7,10 +7,10 @@
 #include "base/failure.h"
 #include "record/order.h"
 
-typedef struct fold {
+typedef struct aggregator {
     mr_aggregate aggregate;
     mr_type type;
-} fold;
+} aggregator;
 
 static inline double bits_to_double(uint64_t bits)
 {
@@ -23,7 +23,7 @@ static inline uint64_t double_to_bits(double number)
 }
 
 /* A NaN wins, as in NumPy, and -0 is below 0, so that the order of values does not matter. */
-static inline uint64_t fold_extreme(fold how, uint64_t a, uint64_t b)
+static inline uint64_t aggregate_extreme(aggregator how, uint64_t a, uint64_t b)
 {
     if (how.type == MR_DOUBLE && (isnan(bits_to_double(a)) || isnan(bits_to_double(b)))) {
         return double_to_bits(NAN);
@@ -34,10 +34,10 @@ static inline uint64_t fold_extreme(fold how, uint64_t a, uint64_t b)
 }
 
 /* False if an integer sum overflows. */
-static inline bool fold_into(fold how, uint64_t *total, uint64_t value)
+static inline bool aggregate_update(aggregator how, uint64_t *total, uint64_t value)
 {
     if (how.aggregate != MR_SUM) {
-        *total = fold_extreme(how, *total, value);
+        *total = aggregate_extreme(how, *total, value);
         return true;
     }
     if (how.type == MR_DOUBLE) {
@@ -47,20 +47,20 @@ static inline bool fold_into(fold how, uint64_t *total, uint64_t value)
     return !__builtin_add_overflow((int64_t)*total, (int64_t)value, (int64_t *)total);
 }
 
-static inline bool fold_overflowed(failure *why)
+static inline bool aggregate_overflowed(failure *why)
 {
     return fail(why, "the sum of one key's values overflows 64 bits");
 }
 
 /* Between map and reduce an integer leaves out its high bytes where they only repeat its sign,
  * since most are small counts. `bits` must last as long as what this returns. */
-static inline mr_bytes fold_pack(fold how, const uint64_t *bits)
+static inline mr_bytes aggregate_pack(aggregator how, const uint64_t *bits)
 {
     size_t spare = how.type == MR_INT64 ? (size_t)__builtin_clrsbll((long long)*bits) / 8 : 0;
     return mr_bytes_of(bits, sizeof *bits - spare);
 }
 
-static inline uint64_t fold_unpack(mr_bytes packed)
+static inline uint64_t aggregate_unpack(mr_bytes packed)
 {
     if (packed.size == 1) {
         return (uint64_t)(int64_t)(int8_t)packed.data[0];

@@ -18,8 +18,8 @@ enum {
     USES_TO_REPAY = 3,
 };
 
-struct table {
-    fold how;
+struct hash_table {
+    aggregator how;
     record_sink sink;
 
     region slots;
@@ -44,19 +44,19 @@ struct table {
     size_t waiting_key_bytes;
 };
 
-static inline slot *slots_of(const table *folded)
+static inline slot *slots_of(const hash_table *folded)
 {
     return (slot *)(void *)folded->slots.data;
 }
 
-static inline slot *home_of(const table *folded, const slot *item)
+static inline slot *home_of(const hash_table *folded, const slot *item)
 {
     return slots_of(folded) + (slot_hash(item) >> folded->shift);
 }
 
-table *table_new(fold how, size_t memory, record_sink sink, failure *why)
+hash_table *hash_table_new(aggregator how, size_t memory, record_sink sink, failure *why)
 {
-    table *folded = array_new(1, sizeof *folded, why);
+    hash_table *folded = array_new(1, sizeof *folded, why);
     if (folded == NULL) {
         return NULL;
     }
@@ -71,35 +71,35 @@ table *table_new(fold how, size_t memory, record_sink sink, failure *why)
     return folded;
 }
 
-static void table_release(table *folded)
+static void hash_table_release(hash_table *folded)
 {
     region_free(&folded->slots);
     region_free(&folded->long_keys);
     folded->capacity = 0;
 }
 
-void table_free(table *folded)
+void hash_table_free(hash_table *folded)
 {
     if (folded != NULL) {
-        table_release(folded);
+        hash_table_release(folded);
         free(folded);
     }
 }
 
-static bool pass_on(const table *folded, const slot *item, failure *why)
+static bool pass_on(const hash_table *folded, const slot *item, failure *why)
 {
     return folded->sink.take(folded->sink.context, slot_key(item),
-                             fold_pack(folded->how, &item->value), why);
+                             aggregate_pack(folded->how, &item->value), why);
 }
 
-static void mark_empty(table *folded)
+static void mark_empty(hash_table *folded)
 {
     folded->used = 0;
     folded->offered = 0;
     folded->long_key_bytes = 0;
 }
 
-static bool empty_into_sink(table *folded, failure *why)
+static bool empty_into_sink(hash_table *folded, failure *why)
 {
     slot *slots = slots_of(folded);
     for (size_t first = 0; first < folded->capacity && folded->used > 0; first += BATCH) {
@@ -122,7 +122,7 @@ static bool empty_into_sink(table *folded, failure *why)
     return true;
 }
 
-static bool resize(table *folded, size_t capacity, failure *why)
+static bool resize(hash_table *folded, size_t capacity, failure *why)
 {
     size_t size = capacity * sizeof(slot);
     if (size > folded->slots.size) {
@@ -145,18 +145,18 @@ static bool resize(table *folded, size_t capacity, failure *why)
     return true;
 }
 
-void table_set_progress(table *folded, double share)
+void hash_table_set_progress(hash_table *folded, double share)
 {
     folded->progress = share;
 }
 
-static bool keys_seldom_repeat(const table *folded)
+static bool keys_seldom_repeat(const hash_table *folded)
 {
     return folded->used > folded->offered / 5 * 4;
 }
 
 /* Of n keys drawn from a population of p, about n * n / 2p are repeats: that tells p early on. */
-static bool is_worth_growing(const table *folded)
+static bool is_worth_growing(const hash_table *folded)
 {
     if (folded->capacity < CHEAP_SLOTS || !keys_seldom_repeat(folded) || folded->progress <= 0) {
         return true;
@@ -169,7 +169,7 @@ static bool is_worth_growing(const table *folded)
 
 /* Leaves room for a batch, with the table at most half full and its slots staying where they are
  * until that batch is folded. */
-static bool make_room(table *folded, failure *why)
+static bool make_room(hash_table *folded, failure *why)
 {
     bool keys_full = folded->long_key_bytes > folded->long_key_room / 8 * 7;
     if (folded->used + BATCH <= folded->capacity / 2 && !keys_full) {
@@ -186,7 +186,7 @@ static bool make_room(table *folded, failure *why)
     return empty_into_sink(folded, why);
 }
 
-static bool occupy(table *folded, slot *place, const slot *item, failure *why)
+static bool occupy(hash_table *folded, slot *place, const slot *item, failure *why)
 {
     const char *kept = NULL;
     if (slot_is_long(item)) {
@@ -206,27 +206,28 @@ static bool occupy(table *folded, slot *place, const slot *item, failure *why)
 }
 
 /* All but the common case, which is a short key found in its home slot. */
-static bool fold_by_probing(table *folded, slot *place, const slot *item, failure *why)
+static bool fold_by_probing(hash_table *folded, slot *place, const slot *item, failure *why)
 {
     slot *slots = slots_of(folded);
     for (; place->tail != 0; place = place + 1 == slots + folded->capacity ? slots : place + 1) {
         if (slots_match(place, item) &&
             (!slot_is_long(item) || mr_equal(slot_key(place), slot_key(item)))) {
-            return fold_into(folded->how, &place->value, item->value) || fold_overflowed(why);
+            return aggregate_update(folded->how, &place->value, item->value) ||
+                   aggregate_overflowed(why);
         }
     }
     return occupy(folded, place, item, why);
 }
 
-static inline __attribute__((always_inline)) bool fold_batch(table *folded, fold how, size_t count,
-                                                             failure *why)
+static inline __attribute__((always_inline)) bool fold_batch(hash_table *folded, aggregator how,
+                                                             size_t count, failure *why)
 {
     for (size_t i = 0; i < count; i++) {
         const slot *item = &folded->waiting[i];
         slot *home = folded->homes[i];
         if (__builtin_expect(slots_match(home, item) && !slot_is_long(item), 1)) {
-            if (!fold_into(how, &home->value, item->value)) {
-                return fold_overflowed(why);
+            if (!aggregate_update(how, &home->value, item->value)) {
+                return aggregate_overflowed(why);
             }
         } else if (!fold_by_probing(folded, home, item, why)) {
             return false;
@@ -235,9 +236,9 @@ static inline __attribute__((always_inline)) bool fold_batch(table *folded, fold
     return true;
 }
 
-static bool fold_waiting(table *folded, failure *why)
+static bool fold_waiting(hash_table *folded, failure *why)
 {
-    const fold counting = {MR_SUM, MR_INT64};
+    const aggregator counting = {MR_SUM, MR_INT64};
     size_t count = folded->waiting_count;
     folded->waiting_count = 0;
     folded->waiting_key_bytes = 0;
@@ -250,7 +251,7 @@ static bool fold_waiting(table *folded, failure *why)
 }
 
 /* Whether so many keys are to go past the table; if so, they count as gone. */
-static bool skips(table *folded, size_t count)
+static bool skips(hash_table *folded, size_t count)
 {
     if (folded->bypassing == 0) {
         return false;
@@ -260,13 +261,14 @@ static bool skips(table *folded, size_t count)
     return true;
 }
 
-bool table_add(table *folded, mr_bytes key, uint64_t value, failure *why)
+bool hash_table_add(hash_table *folded, mr_bytes key, uint64_t value, failure *why)
 {
     if (folded->waiting_count == 0 && !make_room(folded, why)) {
         return false;
     }
     if (skips(folded, 1)) {
-        return folded->sink.take(folded->sink.context, key, fold_pack(folded->how, &value), why);
+        return folded->sink.take(folded->sink.context, key, aggregate_pack(folded->how, &value),
+                                 why);
     }
     slot *item = &folded->waiting[folded->waiting_count];
     *item = slot_of(key, value);
@@ -286,7 +288,7 @@ bool table_add(table *folded, mr_bytes key, uint64_t value, failure *why)
 }
 
 /* Returns the end of the records that it took, or NULL if they are malformed. */
-static const char *load_records(table *folded, const char *at, const char *end)
+static const char *load_records(hash_table *folded, const char *at, const char *end)
 {
     slot *slots = slots_of(folded);
     unsigned shift = folded->shift;
@@ -297,7 +299,7 @@ static const char *load_records(table *folded, const char *at, const char *end)
         if (at == NULL) {
             return NULL;
         }
-        uint64_t value = fold_unpack(pair.value);
+        uint64_t value = aggregate_unpack(pair.value);
         slot item = pair.key.size <= SHORT_KEY && end - pair.key.data > SHORT_KEY
                         ? slot_of_padded(pair.key.data, pair.key.size, value)
                         : slot_of(pair.key, value);
@@ -311,7 +313,7 @@ static const char *load_records(table *folded, const char *at, const char *end)
     return at;
 }
 
-bool table_add_records(table *folded, mr_bytes records, failure *why)
+bool hash_table_add_records(hash_table *folded, mr_bytes records, failure *why)
 {
     const char *end = records.data + records.size;
     bool ok = fold_waiting(folded, why);
@@ -323,7 +325,7 @@ bool table_add_records(table *folded, mr_bytes records, failure *why)
     return ok;
 }
 
-static bool load_spans(table *folded, mr_bytes text, const mr_span *keys, size_t count,
+static bool load_spans(hash_table *folded, mr_bytes text, const mr_span *keys, size_t count,
                        uint64_t value, failure *why)
 {
     slot *slots = slots_of(folded);
@@ -353,11 +355,11 @@ static bool load_spans(table *folded, mr_bytes text, const mr_span *keys, size_t
     return true;
 }
 
-static bool bypass_spans(table *folded, mr_bytes text, const mr_span *keys, size_t count,
+static bool bypass_spans(hash_table *folded, mr_bytes text, const mr_span *keys, size_t count,
                          uint64_t value, failure *why)
 {
     const record_sink sink = folded->sink;
-    const mr_bytes packed = fold_pack(folded->how, &value);
+    const mr_bytes packed = aggregate_pack(folded->how, &value);
     for (const mr_span *key = keys; key < keys + count; key++) {
         if (!span_is_within(*key, text, why) ||
             !sink.take(sink.context, mr_bytes_of(text.data + key->start, key->end - key->start),
@@ -368,8 +370,8 @@ static bool bypass_spans(table *folded, mr_bytes text, const mr_span *keys, size
     return true;
 }
 
-bool table_add_spans(table *folded, mr_bytes text, const mr_span *keys, size_t count,
-                     uint64_t value, failure *why)
+bool hash_table_add_spans(hash_table *folded, mr_bytes text, const mr_span *keys, size_t count,
+                          uint64_t value, failure *why)
 {
     bool ok = fold_waiting(folded, why);
     for (size_t done = 0; ok && done < count; done += BATCH) {
@@ -382,14 +384,14 @@ bool table_add_spans(table *folded, mr_bytes text, const mr_span *keys, size_t c
     return ok;
 }
 
-bool table_drain(table *folded, failure *why)
+bool hash_table_drain(hash_table *folded, failure *why)
 {
     return fold_waiting(folded, why) && empty_into_sink(folded, why);
 }
 
-void table_discard(table *folded)
+void hash_table_discard(hash_table *folded)
 {
-    table_release(folded);
+    hash_table_release(folded);
     mark_empty(folded);
     folded->waiting_count = 0;
     folded->waiting_key_bytes = 0;

@@ -39,7 +39,7 @@ static void write_lines(work_item *work)
 stderr_writer *stderr_writer_new(failure *why)
 {
     stderr_writer *writer = array_new(1, sizeof *writer, why);
-    if (writer == NULL || (writer->thread = executor_with_lanes(1U << QUEUE_DISK, why)) == NULL) {
+    if (writer == NULL || (writer->thread = executor_with_queues(1U << QUEUE_DISK, why)) == NULL) {
         free(writer);
         return NULL;
     }
@@ -109,7 +109,7 @@ static void poll_folders(work_item *work)
 folder_poller *folder_poller_new(failure *why)
 {
     folder_poller *poller = array_new(1, sizeof *poller, why);
-    if (poller == NULL || (poller->thread = executor_with_lanes(1U << QUEUE_DISK, why)) == NULL) {
+    if (poller == NULL || (poller->thread = executor_with_queues(1U << QUEUE_DISK, why)) == NULL) {
         free(poller);
         return NULL;
     }

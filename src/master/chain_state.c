@@ -85,7 +85,7 @@ bool chain_state_decode(mr_bytes encoded, const char *folder, chain_state *state
     mr_bytes rounds = cursor_bytes(&in);
     buffer_append(&state->rounds, rounds.data, rounds.size);
     bool ok = buffer_check(&state->rounds, why) &&
-              globals_fold_encoded(&state->known, cursor_bytes(&in), why) &&
+              globals_aggregate_encoded(&state->known, cursor_bytes(&in), why) &&
               counters_add_encoded(&state->totals, cursor_bytes(&in), why) &&
               pass_output_init(&state->rows, (uint32_t)cursor_count(&in), why);
     for (uint32_t i = 0; ok && i < state->rows.count; i++) {

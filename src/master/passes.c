@@ -130,10 +130,10 @@ static bool choose_boundaries(master *self, failure *why)
 {
     key_order order = job_key_order(self->stage);
     buffer samples = {0};
-    bool ok =
-        task_results_samples(self->results, &samples, why) &&
-        ranges_choose(&order, buffer_bytes(&samples), self->shape.partitions,
-                      sizing_boundary_memory(&self->config->memory), &self->shape.boundaries, why);
+    bool ok = task_results_samples(self->results, &samples, why) &&
+              range_partitioner_choose(&order, buffer_bytes(&samples), self->shape.partitions,
+                                       sizing_boundary_memory(&self->config->memory),
+                                       &self->shape.boundaries, why);
     buffer_free(&samples);
     return ok;
 }

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "report/wording.h"
+#include "report/humanize.h"
 
 /* The job must have finished nothing for this long, and for so many times a task's usual time. */
 #define LEAST_WAIT 10.0
@@ -68,9 +68,9 @@ static void name_straggler(const master *self, const attempt_entry *late, double
     say("waiting for %s task %" PRIu32 "%s%s%s on rank %" PRIu32 " (%s), which has run for %s%s%s",
         maps ? "map" : "reduce", late->task, maps ? " (" : "", split, maps ? ")" : "", late->rank,
         host != NULL ? host : "unknown host",
-        wording_duration(floor(event_log_now(&self->log) - late->start)).text,
+        humanize_duration(floor(event_log_now(&self->log) - late->start)).text,
         usual >= 0 ? "; the others took about " : "",
-        usual >= 0 ? wording_duration(usual).text : "");
+        usual >= 0 ? humanize_duration(usual).text : "");
 }
 
 void stragglers_report(master *self)

@@ -6,7 +6,7 @@
 
 #include "base/array.h"
 #include "base/quantity.h"
-#include "report/wording.h"
+#include "report/humanize.h"
 
 #define SHORT_RUN_SECONDS 0.25
 /* A phase that takes this share of the run deserves a word, even if it is not the longest. */
@@ -20,7 +20,7 @@
 
 typedef struct adviser {
     advice *given;
-    const digest *figures;
+    const run_summary *figures;
     const event_log *log;
     const settings *config;
     uint32_t cores;
@@ -59,7 +59,7 @@ static double percent_of_run(const adviser *self, run_phase phase)
 }
 
 /* A lost rank could have worked only until it was lost. */
-static double busy_share(const adviser *self, const work_digest *work, run_phase phase)
+static double busy_share(const adviser *self, const work_summary *work, run_phase phase)
 {
     double workers = self->figures->workers;
     for (uint32_t rank = 0; rank < self->log->rank_count; rank++) {
@@ -69,7 +69,7 @@ static double busy_share(const adviser *self, const work_digest *work, run_phase
     return share_of(work->useful_seconds, self->figures->phase_seconds[phase] * workers);
 }
 
-static bool has_long_task(const adviser *self, const work_digest *work, run_phase phase)
+static bool has_long_task(const adviser *self, const work_summary *work, run_phase phase)
 {
     double longest = work->longest_seconds / (double)self->figures->stage_count;
     return work->longest_seconds > LONG_TASK_SHARE * self->figures->phase_seconds[phase] &&
@@ -90,20 +90,20 @@ static void suggest_more_ranks(const adviser *self)
 {
     if (self->cores > 0 && ranks_per_node(self) >= self->cores) {
         suggest(self, "More nodes would shorten it (`sbatch -N`): each of the %s here has a rank.",
-                wording_count(self->cores, "core").text);
+                humanize_count(self->cores, "core").text);
     } else {
         suggest(self, "More ranks would shorten it (`mpirun -np`, `sbatch --ntasks`), unless they"
                       " are waiting for one disk.");
     }
 }
 
-static void find_straggler(const adviser *self, const work_digest *work, run_phase phase)
+static void find_straggler(const adviser *self, const work_summary *work, run_phase phase)
 {
     find(self, phase == PHASE_MAP ? "One slow map task" : "One slow reduce task",
          "The slowest attempt took %s of the phase's %s, while the average took %s.",
-         wording_duration(work->longest_seconds).text,
-         wording_duration(self->figures->phase_seconds[phase]).text,
-         wording_duration(work->busy_seconds / (double)work->attempts).text);
+         humanize_duration(work->longest_seconds).text,
+         humanize_duration(self->figures->phase_seconds[phase]).text,
+         humanize_duration(work->busy_seconds / (double)work->attempts).text);
     if (!self->config->backups) {
         suggest(self,
                 "Leave out `--no-backup-tasks`, so that an idle rank can repeat a late task.");
@@ -117,15 +117,15 @@ static void find_straggler(const adviser *self, const work_digest *work, run_pha
 
 static void judge_map(const adviser *self)
 {
-    const digest *figures = self->figures;
-    const work_digest *work = &figures->map;
+    const run_summary *figures = self->figures;
+    const work_summary *work = &figures->map;
     double busy = busy_share(self, work, PHASE_MAP);
     double mean = work->busy_seconds / (double)max_u64(work->attempts, 1);
     uint64_t splits = per_stage(self, figures->sums.splits);
     if (busy < BUSY_SHARE && splits < 2 * (uint64_t)figures->workers && figures->workers > 1) {
         find(self, "Too few map tasks",
              "%s had %s to share, and worked for %.0f%% of the map phase.",
-             wording_count(figures->workers, "rank").text, wording_count(splits, "split").text,
+             humanize_count(figures->workers, "rank").text, humanize_count(splits, "split").text,
              100 * busy);
         suggest(self, "Give a smaller `--split-size`, or use fewer ranks. A compressed file cannot"
                       " be split: cut it into several.");
@@ -134,7 +134,7 @@ static void judge_map(const adviser *self)
     } else if (busy < BUSY_SHARE && mean < TINY_TASK_SECONDS) {
         find(self, "Map tasks too small",
              "%s took %s each, so ranks waited for orders during %.0f%% of the map phase.",
-             wording_count(work->attempts, "attempt").text, wording_duration(mean).text,
+             humanize_count(work->attempts, "attempt").text, humanize_duration(mean).text,
              100 * (1 - busy));
         suggest(self, "Give a larger `--split-size` than %s.",
                 quantity_show_size(self->log->split_size).text);
@@ -157,14 +157,14 @@ static void judge_map(const adviser *self)
     }
 }
 
-static double skew_ratio(const skew_digest *skew)
+static double skew_ratio(const skew_summary *skew)
 {
     return skew->mean > 0 ? (double)skew->sizes[skew->largest] / skew->mean : 0;
 }
 
 static void find_skew(const adviser *self)
 {
-    const skew_digest *skew = &self->figures->skew;
+    const skew_summary *skew = &self->figures->skew;
     find(self, "One large partition",
          "Partition %" PRIu32 " holds %s, %.1f times the average, and one rank must reduce it.",
          skew->largest, quantity_show_size(skew->sizes[skew->largest]).text, skew_ratio(skew));
@@ -174,7 +174,7 @@ static void find_skew(const adviser *self)
 
 static void judge_reduce(const adviser *self)
 {
-    const digest *figures = self->figures;
+    const run_summary *figures = self->figures;
     double busy = busy_share(self, &figures->reduce, PHASE_REDUCE);
     double seconds = figures->phase_seconds[PHASE_REDUCE];
     double shuffling = share_of(self->log->shuffle_seconds, seconds);
@@ -182,8 +182,8 @@ static void judge_reduce(const adviser *self)
     bool held_up = has_long_task(self, &figures->reduce, PHASE_REDUCE);
     if (busy < BUSY_SHARE && partitions < figures->workers) {
         find(self, "Too few partitions", "%s had %s to share, so some had nothing to reduce.",
-             wording_count(figures->workers, "rank").text,
-             wording_count(partitions, "partition").text);
+             humanize_count(figures->workers, "rank").text,
+             humanize_count(partitions, "partition").text);
         suggest(self, "Give `--reducers %" PRIu64 "`.", 4 * (uint64_t)figures->workers);
     } else if (busy < BUSY_SHARE && held_up && skew_ratio(&figures->skew) > SKEWED_RATIO) {
         find_skew(self);
@@ -193,14 +193,14 @@ static void judge_reduce(const adviser *self)
         find(self, "The shuffle",
              "Moving %s in %s took %s, and ranks waited for %.0f%% of the reduce phase.",
              quantity_show_size(self->log->shuffled_bytes).text,
-             wording_count(self->log->waves, "wave").text,
-             wording_duration(self->log->shuffle_seconds).text, 100 * (1 - busy));
+             humanize_count(self->log->waves, "wave").text,
+             humanize_duration(self->log->shuffle_seconds).text, 100 * (1 - busy));
         suggest(self, "Fewer `--reducers` make fewer waves, and a combiner sends less. Check that"
                       " MPI uses the fast network, and that `--scratch` is a fast disk.");
     } else if (busy < BUSY_SHARE) {
         find(self, "Saving the parts",
              "Ranks worked for only %.0f%% of the reduce phase, in which %s had to reach the disk.",
-             100 * busy, wording_count(figures->sums.partitions, "file").text);
+             100 * busy, humanize_count(figures->sums.partitions, "file").text);
         suggest(self, "Fewer `--reducers` make fewer files to sync; or put `-o` on a faster disk.");
     } else {
         find(self, "Sorting, reducing and writing",
@@ -214,7 +214,7 @@ static void judge_plan(const adviser *self)
 {
     find(self, "Planning",
          "Greeting the ranks, and listing and opening %s, took %.0f%% of the run.",
-         wording_count(self->log->input_files, "file").text, percent_of_run(self, PHASE_PLAN));
+         humanize_count(self->log->input_files, "file").text, percent_of_run(self, PHASE_PLAN));
     suggest(self, "Rank 0 does this alone. Fewer, larger files help, as does narrowing the search"
                   " with `--include` or `--files-from`.");
 }
@@ -266,7 +266,7 @@ static bool has_filled_memory(const adviser *self)
 
 static void judge_spills(const adviser *self)
 {
-    const digest *figures = self->figures;
+    const run_summary *figures = self->figures;
     const settings *config = self->config;
     /* Saved and isolated attempts put their output on disk however much memory there is. */
     bool by_design = config->checkpoint != NULL || config->isolate || !has_filled_memory(self);
@@ -293,30 +293,30 @@ static void judge_spills(const adviser *self)
 
 static void judge_trouble(const adviser *self)
 {
-    const digest *figures = self->figures;
+    const run_summary *figures = self->figures;
     if (self->log->ranks_lost > 0) {
         find(self, "Lost ranks", "The run lost %s, whose unsaved work the others had to repeat.",
-             wording_count(self->log->ranks_lost, "rank").text);
+             humanize_count(self->log->ranks_lost, "rank").text);
         suggest(self, "If a task crashed it, `--isolate` keeps the rank; if the kernel killed it,"
                       " lower `--memory`; if it was only slow, raise `--worker-timeout`.");
     }
     if (figures->failed > 0) {
         find(self, "Failed attempts", "%s failed, after %s of work in all.",
-             wording_count(figures->failed, "attempt").text,
-             wording_duration(figures->failed_seconds).text);
+             humanize_count(figures->failed, "attempt").text,
+             humanize_duration(figures->failed_seconds).text);
         suggest(self, "The messages are under Incidents. If a few records cause them,"
                       " `--skip-bad-records N` leaves those out.");
     }
     if (self->cores > 0 && ranks_per_node(self) > self->cores) {
         find(self, "More ranks than cores",
              "%s shared a node of %s, so their times include waiting.",
-             wording_count(ranks_per_node(self), "rank").text,
-             wording_count(self->cores, "core").text);
+             humanize_count(ranks_per_node(self), "rank").text,
+             humanize_count(self->cores, "core").text);
         suggest(self, "Start at most one rank a core (`mpirun -np`).");
     }
 }
 
-void advice_give(advice *given, const digest *figures, const settings *config, uint32_t cores,
+void advice_give(advice *given, const run_summary *figures, const settings *config, uint32_t cores,
                  bool failed)
 {
     adviser self = {given, figures, figures->log, config, cores};
@@ -327,7 +327,7 @@ void advice_give(advice *given, const digest *figures, const settings *config, u
     }
     if (figures->seconds < SHORT_RUN_SECONDS) {
         find(&self, "Nothing worth tuning", "The run took only %s.",
-             wording_duration(figures->seconds).text);
+             humanize_duration(figures->seconds).text);
         suggest(&self, "A larger input would show where the time goes.");
     } else {
         judge_phases(&self);

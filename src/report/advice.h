@@ -3,7 +3,7 @@
 #define REPORT_ADVICE_H
 
 #include "job/settings.h"
-#include "report/digest.h"
+#include "report/summary.h"
 
 enum {
     MOST_FINDINGS = 10,
@@ -25,7 +25,7 @@ typedef struct advice {
 
 /* `cores` is how many the master's node has, or 0 if unknown. The times of a run that `failed` say
  * little, so only its troubles are judged. */
-void advice_give(advice *given, const digest *figures, const settings *config, uint32_t cores,
+void advice_give(advice *given, const run_summary *figures, const settings *config, uint32_t cores,
                  bool failed);
 
 #endif

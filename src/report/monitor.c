@@ -6,7 +6,7 @@
 #include "job/job.h"
 #include "report/html/live_page.h"
 #include "report/progress/progress.h"
-#include "report/side_file.h"
+#include "report/report_file.h"
 #include "report/stats.h"
 
 struct monitor {
@@ -45,8 +45,8 @@ bool monitor_open_files(monitor *watcher, failure *why)
     const char *stats = watcher->config->stats;
     const char *report = watcher->config->report;
     failure trouble = {0};
-    watcher->files_are_open = side_file_check("stats", stats, why) &&
-                              side_file_check("report", report, why) &&
+    watcher->files_are_open = report_file_check("stats", stats, why) &&
+                              report_file_check("report", report, why) &&
                               (report == NULL || live_page_open(watcher->page, &trouble) ||
                                refuse(why, "--report: %s", trouble.message));
     return watcher->files_are_open;
@@ -88,8 +88,8 @@ void monitor_finish(monitor *watcher, bool committed, const failure *ending)
     const settings *config = watcher->config;
     progress_erase(&watcher->line);
     failure trouble = {0};
-    digest figures = {0};
-    if (watcher->files_are_open && digest_make(&figures, watcher->log, &trouble)) {
+    run_summary figures = {0};
+    if (watcher->files_are_open && summary_make(&figures, watcher->log, &trouble)) {
         bool was_planned = figures.sums.splits + figures.sums.partitions > 0;
         if (config->stats != NULL && was_planned) {
             stats_save(&figures, ending, config->stats, &trouble);
@@ -103,5 +103,5 @@ void monitor_finish(monitor *watcher, bool committed, const failure *ending)
         }
     }
     warn_of(&trouble);
-    digest_release(&figures);
+    summary_release(&figures);
 }

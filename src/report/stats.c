@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/notes.h"
 #include "base/quantity.h"
-#include "report/side_file.h"
+#include "report/report_file.h"
 
 enum {
     FORMAT_VERSION = 1
@@ -23,11 +23,11 @@ static json_t *phases_json(const event_log *log)
     return phases;
 }
 
-static json_t *stages_json(const digest *figures)
+static json_t *stages_json(const run_summary *figures)
 {
     json_t *stages = json_array();
     for (size_t i = 0; i < figures->stage_count; i++) {
-        stage_span stage = digest_stage(figures, i);
+        stage_span stage = summary_stage(figures, i);
         const char *name = stage.entry.name[0] != '\0' ? stage.entry.name : figures->log->job;
         json_t *each = json_pack(
             "{so sI sf sI sI sI}", "name", json_from_text(name), "round",
@@ -42,7 +42,7 @@ static json_t *stages_json(const digest *figures)
     return stages;
 }
 
-static bool add_numbers(json_t *stats, const digest *figures)
+static bool add_numbers(json_t *stats, const run_summary *figures)
 {
     const event_log *log = figures->log;
     stage_figures sums = figures->sums;
@@ -77,7 +77,7 @@ static bool add_numbers(json_t *stats, const digest *figures)
     return ok;
 }
 
-bool stats_save(const digest *figures, const failure *ending, const char *path, failure *why)
+bool stats_save(const run_summary *figures, const failure *ending, const char *path, failure *why)
 {
     const event_log *log = figures->log;
     json_t *stats = json_object();
@@ -95,7 +95,7 @@ bool stats_save(const digest *figures, const failure *ending, const char *path, 
         json_set_member(stats, "counters", json_from_counters(&log->totals)) &&
         json_set_member(stats, "skipped_files", json_from_strings(&log->skipped_files)) &&
         json_set_member(stats, "skipped_records", json_from_strings(&log->skipped_records));
-    ok = side_file_save_json(path, ok ? stats : NULL, why);
+    ok = report_file_save_json(path, ok ? stats : NULL, why);
     json_decref(stats);
     return ok;
 }
@@ -103,11 +103,11 @@ bool stats_save(const digest *figures, const failure *ending, const char *path, 
 static void mention(buffer *text, uint64_t count, const char *noun, const char *rest)
 {
     if (count > 0) {
-        buffer_printf(text, ", %s%s", wording_count(count, noun).text, rest);
+        buffer_printf(text, ", %s%s", humanize_count(count, noun).text, rest);
     }
 }
 
-void stats_say_summary(const digest *figures, const char *output)
+void stats_say_summary(const run_summary *figures, const char *output)
 {
     enum {
         MOST_COUNTERS_SHOWN = 20
@@ -116,8 +116,8 @@ void stats_say_summary(const digest *figures, const char *output)
     buffer text = {0};
     buffer_printf(
         &text, "%s wrote %" PRIu64 " row%s to %s in %s (%s in %s", log->job, log->output_rows,
-        log->output_rows == 1 ? "" : "s", output, wording_duration(figures->seconds).text,
-        quantity_show_size(log->input_bytes).text, wording_count(log->input_files, "file").text);
+        log->output_rows == 1 ? "" : "s", output, humanize_duration(figures->seconds).text,
+        quantity_show_size(log->input_bytes).text, humanize_count(log->input_files, "file").text);
     mention(&text, log->rank_count, "rank", "");
     mention(&text, figures->stage_count > 1 ? figures->stage_count : 0, "stage", "");
     if (log->spilled_bytes > 0) {

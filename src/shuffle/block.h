@@ -6,22 +6,22 @@
 #include "base/hash.h"
 
 /* Not aligned where it is stored: copy it in and out. */
-typedef struct piece_header {
+typedef struct block_header {
     uint32_t segment; /* the number that the store which made it has for its segment */
     uint32_t split;
     uint32_t size; /* of the records */
     uint32_t records;
     uint64_t checksum;
-} piece_header;
+} block_header;
 
-static inline uint64_t piece_header_hash(const piece_header *header)
+static inline uint64_t block_header_hash(const block_header *header)
 {
-    return hash_bytes(mr_bytes_of(header, offsetof(piece_header, checksum)), 0);
+    return hash_bytes(mr_bytes_of(header, offsetof(block_header, checksum)), 0);
 }
 
-static inline uint64_t piece_checksum(const piece_header *header, const char *records)
+static inline uint64_t block_checksum(const block_header *header, const char *records)
 {
-    return hash_bytes(mr_bytes_of(records, header->size), 0) ^ piece_header_hash(header);
+    return hash_bytes(mr_bytes_of(records, header->size), 0) ^ block_header_hash(header);
 }
 
 #endif

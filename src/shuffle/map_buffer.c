@@ -13,7 +13,7 @@ enum {
     BYTES_PER_RECORD_SLOT = 16
 };
 
-bool map_buffer_init(map_buffer *stage, store *output, uint32_t partitions, size_t memory,
+bool map_buffer_init(map_buffer *stage, map_output *output, uint32_t partitions, size_t memory,
                      failure *why)
 {
     *stage = (map_buffer){.output = output, .partitions = partitions};
@@ -39,9 +39,9 @@ void map_buffer_release(map_buffer *stage)
 
 static void finish_piece(const map_buffer *stage, char *piece, size_t size, uint32_t records)
 {
-    piece_header header = {stage->segment, stage->split, (uint32_t)(size - sizeof header), records,
+    block_header header = {stage->segment, stage->split, (uint32_t)(size - sizeof header), records,
                            0};
-    header.checksum = piece_checksum(&header, piece + sizeof header);
+    header.checksum = block_checksum(&header, piece + sizeof header);
     memcpy(piece, &header, sizeof header);
 }
 
@@ -65,7 +65,7 @@ static void lay_out(map_buffer *stage, const page *fresh)
     for (uint32_t partition = 0; partition < stage->partitions; partition++) {
         staged_share *share = &stage->shares[partition];
         if (share->records > 0) {
-            uint32_t first = end + (uint32_t)sizeof(piece_header);
+            uint32_t first = end + (uint32_t)sizeof(block_header);
             end = first + share->size;
             share->size = first;
             *entry++ = (page_entry){partition, end};
@@ -79,8 +79,8 @@ bool map_buffer_flush(map_buffer *stage, failure *why)
         return true;
     }
     page fresh = {.segment = stage->segment, .entry_count = measure_shares(stage)};
-    size_t size = (size_t)(stage->next - stage->start) + fresh.entry_count * sizeof(piece_header);
-    if (!store_reserve_page(stage->output, &fresh, size, why)) {
+    size_t size = (size_t)(stage->next - stage->start) + fresh.entry_count * sizeof(block_header);
+    if (!map_output_reserve_page(stage->output, &fresh, size, why)) {
         return false;
     }
     lay_out(stage, &fresh);
@@ -104,7 +104,7 @@ bool map_buffer_flush(map_buffer *stage, failure *why)
     }
     stage->next = stage->start;
     stage->count = 0;
-    return store_add_page(stage->output, &fresh, why);
+    return map_output_add_page(stage->output, &fresh, why);
 }
 
 bool map_buffer_add_when_full(map_buffer *stage, uint32_t partition, const record *pair,
@@ -118,12 +118,12 @@ bool map_buffer_add_when_full(map_buffer *stage, uint32_t partition, const recor
         return true;
     }
     page alone = {.segment = stage->segment, .entry_count = 1};
-    size_t size = sizeof(piece_header) + record_size(*pair);
-    if (!store_reserve_page(stage->output, &alone, size, why)) {
+    size_t size = sizeof(block_header) + record_size(*pair);
+    if (!map_output_reserve_page(stage->output, &alone, size, why)) {
         return false;
     }
     alone.entries[0] = (page_entry){partition, (uint32_t)size};
-    record_write(alone.pieces + sizeof(piece_header), *pair);
+    record_write(alone.pieces + sizeof(block_header), *pair);
     finish_piece(stage, alone.pieces, size, 1);
-    return store_add_page(stage->output, &alone, why);
+    return map_output_add_page(stage->output, &alone, why);
 }

@@ -18,7 +18,7 @@ typedef struct staged_share {
 } staged_share;
 
 typedef struct map_buffer {
-    store *output;
+    map_output *output;
     uint32_t partitions;
     uint32_t segment; /* flush before changing these two */
     uint32_t split;
@@ -33,7 +33,7 @@ typedef struct map_buffer {
     staged_share *shares;
 } map_buffer;
 
-bool map_buffer_init(map_buffer *stage, store *output, uint32_t partitions, size_t memory,
+bool map_buffer_init(map_buffer *stage, map_output *output, uint32_t partitions, size_t memory,
                      failure *why);
 void map_buffer_release(map_buffer *stage);
 

@@ -4,20 +4,21 @@
 
 #include "base/array.h"
 
-store *store_new(uint32_t partitions, size_t memory, const char *scratch_folder, failure *why)
+map_output *map_output_new(uint32_t partitions, size_t memory, const char *scratch_folder,
+                           failure *why)
 {
-    store *output = array_new(1, sizeof *output, why);
+    map_output *output = array_new(1, sizeof *output, why);
     if (output != NULL) {
-        *output = (store){.partitions = partitions,
-                          .memory_limit = memory,
-                          .file = scratch_in(scratch_folder),
-                          .lock = PTHREAD_MUTEX_INITIALIZER,
-                          .reading_ended = PTHREAD_COND_INITIALIZER};
+        *output = (map_output){.partitions = partitions,
+                               .memory_limit = memory,
+                               .file = scratch_in(scratch_folder),
+                               .lock = PTHREAD_MUTEX_INITIALIZER,
+                               .reading_ended = PTHREAD_COND_INITIALIZER};
     }
     return output;
 }
 
-void store_free(store *output)
+void map_output_free(map_output *output)
 {
     if (output != NULL) {
         region_free(&output->memory);
@@ -30,7 +31,7 @@ void store_free(store *output)
 }
 
 /* The segment asked for is nearly always one of the latest. */
-static segment_name *find_segment(const store *output, uint32_t id, size_t how_far_back)
+static segment_name *find_segment(const map_output *output, uint32_t id, size_t how_far_back)
 {
     for (size_t back = 1; back <= min_u64(how_far_back, output->segment_count); back++) {
         if (output->segments[output->segment_count - back].id == id) {
@@ -40,7 +41,7 @@ static segment_name *find_segment(const store *output, uint32_t id, size_t how_f
     return NULL;
 }
 
-bool store_name_segment(store *output, uint32_t id, uint32_t *segment, failure *why)
+bool map_output_name_segment(map_output *output, uint32_t id, uint32_t *segment, failure *why)
 {
     pthread_mutex_lock(&output->lock);
     /* A rank fills one segment at a time, so only the last can come again. */
@@ -59,7 +60,7 @@ bool store_name_segment(store *output, uint32_t id, uint32_t *segment, failure *
     return ok;
 }
 
-void store_drop_segment(store *output, uint32_t id)
+void map_output_drop_segment(map_output *output, uint32_t id)
 {
     pthread_mutex_lock(&output->lock);
     segment_name *name = find_segment(output, id, SIZE_MAX);
@@ -70,7 +71,7 @@ void store_drop_segment(store *output, uint32_t id)
     pthread_mutex_unlock(&output->lock);
 }
 
-bool store_segment_is_dropped(store *output, uint32_t segment)
+bool map_output_segment_is_dropped(map_output *output, uint32_t segment)
 {
     pthread_mutex_lock(&output->lock);
     bool dropped = output->segments[segment].dropped;
@@ -78,14 +79,14 @@ bool store_segment_is_dropped(store *output, uint32_t segment)
     return dropped;
 }
 
-void store_begin_reading(store *output)
+void map_output_begin_reading(map_output *output)
 {
     pthread_mutex_lock(&output->lock);
     output->reading = true;
     pthread_mutex_unlock(&output->lock);
 }
 
-void store_end_reading(store *output)
+void map_output_end_reading(map_output *output)
 {
     pthread_mutex_lock(&output->lock);
     output->reading = false;
@@ -93,7 +94,7 @@ void store_end_reading(store *output)
     pthread_mutex_unlock(&output->lock);
 }
 
-static void lock_for_change(store *output)
+static void lock_for_change(map_output *output)
 {
     pthread_mutex_lock(&output->lock);
     while (output->reading) {
@@ -101,12 +102,12 @@ static void lock_for_change(store *output)
     }
 }
 
-void store_before_fork(store *output)
+void map_output_before_fork(map_output *output)
 {
     pthread_mutex_lock(&output->lock);
 }
 
-void store_after_fork(store *output, bool in_child)
+void map_output_after_fork(map_output *output, bool in_child)
 {
     if (in_child) {
         output->reading = false;
@@ -114,13 +115,13 @@ void store_after_fork(store *output, bool in_child)
     pthread_mutex_unlock(&output->lock);
 }
 
-bool store_reserve_page(store *output, page *fresh, size_t size, failure *why)
+bool map_output_reserve_page(map_output *output, page *fresh, size_t size, failure *why)
 {
     size_t entries_size = fresh->entry_count * sizeof(page_entry);
     size_t needed = divide_up(entries_size + size, sizeof(uint64_t)) * sizeof(uint64_t);
     size_t overhead = output->page_capacity * sizeof(page);
     if (output->memory_used + overhead + needed > output->memory_limit &&
-        !store_spill(output, why)) {
+        !map_output_spill(output, why)) {
         return false;
     }
     if (!region_ensure(&output->memory, max_u64(output->memory_limit, needed), why)) {
@@ -133,7 +134,7 @@ bool store_reserve_page(store *output, page *fresh, size_t size, failure *why)
     return true;
 }
 
-bool store_add_page(store *output, const page *filled, failure *why)
+bool map_output_add_page(map_output *output, const page *filled, failure *why)
 {
     lock_for_change(output);
     page *pages = array_grow(output->pages, &output->page_capacity, output->page_count + 1,
@@ -146,7 +147,7 @@ bool store_add_page(store *output, const page *filled, failure *why)
     return pages != NULL;
 }
 
-static bool add_spill(store *output, spill made, bool replaces_pages, failure *why)
+static bool add_spill(map_output *output, spill made, bool replaces_pages, failure *why)
 {
     lock_for_change(output);
     spill *spills = array_grow(output->spills, &output->spill_capacity, output->spill_count + 1,
@@ -171,7 +172,7 @@ typedef struct page_walk {
     uint32_t next_entry;
 } page_walk;
 
-static bool write_spill(store *output, page_walk *walks, size_t count, failure *why)
+static bool write_spill(map_output *output, page_walk *walks, size_t count, failure *why)
 {
     scratch *file = &output->file;
     uint64_t start = file->size;
@@ -200,7 +201,7 @@ static bool write_spill(store *output, page_walk *walks, size_t count, failure *
     return ok;
 }
 
-bool store_spill(store *output, failure *why)
+bool map_output_spill(map_output *output, failure *why)
 {
     page_walk *walks = array_new(output->page_count, sizeof *walks, why);
     if (walks == NULL) {
@@ -208,7 +209,7 @@ bool store_spill(store *output, failure *why)
     }
     size_t count = 0;
     for (size_t i = 0; i < output->page_count; i++) {
-        if (!store_segment_is_dropped(output, output->pages[i].segment)) {
+        if (!map_output_segment_is_dropped(output, output->pages[i].segment)) {
             walks[count++].item = &output->pages[i];
         }
     }
@@ -224,22 +225,23 @@ bool store_spill(store *output, failure *why)
     return ok && add_spill(output, made, true, why);
 }
 
-void store_release_memory(store *output)
+void map_output_release_memory(map_output *output)
 {
     region_free(&output->memory);
 }
 
-uint64_t store_spilled_bytes(const store *output)
+uint64_t map_output_spilled_bytes(const map_output *output)
 {
     return output->file.size;
 }
 
-scratch *store_scratch(store *output)
+scratch *map_output_scratch(map_output *output)
 {
     return &output->file;
 }
 
-bool store_list_spills(const store *output, uint32_t segment, buffer *extents, failure *why)
+bool map_output_list_spills(const map_output *output, uint32_t segment, buffer *extents,
+                            failure *why)
 {
     size_t first = output->spill_count;
     while (first > 0 && output->spills[first - 1].first_segment == segment) {
@@ -251,7 +253,7 @@ bool store_list_spills(const store *output, uint32_t segment, buffer *extents, f
     return buffer_check(extents, why);
 }
 
-bool store_adopt_spill(store *output, uint32_t segment, extent place, failure *why)
+bool map_output_adopt_spill(map_output *output, uint32_t segment, extent place, failure *why)
 {
     if (place.size < output->partitions * sizeof(spill_entry)) {
         return scratch_damaged(output->file.folder, why);

@@ -8,15 +8,16 @@
 #include "base/buffer.h"
 #include "sort/scratch.h"
 
-typedef struct store store;
+typedef struct map_output map_output;
 
-store *store_new(uint32_t partitions, size_t memory, const char *scratch_folder, failure *why);
-void store_free(store *output);
+map_output *map_output_new(uint32_t partitions, size_t memory, const char *scratch_folder,
+                           failure *why);
+void map_output_free(map_output *output);
 
 /* Gives the store's number for the segment that the master calls `id`, new or known. */
-bool store_name_segment(store *output, uint32_t id, uint32_t *segment, failure *why);
-void store_drop_segment(store *output, uint32_t id);
-bool store_segment_is_dropped(store *output, uint32_t segment);
+bool map_output_name_segment(map_output *output, uint32_t id, uint32_t *segment, failure *why);
+void map_output_drop_segment(map_output *output, uint32_t id);
+bool map_output_segment_is_dropped(map_output *output, uint32_t segment);
 
 typedef struct page_entry {
     uint32_t partition;
@@ -33,15 +34,15 @@ typedef struct page {
 
 /* Points the page at room for `entry_count` entries and `size` bytes of pieces, spilling first if
  * need be. Fill it in, then add it. */
-bool store_reserve_page(store *output, page *fresh, size_t size, failure *why);
-bool store_add_page(store *output, const page *filled, failure *why);
+bool map_output_reserve_page(map_output *output, page *fresh, size_t size, failure *why);
+bool map_output_add_page(map_output *output, const page *filled, failure *why);
 
 /* Moves all pages to the scratch file. */
-bool store_spill(store *output, failure *why);
+bool map_output_spill(map_output *output, failure *why);
 
 /* Gives back the memory of a store that has just spilled. */
-void store_release_memory(store *output);
-uint64_t store_spilled_bytes(const store *output);
+void map_output_release_memory(map_output *output);
+uint64_t map_output_spilled_bytes(const map_output *output);
 
 /* Where in the scratch file a spill lies. Its bytes mean the same anywhere. */
 typedef struct extent {
@@ -50,31 +51,33 @@ typedef struct extent {
 } extent;
 
 /* These serve checkpoints and isolated attempts, which keep each segment in spills of its own. */
-scratch *store_scratch(store *output);
-bool store_list_spills(const store *output, uint32_t segment, buffer *extents, failure *why);
-bool store_adopt_spill(store *output, uint32_t segment, extent place, failure *why);
+scratch *map_output_scratch(map_output *output);
+bool map_output_list_spills(const map_output *output, uint32_t segment, buffer *extents,
+                            failure *why);
+bool map_output_adopt_spill(map_output *output, uint32_t segment, extent place, failure *why);
 
 /* Around fork, so that the child gets a store in one piece, and its own. */
-void store_before_fork(store *output);
-void store_after_fork(store *output, bool in_child);
+void map_output_before_fork(map_output *output);
+void map_output_after_fork(map_output *output, bool in_child);
 
 /* Between these the shuffle may read, and the compute thread waits to change anything. */
-void store_begin_reading(store *output);
-void store_end_reading(store *output);
+void map_output_begin_reading(map_output *output);
+void map_output_end_reading(map_output *output);
 
 /* While reading: whether that may touch the scratch file. */
-bool store_has_spills(const store *output);
+bool map_output_has_spills(const map_output *output);
 
 /* A place in one partition's pieces. Starts zeroed but for `partition`. */
-typedef struct store_cursor {
+typedef struct map_output_cursor {
     uint32_t partition;
     size_t next_item; /* spills first, then pages: the order in which they were made */
     extent mixed;     /* of a spill in which some pieces are dropped */
     extent pending;   /* to be read from `memory`, or from scratch where that is NULL */
     const char *memory;
-} store_cursor;
+} map_output_cursor;
 
-bool store_measure(const store *output, uint32_t partition, uint64_t *size, failure *why);
-bool store_read(const store *output, store_cursor *place, char *to, size_t size, failure *why);
+bool map_output_measure(const map_output *output, uint32_t partition, uint64_t *size, failure *why);
+bool map_output_read(const map_output *output, map_output_cursor *place, char *to, size_t size,
+                     failure *why);
 
 #endif

@@ -31,7 +31,7 @@ typedef struct segment_name {
     bool dropped;
 } segment_name;
 
-struct store {
+struct map_output {
     uint32_t partitions;
     size_t memory_limit;
     region memory;

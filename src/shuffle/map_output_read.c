@@ -5,7 +5,7 @@
 #include "base/quantity.h"
 #include "shuffle/block.h"
 
-static void enter_page(const store *output, const page *item, store_cursor *place)
+static void enter_page(const map_output *output, const page *item, map_output_cursor *place)
 {
     /* Most pages lack few partitions, which leaves little to search. */
     size_t absent = output->partitions - item->entry_count;
@@ -25,7 +25,8 @@ static void enter_page(const store *output, const page *item, store_cursor *plac
     }
 }
 
-static bool enter_spill(const store *output, const spill *item, store_cursor *place, failure *why)
+static bool enter_spill(const map_output *output, const spill *item, map_output_cursor *place,
+                        failure *why)
 {
     size_t dropped = 0;
     for (size_t i = item->first_segment; output->dropped_count > 0 && i <= item->last_segment;
@@ -50,8 +51,8 @@ static bool enter_spill(const store *output, const spill *item, store_cursor *pl
 }
 
 /* No reducer will check a piece that is left out, and damage could make a wanted one look so. */
-static bool check_dropped_piece(const store *output, const piece_header *header, uint64_t offset,
-                                failure *why)
+static bool check_dropped_piece(const map_output *output, const block_header *header,
+                                uint64_t offset, failure *why)
 {
     char block[16 * KIB];
     checksum *sum = checksum_new(why);
@@ -61,15 +62,15 @@ static bool check_dropped_piece(const store *output, const piece_header *header,
         ok = scratch_read_at(&output->file, block, step, offset + done, why);
         checksum_add(sum, block, ok ? step : 0);
     }
-    ok = ok && ((checksum_value(sum) ^ piece_header_hash(header)) == header->checksum ||
+    ok = ok && ((checksum_value(sum) ^ block_header_hash(header)) == header->checksum ||
                 scratch_damaged(output->file.folder, why));
     checksum_free(sum);
     return ok;
 }
 
-static bool take_mixed_piece(const store *output, store_cursor *place, failure *why)
+static bool take_mixed_piece(const map_output *output, map_output_cursor *place, failure *why)
 {
-    piece_header header;
+    block_header header;
     if (!scratch_read_at(&output->file, &header, sizeof header, place->mixed.offset, why)) {
         return false;
     }
@@ -88,7 +89,7 @@ static bool take_mixed_piece(const store *output, store_cursor *place, failure *
 }
 
 /* Leaves nothing pending only at the end. */
-static bool find_pending(const store *output, store_cursor *place, failure *why)
+static bool find_pending(const map_output *output, map_output_cursor *place, failure *why)
 {
     bool ok = true;
     while (ok && place->pending.size == 0) {
@@ -106,14 +107,14 @@ static bool find_pending(const store *output, store_cursor *place, failure *why)
     return ok;
 }
 
-bool store_has_spills(const store *output)
+bool map_output_has_spills(const map_output *output)
 {
     return output->spill_count > 0;
 }
 
-bool store_measure(const store *output, uint32_t partition, uint64_t *size, failure *why)
+bool map_output_measure(const map_output *output, uint32_t partition, uint64_t *size, failure *why)
 {
-    store_cursor place = {.partition = partition};
+    map_output_cursor place = {.partition = partition};
     *size = 0;
     do {
         place.pending.size = 0;
@@ -126,14 +127,14 @@ bool store_measure(const store *output, uint32_t partition, uint64_t *size, fail
 }
 
 /* A piece is short and far from the last, so the CPU's own prefetching comes too late. */
-static void prefetch_next_piece(const store *output, const store_cursor *place)
+static void prefetch_next_piece(const map_output *output, const map_output_cursor *place)
 {
     enum {
         CACHE_LINE = 64,
         MOST_PREFETCHED = 1 * KIB
     };
     size_t next_page = place->next_item - output->spill_count;
-    store_cursor ahead = {.partition = place->partition};
+    map_output_cursor ahead = {.partition = place->partition};
     if (next_page < output->page_count) {
         enter_page(output, &output->pages[next_page], &ahead);
     }
@@ -142,7 +143,8 @@ static void prefetch_next_piece(const store *output, const store_cursor *place)
     }
 }
 
-bool store_read(const store *output, store_cursor *place, char *to, size_t size, failure *why)
+bool map_output_read(const map_output *output, map_output_cursor *place, char *to, size_t size,
+                     failure *why)
 {
     while (size > 0) {
         if (!find_pending(output, place, why)) {

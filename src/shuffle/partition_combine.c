@@ -8,7 +8,7 @@ enum {
     PARTITIONS_TO_REST = 16
 };
 
-static uint64_t count_records(const piece_list *pieces)
+static uint64_t count_records(const block_list *pieces)
 {
     uint64_t records = 0;
     for (size_t i = 0; i < pieces->count; i++) {
@@ -18,7 +18,7 @@ static uint64_t count_records(const piece_list *pieces)
 }
 
 bool partition_combine_is_worth_it(partition_combine *folder, const receive_buffer *box,
-                                   const piece_list *pieces, size_t memory)
+                                   const block_list *pieces, size_t memory)
 {
     if (folder->resting > 0) {
         folder->resting--;
@@ -40,11 +40,12 @@ static bool keep_pair(void *context, mr_bytes key, mr_bytes value, failure *why)
     return true;
 }
 
-bool partition_combine_run(partition_combine *folder, receive_buffer *box, const piece_list *pieces,
+bool partition_combine_run(partition_combine *folder, receive_buffer *box, const block_list *pieces,
                            size_t memory, failure *why)
 {
     if (folder->folding == NULL) {
-        folder->folding = table_new(folder->how, memory / 2, (record_sink){keep_pair, folder}, why);
+        folder->folding =
+            hash_table_new(folder->how, memory / 2, (record_sink){keep_pair, folder}, why);
     }
     folder->size = folder->count = 0;
     bool ok = folder->folding != NULL &&
@@ -54,9 +55,9 @@ bool partition_combine_run(partition_combine *folder, receive_buffer *box, const
     for (size_t i = 0; ok && i < pieces->count; i++) {
         mr_bytes records;
         ok = receive_buffer_load(box, &pieces->items[i], &loaded, &records, why) &&
-             table_add_records(folder->folding, records, why);
+             hash_table_add_records(folder->folding, records, why);
     }
-    if (!ok || !table_drain(folder->folding, why)) {
+    if (!ok || !hash_table_drain(folder->folding, why)) {
         partition_combine_release(folder);
         return false;
     }
@@ -66,7 +67,7 @@ bool partition_combine_run(partition_combine *folder, receive_buffer *box, const
 
 void partition_combine_release(partition_combine *folder)
 {
-    table_free(folder->folding);
+    hash_table_free(folder->folding);
     folder->folding = NULL;
     region_free(&folder->memory);
 }

@@ -7,8 +7,8 @@
 
 /* Starts zeroed but for `how`, and keeps its memory from one partition to the next. */
 typedef struct partition_combine {
-    fold how;
-    table *folding;
+    aggregator how;
+    hash_table *folding;
     region memory; /* the folded records, end to end; a key may still come more than once */
     size_t size;
     size_t count;
@@ -17,9 +17,9 @@ typedef struct partition_combine {
 
 /* Call it once a partition. If so, folding and then sorting fit in `memory` together. */
 bool partition_combine_is_worth_it(partition_combine *folder, const receive_buffer *box,
-                                   const piece_list *pieces, size_t memory);
+                                   const block_list *pieces, size_t memory);
 
-bool partition_combine_run(partition_combine *folder, receive_buffer *box, const piece_list *pieces,
+bool partition_combine_run(partition_combine *folder, receive_buffer *box, const block_list *pieces,
                            size_t memory, failure *why);
 void partition_combine_release(partition_combine *folder);
 

@@ -13,7 +13,7 @@ static bool sort_batch(partition_sort *sort, receive_buffer *box, const key_orde
     size_t first = *next;
     size_t records = 0;
     for (uint64_t bytes = 0; *next < sort->pieces.count; (*next)++) {
-        bytes += sizeof(piece_header) + pieces[*next].size;
+        bytes += sizeof(block_header) + pieces[*next].size;
         size_t more_records = records + pieces[*next].records;
         if (*next > first &&
             (bytes > box->memory_limit || more_records * SORT_BYTES_PER_RECORD > memory)) {
@@ -74,9 +74,9 @@ static bool sort_through_runs(partition_sort *sort, receive_buffer *box, const k
     return sort->merging != NULL;
 }
 
-bool partition_sort_make_room(const receive_buffer *box, store *output, failure *why)
+bool partition_sort_make_room(const receive_buffer *box, map_output *output, failure *why)
 {
-    piece_list pieces = {0};
+    block_list pieces = {0};
     bool ok = !box->on_disk || receive_buffer_list(box, &pieces, why);
     uint64_t largest = 0;
     for (size_t i = 0; i < pieces.count; i++) {
@@ -86,10 +86,10 @@ bool partition_sort_make_room(const receive_buffer *box, store *output, failure 
     if (!ok || largest <= box->memory_limit / 2) {
         return ok;
     }
-    if (!store_spill(output, why)) {
+    if (!map_output_spill(output, why)) {
         return false;
     }
-    store_release_memory(output);
+    map_output_release_memory(output);
     return true;
 }
 
@@ -150,5 +150,5 @@ void partition_sort_release(partition_sort *sort)
     partition_combine_release(&sort->repeats);
     sorter_release(&sort->in_memory);
     free(sort->pieces.items);
-    sort->pieces = (piece_list){0};
+    sort->pieces = (block_list){0};
 }

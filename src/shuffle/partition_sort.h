@@ -10,14 +10,14 @@
 typedef struct partition_sort {
     partition_combine repeats;
     sorter in_memory;
-    piece_list pieces;
+    block_list pieces;
     scratch runs_file;
     merge *merging;
 } partition_sort;
 
 /* A merge holds two records however large, and a reducer copies their keys. Where the partition has
  * records so large that this outgrows the sort's share of memory, the store gives up its own. */
-bool partition_sort_make_room(const receive_buffer *box, store *output, failure *why);
+bool partition_sort_make_room(const receive_buffer *box, map_output *output, failure *why);
 
 /* `records` last until partition_sort_end, which must follow whether or not this succeeds. */
 bool partition_sort_begin(partition_sort *sort, receive_buffer *box, const key_order *order,

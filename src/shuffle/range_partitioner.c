@@ -29,7 +29,7 @@ struct ranges {
     uint32_t *below; /* for each digit, and one more */
 };
 
-void ranges_put_key(buffer *out, mr_bytes key, input_place place)
+void range_partitioner_put_key(buffer *out, mr_bytes key, input_place place)
 {
     buffer_put_bytes(out, key);
     buffer_put_u64(out, place.split);
@@ -76,12 +76,12 @@ static int compare_placed_keys(const void *first, const void *second)
     return sign != 0 ? sign : compare_places(a->place, b->place);
 }
 
-bool ranges_can_cut_keys(const key_order *order)
+bool range_partitioner_can_cut_keys(const key_order *order)
 {
     return order->compare == NULL && order->group == NULL && !type_is_number(order->type);
 }
 
-size_t ranges_common_prefix(mr_bytes a, mr_bytes b)
+size_t range_partitioner_common_prefix(mr_bytes a, mr_bytes b)
 {
     size_t same = 0;
     while (same < min_u64(a.size, b.size) && a.data[same] == b.data[same]) {
@@ -98,10 +98,10 @@ static bool cut_into_shares(const placed_key *keys, size_t count, uint64_t share
     for (uint64_t share = 1; share < shares; share++) {
         const placed_key *first = &keys[share * count / shares];
         mr_bytes key = first->key;
-        if (ranges_can_cut_keys(first->order)) {
-            key.size = min_u64(key.size, ranges_common_prefix(first[-1].key, key) + 1);
+        if (range_partitioner_can_cut_keys(first->order)) {
+            key.size = min_u64(key.size, range_partitioner_common_prefix(first[-1].key, key) + 1);
         }
-        ranges_put_key(boundaries, key, first->place);
+        range_partitioner_put_key(boundaries, key, first->place);
         if (boundaries->size + share * RANGES_BYTES_PER_KEY > memory) {
             return false;
         }
@@ -109,8 +109,8 @@ static bool cut_into_shares(const placed_key *keys, size_t count, uint64_t share
     return true;
 }
 
-bool ranges_choose(const key_order *order, mr_bytes samples, uint32_t partitions, size_t memory,
-                   buffer *boundaries, failure *why)
+bool range_partitioner_choose(const key_order *order, mr_bytes samples, uint32_t partitions,
+                              size_t memory, buffer *boundaries, failure *why)
 {
     size_t count = 0;
     placed_key *keys = read_keys(samples, order, &count, why);
@@ -157,7 +157,8 @@ static bool index_boundaries(ranges *map, mr_bytes encoded, failure *why)
     return map->below != NULL;
 }
 
-ranges *ranges_new(const key_order *order, mr_bytes boundaries, bool part_equal_keys, failure *why)
+ranges *range_partitioner_new(const key_order *order, mr_bytes boundaries, bool part_equal_keys,
+                              failure *why)
 {
     ranges *map = array_new(1, sizeof *map, why);
     if (map == NULL) {
@@ -166,13 +167,13 @@ ranges *ranges_new(const key_order *order, mr_bytes boundaries, bool part_equal_
     map->order = *order;
     map->part_equal_keys = part_equal_keys;
     if (!index_boundaries(map, boundaries, why)) {
-        ranges_free(map);
+        range_partitioner_free(map);
         return NULL;
     }
     return map;
 }
 
-void ranges_free(ranges *map)
+void range_partitioner_free(ranges *map)
 {
     if (map != NULL) {
         free(map->boundaries);
@@ -209,7 +210,7 @@ static __attribute__((noinline)) uint32_t find_by_keys(const ranges *map, size_t
     return (uint32_t)low;
 }
 
-uint32_t ranges_find(const ranges *map, mr_bytes key, input_place place)
+uint32_t range_partitioner_find(const ranges *map, mr_bytes key, input_place place)
 {
     const uint32_t *below = map->below + digit_of(map, key);
     return below[0] == below[1] ? below[0] : find_by_keys(map, below[0], below[1], key, place);

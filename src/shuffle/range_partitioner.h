@@ -12,7 +12,7 @@ typedef struct input_place {
 } input_place;
 
 /* Samples and boundaries are both runs of these. */
-void ranges_put_key(buffer *out, mr_bytes key, input_place place);
+void range_partitioner_put_key(buffer *out, mr_bytes key, input_place place);
 
 /* What sorting or indexing a key takes, beside its encoded bytes. */
 enum {
@@ -20,21 +20,22 @@ enum {
 };
 
 /* Whether any prefix of a key is a key too, and sorts no later. */
-bool ranges_can_cut_keys(const key_order *order);
-size_t ranges_common_prefix(mr_bytes a, mr_bytes b);
+bool range_partitioner_can_cut_keys(const key_order *order);
+size_t range_partitioner_common_prefix(mr_bytes a, mr_bytes b);
 
 /* Gives up to `partitions` - 1 boundaries that cut the samples into equal shares: fewer where the
  * samples are few, or where more would take over `memory` bytes once indexed. */
-bool ranges_choose(const key_order *order, mr_bytes samples, uint32_t partitions, size_t memory,
-                   buffer *boundaries, failure *why);
+bool range_partitioner_choose(const key_order *order, mr_bytes samples, uint32_t partitions,
+                              size_t memory, buffer *boundaries, failure *why);
 
 typedef struct ranges ranges;
 
 /* It borrows `boundaries`. Only a job that never brings a key's values together may
  * `part_equal_keys`. */
-ranges *ranges_new(const key_order *order, mr_bytes boundaries, bool part_equal_keys, failure *why);
-void ranges_free(ranges *map);
+ranges *range_partitioner_new(const key_order *order, mr_bytes boundaries, bool part_equal_keys,
+                              failure *why);
+void range_partitioner_free(ranges *map);
 
-uint32_t ranges_find(const ranges *map, mr_bytes key, input_place place);
+uint32_t range_partitioner_find(const ranges *map, mr_bytes key, input_place place);
 
 #endif

@@ -42,7 +42,7 @@ static bool damaged(const receive_buffer *box, failure *why)
                 box->file.folder);
 }
 
-static bool read_header(const receive_buffer *box, uint64_t offset, piece_header *header,
+static bool read_header(const receive_buffer *box, uint64_t offset, block_header *header,
                         failure *why)
 {
     if (box->size - offset < sizeof *header) {
@@ -69,11 +69,11 @@ static int compare_pieces(const void *first, const void *second)
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-bool receive_buffer_list(const receive_buffer *box, piece_list *pieces, failure *why)
+bool receive_buffer_list(const receive_buffer *box, block_list *pieces, failure *why)
 {
     pieces->count = 0;
     for (uint64_t offset = 0; offset < box->size;) {
-        piece_header header;
+        block_header header;
         if (!read_header(box, offset, &header, why)) {
             return false;
         }
@@ -97,13 +97,13 @@ bool receive_buffer_begin_loading(receive_buffer *box, const received_block *pie
 {
     return !box->on_disk ||
            region_ensure(&box->memory,
-                         max_u64(box->memory_limit, sizeof(piece_header) + piece->size), why);
+                         max_u64(box->memory_limit, sizeof(block_header) + piece->size), why);
 }
 
 bool receive_buffer_load(receive_buffer *box, const received_block *piece, size_t *loaded,
                          mr_bytes *records, failure *why)
 {
-    piece_header header;
+    block_header header;
     char *start = box->memory.data + (box->on_disk ? *loaded : piece->offset);
     *loaded += sizeof header + piece->size;
     if (box->on_disk &&
@@ -113,6 +113,6 @@ bool receive_buffer_load(receive_buffer *box, const received_block *piece, size_
     memcpy(&header, start, sizeof header);
     *records = mr_bytes_of(start + sizeof header, piece->size);
     return (header.size == piece->size &&
-            header.checksum == piece_checksum(&header, records->data)) ||
+            header.checksum == block_checksum(&header, records->data)) ||
            damaged(box, why);
 }

@@ -30,14 +30,14 @@ typedef struct received_block {
 } received_block;
 
 /* The caller frees `items`. */
-typedef struct piece_list {
+typedef struct block_list {
     received_block *items;
     size_t count;
     size_t capacity;
-} piece_list;
+} block_list;
 
 /* Lists the pieces in input order. */
-bool receive_buffer_list(const receive_buffer *box, piece_list *pieces, failure *why);
+bool receive_buffer_list(const receive_buffer *box, block_list *pieces, failure *why);
 
 /* Makes room to load at least this piece, forgetting those loaded before. */
 bool receive_buffer_begin_loading(receive_buffer *box, const received_block *piece, failure *why);

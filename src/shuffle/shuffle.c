@@ -18,7 +18,7 @@ typedef struct size_note {
 
 typedef struct peer_state {
     bool is_fed;
-    store_cursor cursor;
+    map_output_cursor cursor;
     uint64_t to_send;
     uint64_t to_receive;
     uint64_t receive_buffer_offset;
@@ -38,7 +38,7 @@ struct shuffle {
     bool is_on_disk;
     bool is_prepared; /* for the exchange of `step`, which has not begun */
     executor *threads;
-    wave_trouble *trouble;
+    wave_errors *trouble;
     comm *ranks;
     uint32_t size;
     size_t quota; /* the most that one rank sends another in a round */
@@ -119,13 +119,13 @@ static void read_feeds(shuffle *mover, mr_bytes feeds, failure *why)
     }
 }
 
-static void prepare_sizes(shuffle *mover, wave_trouble *trouble)
+static void prepare_sizes(shuffle *mover, wave_errors *trouble)
 {
     uint64_t largest = 0;
     for (peer_state *peer = mover->peers; peer < mover->peers + mover->size; peer++) {
         if (peer->is_fed) {
-            store_measure(mover->request.source, peer->cursor.partition, &peer->to_send,
-                          &trouble->sending);
+            map_output_measure(mover->request.source, peer->cursor.partition, &peer->to_send,
+                               &trouble->sending);
             largest = max_u64(largest, peer->to_send);
         }
     }
@@ -143,7 +143,7 @@ static void prepare_sizes(shuffle *mover, wave_trouble *trouble)
     swap->receive.data = (char *)received;
 }
 
-static void plan_rounds(shuffle *mover, wave_trouble *trouble)
+static void plan_rounds(shuffle *mover, wave_errors *trouble)
 {
     const size_note *received = notes_of(mover) + mover->size;
     uint64_t total = 0;
@@ -167,13 +167,13 @@ static size_t share_of_round(const shuffle *mover, uint64_t total)
     return total > done ? min_u64(total - done, mover->quota) : 0;
 }
 
-static bool receives_in_place(const shuffle *mover, const wave_trouble *trouble)
+static bool receives_in_place(const shuffle *mover, const wave_errors *trouble)
 {
     const receive_buffer *box = mover->request.box;
     return box != NULL && !box->on_disk && !failure_is_set(&trouble->receiving);
 }
 
-static void prepare_round(shuffle *mover, wave_trouble *trouble)
+static void prepare_round(shuffle *mover, wave_errors *trouble)
 {
     exchange *swap = &mover->swap;
     bool in_place = receives_in_place(mover, trouble);
@@ -194,16 +194,16 @@ static void prepare_round(shuffle *mover, wave_trouble *trouble)
         swap->receive.offsets[rank] = receiving > 0 ? (int)place : 0;
         /* This rank's own share goes straight to where it would have been received. */
         if (sending > 0 && !failure_is_set(&trouble->sending)) {
-            store_read(mover->request.source, &peer->cursor,
-                       remote ? swap->send.data + packed : swap->receive.data + place, sending,
-                       &trouble->sending);
+            map_output_read(mover->request.source, &peer->cursor,
+                            remote ? swap->send.data + packed : swap->receive.data + place, sending,
+                            &trouble->sending);
         }
         packed += remote ? sending : 0;
         unpacked += receiving;
     }
 }
 
-static void end_round(shuffle *mover, wave_trouble *trouble)
+static void end_round(shuffle *mover, wave_errors *trouble)
 {
     receive_buffer *box = mover->request.box;
     for (uint32_t rank = 0; box != NULL && box->on_disk && rank < mover->size; rank++) {
@@ -221,7 +221,7 @@ static void end_round(shuffle *mover, wave_trouble *trouble)
 static void end_wave(shuffle *mover)
 {
     mover->step = STEP_NONE;
-    store_end_reading(mover->request.source);
+    map_output_end_reading(mover->request.source);
 }
 
 bool shuffle_is_on_disk(const shuffle *mover)
@@ -232,7 +232,7 @@ bool shuffle_is_on_disk(const shuffle *mover)
 /* All that lies between two exchanges. It makes no MPI call, so any thread may do it. */
 static void prepare_step(shuffle *mover)
 {
-    wave_trouble *trouble = mover->trouble;
+    wave_errors *trouble = mover->trouble;
     if (mover->step == STEP_START) {
         prepare_sizes(mover, trouble);
         mover->step = STEP_SIZES;
@@ -251,7 +251,7 @@ static void prepare_step(shuffle *mover)
 
 static void prepare_on_disk(work_item *work)
 {
-    thread_set_wakeful(true);
+    thread_set_low_latency(true);
     prepare_step((shuffle *)work);
 }
 
@@ -270,16 +270,17 @@ static bool step_needs_disk(const shuffle *mover)
             total += received[rank].for_you;
         }
     }
-    return store_has_spills(mover->request.source) || (box != NULL && total > box->memory_limit);
+    return map_output_has_spills(mover->request.source) ||
+           (box != NULL && total > box->memory_limit);
 }
 
-void shuffle_begin(shuffle *mover, const wave_request *request, wave_trouble *trouble)
+void shuffle_begin(shuffle *mover, const wave_request *request, wave_errors *trouble)
 {
     mover->request = *request;
     mover->trouble = trouble;
     mover->step = STEP_START;
     mover->is_prepared = false;
-    store_begin_reading(request->source);
+    map_output_begin_reading(request->source);
     read_feeds(mover, request->feeds, &trouble->sending);
     get_buffers(mover, &trouble->network);
 }
@@ -303,7 +304,7 @@ bool shuffle_advance(shuffle *mover)
         if (step_needs_disk(mover)) {
             mover->is_on_disk = mover->is_prepared = true;
             mover->disk_work = (work_item){.run = prepare_on_disk, .done = leave_disk};
-            executor_submit(mover->threads, LANE_SHUFFLE, &mover->disk_work);
+            executor_submit(mover->threads, QUEUE_SHUFFLE, &mover->disk_work);
             return false;
         }
         prepare_step(mover);

@@ -16,19 +16,19 @@ void shuffle_free(shuffle *mover);
 typedef struct wave_request {
     uint32_t wave;
     mr_bytes feeds; /* pairs of rank and partition */
-    store *source;
+    map_output *source;
     receive_buffer *box; /* NULL unless this rank is fed */
 } wave_request;
 
 /* Trouble on this rank does not stop the wave, which the others depend on. */
-typedef struct wave_trouble {
+typedef struct wave_errors {
     failure sending;   /* some reducer got wrong bytes */
     failure receiving; /* the receive buffer is not whole */
     failure network;   /* the wave can only be abandoned */
-} wave_trouble;
+} wave_errors;
 
 /* Collective over the ranks that are not lost. It keeps `trouble` until the wave ends. */
-void shuffle_begin(shuffle *mover, const wave_request *request, wave_trouble *trouble);
+void shuffle_begin(shuffle *mover, const wave_request *request, wave_errors *trouble);
 bool shuffle_is_running(const shuffle *mover);
 
 /* Whether the shuffle thread is reading or writing scratch. Until it is done, the wave cannot be

@@ -136,12 +136,12 @@ bool isolate_run(const isolation *request, buffer *reply, failure *why)
     pid_t parent = getpid();
     fflush(NULL); /* or both would write what is buffered */
     if (request->output != NULL) {
-        store_before_fork(request->output);
+        map_output_before_fork(request->output);
     }
     pid_t child = fork();
     bool ok = child >= 0 || fail_errno(why, "cannot start a child process");
     if (request->output != NULL) {
-        store_after_fork(request->output, child == 0);
+        map_output_after_fork(request->output, child == 0);
     }
     if (child == 0) {
         close(ends[0]);

@@ -10,7 +10,7 @@
 typedef struct isolation {
     bool (*attempt)(void *context, buffer *reply, failure *why);
     void *context;
-    store *output; /* which the child will use; or NULL */
+    map_output *output; /* which the child will use; or NULL */
     const atomic_bool *cancelled;
     double timeout; /* or 0 */
 } isolation;

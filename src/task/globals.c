@@ -42,8 +42,8 @@ static bool add(globals *all, const char *name, mr_aggregate aggregate, double v
     return ok;
 }
 
-bool globals_fold(globals *all, const char *name, mr_aggregate aggregate, double value,
-                  failure *why)
+bool globals_aggregate(globals *all, const char *name, mr_aggregate aggregate, double value,
+                       failure *why)
 {
     global *known = find(all, name);
     if (known == NULL) {
@@ -53,19 +53,19 @@ bool globals_fold(globals *all, const char *name, mr_aggregate aggregate, double
         return fail(why, "the global value \"%s\" is folded in two different ways", name);
     }
     uint64_t total = double_to_bits(known->value);
-    fold_into((fold){aggregate, MR_DOUBLE}, &total, double_to_bits(value));
+    aggregate_update((aggregator){aggregate, MR_DOUBLE}, &total, double_to_bits(value));
     known->value = bits_to_double(total);
     return true;
 }
 
-bool globals_fold_encoded(globals *all, mr_bytes encoded, failure *why)
+bool globals_aggregate_encoded(globals *all, mr_bytes encoded, failure *why)
 {
     for (cursor in = cursor_over(encoded); in.rest.size > 0;) {
         const char *name = cursor_string(&in);
         mr_aggregate aggregate = (mr_aggregate)cursor_u32(&in);
         double value = cursor_double(&in);
         if (!cursor_check(&in, "a list of global values", why) ||
-            !globals_fold(all, name, aggregate, value, why)) {
+            !globals_aggregate(all, name, aggregate, value, why)) {
             return false;
         }
     }

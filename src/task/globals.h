@@ -19,9 +19,9 @@ typedef struct globals {
     size_t capacity;
 } globals;
 
-bool globals_fold(globals *all, const char *name, mr_aggregate aggregate, double value,
-                  failure *why);
-bool globals_fold_encoded(globals *all, mr_bytes encoded, failure *why);
+bool globals_aggregate(globals *all, const char *name, mr_aggregate aggregate, double value,
+                       failure *why);
+bool globals_aggregate_encoded(globals *all, mr_bytes encoded, failure *why);
 
 /* Those of `newer` take the place of any with the same name. */
 bool globals_update(globals *all, const globals *newer, failure *why);

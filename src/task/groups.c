@@ -14,7 +14,7 @@ struct mr_values {
     bool in_group;
 
     /* With an aggregate, `current` is a folded pair, and the record after its run is `ahead`. */
-    fold folding;
+    aggregator folding;
     uint64_t total;
     buffer folded_key;
     record ahead;
@@ -46,11 +46,12 @@ static inline bool read_folded(mr_values *values)
         return false;
     }
     mr_bytes key = keep(values, &values->folded_key, values->ahead.key);
-    values->total = fold_unpack(values->ahead.value);
+    values->total = aggregate_unpack(values->ahead.value);
     while ((values->has_ahead = sorted_next(values->records, &values->ahead, why)) &&
            repeats(values, values->ahead, key)) {
-        if (!fold_into(values->folding, &values->total, fold_unpack(values->ahead.value))) {
-            return fold_overflowed(why);
+        if (!aggregate_update(values->folding, &values->total,
+                              aggregate_unpack(values->ahead.value))) {
+            return aggregate_overflowed(why);
         }
     }
     values->current = (record){key, mr_bytes_of(&values->total, sizeof values->total)};
@@ -93,7 +94,7 @@ mr_bytes mr_value_key(const mr_values *values)
 static void reduce_each_group(mr_values *values, mr_reduce_fn *reduce)
 {
     mr_task *task = values->task;
-    for (advance(values); values->has_current && task_goes_on(task);) {
+    for (advance(values); values->has_current && task_check(task);) {
         values->key = keep(values, &values->key_copy, values->current.key);
         values->group = key_group(&values->order, values->key);
         values->in_group = true;

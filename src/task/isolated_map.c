@@ -10,7 +10,7 @@
 typedef struct attempt {
     mapper *mapping;
     const pass *shared;
-    store *output;
+    map_output *output;
     map_request request;
 
     volatile uint64_t *progress; /* shared with the children */
@@ -31,10 +31,10 @@ static bool map_in_child(void *context, buffer *reply, failure *why)
         return true;
     }
     buffer metadata = {0};
-    bool ok = mapper_seal(work->mapping, &metadata, why) && store_spill(work->output, why);
+    bool ok = mapper_seal(work->mapping, &metadata, why) && map_output_spill(work->output, why);
     buffer_put_bytes(reply, buffer_bytes(&metadata));
     buffer_free(&metadata);
-    return ok && store_list_spills(work->output, work->request.segment, reply, why);
+    return ok && map_output_list_spills(work->output, work->request.segment, reply, why);
 }
 
 static bool run_child(attempt *work, const record_filter *filter, buffer *reply, failure *why)
@@ -56,7 +56,7 @@ static bool adopt(attempt *work, mr_bytes reply, buffer *encoded_task_metadata, 
     for (size_t at = 0; ok && at + sizeof(extent) <= in.rest.size; at += sizeof(extent)) {
         extent place;
         memcpy(&place, in.rest.data + at, sizeof place);
-        ok = store_adopt_spill(work->output, work->request.segment, place, why);
+        ok = map_output_adopt_spill(work->output, work->request.segment, place, why);
     }
     return ok;
 }
@@ -147,15 +147,15 @@ static bool map_past_bad_records(attempt *work, buffer *encoded_task_metadata, f
     return ok;
 }
 
-bool isolated_map(mapper *mapping, const pass *shared, store *output, const map_request *request,
-                  buffer *encoded_task_metadata, failure *why)
+bool isolated_map(mapper *mapping, const pass *shared, map_output *output,
+                  const map_request *request, buffer *encoded_task_metadata, failure *why)
 {
     /* The child starts with an empty store and no tables, so that the two keep to one cap. */
-    mapper_rest(mapping);
-    if (!store_spill(output, why) || !scratch_open(store_scratch(output), why)) {
+    mapper_release_memory(mapping);
+    if (!map_output_spill(output, why) || !scratch_open(map_output_scratch(output), why)) {
         return false;
     }
-    store_release_memory(output);
+    map_output_release_memory(output);
     attempt work = {.mapping = mapping, .shared = shared, .output = output, .request = *request};
     return shared->config->skip_bad_records > 0 && !shared->only_samples
                ? map_past_bad_records(&work, encoded_task_metadata, why)

@@ -11,12 +11,12 @@
 
 struct mapper {
     const pass *shared;
-    store *output;
+    map_output *output;
     split_reader *reader;
 
     /* Pairs flow from the task through the table or the combiner, if any, to the router. */
     mr_task task;
-    table *folded;
+    hash_table *folded;
     combiner combining;
     router routing;
     sampler sampling;
@@ -52,13 +52,13 @@ static bool make_parts(mapper *mapping, failure *why)
         .map_task = &mapping->task, .sink = router_sink(&mapping->routing), .memory = work};
     mapping->reader = split_reader_new(&shared->config->format, why);
     if (job->aggregate != 0) {
-        mapping->folded = table_new((fold){job->aggregate, job->value_type}, work,
-                                    router_sink(&mapping->routing), why);
+        mapping->folded = hash_table_new((aggregator){job->aggregate, job->value_type}, work,
+                                         router_sink(&mapping->routing), why);
     }
     return !failure_is_set(why);
 }
 
-mapper *mapper_new(const pass *shared, store *output, failure *why)
+mapper *mapper_new(const pass *shared, map_output *output, failure *why)
 {
     mapper *mapping = array_new(1, sizeof *mapping, why);
     if (mapping == NULL) {
@@ -73,10 +73,10 @@ mapper *mapper_new(const pass *shared, store *output, failure *why)
     return mapping;
 }
 
-void mapper_rest(mapper *mapping)
+void mapper_release_memory(mapper *mapping)
 {
     if (mapping->folded != NULL) {
-        table_discard(mapping->folded);
+        hash_table_discard(mapping->folded);
     }
     combiner_release(&mapping->combining);
     map_buffer_release(&mapping->routing.stage);
@@ -88,8 +88,8 @@ void mapper_rest(mapper *mapping)
 void mapper_free(mapper *mapping)
 {
     if (mapping != NULL) {
-        mapper_rest(mapping);
-        table_free(mapping->folded);
+        mapper_release_memory(mapping);
+        hash_table_free(mapping->folded);
         router_release(&mapping->routing);
         split_reader_free(mapping->reader);
         free(mapping);
@@ -129,13 +129,13 @@ static bool map_block(void *context, const input_block *block)
             task->job->file_hook(task);
         }
         task->block = NULL;
-        return task_goes_on(task);
+        return task_check(task);
     }
     if (block->is_head) {
         task->block = block;
         task->job->root->read_head(task, block->bytes, block->offset == 0);
         task->block = NULL;
-        return task_goes_on(task);
+        return task_check(task);
     }
     if (block->starts_file) {
         task->records_passed = 0;
@@ -144,12 +144,12 @@ static bool map_block(void *context, const input_block *block)
         return false;
     }
     if (mapping->filter != NULL && !filter_admits(mapping, block)) {
-        return task_goes_on(task);
+        return task_check(task);
     }
     mapping->bytes_mapped += block->bytes.size + block->value.size;
     if (task->folded != NULL) {
-        table_set_progress(task->folded, (double)mapping->bytes_mapped /
-                                             (double)(mapping->shared->bytes_per_rank + 1));
+        hash_table_set_progress(task->folded, (double)mapping->bytes_mapped /
+                                                  (double)(mapping->shared->bytes_per_rank + 1));
     }
     task->block = block;
     task->record_offset = 0;
@@ -167,7 +167,7 @@ static bool map_block(void *context, const input_block *block)
         }
     }
     task->block = NULL;
-    return task_goes_on(task);
+    return task_check(task);
 }
 
 static void prepare_task(mapper *mapping, const map_request *request, failure *why)
@@ -200,7 +200,7 @@ static bool open_segment(mapper *mapping, uint32_t segment, failure *why)
 {
     const pass *shared = mapping->shared;
     if (mapping->segment_is_open && mapping->routing.stage.segment != segment) {
-        mapper_rest(mapping);
+        mapper_release_memory(mapping);
     }
     if (mapping->routing.stage.start == NULL &&
         !map_buffer_init(&mapping->routing.stage, mapping->output, shared->partitions,
@@ -243,16 +243,16 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
                              .context = mapping,
                              .notes = task_metadata_note_sink(&mapping->metadata),
                              .task = task,
-                             .spill_folder = store_scratch(mapping->output)->folder};
+                             .spill_folder = map_output_scratch(mapping->output)->folder};
     task_begin(task, MR_MAP);
-    if (task_goes_on(task)) {
+    if (task_check(task)) {
         read_input(mapping, request->split, &reading, why);
     }
     if (!task_end(task, MR_MAP)) {
         return false;
     }
     if (task->records_passed > 0) {
-        task_metadata_add_tally(&mapping->metadata, request->split, task->records_passed);
+        task_metadata_add_record_count(&mapping->metadata, request->split, task->records_passed);
     }
     sampler_end(&mapping->sampling, &mapping->metadata.samples);
     return combiner_flush(&mapping->combining, why) &&
@@ -261,7 +261,7 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
 
 bool mapper_seal(mapper *mapping, buffer *encoded_task_metadata, failure *why)
 {
-    if ((mapping->folded != NULL && !table_drain(mapping->folded, why)) ||
+    if ((mapping->folded != NULL && !hash_table_drain(mapping->folded, why)) ||
         !map_buffer_flush(&mapping->routing.stage, why) ||
         !task_metadata_encode(&mapping->metadata, encoded_task_metadata, why)) {
         return false;

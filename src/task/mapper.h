@@ -28,7 +28,7 @@ typedef struct map_request {
 typedef struct mapper mapper;
 
 /* It borrows both. */
-mapper *mapper_new(const pass *shared, store *output, failure *why);
+mapper *mapper_new(const pass *shared, map_output *output, failure *why);
 void mapper_free(mapper *mapping);
 
 /* Adds a split to the open segment. Naming another segment forgets an unsealed one. */
@@ -38,6 +38,6 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why);
 bool mapper_seal(mapper *mapping, buffer *encoded_task_metadata, failure *why);
 
 /* Forgets an unsealed segment, and gives back the working memory until it is next used. */
-void mapper_rest(mapper *mapping);
+void mapper_release_memory(mapper *mapping);
 
 #endif

@@ -61,7 +61,7 @@ reducer *reducer_new(const pass *shared, failure *why)
     return reducing;
 }
 
-void reducer_rest(reducer *reducing)
+void reducer_release_memory(reducer *reducing)
 {
     partition_sort_release(&reducing->sort);
 }
@@ -69,7 +69,7 @@ void reducer_rest(reducer *reducing)
 void reducer_free(reducer *reducing)
 {
     if (reducing != NULL) {
-        reducer_rest(reducing);
+        reducer_release_memory(reducing);
         part_writer_free(reducing->writer);
         json_decref(reducing->options);
         json_decref(reducing->inputs);
@@ -100,11 +100,11 @@ static void reduce_in_input_order(reducer *reducing, mr_task *task)
 {
     const pass *shared = reducing->shared;
     receive_buffer *box = reducing->request->box;
-    const piece_list *pieces = &reducing->sort.pieces;
+    const block_list *pieces = &reducing->sort.pieces;
     cursor numbers = cursor_over(reducing->request->records_before);
     uint32_t next_split = first_split_of(task->number, shared->splits, shared->partitions);
     receive_buffer_list(box, &reducing->sort.pieces, task->why);
-    for (size_t i = 0; i < pieces->count && task_goes_on(task); i++) {
+    for (size_t i = 0; i < pieces->count && task_check(task); i++) {
         const received_block *piece = &pieces->items[i];
         size_t loaded = 0;
         mr_bytes records;
@@ -146,7 +146,7 @@ static uint64_t write_rows(reducer *reducing, mr_task *task)
     task_begin(task, MR_REDUCE);
     if (task->job->arrangement == MR_INPUT_ORDER) {
         reduce_in_input_order(reducing, task);
-    } else if (task_goes_on(task)) {
+    } else if (task_check(task)) {
         sorted_records records;
         if (partition_sort_begin(&reducing->sort, reducing->request->box, &reducing->order,
                                  reducing->shared->config->memory.work, &records, task->why)) {
@@ -215,7 +215,7 @@ bool reducer_reduce(reducer *reducing, const reduce_request *request, buffer *re
                        .cancelled = request->cancelled,
                        .timeout = reducing->shared->config->task_timeout};
     if (request->isolate) {
-        reducer_rest(reducing);
+        reducer_release_memory(reducing);
     }
     bool ok =
         request->isolate ? isolate_run(&child, report, why) : reduce_here(reducing, report, why);

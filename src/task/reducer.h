@@ -35,6 +35,6 @@ void reducer_free(reducer *reducing);
 bool reducer_reduce(reducer *reducing, const reduce_request *request, buffer *report, failure *why);
 
 /* Gives back the working memory until it is next used. */
-void reducer_rest(reducer *reducing);
+void reducer_release_memory(reducer *reducing);
 
 #endif

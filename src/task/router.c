@@ -12,14 +12,14 @@ bool router_init(router *routing, const pass *shared, const mr_task *task, failu
     if (job->arrangement != MR_TOTAL_ORDER) {
         return true;
     }
-    routing->key_ranges = ranges_new(&routing->order, shared->boundaries,
-                                     !job_groups_values(job) && job->group == NULL, why);
+    routing->key_ranges = range_partitioner_new(&routing->order, shared->boundaries,
+                                                !job_groups_values(job) && job->group == NULL, why);
     return routing->key_ranges != NULL;
 }
 
 void router_release(router *routing)
 {
-    ranges_free(routing->key_ranges);
+    range_partitioner_free(routing->key_ranges);
     map_buffer_release(&routing->stage);
 }
 
@@ -35,7 +35,7 @@ static bool route_by_range(void *context, mr_bytes key, mr_bytes value, failure 
 {
     router *routing = context;
     return map_buffer_add(&routing->stage,
-                          ranges_find(routing->key_ranges, key, router_place(routing)),
+                          range_partitioner_find(routing->key_ranges, key, router_place(routing)),
                           (record){key, value}, why);
 }
 

@@ -63,7 +63,7 @@ bool sampler_offer(sampler *sample, mr_bytes key, input_place place, failure *wh
 {
     /* Cutting only costs balance, where keys agree in all that is left. */
     if (key.size > sample->longest_key) {
-        if (!ranges_can_cut_keys(sample->order)) {
+        if (!range_partitioner_can_cut_keys(sample->order)) {
             return true;
         }
         key.size = sample->longest_key;
@@ -116,7 +116,7 @@ static void cut_long_keys(sampler *sample)
     qsort(kept, sample->count, sizeof *kept, compare_keys);
     for (size_t i = 0, before = 0; i < sample->count; i++) {
         size_t after = i + 1 < sample->count
-                           ? ranges_common_prefix(key_of(&kept[i]), key_of(&kept[i + 1]))
+                           ? range_partitioner_common_prefix(key_of(&kept[i]), key_of(&kept[i + 1]))
                            : 0;
         size_t needed = max_u64(max_u64(before, after) + SPARE_KEY_BYTES, USUAL_KEY_SIZE);
         size_t spared = kept[i].size - min_u64(kept[i].size, needed);
@@ -131,7 +131,7 @@ void sampler_end(sampler *sample, buffer *out)
     enum {
         STEPS = 1 << 20
     };
-    if (sample->count > 1 && ranges_can_cut_keys(sample->order)) {
+    if (sample->count > 1 && range_partitioner_can_cut_keys(sample->order)) {
         cut_long_keys(sample);
     }
     /* Evenly spaced from a random start, so that a key beyond the allowance still has its chance.
@@ -142,7 +142,7 @@ void sampler_end(sampler *sample, buffer *out)
         credit += share;
         if (credit >= 1) {
             credit -= 1;
-            ranges_put_key(out, key_of(&sample->kept[i]), sample->kept[i].place);
+            range_partitioner_put_key(out, key_of(&sample->kept[i]), sample->kept[i].place);
         }
     }
     sampler_release(sample);

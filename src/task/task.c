@@ -46,7 +46,7 @@ bool mr_should_stop(const mr_task *task)
     return failure_is_set(task->why) || atomic_load_explicit(task->cancelled, memory_order_relaxed);
 }
 
-bool task_goes_on(mr_task *task)
+bool task_check(mr_task *task)
 {
     return !mr_should_stop(task) || fail(task->why, "the attempt is no longer needed");
 }
@@ -63,7 +63,7 @@ bool task_end(mr_task *task, mr_phase phase)
     if (task->job->hooks[phase].end != NULL) {
         task->job->hooks[phase].end(task);
     }
-    return task_goes_on(task);
+    return task_check(task);
 }
 
 static void reject_size(mr_task *task, const char *what, mr_type type, size_t size)
@@ -99,7 +99,7 @@ void mr_emit(mr_task *task, mr_bytes key, mr_bytes value)
     } else if (!fits(task->value_sizes, value.size)) {
         reject_size(task, "value", task->value_type, value.size);
     } else if (task->folded != NULL && value.data != NULL) {
-        table_add(task->folded, key, load_u64(value.data), task->why);
+        hash_table_add(task->folded, key, load_u64(value.data), task->why);
     } else {
         task->sink.take(task->sink.context, key, value, task->why);
     }
@@ -132,7 +132,7 @@ void mr_emit_spans(mr_task *task, mr_bytes text, const mr_span *keys, size_t cou
     }
     if (task->folded != NULL && task->key_type == MR_BYTES && task->value_type == MR_INT64 &&
         text.size <= task->size_limit) {
-        table_add_spans(task->folded, text, keys, count, (uint64_t)value, task->why);
+        hash_table_add_spans(task->folded, text, keys, count, (uint64_t)value, task->why);
         return;
     }
     for (const mr_span *key = keys; key < keys + count && span_is_within(*key, text, task->why);
@@ -227,7 +227,7 @@ uint64_t mr_round(const mr_task *task)
 
 void mr_add_global(mr_task *task, const char *name, mr_aggregate aggregate, double value)
 {
-    globals_fold(&task->metadata->folded, name, aggregate, value, task->why);
+    globals_aggregate(&task->metadata->folded, name, aggregate, value, task->why);
 }
 
 double mr_global(const mr_task *task, const char *name, double fallback)

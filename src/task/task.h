@@ -31,7 +31,7 @@ struct mr_task {
     size_range key_sizes;
     size_range value_sizes;
     record_sink sink;
-    table *folded; /* takes the pairs in place of `sink`, unless it is NULL */
+    hash_table *folded; /* takes the pairs in place of `sink`, unless it is NULL */
 
     mr_bytes split;           /* in its encoded form */
     const input_block *block; /* the one being mapped */
@@ -45,7 +45,7 @@ mr_task task_in_pass(const pass *shared, uint32_t number, const atomic_bool *can
 void task_set_output(mr_task *task, mr_type key, mr_type value, record_sink sink);
 
 /* False once it has failed. Being cancelled becomes its failure. */
-bool task_goes_on(mr_task *task);
+bool task_check(mr_task *task);
 
 void task_begin(mr_task *task, mr_phase phase);
 

@@ -25,10 +25,10 @@ note_sink task_metadata_note_sink(task_metadata *metadata)
     return (note_sink){take_note, metadata};
 }
 
-void task_metadata_add_tally(task_metadata *metadata, uint32_t split, uint64_t records)
+void task_metadata_add_record_count(task_metadata *metadata, uint32_t split, uint64_t records)
 {
-    buffer_put_u64(&metadata->tallies, split);
-    buffer_put_u64(&metadata->tallies, records);
+    buffer_put_u64(&metadata->record_counts, split);
+    buffer_put_u64(&metadata->record_counts, records);
 }
 
 bool task_metadata_encode(const task_metadata *metadata, buffer *out, failure *why)
@@ -38,7 +38,7 @@ bool task_metadata_encode(const task_metadata *metadata, buffer *out, failure *w
     counters_encode(&metadata->counts, &counts);
     globals_encode(&metadata->folded, &folded);
     const buffer *sections[] = {
-        &counts, &folded, &metadata->notes, &metadata->tallies, &metadata->samples, NULL};
+        &counts, &folded, &metadata->notes, &metadata->record_counts, &metadata->samples, NULL};
     for (const buffer *const *section = sections; *section != NULL; section++) {
         buffer_put_bytes(out, buffer_bytes(*section));
         out->failed |= (*section)->failed;
@@ -53,7 +53,7 @@ void task_metadata_clear(task_metadata *metadata)
     counters_free(&metadata->counts);
     globals_free(&metadata->folded);
     buffer_free(&metadata->notes);
-    buffer_free(&metadata->tallies);
+    buffer_free(&metadata->record_counts);
     buffer_free(&metadata->samples);
     string_list_free(&metadata->warned_topics);
 }
@@ -64,7 +64,7 @@ bool task_metadata_open(mr_bytes encoded, task_metadata_view *view, failure *why
     view->counts = cursor_bytes(&in);
     view->folded = cursor_bytes(&in);
     view->notes = cursor_bytes(&in);
-    view->tallies = cursor_bytes(&in);
+    view->record_counts = cursor_bytes(&in);
     view->samples = cursor_bytes(&in);
     return cursor_check(&in, "a task's report", why);
 }

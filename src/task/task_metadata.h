@@ -12,14 +12,14 @@
 typedef struct task_metadata {
     counters counts;
     globals folded;
-    buffer notes;   /* kind, topic and text of each */
-    buffer tallies; /* for each split: its number, and the records that it passed */
-    buffer samples; /* keys, from a pass that samples */
+    buffer notes;         /* kind, topic and text of each */
+    buffer record_counts; /* for each split: its number, and the records that it passed */
+    buffer samples;       /* keys, from a pass that samples */
     string_list warned_topics;
 } task_metadata;
 
 note_sink task_metadata_note_sink(task_metadata *metadata);
-void task_metadata_add_tally(task_metadata *metadata, uint32_t split, uint64_t records);
+void task_metadata_add_record_count(task_metadata *metadata, uint32_t split, uint64_t records);
 bool task_metadata_encode(const task_metadata *metadata, buffer *out, failure *why);
 
 /* Leaves it empty, and ready for use again. */
@@ -30,7 +30,7 @@ typedef struct task_metadata_view {
     mr_bytes counts;
     mr_bytes folded;
     mr_bytes notes;
-    mr_bytes tallies;
+    mr_bytes record_counts;
     mr_bytes samples;
 } task_metadata_view;
 

@@ -42,7 +42,7 @@ static bool map_and_seal(map_assignment *order)
     }
     if (request.split != SCHED_NONE) {
         buffer_append(&state->open_splits, &request.split, sizeof request.split);
-        reducer_rest(state->reducing);
+        reducer_release_memory(state->reducing);
     }
     if ((task->order.flags & FLAG_ISOLATE) != 0) {
         return isolated_map(state->mapping, &state->shared, state->output, &request, &task->answer,
@@ -64,15 +64,15 @@ static bool list_for_saving(map_assignment *order)
     buffer_append(&listing->task_metadata, task->answer.data, task->answer.size);
     return buffer_check(&listing->splits, &task->why) &&
            buffer_check(&listing->task_metadata, &task->why) &&
-           store_spill(state->output, &task->why) &&
-           store_list_spills(state->output, order->segment, &listing->spills, &task->why);
+           map_output_spill(state->output, &task->why) &&
+           map_output_list_spills(state->output, order->segment, &listing->spills, &task->why);
 }
 
 static bool obey(map_assignment *order)
 {
     assignment *task = &order->task;
     pass_state *state = task->pass;
-    if (store_segment_is_dropped(state->output, order->segment)) {
+    if (map_output_segment_is_dropped(state->output, order->segment)) {
         atomic_store(&task->cancelled, true);
     }
     if (atomic_load(&task->cancelled)) {
@@ -92,10 +92,10 @@ static void run_order(work_item *work)
     assignment *task = &order->task;
     pass_state *state = task->pass;
     double start = clock_now();
-    uint64_t spilled = store_spilled_bytes(state->output);
+    uint64_t spilled = map_output_spilled_bytes(state->output);
     if (!obey(order)) {
-        store_drop_segment(state->output, task->order.segment);
-        mapper_rest(state->mapping);
+        map_output_drop_segment(state->output, task->order.segment);
+        mapper_release_memory(state->mapping);
         buffer_clear(&task->answer);
         /* A sample may lack a split. The pass that maps it for real will report the cause. */
         if (state->shared.only_samples) {
@@ -103,7 +103,7 @@ static void run_order(work_item *work)
             task_metadata_encode(&(task_metadata){0}, &task->answer, &task->why);
         }
     }
-    order->spilled = store_spilled_bytes(state->output) - spilled;
+    order->spilled = map_output_spilled_bytes(state->output) - spilled;
     task->seconds = clock_now() - start;
 }
 
@@ -112,7 +112,7 @@ static void save_segment(work_item *work)
     map_assignment *order = (map_assignment *)work;
     assignment *task = &order->task;
     if (segment_save(&task->pass->saving, task->order.segment, &order->listing,
-                     store_scratch(task->pass->output), &task->cancelled, &task->why)) {
+                     map_output_scratch(task->pass->output), &task->cancelled, &task->why)) {
         failure_clear(&task->why);
     }
 }
@@ -149,7 +149,8 @@ void worker_on_map(worker *self, const message *order)
     if (fresh == NULL) {
         return;
     }
-    if (store_name_segment(self->pass->output, order->segment, &fresh->segment, &fresh->task.why)) {
+    if (map_output_name_segment(self->pass->output, order->segment, &fresh->segment,
+                                &fresh->task.why)) {
         assignment_submit(&fresh->task, QUEUE_COMPUTE, run_order, answer_order);
     } else {
         worker_report_fatal(self, &fresh->task.why);
@@ -159,7 +160,7 @@ void worker_on_map(worker *self, const message *order)
 
 void worker_on_drop(worker *self, const message *order)
 {
-    store_drop_segment(self->pass->output, order->segment);
+    map_output_drop_segment(self->pass->output, order->segment);
     for (assignment *task = self->assignments; task != NULL; task = task->next) {
         if (task->pass == self->pass && task->order.kind != MESSAGE_FEED &&
             task->order.segment == order->segment) {

@@ -32,7 +32,7 @@ static void dispose_of_pass(work_item *work)
     pass_state *state = (pass_state *)work;
     mapper_free(state->mapping);
     reducer_free(state->reducing);
-    store_free(state->output);
+    map_output_free(state->output);
     for (size_t i = 0; i < SCHED_RECEIVE_BUFFERS; i++) {
         receive_buffer_release(&state->boxes[i]);
     }
@@ -105,7 +105,7 @@ static bool read_plan(const worker *self, pass_state *state, mr_bytes encoded, f
     if (state->shared.job == NULL || state->shared.maker == NULL) {
         return fail(why, "the ranks have built jobs with different stages");
     }
-    return globals_fold_encoded(&state->shared.known, plan.globals, why);
+    return globals_aggregate_encoded(&state->shared.known, plan.globals, why);
 }
 
 static bool set_up_pass(worker *self, pass_state *state, mr_bytes encoded, failure *why)
@@ -118,7 +118,7 @@ static bool set_up_pass(worker *self, pass_state *state, mr_bytes encoded, failu
         return false;
     }
     state->output =
-        store_new(state->shared.partitions, memory->store - state->tables, self->scratch, why);
+        map_output_new(state->shared.partitions, memory->store - state->tables, self->scratch, why);
     state->mapping = state->output != NULL ? mapper_new(&state->shared, state->output, why) : NULL;
     state->reducing = state->mapping != NULL ? reducer_new(&state->shared, why) : NULL;
     return state->reducing != NULL;

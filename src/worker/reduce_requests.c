@@ -77,7 +77,7 @@ static void reduce_partition(work_item *work)
                               .isolate = (task->order.flags & FLAG_ISOLATE) != 0};
     char *activity = task->owner->context->supervisor->activity;
     double start = clock_now();
-    mapper_rest(task->pass->mapping);
+    mapper_release_memory(task->pass->mapping);
     if (!request.isolate) {
         snprintf(activity, ACTIVITY_SIZE, "reduce task %" PRIu32, request.partition);
     }

@@ -25,7 +25,7 @@ typedef struct pass_state {
     checkpoint_place saving; /* its folder is NULL if the pass saves nothing */
     bool saves_tasks;
     size_t tables; /* bytes that come out of the memory for map output */
-    store *output;
+    map_output *output;
     shared_stage_output *rows_in;
     shared_stage_output *rows_out;
     receive_buffer boxes[SCHED_RECEIVE_BUFFERS];
@@ -82,7 +82,7 @@ struct worker {
     shuffle *mover;
     struct reduce_assignment *being_fed;
     uint32_t wave;
-    wave_trouble trouble;
+    wave_errors trouble;
     double stalled_since;
 };
 

@@ -63,8 +63,8 @@ static uint32_t sort_pieces(mr_bytes head, mr_bytes rest, mr_type type)
 
 static uint32_t sort_as_one_piece(mr_bytes bytes, uint32_t count, mr_type type)
 {
-    piece_header header = {.size = (uint32_t)bytes.size, .records = count};
-    header.checksum = piece_checksum(&header, bytes.data);
+    block_header header = {.size = (uint32_t)bytes.size, .records = count};
+    header.checksum = block_checksum(&header, bytes.data);
     return sort_pieces(mr_bytes_of(&header, sizeof header), bytes, type);
 }
 

@@ -32,13 +32,13 @@ int main(int argc, char **argv)
     settings config = {.report = argv[4], .backups = true, .output.kind = OUTPUT_FOLDER};
     mr_job *job = mr_job_new("story");
     live_page *page = job != NULL ? live_page_new(job, &config, &log, &why) : NULL;
-    digest figures = {0};
+    run_summary figures = {0};
     double start = clock_now();
-    bool ok = page != NULL && digest_make(&figures, &log, &why) &&
+    bool ok = page != NULL && summary_make(&figures, &log, &why) &&
               live_page_finish(page, &figures, &ending, &why);
     printf("%.3f\n", clock_now() - start);
     fputs(why.message, stderr);
-    digest_release(&figures);
+    summary_release(&figures);
     live_page_free(page);
     mr_job_free(job);
     event_log_release(&log);

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "job/machine.h"
 #include "paths/paths.h"
-#include "report/side_file.h"
+#include "report/report_file.h"
 
 #define PROGRESS_SECONDS 5.0
 #define REFRESH_SECONDS 1.0
@@ -39,7 +39,7 @@ bool crawl_open(crawl *self)
         self->space = staging_dir_open(&config->output,
                                        scratch_folder != NULL ? scratch_folder : ".", &self->why);
     }
-    if (self->space == NULL || !side_file_check("stats", config->stats, &self->why)) {
+    if (self->space == NULL || !report_file_check("stats", config->stats, &self->why)) {
         return false;
     }
     const char *place = staging_dir_path(self->space);
@@ -155,7 +155,7 @@ static void save_stats(const crawl *self, crawl_counts counts, double seconds)
         (json_int_t)self->ranks_lost, "handed_out_again", (json_int_t)counts.handed_out_again,
         "counters", counters_json(counts));
     failure trouble = {0};
-    if (!side_file_save_json(self->config->stats, stats, &trouble)) {
+    if (!report_file_save_json(self->config->stats, stats, &trouble)) {
         say("warning: %s", trouble.message);
     }
     json_decref(stats);

@@ -8,7 +8,7 @@
 #include "base/array.h"
 #include "base/quantity.h"
 #include "report/html/html.h"
-#include "report/wording.h"
+#include "report/humanize.h"
 
 enum {
     WIDTH = 492,
@@ -39,7 +39,7 @@ static void draw_bar(buffer *out, int row, const char *style, const char *name, 
     html_label(out, BAR_LEFT + width + 6, y + 14, ANCHOR_START, amount);
 }
 
-void chart_phases(buffer *out, const digest *figures)
+void chart_phases(buffer *out, const run_summary *figures)
 {
     double longest = 0;
     for (size_t phase = 0; phase < PHASE_ENDED; phase++) {
@@ -50,17 +50,17 @@ void chart_phases(buffer *out, const digest *figures)
         double seconds = figures->phase_seconds[phase];
         char amount[sizeof(phrase) + 16] = "none";
         if (seconds > 0) {
-            snprintf(amount, sizeof amount, "%s (%ld%%)", wording_duration(seconds).text,
+            snprintf(amount, sizeof amount, "%s (%ld%%)", humanize_duration(seconds).text,
                      lround(100 * share_of(seconds, figures->seconds)));
         }
         draw_bar(out, phase, phase_names[phase], phase_names[phase], share_of(seconds, longest),
                  amount);
     }
     buffer_printf(out, "</svg><p class=note>The shuffle runs within reduce, and took %s.</p>\n",
-                  wording_duration(figures->log->shuffle_seconds).text);
+                  humanize_duration(figures->log->shuffle_seconds).text);
 }
 
-void chart_volumes(buffer *out, const digest *figures)
+void chart_volumes(buffer *out, const run_summary *figures)
 {
     const event_log *log = figures->log;
     const struct {
@@ -135,14 +135,14 @@ static void label_matrix(buffer *out, const event_log *log)
     html_label(out, -MATRIX_TOP - middle, 20, ANCHOR_MIDDLE, "from rank");
     buffer_printf(out, "</g>");
     for (uint32_t cell = 0; cell < side; cell += (uint32_t)divide_up(side, 8)) {
-        phrase rank = wording_number(first_rank_in(log, cell));
+        phrase rank = humanize_number(first_rank_in(log, cell));
         int along = (int)cell * pitch + pitch / 2;
         html_label(out, PLOT_LEFT + along, MATRIX_TOP - 7, ANCHOR_MIDDLE, rank.text);
         html_label(out, PLOT_LEFT - 7, MATRIX_TOP + along + 4, ANCHOR_END, rank.text);
     }
 }
 
-void chart_shuffle(buffer *out, const digest *figures)
+void chart_shuffle(buffer *out, const run_summary *figures)
 {
     const event_log *log = figures->log;
     uint32_t side = event_log_matrix_side(log);
@@ -156,7 +156,7 @@ void chart_shuffle(buffer *out, const digest *figures)
     }
     buffer_printf(
         out, "<p class=note>%s in %s. The darkest is %s from one rank to one rank%s.</p>\n",
-        quantity_show_size(log->shuffled_bytes).text, wording_count(log->waves, "wave").text,
+        quantity_show_size(log->shuffled_bytes).text, humanize_count(log->waves, "wave").text,
         quantity_show_size((uint64_t)largest).text,
         side < log->rank_count ? ", on average over the neighbours that share a cell" : "");
     html_open_svg(out, WIDTH, MATRIX_TOP + MATRIX_SPAN, "Bytes from each rank to each rank");
@@ -222,7 +222,7 @@ static void draw_columns(buffer *out, const columns *chart)
     html_label(out, PLOT_LEFT + half, bottom + 16, first, name);
     if (shown > 1) {
         html_label(out, PLOT_LEFT + PLOT_WIDTH - half, bottom + 16,
-                   shown > 10 ? ANCHOR_END : ANCHOR_MIDDLE, wording_number(chart->count - 1).text);
+                   shown > 10 ? ANCHOR_END : ANCHOR_MIDDLE, humanize_number(chart->count - 1).text);
     }
     buffer_printf(out, "</svg>\n");
     if (chart->count > MOST_COLUMNS) {
@@ -230,9 +230,9 @@ static void draw_columns(buffer *out, const columns *chart)
     }
 }
 
-void chart_skew(buffer *out, const digest *figures)
+void chart_skew(buffer *out, const run_summary *figures)
 {
-    const skew_digest *skew = &figures->skew;
+    const skew_summary *skew = &figures->skew;
     if (skew->mean == 0) {
         buffer_printf(out, "<p class=note>No partition has received anything.</p>\n");
         return;
@@ -240,17 +240,17 @@ void chart_skew(buffer *out, const digest *figures)
     long tenths = lround(10 * (double)skew->sizes[skew->largest] / skew->mean);
     buffer_printf(out,
                   "<p class=note>The largest of %s is %ld.%ld times the average of %s (dashed)",
-                  wording_number(skew->fed).text, tenths / 10, tenths % 10,
+                  humanize_number(skew->fed).text, tenths / 10, tenths % 10,
                   quantity_show_size((uint64_t)skew->mean).text);
     if (figures->stage_count > 1) {
         buffer_printf(out, ", in the stage that shuffled most: ");
-        html_text(out, digest_name_stage(figures, &skew->stage).text);
+        html_text(out, summary_name_stage(figures, &skew->stage).text);
     }
     buffer_printf(out, ".</p>\n");
     draw_columns(out, &(columns){skew->sizes, skew->count, skew->mean, "partition", "reduce"});
 }
 
-void chart_spills(buffer *out, const digest *figures)
+void chart_spills(buffer *out, const run_summary *figures)
 {
     const event_log *log = figures->log;
     if (figures->map_spilled_bytes == 0) {

@@ -7,7 +7,7 @@
 #include "base/array.h"
 #include "base/quantity.h"
 #include "report/html/html.h"
-#include "report/wording.h"
+#include "report/humanize.h"
 
 enum {
     MOST_BOXES = 4000,
@@ -21,7 +21,7 @@ enum {
 
 static const char *const KIND_NAMES[KINDS] = {"sample", "map", "seal", "restore", "reduce"};
 
-int lanes_x(const digest *figures, double seconds)
+int lanes_x(const run_summary *figures, double seconds)
 {
     return LANES_LEFT + (int)lround(share_of(seconds, figures->seconds) * LANES_WIDTH);
 }
@@ -65,7 +65,7 @@ static void draw_attempt(buffer *out, const lanes *view, const attempt_entry *en
     static const char *const ENDINGS[] = {"unfinished", "done", "failed", "not needed",
                                           "lost with its rank"};
     const char *mark = mark_of(entry);
-    double end = digest_end_of(view->figures, entry);
+    double end = summary_end_of(view->figures, entry);
     int left = lanes_x(view->figures, entry->start);
     int width = lanes_x(view->figures, end) - left;
     width -= width > 3; /* so that neighbours can be told apart */
@@ -75,7 +75,7 @@ static void draw_attempt(buffer *out, const lanes *view, const attempt_entry *en
                   width > least ? width : least, lane_height(view));
     lanes_name_attempt(out, entry);
     buffer_printf(out, " on rank %" PRIu32 ": %s, %s", entry->rank, ENDINGS[entry->ending],
-                  wording_duration(end - entry->start).text);
+                  humanize_duration(end - entry->start).text);
     if (entry->bytes > 0) {
         buffer_printf(out, ", %s", quantity_show_size(entry->bytes).text);
     }
@@ -99,10 +99,10 @@ typedef struct cell {
     float busy[KINDS];
 } cell;
 
-static void add_busy_time(cell *row, const digest *figures, const attempt_entry *entry)
+static void add_busy_time(cell *row, const run_summary *figures, const attempt_entry *entry)
 {
     double from = share_of(entry->start, figures->seconds) * COLUMNS;
-    double to = share_of(digest_end_of(figures, entry), figures->seconds) * COLUMNS;
+    double to = share_of(summary_end_of(figures, entry), figures->seconds) * COLUMNS;
     for (int column = (int)from; column < to; column++) {
         double start = column > from ? column : from;
         double end = column + 1 < to ? column + 1 : to;

@@ -2,7 +2,7 @@
 #ifndef REPORT_HTML_LANES_H
 #define REPORT_HTML_LANES_H
 
-#include "report/digest.h"
+#include "report/summary.h"
 
 enum {
     LANES_LEFT = 70,
@@ -11,14 +11,14 @@ enum {
 };
 
 typedef struct lanes {
-    const digest *figures;
+    const run_summary *figures;
     const int *lane_of; /* for each rank; neighbours may share one */
     int count;
     int top;
     int pitch;
 } lanes;
 
-int lanes_x(const digest *figures, double seconds);
+int lanes_x(const run_summary *figures, double seconds);
 
 /* Draws every attempt if they are few enough, and returns true; or shades each lane by how busy its
  * ranks were. Failures, backups and losses are marked either way. */

@@ -8,7 +8,7 @@
 #include "base/executor.h"
 #include "base/file.h"
 #include "base/notes.h"
-#include "report/side_file.h"
+#include "report/report_file.h"
 
 #define FIRST_REWRITE 1.0
 #define LEAST_INTERVAL 2.0
@@ -31,17 +31,17 @@ struct live_page {
 
 static bool render(live_page *page, failure *why)
 {
-    digest figures;
+    run_summary figures;
     buffer_clear(&page->html);
-    bool ok = digest_make(&figures, page->log, why) &&
+    bool ok = summary_make(&figures, page->log, why) &&
               page_render(&page->request, &figures, &page->html, why);
-    digest_release(&figures);
+    summary_release(&figures);
     return ok;
 }
 
 static bool save(const live_page *page, failure *why)
 {
-    return side_file_save(page->request.config->report, buffer_bytes(&page->html), why);
+    return report_file_save(page->request.config->report, buffer_bytes(&page->html), why);
 }
 
 static void write_page(work_item *work)
@@ -78,7 +78,7 @@ live_page *live_page_new(const mr_job *job, const settings *config, const event_
                                    .cores = cores > 0 ? (uint32_t)cores : 0,
                                    .interval = LEAST_INTERVAL};
     localtime_r(&now, &page->request.started);
-    page->writer = executor_with_lanes(1U << QUEUE_DISK, why);
+    page->writer = executor_with_queues(1U << QUEUE_DISK, why);
     if (page->writer == NULL || !render(page, why)) {
         live_page_free(page);
         return NULL;
@@ -122,7 +122,8 @@ void live_page_update(live_page *page)
     page->due = start + page->request.interval;
 }
 
-bool live_page_finish(live_page *page, const digest *figures, const failure *ending, failure *why)
+bool live_page_finish(live_page *page, const run_summary *figures, const failure *ending,
+                      failure *why)
 {
     executor_drain(page->writer);
     page->request.ending = ending;

@@ -9,8 +9,8 @@
 #include "report/html/style.h"
 #include "report/html/tables.h"
 #include "report/html/timeline.h"
+#include "report/humanize.h"
 #include "report/progress/progress.h"
-#include "report/wording.h"
 
 static const char *state_of(const failure *ending)
 {
@@ -44,7 +44,7 @@ static void write_time_of_day(buffer *out, const struct tm *start, double later)
     buffer_printf(out, "%02ld:%02ld:%02ld", second / 3600 % 24, second / 60 % 60, second % 60);
 }
 
-static void write_heading(buffer *out, const page_request *request, const digest *figures)
+static void write_heading(buffer *out, const page_request *request, const run_summary *figures)
 {
     const struct tm *start = &request->started;
     const char *state = state_of(request->ending);
@@ -74,7 +74,7 @@ static void write_progress(buffer *out, const page_request *request, const event
     buffer_printf(out,
                   "></progress><p class=note>Once the inputs are listed, this page renews itself"
                   " about every %s. If its time stands still, the job was killed.</p></section>\n",
-                  wording_duration(ceil(request->interval)).text);
+                  humanize_duration(ceil(request->interval)).text);
 }
 
 static void write_error(buffer *out, const failure *ending)
@@ -91,25 +91,25 @@ static void write_figure(buffer *out, const char *amount, const char *meaning, c
                   detail);
 }
 
-static void write_figures(buffer *out, const digest *figures, bool succeeded)
+static void write_figures(buffer *out, const run_summary *figures, bool succeeded)
 {
     const event_log *log = figures->log;
     buffer_printf(out, "<section id=figures>");
-    write_figure(out, wording_duration(figures->seconds).text,
+    write_figure(out, humanize_duration(figures->seconds).text,
                  log->phase == PHASE_ENDED ? "in all" : "so far", "");
-    write_figure(out, wording_count(log->rank_count, "rank").text, "on ",
-                 wording_count(log->node_count, "node").text);
+    write_figure(out, humanize_count(log->rank_count, "rank").text, "on ",
+                 humanize_count(log->node_count, "node").text);
     write_figure(out, quantity_show_size(log->input_bytes).text, "of input in ",
-                 wording_count(log->input_files, "file").text);
+                 humanize_count(log->input_files, "file").text);
     write_figure(out, quantity_show_size(log->shuffled_bytes).text, "shuffled", "");
     write_figure(out, quantity_show_size(log->spilled_bytes).text, "spilled", "");
     if (succeeded) {
-        write_figure(out, wording_count(log->output_rows, "row").text, "in the result", "");
+        write_figure(out, humanize_count(log->output_rows, "row").text, "in the result", "");
     }
     buffer_printf(out, "</section>\n");
 }
 
-static void write_advice(buffer *out, const page_request *request, const digest *figures)
+static void write_advice(buffer *out, const page_request *request, const run_summary *figures)
 {
     advice given;
     advice_give(&given, figures, request->config, request->cores,
@@ -130,15 +130,15 @@ static void write_advice(buffer *out, const page_request *request, const digest 
     buffer_printf(out, "</section>\n");
 }
 
-static void write_chart(buffer *out, const digest *figures, const char *id, const char *title,
-                        void (*draw)(buffer *out, const digest *figures))
+static void write_chart(buffer *out, const run_summary *figures, const char *id, const char *title,
+                        void (*draw)(buffer *out, const run_summary *figures))
 {
     buffer_printf(out, "<section id=%s><h2>%s</h2>\n", id, title);
     draw(out, figures);
     buffer_printf(out, "</section>\n");
 }
 
-static void write_charts(buffer *out, const digest *figures)
+static void write_charts(buffer *out, const run_summary *figures)
 {
     buffer_printf(out, "<div class=pair>");
     write_chart(out, figures, "phases", "Time in each phase", chart_phases);
@@ -150,7 +150,7 @@ static void write_charts(buffer *out, const digest *figures)
     buffer_printf(out, "</div></div>\n");
 }
 
-bool page_render(const page_request *request, const digest *figures, buffer *out, failure *why)
+bool page_render(const page_request *request, const run_summary *figures, buffer *out, failure *why)
 {
     const failure *ending = request->ending;
     bool has_worked = figures->log->attempt_count > 0;

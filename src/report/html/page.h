@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "job/settings.h"
-#include "report/digest.h"
+#include "report/summary.h"
 
 typedef struct page_request {
     const mr_job *job;
@@ -16,6 +16,7 @@ typedef struct page_request {
     double interval;       /* until it is next rewritten */
 } page_request;
 
-bool page_render(const page_request *request, const digest *figures, buffer *out, failure *why);
+bool page_render(const page_request *request, const run_summary *figures, buffer *out,
+                 failure *why);
 
 #endif

@@ -8,7 +8,7 @@
 #include "job/job.h"
 #include "report/html/html.h"
 #include "report/html/lanes.h"
-#include "report/wording.h"
+#include "report/humanize.h"
 
 enum {
     MOST_LISTED = 20,
@@ -31,7 +31,7 @@ static void add_remainder(buffer *out, uint64_t total, uint64_t shown, const cha
 {
     if (total > shown) {
         buffer_printf(out, "<tr><td colspan=6 class=note>and %s\n",
-                      wording_count(total - shown, noun).text);
+                      humanize_count(total - shown, noun).text);
     }
 }
 
@@ -45,8 +45,8 @@ static void add_bar(buffer *out, double share)
 
 static void open_incident(buffer *out, const event_log *log, double at, uint32_t rank)
 {
-    buffer_printf(out, "<tr><td class='n w'>%s<td class=w>rank %" PRIu32, wording_duration(at).text,
-                  rank);
+    buffer_printf(out, "<tr><td class='n w'>%s<td class=w>rank %" PRIu32,
+                  humanize_duration(at).text, rank);
     if (log->ranks[rank].host != NULL) {
         buffer_printf(out, " on ");
         html_text(out, log->ranks[rank].host);
@@ -86,7 +86,7 @@ static uint32_t next_loss(const event_log *log, double since)
     return next;
 }
 
-static void list_in_order(buffer *out, const digest *figures)
+static void list_in_order(buffer *out, const run_summary *figures)
 {
     const event_log *log = figures->log;
     size_t failures = 0;
@@ -116,7 +116,7 @@ static void list_skipped(buffer *out, const string_list *skipped, const char *wh
     add_remainder(out, skipped->count, MOST_LISTED, "more skipped item");
 }
 
-void table_of_incidents(buffer *out, const digest *figures)
+void table_of_incidents(buffer *out, const run_summary *figures)
 {
     const event_log *log = figures->log;
     if (log->ranks_lost + figures->failed + figures->backups + log->failure_messages.count +
@@ -128,28 +128,28 @@ void table_of_incidents(buffer *out, const digest *figures)
     list_in_order(out, figures);
     if (figures->backups > 0) {
         buffer_printf(out, "<tr><td><td><td><b>Late tasks:</b> %s started, and %s finished.\n",
-                      wording_count(figures->backups, "backup").text,
-                      wording_number(figures->backups_finished).text);
+                      humanize_count(figures->backups, "backup").text,
+                      humanize_number(figures->backups_finished).text);
     }
     list_skipped(out, &log->skipped_files, "file");
     list_skipped(out, &log->skipped_records, "record");
     close_table(out);
 }
 
-static void list_stage(buffer *out, const digest *figures, size_t index, double longest)
+static void list_stage(buffer *out, const run_summary *figures, size_t index, double longest)
 {
-    stage_span stage = digest_stage(figures, index);
+    stage_span stage = summary_stage(figures, index);
     buffer_printf(out, "<tr><td>");
-    html_text(out, digest_name_stage(figures, &stage.entry).text);
+    html_text(out, summary_name_stage(figures, &stage.entry).text);
     buffer_printf(out, "<td class=n>%s<td class=n>%s<td class=n>%s<td class=n>%s",
-                  wording_number(stage.figures.splits).text,
-                  wording_number(stage.figures.partitions).text,
+                  humanize_number(stage.figures.splits).text,
+                  humanize_number(stage.figures.partitions).text,
                   quantity_show_size(stage.shuffled_bytes).text,
-                  wording_duration(stage.end - stage.entry.start).text);
+                  humanize_duration(stage.end - stage.entry.start).text);
     add_bar(out, share_of(stage.end - stage.entry.start, longest));
 }
 
-void table_of_stages(buffer *out, const digest *figures)
+void table_of_stages(buffer *out, const run_summary *figures)
 {
     size_t count = figures->stage_count;
     if (count == 1) {
@@ -157,7 +157,7 @@ void table_of_stages(buffer *out, const digest *figures)
     }
     double longest = 0;
     for (size_t i = 0; i < count; i++) {
-        stage_span stage = digest_stage(figures, i);
+        stage_span stage = summary_stage(figures, i);
         longest = fmax(longest, stage.end - stage.entry.start);
     }
     open_table(out, "stages", "Stages",
@@ -173,7 +173,7 @@ void table_of_stages(buffer *out, const digest *figures)
     close_table(out);
 }
 
-void table_of_counters(buffer *out, const digest *figures)
+void table_of_counters(buffer *out, const run_summary *figures)
 {
     const counters *all = &figures->log->totals;
     if (all->count == 0) {
@@ -190,7 +190,7 @@ void table_of_counters(buffer *out, const digest *figures)
         buffer_printf(out, "<tr><td>");
         html_text(out, all->items[i].name);
         buffer_printf(out, "<td class=n>%s%s", value < 0 ? "-" : "",
-                      wording_number(value < 0 ? -(uint64_t)value : (uint64_t)value).text);
+                      humanize_number(value < 0 ? -(uint64_t)value : (uint64_t)value).text);
         add_bar(out, share_of(fabs((double)value), largest));
     }
     add_remainder(out, all->count, shown, "more counter");
@@ -210,7 +210,7 @@ static void list_values(buffer *out, const char *dashes, const char *name,
     add_remainder(out, values->count, MOST_LISTED, "other");
 }
 
-void table_of_settings(buffer *out, const digest *figures, const mr_job *job)
+void table_of_settings(buffer *out, const run_summary *figures, const mr_job *job)
 {
     const stage_figures *sums = &figures->sums;
     open_table(out, "settings", "Settings", "");
@@ -219,13 +219,13 @@ void table_of_settings(buffer *out, const digest *figures, const mr_job *job)
         list_values(out, "--", job->options.items[i].spec.name, &job->options.items[i].values);
     }
     buffer_printf(out, "<tr><td class=w>tasks<td>%s of up to %s, and %s",
-                  wording_count(sums->splits, "split").text,
+                  humanize_count(sums->splits, "split").text,
                   quantity_show_size(figures->log->split_size).text,
-                  wording_count(sums->partitions, "partition").text);
+                  humanize_count(sums->partitions, "partition").text);
     if (sums->splits_resumed + sums->partitions_resumed > 0) {
         buffer_printf(out, "; the checkpoint gave %s and %s",
-                      wording_count(sums->splits_resumed, "split").text,
-                      wording_count(sums->partitions_resumed, "partition").text);
+                      humanize_count(sums->splits_resumed, "split").text,
+                      humanize_count(sums->partitions_resumed, "partition").text);
     }
     close_table(out);
 }

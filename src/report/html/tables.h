@@ -4,11 +4,11 @@
 
 #include <millrace/types.h>
 
-#include "report/digest.h"
+#include "report/summary.h"
 
-void table_of_incidents(buffer *out, const digest *figures);
-void table_of_stages(buffer *out, const digest *figures);
-void table_of_counters(buffer *out, const digest *figures);
-void table_of_settings(buffer *out, const digest *figures, const mr_job *job);
+void table_of_incidents(buffer *out, const run_summary *figures);
+void table_of_stages(buffer *out, const run_summary *figures);
+void table_of_counters(buffer *out, const run_summary *figures);
+void table_of_settings(buffer *out, const run_summary *figures, const mr_job *job);
 
 #endif

@@ -8,7 +8,7 @@
 #include "base/array.h"
 #include "report/html/html.h"
 #include "report/html/lanes.h"
-#include "report/wording.h"
+#include "report/humanize.h"
 
 enum {
     CHART_WIDTH = LANES_LEFT + LANES_WIDTH + 10,
@@ -45,7 +45,7 @@ static void draw_axis(buffer *out, const lanes *view)
         int x = lanes_x(view->figures, tick * step);
         buffer_printf(out, "<path class='grid' d='M%d %dV%d'/>", x, view->top, bottom + 4);
         html_label(out, x, bottom + 17, x > CHART_WIDTH - 40 ? ANCHOR_END : ANCHOR_MIDDLE,
-                   wording_duration(tick * step).text);
+                   humanize_duration(tick * step).text);
     }
 }
 
@@ -62,23 +62,23 @@ static void draw_span(buffer *out, const char *style, const char *name, int left
 }
 
 /* The rounds of a stage make one span. */
-static void draw_stages(buffer *out, const digest *figures)
+static void draw_stages(buffer *out, const run_summary *figures)
 {
     html_label(out, LANES_LEFT - 8, 13, ANCHOR_END, "stage");
     buffer_printf(out, "<g class=dark>");
     for (size_t i = 0; i < figures->stage_count; i++) {
-        stage_span stage = digest_stage(figures, i);
+        stage_span stage = summary_stage(figures, i);
         while (i + 1 < figures->stage_count &&
-               strcmp(digest_stage(figures, i + 1).entry.name, stage.entry.name) == 0) {
-            stage.end = digest_stage(figures, ++i).end;
+               strcmp(summary_stage(figures, i + 1).entry.name, stage.entry.name) == 0) {
+            stage.end = summary_stage(figures, ++i).end;
         }
-        draw_span(out, "lane", digest_name_stage(figures, &stage.entry).text,
+        draw_span(out, "lane", summary_name_stage(figures, &stage.entry).text,
                   lanes_x(figures, stage.entry.start), lanes_x(figures, stage.end), 0);
     }
     buffer_printf(out, "</g>");
 }
 
-static void draw_strips(buffer *out, const digest *figures)
+static void draw_strips(buffer *out, const run_summary *figures)
 {
     const event_log *log = figures->log;
     int y = 0;
@@ -130,7 +130,7 @@ static bool draw_chart(buffer *out, lanes *view, const char *label)
     return in_full;
 }
 
-static void draw_legend(buffer *out, const digest *figures, bool in_full)
+static void draw_legend(buffer *out, const run_summary *figures, bool in_full)
 {
     const event_log *log = figures->log;
     bool kinds[ATTEMPT_REDUCE + 1] = {0};
@@ -168,26 +168,26 @@ static void draw_legend(buffer *out, const digest *figures, bool in_full)
     buffer_printf(out, "</p>\n");
 }
 
-static double trouble_of(const digest *figures, uint32_t rank)
+static double trouble_of(const run_summary *figures, uint32_t rank)
 {
-    const rank_digest *work = &figures->ranks[rank];
+    const rank_summary *work = &figures->ranks[rank];
     return (figures->log->ranks[rank].loss != NULL ? 1e9 : 0) + 1e3 * work->failed + work->dropped;
 }
 
-static double slowness_of(const digest *figures, uint32_t rank)
+static double slowness_of(const run_summary *figures, uint32_t rank)
 {
-    const rank_digest *work = &figures->ranks[rank];
+    const rank_summary *work = &figures->ranks[rank];
     return work->map_bytes > 0 ? work->map_seconds / (double)work->map_bytes : 0;
 }
 
-static double busyness_of(const digest *figures, uint32_t rank)
+static double busyness_of(const run_summary *figures, uint32_t rank)
 {
     return figures->ranks[rank].busy_seconds;
 }
 
 /* Gives a lane, to be numbered later, to those of the other ranks that score highest. */
-static void pick(const digest *figures, int *lane_of, double (*score)(const digest *, uint32_t),
-                 int count)
+static void pick(const run_summary *figures, int *lane_of,
+                 double (*score)(const run_summary *, uint32_t), int count)
 {
     for (; count > 0; count--) {
         double highest = 0;
@@ -204,7 +204,7 @@ static void pick(const digest *figures, int *lane_of, double (*score)(const dige
     }
 }
 
-static void draw_close_ups(buffer *out, const digest *figures, int *lane_of)
+static void draw_close_ups(buffer *out, const run_summary *figures, int *lane_of)
 {
     uint32_t ranks = figures->log->rank_count;
     for (uint32_t rank = 0; rank < ranks; rank++) {
@@ -224,7 +224,7 @@ static void draw_close_ups(buffer *out, const digest *figures, int *lane_of)
     }
 }
 
-void timeline_draw(buffer *out, const digest *figures)
+void timeline_draw(buffer *out, const run_summary *figures)
 {
     uint32_t ranks = figures->log->rank_count;
     int *lane_of = calloc(ranks, sizeof *lane_of);
@@ -240,7 +240,7 @@ void timeline_draw(buffer *out, const digest *figures)
     bool in_full = draw_chart(out, &view, "Timeline of every rank");
     if (!in_full) {
         buffer_printf(out, "<p class=note>Each line is %s: the darker, the busier.</p>\n",
-                      wording_count(in_lane, "rank").text);
+                      humanize_count(in_lane, "rank").text);
     }
     if (ranks > MOST_PLAIN_RANKS) {
         draw_close_ups(out, figures, lane_of);

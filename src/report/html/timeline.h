@@ -2,9 +2,9 @@
 #ifndef REPORT_HTML_TIMELINE_H
 #define REPORT_HTML_TIMELINE_H
 
-#include "report/digest.h"
+#include "report/summary.h"
 
 /* Running out of memory marks `out` as failed. */
-void timeline_draw(buffer *out, const digest *figures);
+void timeline_draw(buffer *out, const run_summary *figures);
 
 #endif

@@ -8,7 +8,7 @@
 #include "base/array.h"
 #include "base/notes.h"
 #include "base/quantity.h"
-#include "report/wording.h"
+#include "report/humanize.h"
 
 #define FIRST_LINE_ON_TERMINAL 1.0
 #define TERMINAL_INTERVAL 0.2
@@ -64,7 +64,7 @@ static void describe_pace(const event_log *log, buffer *out)
     double share = progress_share(log);
     double seconds = seconds_in_phase(log);
     if (share < 0) {
-        buffer_printf(out, ", %s so far", wording_duration(round(seconds)).text);
+        buffer_printf(out, ", %s so far", humanize_duration(round(seconds)).text);
         return;
     }
     /* A phase that lasts is not done: its output is still being sealed, or made again. */
@@ -80,23 +80,23 @@ static void describe_pace(const event_log *log, buffer *out)
     double left = seconds * (1 - share) / made.worked;
     double stalled = event_log_now(log) - fmax(log->done.last_success, log->phase_since);
     if (stalled > fmax(left, LEAST_STALL)) {
-        buffer_printf(out, ", no task done for %s", wording_duration(floor(stalled)).text);
+        buffer_printf(out, ", no task done for %s", humanize_duration(floor(stalled)).text);
     } else if (share < 1) {
-        buffer_printf(out, ", %s left", wording_duration(ceil(left)).text);
+        buffer_printf(out, ", %s left", humanize_duration(ceil(left)).text);
     }
 }
 
 void progress_describe(const event_log *log, char text[PROGRESS_TEXT_SIZE])
 {
     buffer out = {0};
-    phrase stage = wording_stage(&log->stage);
+    phrase stage = humanize_stage(&log->stage);
     buffer_printf(&out, "%s%s%s", stage.text, stage.text[0] != '\0' ? ": " : "",
                   log->phase < PHASE_ENDED ? phase_names[log->phase] : "ended");
     if (log->phase < PHASE_ENDED) {
         describe_pace(log, &out);
     }
     if (log->ranks_lost > 0) {
-        buffer_printf(&out, ", %s lost", wording_count(log->ranks_lost, "rank").text);
+        buffer_printf(&out, ", %s lost", humanize_count(log->ranks_lost, "rank").text);
     }
     snprintf(text, PROGRESS_TEXT_SIZE, "%s", out.failed ? "" : out.data);
     buffer_free(&out);
@@ -154,7 +154,7 @@ static void ignore(work_item *work)
 static bool poll_terminal(progress *line, double now)
 {
     if (line->prober == NULL) {
-        line->prober = executor_with_lanes(1U << QUEUE_DISK, &(failure){0});
+        line->prober = executor_with_queues(1U << QUEUE_DISK, &(failure){0});
     }
     if (line->prober == NULL || executor_backlog(line->prober, QUEUE_DISK) > 0) {
         return line->prober != NULL && executor_collect(line->prober, 0);
@@ -188,7 +188,7 @@ void progress_show(progress *line, const event_log *log)
     if (on_terminal) {
         draw(line, text, line->width);
     } else {
-        say("[%s] %s", wording_duration(floor(now)).text, text);
+        say("[%s] %s", humanize_duration(floor(now)).text, text);
     }
 }
 

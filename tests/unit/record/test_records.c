@@ -76,7 +76,7 @@ static bool tally_take(void *context, mr_bytes key, mr_bytes value, failure *why
     if (number >= MOST_KEYS || !mr_equal(key, numbered_key(number, wanted))) {
         return fail(why, "a key was changed");
     }
-    tally_add(context, number, (int64_t)fold_unpack(value));
+    tally_add(context, number, (int64_t)aggregate_unpack(value));
     return true;
 }
 
@@ -86,10 +86,11 @@ START_TEST(packed_numbers_come_back_whole)
         uint64_t power = UINT64_C(1) << bit;
         const uint64_t numbers[] = {power, power - 1, ~power, ~power + 1};
         for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-            mr_bytes packed = fold_pack((fold){MR_SUM, MR_INT64}, &numbers[i]);
-            assert_quietly(fold_unpack(packed) == numbers[i] && packed.size <= (size_t)bit / 8 + 2);
-            assert_quietly(fold_unpack(fold_pack((fold){MR_SUM, MR_DOUBLE}, &numbers[i])) ==
-                           numbers[i]);
+            mr_bytes packed = aggregate_pack((aggregator){MR_SUM, MR_INT64}, &numbers[i]);
+            assert_quietly(aggregate_unpack(packed) == numbers[i] &&
+                           packed.size <= (size_t)bit / 8 + 2);
+            assert_quietly(aggregate_unpack(aggregate_pack((aggregator){MR_SUM, MR_DOUBLE},
+                                                           &numbers[i])) == numbers[i]);
         }
     }
 }
@@ -100,7 +101,7 @@ static bool count_pair(void *context, mr_bytes key, mr_bytes value, failure *why
     (void)key, (void)why;
     uint64_t *pairs_and_sum = context;
     pairs_and_sum[0]++;
-    pairs_and_sum[1] += fold_unpack(value);
+    pairs_and_sum[1] += aggregate_unpack(value);
     return true;
 }
 
@@ -110,17 +111,17 @@ START_TEST(the_table_grows_only_for_keys_that_will_repeat)
     uint64_t population = _i == 0 ? keys / 8 : 10 * keys;
     uint64_t passed[2] = {0, 0};
     uint64_t seed = 1;
-    table *folded = table_new((fold){MR_SUM, MR_INT64}, (size_t)4 << 30,
-                              (record_sink){count_pair, passed}, &cause);
+    hash_table *folded = hash_table_new((aggregator){MR_SUM, MR_INT64}, (size_t)4 << 30,
+                                        (record_sink){count_pair, passed}, &cause);
     for (uint64_t i = 1; i <= keys; i++) {
         uint64_t key = random_below(&seed, population);
-        table_set_progress(folded, (double)i / (double)keys);
-        assert_quietly(table_add(folded, mr_bytes_of(&key, sizeof key), 1, &cause));
+        hash_table_set_progress(folded, (double)i / (double)keys);
+        assert_quietly(hash_table_add(folded, mr_bytes_of(&key, sizeof key), 1, &cause));
     }
     ck_assert(_i == 0 ? passed[0] == 0 : passed[0] > keys / 10 * 9);
-    assert_ok(table_drain(folded, &cause));
+    assert_ok(hash_table_drain(folded, &cause));
     ck_assert_uint_eq(passed[1], keys);
-    table_free(folded);
+    hash_table_free(folded);
 }
 END_TEST
 
@@ -133,10 +134,11 @@ START_TEST(the_table_folds_as_a_plain_array_does)
     bool roomy = _i / 3 % 2 == 0;
     uint64_t keys = _i / 6 == 0 ? 300 : MOST_KEYS;
     uint64_t seed = (uint64_t)_i;
-    table *folded = table_new((fold){got.aggregate, MR_INT64}, roomy ? 64 * MIB : 256 * KIB,
-                              (record_sink){tally_take, &got}, &cause);
-    assert_ok(folded != NULL && table_add(folded, mr_string("discarded"), 1, &cause));
-    table_discard(folded);
+    hash_table *folded =
+        hash_table_new((aggregator){got.aggregate, MR_INT64}, roomy ? 64 * MIB : 256 * KIB,
+                       (record_sink){tally_take, &got}, &cause);
+    assert_ok(folded != NULL && hash_table_add(folded, mr_string("discarded"), 1, &cause));
+    hash_table_discard(folded);
     for (int round = 0; round < 30000; round++) {
         int64_t value = (int64_t)random_below(&seed, 2000) - 1000;
         mr_span spans[8];
@@ -149,19 +151,19 @@ START_TEST(the_table_folds_as_a_plain_array_does)
             tally_add(&wanted, number, value);
         }
         mr_bytes all = mr_bytes_of(text, end);
-        assert_quietly(count == 1
-                           ? table_add(folded, all, (uint64_t)value, &cause)
-                           : table_add_spans(folded, all, spans, count, (uint64_t)value, &cause));
+        assert_quietly(
+            count == 1 ? hash_table_add(folded, all, (uint64_t)value, &cause)
+                       : hash_table_add_spans(folded, all, spans, count, (uint64_t)value, &cause));
     }
-    assert_ok(table_drain(folded, &cause));
+    assert_ok(hash_table_drain(folded, &cause));
     for (size_t i = 0; i < keys; i++) {
         assert_quietly(got.totals[i] == wanted.totals[i] &&
                        (got.times[i] > 0) == (wanted.times[i] > 0));
         assert_quietly(!roomy || got.times[i] <= 1);
     }
-    assert_fails(table_add_spans(folded, mr_string("abc"), &(mr_span){2, 4}, 1, 1, &cause),
+    assert_fails(hash_table_add_spans(folded, mr_string("abc"), &(mr_span){2, 4}, 1, 1, &cause),
                  "outside");
-    table_free(folded);
+    hash_table_free(folded);
 }
 END_TEST
 
@@ -177,16 +179,16 @@ START_TEST(ranges_keep_the_order_and_share_the_keys_evenly)
     buffer sample = {0};
     buffer boundaries = {0};
     for (uint32_t i = 0; i < COUNT; i++) {
-        ranges_put_key(&sample, made.items[i].key, (input_place){i / 50, i % 50});
+        range_partitioner_put_key(&sample, made.items[i].key, (input_place){i / 50, i % 50});
     }
-    assert_ok(
-        ranges_choose(&order, buffer_bytes(&sample), PARTITIONS, SIZE_MAX, &boundaries, &cause));
-    ranges *map = ranges_new(&order, buffer_bytes(&boundaries), part_equal_keys, &cause);
+    assert_ok(range_partitioner_choose(&order, buffer_bytes(&sample), PARTITIONS, SIZE_MAX,
+                                       &boundaries, &cause));
+    ranges *map = range_partitioner_new(&order, buffer_bytes(&boundaries), part_equal_keys, &cause);
     assert_ok(map != NULL);
     uint32_t found[COUNT];
     uint32_t sizes[PARTITIONS] = {0};
     for (uint32_t i = 0; i < COUNT; i++) {
-        found[i] = ranges_find(map, made.items[i].key, (input_place){i / 50, i % 50});
+        found[i] = range_partitioner_find(map, made.items[i].key, (input_place){i / 50, i % 50});
         assert_quietly(found[i] < PARTITIONS);
         assert_quietly(++sizes[found[i]] <= COUNT / PARTITIONS || !part_equal_keys);
         for (uint32_t j = 0; j < i; j++) {
@@ -195,10 +197,10 @@ START_TEST(ranges_keep_the_order_and_share_the_keys_evenly)
             assert_quietly(sign != 0 || part_equal_keys || found[j] == found[i]);
         }
     }
-    assert_fails(ranges_new(&order, mr_bytes_of(boundaries.data, boundaries.size - 1), false,
-                            &cause) != NULL,
+    assert_fails(range_partitioner_new(&order, mr_bytes_of(boundaries.data, boundaries.size - 1),
+                                       false, &cause) != NULL,
                  "malformed");
-    ranges_free(map);
+    range_partitioner_free(map);
     buffer_free(&sample);
     buffer_free(&boundaries);
     samples_free(&made);
@@ -213,20 +215,22 @@ START_TEST(boundaries_keep_only_what_tells_keys_apart_and_fit_their_memory)
     memset(key, 'x', sizeof key);
     for (uint32_t i = 0; i < 100; i++) {
         key[2] = (char)i;
-        ranges_put_key(&sample, mr_bytes_of(key, sizeof key), (input_place){0, i});
+        range_partitioner_put_key(&sample, mr_bytes_of(key, sizeof key), (input_place){0, i});
     }
     buffer boundaries = {0};
-    assert_ok(ranges_choose(&order, buffer_bytes(&sample), 2, SIZE_MAX, &boundaries, &cause));
+    assert_ok(
+        range_partitioner_choose(&order, buffer_bytes(&sample), 2, SIZE_MAX, &boundaries, &cause));
     cursor in = cursor_over(buffer_bytes(&boundaries));
     ck_assert(mr_equal(cursor_bytes(&in), mr_string("xx2"))); /* '2' is 50 */
 
-    assert_ok(ranges_choose(&order, buffer_bytes(&sample), 100000, 500, &boundaries, &cause));
-    ranges *map = ranges_new(&order, buffer_bytes(&boundaries), false, &cause);
+    assert_ok(
+        range_partitioner_choose(&order, buffer_bytes(&sample), 100000, 500, &boundaries, &cause));
+    ranges *map = range_partitioner_new(&order, buffer_bytes(&boundaries), false, &cause);
     assert_ok(map != NULL);
-    uint32_t count = ranges_find(map, mr_string("z"), (input_place){0});
+    uint32_t count = range_partitioner_find(map, mr_string("z"), (input_place){0});
     ck_assert_uint_ge(count, 5);
     ck_assert_uint_le(boundaries.size + (size_t)count * RANGES_BYTES_PER_KEY, 500);
-    ranges_free(map);
+    range_partitioner_free(map);
     buffer_free(&boundaries);
     buffer_free(&sample);
 }

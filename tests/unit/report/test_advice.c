@@ -26,11 +26,11 @@ static advice advise(const story *told, settings config, uint32_t cores)
 {
     event_log log;
     story_tell(&log, told);
-    digest figures;
-    assert_ok(digest_make(&figures, &log, &cause));
+    run_summary figures;
+    assert_ok(summary_make(&figures, &log, &cause));
     advice given;
     advice_give(&given, &figures, &config, cores, false);
-    digest_release(&figures);
+    summary_release(&figures);
     event_log_release(&log);
     return given;
 }
@@ -60,12 +60,12 @@ START_TEST(a_retry_in_isolation_is_no_lack_of_memory)
     event_log log;
     story_tell(&log, &LIMITS[0].told);
     event_log_add_spill(&log, 0, MIB);
-    digest figures;
-    assert_ok(digest_make(&figures, &log, &cause));
+    run_summary figures;
+    assert_ok(summary_make(&figures, &log, &cause));
     advice given;
     advice_give(&given, &figures, &(settings){0}, 64, false);
     ck_assert_uint_eq(given.count, 1);
-    digest_release(&figures);
+    summary_release(&figures);
     event_log_release(&log);
 }
 

@@ -1,7 +1,7 @@
 #include <fnmatch.h>
 
-#include "report/digest.h"
 #include "report/progress/progress.h"
+#include "report/summary.h"
 #include "story.h"
 #include "support.h"
 
@@ -82,15 +82,15 @@ START_TEST(each_stage_starts_afresh_and_totals_add_up)
     map(&log, 39, 1, END_SUCCEEDED);
     assert_line(&log, end + 12, "rank, round 3: map 2%, 6.4 MiB/s, 6 min 3? s left");
 
-    digest figures;
-    assert_ok(digest_make(&figures, &log, &cause));
+    run_summary figures;
+    assert_ok(summary_make(&figures, &log, &cause));
     ck_assert_uint_eq(figures.stage_count, 2);
     ck_assert_uint_eq(figures.sums.splits, 46);
     ck_assert_uint_eq(figures.map.attempts, 7);
     ck_assert_str_eq(figures.skew.stage.name, "read");
-    ck_assert_uint_eq(digest_stage(&figures, 0).shuffled_bytes, log.shuffled_bytes);
-    ck_assert_uint_eq(digest_stage(&figures, 1).shuffled_bytes, 0);
-    digest_release(&figures);
+    ck_assert_uint_eq(summary_stage(&figures, 0).shuffled_bytes, log.shuffled_bytes);
+    ck_assert_uint_eq(summary_stage(&figures, 1).shuffled_bytes, 0);
+    summary_release(&figures);
     event_log_release(&log);
 }
 
@@ -115,14 +115,14 @@ START_TEST(neighbours_share_a_cell_of_the_matrix)
 
 START_TEST(figures_round_up_into_the_next_unit)
 {
-    ck_assert_str_eq(wording_duration(0).text, "0 s");
-    ck_assert_str_eq(wording_duration(0.00123).text, "1.2 ms");
-    ck_assert_str_eq(wording_duration(0.9999).text, "1 s");
-    ck_assert_str_eq(wording_duration(59.7).text, "1 min");
-    ck_assert_str_eq(wording_duration(3599.9).text, "1 h");
-    ck_assert_str_eq(wording_duration(7500).text, "2 h 5 min");
-    ck_assert_str_eq(wording_number(UINT64_MAX).text, "18,446,744,073,709,551,615");
-    ck_assert_str_eq(wording_count(1000, "rank").text, "1,000 ranks");
+    ck_assert_str_eq(humanize_duration(0).text, "0 s");
+    ck_assert_str_eq(humanize_duration(0.00123).text, "1.2 ms");
+    ck_assert_str_eq(humanize_duration(0.9999).text, "1 s");
+    ck_assert_str_eq(humanize_duration(59.7).text, "1 min");
+    ck_assert_str_eq(humanize_duration(3599.9).text, "1 h");
+    ck_assert_str_eq(humanize_duration(7500).text, "2 h 5 min");
+    ck_assert_str_eq(humanize_number(UINT64_MAX).text, "18,446,744,073,709,551,615");
+    ck_assert_str_eq(humanize_count(1000, "rank").text, "1,000 ranks");
 }
 
 void add_tests(TCase *tests)

@@ -20,14 +20,14 @@ static bool is_dropped(uint32_t split)
 }
 
 /* Each split is a segment. They are mapped out of order, and dropped both early and late. */
-static store *fill_store(const samples *made, uint32_t partitions, size_t memory)
+static map_output *fill_store(const samples *made, uint32_t partitions, size_t memory)
 {
-    store *output = store_new(partitions, memory, ".", &cause);
+    map_output *output = map_output_new(partitions, memory, ".", &cause);
     map_buffer stage;
     assert_ok(output != NULL && map_buffer_init(&stage, output, partitions, 256 * KIB, &cause));
     for (uint32_t turn = 0; turn < SPLITS; turn++) {
         stage.split = turn * 5 % SPLITS;
-        assert_ok(store_name_segment(output, 100 + stage.split, &stage.segment, &cause));
+        assert_ok(map_output_name_segment(output, 100 + stage.split, &stage.segment, &cause));
         for (size_t i = 0; i < made->count; i++) {
             assert_quietly(
                 split_of(made, i) != stage.split ||
@@ -35,40 +35,41 @@ static store *fill_store(const samples *made, uint32_t partitions, size_t memory
         }
         assert_ok(map_buffer_flush(&stage, &cause));
         if (stage.split == 1) {
-            store_drop_segment(output, 101);
+            map_output_drop_segment(output, 101);
         }
     }
     map_buffer_release(&stage);
     return output;
 }
 
-static void drop_the_rest(store *output)
+static void drop_the_rest(map_output *output)
 {
     for (uint32_t split = 0; split < SPLITS; split++) {
         if (is_dropped(split)) {
-            store_drop_segment(output, 100 + split);
+            map_output_drop_segment(output, 100 + split);
         }
     }
 }
 
-static bool fill_receive_buffer(const store *output, uint32_t partition, receive_buffer *box)
+static bool fill_receive_buffer(const map_output *output, uint32_t partition, receive_buffer *box)
 {
     char round[4099];
     uint64_t size = 0;
-    store_cursor place = {.partition = partition};
-    bool ok = store_measure(output, partition, &size, &cause) &&
+    map_output_cursor place = {.partition = partition};
+    bool ok = map_output_measure(output, partition, &size, &cause) &&
               receive_buffer_prepare(box, size, &cause);
     for (uint64_t done = 0; ok && done < size; done += sizeof round) {
         size_t step = min_u64(sizeof round, size - done);
-        ok = store_read(output, &place, box->on_disk ? round : box->memory.data + done, step,
-                        &cause) &&
+        ok = map_output_read(output, &place, box->on_disk ? round : box->memory.data + done, step,
+                             &cause) &&
              (!box->on_disk || scratch_write_at(&box->file, round, step, done, &cause));
     }
     return ok;
 }
 
 /* Either all the wanted records come out in order, or this fails with a cause. */
-static bool deliver(const samples *made, const store *output, uint32_t partitions, size_t memory)
+static bool deliver(const samples *made, const map_output *output, uint32_t partitions,
+                    size_t memory)
 {
     key_order order = order_of(made->shape);
     receive_buffer box = receive_buffer_make(memory, ".");
@@ -105,13 +106,13 @@ START_TEST(partitions_come_out_in_key_and_input_order_less_dropped_segments)
     samples made = make_samples((key_shape)_i, 20000, 4, true);
     uint32_t partitions = PARTITIONS[_i % 3];
     for (size_t i = 0; i < COUNT_OF(MEMORIES); i++) {
-        store *output = fill_store(&made, partitions, MEMORIES[i]);
+        map_output *output = fill_store(&made, partitions, MEMORIES[i]);
         drop_the_rest(output);
-        ck_assert((store_spilled_bytes(output) > 0) == (MEMORIES[i] < made.encoded.size));
+        ck_assert((map_output_spilled_bytes(output) > 0) == (MEMORIES[i] < made.encoded.size));
         for (size_t j = 0; j < COUNT_OF(MEMORIES); j++) {
             assert_ok(deliver(&made, output, partitions, MEMORIES[j]));
         }
-        store_free(output);
+        map_output_free(output);
     }
     samples_free(&made);
 }
@@ -121,11 +122,11 @@ END_TEST
 START_TEST(every_flipped_bit_in_a_spill_is_noticed)
 {
     samples made = make_samples(ANY_BYTES, SPLITS, 1, false);
-    store *output = fill_store(&made, 2, MIB);
-    assert_ok(store_spill(output, &cause));
+    map_output *output = fill_store(&made, 2, MIB);
+    assert_ok(map_output_spill(output, &cause));
     drop_the_rest(output);
     assert_ok(deliver(&made, output, 2, MIB));
-    scratch *file = store_scratch(output);
+    scratch *file = map_output_scratch(output);
     for (uint64_t bit = 0; bit < 3 * file->size; bit++) {
         char byte;
         assert_quietly(scratch_read_at(file, &byte, 1, bit / 3, &cause));
@@ -134,7 +135,7 @@ START_TEST(every_flipped_bit_in_a_spill_is_noticed)
         assert_fails(deliver(&made, output, 2, MIB), "damaged");
         assert_quietly(scratch_write_at(file, &byte, 1, bit / 3, &cause));
     }
-    store_free(output);
+    map_output_free(output);
     samples_free(&made);
 }
 END_TEST
@@ -143,15 +144,15 @@ START_TEST(the_store_makes_room_for_huge_records_alone)
 {
     bool some_huge = _i == 1;
     samples made = make_samples(ANY_BYTES, 20000, 4, some_huge);
-    store *output = fill_store(&made, 1, 64 * MIB);
+    map_output *output = fill_store(&made, 1, 64 * MIB);
     drop_the_rest(output);
     receive_buffer box = receive_buffer_make(256 * KIB, ".");
     assert_ok(fill_receive_buffer(output, 0, &box) && box.on_disk);
     assert_ok(partition_sort_make_room(&box, output, &cause));
-    ck_assert((store_spilled_bytes(output) > 0) == some_huge);
+    ck_assert((map_output_spilled_bytes(output) > 0) == some_huge);
     assert_ok(deliver(&made, output, 1, MIB));
     receive_buffer_release(&box);
-    store_free(output);
+    map_output_free(output);
     samples_free(&made);
 }
 END_TEST

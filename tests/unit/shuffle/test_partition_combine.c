@@ -12,7 +12,7 @@ enum {
     RECORDS = 150000
 };
 
-static const fold SUMS = {MR_SUM, MR_INT64};
+static const aggregator SUMS = {MR_SUM, MR_INT64};
 static int64_t totals[RECORDS];
 
 /* In the order of their numbers, and some of them long. */
@@ -24,24 +24,24 @@ static mr_bytes numbered_key(size_t number, char *key)
 
 static void fill_receive_buffer(receive_buffer *box, size_t keys)
 {
-    store *output = store_new(1, 64 * MIB, ".", &cause);
+    map_output *output = map_output_new(1, 64 * MIB, ".", &cause);
     map_buffer stage;
     assert_ok(output != NULL && map_buffer_init(&stage, output, 1, MIB, &cause) &&
-              store_name_segment(output, 0, &stage.segment, &cause));
+              map_output_name_segment(output, 0, &stage.segment, &cause));
     uint64_t seed = keys;
     for (size_t i = 0; i < RECORDS; i++) {
         char key[32];
         uint64_t value = (uint64_t)((int64_t)random_next(&seed) >> (20 + i % 44));
         totals[i % keys] += (int64_t)value;
-        record pair = {numbered_key(i % keys, key), fold_pack(SUMS, &value)};
+        record pair = {numbered_key(i % keys, key), aggregate_pack(SUMS, &value)};
         assert_quietly(map_buffer_add(&stage, 0, pair, &cause));
     }
     uint64_t size = 0;
-    assert_ok(map_buffer_flush(&stage, &cause) && store_measure(output, 0, &size, &cause) &&
+    assert_ok(map_buffer_flush(&stage, &cause) && map_output_measure(output, 0, &size, &cause) &&
               receive_buffer_prepare(box, size, &cause) &&
-              store_read(output, &(store_cursor){0}, box->memory.data, size, &cause));
+              map_output_read(output, &(map_output_cursor){0}, box->memory.data, size, &cause));
     map_buffer_release(&stage);
-    store_free(output);
+    map_output_free(output);
 }
 
 /* Checks order and totals. Returns how many records the sort was left with. */
@@ -58,7 +58,7 @@ static size_t sort_partition(partition_sort *sort, size_t keys, size_t memory)
         char key[32];
         number += !mr_equal(pair.key, numbered_key(number, key));
         assert_quietly(number < keys && mr_equal(pair.key, numbered_key(number, key)));
-        totals[number] -= (int64_t)fold_unpack(pair.value);
+        totals[number] -= (int64_t)aggregate_unpack(pair.value);
     }
     for (size_t i = 0; i < keys; i++) {
         assert_quietly(totals[i] == 0);
@@ -81,7 +81,7 @@ END_TEST
 
 START_TEST(nothing_is_folded_without_room_or_without_an_aggregate)
 {
-    partition_sort sort = {.repeats.how = _i == 0 ? SUMS : (fold){0}};
+    partition_sort sort = {.repeats.how = _i == 0 ? SUMS : (aggregator){0}};
     ck_assert_uint_eq(sort_partition(&sort, 1000, _i == 0 ? 8 * MIB : 256 * MIB), RECORDS);
     partition_sort_release(&sort);
 }

@@ -9,16 +9,16 @@ typedef struct phrase {
 } phrase;
 
 /* Such as "1,234,567". */
-phrase wording_number(uint64_t number);
+phrase humanize_number(uint64_t number);
 
 /* Such as "1 rank" or "1,024 ranks". */
-phrase wording_count(uint64_t count, const char *noun);
+phrase humanize_count(uint64_t count, const char *noun);
 
 /* Such as "35 ms", "4.2 s", "3 min 20 s" or "2 h 5 min". */
-phrase wording_duration(double seconds);
+phrase humanize_duration(double seconds);
 
 /* Such as "rank, round 3"; empty for a stage with no name. It holds the user's text. */
-phrase wording_stage(const stage_entry *stage);
+phrase humanize_stage(const stage_entry *stage);
 
 /* `part` of `whole`, from 0 to 1; 0 if there is no whole. */
 double share_of(double part, double whole);

@@ -1,4 +1,4 @@
-#include "report/side_file.h"
+#include "report/report_file.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/json.h"
 
-bool side_file_check(const char *name, const char *path, failure *why)
+bool report_file_check(const char *name, const char *path, failure *why)
 {
     if (path == NULL || file_standard_stream(path) >= 0) {
         return true;
@@ -39,16 +39,16 @@ static bool write_stream(const char *path, mr_bytes contents, failure *why)
     return (close(fd) == 0 || fail_errno(why, "cannot write %s", path)) && ok;
 }
 
-bool side_file_save(const char *path, mr_bytes contents, failure *why)
+bool report_file_save(const char *path, mr_bytes contents, failure *why)
 {
     return file_is_stream(path) ? write_stream(path, contents, why)
                                 : file_replace(path, contents, false, why);
 }
 
-bool side_file_save_json(const char *path, const json_t *value, failure *why)
+bool report_file_save_json(const char *path, const json_t *value, failure *why)
 {
     buffer text = {0};
-    bool ok = json_format(value, &text, why) && side_file_save(path, buffer_bytes(&text), why);
+    bool ok = json_format(value, &text, why) && report_file_save(path, buffer_bytes(&text), why);
     buffer_free(&text);
     return ok;
 }

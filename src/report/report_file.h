@@ -6,11 +6,11 @@
 #include "base/json.h"
 
 /* Refuses a path that cannot be written. `name` is the option's, and `path` may be NULL. */
-bool side_file_check(const char *name, const char *path, failure *why);
+bool report_file_check(const char *name, const char *path, failure *why);
 
-bool side_file_save(const char *path, mr_bytes contents, failure *why);
+bool report_file_save(const char *path, mr_bytes contents, failure *why);
 
 /* A NULL `value` fails as out of memory. */
-bool side_file_save_json(const char *path, const json_t *value, failure *why);
+bool report_file_save_json(const char *path, const json_t *value, failure *why);
 
 #endif

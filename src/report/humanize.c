@@ -1,10 +1,10 @@
-#include "report/wording.h"
+#include "report/humanize.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
-phrase wording_number(uint64_t number)
+phrase humanize_number(uint64_t number)
 {
     char digits[24];
     int count = snprintf(digits, sizeof digits, "%" PRIu64, number);
@@ -19,9 +19,9 @@ phrase wording_number(uint64_t number)
     return shown;
 }
 
-phrase wording_count(uint64_t count, const char *noun)
+phrase humanize_count(uint64_t count, const char *noun)
 {
-    phrase shown = wording_number(count);
+    phrase shown = humanize_number(count);
     size_t used = strlen(shown.text);
     snprintf(shown.text + used, sizeof shown.text - used, " %s%s", noun, count == 1 ? "" : "s");
     return shown;
@@ -38,7 +38,7 @@ static phrase in_two_units(long small, const char *large_unit, const char *small
     return shown;
 }
 
-phrase wording_duration(double seconds)
+phrase humanize_duration(double seconds)
 {
     if (seconds >= 3599.5) {
         return in_two_units(lround(seconds / 60), "h", "min");
@@ -54,7 +54,7 @@ phrase wording_duration(double seconds)
     return shown;
 }
 
-phrase wording_stage(const stage_entry *stage)
+phrase humanize_stage(const stage_entry *stage)
 {
     phrase shown;
     int used = snprintf(shown.text, sizeof shown.text, "%s", stage->name);

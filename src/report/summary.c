@@ -1,4 +1,4 @@
-#include "report/digest.h"
+#include "report/summary.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 
 #include "base/array.h"
 
-stage_span digest_stage(const digest *figures, size_t index)
+stage_span summary_stage(const run_summary *figures, size_t index)
 {
     const event_log *log = figures->log;
     if (index == log->past_stage_count) {
@@ -19,18 +19,18 @@ stage_span digest_stage(const digest *figures, size_t index)
                         next->shuffled_before - stage->entry.shuffled_before};
 }
 
-phrase digest_name_stage(const digest *figures, const stage_entry *stage)
+phrase summary_name_stage(const run_summary *figures, const stage_entry *stage)
 {
-    phrase name = wording_stage(stage);
+    phrase name = humanize_stage(stage);
     if (name.text[0] == '\0') {
         snprintf(name.text, sizeof name.text, "%s", figures->log->job);
     }
     return name;
 }
 
-static void count_outcome(digest *figures, const attempt_entry *entry, double seconds)
+static void count_outcome(run_summary *figures, const attempt_entry *entry, double seconds)
 {
-    rank_digest *rank = &figures->ranks[entry->rank];
+    rank_summary *rank = &figures->ranks[entry->rank];
     rank->busy_seconds += seconds;
     if (entry->backup && entry->kind != ATTEMPT_SAMPLE) {
         rank->backups++;
@@ -50,7 +50,7 @@ static void count_outcome(digest *figures, const attempt_entry *entry, double se
     }
 }
 
-static void count_work(work_digest *work, const attempt_entry *entry, double seconds,
+static void count_work(work_summary *work, const attempt_entry *entry, double seconds,
                        double *longest)
 {
     bool is_useful =
@@ -61,13 +61,13 @@ static void count_work(work_digest *work, const attempt_entry *entry, double sec
     *longest = fmax(*longest, seconds);
 }
 
-static void count_stage(digest *figures, const stage_span *stage)
+static void count_stage(run_summary *figures, const stage_span *stage)
 {
     double longest_map = 0;
     double longest_reduce = 0;
     for (size_t i = stage->entry.first_attempt; i < stage->end_attempt; i++) {
         const attempt_entry *entry = &figures->log->attempts[i];
-        double seconds = fmax(fmin(digest_end_of(figures, entry), stage->end) - entry->start, 0);
+        double seconds = fmax(fmin(summary_end_of(figures, entry), stage->end) - entry->start, 0);
         count_outcome(figures, entry, seconds);
         if (entry->kind == ATTEMPT_REDUCE) {
             count_work(&figures->reduce, entry, seconds, &longest_reduce);
@@ -79,9 +79,9 @@ static void count_stage(digest *figures, const stage_span *stage)
     figures->reduce.longest_seconds += longest_reduce;
 }
 
-static bool measure_skew(digest *figures, const stage_span *stage, failure *why)
+static bool measure_skew(run_summary *figures, const stage_span *stage, failure *why)
 {
-    skew_digest *skew = &figures->skew;
+    skew_summary *skew = &figures->skew;
     skew->stage = stage->entry;
     skew->count = (uint32_t)stage->figures.partitions;
     skew->sizes = array_new(skew->count, sizeof *skew->sizes, why);
@@ -104,14 +104,14 @@ static bool measure_skew(digest *figures, const stage_span *stage, failure *why)
     return ok;
 }
 
-bool digest_make(digest *figures, const event_log *log, failure *why)
+bool summary_make(run_summary *figures, const event_log *log, failure *why)
 {
     bool ended = log->phase == PHASE_ENDED;
-    *figures = (digest){.log = log,
-                        .seconds = ended ? log->phase_since : event_log_now(log),
-                        .sums = event_log_sum_stages(log),
-                        .stage_count = log->past_stage_count + 1,
-                        .ranks = array_new(log->rank_count, sizeof *figures->ranks, why)};
+    *figures = (run_summary){.log = log,
+                             .seconds = ended ? log->phase_since : event_log_now(log),
+                             .sums = event_log_sum_stages(log),
+                             .stage_count = log->past_stage_count + 1,
+                             .ranks = array_new(log->rank_count, sizeof *figures->ranks, why)};
     if (figures->ranks == NULL) {
         return false;
     }
@@ -119,9 +119,9 @@ bool digest_make(digest *figures, const event_log *log, failure *why)
     if (!ended) {
         figures->phase_seconds[log->phase] += figures->seconds - log->phase_since;
     }
-    stage_span heaviest = digest_stage(figures, 0);
+    stage_span heaviest = summary_stage(figures, 0);
     for (size_t i = 0; i < figures->stage_count; i++) {
-        stage_span stage = digest_stage(figures, i);
+        stage_span stage = summary_stage(figures, i);
         count_stage(figures, &stage);
         heaviest = stage.shuffled_bytes > heaviest.shuffled_bytes ? stage : heaviest;
     }
@@ -133,7 +133,7 @@ bool digest_make(digest *figures, const event_log *log, failure *why)
     return measure_skew(figures, &heaviest, why);
 }
 
-void digest_release(digest *figures)
+void summary_release(run_summary *figures)
 {
     free(figures->ranks);
     free(figures->skew.sizes);
