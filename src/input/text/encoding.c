@@ -107,6 +107,22 @@ encoding encoding_of_file(mr_bytes head, encoding declared)
     return declared;
 }
 
+/* Control bytes may alternate with others by chance. Wide text also has wide spaces or line ends,
+ * or at the least ASCII characters and no narrow line end. */
+static bool has_wide_ascii(mr_bytes head, size_t unit, bool is_big_endian)
+{
+    bool has_lf = memchr(head.data, '\n', head.size) != NULL;
+    for (size_t at = 0; at + unit <= head.size; at += unit) {
+        uint64_t code = little_endian(head.data + at, unit);
+        uint64_t ascii = is_big_endian ? code >> 8 * (unit - 1) : code;
+        if (ascii < 0x7f && (!is_big_endian || code == ascii << 8 * (unit - 1)) &&
+            (isspace((int)ascii) || (ascii > ' ' && !has_lf))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The high bytes of the alphabets from Latin to Arabic are ones that narrow text never has. */
 const char *encoding_guess_wide(mr_bytes head)
 {
@@ -124,13 +140,13 @@ const char *encoding_guess_wide(mr_bytes head)
     }
     switch (high_bytes) {
     case 0x0101:
-        return "UTF-16LE";
+        return has_wide_ascii(head, 2, false) ? "UTF-16LE" : NULL;
     case 0x1010:
-        return "UTF-16BE";
+        return has_wide_ascii(head, 2, true) ? "UTF-16BE" : NULL;
     case 0x0111:
-        return "UTF-32LE";
+        return has_wide_ascii(head, 4, false) ? "UTF-32LE" : NULL;
     case 0x1110:
-        return "UTF-32BE";
+        return has_wide_ascii(head, 4, true) ? "UTF-32BE" : NULL;
     default:
         return NULL;
     }

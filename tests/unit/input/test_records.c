@@ -77,6 +77,16 @@ START_TEST(unicode_marks_are_obeyed)
 }
 END_TEST
 
+START_TEST(alternating_control_bytes_are_not_taken_for_utf16)
+{
+    reading run = reading_of("in");
+    assert_records(&run, BYTES("a\1a\1a\1a\1a\1a\1"), BYTES("a\1a\1a\1a\1a\1a\1|"));
+    assert_records(&run, BYTES("\1a\1a\1a\1a\1a\1a\n"), BYTES("\1a\1a\1a\1a\1a\1a|"));
+    assert_records(&run, BYTES("a\0a\0a\0a\0a\0a\0\n"), BYTES("a\0a\0a\0a\0a\0a\0|"));
+    reading_free(&run);
+}
+END_TEST
+
 START_TEST(encodings_are_converted)
 {
     reading run = reading_of("in");
@@ -238,6 +248,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, delimiters_may_be_typed_with_escapes);
     tcase_add_test(tests, fixed_records_are_taken_as_they_are);
     tcase_add_test(tests, unicode_marks_are_obeyed);
+    tcase_add_test(tests, alternating_control_bytes_are_not_taken_for_utf16);
     tcase_add_test(tests, encodings_are_converted);
     tcase_add_test(tests, a_file_with_an_invalid_byte_is_skipped_whole);
     tcase_add_test(tests, one_late_lf_makes_crs_ordinary_bytes);
