@@ -7,18 +7,18 @@ option(MILLRACE_FUZZ "Build the libFuzzer targets, which need Clang and MILLRACE
 set(MILLRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Compiler.cmake)
-include(cmake/Layers.cmake)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/Layers.cmake)
+include(cmake/Modules.cmake)
+include(cmake/StaticHdf5.cmake)
 
 add_subdirectory(src)
 
 millrace_link_layers()
 include(cmake/Libraries.cmake)
 add_subdirectory(jobs)
-add_subdirectory(src/apps/crawl)
-add_subdirectory(src/apps/kv)
-add_subdirectory(src/apps/millrace)
+add_subdirectory(src/apps)
 
 include(cmake/Install.cmake)
 include(cmake/Package.cmake)

@@ -1,12 +1,13 @@
 # What `cmake --install` lays down. Nothing in it names the prefix, so an install can be moved.
 include(CMakePackageConfigHelpers)
-include(GNUInstallDirs)
 
 set(data_folder ${CMAKE_INSTALL_DATADIR}/millrace)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Millrace)
 
 # Libraries that came from modules or conda are still found once those are unloaded.
 set_target_properties(millrace millrace_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# By this run path, a program that links the archive finds the modules.
+target_link_options(millrace_static INTERFACE "LINKER:-rpath,$<TARGET_FILE_DIR:Millrace::static>")
 set_target_properties(millrace_kv PROPERTIES EXPORT_NAME kv)
 
 install(TARGETS millrace)
@@ -51,7 +52,8 @@ endfunction()
 
 millrace_install_pkg_config(millrace
   [[-L${libdir}]] [[-Wl,-rpath,${libdir}]] -lmillrace ${MILLRACE_MPI_LIBRARIES})
-millrace_install_pkg_config(millrace-static [[${libdir}/libmillrace.a]] ${MILLRACE_DEPENDENCIES})
+millrace_install_pkg_config(millrace-static
+  [[${libdir}/libmillrace.a]] [[-Wl,-rpath,${libdir}]] ${MILLRACE_DEPENDENCIES})
 
 # The manual page is made from the program's own --help, so that the two cannot differ.
 if(NOT CMAKE_CROSSCOMPILING)

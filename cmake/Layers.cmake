@@ -4,6 +4,8 @@ function(millrace_add_layer name)
   cmake_parse_arguments(LAYER "" "" LIBRARIES ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS
     ${PROJECT_SOURCE_DIR}/src/${name}/*.c ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  get_property(module_sources GLOBAL PROPERTY MILLRACE_MODULE_SOURCES)
+  list(REMOVE_ITEM sources "" ${module_sources})
   add_library(millrace_${name} OBJECT ${sources})
   target_include_directories(millrace_${name} PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
@@ -12,11 +14,13 @@ function(millrace_add_layer name)
   set_property(GLOBAL APPEND PROPERTY MILLRACE_LIBRARIES ${LAYER_LIBRARIES})
 endfunction()
 
-# millrace_internal holds every layer with its internal names in reach, for the program and tests.
+# millrace_internal holds every layer with its internal names in reach, for the programs and tests.
 function(millrace_link_layers)
   get_property(objects GLOBAL PROPERTY MILLRACE_OBJECTS)
   get_property(libraries GLOBAL PROPERTY MILLRACE_LIBRARIES)
+  millrace_prefer_static_hdf5(libraries)
   add_library(millrace_internal STATIC ${objects})
+  add_dependencies(millrace_internal millrace_modules)
   target_include_directories(millrace_internal PUBLIC
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(millrace_internal PUBLIC PkgConfig::JANSSON PRIVATE ${libraries})

@@ -35,7 +35,7 @@ set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 set_target_properties(millrace_shared PROPERTIES
   EXPORT_NAME millrace VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports})
 target_link_options(millrace_shared PRIVATE
-  LINKER:--version-script=${exports} LINKER:--as-needed LINKER:-Bsymbolic-functions)
+  LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions)
 if(NOT MILLRACE_SANITIZE) # Clang leaves a sanitizer's runtime to the program
   target_link_options(millrace_shared PRIVATE LINKER:--no-undefined)
 endif()
@@ -47,6 +47,7 @@ add_custom_command(OUTPUT millrace.o
   DEPENDS ${objects} COMMAND_EXPAND_LISTS VERBATIM)
 add_library(millrace_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/millrace.o)
 add_dependencies(millrace_static millrace_internal)
+add_dependencies(millrace_shared millrace_modules)
 set_target_properties(millrace_static PROPERTIES EXPORT_NAME static)
 
 foreach(library IN ITEMS millrace_shared millrace_static)

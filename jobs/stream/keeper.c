@@ -140,7 +140,7 @@ static pid_t start_command(char **command)
 {
     struct sigaction waking = {.sa_handler = wake_up};
     if (!close_inherited_files() || sigaction(SIGCHLD, &waking, NULL) != 0 ||
-        prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || prctl(PR_SET_NAME, STREAM_KEEPER_NAME) != 0) {
+        prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
         return -1;
     }
     pid_t keeper = getpid();
@@ -151,7 +151,9 @@ static pid_t start_command(char **command)
     return child;
 }
 
-int stream_keeper_check_writer(char **arguments)
+/* The arguments are the keeper's process id, and the status and offset of a writer to our standard
+ * output. Tells the keeper that the writer failed, unless the pipe's reader had left before it. */
+static _Noreturn void check_writer(char **arguments)
 {
     /* The reader cannot have seen the end of its input, since we still hold the pipe. */
     struct pollfd output = {.fd = STDOUT_FILENO};
@@ -176,8 +178,11 @@ static void note_failed_writer(stream_ending *ending)
     }
 }
 
-int stream_keeper_main(int argc, char **argv)
+int main(int argc, char **argv)
 {
+    if (argc == 5 && strcmp(argv[1], STREAM_CHECK_WRITER) == 0) {
+        check_writer(argv + 2);
+    }
     errno = EINVAL;
     pid_t command = argc > 1 ? start_command(argv + 1) : -1;
     stream_ending ending = {.start_error = command < 0 ? errno : 0};

@@ -12,6 +12,13 @@
 
 _Static_assert((int)STREAM_LIFELINE == (int)STREAM_LIFELINE_FD, "a channel is its descriptor");
 
+static const char *keeper_path;
+
+void stream_process_set_keeper(const char *path)
+{
+    keeper_path = path;
+}
+
 static void close_once(int *fd)
 {
     if (*fd >= 0) {
@@ -49,7 +56,7 @@ static int spawn_detached(pid_t *keeper, const posix_spawn_file_actions_t *actio
     sigfillset(&all);
     posix_spawnattr_setsigmask(&settings, &all);
     posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-    error = posix_spawn(keeper, "/proc/self/exe", actions, &settings, arguments, environment);
+    error = posix_spawn(keeper, keeper_path, actions, &settings, arguments, environment);
     posix_spawnattr_destroy(&settings);
     return error;
 }

@@ -20,6 +20,9 @@ typedef struct stream_process {
     int fds[STREAM_CHANNELS]; /* our ends, which never block; -1 once closed */
 } stream_process;
 
+/* Before any process starts. */
+void stream_process_set_keeper(const char *path);
+
 /* `argument` becomes the shell's $1, unless it is NULL. False with errno set. */
 bool stream_process_start(stream_process *process, const char *command, const char *argument,
                           char *const *environment);

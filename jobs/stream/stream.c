@@ -6,6 +6,7 @@
 
 #include "jobs.h"
 #include "stream/command.h"
+#include "stream/process.h"
 #include "stream/scripts.h"
 
 #define NO_REDUCE "NONE"
@@ -217,8 +218,9 @@ static void setup(mr_job *job)
     arrange_reducing(job, state);
 }
 
-mr_job *stream_job(void)
+mr_job *stream_job(const char *keeper)
 {
+    stream_process_set_keeper(keeper);
     mr_job *job = mr_job_new("stream");
     mr_job_set_help(job, "Run shell commands as map, combine and reduce, as Hadoop Streaming does.",
                     "mpirun -np 4 millrace stream --map ./map.py --reduce ./sum.py logs -o out.h5\n"

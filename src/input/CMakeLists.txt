@@ -13,8 +13,9 @@ else()
   set(gzip_library PkgConfig::GZIP_ZLIB)
 endif()
 
+millrace_add_module(archive SOURCES codec/libarchive_module.c LIBRARIES PkgConfig::LIBARCHIVE)
 millrace_add_layer(input
-  LIBRARIES PkgConfig::ZSTD PkgConfig::LIBARCHIVE PkgConfig::UTF8PROC Threads::Threads ${gzip_library}
+  LIBRARIES PkgConfig::ZSTD PkgConfig::UTF8PROC Threads::Threads ${gzip_library}
             ${Iconv_LIBRARIES})
 if(MILLRACE_ISAL AND ISAL_FOUND)
   target_compile_definitions(millrace_input PRIVATE HAVE_ISAL)

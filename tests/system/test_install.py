@@ -1,5 +1,6 @@
 """Installing and packaging, as the author of a job outside the tree meets them."""
 
+import lzma
 import re
 import shutil
 import subprocess
@@ -30,7 +31,7 @@ def project(home):
     folder = home.folder()
     shutil.copy(home.prefix / "share/millrace/examples/wordcount.c", folder)
     (folder / "names.c").write_text(CLASHING_NAMES)
-    (folder / "in").write_text("b a b\n")
+    (folder / "in").write_bytes(lzma.compress(b"b a b\n"))  # which needs a module
     return folder
 
 
@@ -70,6 +71,15 @@ def test_building_with_cmake(home, project):
     assert not needs_shared_library(project / "b/with_static")
 
 
+def test_the_program_finds_its_parts(home, project, millrace):
+    printed = home.run("""ln -s "$(command -v millrace)" link; ./link wordcount in
+                          millrace stream --map 'echo ran' in
+                          for name in crawl kv; do millrace $name --help || true; done""", project)
+    helps = [millrace(name, "--help", status=None).stdout.decode() for name in ("crawl", "kv")]
+    streamed = millrace("stream", "--map", "echo ran", project / "in").stdout.decode()
+    assert printed == COUNTS + streamed + "".join(helps)
+
+
 def test_libraries_show_the_public_functions_and_nothing_else(home):
     def visible(name, scope):
         listing = output_of("nm", scope, "--defined-only", home.prefix / LIBDIR / name)
@@ -100,7 +110,8 @@ def test_nothing_installed_leads_back_to_the_tree(home):
     texts = [path.read_text() for pattern in ("cmake/*/*", "pkgconfig/*")
              for path in libraries.glob(pattern)]
     texts += [output_of("readelf", "-d", path)
-              for path in (home.prefix / "bin/millrace", *libraries.glob("*.so"))]
+              for path in (home.prefix / "bin/millrace", *libraries.glob("*.so"),
+                           *libraries.glob("millrace-*/*"))]
     assert not [text for text in texts if f"{BUILD}" in text or f"{ROOT}/" in text]
 
 
@@ -122,16 +133,18 @@ def test_the_debian_package(program):
     program(CPACK)("--config", BUILD / "CPackConfig.cmake", "-B", Path.cwd(), timeout=300)
     [package] = Path().glob("millrace_*.deb")
     depends = output_of("dpkg-deb", "--field", package, "Depends")
-    for name in ("openmpi-bin", "libopenmpi-dev", "libhdf5", "libjansson", "libpcre2", "libc6"):
+    for name in ("openmpi-bin", "libopenmpi-dev", "libhdf5", "libjansson", "libpcre2", "libc6",
+                 "libarchive"):
         assert name in depends
     output_of("dpkg-deb", "--extract", package, "root")
     assert [path.name for path in Path("root").iterdir()] == ["usr"]
     [description] = Path("root").rglob("millrace.pc")
     flags = output_of("pkg-config", "--cflags", "--libs", description.resolve()).split()
     output_of("cc", "root/usr/share/millrace/examples/wordcount.c", "-o", "count", *flags)
-    Path("in").write_text("b a b\n")
+    Path("in").write_bytes(lzma.compress(b"b a b\n"))
     program(Path("count").resolve())("in", "-o", "out", ranks=2)
     assert output_of("root/usr/bin/millrace", "cat", "out") == COUNTS
+    assert output_of("root/usr/bin/millrace", "stream", "--map", "wc -w", "in").split() == ["3"]
 
 
 def test_the_source_archive_has_the_source_alone(program):

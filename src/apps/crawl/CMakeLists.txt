@@ -23,3 +23,7 @@ add_library(millrace_crawl STATIC
 target_compile_definitions(millrace_crawl PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(millrace_crawl
   PUBLIC millrace_robots PRIVATE PkgConfig::CRAWL_NEEDS PkgConfig::UTF8PROC Threads::Threads)
+
+add_executable(millrace-crawl main.c)
+target_link_libraries(millrace-crawl PRIVATE millrace_crawl millrace_tool)
+millrace_place_with_modules(millrace-crawl)

@@ -28,3 +28,7 @@ add_library(millrace_kv_server STATIC
   listener.c load.c multi.c password.c peer.c scan.c server.c store.c tree.c txn.c)
 target_link_libraries(millrace_kv_server
   PUBLIC millrace_kv_protocol PkgConfig::KV_NEEDS Threads::Threads)
+
+add_executable(millrace-kv main.c)
+target_link_libraries(millrace-kv PRIVATE millrace_kv_server millrace_tool)
+millrace_place_with_modules(millrace-kv)

@@ -1,6 +1,6 @@
 /* millrace cat: prints the rows of a result. */
 #include "apps/millrace/commands.h"
-#include "apps/millrace/tool.h"
+#include "apps/tool.h"
 #include "apps/millrace/top_rows.h"
 #include "base/array.h"
 #include "job/machine.h"

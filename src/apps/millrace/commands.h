@@ -3,10 +3,8 @@
 #define APPS_MILLRACE_COMMANDS_H
 
 int cat_main(int argc, char **argv);
-int crawl_main(int argc, char **argv);
 int gen_main(int argc, char **argv);
 int info_main(int argc, char **argv);
-int kv_main(int argc, char **argv);
 int validate_main(int argc, char **argv);
 
 #endif

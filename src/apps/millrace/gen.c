@@ -8,7 +8,7 @@
 
 #include "apps/millrace/commands.h"
 #include "apps/millrace/gen_lines.h"
-#include "apps/millrace/tool.h"
+#include "apps/tool.h"
 #include "base/array.h"
 #include "base/file.h"
 #include "paths/paths.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "apps/millrace/commands.h"
-#include "apps/millrace/tool.h"
+#include "apps/tool.h"
 #include "base/array.h"
 #include "base/quantity.h"
 #include "result/read/reader.h"

@@ -1,10 +1,10 @@
 /* The millrace program: it finds a command by name and hands over. */
-#include <signal.h>
+#include <unistd.h>
 
 #include "apps/millrace/commands.h"
-#include "apps/millrace/tool.h"
+#include "apps/tool.h"
+#include "base/module.h"
 #include "jobs.h"
-#include "result/read/reader.h"
 #include "stream/keeper.h"
 #include "supervisor/launcher.h"
 
@@ -15,13 +15,65 @@ typedef struct command {
     const char *summary;
 } command;
 
+static int run_job(mr_job *job, int argc, char **argv)
+{
+    char title[64]; /* for the job's --help */
+    snprintf(title, sizeof title, "millrace %s", argv[0]);
+    argv[0] = title;
+    return mr_main(job, argc, argv);
+}
+
+static int stream_main(int argc, char **argv)
+{
+    failure why = {0};
+    char keeper[PATH_MAX];
+    return module_find_file(STREAM_KEEPER_NAME, keeper, &why)
+               ? run_job(stream_job(keeper), argc, argv)
+               : tool_finish(&why);
+}
+
+/* Replaces this process, so that a launcher or a shell sees no difference. The program gets the
+ * whole command line. `needs` is NULL unless the build left it out. */
+static int execute(const char *program, const char *needs, char **argv)
+{
+    failure why = {0};
+    char path[PATH_MAX];
+    if (needs != NULL) {
+        refuse(&why, "this millrace was built without %s: install %s", argv[0], needs);
+    } else if (module_find_file(program, path, &why)) {
+        execv(path, argv - 1);
+        fail_errno(&why, "cannot run %s", path);
+    }
+    return tool_finish(&why);
+}
+
+static int crawl_main(int argc, char **argv)
+{
+    (void)argc;
+    return execute("millrace-crawl",
+                   HAVE_CRAWL ? NULL
+                              : "libcurl, Gumbo and LMDB (libcurl4-openssl-dev, libgumbo-dev and "
+                                "liblmdb-dev), and build it again with -DMILLRACE_CRAWL=ON",
+                   argv);
+}
+
+static int kv_main(int argc, char **argv)
+{
+    (void)argc;
+    return execute("millrace-kv",
+                   HAVE_KV ? NULL
+                           : "LMDB and libevent (liblmdb-dev and libevent-dev), and build it again "
+                             "with -DMILLRACE_KV=ON",
+                   argv);
+}
+
 /* Each table ends with an empty row. */
 static const command jobs[] = {
     {"wordcount", NULL, wordcount_job, "Count how often each word occurs"},
     {"sort", NULL, sort_job, "Sort lines or fixed-size records"},
     {"grep", NULL, grep_job, "Find the lines that match a pattern"},
     {"index", NULL, index_job, "List the files in which each word occurs"},
-    {"stream", NULL, stream_job, "Run commands in any language as map and reduce"},
+    {"stream", stream_main, NULL, "Run commands in any language as map and reduce"},
     {"kmer", NULL, kmer_job, "Count the k-mers of FASTA and FASTQ files"},
     {"pagerank", NULL, pagerank_job, "Rank the nodes of a graph, or the pages of a crawl"},
     {"components", NULL, components_job, "Find the connected components of a graph"},
@@ -95,14 +147,7 @@ static int run_without_command(const char *word)
 
 int main(int argc, char **argv)
 {
-    if (argc > 0 && strcmp(argv[0], STREAM_KEEPER_NAME) == 0) {
-        return stream_keeper_main(argc, argv);
-    }
-    if (argc == 5 && strcmp(argv[1], STREAM_CHECK_WRITER) == 0) {
-        return stream_keeper_check_writer(argv + 2);
-    }
-    signal(SIGXFSZ, SIG_IGN); /* so that ulimit -f fails a write, which names its file */
-    result_skip_exit_cleanup();
+    tool_set_up_process();
     if (argc < 2) {
         return run_without_command(NULL);
     }
@@ -113,11 +158,6 @@ int main(int argc, char **argv)
     if (found == NULL) {
         return run_without_command(argv[1]);
     }
-    if (found->make_job == NULL) {
-        return found->run(argc - 1, argv + 1);
-    }
-    char title[64]; /* for the job's --help */
-    snprintf(title, sizeof title, "millrace %s", found->name);
-    argv[1] = title;
-    return mr_main(found->make_job(), argc - 1, argv + 1);
+    return found->run != NULL ? found->run(argc - 1, argv + 1)
+                              : run_job(found->make_job(), argc - 1, argv + 1);
 }

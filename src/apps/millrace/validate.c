@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "apps/millrace/commands.h"
-#include "apps/millrace/tool.h"
+#include "apps/tool.h"
 #include "base/notes.h"
 #include "result/read/reader.h"
 

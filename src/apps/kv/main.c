@@ -2,8 +2,7 @@
 #include <millrace/kv.h>
 
 #include "apps/kv/server.h"
-#include "apps/millrace/commands.h"
-#include "apps/millrace/tool.h"
+#include "apps/tool.h"
 #include "base/array.h"
 #include "base/quantity.h"
 
@@ -183,16 +182,18 @@ static const tool_spec OVERVIEW = {
                 "  redis-cli get whale\n",
     .run = run_unknown};
 
-int kv_main(int argc, char **argv)
+/* millrace executes this with its own command line, so argv[1] is "kv". */
+int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         const tool_spec *tool;
     } forms[] = {{"serve", &SERVE}, {"get", &GET}, {"put", &PUT}};
-    for (size_t i = 0; argc > 1 && i < COUNT_OF(forms); i++) {
-        if (strcmp(argv[1], forms[i].name) == 0) {
-            return tool_main(forms[i].tool, argc - 1, argv + 1);
+    tool_set_up_process();
+    for (size_t i = 0; argc > 2 && i < COUNT_OF(forms); i++) {
+        if (strcmp(argv[2], forms[i].name) == 0) {
+            return tool_main(forms[i].tool, argc - 2, argv + 2);
         }
     }
-    return tool_main(&OVERVIEW, argc, argv);
+    return tool_main(&OVERVIEW, argc - 1, argv + 1);
 }

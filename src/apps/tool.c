@@ -1,9 +1,18 @@
-#include "apps/millrace/tool.h"
+#include "apps/tool.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 
 #include "base/notes.h"
+#include "result/read/reader.h"
 #include "supervisor/launcher.h"
+
+void tool_set_up_process(void)
+{
+    signal(SIGXFSZ, SIG_IGN); /* so that ulimit -f fails a write, which names its file */
+    prctl(PR_SET_NAME, program_invocation_short_name); /* ps shows what the user ran */
+    result_skip_exit_cleanup();
+}
 
 int tool_finish(failure *why)
 {

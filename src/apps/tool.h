@@ -1,6 +1,6 @@
-/* What the tools share: their command lines, their help and their way of ending. */
-#ifndef APPS_MILLRACE_TOOL_H
-#define APPS_MILLRACE_TOOL_H
+/* What the tools share: their command lines, their help and their exit status. */
+#ifndef APPS_TOOL_H
+#define APPS_TOOL_H
 
 #include "base/options.h"
 
@@ -12,6 +12,9 @@ typedef struct tool_spec {
     size_t option_count;
     bool (*run)(const options *given, failure *why);
 } tool_spec;
+
+/* The first call of each main. */
+void tool_set_up_process(void);
 
 /* Answers --help or runs the tool, and returns the exit status. argv[0] is the tool's name. */
 int tool_main(const tool_spec *tool, int argc, char **argv);

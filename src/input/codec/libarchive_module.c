@@ -1,5 +1,7 @@
 /* The codecs that libarchive provides. It passes over some truncations and over data that follows
  * a stream, so each end is checked against the input here. */
+#include "input/codec/libarchive_module.h"
+
 #include <archive.h>
 #include <archive_entry.h>
 #include <inttypes.h>
@@ -8,7 +10,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "input/codec/codec.h"
+#include "base/module.h"
 
 enum {
     TAR_BLOCK_SIZE = 512,
@@ -18,13 +20,14 @@ enum {
 typedef struct decoder {
     struct archive *archive;
     codec_input *input;
-    failure *why;          /* of the call under way */
-    uint64_t data_end;     /* the input so far is padding from here on */
-    uint64_t window;       /* the LZMA dictionary, whose pages are touched as output grows */
-    uint64_t unpacked;     /* bytes given so far */
-    bool is_empty;         /* the stream unpacks to no bytes */
-    uint64_t first_header; /* the size of a zip's first header, until that is read */
-    locale_t utf8;         /* names come in the locale's encoding; 0 if there is none such */
+    bool is_stream, is_zip; /* or else a tar */
+    failure *why;           /* of the call under way */
+    uint64_t data_end;      /* the input so far is padding from here on */
+    uint64_t window;        /* the LZMA dictionary, whose pages are touched as output grows */
+    uint64_t unpacked;      /* bytes given so far */
+    bool is_empty;          /* the stream unpacks to no bytes */
+    uint64_t first_header;  /* the size of a zip's first header, until that is read */
+    locale_t utf8;          /* names come in the locale's encoding; 0 if there is none such */
 } decoder;
 
 static bool take_pending(decoder *self, mr_bytes *taken)
@@ -166,6 +169,7 @@ static void *open_stream(codec_input *input, support_fn *support, uint64_t windo
 {
     decoder *self = decoder_new(input, support, why);
     if (self != NULL) {
+        self->is_stream = true;
         self->window = window;
     }
     return keep_if(self != NULL && start_stream(self), self);
@@ -322,6 +326,7 @@ static void *open_zip(codec_input *input, failure *why)
     if (self == NULL) {
         return NULL;
     }
+    self->is_zip = true;
     if (seeks && input->pending.size >= ZIP_HEADER_SIZE) {
         self->first_header =
             ZIP_HEADER_SIZE + little_endian(head + 26, 2) + little_endian(head + 28, 2);
@@ -348,10 +353,18 @@ static bool next_of_zip(void *context, archive_member *member, failure *why)
             refuse(why, "it is truncated, or joined to another"));
 }
 
-const codec BZIP2_CODEC = {"bzip2 file", open_bzip2, NULL, read_stream, decoder_close};
-const codec XZ_CODEC = {"xz file", open_xz, NULL, read_stream, decoder_close};
-const codec LZMA_CODEC = {"LZMA file", open_lzma, NULL, read_stream, decoder_close};
-const codec LZIP_CODEC = {"lzip file", open_lzip, NULL, read_stream, decoder_close};
-const codec LZ4_CODEC = {"LZ4 file", open_lz4, NULL, read_stream, decoder_close};
-const codec TAR_CODEC = {"tar archive", open_tar, next_of_tar, read_member, decoder_close};
-const codec ZIP_CODEC = {"zip archive", open_zip, next_of_zip, read_member, decoder_close};
+static bool next_of_any(void *context, archive_member *member, failure *why)
+{
+    return ((decoder *)context)->is_zip ? next_of_zip(context, member, why)
+                                        : next_of_tar(context, member, why);
+}
+
+static bool read_any(void *context, char *data, size_t size, size_t *got, failure *why)
+{
+    return ((decoder *)context)->is_stream ? read_stream(context, data, size, got, why)
+                                           : read_member(context, data, size, got, why);
+}
+
+MODULE_EXPORT const libarchive_module millrace_module = {
+    open_bzip2, open_xz,  open_lzma,   open_lzip, open_lz4,
+    open_tar,   open_zip, next_of_any, read_any,  decoder_close};

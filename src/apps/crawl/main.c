@@ -1,8 +1,7 @@
 /* millrace crawl: from seeds to a result of pages. */
 #include "apps/crawl/leader.h"
 #include "apps/crawl/pool.h"
-#include "apps/millrace/commands.h"
-#include "apps/millrace/tool.h"
+#include "apps/tool.h"
 #include "cli/rank.h"
 #include "supervisor/launcher.h"
 #include "supervisor/supervisor.h"
@@ -69,7 +68,8 @@ static int run_crawl(const options *given)
     return status;
 }
 
-int crawl_main(int argc, char **argv)
+/* millrace executes this with its own command line, so argv[1] is "crawl". */
+int main(int argc, char **argv)
 {
     static const option_spec help = {"help", 'h', NULL, "Show this help"};
     static const tool_spec tool = {
@@ -81,11 +81,12 @@ int crawl_main(int argc, char **argv)
             "  mpirun -np 4 millrace crawl --delay 0 --connections 32 http://wiki/ -o wiki\n"
             "  millrace index --lower site.h5 -o index.h5\n",
     };
+    tool_set_up_process();
     failure why = {0};
     options given = {0};
     int status = MR_OK;
     if (!crawl_declare_options(&given, &why) || !options_declare(&given, &help, 1, &why) ||
-        !options_parse(&given, argc - 1, argv + 1, &why)) {
+        !options_parse(&given, argc - 2, argv + 2, &why)) {
         status = speak_for_all(&why, true);
     } else if (options_get(&given, "help") == NULL) {
         status = run_crawl(&given);
