@@ -10,7 +10,7 @@ target_include_directories(millrace_result SYSTEM PRIVATE
 add_subdirectory(input)
 add_subdirectory(comm)
 millrace_add_layer(shuffle)
-millrace_add_layer(supervisor LIBRARIES MPI::MPI_C)
+add_subdirectory(supervisor)
 millrace_add_layer(cluster)
 millrace_add_layer(sched)
 millrace_add_layer(job)

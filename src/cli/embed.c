@@ -1,4 +1,4 @@
-/* The functions of millrace/host.h. */
+/* mr_run, the entry point for a program that owns MPI, and the rest of millrace/host.h. */
 #include <millrace/host.h>
 
 #include "cli/engine.h"

@@ -28,12 +28,12 @@ static bool agree_on_memory(rank_context *context, failure *why)
 {
     uint64_t total = context->config.memory.total;
     total = total > 0 ? total : machine_default_memory(comm_ranks_on_my_node(context->ranks));
-    bool ok = comm_agree_on_least(context->ranks, &total, why);
+    bool ok = comm_allreduce_min(context->ranks, &total, why);
     settings_set_memory(&context->config, total);
     return ok;
 }
 
-/* A flaw in the job or its options is left in `cannot_start`, for all ranks to hear of. */
+/* An error in the job or its options is left in `cannot_start`, for all ranks to hear of. */
 static bool start(engine *self, mr_job *job, comm_handle handle, failure *cannot_start,
                   outcome *ending, failure *why)
 {
@@ -56,7 +56,7 @@ static bool start(engine *self, mr_job *job, comm_handle handle, failure *cannot
 }
 
 /* Every step of a wave waits for this thread on every rank, so it must not queue behind others. */
-static bool take_part(engine *self, const failure *cannot_start, failure *why)
+static bool run_event_loop(engine *self, const failure *cannot_start, failure *why)
 {
     bool ok = true;
     thread_set_low_latency(true);
@@ -79,7 +79,7 @@ engine *engine_run(mr_job *job, comm_handle handle, rank_status *supervisor, out
         self->context = (rank_context){.job = job, .supervisor = supervisor};
     }
     if (self == NULL || !start(self, job, handle, &cannot_start, ending, &why) ||
-        !take_part(self, &cannot_start, &why)) {
+        !run_event_loop(self, &cannot_start, &why)) {
         fail_as(&ending->why, &why);
         ending->damaged = ending->deserted = true;
     }

@@ -10,7 +10,7 @@ typedef struct engine engine;
  * then ends the run on every rank. */
 engine *engine_run(mr_job *job, comm_handle handle, rank_status *supervisor, outcome *ending);
 
-/* Whether an attempt that lost its race is still running. It uses the job until it ends. */
+/* Whether a superseded attempt is still running. It uses the job until it ends. */
 bool engine_is_busy(const engine *finished);
 
 /* Waits for such an attempt. Accepts NULL. */

@@ -9,7 +9,6 @@
 #include "job/job.h"
 #include "job/machine.h"
 #include "result/read/reader.h"
-#include "supervisor/supervisor.h"
 
 typedef struct program {
     mr_job *job;
@@ -22,7 +21,7 @@ static void run_engine(void *context, comm_handle world, rank_status *supervisor
     self->finished = engine_run(self->job, world, supervisor, ending);
 }
 
-/* The job does not wait for the loser of a race, whose thread may never return. */
+/* The job does not wait for an attempt that its backup overtook, whose thread may never return. */
 static bool clean_up(void *context)
 {
     program *self = context;
@@ -39,7 +38,7 @@ int mr_main(mr_job *job, int argc, char **argv)
     failure why = {0};
     if (job == NULL) {
         fail_memory(&why);
-        return speak_for_all(&why, true);
+        return rank_print_failure(&why);
     }
     result_skip_exit_cleanup();
     machine_share_heap_if_limited();
@@ -48,14 +47,10 @@ int mr_main(mr_job *job, int argc, char **argv)
         mr_job_free(job);
         return fflush(stdout) == 0 ? MR_OK : MR_FAILED;
     }
-    rank_status *supervisor = supervisor_start(&job->options, &why);
-    if (supervisor == NULL) {
-        mr_job_free(job);
-        return speak_for_all(&why, true);
-    }
-    rank_duty duty = {.take_part = run_engine,
-                      .clean_up = clean_up,
-                      .context = &(program){.job = job},
-                      .command = {job->name, &job->options, &job->inputs}};
-    return rank_serve(duty, supervisor);
+    return rank_main(&(rank_program){.name = job->name,
+                                     .given = &job->options,
+                                     .inputs = &job->inputs,
+                                     .run = run_engine,
+                                     .clean_up = clean_up,
+                                     .context = &(program){.job = job}});
 }

@@ -1,14 +1,18 @@
 #include "cli/rank.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "job/settings.h"
+#include "supervisor/copies.h"
 #include "supervisor/launcher.h"
 #include "supervisor/supervisor.h"
 
-int speak_for_all(const failure *why, bool is_speaker)
+int rank_print_failure(const failure *why)
 {
-    if (is_speaker && failure_is_set(why)) {
+    if (failure_is_set(why)) {
         say("%s", why->message);
     }
     return (int)why->status;
@@ -17,60 +21,74 @@ int speak_for_all(const failure *why, bool is_speaker)
 typedef struct rank_role {
     comm_handle world; /* COMM_ALONE unless MPI is running */
     bool has_work;
-    bool is_speaker;
+    bool prints_outcome;
 } rank_role;
 
+static bool compare_commands(const rank_program *program, comm_handle world, uint32_t ranks,
+                             copies_relation *relation, failure *why)
+{
+    command_digest mine = copies_digest(program->name, program->given, program->inputs);
+    command_digest *all = array_new(ranks, sizeof *all, why);
+    bool ok = all != NULL && comm_allgather(world, &mine, sizeof mine, all, why);
+    if (ok) {
+        *relation = copies_compare(all, ranks, why);
+    }
+    free(all);
+    return ok;
+}
+
 /* False if MPI failed. A refusal is left in `why`, with no work. */
-static bool join_copies(const rank_duty *duty, rank_role *role, failure *why)
+static bool join_copies(const rank_program *program, rank_role *role, failure *why)
 {
     uint32_t ranks = 1;
     copies_relation relation = COPIES_ONE_JOB;
     bool is_first = launcher_is_first_copy(); /* starting MPI alone would make it seem so */
     *role = (rank_role){.world = COMM_ALONE};
-    if (launcher_speaks_mpi()) {
-        if (!comm_start_mpi(&role->world, &ranks, why) ||
-            !copies_compare(duty->command, role->world, ranks, &relation, why)) {
-            return false;
-        }
-        launcher_send_without_delay();
+    if (launcher_speaks_mpi() && (!supervisor_start_mpi(&role->world, &ranks, why) ||
+                                  !compare_commands(program, role->world, ranks, &relation, why))) {
+        return false;
     }
-    role->is_speaker = is_first || ranks == 1 || relation != COPIES_ONE_JOB;
+    role->prints_outcome = is_first || ranks == 1 || relation != COPIES_ONE_JOB;
     role->has_work = relation != COPIES_CONFLICT && launcher_check_connected(ranks, why);
     if (role->has_work && role->world != COMM_ALONE &&
-        (relation == COPIES_SEPARATE_JOBS || duty->needs_one_rank)) {
+        (relation == COPIES_SEPARATE_JOBS || program->needs_one_rank)) {
         comm_end_mpi();
-        launcher_disregard();
+        launcher_ignore();
         role->world = COMM_ALONE;
-        role->has_work = role->is_speaker;
+        role->has_work = role->prints_outcome;
     }
     return true;
 }
 
-int rank_serve(rank_duty duty, rank_status *supervisor)
+int rank_main(const rank_program *program)
 {
     outcome ending = {0};
+    double timeout = 0;
+    settings_read_worker_timeout(program->given, &timeout, &(failure){0}); /* the job refuses it */
+    rank_status *supervisor = supervisor_start(program->given, timeout, &ending.why);
     rank_role role;
-    if (!join_copies(&duty, &role, &ending.why)) {
-        supervisor_settle(supervisor, MR_FAILED);
-        duty.clean_up(duty.context);
-        return speak_for_all(&ending.why, true);
+    if (supervisor == NULL || !join_copies(program, &role, &ending.why)) {
+        if (supervisor != NULL) {
+            supervisor_set_exit_status(supervisor, MR_FAILED);
+        }
+        program->clean_up(program->context);
+        return rank_print_failure(&ending.why);
     }
     bool uses_mpi = role.world != COMM_ALONE;
     if (role.has_work) {
-        duty.take_part(duty.context, role.world, supervisor, &ending);
+        program->run(program->context, role.world, supervisor, &ending);
     }
-    bool is_speaker = role.is_speaker || ending.deserted;
-    int status = speak_for_all(&ending.why, is_speaker);
-    /* A launcher ends every copy once one fails. Ending MPI waits until rank 0 has spoken; after a
-     * loss nothing does, so then the status is rank 0's alone to give. */
-    if (ending.damaged && !is_speaker) {
-        status = MR_OK;
+    /* A launcher ends every copy once one fails. MPI_Finalize waits until rank 0 has printed; after
+     * a loss nothing does, so then the other ranks exit with success. */
+    int status = ending.damaged ? MR_OK : (int)ending.why.status;
+    if (role.prints_outcome || ending.deserted) {
+        status = rank_print_failure(&ending.why);
     }
-    supervisor_settle(supervisor, status);
+    supervisor_set_exit_status(supervisor, status);
     if (uses_mpi && ending.damaged) {
         supervisor_abandon_mpi(supervisor, status);
     }
-    bool busy = !duty.clean_up(duty.context);
+    bool busy = !program->clean_up(program->context);
     counters_free(&ending.totals);
     if (uses_mpi) {
         supervisor_end_mpi(supervisor);

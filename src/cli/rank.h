@@ -1,24 +1,26 @@
-/* A process as one rank: starting MPI, saying the outcome once, and leaving MPI, also after the
- * loss of a rank. */
+/* A whole process as one rank, for mr_main and the crawler: it starts the supervisor and MPI, runs
+ * the program, prints the outcome once, and leaves MPI, also after the loss of a rank. */
 #ifndef CLI_RANK_H
 #define CLI_RANK_H
 
-#include "supervisor/copies.h"
+#include "base/options.h"
 #include "worker/worker.h"
 
-typedef struct rank_duty {
-    void (*take_part)(void *context, comm_handle world, rank_status *supervisor, outcome *ending);
-    /* Also called if it never took part. False if a thread is still busy: the process then ends. */
+typedef struct rank_program {
+    const char *name;
+    const options *given;
+    const string_list *inputs;
+    bool needs_one_rank; /* of copies with one job, the first runs it alone and the others end */
+    void (*run)(void *context, comm_handle world, rank_status *supervisor, outcome *ending);
+    /* Also called if it never ran. False if a thread is still busy: the process then ends. */
     bool (*clean_up)(void *context);
     void *context;
-    job_command command;
-    bool needs_one_rank; /* of copies with one job, the first runs it alone and the others end */
-} rank_duty;
+} rank_program;
 
 /* Returns the exit status. Without a launcher the rank is alone, and MPI is never started. */
-int rank_serve(rank_duty duty, rank_status *supervisor);
+int rank_main(const rank_program *program);
 
-/* Says what went wrong, if it is the one to speak, and returns the exit status. */
-int speak_for_all(const failure *why, bool is_speaker);
+/* Prints the failure, if there is one, and returns its exit status. */
+int rank_print_failure(const failure *why);
 
 #endif

@@ -1,4 +1,4 @@
 find_package(MPI REQUIRED COMPONENTS C)
 set_target_properties(MPI::MPI_C PROPERTIES IMPORTED_GLOBAL TRUE)
 
-millrace_add_layer(comm LIBRARIES MPI::MPI_C ${CMAKE_DL_LIBS})
+millrace_add_layer(comm LIBRARIES MPI::MPI_C)

@@ -17,7 +17,7 @@ bool mpi_check(int code, const char *purpose, failure *why)
     return fail(why, "MPI cannot %s: %s", purpose, text);
 }
 
-static bool join(comm *ranks, MPI_Comm parent, failure *why)
+static bool duplicate(comm *ranks, MPI_Comm parent, failure *why)
 {
     int rank = 0;
     int size = 0;
@@ -69,7 +69,7 @@ comm *comm_open(comm_handle handle, failure *why)
         return NULL;
     }
     *ranks = (comm){.mpi = MPI_COMM_NULL, .collective = MPI_COMM_NULL, .size = 1};
-    bool ok = (handle == COMM_ALONE || join(ranks, MPI_Comm_f2c((MPI_Fint)handle), why)) &&
+    bool ok = (handle == COMM_ALONE || duplicate(ranks, MPI_Comm_f2c((MPI_Fint)handle), why)) &&
               (gethostname(ranks->host_name, HOST_NAME_SIZE - 1) == 0 ||
                fail_errno(why, "cannot get the host name"));
     if (ok) {
@@ -142,7 +142,7 @@ const char *comm_host_name(const comm *ranks)
     return ranks->host_name;
 }
 
-bool comm_agree_on_least(comm *ranks, uint64_t *number, failure *why)
+bool comm_allreduce_min(comm *ranks, uint64_t *number, failure *why)
 {
     uint64_t mine = *number;
     return ranks->size == 1 ||

@@ -13,17 +13,10 @@ bool comm_start_mpi(comm_handle *world, uint32_t *ranks, failure *why);
 void comm_end_mpi(void);
 
 /* Collective and blocking: fills `all` with each rank's `size` bytes. */
-bool comm_gather_at_start(comm_handle world, const void *mine, int size, void *all, failure *why);
+bool comm_allgather(comm_handle world, const void *mine, int size, void *all, failure *why);
 
-/* Before comm_start_mpi: whether the ranks will talk through shared memory and nothing else. */
-bool comm_needs_no_network(void);
-
-/* In place of comm_end_mpi once a rank is lost: tells the launcher that this one leaves in good
- * order, so that its exit does not end the job. No MPI call may follow. False where it cannot. */
-bool comm_sign_off(void);
-
-/* The same, by the parent of a rank that has died. */
-bool comm_sign_off_for_rank(void);
+/* The major version of the Open MPI that this was built with, or 0 for another MPI. */
+int comm_open_mpi_version(void);
 
 /* Has the launcher end every process of the job. Open MPI keeps the status, even 0. */
 _Noreturn void comm_abort_mpi(int status);
@@ -46,8 +39,8 @@ uint32_t comm_ranks_on_my_node(const comm *ranks);
 bool comm_leads_node(const comm *ranks);
 const char *comm_host_name(const comm *ranks);
 
-/* Collective and blocking: for the start, before any rank is watched. */
-bool comm_agree_on_least(comm *ranks, uint64_t *number, failure *why);
+/* Collective and blocking: for the start, before failures are detected. */
+bool comm_allreduce_min(comm *ranks, uint64_t *number, failure *why);
 
 /* From here on exchanges leave this rank out. */
 void comm_lose_rank(comm *ranks, uint32_t rank);

@@ -17,19 +17,15 @@ enum {
 };
 
 /* Where Open MPI 5 learns of a death, as it does over TCP, its collective frees sends that are
- * still under way, and aborts the job when they end. The same sends are safe in our own hands. */
-static bool collective_outlives_a_death(void)
+ * still under way, and aborts the job when they end. The same sends are safe as MPI_Isend. */
+static bool alltoall_survives_rank_loss(void)
 {
-#if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION >= 5
     const char *transports = getenv("OMPI_MCA_btl");
-    return getenv("OMPI_MCA_mpi_ft_enable") == NULL ||
+    return comm_open_mpi_version() < 5 || getenv("OMPI_MCA_mpi_ft_enable") == NULL ||
            (transports != NULL && strcmp(transports, "self,sm") == 0);
-#else
-    return true;
-#endif
 }
 
-bool exchange_init(exchange *swap, comm *ranks, failure *why)
+bool exchange_init(exchange *self, comm *ranks, failure *why)
 {
     size_t size = ranks->size;
     int *arrays = array_new(ARRAYS * size, sizeof *arrays, why);
@@ -41,37 +37,37 @@ bool exchange_init(exchange *swap, comm *ranks, failure *why)
         return false;
     }
     requests->ranks = ranks;
-    requests->is_collective = collective_outlives_a_death();
-    *swap = (exchange){.send = {.counts = arrays, .offsets = arrays + size},
+    requests->is_collective = alltoall_survives_rank_loss();
+    *self = (exchange){.send = {.counts = arrays, .offsets = arrays + size},
                        .receive = {.counts = arrays + 2 * size, .offsets = arrays + 3 * size},
                        .requests = requests};
     return true;
 }
 
-void exchange_release(exchange *swap)
+void exchange_release(exchange *self)
 {
-    free(swap->send.counts);
-    free(swap->requests);
-    *swap = (exchange){0};
+    free(self->send.counts);
+    free(self->requests);
+    *self = (exchange){0};
 }
 
-static bool begin_among_survivors(exchange *swap, uint32_t wave, failure *why)
+static bool begin_point_to_point(exchange *self, uint32_t wave, failure *why)
 {
-    struct exchange_requests *requests = swap->requests;
+    struct exchange_requests *requests = self->requests;
     const comm *ranks = requests->ranks;
     int tag = FIRST_EXCHANGE_TAG + (int)(wave % (uint32_t)(ranks->last_tag - FIRST_EXCHANGE_TAG));
     int code = MPI_SUCCESS;
     for (uint32_t step = 1; code == MPI_SUCCESS && step < ranks->size; step++) {
         uint32_t peer = (ranks->rank + step) % ranks->size;
-        if (!ranks->lost[peer] && swap->receive.counts[peer] > 0) {
-            code = MPI_Irecv(swap->receive.data + swap->receive.offsets[peer],
-                             swap->receive.counts[peer], MPI_BYTE, (int)peer, tag, ranks->mpi,
+        if (!ranks->lost[peer] && self->receive.counts[peer] > 0) {
+            code = MPI_Irecv(self->receive.data + self->receive.offsets[peer],
+                             self->receive.counts[peer], MPI_BYTE, (int)peer, tag, ranks->mpi,
                              &requests->items[requests->count]);
             requests->count += code == MPI_SUCCESS;
         }
-        if (code == MPI_SUCCESS && !ranks->lost[peer] && swap->send.counts[peer] > 0) {
+        if (code == MPI_SUCCESS && !ranks->lost[peer] && self->send.counts[peer] > 0) {
             code =
-                MPI_Isend(swap->send.data + swap->send.offsets[peer], swap->send.counts[peer],
+                MPI_Isend(self->send.data + self->send.offsets[peer], self->send.counts[peer],
                           MPI_BYTE, (int)peer, tag, ranks->mpi, &requests->items[requests->count]);
             requests->count += code == MPI_SUCCESS;
         }
@@ -79,28 +75,28 @@ static bool begin_among_survivors(exchange *swap, uint32_t wave, failure *why)
     return mpi_check(code, "exchange partitions", why);
 }
 
-bool exchange_begin(exchange *swap, uint32_t wave, failure *why)
+bool exchange_begin(exchange *self, uint32_t wave, failure *why)
 {
-    struct exchange_requests *requests = swap->requests;
+    struct exchange_requests *requests = self->requests;
     const comm *ranks = requests->ranks;
     requests->count = 0;
     if (ranks->size == 1 || ranks->any_lost || !requests->is_collective) {
-        return ranks->size == 1 || begin_among_survivors(swap, wave, why);
+        return ranks->size == 1 || begin_point_to_point(self, wave, why);
     }
     requests->count = 1;
-    return mpi_check(MPI_Ialltoallv(swap->send.data, swap->send.counts, swap->send.offsets,
-                                    MPI_BYTE, swap->receive.data, swap->receive.counts,
-                                    swap->receive.offsets, MPI_BYTE, ranks->collective,
+    return mpi_check(MPI_Ialltoallv(self->send.data, self->send.counts, self->send.offsets,
+                                    MPI_BYTE, self->receive.data, self->receive.counts,
+                                    self->receive.offsets, MPI_BYTE, ranks->collective,
                                     requests->items),
                      "exchange partitions", why);
 }
 
-bool exchange_test(exchange *swap, bool *done, failure *why)
+bool exchange_test(exchange *self, bool *done, failure *why)
 {
     enum {
         TESTS = 4 /* each lets MPI take one step */
     };
-    struct exchange_requests *requests = swap->requests;
+    struct exchange_requests *requests = self->requests;
     int finished = requests->count == 0;
     int code = MPI_SUCCESS;
     for (int i = 0; i < TESTS && code == MPI_SUCCESS && !finished; i++) {
@@ -110,8 +106,8 @@ bool exchange_test(exchange *swap, bool *done, failure *why)
     return mpi_check(code, "exchange partitions", why);
 }
 
-void exchange_abandon(exchange *swap)
+void exchange_abandon(exchange *self)
 {
-    free(swap->requests);
-    *swap = (exchange){0};
+    free(self->requests);
+    *self = (exchange){0};
 }

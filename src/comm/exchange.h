@@ -21,16 +21,16 @@ typedef struct exchange {
     struct exchange_requests *requests;
 } exchange;
 
-bool exchange_init(exchange *swap, comm *ranks, failure *why);
-void exchange_release(exchange *swap);
+bool exchange_init(exchange *self, comm *ranks, failure *why);
+void exchange_release(exchange *self);
 
 /* Collective over the ranks that are not lost. Set `data`, `counts` and `offsets` first, with
  * nothing for this rank itself. All give the same `wave`, which no abandoned exchange had. */
-bool exchange_begin(exchange *swap, uint32_t wave, failure *why);
-bool exchange_test(exchange *swap, bool *done, failure *why);
+bool exchange_begin(exchange *self, uint32_t wave, failure *why);
+bool exchange_test(exchange *self, bool *done, failure *why);
 
 /* MPI may go on using the arrays and the data of an exchange that is under way: this forgets the
  * arrays without freeing them, and the caller must do the same with the data. */
-void exchange_abandon(exchange *swap);
+void exchange_abandon(exchange *self);
 
 #endif

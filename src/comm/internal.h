@@ -15,8 +15,8 @@ enum {
 
 struct comm {
     MPI_Comm mpi; /* MPI_COMM_NULL when alone */
-    /* Apart, because after a death Open MPI 5 drops the messages of a collective, and then holds
-     * back for ever all that follow them on the same communicator. */
+    /* A second one, because after a death Open MPI 5 drops the messages of a collective, and then
+     * holds back for ever all that follow them on the same communicator. */
     MPI_Comm collective;
     uint32_t rank;
     uint32_t size;
@@ -30,9 +30,5 @@ struct comm {
 
 /* For `return mpi_check(MPI_Call(...), "do something", why)`. */
 bool mpi_check(int code, const char *purpose, failure *why);
-
-/* Before MPI or PMIx starts. hwloc is to use its own XML parser, since it may have been built for
- * another libxml2 than this program has loaded. */
-void configure_hwloc(void);
 
 #endif

@@ -15,10 +15,10 @@ enum {
     FRAGMENT_SIZE = 3072,
     FRAGMENT_HEADER = sizeof(uint64_t), /* the size of the payload that follows, or 0 */
     FRAGMENT_ROOM = FRAGMENT_SIZE - FRAGMENT_HEADER,
-    /* Each chunk is a sign of life, so even a slow network must carry one within a time-out. */
+    /* Each chunk counts as a heartbeat, so even a slow network must carry one within a time-out. */
     CHUNK_SIZE = 2 * 1024 * 1024,
     IDLE_QUEUE_SIZE = 16 * 1024, /* an empty queue keeps no more memory */
-    MOST_SWEEPS = 64
+    MOST_TESTS = 64
 };
 
 /* Bytes in the order they were added; those before `taken` are done with. */
@@ -28,7 +28,7 @@ typedef struct byte_queue {
 } byte_queue;
 
 typedef struct payload {
-    size_t users;
+    size_t references;
     size_t size;
     char data[];
 } payload;
@@ -60,7 +60,7 @@ struct mailbox {
     comm *ranks;
     int send_tag;
     int receive_tag;
-    mailbox *twin; /* on rank 0, the other mailbox */
+    mailbox *loopback; /* on rank 0, the other mailbox */
     uint32_t peers;
     channel *channels;
     /* One receive a peer, since one for any source fails for good once any rank has died. Then one
@@ -80,17 +80,18 @@ static bool is_local(const mailbox *box, uint32_t peer)
 
 static void post_receive(mailbox *box, uint32_t peer)
 {
-    channel *line = &box->channels[peer];
-    buffer *queue = &line->incoming.bytes;
-    bool in_payload = line->payload_awaited > 0;
-    line->broken |=
-        MPI_Irecv(in_payload ? queue->data + queue->size : line->receiving,
-                  in_payload ? (int)min_u64(line->payload_awaited, CHUNK_SIZE) : FRAGMENT_SIZE,
+    channel *link = &box->channels[peer];
+    buffer *queue = &link->incoming.bytes;
+    bool in_payload = link->payload_awaited > 0;
+    link->broken |=
+        MPI_Irecv(in_payload ? queue->data + queue->size : link->receiving,
+                  in_payload ? (int)min_u64(link->payload_awaited, CHUNK_SIZE) : FRAGMENT_SIZE,
                   MPI_BYTE, (int)peer, box->receive_tag, box->ranks->mpi,
                   &box->requests[peer]) != MPI_SUCCESS;
 }
 
-static mailbox *make(comm *ranks, uint32_t peers, int send_tag, int receive_tag, failure *why)
+static mailbox *mailbox_new(comm *ranks, uint32_t peers, int send_tag, int receive_tag,
+                            failure *why)
 {
     mailbox *box = array_new(1, sizeof *box, why);
     if (box == NULL) {
@@ -121,22 +122,22 @@ static mailbox *make(comm *ranks, uint32_t peers, int send_tag, int receive_tag,
 
 mailbox *mailbox_for_worker(comm *ranks, failure *why)
 {
-    return make(ranks, 1, TAG_UP, TAG_DOWN, why);
+    return mailbox_new(ranks, 1, TAG_UP, TAG_DOWN, why);
 }
 
 mailbox *mailbox_for_master(comm *ranks, mailbox *local, failure *why)
 {
-    mailbox *box = make(ranks, ranks->size, TAG_DOWN, TAG_UP, why);
+    mailbox *box = mailbox_new(ranks, ranks->size, TAG_DOWN, TAG_UP, why);
     if (box != NULL) {
-        box->twin = local;
-        local->twin = box;
+        box->loopback = local;
+        local->loopback = box;
     }
     return box;
 }
 
 /* Returns whether MPI is done with the request's buffer. A send that was freed and then fails
  * would abort the job. */
-static bool withdraw(MPI_Request *request, bool is_receive)
+static bool cancel_request(MPI_Request *request, bool is_receive)
 {
     if (*request == MPI_REQUEST_NULL) {
         return true;
@@ -153,17 +154,17 @@ static bool withdraw(MPI_Request *request, bool is_receive)
 
 static void release_payload(payload *body)
 {
-    if (body != NULL && --body->users == 0) {
+    if (body != NULL && --body->references == 0) {
         free(body);
     }
 }
 
-static void pop_payload(channel *line)
+static void pop_payload(channel *link)
 {
-    queued_payload *first = line->first_payload;
-    line->first_payload = first->next;
-    line->payload_is_announced = false;
-    line->payload_sent = 0;
+    queued_payload *first = link->first_payload;
+    link->first_payload = first->next;
+    link->payload_is_announced = false;
+    link->payload_sent = 0;
     release_payload(first->body);
     free(first);
 }
@@ -171,16 +172,16 @@ static void pop_payload(channel *line)
 /* Returns whether MPI is done with the channel. What it may still use is not freed. */
 static bool close_channel(mailbox *box, uint32_t peer)
 {
-    channel *line = &box->channels[peer];
-    bool received = withdraw(&box->requests[peer], true);
-    bool sent = withdraw(&box->requests[box->peers + peer], false);
-    if (received || line->payload_awaited == 0) {
-        buffer_free(&line->incoming.bytes);
+    channel *link = &box->channels[peer];
+    bool received = cancel_request(&box->requests[peer], true);
+    bool sent = cancel_request(&box->requests[box->peers + peer], false);
+    if (received || link->payload_awaited == 0) {
+        buffer_free(&link->incoming.bytes);
     }
-    while (sent && line->first_payload != NULL) {
-        pop_payload(line);
+    while (sent && link->first_payload != NULL) {
+        pop_payload(link);
     }
-    buffer_free(&line->outgoing.bytes);
+    buffer_free(&link->outgoing.bytes);
     return received && sent;
 }
 
@@ -230,102 +231,102 @@ static void queue_shrink(byte_queue *queue)
 
 static void note_arrival(mailbox *box, uint32_t peer)
 {
-    channel *line = &box->channels[peer];
-    line->broken |= line->incoming.bytes.failed;
-    line->heard = true;
-    if (!line->listed) {
-        line->listed = true;
+    channel *link = &box->channels[peer];
+    link->broken |= link->incoming.bytes.failed;
+    link->heard = true;
+    if (!link->listed) {
+        link->listed = true;
         box->unread_peers[box->unread_count++] = peer;
     }
 }
 
 /* Takes the bytes that go before the next payload, or `most` of them. */
-static mr_bytes take_outgoing(channel *line, size_t most)
+static mr_bytes take_outgoing(channel *link, size_t most)
 {
-    mr_bytes next = queue_rest(&line->outgoing);
-    const queued_payload *first = line->first_payload;
-    next.size = min_u64(first != NULL ? first->position - line->outgoing_sent : next.size, most);
-    line->outgoing.taken += next.size;
-    line->outgoing_sent += next.size;
+    mr_bytes next = queue_rest(&link->outgoing);
+    const queued_payload *first = link->first_payload;
+    next.size = min_u64(first != NULL ? first->position - link->outgoing_sent : next.size, most);
+    link->outgoing.taken += next.size;
+    link->outgoing_sent += next.size;
     return next;
 }
 
-static mr_bytes next_fragment(channel *line)
+static mr_bytes next_fragment(channel *link)
 {
-    mr_bytes bytes = take_outgoing(line, FRAGMENT_ROOM);
-    const queued_payload *first = line->first_payload;
-    line->payload_is_announced = first != NULL && first->position == line->outgoing_sent;
-    uint64_t follows = line->payload_is_announced ? first->body->size : 0;
-    memcpy(line->sending, &follows, FRAGMENT_HEADER);
-    memcpy(line->sending + FRAGMENT_HEADER, bytes.data, bytes.size);
-    queue_shrink(&line->outgoing);
-    return mr_bytes_of(line->sending, FRAGMENT_HEADER + bytes.size);
+    mr_bytes bytes = take_outgoing(link, FRAGMENT_ROOM);
+    const queued_payload *first = link->first_payload;
+    link->payload_is_announced = first != NULL && first->position == link->outgoing_sent;
+    uint64_t follows = link->payload_is_announced ? first->body->size : 0;
+    memcpy(link->sending, &follows, FRAGMENT_HEADER);
+    memcpy(link->sending + FRAGMENT_HEADER, bytes.data, bytes.size);
+    queue_shrink(&link->outgoing);
+    return mr_bytes_of(link->sending, FRAGMENT_HEADER + bytes.size);
 }
 
-static mr_bytes next_chunk(channel *line)
+static mr_bytes next_chunk(channel *link)
 {
-    const payload *body = line->first_payload->body;
-    mr_bytes chunk = mr_bytes_of(body->data + line->payload_sent,
-                                 min_u64(body->size - line->payload_sent, CHUNK_SIZE));
-    line->payload_sent += chunk.size;
+    const payload *body = link->first_payload->body;
+    mr_bytes chunk = mr_bytes_of(body->data + link->payload_sent,
+                                 min_u64(body->size - link->payload_sent, CHUNK_SIZE));
+    link->payload_sent += chunk.size;
     return chunk;
 }
 
 static void send_next(mailbox *box, uint32_t peer)
 {
-    channel *line = &box->channels[peer];
+    channel *link = &box->channels[peer];
     MPI_Request *request = &box->requests[box->peers + peer];
-    if (line->broken || *request != MPI_REQUEST_NULL) {
+    if (link->broken || *request != MPI_REQUEST_NULL) {
         return;
     }
-    if (line->payload_is_announced && line->payload_sent == line->first_payload->body->size) {
-        pop_payload(line);
+    if (link->payload_is_announced && link->payload_sent == link->first_payload->body->size) {
+        pop_payload(link);
     }
-    if (!line->payload_is_announced && queue_rest(&line->outgoing).size == 0) {
+    if (!link->payload_is_announced && queue_rest(&link->outgoing).size == 0) {
         return;
     }
-    mr_bytes next = line->payload_is_announced ? next_chunk(line) : next_fragment(line);
+    mr_bytes next = link->payload_is_announced ? next_chunk(link) : next_fragment(link);
     box->is_streaming |= next.size >= FRAGMENT_SIZE;
-    line->broken = MPI_Isend(next.data, (int)next.size, MPI_BYTE, (int)peer, box->send_tag,
+    link->broken = MPI_Isend(next.data, (int)next.size, MPI_BYTE, (int)peer, box->send_tag,
                              box->ranks->mpi, request) != MPI_SUCCESS;
 }
 
-static bool queue_payload(channel *line, mr_bytes message, payload **shared, failure *why)
+static bool queue_payload(channel *link, mr_bytes message, payload **shared, failure *why)
 {
     if (*shared == NULL) {
         *shared = array_new(1, sizeof **shared + message.size, why);
         if (*shared == NULL) {
             return false;
         }
-        **shared = (payload){.users = 1, .size = message.size};
+        **shared = (payload){.references = 1, .size = message.size};
         memcpy((*shared)->data, message.data, message.size);
     }
     queued_payload *last = array_new(1, sizeof *last, why);
     if (last == NULL) {
         return false;
     }
-    (*shared)->users++;
+    (*shared)->references++;
     last->body = *shared;
-    last->position = line->outgoing_sent + queue_rest(&line->outgoing).size;
-    *(line->first_payload != NULL ? &line->last_payload->next : &line->first_payload) = last;
-    line->last_payload = last;
+    last->position = link->outgoing_sent + queue_rest(&link->outgoing).size;
+    *(link->first_payload != NULL ? &link->last_payload->next : &link->first_payload) = last;
+    link->last_payload = last;
     return true;
 }
 
 /* `shared` is the copy of a large message, made on first need, for the caller to release. */
 static bool enqueue(mailbox *box, uint32_t peer, mr_bytes message, payload **shared, failure *why)
 {
-    channel *line = &box->channels[peer];
+    channel *link = &box->channels[peer];
     char size[VARINT_MAX_SIZE];
-    queue_add(&line->outgoing,
+    queue_add(&link->outgoing,
               mr_bytes_of(size, (size_t)(varint_write(size, message.size) - size)));
     bool is_large = message.size > FRAGMENT_ROOM;
     if (!is_large) {
-        queue_add(&line->outgoing, message);
+        queue_add(&link->outgoing, message);
     }
-    bool ok = buffer_check(&line->outgoing.bytes, why) &&
-              (!is_large || queue_payload(line, message, shared, why));
-    line->broken |= !ok;
+    bool ok = buffer_check(&link->outgoing.bytes, why) &&
+              (!is_large || queue_payload(link, message, shared, why));
+    link->broken |= !ok;
     if (!is_local(box, peer)) {
         send_next(box, peer);
     }
@@ -354,9 +355,9 @@ bool mailbox_broadcast(mailbox *box, mr_bytes message, failure *why)
 }
 
 /* The receiver fetches, so that a message which it is reading stays where it is. */
-static bool fetch_from_twin(mailbox *box)
+static bool receive_loopback(mailbox *box)
 {
-    channel *from = &box->twin->channels[0];
+    channel *from = &box->loopback->channels[0];
     byte_queue *to = &box->channels[0].incoming;
     if (queue_rest(&from->outgoing).size == 0) {
         return false;
@@ -373,21 +374,21 @@ static bool fetch_from_twin(mailbox *box)
 
 static void on_received(mailbox *box, uint32_t peer, size_t size)
 {
-    channel *line = &box->channels[peer];
-    if (line->payload_awaited > 0) {
-        line->incoming.bytes.size += size;
-        line->payload_awaited -= size;
+    channel *link = &box->channels[peer];
+    if (link->payload_awaited > 0) {
+        link->incoming.bytes.size += size;
+        link->payload_awaited -= size;
     } else {
         uint64_t follows = 0;
-        memcpy(&follows, line->receiving, FRAGMENT_HEADER);
-        queue_add(&line->incoming,
-                  mr_bytes_of(line->receiving + FRAGMENT_HEADER, size - FRAGMENT_HEADER));
-        line->payload_awaited = follows;
-        buffer_reserve(&line->incoming.bytes, follows);
+        memcpy(&follows, link->receiving, FRAGMENT_HEADER);
+        queue_add(&link->incoming,
+                  mr_bytes_of(link->receiving + FRAGMENT_HEADER, size - FRAGMENT_HEADER));
+        link->payload_awaited = follows;
+        buffer_reserve(&link->incoming.bytes, follows);
     }
-    box->is_streaming |= size >= FRAGMENT_SIZE || line->payload_awaited > 0;
+    box->is_streaming |= size >= FRAGMENT_SIZE || link->payload_awaited > 0;
     note_arrival(box, peer);
-    if (!line->incoming.bytes.failed) {
+    if (!link->incoming.bytes.failed) {
         post_receive(box, peer);
     }
 }
@@ -405,7 +406,7 @@ static void on_finished(mailbox *box, uint32_t index, const MPI_Status *status, 
     }
 }
 
-static bool sweep(mailbox *box)
+static bool test_requests(mailbox *box)
 {
     int count = 0;
     int code =
@@ -420,13 +421,13 @@ static bool sweep(mailbox *box)
 bool mailbox_poll(mailbox *box)
 {
     box->is_streaming = false;
-    bool moved = box->twin != NULL && fetch_from_twin(box);
+    bool moved = box->loopback != NULL && receive_loopback(box);
     if (box->peers == 1 && is_local(box, 0)) {
         return moved;
     }
     /* A test that finds nothing lets MPI work, but does not look again: so stop at two in a row. */
-    for (int sweeps = 0, misses = 0; sweeps < MOST_SWEEPS && misses < 2; sweeps++) {
-        misses = sweep(box) ? 0 : misses + 1;
+    for (int tests = 0, misses = 0; tests < MOST_TESTS && misses < 2; tests++) {
+        misses = test_requests(box) ? 0 : misses + 1;
         moved |= misses == 0;
     }
     return moved;
@@ -448,16 +449,16 @@ bool mailbox_receive(mailbox *box, uint32_t *peer, mr_bytes *message)
 {
     for (; box->unread_count > 0; box->unread_count--) {
         *peer = box->unread_peers[box->unread_count - 1];
-        channel *line = &box->channels[*peer];
-        cursor in = cursor_over(queue_rest(&line->incoming));
+        channel *link = &box->channels[*peer];
+        cursor in = cursor_over(queue_rest(&link->incoming));
         *message = cursor_bytes(&in);
         if (!in.failed) {
-            line->incoming.taken = line->incoming.bytes.size - in.rest.size;
+            link->incoming.taken = link->incoming.bytes.size - in.rest.size;
             return true;
         }
-        line->listed = false;
-        if (line->payload_awaited == 0) {
-            queue_shrink(&line->incoming);
+        link->listed = false;
+        if (link->payload_awaited == 0) {
+            queue_shrink(&link->incoming);
         }
     }
     return false;
@@ -470,7 +471,7 @@ bool mailbox_is_broken(const mailbox *box, uint32_t peer)
 
 bool mailbox_is_flushed(const mailbox *box, uint32_t peer)
 {
-    const channel *line = &box->channels[peer];
-    return line->broken || (queue_rest(&line->outgoing).size == 0 && line->first_payload == NULL &&
+    const channel *link = &box->channels[peer];
+    return link->broken || (queue_rest(&link->outgoing).size == 0 && link->first_payload == NULL &&
                             box->requests[box->peers + peer] == MPI_REQUEST_NULL);
 }

@@ -13,7 +13,7 @@ mailbox *mailbox_for_worker(comm *ranks, failure *why);
 mailbox *mailbox_for_master(comm *ranks, mailbox *local, failure *why);
 void mailbox_free(mailbox *box);
 
-/* Copies the message. Fails only for want of memory. */
+/* Copies the message. Fails only when out of memory. */
 bool mailbox_send(mailbox *box, uint32_t peer, mr_bytes message, failure *why);
 
 /* To every peer that is not lost. All share one copy of a large message. */
@@ -28,7 +28,7 @@ bool mailbox_is_streaming(const mailbox *box);
 /* Whether any bytes have come from this peer since the last call. Part of a message counts. */
 bool mailbox_heard_from(mailbox *box, uint32_t peer);
 
-/* The message lasts until this mailbox is next polled or asked. */
+/* The message lasts until this mailbox is next polled or received from. */
 bool mailbox_receive(mailbox *box, uint32_t *peer, mr_bytes *message);
 
 /* Whether MPI has reported an error on the way to or from this peer. */

@@ -6,58 +6,58 @@
 
 #include "base/file.h"
 #include "base/notes.h"
-#include "comm/comm.h"
 #include "result/commit/commit.h"
-#include "supervisor/isolate.h"
+#include "supervisor/child.h"
 #include "supervisor/launcher.h"
-#include "supervisor/socket_keeper.h"
+#include "supervisor/open_mpi_sockets.h"
+#include "supervisor/pmix.h"
 
-static void describe_end(const vigil *self, int wait_status, char *text, size_t size)
+static void describe_loss(const monitor *self, int wait_status, char *text, size_t size)
 {
     if (self->fatal_silence > 0) {
         snprintf(text, size, "was silent for %g s", self->fatal_silence);
         return;
     }
-    describe_death(wait_status, text, size);
+    child_describe_exit(wait_status, text, size);
     size_t used = strlen(text);
     if (self->shared->activity[0] != '\0') {
         snprintf(text + used, size - used, " in %.*s", ACTIVITY_SIZE, self->shared->activity);
     }
 }
 
-/* Exiting now would end the job. So stay until rank 0 ends it, which follows the removal of the
+/* Exiting now would end the job. So wait until rank 0 ends it, which follows the removal of the
  * staging directory unless rank 0 never learnt of this loss. */
-static void stay(vigil *self)
+static void wait_for_abort(monitor *self)
 {
     for (double overdue = 0;
-         !vigil_is_told_to_end() && getppid() == self->launcher && overdue < LEAVING_SECONDS;) {
-        double passed = vigil_nap(self);
+         !monitor_is_terminating() && getppid() == self->launcher && overdue < FINALIZE_SECONDS;) {
+        double passed = monitor_sleep(self);
         overdue += access(self->shared->staging_dir, F_OK) != 0 && errno == ENOENT ? passed : 0;
     }
 }
 
-static int outlast_keeper(vigil *self)
+static int wait_for_socket_keeper(monitor *self)
 {
-    while (!vigil_is_told_to_end() && getppid() == self->launcher &&
-           socket_keeper_is_running(self->shared->socket_keeper)) {
-        vigil_nap(self);
+    while (!monitor_is_terminating() && getppid() == self->launcher &&
+           child_is_running(self->shared->socket_keeper)) {
+        monitor_sleep(self);
     }
     return MR_OK;
 }
 
-/* Whatever became of the rank, the job's status is rank 0's to give. */
-static int depart(vigil *self)
+/* Returns success, since rank 0 alone decides the job's exit status. */
+static int detach(monitor *self)
 {
-    socket_keeper_take_over(self->shared->socket_keeper);
-    if (!vigil_is_told_to_end() && comm_sign_off_for_rank()) {
+    open_mpi_sockets_take_over(self->shared->socket_keeper);
+    if (!monitor_is_terminating() && pmix_detach_dead_rank()) {
         rank_status_write_note(self->shared, DEPARTED_SUFFIX, "");
     } else if (self->shared->rank != 0) {
-        stay(self);
+        wait_for_abort(self);
     }
-    return outlast_keeper(self);
+    return wait_for_socket_keeper(self);
 }
 
-/* A rank that was given up and woke again leaves by itself, while the job goes on. */
+/* A rank that was declared lost and then woke exits by itself, while the job goes on. */
 static bool left_early(const rank_status *shared)
 {
     return shared->rank != 0 && access(shared->staging_dir, F_OK) == 0;
@@ -75,12 +75,12 @@ static void clear_staging_dir(const options *given, const rank_status *shared)
     free(parent);
 }
 
-static int end_the_job(const options *given, const rank_status *shared, const char *cause,
-                       bool crashed_in_task)
+static int fail_job(const options *given, const rank_status *shared, const char *cause,
+                    bool crashed_in_task)
 {
     bool is_master = launcher_is_first_copy();
     bool resumable = options_get(given, "checkpoint") != NULL;
-    if (is_master || !vigil_is_told_to_end()) {
+    if (is_master || !monitor_is_terminating()) {
         say("%s %s%s%s", is_master ? "rank 0" : "before the job began, a rank", cause,
             crashed_in_task ? "; with --isolate a job survives that, and --skip-bad-records leaves"
                               " out the records that cause it"
@@ -93,27 +93,27 @@ static int end_the_job(const options *given, const rank_status *shared, const ch
     return MR_FAILED;
 }
 
-int aftermath_settle(vigil *self, int wait_status)
+int child_exit_handle(monitor *self, int wait_status)
 {
     const rank_status *shared = self->shared;
     int stage = atomic_load(&shared->stage);
     if (stage >= RANK_JOB_ENDED) {
         int status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : shared->status;
         if (stage == RANK_FINALIZED && status == MR_OK && left_early(shared)) {
-            socket_keeper_take_over(self->shared->socket_keeper);
-            return outlast_keeper(self);
+            open_mpi_sockets_take_over(self->shared->socket_keeper);
+            return wait_for_socket_keeper(self);
         }
         if (stage == RANK_FINALIZED || status != MR_OK || shared->must_abort) {
             return status;
         }
-        return depart(self);
+        return detach(self);
     }
     char cause[2 * ACTIVITY_SIZE];
-    describe_end(self, wait_status, cause, sizeof cause);
+    describe_loss(self, wait_status, cause, sizeof cause);
     if (stage == RANK_SURVIVABLE && shared->rank != 0) {
         rank_status_write_note(shared, "", cause);
-        return depart(self);
+        return detach(self);
     }
     bool killed = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL;
-    return end_the_job(self->given, shared, cause, shared->activity[0] != '\0' && !killed);
+    return fail_job(self->given, shared, cause, shared->activity[0] != '\0' && !killed);
 }

@@ -1,11 +1,11 @@
-/* A supervisor once its rank has ended: it tells the master, takes leave of the launcher, or ends
- * the job. */
+/* A supervisor once its rank has exited: it tells the master and detaches from the launcher, or
+ * ends the job. */
 #ifndef SUPERVISOR_CHILD_EXIT_H
 #define SUPERVISOR_CHILD_EXIT_H
 
 #include "supervisor/monitor.h"
 
 /* Returns the status with which the supervisor is to exit. */
-int aftermath_settle(vigil *self, int wait_status);
+int child_exit_handle(monitor *self, int wait_status);
 
 #endif

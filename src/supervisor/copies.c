@@ -7,11 +7,6 @@
 #include "base/array.h"
 #include "base/hash.h"
 
-typedef struct digest {
-    uint64_t command;
-    uint64_t output; /* 0 if the rows are printed */
-} digest;
-
 static uint64_t hash_strings(const string_list *strings, uint64_t hash)
 {
     for (size_t i = 0; i < strings->count; i++) {
@@ -31,32 +26,32 @@ static bool may_differ_between_ranks(const char *option_name)
     return false;
 }
 
-static digest digest_of(job_command command)
+command_digest copies_digest(const char *job_name, const options *given, const string_list *inputs)
 {
-    const char *output = options_get(command.given, "output");
+    const char *output = options_get(given, "output");
     char folder[PATH_MAX] = "";
     if ((output == NULL || output[0] != '/') && getcwd(folder, sizeof folder) == NULL) {
         folder[0] = '\0';
     }
     uint64_t place = hash_bytes(mr_string(folder), 0);
-    uint64_t hash = hash_strings(command.inputs, hash_bytes(mr_string(command.name), place));
-    for (size_t i = 0; i < command.given->count; i++) {
-        const option *each = &command.given->items[i];
+    uint64_t hash = hash_strings(inputs, hash_bytes(mr_string(job_name), place));
+    for (size_t i = 0; i < given->count; i++) {
+        const option *each = &given->items[i];
         if (!may_differ_between_ranks(each->spec.name)) {
             hash = hash_strings(&each->values, hash);
         }
     }
-    return (digest){hash, output != NULL ? hash_bytes(mr_string(output), place) : 0};
+    return (command_digest){hash, output != NULL ? hash_bytes(mr_string(output), place) : 0};
 }
 
 static int compare_outputs(const void *left, const void *right)
 {
-    uint64_t a = ((const digest *)left)->output;
-    uint64_t b = ((const digest *)right)->output;
+    uint64_t a = ((const command_digest *)left)->output;
+    uint64_t b = ((const command_digest *)right)->output;
     return (a > b) - (a < b);
 }
 
-static copies_relation relation_of(digest *all, uint32_t ranks)
+copies_relation copies_compare(command_digest *all, uint32_t ranks, failure *why)
 {
     qsort(all, ranks, sizeof *all, compare_outputs);
     bool same_command = true;
@@ -68,24 +63,12 @@ static copies_relation relation_of(digest *all, uint32_t ranks)
     if (same_command) {
         return COPIES_ONE_JOB;
     }
-    return own_outputs ? COPIES_SEPARATE_JOBS : COPIES_CONFLICT;
-}
-
-bool copies_compare(job_command command, comm_handle world, uint32_t ranks,
-                    copies_relation *relation, failure *why)
-{
-    digest mine = digest_of(command);
-    digest *all = array_new(ranks, sizeof *all, why);
-    bool ok = all != NULL && comm_gather_at_start(world, &mine, sizeof mine, all, why);
-    if (ok) {
-        *relation = relation_of(all, ranks);
+    if (own_outputs) {
+        return COPIES_SEPARATE_JOBS;
     }
-    free(all);
-    if (ok && *relation == COPIES_CONFLICT) {
-        refuse(why,
-               "the %u ranks differ in their arguments or working folders: give all the same"
-               " command to run one job, or each its own -o to run separate jobs",
-               ranks);
-    }
-    return ok;
+    refuse(why,
+           "the %u ranks differ in their arguments or working folders: give all the same"
+           " command to run one job, or each its own -o to run separate jobs",
+           ranks);
+    return COPIES_CONFLICT;
 }

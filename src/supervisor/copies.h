@@ -1,25 +1,24 @@
-/* Whether the copies that MPI connects were given one job. A script under mpirun can give each its
- * own command. */
+/* Whether the copies of the program that MPI connects were given the same job. A script under
+ * mpirun can give each its own command. */
 #ifndef SUPERVISOR_COPIES_H
 #define SUPERVISOR_COPIES_H
 
 #include "base/options.h"
-#include "comm/comm.h"
 
-typedef struct job_command {
-    const char *name;
-    const options *given;
-    const string_list *inputs;
-} job_command;
+typedef struct command_digest {
+    uint64_t command;
+    uint64_t output; /* 0 if the rows are printed */
+} command_digest;
 
 typedef enum copies_relation {
     COPIES_ONE_JOB,
     COPIES_SEPARATE_JOBS, /* each has an output of its own */
-    COPIES_CONFLICT       /* which is a refusal */
+    COPIES_CONFLICT
 } copies_relation;
 
-/* Collective. If it fails, the other copies may still be waiting. */
-bool copies_compare(job_command command, comm_handle world, uint32_t ranks,
-                    copies_relation *relation, failure *why);
+command_digest copies_digest(const char *job_name, const options *given, const string_list *inputs);
+
+/* Sorts `all`. A conflict leaves a refusal in `why`. */
+copies_relation copies_compare(command_digest *all, uint32_t ranks, failure *why);
 
 #endif

@@ -4,40 +4,21 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/wait.h>
 #include <unistd.h>
-#ifdef __linux__
-#include <sys/prctl.h>
-#endif
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "supervisor/child.h"
 
 enum {
     POLL_MILLISECONDS = 20,
     READ_SIZE = 64 * 1024
 };
 
-void describe_death(int wait_status, char *text, size_t size)
-{
-    if (!WIFSIGNALED(wait_status)) {
-        snprintf(text, size, "exited with status %d", WEXITSTATUS(wait_status));
-        return;
-    }
-    int number = WTERMSIG(wait_status);
-    snprintf(text, size, "%s signal %d (%s)", number == SIGKILL ? "was killed by" : "crashed with",
-             number, strsignal(number));
-}
-
-static _Noreturn void be_child(const isolation *request, int pipe_end, pid_t parent)
+static _Noreturn void run_child(const isolation *request, int pipe_end, pid_t parent)
 {
     setpgid(0, 0); /* so that ending it ends what it started too */
-#ifdef __linux__
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-#endif
-    if (getppid() != parent) {
-        _exit(MR_FAILED);
-    }
+    child_die_with_parent(parent);
     failure why = {0};
     buffer reply = {0};
     buffer answer = {0};
@@ -52,12 +33,6 @@ static _Noreturn void be_child(const isolation *request, int pipe_end, pid_t par
     _exit(sent ? MR_OK : MR_FAILED);
 }
 
-static bool has_exited(pid_t child)
-{
-    siginfo_t info = {0};
-    return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
-}
-
 static bool read_answer(const isolation *request, pid_t child, int pipe_end, buffer *answer,
                         failure *why)
 {
@@ -66,9 +41,10 @@ static bool read_answer(const isolation *request, pid_t child, int pipe_end, buf
         if (request->timeout > 0 && clock_now() > deadline) {
             return fail(why, "it ran for longer than --task-timeout %g", request->timeout);
         }
-        bool exited = has_exited(child); /* a process that it started may keep the pipe open */
-        struct pollfd watched = {.fd = pipe_end, .events = POLLIN};
-        int ready = poll(&watched, 1, POLL_MILLISECONDS);
+        bool exited =
+            !child_is_running(child); /* a process that it started may keep the pipe open */
+        struct pollfd readable = {.fd = pipe_end, .events = POLLIN};
+        int ready = poll(&readable, 1, POLL_MILLISECONDS);
         if (ready < 0 && errno != EINTR) {
             return fail_errno(why, "cannot wait for a child process");
         }
@@ -94,7 +70,7 @@ static bool read_answer(const isolation *request, pid_t child, int pipe_end, buf
     return fail(why, "the attempt is no longer needed");
 }
 
-static bool take_answer(mr_bytes answer, int wait_status, buffer *reply, failure *why)
+static bool decode_answer(mr_bytes answer, int wait_status, buffer *reply, failure *why)
 {
     cursor in = cursor_over(answer);
     mr_status status = (mr_status)cursor_u32(&in);
@@ -102,7 +78,7 @@ static bool take_answer(mr_bytes answer, int wait_status, buffer *reply, failure
     mr_bytes body = cursor_bytes(&in);
     if (in.failed) {
         char death[128];
-        describe_death(wait_status, death, sizeof death);
+        child_describe_exit(wait_status, death, sizeof death);
         return fail(why, "it %s", death);
     }
     if (status != MR_OK) {
@@ -112,17 +88,15 @@ static bool take_answer(mr_bytes answer, int wait_status, buffer *reply, failure
     return buffer_check(reply, why);
 }
 
-static bool watch_child(const isolation *request, pid_t child, int pipe_end, buffer *reply,
-                        failure *why)
+static bool collect_child(const isolation *request, pid_t child, int pipe_end, buffer *reply,
+                          failure *why)
 {
     setpgid(child, child); /* whichever of the two comes first */
     buffer answer = {0};
     bool ok = read_answer(request, child, pipe_end, &answer, why);
     kill(-child, SIGKILL); /* one that is already exiting keeps its own status */
-    int wait_status = 0;
-    while (waitpid(child, &wait_status, 0) < 0 && errno == EINTR) {
-    }
-    ok = ok && take_answer(buffer_bytes(&answer), wait_status, reply, why);
+    int wait_status = child_wait(child);
+    ok = ok && decode_answer(buffer_bytes(&answer), wait_status, reply, why);
     buffer_free(&answer);
     return ok;
 }
@@ -145,10 +119,10 @@ bool isolate_run(const isolation *request, buffer *reply, failure *why)
     }
     if (child == 0) {
         close(ends[0]);
-        be_child(request, ends[1], parent);
+        run_child(request, ends[1], parent);
     }
     close(ends[1]);
-    ok = ok && watch_child(request, child, ends[0], reply, why);
+    ok = ok && collect_child(request, child, ends[0], reply, why);
     close(ends[0]);
     return ok;
 }

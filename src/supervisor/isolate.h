@@ -18,7 +18,4 @@ typedef struct isolation {
 /* Appends the child's reply. Nothing else that it changed in memory comes back. */
 bool isolate_run(const isolation *request, buffer *reply, failure *why);
 
-/* Such as "crashed with signal 11 (Segmentation fault)", for a status from waitpid. */
-void describe_death(int wait_status, char *text, size_t size);
-
 #endif

@@ -1,98 +1,91 @@
 #include "supervisor/monitor.h"
 
 #include <math.h>
-#include <sys/select.h>
+#include <poll.h>
 #include <sys/wait.h>
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "job/settings.h"
 #include "supervisor/launcher.h"
 
 /* How long a rank that was told to end may take, as in a long commit. */
-#define ENDING_SECONDS 5.0
+#define TERMINATE_SECONDS 5.0
 
-static const int STOP_SIGNALS[] = {SIGUSR1, SIGTERM, SIGINT, SIGHUP};
+static const int CAUGHT_SIGNALS[] = {SIGUSR1, SIGTERM, SIGINT, SIGHUP, SIGCONT};
 
 /* A handler can reach nothing but globals. They are the process's, which mr_main has taken over. */
-static rank_status *signalled_watch;
-static volatile sig_atomic_t told_to_end;
+static rank_status *signalled_rank;
+static volatile sig_atomic_t terminating_signal;
 
 static void on_signal(int number)
 {
-    interrupt_record(&signalled_watch->stop, number);
+    interrupt_record(&signalled_rank->stop, number);
     if (number == SIGCHLD || number == SIGCONT) {
         return;
     }
     if (number != SIGUSR1) {
-        told_to_end = number;
+        terminating_signal = number;
     }
-    atomic_store(&signalled_watch->signal, told_to_end != 0 ? told_to_end : number);
+    atomic_store(&signalled_rank->signal, terminating_signal != 0 ? terminating_signal : number);
 }
 
-void vigil_handle(int number, void (*handler)(int))
+/* SIGHUP stays ignored under nohup. */
+static void catch_signal(int number)
 {
     struct sigaction before;
-    struct sigaction after = {.sa_handler = handler, .sa_flags = SA_RESTART};
     if (sigaction(number, NULL, &before) == 0 &&
         (before.sa_handler != SIG_IGN || number != SIGHUP)) {
-        sigaction(number, &after, NULL);
+        sigaction(number, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART},
+                  NULL);
     }
 }
 
-void vigil_catch_signals(rank_status *shared)
+void monitor_catch_signals(rank_status *shared)
 {
-    signalled_watch = shared;
-    for (size_t i = 0; i < COUNT_OF(STOP_SIGNALS); i++) {
-        vigil_handle(STOP_SIGNALS[i], on_signal);
+    signalled_rank = shared;
+    for (size_t i = 0; i < COUNT_OF(CAUGHT_SIGNALS); i++) {
+        catch_signal(CAUGHT_SIGNALS[i]);
     }
-    vigil_handle(SIGCONT, on_signal);
-    vigil_handle(SIGPIPE, SIG_IGN); /* a dead peer's socket, or a reader that left early */
-    vigil_handle(SIGXFSZ, SIG_IGN); /* so that a write fails, and names its file */
+    signal(SIGPIPE, SIG_IGN); /* a dead peer's socket, or a reader that left early */
+    signal(SIGXFSZ, SIG_IGN); /* so that a write fails, and names its file */
 }
 
-bool vigil_is_told_to_end(void)
+bool monitor_is_terminating(void)
 {
-    return told_to_end != 0;
+    return terminating_signal != 0;
 }
 
 /* Signals get through only here, so that none slips in between a check and the sleep. */
-double vigil_nap(vigil *self)
+double monitor_sleep(monitor *self)
 {
     double start = clock_now();
-    struct timespec length = {.tv_nsec = (long)(VIGIL_NAP_SECONDS * 1e9)};
-    int pipe_end = self->errors.from_rank < FD_SETSIZE ? self->errors.from_rank : -1;
-    fd_set readable;
-    FD_ZERO(&readable);
-    if (pipe_end >= 0) {
-        FD_SET(pipe_end, &readable);
-    }
-    pselect(pipe_end + 1, &readable, NULL, NULL, &length, &self->while_asleep);
-    relay_drain(&self->errors, false);
-    return fmin(clock_now() - start, 2 * VIGIL_NAP_SECONDS);
+    struct timespec length = {.tv_nsec = (long)(MONITOR_POLL_SECONDS * 1e9)};
+    ppoll(&(struct pollfd){.fd = self->errors.from_rank, .events = POLLIN}, 1, &length,
+          &self->sleep_mask);
+    open_mpi_stderr_drain(&self->errors, false);
+    return fmin(clock_now() - start, 2 * MONITOR_POLL_SECONDS);
 }
 
 /* Workers give up on rank 0 sooner than this, but it may have none left. */
-static double watchdog_patience(const vigil *self)
+static double watchdog_timeout(const monitor *self)
 {
-    return 2 * self->timeout + LEAVING_SECONDS;
+    return 2 * self->timeout + FINALIZE_SECONDS;
 }
 
-int vigil_wait_for_rank(vigil *self)
+int monitor_wait_for_rank(monitor *self)
 {
-    settings_read_worker_timeout(self->given, &self->timeout, &(failure){0});
-    vigil_handle(SIGCHLD, on_signal);
+    catch_signal(SIGCHLD);
     bool stopped = false;
     unsigned watchdog = 0;
     double stopped_for = 0;
     double stuck_for = 0;
-    double ending_for = 0;
-    double leaving_for = 0;
-    for (double passed = 0;; passed = vigil_nap(self)) {
+    double terminating_for = 0;
+    double finalizing_for = 0;
+    for (double passed = 0;; passed = monitor_sleep(self)) {
         int status = 0;
         pid_t changed = waitpid(self->child, &status, WNOHANG | WUNTRACED | WCONTINUED);
         if (changed < 0 || (changed > 0 && (WIFEXITED(status) || WIFSIGNALED(status)))) {
-            relay_drain(&self->errors, true);
+            open_mpi_stderr_drain(&self->errors, true);
             return status;
         }
         int stage = atomic_load(&self->shared->stage);
@@ -102,15 +95,15 @@ int vigil_wait_for_rank(vigil *self)
         stopped_for = stopped && changed == 0 ? stopped_for + passed : 0;
         bool stuck = watchdog != 0 && watchdog == watchdog_before && stage == RANK_SURVIVABLE;
         stuck_for = stuck ? stuck_for + passed : 0;
-        ending_for += told_to_end != 0 ? passed : 0;
-        leaving_for = stage == RANK_FINALIZING ? leaving_for + passed : 0;
+        terminating_for += terminating_signal != 0 ? passed : 0;
+        finalizing_for = stage == RANK_FINALIZING ? finalizing_for + passed : 0;
         if (stopped_for > self->timeout) {
             self->fatal_silence = self->timeout;
-        } else if (stuck_for > watchdog_patience(self)) {
-            self->fatal_silence = watchdog_patience(self);
+        } else if (stuck_for > watchdog_timeout(self)) {
+            self->fatal_silence = watchdog_timeout(self);
         }
-        if (self->fatal_silence > 0 || ending_for > ENDING_SECONDS ||
-            leaving_for > LEAVING_SECONDS) {
+        if (self->fatal_silence > 0 || terminating_for > TERMINATE_SECONDS ||
+            finalizing_for > FINALIZE_SECONDS) {
             kill(self->child, SIGKILL);
         }
     }

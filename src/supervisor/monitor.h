@@ -1,5 +1,5 @@
-/* A supervisor while its rank lives: it takes signals, relays errors, and ends a rank that would
- * otherwise hold up the job for ever. */
+/* A supervisor while its rank lives: it catches signals, forwards standard error, and kills a rank
+ * that would otherwise hold up the job for ever. */
 #ifndef SUPERVISOR_MONITOR_H
 #define SUPERVISOR_MONITOR_H
 
@@ -7,37 +7,34 @@
 #include <sys/types.h>
 
 #include "base/options.h"
+#include "supervisor/open_mpi_stderr.h"
 #include "supervisor/rank_status.h"
-#include "supervisor/stderr_filter.h"
 
-#define VIGIL_NAP_SECONDS 0.1
-/* How long a rank waits for the others to leave MPI, which one that has just died never will. */
-#define LEAVING_SECONDS 10.0
+#define MONITOR_POLL_SECONDS 0.1
+/* How long a rank waits for the others in MPI_Finalize, which one that has just died never calls.
+ */
+#define FINALIZE_SECONDS 10.0
 
-typedef struct vigil {
+typedef struct monitor {
     const options *given;
     const rank_status *shared;
     pid_t child;
     pid_t launcher;
-    relay errors;
-    sigset_t while_asleep;
-    double timeout;
+    stderr_filter errors;
+    sigset_t sleep_mask;
+    double timeout;       /* --worker-timeout */
     double fatal_silence; /* for which the child was killed, or 0 */
-} vigil;
+} monitor;
 
-/* For rank and supervisor alike: the signals that stop a job only leave their number in the watch.
- */
-void vigil_catch_signals(rank_status *shared);
-
-/* A signal that is ignored, as under nohup, stays so. */
-void vigil_handle(int number, void (*handler)(int));
+/* For rank and supervisor alike: the signals that stop a job are only recorded in `shared`. */
+void monitor_catch_signals(rank_status *shared);
 
 /* Whether SIGTERM, SIGINT or SIGHUP has come. */
-bool vigil_is_told_to_end(void);
+bool monitor_is_terminating(void);
 
-/* Call these with all signals blocked. A nap returns the time that passed, less any for which this
- * process was itself suspended; the wait returns the rank's wait status. */
-double vigil_nap(vigil *self);
-int vigil_wait_for_rank(vigil *self);
+/* Call these with all signals blocked. The sleep returns the time that passed, less any for which
+ * this process was itself suspended; the wait returns the rank's wait status. */
+double monitor_sleep(monitor *self);
+int monitor_wait_for_rank(monitor *self);
 
 #endif

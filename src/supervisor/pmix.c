@@ -1,77 +1,112 @@
-/* Taking leave of the launcher without MPI_Finalize, which needs every rank. PMIx is how a rank
- * talks to its launcher. Not every MPI has it, so it is looked for only when needed. */
-#include "comm/internal.h"
+#include "supervisor/pmix.h"
 
 #include <dlfcn.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
+#ifdef HAVE_PMIX
+#include <pmix.h>
+#endif
 
-/* Long, since a launcher can hang on a client that is killed while it connects. */
-#define PATIENCE_SECONDS 5
+#include "base/quantity.h"
+#include "supervisor/child.h"
 
-typedef struct pmix {
-    int (*init)(void *name, void *directives, size_t count);
-    int (*is_initialized)(void);
-    int (*finalize)(const void *directives, size_t count);
-} pmix;
+enum {
+    TIMEOUT_SECONDS = 5, /* long, as a launcher can hang on a client killed while it connects */
+    TRIES = 3,        /* it may leave a client unanswered if another process exits as it connects */
+    EARLY_FILES = 256 /* the connection to it is among the first that MPI opens */
+};
 
-static bool find_function(void *library, const char *name, void *function)
+void pmix_configure_hwloc(void)
 {
-    void *symbol = dlsym(library, name);
-    memcpy(function, &symbol, sizeof symbol);
-    return symbol != NULL;
+    setenv("HWLOC_LIBXML", "0", 0);
 }
 
-static bool find_pmix(pmix *calls)
+/* Each version of PMIx has its own variable, such as PMIX_SERVER_URI4=NAME;tcp4://HOST:PORT. */
+static int server_port(void)
+{
+    static const char PREFIX[] = "PMIX_SERVER_URI";
+    for (char **variable = environ; *variable != NULL; variable++) {
+        const char *colon = strrchr(*variable, ':');
+        int64_t port = 0;
+        if (strncmp(*variable, PREFIX, strlen(PREFIX)) == 0 && colon != NULL &&
+            quantity_parse_int(colon + 1, &port)) {
+            return (int)port;
+        }
+    }
+    return -1;
+}
+
+socket_peer pmix_identify_peer(int fd)
+{
+    struct sockaddr_in6 peer = {0}; /* both families have the port in the same place */
+    socklen_t size = sizeof peer;
+    if (getpeername(fd, (struct sockaddr *)&peer, &size) != 0 ||
+        (peer.sin6_family != AF_INET && peer.sin6_family != AF_INET6)) {
+        return PEER_NONE;
+    }
+    return ntohs(peer.sin6_port) == server_port() ? PEER_LAUNCHER : PEER_OTHER;
+}
+
+void pmix_set_nodelay(void)
+{
+    for (int fd = 0; fd < EARLY_FILES; fd++) {
+        if (pmix_identify_peer(fd) == PEER_LAUNCHER) {
+            setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)); /* best effort */
+        }
+    }
+}
+
+#ifdef HAVE_PMIX
+#define LOOK_UP(library, name) (__extension__(__typeof__(name) *) dlsym(library, #name))
+
+static bool finalize(bool connect_first)
 {
     void *library =
         getenv("PMIX_RANK") != NULL ? dlopen("libpmix.so.2", RTLD_NOW | RTLD_GLOBAL) : NULL;
-    return library != NULL && find_function(library, "PMIx_Init", &calls->init) &&
-           find_function(library, "PMIx_Initialized", &calls->is_initialized) &&
-           find_function(library, "PMIx_Finalize", &calls->finalize);
-}
-
-bool comm_sign_off(void)
-{
-    pmix calls;
-    bool ok = find_pmix(&calls) && calls.is_initialized();
-    /* It counts its users, and only the last one's call reaches the launcher. */
-    while (ok && calls.is_initialized()) {
-        ok = calls.finalize(NULL, 0) == 0;
+    if (library == NULL) {
+        return false;
+    }
+    __typeof__(PMIx_Init) *init = LOOK_UP(library, PMIx_Init);
+    __typeof__(PMIx_Initialized) *is_initialized = LOOK_UP(library, PMIx_Initialized);
+    __typeof__(PMIx_Finalize) *finalize_once = LOOK_UP(library, PMIx_Finalize);
+    bool ok = init != NULL && is_initialized != NULL && finalize_once != NULL &&
+              (!connect_first || init(NULL, NULL, 0) == PMIX_SUCCESS) && is_initialized();
+    /* PMIx counts its users, and only the last one's call reaches the launcher. */
+    while (ok && is_initialized()) {
+        ok = finalize_once(NULL, 0) == PMIX_SUCCESS;
     }
     return ok;
 }
-
-static bool send_messenger(void)
+#else
+static bool finalize(bool connect_first)
 {
-    pid_t messenger = fork();
-    if (messenger == 0) {
-        sigset_t none;
-        sigemptyset(&none);
-        sigprocmask(SIG_SETMASK, &none, NULL);
-        alarm(PATIENCE_SECONDS);
-        configure_hwloc();
-        pmix calls;
-        bool ok = find_pmix(&calls) && calls.init(NULL, NULL, 0) == 0 && comm_sign_off();
-        _exit(ok ? MR_OK : MR_FAILED);
-    }
-    int status = -1;
-    while (messenger > 0 && waitpid(messenger, &status, 0) < 0 && errno == EINTR) {
-    }
-    return status == 0;
+    (void)connect_first;
+    return false;
+}
+#endif
+
+bool pmix_detach(void)
+{
+    return finalize(false);
 }
 
-/* A launcher may leave a new client unanswered if another process exits just as it connects. */
-bool comm_sign_off_for_rank(void)
+bool pmix_detach_dead_rank(void)
 {
-    enum {
-        TRIES = 3
-    };
     bool ok = false;
     for (int tries = 0; !ok && tries < TRIES; tries++) {
-        ok = send_messenger();
+        pid_t client = fork();
+        if (client == 0) {
+            sigset_t none;
+            sigemptyset(&none);
+            sigprocmask(SIG_SETMASK, &none, NULL);
+            alarm(TIMEOUT_SECONDS);
+            pmix_configure_hwloc();
+            _exit(finalize(true) ? MR_OK : MR_FAILED);
+        }
+        ok = client > 0 && child_wait(client) == 0;
     }
     return ok;
 }

@@ -3,16 +3,15 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#ifdef __linux__
-#include <sys/prctl.h>
-#endif
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "comm/comm.h"
+#include "supervisor/child.h"
 #include "supervisor/child_exit.h"
 #include "supervisor/launcher.h"
-#include "supervisor/socket_keeper.h"
+#include "supervisor/open_mpi.h"
+#include "supervisor/open_mpi_sockets.h"
+#include "supervisor/pmix.h"
 
 static bool is_being_debugged(void)
 {
@@ -27,45 +26,47 @@ static bool is_being_debugged(void)
     return traced;
 }
 
-static _Noreturn void guard(vigil *self)
+static _Noreturn void supervise(monitor *self)
 {
-    int status = aftermath_settle(self, vigil_wait_for_rank(self));
-    socket_keeper_end(self->shared->socket_keeper);
+    int status = child_exit_handle(self, monitor_wait_for_rank(self));
+    pid_t keeper = self->shared->socket_keeper;
+    if (keeper > 0 && kill(keeper, SIGKILL) == 0) {
+        child_wait(keeper);
+    }
     _exit(status);
 }
 
-static bool split_in_two(const options *given, rank_status *shared, failure *why)
+static bool fork_rank(const options *given, double timeout, rank_status *shared, failure *why)
 {
-    vigil self = {.given = given,
-                  .shared = shared,
-                  .launcher = getppid(),
-                  .errors = relay_open(launcher_speaks_mpi())};
+    monitor self = {.given = given,
+                    .shared = shared,
+                    .timeout = timeout,
+                    .launcher = getppid(),
+                    .errors = open_mpi_stderr_open(launcher_speaks_mpi())};
     sigset_t all;
     sigfillset(&all);
     sigdelset(&all, SIGTSTP);
-    sigprocmask(SIG_BLOCK, &all, &self.while_asleep);
-    vigil_handle(SIGCHLD, SIG_DFL); /* were it ignored, no child could be waited for */
+    sigprocmask(SIG_BLOCK, &all, &self.sleep_mask);
+    signal(SIGCHLD, SIG_DFL); /* were it ignored, no child could be waited for */
     fflush(NULL);
     pid_t parent = getpid();
     self.child = fork();
     bool ok = self.child >= 0 || fail_errno(why, "cannot start a process");
-    relay_connect(&self.errors, self.child == 0);
+    open_mpi_stderr_connect(&self.errors, self.child == 0);
     if (self.child > 0) {
-        guard(&self);
+        supervise(&self);
     }
-#ifdef __linux__
-    if (ok && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)) {
-        _exit(MR_FAILED);
+    if (ok) {
+        child_die_with_parent(parent);
     }
-#endif
-    if (ok && launcher_speaks_mpi() && !comm_needs_no_network()) {
-        shared->socket_keeper = socket_keeper_start(shared);
+    if (ok && launcher_speaks_mpi() && !open_mpi_needs_no_network()) {
+        shared->socket_keeper = open_mpi_sockets_start(shared);
     }
-    sigprocmask(SIG_SETMASK, &self.while_asleep, NULL);
+    sigprocmask(SIG_SETMASK, &self.sleep_mask, NULL);
     return ok;
 }
 
-rank_status *supervisor_start(const options *given, failure *why)
+rank_status *supervisor_start(const options *given, double worker_timeout, failure *why)
 {
     rank_status *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -73,17 +74,25 @@ rank_status *supervisor_start(const options *given, failure *why)
         fail_memory(why);
         return NULL;
     }
-    vigil_catch_signals(shared);
+    monitor_catch_signals(shared);
     shared->is_supervised = !is_being_debugged();
-    return !shared->is_supervised || split_in_two(given, shared, why) ? shared : NULL;
+    return !shared->is_supervised || fork_rank(given, worker_timeout, shared, why) ? shared : NULL;
 }
 
-void supervisor_settle(rank_status *shared, int status)
+bool supervisor_start_mpi(comm_handle *world, uint32_t *ranks, failure *why)
+{
+    pmix_configure_hwloc();
+    bool ok = open_mpi_start(world, ranks, why);
+    pmix_set_nodelay();
+    return ok;
+}
+
+void supervisor_set_exit_status(rank_status *shared, int status)
 {
     shared->status = status;
     atomic_store(&shared->stage, launcher_speaks_mpi() ? RANK_JOB_ENDED : RANK_FINALIZED);
-    vigil_handle(SIGTERM, SIG_DFL);
-    vigil_handle(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    signal(SIGINT, SIG_DFL);
 }
 
 void supervisor_end_mpi(rank_status *shared)
@@ -98,14 +107,14 @@ _Noreturn void supervisor_abandon_mpi(rank_status *shared, int status)
     fflush(NULL);
     if (shared->is_supervised && !shared->must_abort) {
         atomic_store(&shared->stage, RANK_FINALIZING);
-        if (comm_sign_off()) {
-            rank_status_write_note(shared, DEPARTED_SUFFIX,
-                                   ""); /* in case it is this rank that was given up */
+        if (pmix_detach()) {
+            /* It may be this rank that was declared lost. */
+            rank_status_write_note(shared, DEPARTED_SUFFIX, "");
             atomic_store(&shared->stage, RANK_FINALIZED);
         }
         _exit(status);
     }
-    /* Rank 0 must not be cut short, and its last words must get through the relay. */
-    clock_sleep(shared->rank == 0 || status != MR_OK ? VIGIL_NAP_SECONDS : 1e9);
+    /* Rank 0 must not be cut short, and its last lines must get through the filter. */
+    clock_sleep(shared->rank == 0 || status != MR_OK ? MONITOR_POLL_SECONDS : 1e9);
     comm_abort_mpi(status);
 }

@@ -4,7 +4,6 @@
 #include "apps/tool.h"
 #include "cli/rank.h"
 #include "supervisor/launcher.h"
-#include "supervisor/supervisor.h"
 
 static void run_rank(void *context, comm_handle world, rank_status *supervisor, outcome *ending)
 {
@@ -47,23 +46,18 @@ static int run_crawl(const options *given)
     failure why = {0};
     crawl_settings config;
     if (!crawl_read_settings(given, launcher_speaks_mpi() ? CRAWL_RANKS : CRAWL_THREADS, &config,
-                             &why)) {
-        return speak_for_all(&why, true);
+                             &why) ||
+        !fetcher_start_library(&config, &why)) {
+        return rank_print_failure(&why);
     }
-    rank_status *supervisor = supervisor_start(given, &why);
-    if (supervisor == NULL) {
-        return speak_for_all(&why, true);
-    }
-    if (!fetcher_start_library(&config, &why)) {
-        supervisor_settle(supervisor, (int)why.status);
-        return speak_for_all(&why, true);
-    }
-    rank_duty duty = {.take_part = config.mode == CRAWL_RANKS ? run_rank : crawl_without_mpi,
-                      .clean_up = clean_up,
-                      .context = &(runner){.config = &config},
-                      .command = {"crawl", given, &given->operands},
-                      .needs_one_rank = config.mode != CRAWL_RANKS};
-    int status = rank_serve(duty, supervisor);
+    int status =
+        rank_main(&(rank_program){.name = "crawl",
+                                  .given = given,
+                                  .inputs = &given->operands,
+                                  .needs_one_rank = config.mode != CRAWL_RANKS,
+                                  .run = config.mode == CRAWL_RANKS ? run_rank : crawl_without_mpi,
+                                  .clean_up = clean_up,
+                                  .context = &(runner){.config = &config}});
     fetcher_end_library();
     return status;
 }
@@ -87,7 +81,7 @@ int main(int argc, char **argv)
     int status = MR_OK;
     if (!crawl_declare_options(&given, &why) || !options_declare(&given, &help, 1, &why) ||
         !options_parse(&given, argc - 2, argv + 2, &why)) {
-        status = speak_for_all(&why, true);
+        status = rank_print_failure(&why);
     } else if (options_get(&given, "help") == NULL) {
         status = run_crawl(&given);
     } else if (launcher_is_first_copy()) {

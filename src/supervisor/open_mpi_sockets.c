@@ -1,13 +1,10 @@
-#include "supervisor/socket_keeper.h"
+#include "supervisor/open_mpi_sockets.h"
 
-#include <signal.h>
-#include <sys/wait.h>
-
-#ifdef __linux__
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -18,7 +15,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
-#include "supervisor/launcher.h"
+#include "supervisor/child.h"
+#include "supervisor/pmix.h"
 
 /* Harmless to a supervisor that has stopped waiting for it. */
 #define HANDOVER_SIGNAL SIGURG
@@ -37,7 +35,7 @@ static int socket_option(int fd, int name)
 }
 
 /* A job's own sockets mostly close on exec, and Open MPI's do not. */
-static bool may_be_mpis(int fd)
+static bool may_belong_to_mpi(int fd)
 {
     return socket_option(fd, SO_PROTOCOL) == IPPROTO_TCP && (fcntl(fd, F_GETFD) & FD_CLOEXEC) == 0;
 }
@@ -54,10 +52,10 @@ static struct pollfd *close_all_but_connections(size_t *count)
         int64_t number = -1;
         quantity_parse_int(names.items[i], &number);
         int fd = (int)number;
-        bool is_mpis = may_be_mpis(fd);
-        if (is_mpis && launcher_tell_peer(fd) == PEER_OTHER) {
+        bool is_mpi = may_belong_to_mpi(fd);
+        if (is_mpi && pmix_identify_peer(fd) == PEER_OTHER) {
             connections[(*count)++] = (struct pollfd){.fd = fd, .events = POLLIN};
-        } else if (!is_mpis || socket_option(fd, SO_ACCEPTCONN) != 1) {
+        } else if (!is_mpi || socket_option(fd, SO_ACCEPTCONN) != 1) {
             close(fd);
         }
     }
@@ -80,8 +78,9 @@ static size_t drain(struct pollfd *connections, size_t count)
     return hung_up;
 }
 
-/* No connection closes while a job runs, so the first that does tells of its end. */
-static void hold(struct pollfd *connections, size_t count, const rank_status *shared)
+/* No connection closes while a job runs, so the first that does marks its end. */
+static void drain_until_job_ends(struct pollfd *connections, size_t count,
+                                 const rank_status *shared)
 {
     double ending_since = clock_now();
     for (size_t open = count; open > 0 && clock_now() - ending_since < LINGER_SECONDS;) {
@@ -92,69 +91,41 @@ static void hold(struct pollfd *connections, size_t count, const rank_status *sh
     }
 }
 
-static void await_handover(pid_t sender, const struct timespec *patience)
+static void await_handover(pid_t sender, const struct timespec *timeout)
 {
     sigset_t handover;
     sigemptyset(&handover);
     sigaddset(&handover, HANDOVER_SIGNAL);
     siginfo_t got = {0};
-    while (sigtimedwait(&handover, &got, patience) < 0 ? errno == EINTR : got.si_pid != sender) {
+    while (sigtimedwait(&handover, &got, timeout) < 0 ? errno == EINTR : got.si_pid != sender) {
     }
 }
 
-static _Noreturn void keep(const rank_status *shared, pid_t supervisor)
+static _Noreturn void run_keeper(const rank_status *shared, pid_t supervisor)
 {
     prctl(PR_SET_NAME, "socket-keeper");
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != supervisor) {
-        _exit(MR_FAILED);
-    }
+    child_die_with_parent(supervisor);
     await_handover(supervisor, NULL);
     size_t count = 0;
     struct pollfd *connections = close_all_but_connections(&count);
     kill(supervisor, HANDOVER_SIGNAL);
-    hold(connections, count, shared);
+    drain_until_job_ends(connections, count, shared);
     _exit(MR_OK);
 }
 
-pid_t socket_keeper_start(const rank_status *shared)
+pid_t open_mpi_sockets_start(const rank_status *shared)
 {
     pid_t supervisor = getppid();
     long keeper = syscall(SYS_clone, CLONE_FILES | CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
     if (keeper == 0) {
-        keep(shared, supervisor);
+        run_keeper(shared, supervisor);
     }
     return keeper > 0 ? (pid_t)keeper : 0;
 }
 
-void socket_keeper_take_over(pid_t keeper)
+void open_mpi_sockets_take_over(pid_t keeper)
 {
     if (keeper > 0 && kill(keeper, HANDOVER_SIGNAL) == 0) {
         await_handover(keeper, &(struct timespec){.tv_sec = 1});
-    }
-}
-#else
-pid_t socket_keeper_start(const rank_status *shared)
-{
-    (void)shared;
-    return 0;
-}
-
-void socket_keeper_take_over(pid_t keeper)
-{
-    (void)keeper;
-}
-#endif
-
-bool socket_keeper_is_running(pid_t keeper)
-{
-    siginfo_t ended = {0};
-    return keeper > 0 && waitid(P_PID, (id_t)keeper, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-           ended.si_pid == 0;
-}
-
-void socket_keeper_end(pid_t keeper)
-{
-    if (keeper > 0 && kill(keeper, SIGKILL) == 0) {
-        waitpid(keeper, NULL, 0);
     }
 }
