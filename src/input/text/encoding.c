@@ -113,10 +113,11 @@ static bool has_wide_ascii(mr_bytes head, size_t unit, bool is_big_endian)
 {
     bool has_lf = memchr(head.data, '\n', head.size) != NULL;
     for (size_t at = 0; at + unit <= head.size; at += unit) {
-        uint64_t code = little_endian(head.data + at, unit);
-        uint64_t ascii = is_big_endian ? code >> 8 * (unit - 1) : code;
-        if (ascii < 0x7f && (!is_big_endian || code == ascii << 8 * (unit - 1)) &&
-            (isspace((int)ascii) || (ascii > ' ' && !has_lf))) {
+        uint32_t code = 0;
+        for (size_t i = 0; i < unit; i++) {
+            code = code << 8 | (unsigned char)head.data[at + (is_big_endian ? i : unit - 1 - i)];
+        }
+        if (code < 0x7f && (isspace((int)code) || (code > ' ' && !has_lf))) {
             return true;
         }
     }
