@@ -8,15 +8,15 @@
 
 #include "stream/environment.h"
 #include "stream/errors.h"
-#include "stream/keeper.h"
 #include "stream/lines.h"
 #include "stream/pipelines.h"
 #include "stream/process.h"
-#include "stream/words.h"
+#include "stream/shell.h"
+#include "stream/subreaper.h"
 
 enum {
     PIPE_SIZE = 64 * 1024,
-    POLL_MILLISECONDS = 20, /* between looks at mr_should_stop */
+    POLL_MILLISECONDS = 20, /* between calls of mr_should_stop */
     SHOWN_TEXT = 600,       /* of a command, in a message */
     SHOWN_WRITER = 150
 };
@@ -47,7 +47,7 @@ stream_command *stream_command_start(mr_task *task, const stream_request *reques
 {
     stream_command *command = calloc(1, sizeof *command);
     char **environment = stream_environment_new(task, request->path);
-    char *script = stream_pipelines_watch(request->text);
+    char *script = stream_pipelines_add_checks(request->text);
     bool ok = command != NULL && environment != NULL && script != NULL;
     if (ok) {
         command->task = task;
@@ -90,18 +90,19 @@ static bool receive(stream_command *command, stream_channel channel)
     return size > 0;
 }
 
-static void fail_by_status(stream_command *command, const stream_ending *told, const char *errors)
+static void fail_by_status(stream_command *command, const stream_exit_report *report,
+                           const char *errors)
 {
     char ending[256];
-    int status = told->wait_status;
-    if (told->writer_status != 0) {
-        const char *writer = command->text + strnlen(command->text, (size_t)told->writer_offset);
+    int status = report->wait_status;
+    if (report->writer_status != 0) {
+        const char *writer = command->text + strnlen(command->text, (size_t)report->writer_offset);
         int size = (int)(shell_skip_to(writer, "|") - writer);
         while (size > 0 && writer[size - 1] == ' ') {
             size--;
         }
         snprintf(ending, sizeof ending, "failed within a pipeline: `%.*s` exited with status %d",
-                 size < SHOWN_WRITER ? size : SHOWN_WRITER, writer, told->writer_status);
+                 size < SHOWN_WRITER ? size : SHOWN_WRITER, writer, report->writer_status);
     } else if (WIFSIGNALED(status)) {
         snprintf(ending, sizeof ending, "was killed by signal %d (%s)", WTERMSIG(status),
                  strsignal(WTERMSIG(status)));
@@ -113,20 +114,20 @@ static void fail_by_status(stream_command *command, const stream_ending *told, c
             *errors != '\0' ? "; its standard error ends:\n" : "", errors);
 }
 
-static void judge(stream_command *command, const stream_ending *ending)
+static void check_exit(stream_command *command, const stream_exit_report *report)
 {
     mr_task *task = command->task;
     const char *errors = stream_errors_finish(&command->errors, task);
-    if (ending->start_error != 0) {
-        fail_call(command, "start", ending->start_error);
+    if (report->start_error != 0) {
+        fail_call(command, "start", report->start_error);
         return;
     }
-    if (ending->wait_status != 0 || ending->writer_status != 0) {
-        fail_by_status(command, ending, errors);
+    if (report->wait_status != 0 || report->writer_status != 0) {
+        fail_by_status(command, report, errors);
         return;
     }
     stream_lines_finish(&command->output, task);
-    if (ending->left_running) {
+    if (report->left_running) {
         mr_warn(task, "stream leftovers",
                 "the %s command left processes running, which were killed; if it should wait for "
                 "them, end it with `wait`",
@@ -138,54 +139,55 @@ static void judge(stream_command *command, const stream_ending *ending)
     }
 }
 
-/* The keeper has spoken, so all that the command wrote is in the pipes. */
-static void conclude(stream_command *command)
+/* The subreaper has sent its report, so all that the command wrote is in the pipes. */
+static void on_command_exit(stream_command *command)
 {
-    stream_ending ending;
-    bool told =
-        read(command->process.fds[STREAM_LIFELINE], &ending, sizeof ending) == sizeof ending;
-    while (told && (receive(command, STREAM_OUTPUT) || receive(command, STREAM_ERRORS))) {
+    stream_exit_report report;
+    bool reported =
+        read(command->process.fds[STREAM_CONTROL], &report, sizeof report) == sizeof report;
+    while (reported && (receive(command, STREAM_OUTPUT) || receive(command, STREAM_ERRORS))) {
     }
     stream_process_end(&command->process);
-    if (told) {
-        judge(command, &ending);
+    if (reported) {
+        check_exit(command, &report);
     } else {
-        mr_fail(command->task, "the %s command `%.*s` was killed along with its keeper process",
+        mr_fail(command->task,
+                "the %s command `%.*s` was killed along with its stream-keeper process",
                 command->role, SHOWN_TEXT, command->text);
     }
 }
 
 /* Waits a moment for the command to take input or end, and deals with what it writes. */
-static void attend(stream_command *command)
+static void poll_command(stream_command *command)
 {
-    struct pollfd watched[STREAM_CHANNELS];
+    struct pollfd polled[STREAM_CHANNELS];
     for (stream_channel channel = 0; channel < STREAM_CHANNELS; channel++) {
-        watched[channel] = (struct pollfd){.fd = command->process.fds[channel],
-                                           .events = channel == STREAM_INPUT ? POLLOUT : POLLIN};
+        polled[channel] = (struct pollfd){.fd = command->process.fds[channel],
+                                          .events = channel == STREAM_INPUT ? POLLOUT : POLLIN};
     }
-    if (poll(watched, STREAM_CHANNELS, POLL_MILLISECONDS) < 0) {
+    if (poll(polled, STREAM_CHANNELS, POLL_MILLISECONDS) < 0) {
         if (errno != EINTR) {
             fail_call(command, "wait for", errno);
         }
         return;
     }
     for (stream_channel channel = STREAM_OUTPUT; channel <= STREAM_ERRORS; channel++) {
-        if (watched[channel].revents != 0) {
+        if (polled[channel].revents != 0) {
             receive(command, channel);
         }
     }
-    if (watched[STREAM_LIFELINE].revents != 0) {
-        conclude(command);
+    if (polled[STREAM_CONTROL].revents != 0) {
+        on_command_exit(command);
     }
 }
 
-static void await_end(stream_command *command)
+static void wait_for_exit(stream_command *command)
 {
     if (!mr_should_stop(command->task)) {
         stream_process_close(&command->process, STREAM_INPUT);
     }
-    while (is_open(command, STREAM_LIFELINE) && !mr_should_stop(command->task)) {
-        attend(command);
+    while (is_open(command, STREAM_CONTROL) && !mr_should_stop(command->task)) {
+        poll_command(command);
     }
 }
 
@@ -196,25 +198,25 @@ static void send_now(stream_command *command, mr_bytes bytes)
         if (size >= 0) {
             bytes = mr_bytes_of(bytes.data + size, bytes.size - (size_t)size);
         } else if (errno == EAGAIN) {
-            attend(command);
+            poll_command(command);
         } else if (errno == EPIPE) { /* mr_main ignores SIGPIPE */
-            await_end(command);
+            wait_for_exit(command);
         } else {
             fail_call(command, "write to", errno);
         }
     }
 }
 
-static void send_unsent(stream_command *command)
+static void flush_input(stream_command *command)
 {
     send_now(command, mr_bytes_of(command->to_send, command->unsent));
     command->unsent = 0;
 }
 
-void stream_command_feed(stream_command *command, mr_bytes bytes)
+void stream_command_write(stream_command *command, mr_bytes bytes)
 {
     if (bytes.size > PIPE_SIZE - command->unsent) {
-        send_unsent(command);
+        flush_input(command);
     }
     if (bytes.size > PIPE_SIZE) {
         send_now(command, bytes);
@@ -224,21 +226,21 @@ void stream_command_feed(stream_command *command, mr_bytes bytes)
     }
 }
 
-void stream_command_feed_pair(stream_command *command, mr_bytes key, mr_bytes value)
+void stream_command_write_pair(stream_command *command, mr_bytes key, mr_bytes value)
 {
-    stream_command_feed(command, key);
+    stream_command_write(command, key);
     if (value.data != NULL) {
-        stream_command_feed(command, mr_string("\t"));
-        stream_command_feed(command, value);
+        stream_command_write(command, mr_string("\t"));
+        stream_command_write(command, value);
     }
-    stream_command_feed(command, mr_string("\n"));
+    stream_command_write(command, mr_string("\n"));
 }
 
 void stream_command_end(stream_command *command)
 {
     if (command != NULL) {
-        send_unsent(command);
-        await_end(command);
+        flush_input(command);
+        wait_for_exit(command);
         stream_process_end(&command->process);
         free(command->output.partial.data);
         free(command);

@@ -1,7 +1,7 @@
-/* One run of a streaming command: lines are fed to it, and each line that it prints is emitted.
+/* One run of a streaming command: lines are written to it, and each line that it prints is emitted.
  *
- * Whoever feeds it also reads its output and errors while waiting, so no pipe can fill for good.
- * Every failure fails the task. */
+ * Whoever writes to it also reads its output and errors while waiting, so no pipe can fill for
+ * good. Every failure fails the task. */
 #ifndef JOBS_STREAM_COMMAND_H
 #define JOBS_STREAM_COMMAND_H
 
@@ -20,10 +20,10 @@ typedef struct stream_request {
 stream_command *stream_command_start(mr_task *task, const stream_request *request);
 
 /* What a command no longer reads is dropped. */
-void stream_command_feed(stream_command *command, mr_bytes bytes);
+void stream_command_write(stream_command *command, mr_bytes bytes);
 
-/* Feeds the line of a pair: the key, and a tab and the value if there is one. */
-void stream_command_feed_pair(stream_command *command, mr_bytes key, mr_bytes value);
+/* Writes the line of a pair: the key, and a tab and the value if there is one. */
+void stream_command_write_pair(stream_command *command, mr_bytes key, mr_bytes value);
 
 /* Lets the command finish, or kills it if the attempt should stop, and frees it. Takes NULL. */
 void stream_command_end(stream_command *command);

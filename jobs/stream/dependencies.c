@@ -12,16 +12,10 @@
 #include <unistd.h>
 
 #include "stream/environment.h"
-#include "stream/words.h"
+#include "stream/shell.h"
 
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 #define PATH_ENDS SHELL_WORD_ENDS "\r'\"`,=[]{}"
-
-static bool is_file(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, R_OK) == 0;
-}
 
 static bool is_known(const stream_dependencies *all, const char *path)
 {
@@ -38,7 +32,7 @@ static bool is_known(const stream_dependencies *all, const char *path)
 
 void stream_dependencies_add(stream_dependencies *all, const char *script)
 {
-    if (!is_file(script) || is_known(all, script)) {
+    if (!is_file(script, R_OK) || is_known(all, script)) {
         return;
     }
     char **paths = reallocarray(all->paths, all->count + 1, sizeof *paths);

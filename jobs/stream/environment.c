@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "stream/words.h"
+#include "stream/shell.h"
 
 /* With these, an MPI program among the commands would take itself for one of our ranks. */
 static const char *const LAUNCHER_PREFIXES[] = {"OMPI_",

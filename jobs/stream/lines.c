@@ -41,10 +41,10 @@ void stream_lines_finish(stream_lines *lines, mr_task *task)
     }
 }
 
-void stream_lines_add(stream_lines *lines, mr_task *task, mr_bytes piece)
+void stream_lines_add(stream_lines *lines, mr_task *task, mr_bytes block)
 {
-    const char *at = piece.data;
-    const char *end = at + piece.size;
+    const char *at = block.data;
+    const char *end = at + block.size;
     for (const char *line_end; (line_end = memchr(at, '\n', (size_t)(end - at))) != NULL;
          at = line_end + 1) {
         if (lines->partial_size == 0) {

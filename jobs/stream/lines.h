@@ -1,5 +1,4 @@
-/* A command's standard output, which comes in pieces of any size, emitted as a pair for each line.
- */
+/* A command's standard output, read in blocks of any size and emitted as a pair a line. */
 #ifndef JOBS_STREAM_LINES_H
 #define JOBS_STREAM_LINES_H
 
@@ -12,7 +11,7 @@ typedef struct stream_lines {
     size_t partial_size; /* past the size limit it is only measured, for the refusal */
 } stream_lines;
 
-void stream_lines_add(stream_lines *lines, mr_task *task, mr_bytes piece);
+void stream_lines_add(stream_lines *lines, mr_task *task, mr_bytes block);
 
 /* Emits a last line that has no line end. */
 void stream_lines_finish(stream_lines *lines, mr_task *task);

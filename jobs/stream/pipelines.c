@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "stream/keeper.h"
-#include "stream/words.h"
+#include "stream/shell.h"
+#include "stream/subreaper.h"
 
 /* Its arguments: a writer's status, one beside 0 that is no failure, and the writer's offset. */
 #define CHECK_FUNCTION                                                                             \
@@ -52,7 +52,7 @@ static const char *take_token(scanner *in, char *token, size_t capacity)
 }
 
 /* Notes the lines that the here-document takes, whose marker comes next. */
-static void note_document(scanner *in, bool strips_tabs)
+static void scan_here_document(scanner *in, bool strips_tabs)
 {
     char marker[256];
     take_token(in, marker, sizeof marker);
@@ -155,7 +155,7 @@ static void scan_list(scanner *in)
         takes_keyword = (takes_keyword || *token == '(') && scan_compound(in, token);
         has_program |= takes_keyword;
         if (word_matches("<<?(-)", token)) {
-            note_document(in, token[2] == '-');
+            scan_here_document(in, token[2] == '-');
         } else if (word_matches("[<>]*", token) && !is_next(*in, "[(]")) {
             take_token(in, token, sizeof token);
         } else if (!has_program && !word_matches(BEFORE_PROGRAM, token)) {
@@ -166,7 +166,7 @@ static void scan_list(scanner *in)
 }
 
 /* The inner subshell keeps `exec` and the writer's own traps from replacing the check. */
-static void write_watched(FILE *out, const char *command, const writer *writers, size_t count)
+static void write_checked(FILE *out, const char *command, const writer *writers, size_t count)
 {
     fputs(count > 0 ? CHECK_FUNCTION : "", out);
     for (const char *at = command; *at != '\0'; at++) {
@@ -182,7 +182,7 @@ static void write_watched(FILE *out, const char *command, const writer *writers,
     }
 }
 
-char *stream_pipelines_watch(const char *command)
+char *stream_pipelines_add_checks(const char *command)
 {
     scanner in = {.at = command, .writers = calloc(strlen(command) / 2 + 1, sizeof(writer))};
     char *text = NULL;
@@ -192,7 +192,7 @@ char *stream_pipelines_watch(const char *command)
         while (*in.at != '\0') {
             scan_list(&in);
         }
-        write_watched(out, command, in.writers, in.count);
+        write_checked(out, command, in.writers, in.count);
         if ((ferror(out) | fclose(out)) != 0) {
             free(text);
             text = NULL;

@@ -2,11 +2,11 @@
  *
  * A shell reports only a pipeline's last command. Its pipefail option does not serve: dash lacks
  * it, and it cannot tell a failure from a writer whose reader had read enough. So each command that
- * a pipe follows gets a subshell, which has the keeper program judge how it ended. */
+ * a pipe follows gets a subshell, which has stream-keeper check how it ended. */
 #ifndef JOBS_STREAM_PIPELINES_H
 #define JOBS_STREAM_PIPELINES_H
 
 /* The text for sh -c, which the caller frees. NULL without memory. */
-char *stream_pipelines_watch(const char *command);
+char *stream_pipelines_add_checks(const char *command);
 
 #endif

@@ -8,15 +8,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "stream/keeper.h"
+#include "stream/subreaper.h"
 
-_Static_assert((int)STREAM_LIFELINE == (int)STREAM_LIFELINE_FD, "a channel is its descriptor");
+_Static_assert((int)STREAM_CONTROL == (int)STREAM_CONTROL_FD, "a channel is its descriptor");
 
-static const char *keeper_path;
+static const char *subreaper_path;
 
-void stream_process_set_keeper(const char *path)
+void stream_process_set_subreaper(const char *path)
 {
-    keeper_path = path;
+    subreaper_path = path;
 }
 
 static void close_once(int *fd)
@@ -31,8 +31,8 @@ static void close_once(int *fd)
 static bool open_channel(stream_channel channel, int *ours, int *theirs)
 {
     int ends[2];
-    if ((channel == STREAM_LIFELINE ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)
-                                    : pipe2(ends, O_CLOEXEC)) != 0) {
+    if ((channel == STREAM_CONTROL ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)
+                                   : pipe2(ends, O_CLOEXEC)) != 0) {
         return false;
     }
     int far = ends[channel != STREAM_INPUT];
@@ -42,29 +42,13 @@ static bool open_channel(stream_channel channel, int *ours, int *theirs)
     return *theirs >= 0 && fcntl(*ours, F_SETFL, O_NONBLOCK) == 0;
 }
 
-/* In its own session and with signals blocked, the keeper survives whatever ends the rank's group.
- * Like posix_spawn, these return an errno. */
-static int spawn_detached(pid_t *keeper, const posix_spawn_file_actions_t *actions,
-                          char *const *arguments, char *const *environment)
-{
-    posix_spawnattr_t settings;
-    int error = posix_spawnattr_init(&settings);
-    if (error != 0) {
-        return error;
-    }
-    sigset_t all;
-    sigfillset(&all);
-    posix_spawnattr_setsigmask(&settings, &all);
-    posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-    error = posix_spawn(keeper, keeper_path, actions, &settings, arguments, environment);
-    posix_spawnattr_destroy(&settings);
-    return error;
-}
-
-static int spawn_keeper(pid_t *keeper, const int *fds, char *const *arguments,
-                        char *const *environment)
+/* In its own session and with signals blocked, it survives whatever ends the rank's process group.
+ * Returns an errno, as posix_spawn does. */
+static int spawn_subreaper(pid_t *subreaper, const int *fds, char *const *arguments,
+                           char *const *environment)
 {
     posix_spawn_file_actions_t actions;
+    posix_spawnattr_t settings;
     int error = posix_spawn_file_actions_init(&actions);
     if (error != 0) {
         return error;
@@ -72,8 +56,14 @@ static int spawn_keeper(pid_t *keeper, const int *fds, char *const *arguments,
     for (int channel = 0; error == 0 && channel < STREAM_CHANNELS; channel++) {
         error = posix_spawn_file_actions_adddup2(&actions, fds[channel], channel);
     }
+    error = error != 0 ? error : posix_spawnattr_init(&settings);
     if (error == 0) {
-        error = spawn_detached(keeper, &actions, arguments, environment);
+        sigset_t all;
+        sigfillset(&all);
+        posix_spawnattr_setsigmask(&settings, &all);
+        posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+        error = posix_spawn(subreaper, subreaper_path, &actions, &settings, arguments, environment);
+        posix_spawnattr_destroy(&settings);
     }
     posix_spawn_file_actions_destroy(&actions);
     return error;
@@ -88,10 +78,11 @@ bool stream_process_start(stream_process *process, const char *command, const ch
     for (stream_channel channel = 0; error == 0 && channel < STREAM_CHANNELS; channel++) {
         error = open_channel(channel, &process->fds[channel], &theirs[channel]) ? 0 : errno;
     }
-    const char *arguments[] = {STREAM_KEEPER_NAME, "/bin/sh", "-c", command, "sh", argument, NULL};
-    pid_t keeper = 0;
+    const char *arguments[] = {
+        STREAM_SUBREAPER_NAME, "/bin/sh", "-c", command, "sh", argument, NULL};
+    pid_t subreaper = 0;
     if (error == 0) {
-        error = spawn_keeper(&keeper, theirs, (char *const *)arguments, environment);
+        error = spawn_subreaper(&subreaper, theirs, (char *const *)arguments, environment);
     }
     for (stream_channel channel = 0; channel < STREAM_CHANNELS; channel++) {
         close_once(&theirs[channel]);
@@ -99,7 +90,7 @@ bool stream_process_start(stream_process *process, const char *command, const ch
             stream_process_close(process, channel);
         }
     }
-    process->keeper = error == 0 ? keeper : 0;
+    process->subreaper = error == 0 ? subreaper : 0;
     errno = error;
     return error == 0;
 }
@@ -111,24 +102,23 @@ void stream_process_close(stream_process *process, stream_channel channel)
 
 void stream_process_end(stream_process *process)
 {
-    if (process->keeper == 0) {
+    if (process->subreaper == 0) {
         return;
     }
     /* The pipes stay open meanwhile, or the command would take its input for complete. */
-    stream_process_close(process, STREAM_LIFELINE);
-    kill(process->keeper, SIGCONT);
+    stream_process_close(process, STREAM_CONTROL);
+    kill(process->subreaper, SIGCONT);
     siginfo_t ended;
-    int waited = 0;
-    while ((waited = waitid(P_PID, (id_t)process->keeper, &ended, WEXITED | WNOWAIT)) < 0 &&
-           errno == EINTR) {
-    }
-    /* In case the keeper itself was killed. Until it is reaped, its number names no other group. */
+    long waited =
+        TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)process->subreaper, &ended, WEXITED | WNOWAIT));
+    /* In case the subreaper itself was killed. Until it is reaped, its number names no other group.
+     */
     if (waited == 0) {
-        kill(-process->keeper, SIGKILL);
-        waitpid(process->keeper, NULL, 0);
+        kill(-process->subreaper, SIGKILL);
+        waitpid(process->subreaper, NULL, 0);
     }
     for (stream_channel channel = 0; channel < STREAM_CHANNELS; channel++) {
         stream_process_close(process, channel);
     }
-    process->keeper = 0;
+    process->subreaper = 0;
 }

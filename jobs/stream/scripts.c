@@ -3,21 +3,14 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <wordexp.h>
 
 #include "stream/dependencies.h"
-#include "stream/words.h"
+#include "stream/shell.h"
 
 #define INTERPRETERS "?(*/)@(python*|pypy*|?(ba|da|k|z)sh|perl|ruby|Rscript|julia|lua*|node|php)"
 #define TAKE_SCRIPT_BY_F "?(*/)@(?([gmn])awk|sed|jq)"
-
-static bool is_file(const char *path, int permissions)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, permissions) == 0;
-}
 
 static bool has_shebang(const char *path)
 {
@@ -66,7 +59,7 @@ typedef struct context {
     bool f_names_script;
 } context;
 
-static context consider(stream_dependencies *all, const char *word, context here)
+static context classify_word(stream_dependencies *all, const char *word, context here)
 {
     if (here.is_written) {
         here.is_written = false;
@@ -103,7 +96,7 @@ void stream_scripts_declare(mr_job *job, const char *command)
         if (end > at) {
             char word[PATH_MAX];
             expand(at, end, word);
-            here = consider(&all, word, here);
+            here = classify_word(&all, word, here);
         } else if (strchr(SHELL_SEPARATORS "`", *end++) != NULL) {
             here = (context){.is_program = true};
         } else {

@@ -1,13 +1,12 @@
 /* Runs shell commands as map, combine and reduce, in the manner of Hadoop Streaming. */
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "jobs.h"
 #include "stream/command.h"
 #include "stream/process.h"
 #include "stream/scripts.h"
+#include "stream/shell.h"
 
 #define NO_REDUCE "NONE"
 
@@ -87,9 +86,9 @@ static void map(mr_task *task, mr_bytes block)
 {
     stream_command *mapper = mapper_for(task, mr_path(task));
     if (mapper != NULL) {
-        stream_command_feed(mapper, block);
+        stream_command_write(mapper, block);
         if (mr_block_shape(task) != MR_LINES) {
-            stream_command_feed(mapper, mr_string("\n"));
+            stream_command_write(mapper, mr_string("\n"));
         }
     }
 }
@@ -118,7 +117,7 @@ static void begin_combine(mr_task *task)
     mr_set_local(task, stream_command_start(task, &request));
 }
 
-/* With no reducer the combiner has a last turn, so that the rows do not depend on the splits. */
+/* With no reducer the combiner runs once more, so that the rows do not depend on the splits. */
 static void begin_reduce(mr_task *task)
 {
     const stream_state *state = mr_state(task);
@@ -129,15 +128,15 @@ static void begin_reduce(mr_task *task)
     mr_set_local(task, stream_command_start(task, &request));
 }
 
-static void feed_pair(mr_task *task, mr_bytes key, mr_bytes value)
+static void write_pair(mr_task *task, mr_bytes key, mr_bytes value)
 {
-    stream_command_feed_pair(mr_local(task), key, value);
+    stream_command_write_pair(mr_local(task), key, value);
 }
 
-static void feed_group(mr_task *task, mr_bytes key, mr_values *values)
+static void write_group(mr_task *task, mr_bytes key, mr_values *values)
 {
     for (mr_bytes value; mr_next_value(values, &value);) {
-        feed_pair(task, key, value);
+        write_pair(task, key, value);
     }
 }
 
@@ -167,15 +166,14 @@ static void declare_files(mr_job *job)
 {
     const char *path = NULL;
     for (size_t i = 0; (path = mr_job_option_at(job, "file", i)) != NULL; i++) {
-        struct stat status;
-        if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
+        if (!is_file(path, F_OK)) {
             mr_job_refuse(job, "--file %s is not a file", path);
         }
         mr_job_depend_on(job, path);
     }
 }
 
-static void arrange_reducing(mr_job *job, const stream_state *state)
+static void configure_reduce(mr_job *job, const stream_state *state)
 {
     if (state->reduce != NULL && strcmp(state->reduce, NO_REDUCE) == 0) {
         if (state->combine != NULL) {
@@ -183,12 +181,12 @@ static void arrange_reducing(mr_job *job, const stream_state *state)
         }
         mr_job_set_arrangement(job, MR_INPUT_ORDER);
     } else if (state->combine != NULL) {
-        mr_job_set_combine(job, feed_group);
+        mr_job_set_combine(job, write_group);
         mr_job_set_hooks(job, MR_COMBINE, begin_combine, end_command);
-        mr_job_set_reduce(job, feed_group);
+        mr_job_set_reduce(job, write_group);
         mr_job_set_hooks(job, MR_REDUCE, begin_reduce, end_command);
     } else if (state->reduce != NULL) {
-        mr_job_set_rewrite(job, feed_pair);
+        mr_job_set_rewrite(job, write_pair);
         mr_job_set_hooks(job, MR_REDUCE, begin_reduce, end_command);
     }
 }
@@ -215,12 +213,12 @@ static void setup(mr_job *job)
         mr_job_keep_files_whole(job, is_table);
     }
     declare_files(job);
-    arrange_reducing(job, state);
+    configure_reduce(job, state);
 }
 
-mr_job *stream_job(const char *keeper)
+mr_job *stream_job(const char *subreaper)
 {
-    stream_process_set_keeper(keeper);
+    stream_process_set_subreaper(subreaper);
     mr_job *job = mr_job_new("stream");
     mr_job_set_help(job, "Run shell commands as map, combine and reduce, as Hadoop Streaming does.",
                     "mpirun -np 4 millrace stream --map ./map.py --reduce ./sum.py logs -o out.h5\n"

@@ -5,7 +5,7 @@
 #include "apps/tool.h"
 #include "base/module.h"
 #include "jobs.h"
-#include "stream/keeper.h"
+#include "stream/subreaper.h"
 #include "supervisor/launcher.h"
 
 typedef struct command {
@@ -26,9 +26,9 @@ static int run_job(mr_job *job, int argc, char **argv)
 static int stream_main(int argc, char **argv)
 {
     failure why = {0};
-    char keeper[PATH_MAX];
-    return module_find_file(STREAM_KEEPER_NAME, keeper, &why)
-               ? run_job(stream_job(keeper), argc, argv)
+    char subreaper[PATH_MAX];
+    return module_find_file(STREAM_SUBREAPER_NAME, subreaper, &why)
+               ? run_job(stream_job(subreaper), argc, argv)
                : tool_finish(&why);
 }
 

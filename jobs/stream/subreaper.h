@@ -1,25 +1,25 @@
-/* The process between a rank and a streaming command, which sees that nothing outlives an attempt.
+/* stream-keeper, the subreaper between a rank and a command: nothing outlives an attempt.
  *
  * It is a small program of its own, since a fork would pin all the rank's memory.
  * It leads a session of its own, adopts the command's orphans, and ends them all when the command
- * exits or the lifeline closes, as that does however the rank dies. */
-#ifndef JOBS_STREAM_KEEPER_H
-#define JOBS_STREAM_KEEPER_H
+ * exits or the control socket closes, as it does however the rank dies. */
+#ifndef JOBS_STREAM_SUBREAPER_H
+#define JOBS_STREAM_SUBREAPER_H
 
-#define STREAM_KEEPER_NAME "stream-keeper"
+#define STREAM_SUBREAPER_NAME "stream-keeper"
 #define STREAM_CHECK_WRITER "--stream-check-writer"
 
 enum {
-    STREAM_LIFELINE_FD = 3 /* a socket */
+    STREAM_CONTROL_FD = 3 /* a socket */
 };
 
-/* What the keeper sends along the lifeline, once no process of the command is left. */
-typedef struct stream_ending {
+/* What the subreaper sends over the control socket, once no process of the command is left. */
+typedef struct stream_exit_report {
     int start_error; /* an errno, or 0 */
     int wait_status;
     int left_running;  /* whether the command had exited without waiting for some process */
     int writer_status; /* as the shell gives it, of the first writer to a pipe that failed; or 0 */
     int writer_offset; /* where that stands in the command */
-} stream_ending;
+} stream_exit_report;
 
 #endif

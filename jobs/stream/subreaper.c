@@ -1,4 +1,4 @@
-#include "stream/keeper.h"
+#include "stream/subreaper.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -38,12 +38,12 @@ static bool close_inherited_files(void)
         return false;
     }
     for (int fd; (fd = next_number(folder)) >= 0;) {
-        if (fd > STREAM_LIFELINE_FD && fd != dirfd(folder)) {
+        if (fd > STREAM_CONTROL_FD && fd != dirfd(folder)) {
             close(fd);
         }
     }
     closedir(folder);
-    return fcntl(STREAM_LIFELINE_FD, F_SETFD, FD_CLOEXEC) == 0;
+    return fcntl(STREAM_CONTROL_FD, F_SETFD, FD_CLOEXEC) == 0;
 }
 
 static bool is_our_child(pid_t pid)
@@ -84,8 +84,9 @@ static bool has_children(void)
     return ended == 0;
 }
 
-/* Each death hands its children to us, so this reaches even those that left the session. */
-static void end_descendants(void)
+/* We inherit the children of each process that dies, so this reaches even those that left the
+ * session. */
+static void kill_descendants(void)
 {
     while (has_children() && kill_children()) {
         waitpid(-1, NULL, 0);
@@ -104,9 +105,9 @@ static void restore_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static _Noreturn void become_command(char **command, pid_t keeper)
+static _Noreturn void exec_command(char **command, pid_t subreaper)
 {
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == keeper) {
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == subreaper) {
         restore_signals();
         execv(command[0], command);
         perror(command[0]);
@@ -119,20 +120,21 @@ static void wake_up(int number)
     (void)number;
 }
 
-/* False if the rank lost interest first. Every signal is blocked, but for SIGCHLD while asleep. */
+/* False if the rank closed the control socket first. Every signal is blocked, but for SIGCHLD while
+ * asleep. */
 static bool wait_for_command(pid_t command, int *wait_status)
 {
-    sigset_t while_asleep;
-    sigfillset(&while_asleep);
-    sigdelset(&while_asleep, SIGCHLD);
-    struct pollfd lifeline = {.fd = STREAM_LIFELINE_FD, .events = POLLIN};
+    sigset_t sleep_mask;
+    sigfillset(&sleep_mask);
+    sigdelset(&sleep_mask, SIGCHLD);
+    struct pollfd control = {.fd = STREAM_CONTROL_FD, .events = POLLIN};
     do {
         for (pid_t ended; (ended = waitpid(-1, wait_status, WNOHANG)) > 0;) {
             if (ended == command) {
                 return true;
             }
         }
-    } while (ppoll(&lifeline, 1, NULL, &while_asleep) < 0 && errno == EINTR);
+    } while (ppoll(&control, 1, NULL, &sleep_mask) < 0 && errno == EINTR);
     return false;
 }
 
@@ -143,16 +145,17 @@ static pid_t start_command(char **command)
         prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
         return -1;
     }
-    pid_t keeper = getpid();
+    pid_t subreaper = getpid();
     pid_t child = fork();
     if (child == 0) {
-        become_command(command, keeper);
+        exec_command(command, subreaper);
     }
     return child;
 }
 
-/* The arguments are the keeper's process id, and the status and offset of a writer to our standard
- * output. Tells the keeper that the writer failed, unless the pipe's reader had left before it. */
+/* The arguments are the subreaper's process id, and the status and offset of a writer to our
+ * standard output. Tells the subreaper that the writer failed, unless the pipe's reader had left
+ * before it. */
 static _Noreturn void check_writer(char **arguments)
 {
     /* The reader cannot have seen the end of its input, since we still hold the pipe. */
@@ -166,15 +169,15 @@ static _Noreturn void check_writer(char **arguments)
     _exit(sigqueue((pid_t)strtol(arguments[0], NULL, 10), SIGRTMIN, value) != 0);
 }
 
-static void note_failed_writer(stream_ending *ending)
+static void read_failed_writer(stream_exit_report *result)
 {
     sigset_t report;
     sigemptyset(&report);
     sigaddset(&report, SIGRTMIN);
     siginfo_t sent;
     if (sigtimedwait(&report, &sent, &(struct timespec){0}) > 0 && sent.si_code == SI_QUEUE) {
-        ending->writer_status = sent.si_value.sival_int % STATUSES;
-        ending->writer_offset = sent.si_value.sival_int / STATUSES;
+        result->writer_status = sent.si_value.sival_int % STATUSES;
+        result->writer_offset = sent.si_value.sival_int / STATUSES;
     }
 }
 
@@ -185,16 +188,16 @@ int main(int argc, char **argv)
     }
     errno = EINVAL;
     pid_t command = argc > 1 ? start_command(argv + 1) : -1;
-    stream_ending ending = {.start_error = command < 0 ? errno : 0};
-    for (int fd = 0; fd < STREAM_LIFELINE_FD; fd++) {
+    stream_exit_report result = {.start_error = command < 0 ? errno : 0};
+    for (int fd = 0; fd < STREAM_CONTROL_FD; fd++) {
         close(fd);
     }
-    bool wanted = command < 0 || wait_for_command(command, &ending.wait_status);
-    note_failed_writer(&ending);
-    ending.left_running = has_children();
-    end_descendants();
+    bool wanted = command < 0 || wait_for_command(command, &result.wait_status);
+    read_failed_writer(&result);
+    result.left_running = has_children();
+    kill_descendants();
     if (wanted) {
-        send(STREAM_LIFELINE_FD, &ending, sizeof ending, MSG_NOSIGNAL);
+        send(STREAM_CONTROL_FD, &result, sizeof result, MSG_NOSIGNAL);
     }
     _exit(EXIT_SUCCESS);
 }

@@ -1,10 +1,12 @@
-/* The words of a shell command, as far as stream looks into them. */
-#ifndef JOBS_STREAM_WORDS_H
-#define JOBS_STREAM_WORDS_H
+/* Shell syntax and file tests, as far as stream looks into a command. */
+#ifndef JOBS_STREAM_SHELL_H
+#define JOBS_STREAM_SHELL_H
 
 #include <fnmatch.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define SHELL_BLANKS " \t"
 #define SHELL_SEPARATORS "|&;()\n" /* a new command follows each */
@@ -13,6 +15,12 @@
 static inline bool word_matches(const char *pattern, const char *word)
 {
     return fnmatch(pattern, word, FNM_EXTMATCH) == 0;
+}
+
+static inline bool is_file(const char *path, int permissions)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, permissions) == 0;
 }
 
 /* The first of `ends` that is not quoted, escaped or within a substitution; or the text's end. */
