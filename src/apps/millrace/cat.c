@@ -1,7 +1,7 @@
 /* millrace cat: prints the rows of a result. */
 #include "apps/millrace/commands.h"
-#include "apps/tool.h"
 #include "apps/millrace/top_rows.h"
+#include "apps/tool.h"
 #include "base/array.h"
 #include "job/machine.h"
 #include "result/write/text_writer.h"
