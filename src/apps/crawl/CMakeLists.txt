@@ -22,7 +22,7 @@ add_library(millrace_crawl STATIC
   link_tracker.c page.c pool.c row_sorter.c runner.c scope.c settings.c site.c url.c visited.c)
 target_compile_definitions(millrace_crawl PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(millrace_crawl
-  PUBLIC millrace_robots PRIVATE PkgConfig::CRAWL_NEEDS PkgConfig::UTF8PROC Threads::Threads)
+  PUBLIC millrace_robots PRIVATE PkgConfig::CRAWL_NEEDS Threads::Threads)
 
 add_executable(millrace-crawl main.c)
 target_link_libraries(millrace-crawl PRIVATE millrace_crawl millrace_tool)

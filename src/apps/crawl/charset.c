@@ -1,9 +1,9 @@
 #include "apps/crawl/charset.h"
 
 #include <pthread.h>
-#include <utf8proc.h>
 
 #include "base/array.h"
+#include "base/utf8.h"
 #include "input/text/encoding.h"
 
 #define REPLACEMENT "\xEF\xBF\xBD"
@@ -27,18 +27,17 @@ static size_t clean_size(const char *text, size_t size)
     size_t at = 0;
     while (at < size) {
         unsigned char byte = (unsigned char)text[at];
-        utf8proc_int32_t code = 0;
-        utf8proc_ssize_t step = byte >= ' ' || byte == '\n' || byte == '\t';
+        size_t step = byte >= ' ' || byte == '\n' || byte == '\t';
         if (size - at >= sizeof(uint64_t) && is_plain_word(text + at)) {
             step = sizeof(uint64_t);
         } else if (byte >= 0x80) {
-            step = utf8proc_iterate((const utf8proc_uint8_t *)text + at,
-                                    (utf8proc_ssize_t)(size - at), &code);
+            character next = utf8_decode(text + at, text + size);
+            step = next.code != UTF8_INVALID ? next.size : 0;
         }
-        if (step <= 0) {
+        if (step == 0) {
             break;
         }
-        at += (size_t)step;
+        at += step;
     }
     return at;
 }
@@ -88,7 +87,7 @@ static void close_converter(iconv_t converter)
 }
 
 /* Some converters keep a letter until they have seen whether an accent follows. */
-static void append_held_back(iconv_t converter, buffer *out)
+static void flush_converter(iconv_t converter, buffer *out)
 {
     char held[4 * LONGEST_CHARACTER];
     char *end = held;
@@ -124,7 +123,7 @@ static bool convert(mr_bytes body, const char *name, buffer *out)
             left -= skipped;
         }
     }
-    append_held_back(converter, &converted);
+    flush_converter(converter, &converted);
     close_converter(converter);
     append_cleaned(buffer_bytes(&converted), out);
     out->failed |= converted.failed;
@@ -183,17 +182,14 @@ mr_bytes charset_encode_query(const charset *page, const char *link, buffer *roo
             buffer_append(room, *at == '#' ? "%23" : at, *at == '#' ? 3 : 1);
         }
         if (stuck) { /* The encoding lacks this character, which is sent as "&#NUMBER;". */
-            utf8proc_int32_t code = 0;
-            utf8proc_ssize_t size =
-                utf8proc_iterate((utf8proc_uint8_t *)in, (utf8proc_ssize_t)left, &code);
-            size_t skipped = size > 0 ? (size_t)size : 1;
-            append_held_back(converter, room);
-            buffer_printf(room, "%%26%%23%d%%3B", (int)code);
-            in += skipped;
-            left -= skipped;
+            character lacked = utf8_decode(in, in + left);
+            flush_converter(converter, room);
+            buffer_printf(room, "%%26%%23%d%%3B", (int)lacked.code);
+            in += lacked.size;
+            left -= lacked.size;
         }
     }
-    append_held_back(converter, room);
+    flush_converter(converter, room);
     close_converter(converter);
     return buffer_bytes(room);
 }

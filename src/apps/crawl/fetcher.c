@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/queue.h>
 #include <sys/resource.h>
 
 #include "apps/crawl/robots.h"
@@ -22,7 +23,7 @@ enum {
 typedef struct transfer {
     fetch_reply reply; /* first, since freeing the reply frees it all */
     CURL *easy;
-    struct transfer *next;
+    LIST_ENTRY(transfer) link;
     size_t body_limit;
     size_t header_bytes;
     size_t ignored_bytes;
@@ -37,11 +38,11 @@ typedef struct transfer {
 struct fetcher {
     const crawl_settings *config;
     CURLM *multi;
-    transfer *running;
+    LIST_HEAD(, transfer) running;
 };
 
 /* Or a socket that cannot be opened would pass for a server's failure. */
-static bool make_room_for_sockets(uint32_t transfers, failure *why)
+static bool raise_file_limit(uint32_t transfers, failure *why)
 {
     rlim_t needed = (rlim_t)transfers * FILES_FOR_A_TRANSFER + OTHER_FILES;
     struct rlimit limit;
@@ -58,7 +59,7 @@ bool fetcher_start_library(const crawl_settings *config, failure *why)
 {
     CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
     return (code == CURLE_OK || fail(why, "cannot start libcurl: %s", curl_easy_strerror(code))) &&
-           make_room_for_sockets(config->transfers, why);
+           raise_file_limit(config->transfers, why);
 }
 
 void fetcher_end_library(void)
@@ -90,11 +91,7 @@ fetcher *fetcher_new(const crawl_settings *config, uint32_t transfers, failure *
 
 static void detach(fetcher *self, transfer *ended)
 {
-    transfer **link = &self->running;
-    while (*link != ended) {
-        link = &(*link)->next;
-    }
-    *link = ended->next;
+    LIST_REMOVE(ended, link);
     curl_multi_remove_handle(self->multi, ended->easy);
     curl_easy_cleanup(ended->easy);
 }
@@ -104,8 +101,9 @@ void fetcher_free(fetcher *self)
     if (self == NULL) {
         return;
     }
-    while (self->running != NULL) {
-        transfer *abandoned = self->running;
+    for (transfer *abandoned = LIST_FIRST(&self->running), *next; abandoned != NULL;
+         abandoned = next) {
+        next = LIST_NEXT(abandoned, link);
         detach(self, abandoned);
         fetch_reply_free(&abandoned->reply);
     }
@@ -214,7 +212,7 @@ static size_t on_header(char *data, size_t one, size_t size, void *context)
     mr_bytes value;
     long status = 0;
     if (reply->status != 0) {
-        /* A trailer, which has no say. */
+        /* A trailer, which is ignored. */
     } else if (header_value(line, "location:", &value)) {
         buffer_clear(&reply->location);
         buffer_append(&reply->location, value.data, value.size);
@@ -267,6 +265,7 @@ static bool configure(transfer *self, const crawl_settings *config)
         !curl_easy_setopt(easy, CURLOPT_USERAGENT, config->user_agent) &&
         !curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "") &&
         !curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)ceil(config->timeout * 1000)) &&
+        !curl_easy_setopt(easy, CURLOPT_PRIVATE, self) &&
         !curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L) &&
         !curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, 128 * 1024L) &&
         !curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L) &&
@@ -295,15 +294,14 @@ bool fetcher_begin(fetcher *self, const fetch_request *request, failure *why)
     begun->reply.retry_after = -1;
     begun->body_limit = request->for_robots ? ROBOTS_MOST_SIZE : self->config->max_body;
     begun->easy = curl_easy_init();
-    begun->next = self->running;
-    self->running = begun;
+    LIST_INSERT_HEAD(&self->running, begun, link);
     return ((begun->easy != NULL && configure(begun, self->config)) ||
             fail(why, "libcurl cannot prepare a request for %s", request->url)) &&
            check_multi(curl_multi_add_handle(self->multi, begun->easy), why);
 }
 
 /* libcurl's details hold timings, which would make equal crawls differ. */
-static void explain(transfer *ended, CURLcode code)
+static void describe_error(transfer *ended, CURLcode code)
 {
     fetch_reply *reply = &ended->reply;
     const char *error = curl_easy_strerror(code);
@@ -325,8 +323,7 @@ static void explain(transfer *ended, CURLcode code)
     snprintf(reply->error, sizeof reply->error, "%s", error);
 }
 
-/* libcurl 8 has chosen its decoder before it shows the header, so there it takes a second request.
- */
+/* libcurl 8 chooses its decoder before it passes on the header, so it needs a second request. */
 static void repeat_undecoded(fetcher *self, transfer *ended, failure *why)
 {
     ended->is_repeated = true;
@@ -342,19 +339,18 @@ static fetch_reply *take_finished(fetcher *self, failure *why)
 {
     int left = 0;
     const CURLMsg *message = curl_multi_info_read(self->multi, &left);
-    transfer *ended = message != NULL ? self->running : NULL;
-    while (ended != NULL && ended->easy != message->easy_handle) {
-        ended = ended->next;
-    }
-    if (ended == NULL) {
+    void *context = NULL;
+    if (message == NULL ||
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &context) != CURLE_OK) {
         return NULL;
     }
+    transfer *ended = context;
     CURLcode code = message->data.result;
     if (code == CURLE_BAD_CONTENT_ENCODING && ended->has_false_encoding && !ended->is_repeated) {
         repeat_undecoded(self, ended, why);
         return NULL;
     }
-    explain(ended, code);
+    describe_error(ended, code);
     detach(self, ended);
     if (buffer_check(&ended->reply.body, why) && buffer_check(&ended->reply.location, why) &&
         buffer_check(&ended->reply.refresh, why) &&

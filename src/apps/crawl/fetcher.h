@@ -55,7 +55,6 @@ bool fetcher_begin(fetcher *self, const fetch_request *request, failure *why);
  * failure is a reply. */
 fetch_reply *fetcher_next(fetcher *self, double seconds, failure *why);
 
-/* From any thread. */
 void fetch_reply_free(fetch_reply *reply);
 
 #endif

@@ -18,15 +18,15 @@ typedef enum role {
 
 typedef struct element {
     const char *name;
-    role plays;
+    role kind;
 } element;
 
-typedef struct reading {
+typedef struct extractor {
     html_content *content;
     size_t hidden; /* how many such elements are open */
     size_t preformatted;
     char gap; /* what is due before the next word: a space, a line end or 0 */
-} reading;
+} extractor;
 
 static int compare_names(const void *name, const void *item)
 {
@@ -97,25 +97,25 @@ static role role_of(const char *name)
                                      {"ul", ROLE_BLOCK},
                                      {"xmp", ROLE_PREFORMATTED}};
     const element *found = bsearch(name, sorted, COUNT_OF(sorted), sizeof *sorted, compare_names);
-    return found != NULL ? found->plays : ROLE_INLINE;
+    return found != NULL ? found->kind : ROLE_INLINE;
 }
 
-static void widen_gap(reading *self, char gap)
+static void widen_gap(extractor *self, char gap)
 {
     if (self->gap != '\n') {
         self->gap = gap;
     }
 }
 
-static void cross_tag(reading *self, const html_element *tag, bool opens)
+static void apply_tag(extractor *self, const html_element *tag, bool opens)
 {
-    role plays = role_of(tag->name);
-    if (plays == ROLE_HIDDEN) {
+    role kind = role_of(tag->name);
+    if (kind == ROLE_HIDDEN) {
         self->hidden = opens ? self->hidden + 1 : self->hidden - 1;
-    } else if (plays != ROLE_INLINE && self->hidden == 0 && !(opens && tag->is_reopened)) {
-        widen_gap(self, plays == ROLE_SPACED ? ' ' : '\n');
+    } else if (kind != ROLE_INLINE && self->hidden == 0 && !(opens && tag->is_reopened)) {
+        widen_gap(self, kind == ROLE_SPACED ? ' ' : '\n');
     }
-    if (plays == ROLE_PREFORMATTED) {
+    if (kind == ROLE_PREFORMATTED) {
         self->preformatted = opens ? self->preformatted + 1 : self->preformatted - 1;
     }
 }
@@ -176,27 +176,27 @@ static void find_links(const html_element *tag, html_content *content)
 
 static void on_chunk(void *context)
 {
-    reading *self = context;
+    extractor *self = context;
     self->hidden = self->preformatted = 0;
 }
 
 static void on_start(void *context, const html_element *tag)
 {
-    reading *self = context;
+    extractor *self = context;
     if (self->hidden == 0) {
         find_links(tag, self->content);
     }
-    cross_tag(self, tag, true);
+    apply_tag(self, tag, true);
 }
 
 static void on_end(void *context, const html_element *tag)
 {
-    cross_tag(context, tag, false);
+    apply_tag(context, tag, false);
 }
 
 static void on_text(void *context, mr_bytes added)
 {
-    reading *self = context;
+    extractor *self = context;
     const unsigned char *characters = (const unsigned char *)added.data;
     size_t count = added.size;
     buffer *text = &self->content->text;
@@ -250,7 +250,7 @@ bool html_parse(mr_bytes page, bool is_xhtml, double seconds, html_content *cont
         close_empty_elements(page, &closed);
         page = buffer_bytes(&closed);
     }
-    html_visitor visitor = {on_chunk, on_start, on_end, on_text, &(reading){.content = content}};
+    html_visitor visitor = {on_chunk, on_start, on_end, on_text, &(extractor){.content = content}};
     bool ok = buffer_check(&closed, why) &&
               html_tree_visit(page, seconds, &visitor, &content->error, why);
     buffer_free(&closed);

@@ -123,16 +123,16 @@ static void read_location(page *self, const fetch_reply *reply)
 /* An error may quote a certificate, in any encoding. */
 static void append_string(mr_bytes text, buffer *out)
 {
-    buffer mended = {0};
+    buffer repaired = {0};
     if (mr_utf8_prefix(text) < text.size) {
-        charset_decode(text, "charset=utf-8", false, &mended);
-        text = buffer_bytes(&mended);
+        charset_decode(text, "charset=utf-8", false, &repaired);
+        text = buffer_bytes(&repaired);
     }
     buffer_append(out, "\"", 1);
     json_append_escaped(out, text);
     buffer_append(out, "\"", 1);
-    out->failed |= mended.failed;
-    buffer_free(&mended);
+    out->failed |= repaired.failed;
+    buffer_free(&repaired);
 }
 
 /* Without Jansson, which would take a tenth of a crawl's time over it. */

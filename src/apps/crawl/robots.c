@@ -8,16 +8,16 @@
 #include "base/quantity.h"
 
 /* The groups that name the crawler, or those for "*", taken together. */
-typedef struct audience {
+typedef struct rule_group {
     robots rules;
     bool exists;
-    bool is_addressed; /* by the group that is being read */
-} audience;
+    bool is_current; /* the lines that are being read belong to it */
+} rule_group;
 
 typedef struct parser {
     mr_bytes token;
-    audience named;
-    audience anyone;
+    rule_group named;
+    rule_group anyone;
     bool in_rules; /* so the next user-agent line starts a group */
 } parser;
 
@@ -105,10 +105,10 @@ static void add_delay(robots *to, mr_bytes value)
     }
 }
 
-static void address(audience *whom, bool starts_group, bool is_meant)
+static void match_agent(rule_group *group, bool starts_group, bool is_match)
 {
-    whom->is_addressed = is_meant || (whom->is_addressed && !starts_group);
-    whom->exists |= is_meant;
+    group->is_current = is_match || (group->is_current && !starts_group);
+    group->exists |= is_match;
 }
 
 static void read_line(parser *self, mr_bytes line)
@@ -122,20 +122,21 @@ static void read_line(parser *self, mr_bytes line)
     name = trim(name);
     value = trim(value);
     if (same_word(name, mr_string("user-agent"))) {
-        address(&self->named, self->in_rules, same_word(robots_product_token(value), self->token));
-        address(&self->anyone, self->in_rules,
-                mr_equal(take_until(&value, ' ', '\t'), mr_string("*")));
+        match_agent(&self->named, self->in_rules,
+                    same_word(robots_product_token(value), self->token));
+        match_agent(&self->anyone, self->in_rules,
+                    mr_equal(take_until(&value, ' ', '\t'), mr_string("*")));
         self->in_rules = false;
         return;
     }
     bool allows = same_word(name, mr_string("allow"));
     bool is_rule = allows || same_word(name, mr_string("disallow"));
     self->in_rules |= is_rule;
-    audience *whom = self->named.is_addressed ? &self->named : &self->anyone;
-    if (whom->is_addressed && is_rule) {
-        add_rule(&whom->rules, allows, value);
-    } else if (whom->is_addressed && same_word(name, mr_string("crawl-delay"))) {
-        add_delay(&whom->rules, value);
+    rule_group *group = self->named.is_current ? &self->named : &self->anyone;
+    if (group->is_current && is_rule) {
+        add_rule(&group->rules, allows, value);
+    } else if (group->is_current && same_word(name, mr_string("crawl-delay"))) {
+        add_delay(&group->rules, value);
     }
 }
 
@@ -179,22 +180,22 @@ bool robots_allow(const robots *parsed, const char *path, failure *why)
     if (parsed->rules.size == 0 || strcmp(path, "/robots.txt") == 0) {
         return true;
     }
-    buffer spelt = {0};
-    append_literal(mr_string(path), &spelt);
+    buffer normalised = {0};
+    append_literal(mr_string(path), &normalised);
     bool allowed = true;
     size_t longest = 0;
     for (size_t at = 0; at < parsed->rules.size;) {
         const char *rule = parsed->rules.data + at;
         size_t size = strlen(rule);
         if ((size > longest || (size == longest && rule[0] == '+')) &&
-            matches(rule + 1, buffer_bytes(&spelt))) {
+            matches(rule + 1, buffer_bytes(&normalised))) {
             longest = size;
             allowed = rule[0] == '+';
         }
         at += size + 1;
     }
-    allowed = buffer_check(&spelt, why) && allowed;
-    buffer_free(&spelt);
+    allowed = buffer_check(&normalised, why) && allowed;
+    buffer_free(&normalised);
     return allowed;
 }
 

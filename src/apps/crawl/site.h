@@ -17,8 +17,7 @@ typedef enum site_stage {
     SITE_FAILED     /* its URLs get rows with `error` */
 } site_stage;
 
-/* It stays with the thread or rank that first used it, since that keeps it open between requests.
- */
+/* It stays with the thread or rank that first used it, which keeps it open between requests. */
 typedef struct site_connection {
     uint32_t owner;
     bool busy;

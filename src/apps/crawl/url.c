@@ -14,7 +14,7 @@
 #endif
 
 /* What browsers forgive: white space around a link, line ends in it, and \ for /. */
-static void tidy(mr_bytes link, buffer *out)
+static void clean_link(mr_bytes link, buffer *out)
 {
     bool in_query = false;
     while (link.size > 0 && (unsigned char)link.data[link.size - 1] <= ' ') {
@@ -31,18 +31,18 @@ static void tidy(mr_bytes link, buffer *out)
 }
 
 /* Escapes come first, since %2E%2E is a dot segment too. */
-static void spell(mr_bytes link, buffer *out)
+static void normalise(mr_bytes link, buffer *out)
 {
-    buffer tidied = {0};
-    tidy(link, &tidied);
-    mr_bytes all = buffer_bytes(&tidied);
+    buffer cleaned = {0};
+    clean_link(link, &cleaned);
+    mr_bytes all = buffer_bytes(&cleaned);
     const char *query = memchr(all.data, '?', all.size);
     size_t before_query = query != NULL ? (size_t)(query - all.data) : all.size;
     percent_normalise(mr_bytes_of(all.data, before_query), out);
     percent_protect(mr_bytes_of(all.data + before_query, all.size - before_query), out);
     buffer_append(out, "", 1);
-    out->failed |= tidied.failed;
-    buffer_free(&tidied);
+    out->failed |= cleaned.failed;
+    buffer_free(&cleaned);
 }
 
 static bool has_scheme(const char *link)
@@ -159,18 +159,18 @@ static void join(const char *base, const char *link, buffer *out)
 
 bool url_resolve(const char *base, mr_bytes link, buffer *url)
 {
-    buffer spelt = {0};
+    buffer normalised = {0};
     buffer whole = {0};
-    spell(link, &spelt);
-    if (!spelt.failed && base != NULL) {
-        join(base, spelt.data, &whole);
+    normalise(link, &normalised);
+    if (!normalised.failed && base != NULL) {
+        join(base, normalised.data, &whole);
     } else {
-        buffer_append(&whole, spelt.data, spelt.size);
+        buffer_append(&whole, normalised.data, normalised.size);
     }
     url->size = 0;
-    url->failed |= spelt.failed || whole.failed;
+    url->failed |= normalised.failed || whole.failed;
     bool ok = !url->failed && is_web_url(whole.data) && append_canonical(whole.data, url);
-    buffer_free(&spelt);
+    buffer_free(&normalised);
     buffer_free(&whole);
     return ok && !url->failed && url->size <= URL_MOST_SIZE;
 }

@@ -27,7 +27,7 @@ void channel_close(kv_channel *channel)
 /* Like the others here, this leaves the cause of a failure in errno. */
 static bool await(kv_channel *channel, short events)
 {
-    double end = clock_now() + channel->patience;
+    double end = clock_now() + channel->idle_timeout;
     end = end < channel->deadline ? end : channel->deadline;
     for (double left_ms; (left_ms = (end - clock_now()) * 1000) > 0;) {
         struct pollfd watched = {.fd = channel->fd, .events = events};
@@ -37,7 +37,7 @@ static bool await(kv_channel *channel, short events)
             return ready > 0;
         }
     }
-    channel->patience *= 2;
+    channel->idle_timeout *= 2;
     errno = ETIMEDOUT;
     return false;
 }

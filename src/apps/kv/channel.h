@@ -7,8 +7,8 @@
 typedef struct kv_channel {
     int fd; /* -1 when closed */
     buffer received;
-    double deadline; /* by clock_now */
-    double patience; /* the seconds of silence to wait through; doubled when they run out */
+    double deadline;     /* by clock_now */
+    double idle_timeout; /* the seconds of silence to wait through; doubled when they run out */
 } kv_channel;
 
 /* Its text lasts until the next exchange. */

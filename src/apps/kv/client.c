@@ -27,7 +27,7 @@ struct mr_kv {
 
 /* One Get or Put, over all its attempts. */
 typedef struct operation {
-    buffer operands; /* the key and any value, encoded */
+    buffer operands; /* the key and any value, copied since they may lie in the last reply */
     buffer request;
     kv_reply reply;
     bool in_doubt; /* a Put went out and got no reply */
@@ -108,8 +108,8 @@ static bool is_error(const kv_reply *reply, const char *start)
            memcmp(reply->text.data, start, strlen(start)) == 0;
 }
 
-/* Sends a request, and insists on a reply of this kind. */
-static bool ask(mr_kv *client, const buffer *request, char kind, kv_reply *reply)
+/* Sends a request, and fails unless the reply is of this kind. */
+static bool send_request(mr_kv *client, const buffer *request, char kind, kv_reply *reply)
 {
     *reply = (kv_reply){0};
     if (request->failed) {
@@ -126,10 +126,11 @@ static bool ask(mr_kv *client, const buffer *request, char kind, kv_reply *reply
     if (reply->kind != '-') {
         return refuse(&client->why, "the reply does not fit the request");
     }
-    bool may_pass = is_error(reply, "ERR max number of clients") ||
-                    is_error(reply, "ERR the server's buffers") || is_error(reply, "ERR timed out");
-    failure_set(&client->why, may_pass ? MR_FAILED : MR_REFUSED, 0, "%.*s", (int)reply->text.size,
-                reply->text.data);
+    bool is_transient = is_error(reply, "ERR max number of clients") ||
+                        is_error(reply, "ERR the server's buffers") ||
+                        is_error(reply, "ERR timed out");
+    failure_set(&client->why, is_transient ? MR_FAILED : MR_REFUSED, 0, "%.*s",
+                (int)reply->text.size, reply->text.data);
     return false;
 }
 
@@ -141,7 +142,7 @@ static bool ensure_connected(mr_kv *client)
     kv_reply reply;
     bool has_password = client->login.size > 0 || client->login.failed;
     return channel_connect(&client->channel, client->host, client->port, &client->why) &&
-           (!has_password || ask(client, &client->login, '+', &reply));
+           (!has_password || send_request(client, &client->login, '+', &reply));
 }
 
 static void add_operands(operation *call)
@@ -154,7 +155,7 @@ static bool attempt_get(mr_kv *client, operation *call)
 {
     start_request(&call->request, "GET", 1);
     add_operands(call);
-    return ask(client, &call->request, '$', &call->reply);
+    return send_request(client, &call->request, '$', &call->reply);
 }
 
 static bool ensure_id(mr_kv *client, operation *call)
@@ -163,7 +164,7 @@ static bool ensure_id(mr_kv *client, operation *call)
         return true;
     }
     start_request(&call->request, "MR.ID", 0);
-    if (!ask(client, &call->request, '$', &call->reply)) {
+    if (!send_request(client, &call->request, '$', &call->reply)) {
         return false;
     }
     buffer_clear(&client->id);
@@ -182,7 +183,7 @@ static bool attempt_put(mr_kv *client, operation *call)
     resp_put_bulk(&call->request, buffer_bytes(&client->id));
     resp_put_bulk(&call->request, mr_string(sequence));
     add_operands(call);
-    if (ask(client, &call->request, '+', &call->reply)) {
+    if (send_request(client, &call->request, '+', &call->reply)) {
         return true;
     }
     call->in_doubt |= call->reply.kind != '-' && !call->request.failed;
@@ -210,7 +211,7 @@ static bool back_off(mr_kv *client, double *pause)
 static mr_kv_status perform(mr_kv *client, attempt *try_once, operation *call)
 {
     client->channel.deadline = clock_now() + client->timeout;
-    client->channel.patience = client->retry_after;
+    client->channel.idle_timeout = client->retry_after;
     double pause = FIRST_PAUSE;
     bool ok;
     do {

@@ -81,8 +81,7 @@ static void run_put(const kv_call *call)
     switch (dedup_table_admit(call->txn, argument(call, 0), sequence)) {
     case DEDUP_TABLE_NEW:
         keys_set(call->txn, argument(call, 2), argument(call, 3));
-        resp_put_status(call->reply, "OK");
-        break;
+        /* fall through */
     case DEDUP_TABLE_REPEATED:
         resp_put_status(call->reply, "OK");
         break;
@@ -93,6 +92,23 @@ static void run_put(const kv_call *call)
         resp_put_error(call->reply, "NOID this client id is unknown or forgotten");
         break;
     }
+}
+
+/* If the transaction writes, this gives no reply and leaves it MULTI_COMMITTING. */
+static void run_exec(const kv_call *call)
+{
+    kv_multi *multi = &call->caller->multi;
+    if (multi->state == MULTI_NONE) {
+        resp_put_error(call->reply, "ERR EXEC without MULTI");
+    } else if (multi->state == MULTI_ABORTED) {
+        resp_put_error(call->reply, "EXECABORT Transaction discarded because of previous errors.");
+    } else if (multi->writes && call->txn->error == 0) {
+        multi->state = MULTI_COMMITTING;
+        return;
+    } else {
+        command_run_multi(call->txn, call->caller, call->reply);
+    }
+    multi_end(multi);
 }
 
 static const kv_command COMMANDS[] = {
@@ -107,7 +123,7 @@ static const kv_command COMMANDS[] = {
     {"mr.id", 0, 0, COMMAND_WRITE, run_id},
     {"mr.put", 4, 4, COMMAND_WRITE, run_put},
     {"multi", 0, 0, COMMAND_MULTI, multi_begin},
-    {"exec", 0, 0, COMMAND_MULTI, multi_exec},
+    {"exec", 0, 0, COMMAND_MULTI, run_exec},
     {"discard", 0, 0, COMMAND_MULTI, multi_discard},
     {"scan", 1, SIZE_MAX, COMMAND_SCAN, scan_run},
     {"auth", 1, 2, COMMAND_LOGIN, handshake_auth},
@@ -138,7 +154,7 @@ static bool takes_arguments(const kv_command *command, const resp_request *reque
 bool command_needs_commit(const kv_command *command, const resp_request *request,
                           const kv_caller *caller)
 {
-    return command != NULL && command->kind == COMMAND_WRITE && caller->admitted &&
+    return command != NULL && command->kind == COMMAND_WRITE && caller->authenticated &&
            caller->multi.state == MULTI_NONE && takes_arguments(command, request);
 }
 
@@ -160,7 +176,7 @@ static bool check_request(const kv_command *command, const kv_call *call)
         mr_bytes name = resp_word(call->request, 0);
         resp_put_error(call->reply, "ERR unknown command '%.*s'", (int)min_u64(name.size, 64),
                        name.data);
-    } else if (!call->caller->admitted && command->kind != COMMAND_LOGIN) {
+    } else if (!call->caller->authenticated && command->kind != COMMAND_LOGIN) {
         resp_put_error(call->reply, "NOAUTH Authentication required.");
     } else if (command->run == run_set && argument_count(call) > 2) {
         resp_put_error(call->reply, "ERR SET takes no options here");
@@ -203,4 +219,17 @@ bool command_run_all(mr_bytes requests, kv_txn *txn, kv_caller *caller, buffer *
     }
     resp_request_free(&request);
     return reply->size - start <= limit;
+}
+
+bool command_run_multi(kv_txn *txn, kv_caller *caller, buffer *reply)
+{
+    size_t start = reply->size;
+    resp_put_array(reply, caller->multi.count);
+    if (command_run_all(buffer_bytes(&caller->multi.requests), txn, caller, reply,
+                        caller->largest_reply)) {
+        return true;
+    }
+    reply->size = start;
+    resp_put_error(reply, "EXECABORT Transaction discarded: its reply is larger than --max-output");
+    return false;
 }

@@ -1,11 +1,10 @@
 #include "apps/kv/committer.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "apps/kv/multi.h"
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/notes.h"
@@ -21,7 +20,7 @@ typedef struct batch_queue {
 struct kv_committer {
     kv_store *store;
     pthread_t thread;
-    int signal_pipe[2];
+    int event_fd;
     double next_warning;
     double next_fold;
 
@@ -52,7 +51,7 @@ static void apply_batch(kv_txn *txn, void *context)
     batch->is_discarded = false;
     if (batch->caller->multi.state != MULTI_COMMITTING) {
         command_run_all(batch->requests, txn, batch->caller, &batch->replies, SIZE_MAX);
-    } else if (!multi_run(txn, batch->caller, &batch->replies) && txn->error == 0) {
+    } else if (!command_run_multi(txn, batch->caller, &batch->replies) && txn->error == 0) {
         batch->is_discarded = true;
         txn->error = ECANCELED;
     }
@@ -104,10 +103,10 @@ static void commit(kv_committer *committer, kv_batch *group)
     }
 }
 
-static void tidy(kv_committer *committer)
+static void fold_write_log(kv_committer *committer)
 {
     failure why = {0};
-    if (clock_now() >= committer->next_fold && !store_tidy(committer->store, &why)) {
+    if (clock_now() >= committer->next_fold && !store_fold_if_full(committer->store, &why)) {
         warn(committer, &why);
         committer->next_fold = clock_now() + SECONDS_BETWEEN_FAILED_FOLDS;
     }
@@ -125,14 +124,12 @@ static batch_queue await_group(kv_committer *committer)
     return group;
 }
 
-static void hand_back(kv_committer *committer, batch_queue group)
+static void finish_group(kv_committer *committer, batch_queue group)
 {
     pthread_mutex_lock(&committer->lock);
     queue_join(&committer->finished, group);
     pthread_mutex_unlock(&committer->lock);
-    /* A full pipe is already readable. */
-    while (write(committer->signal_pipe[1], "", 1) < 0 && errno == EINTR) {
-    }
+    eventfd_write(committer->event_fd, 1); /* fails only if it is readable already */
 }
 
 static void *run(void *context)
@@ -140,16 +137,15 @@ static void *run(void *context)
     kv_committer *committer = context;
     for (batch_queue group; (group = await_group(committer)).first != NULL;) {
         commit(committer, group.first);
-        hand_back(committer, group);
-        tidy(committer);
+        finish_group(committer, group);
+        fold_write_log(committer);
     }
     return NULL;
 }
 
 static void release(kv_committer *committer)
 {
-    close(committer->signal_pipe[0]);
-    close(committer->signal_pipe[1]);
+    close(committer->event_fd);
     pthread_cond_destroy(&committer->has_work);
     pthread_mutex_destroy(&committer->lock);
     free(committer);
@@ -162,12 +158,11 @@ kv_committer *committer_start(kv_store *store, failure *why)
         return NULL;
     }
     *committer = (kv_committer){.store = store,
-                                .signal_pipe = {-1, -1},
+                                .event_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .has_work = PTHREAD_COND_INITIALIZER};
-    int code = pipe2(committer->signal_pipe, O_NONBLOCK | O_CLOEXEC) != 0
-                   ? errno
-                   : pthread_create(&committer->thread, NULL, run, committer);
+    int code =
+        committer->event_fd < 0 ? errno : pthread_create(&committer->thread, NULL, run, committer);
     if (code != 0) {
         failure_set(why, MR_FAILED, code, "cannot start the thread that writes");
         release(committer);
@@ -199,16 +194,14 @@ void committer_submit(kv_committer *committer, kv_batch *batch)
     pthread_cond_signal(&committer->has_work);
 }
 
-int committer_signal_fd(const kv_committer *committer)
+int committer_event_fd(const kv_committer *committer)
 {
-    return committer->signal_pipe[0];
+    return committer->event_fd;
 }
 
 kv_batch *committer_collect(kv_committer *committer)
 {
-    char signals[256];
-    while (read(committer->signal_pipe[0], signals, sizeof signals) == sizeof signals) {
-    }
+    eventfd_read(committer->event_fd, &(eventfd_t){0});
     pthread_mutex_lock(&committer->lock);
     kv_batch *finished = queue_take(&committer->finished).first;
     pthread_mutex_unlock(&committer->lock);

@@ -28,7 +28,7 @@ void committer_stop(kv_committer *committer);
 void committer_submit(kv_committer *committer, kv_batch *batch);
 
 /* Becomes readable when there are batches to collect. */
-int committer_signal_fd(const kv_committer *committer);
+int committer_event_fd(const kv_committer *committer);
 
 /* The list of batches that have their replies. */
 kv_batch *committer_collect(kv_committer *committer);

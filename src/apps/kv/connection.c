@@ -12,9 +12,9 @@
 
 enum {
     LEAST_READ = 16 * 1024,
-    MOST_READ = 256 * 1024,    /* at a turn, so that the other clients get theirs */
-    MOST_SENT = 1024 * 1024,   /* likewise */
-    MODEST_MEMORY = 128 * 1024 /* a client within this is served however much the others hold */
+    MOST_READ = 256 * 1024,        /* at a turn, so that the other clients get theirs */
+    MOST_SENT = 1024 * 1024,       /* likewise */
+    GUARANTEED_MEMORY = 128 * 1024 /* a client within this is served however much the others hold */
 };
 
 /* An event, and whether the loop has it: each change costs a system call. */
@@ -25,8 +25,7 @@ typedef struct watch {
 
 struct kv_connection {
     kv_service *service;
-    kv_connection *previous;
-    kv_connection *next;
+    LIST_ENTRY(kv_connection) link;
     int fd;
     watch readable;
     watch writable;
@@ -36,17 +35,17 @@ struct kv_connection {
     size_t memory;   /* its share of the service's `buffered` */
     bool progressed; /* since the watches were last set */
     bool peer_is_done;
-    bool broken; /* close as soon as the committer has nothing of it */
+    bool broken; /* close once no batch of it is with the committer */
 };
 
-static void send_last_words(int fd, const char *reply)
+static void send_error(int fd, const char *reply)
 {
     (void)send(fd, reply, strlen(reply), MSG_NOSIGNAL);
 }
 
-static void turn_away(int fd, const char *reply)
+static void reject(int fd, const char *reply)
 {
-    send_last_words(fd, reply);
+    send_error(fd, reply);
     close(fd);
 }
 
@@ -60,10 +59,7 @@ static void free_watch(watch *one)
 static void close_connection(kv_connection *client)
 {
     kv_service *service = client->service;
-    *(client->previous != NULL ? &client->previous->next : &service->connections) = client->next;
-    if (client->next != NULL) {
-        client->next->previous = client->previous;
-    }
+    LIST_REMOVE(client, link);
     service->connection_count--;
     service->buffered -= client->memory;
     free_watch(&client->readable);
@@ -151,7 +147,7 @@ static void enforce_memory(kv_connection *client)
     kv_session *session = &client->session;
     size_t before = client->memory;
     recount_memory(client);
-    if (client->need == NEED_COMMIT || client->memory <= max_u64(before, MODEST_MEMORY) ||
+    if (client->need == NEED_COMMIT || client->memory <= max_u64(before, GUARANTEED_MEMORY) ||
         client->service->buffered <= (size_t)client->service->settings->max_buffers) {
         return;
     }
@@ -163,15 +159,15 @@ static void enforce_memory(kv_connection *client)
     recount_memory(client);
 }
 
-/* The clock runs while the client owes something: the rest of a request, room for replies, the
- * password or its goodbye. Only a whole request or a reply taken restarts it, and not before the
- * password, so that dripping bytes buys no time. */
+/* The timer runs while the server waits for the client: to finish a request, to read replies, to
+ * authenticate or to close. Only a whole request or a reply that is read restarts it, and not
+ * before authentication, so that sending a byte at a time does not extend it. */
 static bool watch_for_stall(kv_connection *client)
 {
     const kv_session *session = &client->session;
-    bool owes = client->need != NEED_INPUT || session->consumed < session->input.size ||
-                session_unsent(session) > 0 || !session->caller.admitted;
-    if (client->progressed && session->caller.admitted &&
+    bool waits = client->need != NEED_INPUT || session->consumed < session->input.size ||
+                 session_unsent(session) > 0 || !session->caller.authenticated;
+    if (client->progressed && session->caller.authenticated &&
         !set_watch(&client->stalled, false, NULL)) {
         return false;
     }
@@ -179,7 +175,7 @@ static bool watch_for_stall(kv_connection *client)
     double seconds = client->service->settings->stall_timeout;
     struct timeval delay = {.tv_sec = (time_t)seconds};
     delay.tv_usec = (suseconds_t)((seconds - (double)delay.tv_sec) * 1e6);
-    return set_watch(&client->stalled, owes && client->need != NEED_COMMIT, &delay);
+    return set_watch(&client->stalled, waits && client->need != NEED_COMMIT, &delay);
 }
 
 static bool set_watches(kv_connection *client)
@@ -193,7 +189,7 @@ static bool set_watches(kv_connection *client)
 }
 
 /* Sends what it can, then waits for the right events, or closes. */
-static void settle(kv_connection *client)
+static void flush_and_rearm(kv_connection *client)
 {
     send_output(client);
     if (client->need != NEED_COMMIT && !client->broken) {
@@ -210,79 +206,65 @@ static void settle(kv_connection *client)
     }
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *context)
+static void time_out(kv_connection *client)
+{
+    client->stalled.is_on = false;
+    if (client->need == NEED_INPUT && session_unsent(&client->session) == 0) {
+        send_error(client->fd, client->session.caller.authenticated
+                                   ? "-ERR timed out waiting for the rest of the request\r\n"
+                                   : "-ERR timed out waiting for AUTH\r\n");
+    }
+    client->broken = true;
+}
+
+static void on_event(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
-    (void)what;
     kv_connection *client = context;
-    if (client->need == NEED_COMMIT) {
+    if (what == EV_READ && client->need == NEED_COMMIT) {
         client->broken |= !set_watch(&client->readable, false, NULL);
         return;
     }
-    receive(client);
-    take_requests(client);
-    settle(client);
-}
-
-static void on_writable(evutil_socket_t fd, short what, void *context)
-{
-    (void)fd;
-    (void)what;
-    kv_connection *client = context;
-    if (client->need == NEED_ROOM) {
+    if (what == EV_READ) {
+        receive(client);
+        take_requests(client);
+    } else if (what == EV_TIMEOUT) {
+        time_out(client);
+    } else if (client->need == NEED_ROOM) {
         take_requests(client);
     }
-    settle(client);
-}
-
-static void on_stalled(evutil_socket_t fd, short what, void *context)
-{
-    (void)fd;
-    (void)what;
-    kv_connection *client = context;
-    client->stalled.is_on = false;
-    if (client->need == NEED_INPUT && session_unsent(&client->session) == 0) {
-        send_last_words(client->fd, client->session.caller.admitted
-                                        ? "-ERR timed out waiting for the rest of the request\r\n"
-                                        : "-ERR timed out waiting for AUTH\r\n");
-    }
-    client->broken = true;
-    settle(client);
+    flush_and_rearm(client);
 }
 
 void connection_open(kv_service *service, int fd)
 {
     const kv_settings *settings = service->settings;
     if (settings->password.size == 0 && !peer_is_owner(service->diag_fd, fd)) {
-        turn_away(fd, "-DENIED this server has no password, so it serves only the user who"
-                      " started it\r\n");
+        reject(fd, "-DENIED this server has no password, so it serves only the user who"
+                   " started it\r\n");
         return;
     }
     bool has_room = service->connection_count < (size_t)settings->max_clients;
     kv_connection *client = has_room ? calloc(1, sizeof *client) : NULL;
     if (client == NULL) {
-        turn_away(fd, "-ERR max number of clients reached\r\n");
+        reject(fd, "-ERR max number of clients reached\r\n");
         return;
     }
     struct event_base *events = service->events;
     *client = (kv_connection){
         .service = service,
-        .next = service->connections,
         .fd = fd,
-        .readable.event = event_new(events, fd, EV_READ | EV_PERSIST, on_readable, client),
-        .writable.event = event_new(events, fd, EV_WRITE | EV_PERSIST, on_writable, client),
-        .stalled.event = evtimer_new(events, on_stalled, client),
+        .readable.event = event_new(events, fd, EV_READ | EV_PERSIST, on_event, client),
+        .writable.event = event_new(events, fd, EV_WRITE | EV_PERSIST, on_event, client),
+        .stalled.event = evtimer_new(events, on_event, client),
         .session = {.caller = {.password = &settings->password,
                                .cursors = service->cursors,
                                .largest_request = (size_t)settings->max_request,
                                .largest_reply = (size_t)settings->max_output,
-                               .admitted = settings->password.size == 0,
+                               .authenticated = settings->password.size == 0,
                                .protocol = 2},
                     .batch.owner = client}};
-    if (client->next != NULL) {
-        client->next->previous = client;
-    }
-    service->connections = client;
+    LIST_INSERT_HEAD(&service->connections, client, link);
     service->connection_count++;
 
     const int on = 1;
@@ -301,13 +283,14 @@ void connection_resume(kv_batch *batch)
     session_compact(&client->session);
     client->need = NEED_INPUT;
     take_requests(client);
-    settle(client);
+    flush_and_rearm(client);
 }
 
 void connection_close_all(kv_service *service)
 {
-    for (kv_connection *client = service->connections, *next; client != NULL; client = next) {
-        next = client->next;
+    for (kv_connection *client = LIST_FIRST(&service->connections), *next; client != NULL;
+         client = next) {
+        next = LIST_NEXT(client, link);
         close_connection(client);
     }
 }

@@ -3,6 +3,7 @@
 #define APPS_KV_CONNECTION_H
 
 #include <event2/event.h>
+#include <sys/queue.h>
 
 #include "apps/kv/committer.h"
 #include "apps/kv/settings.h"
@@ -17,7 +18,7 @@ typedef struct kv_service {
     kv_committer *committer;
     kv_cursors *cursors;
     int diag_fd; /* tells who a client is; -1 where there is a password */
-    kv_connection *connections;
+    LIST_HEAD(, kv_connection) connections;
     size_t connection_count;
     size_t buffered; /* bytes, over all connections */
 } kv_service;

@@ -18,24 +18,24 @@ static bool make_folder(const char *folder, failure *why)
     return mkdir(folder, 0700) == 0 || folder_make(folder, why);
 }
 
-static bool lock_folder(kv_data_dir *home, const char *folder, failure *why)
+static bool lock_folder(kv_data_dir *dir, const char *folder, failure *why)
 {
     char *path = string_format(why, "%s/server.lock", folder);
     if (path == NULL) {
         return false;
     }
-    home->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    bool ok = (home->lock_fd >= 0 && flock(home->lock_fd, LOCK_EX | LOCK_NB) == 0) ||
+    dir->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    bool ok = (dir->lock_fd >= 0 && flock(dir->lock_fd, LOCK_EX | LOCK_NB) == 0) ||
               (errno == EWOULDBLOCK ? refuse(why, "another server is using %s", folder)
                                     : fail_errno(why, "cannot lock %s", path));
-    store_make_private(home->lock_fd);
+    store_make_private(dir->lock_fd);
     free(path);
     return ok;
 }
 
-static bool remove_draft(const kv_data_dir *home, failure *why)
+static bool remove_draft(const kv_data_dir *dir, failure *why)
 {
-    return file_remove_tree(home->draft_path, why) && file_remove_tree(home->draft_lock_path, why);
+    return file_remove_tree(dir->draft_path, why) && file_remove_tree(dir->draft_lock_path, why);
 }
 
 bool data_dir_count_keys(kv_store *store, uint64_t *count, failure *why)
@@ -47,10 +47,10 @@ bool data_dir_count_keys(kv_store *store, uint64_t *count, failure *why)
     return code == 0 || fail(why, "cannot read the store: %s", mdb_strerror(code));
 }
 
-static bool may_replace(const kv_data_dir *home, const kv_settings *settings, failure *why)
+static bool may_replace(const kv_data_dir *dir, const kv_settings *settings, failure *why)
 {
     uint64_t count = 0;
-    return data_dir_count_keys(home->store, &count, why) &&
+    return data_dir_count_keys(dir->store, &count, why) &&
            (count == 0 || settings->overwrite ||
             refuse(why,
                    "%s already holds %" PRIu64 " %s: leave out --load to serve what it holds, or "
@@ -59,44 +59,44 @@ static bool may_replace(const kv_data_dir *home, const kv_settings *settings, fa
 }
 
 /* The rename is the moment of change. Opening the store again makes it durable. */
-static bool replace_store(kv_data_dir *home, const char *result_path, failure *why)
+static bool replace_store(kv_data_dir *dir, const char *result_path, failure *why)
 {
-    store_close(home->store);
-    home->store = NULL;
-    kv_store *draft = store_open(home->draft_path, STORE_DRAFT, why);
+    store_close(dir->store);
+    dir->store = NULL;
+    kv_store *draft = store_open(dir->draft_path, STORE_DRAFT, why);
     bool ok = draft != NULL && load_result(draft, result_path, why);
     store_close(draft);
-    ok = ok && file_sync(home->draft_path, why) &&
-         (rename(home->draft_path, home->store_path) == 0 ||
-          fail_errno(why, "cannot replace %s", home->store_path));
-    return remove_draft(home, why) && ok &&
-           (home->store = store_open(home->store_path, STORE_DURABLE, why)) != NULL;
+    ok = ok && file_sync(dir->draft_path, why) &&
+         (rename(dir->draft_path, dir->store_path) == 0 ||
+          fail_errno(why, "cannot replace %s", dir->store_path));
+    return remove_draft(dir, why) && ok &&
+           (dir->store = store_open(dir->store_path, STORE_DURABLE, why)) != NULL;
 }
 
-bool data_dir_open(kv_data_dir *home, const kv_settings *settings, failure *why)
+bool data_dir_open(kv_data_dir *dir, const kv_settings *settings, failure *why)
 {
     const char *folder = settings->folder;
-    *home = (kv_data_dir){.lock_fd = -1,
-                          .store_path = string_format(why, "%s/store.mdb", folder),
-                          .draft_path = string_format(why, "%s/loading.mdb", folder),
-                          .draft_lock_path = string_format(why, "%s/loading.mdb-lock", folder)};
+    *dir = (kv_data_dir){.lock_fd = -1,
+                         .store_path = string_format(why, "%s/store.mdb", folder),
+                         .draft_path = string_format(why, "%s/loading.mdb", folder),
+                         .draft_lock_path = string_format(why, "%s/loading.mdb-lock", folder)};
     if (failure_is_set(why) || !make_folder(folder, why) || !file_sync_parent(folder, why) ||
-        !lock_folder(home, folder, why) || !remove_draft(home, why)) {
+        !lock_folder(dir, folder, why) || !remove_draft(dir, why)) {
         return false;
     }
-    home->store = store_open(home->store_path, STORE_DURABLE, why);
-    return home->store != NULL &&
+    dir->store = store_open(dir->store_path, STORE_DURABLE, why);
+    return dir->store != NULL &&
            (settings->load == NULL ||
-            (may_replace(home, settings, why) && replace_store(home, settings->load, why)));
+            (may_replace(dir, settings, why) && replace_store(dir, settings->load, why)));
 }
 
-void data_dir_close(kv_data_dir *home)
+void data_dir_close(kv_data_dir *dir)
 {
-    store_close(home->store);
-    if (home->lock_fd >= 0) {
-        close(home->lock_fd);
+    store_close(dir->store);
+    if (dir->lock_fd >= 0) {
+        close(dir->lock_fd);
     }
-    free(home->store_path);
-    free(home->draft_path);
-    free(home->draft_lock_path);
+    free(dir->store_path);
+    free(dir->draft_path);
+    free(dir->draft_lock_path);
 }

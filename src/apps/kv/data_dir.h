@@ -14,8 +14,8 @@ typedef struct kv_data_dir {
 } kv_data_dir;
 
 /* Makes the folder if need be, and does any load. Close it even if this fails. */
-bool data_dir_open(kv_data_dir *home, const kv_settings *settings, failure *why);
-void data_dir_close(kv_data_dir *home);
+bool data_dir_open(kv_data_dir *dir, const kv_settings *settings, failure *why);
+void data_dir_close(kv_data_dir *dir);
 
 bool data_dir_count_keys(kv_store *store, uint64_t *count, failure *why);
 

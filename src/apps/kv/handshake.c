@@ -21,7 +21,7 @@ static bool log_in(const kv_call *call, mr_bytes user, mr_bytes password)
         resp_put_error(call->reply, "WRONGPASS invalid username-password pair");
         return false;
     }
-    call->caller->admitted = true;
+    call->caller->authenticated = true;
     return true;
 }
 
@@ -80,7 +80,7 @@ void handshake_hello(const kv_call *call)
     if (!apply_hello_options(call)) {
         return;
     }
-    if (!call->caller->admitted) {
+    if (!call->caller->authenticated) {
         resp_put_error(call->reply, "NOAUTH Authentication required.");
         return;
     }

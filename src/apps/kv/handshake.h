@@ -2,7 +2,7 @@
 #ifndef APPS_KV_HANDSHAKE_H
 #define APPS_KV_HANDSHAKE_H
 
-#include "apps/kv/commands.h"
+#include "apps/kv/call.h"
 
 void handshake_auth(const kv_call *call);
 void handshake_hello(const kv_call *call);

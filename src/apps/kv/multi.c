@@ -49,32 +49,3 @@ bool multi_queue(const kv_command *command, const kv_call *call)
     resp_put_status(call->reply, "QUEUED");
     return true;
 }
-
-bool multi_run(kv_txn *txn, kv_caller *caller, buffer *reply)
-{
-    size_t start = reply->size;
-    resp_put_array(reply, caller->multi.count);
-    if (command_run_all(buffer_bytes(&caller->multi.requests), txn, caller, reply,
-                        caller->largest_reply)) {
-        return true;
-    }
-    reply->size = start;
-    resp_put_error(reply, "EXECABORT Transaction discarded: its reply is larger than --max-output");
-    return false;
-}
-
-void multi_exec(const kv_call *call)
-{
-    kv_multi *multi = &call->caller->multi;
-    if (multi->state == MULTI_NONE) {
-        resp_put_error(call->reply, "ERR EXEC without MULTI");
-    } else if (multi->state == MULTI_ABORTED) {
-        resp_put_error(call->reply, "EXECABORT Transaction discarded because of previous errors.");
-    } else if (multi->writes && call->txn->error == 0) {
-        multi->state = MULTI_COMMITTING;
-        return;
-    } else {
-        multi_run(call->txn, call->caller, call->reply);
-    }
-    multi_end(multi);
-}

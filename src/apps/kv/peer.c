@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#ifdef __linux__
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
@@ -55,16 +54,20 @@ static bool is_own_socket(int diag_fd, const endpoint *local, const endpoint *re
            reply.body.id.idiag_dport == wanted->idiag_dport && reply.body.idiag_uid == geteuid();
 }
 
-static int open_diag(int listening_fd)
+int peer_open_diag(int listening_fd, failure *why)
 {
     endpoint ours = {.v6 = {0}};
     int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-    if (fd >= 0 && (getsockname(listening_fd, &ours.any, &(socklen_t){sizeof ours}) != 0 ||
-                    !is_own_socket(fd, &ours, &(endpoint){.v6 = {0}}))) {
-        close(fd);
-        return -1;
+    if (fd >= 0 && getsockname(listening_fd, &ours.any, &(socklen_t){sizeof ours}) == 0 &&
+        is_own_socket(fd, &ours, &(endpoint){.v6 = {0}})) {
+        return fd;
     }
-    return fd;
+    if (fd >= 0) {
+        close(fd);
+    }
+    refuse(why, "this system does not tell which user a client is (sock_diag), so the server"
+                " needs --password-file");
+    return -1;
 }
 
 bool peer_is_owner(int diag_fd, int fd)
@@ -74,28 +77,4 @@ bool peer_is_owner(int diag_fd, int fd)
     return getsockname(fd, &ours.any, &(socklen_t){sizeof ours}) == 0 &&
            getpeername(fd, &theirs.any, &(socklen_t){sizeof theirs}) == 0 &&
            is_own_socket(diag_fd, &theirs, &ours);
-}
-#else
-static int open_diag(int listening_fd)
-{
-    (void)listening_fd;
-    return -1;
-}
-
-bool peer_is_owner(int diag_fd, int fd)
-{
-    (void)diag_fd;
-    (void)fd;
-    return false;
-}
-#endif
-
-int peer_open_diag(int listening_fd, failure *why)
-{
-    int fd = open_diag(listening_fd);
-    if (fd < 0) {
-        refuse(why, "this system does not tell which user a client is (sock_diag), so the server"
-                    " needs --password-file");
-    }
-    return fd;
 }

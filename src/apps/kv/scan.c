@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
 
 #include "apps/kv/glob.h"
@@ -46,11 +45,6 @@ kv_cursors *scan_cursors_new(failure *why)
         cursors->serial = (uint64_t)(now.tv_sec % 1000000 * 1000000 + now.tv_nsec / 1000);
     }
     return cursors;
-}
-
-void scan_cursors_free(kv_cursors *cursors)
-{
-    free(cursors);
 }
 
 static bool read_options(const kv_call *call, scan_page *page)

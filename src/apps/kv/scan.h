@@ -3,11 +3,11 @@
 #ifndef APPS_KV_SCAN_H
 #define APPS_KV_SCAN_H
 
-#include "apps/kv/commands.h"
+#include "apps/kv/call.h"
 
-/* Shared by all connections, since a client's pool may continue a scan on any of them. */
+/* Shared by all connections, since a client's pool may continue a scan on any of them.
+ * The caller frees it. */
 kv_cursors *scan_cursors_new(failure *why);
-void scan_cursors_free(kv_cursors *cursors);
 
 void scan_run(const kv_call *call);
 

@@ -3,6 +3,7 @@
 #include <event2/listener.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -32,7 +33,7 @@ typedef struct kv_server {
 } kv_server;
 
 /* Raises the limit on open files, or lowers that on clients to fit it. */
-static void fit_clients(kv_settings *settings)
+static void raise_file_limit(kv_settings *settings)
 {
     rlim_t wanted = (rlim_t)settings->max_clients + RESERVED_FILES;
     struct rlimit files;
@@ -102,7 +103,7 @@ static bool watch_events(kv_server *server, int listening_fd)
         return false;
     }
     server->events[ON_COMMIT] =
-        event_new(base, committer_signal_fd(committer), EV_READ | EV_PERSIST, on_commit, committer);
+        event_new(base, committer_event_fd(committer), EV_READ | EV_PERSIST, on_commit, committer);
     server->events[ON_SIGINT] = evsignal_new(base, SIGINT, on_signal, base);
     server->events[ON_SIGTERM] = evsignal_new(base, SIGTERM, on_signal, base);
     server->events[ON_RETRY] = evtimer_new(base, on_retry, server);
@@ -133,7 +134,7 @@ static void stop(kv_server *server)
     }
     committer_stop(server->service.committer);
     connection_close_all(&server->service);
-    scan_cursors_free(server->service.cursors);
+    free(server->service.cursors);
     if (server->service.events != NULL) {
         event_base_free(server->service.events);
     }
@@ -172,16 +173,16 @@ bool server_run(const kv_settings *settings, failure *why)
 {
     signal(SIGBUS, on_unreadable_page);
     kv_settings fitted = *settings;
-    fit_clients(&fitted);
+    raise_file_limit(&fitted);
 
     /* First, so that a port in use is found before a long load. */
     kv_listener listener;
     if (!listener_open(&fitted, &listener, why)) {
         return false;
     }
-    kv_data_dir home;
-    bool ok = data_dir_open(&home, &fitted, why) && serve(&fitted, &listener, home.store, why);
-    data_dir_close(&home);
+    kv_data_dir dir;
+    bool ok = data_dir_open(&dir, &fitted, why) && serve(&fitted, &listener, dir.store, why);
+    data_dir_close(&dir);
     listener_close(&listener);
     return ok;
 }

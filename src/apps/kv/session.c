@@ -9,8 +9,8 @@ enum {
 
 static bool has_room(const kv_session *session)
 {
-    size_t most = session->caller.admitted ? session->caller.largest_reply
-                                           : SESSION_LARGEST_STRANGERS_REQUEST;
+    size_t most = session->caller.authenticated ? session->caller.largest_reply
+                                                : SESSION_UNAUTHENTICATED_LIMIT;
     return session_unsent(session) < most;
 }
 
@@ -19,8 +19,8 @@ static resp_outcome parse_next(kv_session *session)
     mr_bytes all = buffer_bytes(&session->input);
     return resp_parse(&session->request,
                       mr_bytes_of(all.data + session->consumed, all.size - session->consumed),
-                      session->caller.admitted ? session->caller.largest_request
-                                               : SESSION_LARGEST_STRANGERS_REQUEST);
+                      session->caller.authenticated ? session->caller.largest_request
+                                                    : SESSION_UNAUTHENTICATED_LIMIT);
 }
 
 static void add_to_batch(kv_batch *batch, const resp_request *request)
@@ -49,7 +49,7 @@ static session_need take_requests(kv_session *session, kv_txn *snapshot)
             return NEED_INPUT;
         } else {
             resp_put_error(&session->output, "ERR Protocol error: %s%s", request->refusal,
-                           session->caller.admitted ? "" : " (before AUTH)");
+                           session->caller.authenticated ? "" : " (before AUTH)");
             return NEED_END;
         }
         session->consumed += request->size;

@@ -9,7 +9,7 @@
 #include "apps/kv/committer.h"
 
 enum {
-    SESSION_LARGEST_STRANGERS_REQUEST = 1024
+    SESSION_UNAUTHENTICATED_LIMIT = 1024
 };
 
 typedef enum session_need {

@@ -235,7 +235,7 @@ static void fold(kv_txn *txn, void *context)
     write_log_fold(txn);
 }
 
-bool store_tidy(kv_store *store, failure *why)
+bool store_fold_if_full(kv_store *store, failure *why)
 {
     return !write_log_is_full(&store->write_index) || store_write(store, fold, NULL, why);
 }

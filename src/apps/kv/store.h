@@ -33,6 +33,6 @@ typedef void store_change(kv_txn *txn, void *context);
 bool store_write(kv_store *store, store_change *change, void *context, failure *why);
 
 /* Folds the write log if it is full. For the writing thread. Writes work even if this fails. */
-bool store_tidy(kv_store *store, failure *why);
+bool store_fold_if_full(kv_store *store, failure *why);
 
 #endif

@@ -1,39 +1,9 @@
 /* millrace cat: prints the rows of a result. */
 #include "apps/millrace/commands.h"
 #include "apps/millrace/top_rows.h"
-#include "apps/tool.h"
 #include "base/array.h"
 #include "job/machine.h"
 #include "result/write/text_writer.h"
-
-static bool print_sorted(const top_rows *top, output_format format, failure *why)
-{
-    text_writer *writer = text_writer_new(&top->schema, format, false, why);
-    bool going = writer != NULL && text_writer_begin(writer, NULL, why);
-    for (size_t i = 0; going && i < top->count; i++) {
-        going = text_writer_add(writer, top_rows_at(top, i), why);
-    }
-    if (going) {
-        text_writer_end(writer, &(part_summary){0}, why);
-    }
-    text_writer_free(writer);
-    return !failure_is_set(why);
-}
-
-static bool print_top(const result *opened, uint64_t wanted, output_format format, failure *why)
-{
-    top_rows top = {.schema = result_get_schema(opened), .wanted = wanted};
-    row_stream *rows = result_read_unmerged(opened, why);
-    bool ok = rows != NULL;
-    for (record row; ok && row_stream_next(rows, &row, why);) {
-        ok = top_rows_offer(&top, &row, why);
-    }
-    row_stream_free(rows);
-    top_rows_sort(&top);
-    ok = !failure_is_set(why) && print_sorted(&top, format, why);
-    top_rows_free(&top);
-    return ok;
-}
 
 static bool print_all(const result *opened, size_t memory, output_format format, failure *why)
 {
@@ -57,28 +27,25 @@ static bool run(const options *given, failure *why)
     output_format format = (output_format)(FORMAT_TEXT + choice);
     const char *path = tool_only_operand(given, "result", why);
     result *opened = path != NULL ? result_open(path, why) : NULL;
-    bool ok = opened != NULL && (top >= 0 ? print_top(opened, (uint64_t)top, format, why)
+    bool ok = opened != NULL && (top >= 0 ? top_rows_print(opened, (uint64_t)top, format, why)
                                           : print_all(opened, (size_t)memory, format, why));
     result_close(opened);
     return ok;
 }
 
-int cat_main(int argc, char **argv)
-{
-    static const option_spec specs[] = {
-        {"top", 0, "N", "Only the N rows with the largest values, largest first"},
-        {"format", 0, "FORMAT", "text (the default) or jsonl"},
-        {"memory", 0, "SIZE", "For merging parts (256M); beyond it, $TMPDIR is used"},
-    };
-    static const tool_spec tool = {
-        .usage = "cat [OPTION]... RESULT",
-        .summary = "Print a result's rows as KEY<tab>VALUE lines, in key order if it has one.",
-        .examples = "  millrace cat counts.h5 | less\n"
-                    "  millrace cat --top 10 counts\n"
-                    "  millrace cat --format jsonl counts > counts.jsonl\n",
-        .options = specs,
-        .option_count = COUNT_OF(specs),
-        .run = run,
-    };
-    return tool_main(&tool, argc, argv);
-}
+static const option_spec OPTIONS[] = {
+    {"top", 0, "N", "Only the N rows with the largest values, largest first"},
+    {"format", 0, "FORMAT", "text (the default) or jsonl"},
+    {"memory", 0, "SIZE", "For merging parts (256M); beyond it, $TMPDIR is used"},
+};
+
+const tool_spec CAT_TOOL = {
+    .usage = "cat [OPTION]... RESULT",
+    .summary = "Print a result's rows as KEY<tab>VALUE lines, in key order if it has one.",
+    .examples = "  millrace cat counts.h5 | less\n"
+                "  millrace cat --top 10 counts\n"
+                "  millrace cat --format jsonl counts > counts.jsonl\n",
+    .options = OPTIONS,
+    .option_count = COUNT_OF(OPTIONS),
+    .run = run,
+};

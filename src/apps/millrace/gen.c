@@ -8,7 +8,6 @@
 
 #include "apps/millrace/commands.h"
 #include "apps/millrace/gen_lines.h"
-#include "apps/tool.h"
 #include "base/array.h"
 #include "base/file.h"
 #include "paths/paths.h"
@@ -31,16 +30,16 @@ static const char *const kind_names[] = {
 static const int stop_signals[] = {SIGHUP, SIGINT, SIGTERM};
 static volatile sig_atomic_t stopped_by;
 
-static void note_stop(int number)
+static void on_stop_signal(int number)
 {
     stopped_by = number;
 }
 
 /* So that an interrupted run leaves no huge, hidden draft behind. */
-static void catch_stops(void)
+static void catch_stop_signals(void)
 {
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
-        if (signal(stop_signals[i], note_stop) == SIG_IGN) {
+        if (signal(stop_signals[i], on_stop_signal) == SIG_IGN) {
             signal(stop_signals[i], SIG_IGN);
         }
     }
@@ -96,8 +95,7 @@ static bool check_output(const char *path, bool overwrite, failure *why)
            paths_check(&(run_paths){.output = &output}, why) && publish_check(&output, path, why);
 }
 
-/* Fills a block with whole lines, and counts them off `left`. That becomes 0 with the last block.
- */
+/* Fills a block with whole lines, and subtracts them from `left`, which is 0 after the last. */
 static size_t fill_block(gen_lines *lines, char *block, uint64_t *left)
 {
     size_t used = 0;
@@ -119,7 +117,7 @@ static bool write_lines(const gen_request *request, int fd, const char *path, fa
              check_not_stopped(path, why);
     }
     free(block);
-    gen_lines_free(lines);
+    free(lines);
     return ok;
 }
 
@@ -144,7 +142,7 @@ static bool is_written(const gen_request *request, const char *path)
         offset += size;
     }
     free(block);
-    gen_lines_free(lines);
+    free(lines);
     if (fd >= 0) {
         close(fd);
     }
@@ -188,7 +186,7 @@ static bool write_among_copies(const gen_request *request, const char *path, boo
         return false;
     }
     int lock = lock_or_wait(lock_path);
-    catch_stops();
+    catch_stop_signals();
     bool ok = is_written(request, path) ||
               (check_output(path, overwrite, why) && write_file(request, path, why));
     if (lock >= 0) {
@@ -199,7 +197,7 @@ static bool write_among_copies(const gen_request *request, const char *path, boo
     return ok;
 }
 
-static bool prepare_place(const char *path, failure *why)
+static bool prepare_output_folder(const char *path, failure *why)
 {
     suffix_kind suffix = suffix_kind_of(path);
     if (suffix == SUFFIX_HDF5 || suffix == SUFFIX_JSONL || suffix == SUFFIX_COMPRESSED ||
@@ -225,37 +223,34 @@ static bool generate(const options *given, failure *why)
     if (path == NULL || path[0] == '\0') {
         return refuse(why, "name the file to write with -o");
     }
-    if (!prepare_place(path, why)) {
+    if (!prepare_output_folder(path, why)) {
         return false;
     }
     if (launcher_has_other_copies()) {
         return write_among_copies(&request, path, overwrite, why);
     }
-    catch_stops();
+    catch_stop_signals();
     return check_output(path, overwrite, why) && write_file(&request, path, why);
 }
 
-int gen_main(int argc, char **argv)
-{
-    static const option_spec specs[] = {
-        {"size", 0, "SIZE", "Write as many whole lines as fit in SIZE bytes"},
-        {"seed", 0, "N", "The same seed gives the same file (default 0)"},
-        {"skew", 0, NULL, "Let a few keys make up much of the file"},
-        {"output", 'o', "FILE", "The file to write"},
-        {"overwrite", 0, NULL, "Replace FILE, once the new one is whole"},
-    };
-    static const tool_spec tool = {
-        .usage = "gen text|distinct|records|graph --size SIZE [OPTION]... -o FILE",
-        .summary = "Write repeatable input for benchmarks.\n"
-                   "  text      words whose frequencies follow Zipf's law\n"
-                   "  distinct  nine-letter words, drawn evenly from a quarter as many\n"
-                   "  records   100-byte lines with random 10-byte keys, ending in CR LF\n"
-                   "  graph     FROM TO edges between numbered nodes",
-        .examples = "  millrace gen text --size 1G -o words.txt\n"
-                    "  millrace gen records --size 10G --seed 7 -o records.dat\n",
-        .options = specs,
-        .option_count = COUNT_OF(specs),
-        .run = generate,
-    };
-    return tool_main(&tool, argc, argv);
-}
+static const option_spec OPTIONS[] = {
+    {"size", 0, "SIZE", "Write as many whole lines as fit in SIZE bytes"},
+    {"seed", 0, "N", "The same seed gives the same file (default 0)"},
+    {"skew", 0, NULL, "Let a few keys make up much of the file"},
+    {"output", 'o', "FILE", "The file to write"},
+    {"overwrite", 0, NULL, "Replace FILE, once the new one is whole"},
+};
+
+const tool_spec GEN_TOOL = {
+    .usage = "gen text|distinct|records|graph --size SIZE [OPTION]... -o FILE",
+    .summary = "Write repeatable input for benchmarks.\n"
+               "  text      words whose frequencies follow Zipf's law\n"
+               "  distinct  nine-letter words, drawn evenly from a quarter as many\n"
+               "  records   100-byte lines with random 10-byte keys, ending in CR LF\n"
+               "  graph     FROM TO edges between numbered nodes",
+    .examples = "  millrace gen text --size 1G -o words.txt\n"
+                "  millrace gen records --size 10G --seed 7 -o records.dat\n",
+    .options = OPTIONS,
+    .option_count = COUNT_OF(OPTIONS),
+    .run = generate,
+};

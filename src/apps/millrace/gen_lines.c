@@ -1,7 +1,5 @@
 #include "apps/millrace/gen_lines.h"
 
-#include <stdlib.h>
-
 #include "base/array.h"
 #include "base/random.h"
 #include "record/number_text.h"
@@ -27,7 +25,7 @@ struct gen_lines {
     gen_request request;
     uint64_t random;
     uint64_t line_number;
-    text_word *vocabulary; /* for text, the most frequent first */
+    text_word vocabulary[]; /* for text, the most frequent first */
 };
 
 /* Below `limit`, with chances close to Zipf's law: each doubling of the rank is as likely. */
@@ -60,10 +58,10 @@ static char *put_characters(char *out, uint64_t bits, size_t count, char first, 
 }
 
 /* As in a language, rarer words are longer. */
-static void fill_vocabulary(text_word *vocabulary)
+static void fill_vocabulary(text_word *vocabulary, size_t count)
 {
     uint64_t random = 0;
-    for (uint64_t rank = 0; rank < TEXT_VOCABULARY; rank++) {
+    for (uint64_t rank = 0; rank < count; rank++) {
         uint64_t shortest = 2 + (63 - (uint64_t)__builtin_clzll(rank + 1)) / 4;
         text_word *word = &vocabulary[rank];
         word->size = (uint8_t)(shortest + random_below(&random, shortest + 1));
@@ -139,30 +137,14 @@ static char *put_edge(gen_lines *lines, char *out)
 
 gen_lines *gen_lines_new(const gen_request *request, failure *why)
 {
-    gen_lines *lines = array_new(1, sizeof *lines, why);
-    if (lines == NULL) {
-        return NULL;
-    }
-    uint64_t seed = request->seed;
-    lines->request = *request;
-    lines->random = random_next(&seed);
-    if (request->kind == GEN_TEXT) {
-        lines->vocabulary = array_new(TEXT_VOCABULARY, sizeof *lines->vocabulary, why);
-        if (lines->vocabulary == NULL) {
-            free(lines);
-            return NULL;
-        }
-        fill_vocabulary(lines->vocabulary);
+    size_t words = request->kind == GEN_TEXT ? TEXT_VOCABULARY : 0;
+    gen_lines *lines = array_new(1, sizeof *lines + words * sizeof(text_word), why);
+    if (lines != NULL) {
+        lines->request = *request;
+        lines->random = random_next(&(uint64_t){request->seed});
+        fill_vocabulary(lines->vocabulary, words);
     }
     return lines;
-}
-
-void gen_lines_free(gen_lines *lines)
-{
-    if (lines != NULL) {
-        free(lines->vocabulary);
-        free(lines);
-    }
 }
 
 size_t gen_lines_next(gen_lines *lines, char *out)

@@ -24,8 +24,8 @@ typedef struct gen_request {
 
 typedef struct gen_lines gen_lines;
 
+/* The caller frees it. */
 gen_lines *gen_lines_new(const gen_request *request, failure *why);
-void gen_lines_free(gen_lines *lines);
 
 /* Writes the next line and returns its size. It may use all of GEN_LINE_ROOM bytes at `out`. */
 size_t gen_lines_next(gen_lines *lines, char *out);

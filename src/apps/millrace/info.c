@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "apps/millrace/commands.h"
-#include "apps/tool.h"
 #include "base/array.h"
 #include "base/quantity.h"
 #include "result/read/reader.h"
@@ -94,17 +93,14 @@ static bool run(const options *given, failure *why)
     return ok;
 }
 
-int info_main(int argc, char **argv)
-{
-    static const option_spec specs[] = {{"json", 0, NULL, "Print the whole manifest, as JSON"}};
-    static const tool_spec tool = {
-        .usage = "info [--json] RESULT",
-        .summary = "Show a result's size and types, the job that made it, and its counters.",
-        .examples = "  millrace info counts.h5\n"
-                    "  millrace info --json counts | jq .counters\n",
-        .options = specs,
-        .option_count = COUNT_OF(specs),
-        .run = run,
-    };
-    return tool_main(&tool, argc, argv);
-}
+static const option_spec OPTIONS[] = {{"json", 0, NULL, "Print the whole manifest, as JSON"}};
+
+const tool_spec INFO_TOOL = {
+    .usage = "info [--json] RESULT",
+    .summary = "Show a result's size and types, the job that made it, and its counters.",
+    .examples = "  millrace info counts.h5\n"
+                "  millrace info --json counts | jq .counters\n",
+    .options = OPTIONS,
+    .option_count = COUNT_OF(OPTIONS),
+    .run = run,
+};

@@ -1,93 +1,68 @@
-/* The millrace program: it finds a command by name and hands over. */
+/* The millrace program: it finds a command by name and runs it. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "apps/millrace/commands.h"
-#include "apps/tool.h"
 #include "base/module.h"
 #include "jobs.h"
 #include "stream/subreaper.h"
 #include "supervisor/launcher.h"
 
+/* A command that has a program of its own, so that no other loads its libraries. */
+typedef struct program {
+    const char *file;
+    bool is_built;
+    const char *needs;
+} program;
+
+static const program CRAWL = {"millrace-crawl", HAVE_CRAWL,
+                              "libcurl, Gumbo and LMDB (libcurl4-openssl-dev, libgumbo-dev and "
+                              "liblmdb-dev), and build it again with -DMILLRACE_CRAWL=ON"};
+static const program KV = {"millrace-kv", HAVE_KV,
+                           "LMDB and libevent (liblmdb-dev and libevent-dev), and build it again "
+                           "with -DMILLRACE_KV=ON"};
+
+/* Has one of the last three. */
 typedef struct command {
     const char *name;
-    int (*run)(int argc, char **argv); /* argv[0] is the command's name */
-    mr_job *(*make_job)(void);         /* in place of `run` */
     const char *summary;
+    mr_job *(*make_job)(void);
+    const tool_spec *tool;
+    const program *program;
 } command;
 
-static int run_job(mr_job *job, int argc, char **argv)
+static mr_job *stream_job_with_subreaper(void)
 {
-    char title[64]; /* for the job's --help */
-    snprintf(title, sizeof title, "millrace %s", argv[0]);
-    argv[0] = title;
-    return mr_main(job, argc, argv);
-}
-
-static int stream_main(int argc, char **argv)
-{
+    static char subreaper[PATH_MAX];
     failure why = {0};
-    char subreaper[PATH_MAX];
-    return module_find_file(STREAM_SUBREAPER_NAME, subreaper, &why)
-               ? run_job(stream_job(subreaper), argc, argv)
-               : tool_finish(&why);
-}
-
-/* Replaces this process, so that a launcher or a shell sees no difference. The program gets the
- * whole command line. `needs` is NULL unless the build left it out. */
-static int execute(const char *program, const char *needs, char **argv)
-{
-    failure why = {0};
-    char path[PATH_MAX];
-    if (needs != NULL) {
-        refuse(&why, "this millrace was built without %s: install %s", argv[0], needs);
-    } else if (module_find_file(program, path, &why)) {
-        execv(path, argv - 1);
-        fail_errno(&why, "cannot run %s", path);
+    if (!module_find_file(STREAM_SUBREAPER_NAME, subreaper, &why)) {
+        exit(tool_finish(&why));
     }
-    return tool_finish(&why);
-}
-
-static int crawl_main(int argc, char **argv)
-{
-    (void)argc;
-    return execute("millrace-crawl",
-                   HAVE_CRAWL ? NULL
-                              : "libcurl, Gumbo and LMDB (libcurl4-openssl-dev, libgumbo-dev and "
-                                "liblmdb-dev), and build it again with -DMILLRACE_CRAWL=ON",
-                   argv);
-}
-
-static int kv_main(int argc, char **argv)
-{
-    (void)argc;
-    return execute("millrace-kv",
-                   HAVE_KV ? NULL
-                           : "LMDB and libevent (liblmdb-dev and libevent-dev), and build it again "
-                             "with -DMILLRACE_KV=ON",
-                   argv);
+    return stream_job(subreaper);
 }
 
 /* Each table ends with an empty row. */
 static const command jobs[] = {
-    {"wordcount", NULL, wordcount_job, "Count how often each word occurs"},
-    {"sort", NULL, sort_job, "Sort lines or fixed-size records"},
-    {"grep", NULL, grep_job, "Find the lines that match a pattern"},
-    {"index", NULL, index_job, "List the files in which each word occurs"},
-    {"stream", stream_main, NULL, "Run commands in any language as map and reduce"},
-    {"kmer", NULL, kmer_job, "Count the k-mers of FASTA and FASTQ files"},
-    {"pagerank", NULL, pagerank_job, "Rank the nodes of a graph, or the pages of a crawl"},
-    {"components", NULL, components_job, "Find the connected components of a graph"},
-    {"histogram", NULL, histogram_job, "Count the values of an HDF5 dataset in equal bins"},
-    {"crawl", crawl_main, NULL, "Fetch the pages of a web site, with their text and links"},
+    {"wordcount", "Count how often each word occurs", .make_job = wordcount_job},
+    {"sort", "Sort lines or fixed-size records", .make_job = sort_job},
+    {"grep", "Find the lines that match a pattern", .make_job = grep_job},
+    {"index", "List the files in which each word occurs", .make_job = index_job},
+    {"stream", "Run commands in any language as map and reduce",
+     .make_job = stream_job_with_subreaper},
+    {"kmer", "Count the k-mers of FASTA and FASTQ files", .make_job = kmer_job},
+    {"pagerank", "Rank the nodes of a graph, or the pages of a crawl", .make_job = pagerank_job},
+    {"components", "Find the connected components of a graph", .make_job = components_job},
+    {"histogram", "Count the values of an HDF5 dataset in equal bins", .make_job = histogram_job},
+    {"crawl", "Fetch the pages of a web site, with their text and links", .program = &CRAWL},
     {0},
 };
 
 static const command tools[] = {
-    {"cat", cat_main, NULL, "Print the rows of a result"},
-    {"info", info_main, NULL, "Show what a result holds, and which job made it"},
-    {"validate", validate_main, NULL, "Check the parts, order and checksums of a result"},
-    {"gen", gen_main, NULL, "Write repeatable input for benchmarks"},
-    {"kv", kv_main, NULL, "Serve keys and values to Redis clients, or get and put them"},
+    {"cat", "Print the rows of a result", .tool = &CAT_TOOL},
+    {"info", "Show what a result holds, and which job made it", .tool = &INFO_TOOL},
+    {"validate", "Check the parts, order and checksums of a result", .tool = &VALIDATE_TOOL},
+    {"gen", "Write repeatable input for benchmarks", .tool = &GEN_TOOL},
+    {"kv", "Serve keys and values to Redis clients, or get and put them", .program = &KV},
     {0},
 };
 
@@ -145,6 +120,20 @@ static int run_without_command(const char *word)
     return tool_finish(&why);
 }
 
+/* Replaces this process, so that a launcher or a shell sees no difference. */
+static int execute(const program *wanted, char **argv)
+{
+    failure why = {0};
+    char path[PATH_MAX];
+    if (!wanted->is_built) {
+        refuse(&why, "this millrace was built without %s: install %s", argv[1], wanted->needs);
+    } else if (module_find_file(wanted->file, path, &why)) {
+        execv(path, argv);
+        fail_errno(&why, "cannot run %s", path);
+    }
+    return tool_finish(&why);
+}
+
 int main(int argc, char **argv)
 {
     tool_set_up_process();
@@ -158,6 +147,14 @@ int main(int argc, char **argv)
     if (found == NULL) {
         return run_without_command(argv[1]);
     }
-    return found->run != NULL ? found->run(argc - 1, argv + 1)
-                              : run_job(found->make_job(), argc - 1, argv + 1);
+    if (found->program != NULL) {
+        return execute(found->program, argv);
+    }
+    if (found->tool != NULL) {
+        return tool_main(found->tool, argc - 1, argv + 1);
+    }
+    char title[64]; /* for the job's --help */
+    snprintf(title, sizeof title, "millrace %s", found->name);
+    argv[1] = title;
+    return mr_main(found->make_job(), argc - 1, argv + 1);
 }

@@ -13,12 +13,22 @@ typedef enum value_class {
     CLASS_NUMBER
 } value_class;
 
-struct ranked_row {
+typedef struct ranked_row {
     long double number; /* holds any int64_t exactly */
     value_class class;
     uint64_t arrival;
     record row; /* once it is kept, key and value share one allocation */
-};
+} ranked_row;
+
+typedef struct top_rows {
+    result_schema schema;
+    uint64_t wanted;
+    uint64_t seen;
+    ranked_row *rows;
+    size_t count;
+    size_t capacity;
+    bool is_full; /* the first `wanted` rows are sorted, and a new row must beat the last */
+} top_rows;
 
 static bool is_blank(char byte)
 {
@@ -77,29 +87,20 @@ static bool is_better(const top_rows *top, const ranked_row *a, const ranked_row
     return order != 0 ? order < 0 : a->arrival < b->arrival;
 }
 
-/* Puts `row` in the place of the heap's top. */
-static void sink(top_rows *top, size_t count, ranked_row row)
+static int compare_rows(const void *a, const void *b, void *top)
 {
-    ranked_row *rows = top->rows;
-    size_t place = 0;
-    for (size_t child = 1; child < count; place = child, child = 2 * child + 1) {
-        child += child + 1 < count && is_better(top, &rows[child], &rows[child + 1]);
-        if (!is_better(top, &row, &rows[child])) {
-            break;
-        }
-        rows[place] = rows[child];
-    }
-    rows[place] = row;
+    return is_better(top, a, b) ? -1 : a != b;
 }
 
-static void rise(top_rows *top, ranked_row row)
+/* Sorts the rows, and drops all but the first `count`. */
+static void keep_best(top_rows *top, uint64_t count)
 {
-    size_t place = top->count++;
-    for (; place > 0 && is_better(top, &top->rows[(place - 1) / 2], &row);
-         place = (place - 1) / 2) {
-        top->rows[place] = top->rows[(place - 1) / 2];
+    if (top->count > 0 && count > 0) {
+        qsort_r(top->rows, top->count, sizeof *top->rows, compare_rows, top);
     }
-    top->rows[place] = row;
+    while (top->count > count) {
+        free((char *)top->rows[--top->count].row.key.data);
+    }
 }
 
 static bool keep_bytes(record *row, failure *why)
@@ -115,48 +116,53 @@ static bool keep_bytes(record *row, failure *why)
     return true;
 }
 
-bool top_rows_offer(top_rows *top, const record *row, failure *why)
+static bool offer(top_rows *top, const record *row, failure *why)
 {
     ranked_row ranked = {.row = *row, .arrival = top->seen++};
     ranked.class = classify(top->schema.value, row->value, &ranked.number);
-    if (top->count < top->wanted) {
-        ranked_row *rows = array_grow(top->rows, &top->capacity, top->count + 1, sizeof *rows, why);
-        if (rows == NULL) {
-            return false;
-        }
-        top->rows = rows;
-        if (!keep_bytes(&ranked.row, why)) {
-            return false;
-        }
-        rise(top, ranked);
-    } else if (top->count > 0 && is_better(top, &ranked, &top->rows[0])) {
-        if (!keep_bytes(&ranked.row, why)) {
-            return false;
-        }
-        free((char *)top->rows[0].row.key.data);
-        sink(top, top->count, ranked);
+    if (top->wanted == 0 ||
+        (top->is_full && !is_better(top, &ranked, &top->rows[top->wanted - 1]))) {
+        return true;
+    }
+    ranked_row *rows = array_grow(top->rows, &top->capacity, top->count + 1, sizeof *rows, why);
+    top->rows = rows != NULL ? rows : top->rows;
+    if (rows == NULL || !keep_bytes(&ranked.row, why)) {
+        return false;
+    }
+    rows[top->count++] = ranked;
+    if (top->count > top->wanted + top->wanted / 2) {
+        keep_best(top, top->wanted);
+        top->is_full = true;
     }
     return true;
 }
 
-void top_rows_sort(top_rows *top)
+static bool print_sorted(const top_rows *top, output_format format, failure *why)
 {
-    for (size_t count = top->count; count > 1; count--) {
-        ranked_row last = top->rows[count - 1];
-        top->rows[count - 1] = top->rows[0];
-        sink(top, count - 1, last);
+    text_writer *writer = text_writer_new(&top->schema, format, false, why);
+    bool going = writer != NULL && text_writer_begin(writer, NULL, why);
+    for (size_t i = 0; going && i < top->count; i++) {
+        going = text_writer_add(writer, &top->rows[i].row, why);
     }
+    if (going) {
+        text_writer_end(writer, &(part_summary){0}, why);
+    }
+    text_writer_free(writer);
+    return !failure_is_set(why);
 }
 
-const record *top_rows_at(const top_rows *top, size_t index)
+bool top_rows_print(const result *opened, uint64_t wanted, output_format format, failure *why)
 {
-    return &top->rows[index].row;
-}
-
-void top_rows_free(top_rows *top)
-{
-    for (size_t i = 0; i < top->count; i++) {
-        free((char *)top->rows[i].row.key.data);
+    top_rows top = {.schema = result_get_schema(opened), .wanted = wanted};
+    row_stream *rows = result_read_unmerged(opened, why);
+    bool ok = rows != NULL;
+    for (record row; ok && row_stream_next(rows, &row, why);) {
+        ok = offer(&top, &row, why);
     }
-    free(top->rows);
+    row_stream_free(rows);
+    keep_best(&top, wanted);
+    ok = !failure_is_set(why) && print_sorted(&top, format, why);
+    keep_best(&top, 0);
+    free(top.rows);
+    return ok;
 }

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "apps/millrace/commands.h"
-#include "apps/tool.h"
 #include "base/notes.h"
 #include "result/read/reader.h"
 
@@ -40,14 +39,10 @@ static bool run(const options *given, failure *why)
     return ok;
 }
 
-int validate_main(int argc, char **argv)
-{
-    static const tool_spec tool = {
-        .usage = "validate RESULT",
-        .summary = "Check a result's parts, order and checksums. The exit status is 1 if it is "
-                   "damaged.",
-        .examples = "  millrace validate sorted && rm unsorted.txt\n",
-        .run = run,
-    };
-    return tool_main(&tool, argc, argv);
-}
+const tool_spec VALIDATE_TOOL = {
+    .usage = "validate RESULT",
+    .summary = "Check a result's parts, order and checksums. The exit status is 1 if it is "
+               "damaged.",
+    .examples = "  millrace validate sorted && rm unsorted.txt\n",
+    .run = run,
+};

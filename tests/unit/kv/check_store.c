@@ -181,7 +181,7 @@ START_TEST(it_matches_a_model_through_folds_failures_and_restarts)
             expected = round.after;
         }
         /* At first the write log overflows, as it does when a fold finds no room. */
-        assert_ok(i < 15 || store_tidy(store, &cause));
+        assert_ok(i < 15 || store_fold_if_full(store, &cause));
         if (i % 11 == 0) {
             store_close(store);
             store = open_store();
