@@ -19,7 +19,7 @@ int tool_finish(failure *why)
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
         fail_errno(why, "cannot write standard output");
     }
-    if (failure_is_set(why)) {
+    if (why->message[0] != '\0') {
         say("%s", why->message);
     }
     return (int)why->status;
@@ -34,7 +34,7 @@ const char *tool_only_operand(const options *given, const char *what, failure *w
     return given->operands.items[0];
 }
 
-void tool_print_help(const tool_spec *tool, const options *declared)
+static void print_help(const tool_spec *tool, const options *declared)
 {
     printf("Usage: millrace %s\n%s\n\nOptions:\n", tool->usage, tool->summary);
     options_print(declared, 0, declared->count, stdout);
@@ -48,12 +48,13 @@ int tool_main(const tool_spec *tool, int argc, char **argv)
     failure why = {0};
     options given = {0};
     if (options_declare(&given, tool->options, tool->option_count, &why) &&
+        (tool->declare_options == NULL || tool->declare_options(&given, &why)) &&
         options_declare(&given, &help, 1, &why) &&
         options_parse(&given, argc - 1, argv + 1, &why)) {
         if (options_get(&given, "help") == NULL) {
             tool->run(&given, &why);
         } else if (launcher_is_first_copy()) {
-            tool_print_help(tool, &given);
+            print_help(tool, &given);
         }
     }
     options_free(&given);

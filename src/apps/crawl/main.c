@@ -41,31 +41,30 @@ static void crawl_without_mpi(void *context, comm_handle world, rank_status *sup
     ending->why = state.why;
 }
 
-static int run_crawl(const options *given)
+static bool run_crawl(const options *given, failure *why)
 {
-    failure why = {0};
     crawl_settings config;
     if (!crawl_read_settings(given, launcher_speaks_mpi() ? CRAWL_RANKS : CRAWL_THREADS, &config,
-                             &why) ||
-        !fetcher_start_library(&config, &why)) {
-        return rank_print_failure(&why);
+                             why) ||
+        !fetcher_start_library(&config, why)) {
+        return false;
     }
-    int status =
-        rank_main(&(rank_program){.name = "crawl",
-                                  .given = given,
-                                  .inputs = &given->operands,
-                                  .needs_one_rank = config.mode != CRAWL_RANKS,
-                                  .run = config.mode == CRAWL_RANKS ? run_rank : crawl_without_mpi,
-                                  .clean_up = clean_up,
-                                  .context = &(runner){.config = &config}});
+    /* It prints its own messages. */
+    why->status = (mr_status)rank_main(
+        &(rank_program){.name = "crawl",
+                        .given = given,
+                        .inputs = &given->operands,
+                        .needs_one_rank = config.mode != CRAWL_RANKS,
+                        .run = config.mode == CRAWL_RANKS ? run_rank : crawl_without_mpi,
+                        .clean_up = clean_up,
+                        .context = &(runner){.config = &config}});
     fetcher_end_library();
-    return status;
+    return !failure_is_set(why);
 }
 
 /* millrace executes this with its own command line, so argv[1] is "crawl". */
 int main(int argc, char **argv)
 {
-    static const option_spec help = {"help", 'h', NULL, "Show this help"};
     static const tool_spec tool = {
         .usage = "crawl [OPTION]... URL... [-o OUTPUT]",
         .summary = "Fetch these pages, and all on the same sites that their links lead to.\n"
@@ -74,20 +73,9 @@ int main(int argc, char **argv)
             "  millrace crawl https://example.org/ -o site.h5\n"
             "  mpirun -np 4 millrace crawl --delay 0 --connections 32 http://wiki/ -o wiki\n"
             "  millrace index --lower site.h5 -o index.h5\n",
+        .declare_options = crawl_declare_options,
+        .run = run_crawl,
     };
     tool_set_up_process();
-    failure why = {0};
-    options given = {0};
-    int status = MR_OK;
-    if (!crawl_declare_options(&given, &why) || !options_declare(&given, &help, 1, &why) ||
-        !options_parse(&given, argc - 2, argv + 2, &why)) {
-        status = rank_print_failure(&why);
-    } else if (options_get(&given, "help") == NULL) {
-        status = run_crawl(&given);
-    } else if (launcher_is_first_copy()) {
-        tool_print_help(&tool, &given);
-        status = tool_finish(&why);
-    }
-    options_free(&given);
-    return status;
+    return tool_main(&tool, argc - 1, argv + 1);
 }

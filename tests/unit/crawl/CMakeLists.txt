@@ -1,9 +1,9 @@
 target_link_libraries(test_crawl_robots PRIVATE millrace_robots)
 
-if(TARGET millrace_crawl)
+if(TARGET millrace_crawl_core)
   foreach(name IN ITEMS address frontier spilling url)
     add_executable(check_crawl_${name} check_${name}.c)
-    target_link_libraries(check_crawl_${name} PRIVATE unit_support millrace_crawl)
+    target_link_libraries(check_crawl_${name} PRIVATE unit_support millrace_crawl_core)
     add_test(NAME unit.crawl_${name} COMMAND check_crawl_${name})
     set_tests_properties(unit.crawl_${name} PROPERTIES TIMEOUT 300)
   endforeach()
