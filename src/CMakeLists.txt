@@ -5,8 +5,6 @@ millrace_add_layer(sort)
 millrace_add_layer(combine)
 add_subdirectory(hdf5)
 millrace_add_layer(result)
-target_include_directories(millrace_result SYSTEM PRIVATE
-  $<TARGET_PROPERTY:millrace_hdf5,INCLUDE_DIRECTORIES>)
 add_subdirectory(input)
 add_subdirectory(comm)
 millrace_add_layer(shuffle)

@@ -7,6 +7,8 @@
 #include "base/hash.h"
 #include "hdf5/file.h"
 
+typedef int64_t h5_id; /* HDF5's hid_t */
+
 typedef enum cell_kind {
     CELL_BYTE,
     CELL_RECORD, /* a row of `width` bytes, in two dimensions */
@@ -25,9 +27,6 @@ typedef struct column_shape {
 /* The shape of a column of numbers or fixed bytes. */
 column_shape column_shape_of(const char *name, mr_type type);
 
-/* A new identifier for the HDF5 type of a cell. Call it after h5_enter. */
-hid_t column_cell_type(cell_kind kind);
-
 /* Starts zeroed, and serves one file after another. The dataset is made only once the cells
  * outgrow the buffer, or at the end, so that a short column is stored without padding. */
 typedef struct column_writer {
@@ -36,7 +35,7 @@ typedef struct column_writer {
     char *start;
     h5_file *file;
     column_shape shape;
-    hid_t dataset;
+    h5_id dataset;
     bool grows;
     bool compress;
     bool seek_nul;
@@ -71,9 +70,9 @@ static inline bool column_add(column_writer *column, const void *data, size_t si
 typedef struct column_reader {
     h5_file *file;
     column_shape shape;
-    hid_t dataset;
-    hid_t type;
-    hid_t space;
+    h5_id dataset;
+    h5_id type;
+    h5_id space;
     uint64_t length;
     uint64_t position;
     uint64_t chunk_length; /* 0 if it is not chunked */

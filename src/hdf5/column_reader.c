@@ -2,7 +2,7 @@
 
 #include "base/array.h"
 #include "base/quantity.h"
-#include "hdf5/column.h"
+#include "hdf5/internal.h"
 
 static const uint64_t largest_string_chunk = 64 * MIB;
 
@@ -68,8 +68,8 @@ bool column_open(column_reader *column, h5_file *file, column_shape shape, failu
     bool ok = open_dataset(column, 0) && has_shape(column) && learn_storage(column) &&
               (!column->filtered || open_dataset(column, column->chunk_length * shape.width));
     h5_leave(guard);
-    if (failure_is_set(&file->trouble)) {
-        return fail_as(why, &file->trouble);
+    if (failure_is_set(&file->io_failure)) {
+        return fail_as(why, &file->io_failure);
     }
     return ok || fail(why, "%s is damaged: /%s is missing, unreadable or of the wrong type",
                       file->path, shape.name);

@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "base/quantity.h"
-#include "hdf5/column.h"
+#include "hdf5/internal.h"
 #include "record/schema.h"
 
 enum {
@@ -49,7 +49,7 @@ bool column_begin(column_writer *column, h5_file *file, column_shape shape, bool
         return fail_memory(why);
     }
     bool read_whole = compress || shape.kind == CELL_STRING; /* readers hold all of such a chunk */
-    file->is_ragged |= read_whole;
+    file->has_uneven_chunks |= read_whole;
     *column = (column_writer){
         .start = start,
         .next = start,
@@ -140,7 +140,7 @@ static void align_next_chunk(const column_writer *column)
 {
     h5_file *file = column->file;
     size_t slack = CHUNK_SIZE - column->chunk_size;
-    if (column->grows && !file->is_ragged && slack < CHUNK_SIZE / 64) {
+    if (column->grows && !file->has_uneven_chunks && slack < CHUNK_SIZE / 64) {
         h5_reserve(file, -file->allocated % CHUNK_SIZE);
     }
 }

@@ -5,7 +5,7 @@
 #include "hdf5/dataset_handle.h"
 #include "hdf5/headroom.h"
 
-bool dataset_went_well(const dataset *opened, bool succeeded, failure *why)
+bool dataset_check_call(const dataset *opened, bool succeeded, failure *why)
 {
     if (succeeded || !h5_had_memory(why)) {
         return succeeded;
@@ -34,7 +34,7 @@ static bool open_file(dataset *opened, failure *why)
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     bool ok = access >= 0 && h5_input_driver_attach(access, &opened->driver) && h5_lzf_register();
     opened->file = ok ? H5Fopen(opened->path, H5F_ACC_RDONLY, access) : -1;
-    ok = dataset_went_well(opened, opened->file >= 0, why);
+    ok = dataset_check_call(opened, opened->file >= 0, why);
     h5_drop(access);
     return ok;
 }
@@ -91,7 +91,7 @@ bool dataset_set_element(dataset *opened, mr_element element, failure *why)
     opened->layout.element_size = element_size(element);
     h5_drop(opened->memory_type);
     opened->memory_type = memory_type_of(element);
-    return dataset_went_well(opened, opened->memory_type >= 0, why);
+    return dataset_check_call(opened, opened->memory_type >= 0, why);
 }
 
 bool dataset_read_as(dataset *opened, mr_element element, dataset_layout *layout, failure *why)
@@ -106,7 +106,7 @@ bool dataset_read_as(dataset *opened, mr_element element, dataset_layout *layout
 static bool read_type(dataset *opened, failure *why)
 {
     hid_t type = H5Dget_type(opened->id);
-    if (!dataset_went_well(opened, type >= 0, why)) {
+    if (!dataset_check_call(opened, type >= 0, why)) {
         return false;
     }
     mr_element element = dataset_element_of(type);
@@ -139,7 +139,7 @@ static bool read_shape(dataset *opened, failure *why)
     hsize_t chunk[MOST_DIMENSIONS];
     hid_t space = H5Dget_space(opened->id);
     int dimensions = space >= 0 ? H5Sget_simple_extent_dims(space, shape, NULL) : -1;
-    bool ok = dataset_went_well(opened, dimensions >= 0, why);
+    bool ok = dataset_check_call(opened, dimensions >= 0, why);
     bool is_null = ok && H5Sget_simple_extent_type(space) == H5S_NULL;
     h5_drop(space);
 
@@ -147,10 +147,10 @@ static bool read_shape(dataset *opened, failure *why)
     layout->is_virtual = storage == H5D_VIRTUAL;
     layout->is_chunked = storage == H5D_CHUNKED;
     layout->is_filtered = layout->is_chunked && H5Pget_nfilters(opened->creation) > 0;
-    ok = ok && dataset_went_well(opened,
-                                 !layout->is_chunked || H5Pget_chunk(opened->creation, dimensions,
-                                                                     chunk) == dimensions,
-                                 why);
+    ok = ok && dataset_check_call(opened,
+                                  !layout->is_chunked || H5Pget_chunk(opened->creation, dimensions,
+                                                                      chunk) == dimensions,
+                                  why);
     for (int i = 0; ok && i < dimensions; i++) {
         layout->dimensions++;
         layout->shape[i] = layout->stored_shape[i] = shape[i];
@@ -173,7 +173,7 @@ bool dataset_attach(dataset *opened, const char *path, const char *name, failure
         return h5_had_memory(why) && dataset_refuse_name(opened, why);
     }
     opened->creation = H5Dget_create_plist(opened->id);
-    return dataset_went_well(opened, opened->creation >= 0, why) && read_type(opened, why) &&
+    return dataset_check_call(opened, opened->creation >= 0, why) && read_type(opened, why) &&
            read_shape(opened, why);
 }
 
@@ -249,7 +249,7 @@ bool dataset_read(dataset *opened, const array_box *box, void *data, failure *wh
                (H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, stored, NULL) >= 0 &&
                 H5Sselect_hyperslab(in_memory, H5S_SELECT_SET, origin, NULL, stored, NULL) >= 0)) &&
               H5Dread(opened->id, opened->memory_type, in_memory, in_file, H5P_DEFAULT, data) >= 0;
-    ok = dataset_went_well(opened, ok, why);
+    ok = dataset_check_call(opened, ok, why);
     h5_drop(in_file);
     h5_drop(in_memory);
     h5_leave(guard);

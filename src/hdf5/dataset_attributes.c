@@ -40,13 +40,13 @@ bool dataset_find_attribute(const dataset *opened, const char *name, dataset_att
     *found = (dataset_attribute){.name = name};
     htri_t exists = H5Aexists(opened->id, name);
     if (exists <= 0) {
-        return dataset_went_well(opened, exists == 0, why);
+        return dataset_check_call(opened, exists == 0, why);
     }
     hid_t id = H5Aopen(opened->id, name, H5P_DEFAULT);
     hid_t type = id >= 0 ? H5Aget_type(id) : -1;
     hid_t space = type >= 0 ? H5Aget_space(id) : -1;
     hssize_t count = space >= 0 ? H5Sget_simple_extent_npoints(space) : -1;
-    bool ok = dataset_went_well(opened, count >= 0 && read_value(id, type, count, found), why);
+    bool ok = dataset_check_call(opened, count >= 0 && read_value(id, type, count, found), why);
     h5_drop(space);
     h5_drop(type);
     h5_drop(id);

@@ -35,7 +35,7 @@ static bool check_filters(const dataset *opened, size_t size_limit, failure *why
         char name[64] = "";
         H5Z_filter_t filter = H5Pget_filter2(opened->creation, (unsigned)i, NULL, NULL, NULL,
                                              sizeof name, name, NULL);
-        if (!dataset_went_well(opened, filter >= 0, why)) {
+        if (!dataset_check_call(opened, filter >= 0, why)) {
             return false;
         }
         if (H5Zfilter_avail(filter) <= 0) {
@@ -78,7 +78,7 @@ static bool read_prefix(const dataset *opened, ssize_t (*get)(hid_t, char *, siz
     prefix->text[0] = '\0';
     hid_t access = H5Dget_access_plist(opened->id);
     bool ok = access >= 0 && get(access, prefix->text, sizeof prefix->text) >= 0;
-    ok = dataset_went_well(opened, ok, why);
+    ok = dataset_check_call(opened, ok, why);
     h5_drop(access);
     return ok;
 }
@@ -108,7 +108,7 @@ static bool check_external_files(const dataset *opened, check_scope scope, failu
         hsize_t size = 0;
         herr_t outcome =
             H5Pget_external(opened->creation, (unsigned)i, sizeof name - 1, name, &offset, &size);
-        if (!dataset_went_well(opened, outcome >= 0, why)) {
+        if (!dataset_check_call(opened, outcome >= 0, why)) {
             return false;
         }
         path_text path = join(mr_string(name[0] != '/' ? prefix.text : ""), name);
@@ -202,7 +202,7 @@ static bool check_source(const dataset *opened, size_t mapping, uint64_t count, 
     dataset source = {0};
     check_scope whole = {0,           UINT64_MAX,  scope.size_limit, scope.nesting + 1,
                          scope.input, scope.newest};
-    ok = dataset_went_well(opened, ok, why) && find_source(opened, file, &path, why) &&
+    ok = dataset_check_call(opened, ok, why) && find_source(opened, file, &path, why) &&
          dataset_attach(&source, path.text, name, why) &&
          check_extent(&source, taken, count, why) && check_dataset(&source, whole, why);
     dataset_release(&source);
@@ -232,7 +232,7 @@ static bool check_mapping(const dataset *opened, size_t mapping, check_scope sco
     hsize_t low[MOST_DIMENSIONS] = {0};
     hsize_t high[MOST_DIMENSIONS] = {0};
     hid_t filled = H5Pget_virtual_vspace(opened->creation, mapping);
-    bool ok = dataset_went_well(opened, filled >= 0, why) &&
+    bool ok = dataset_check_call(opened, filled >= 0, why) &&
               (!is_unlimited(filled) ||
                refuse(why,
                       "%s: the virtual dataset %s has an unlimited mapping, so a missing source "
@@ -240,8 +240,8 @@ static bool check_mapping(const dataset *opened, size_t mapping, check_scope sco
                       opened->path, opened->name));
     hssize_t count = ok ? H5Sget_select_npoints(filled) : 0;
     if (count != 0) {
-        ok = dataset_went_well(opened, count > 0 && H5Sget_select_bounds(filled, low, high) >= 0,
-                               why) &&
+        ok = dataset_check_call(opened, count > 0 && H5Sget_select_bounds(filled, low, high) >= 0,
+                                why) &&
              (high[0] < scope.first || low[0] > scope.last ||
               check_source(opened, mapping, (uint64_t)count, scope, why));
     }
@@ -269,7 +269,7 @@ static bool check_dataset(const dataset *opened, check_scope scope, failure *why
     }
     size_t mappings = 0;
     bool ok =
-        dataset_went_well(opened, H5Pget_virtual_count(opened->creation, &mappings) >= 0, why);
+        dataset_check_call(opened, H5Pget_virtual_count(opened->creation, &mappings) >= 0, why);
     for (size_t i = 0; ok && i < mappings; i++) {
         ok = check_mapping(opened, i, scope, why);
     }

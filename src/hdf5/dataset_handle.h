@@ -3,7 +3,7 @@
 #define HDF5_DATASET_HANDLE_H
 
 #include "hdf5/dataset.h"
-#include "hdf5/file.h"
+#include "hdf5/internal.h"
 
 struct dataset {
     char *path;
@@ -21,7 +21,7 @@ bool dataset_attach(dataset *opened, const char *path, const char *name, failure
 void dataset_release(dataset *opened);
 
 /* Unless the calls `succeeded`, refuses with HDF5's reason, which its next call would erase. */
-bool dataset_went_well(const dataset *opened, bool succeeded, failure *why);
+bool dataset_check_call(const dataset *opened, bool succeeded, failure *why);
 
 /* The narrowest that holds every value of the type, or 0. An enumeration counts as its integers. */
 mr_element dataset_element_of(hid_t type);

@@ -36,7 +36,7 @@ static bool make_empty(dataset *opened, mr_element element, failure *why)
         has_zero |= empty.shape[i] == 0;
     }
     opened->layout = has_zero ? empty : (dataset_layout){.dimensions = 2, .chunk = {1, 1}};
-    return dataset_went_well(opened, ok, why) && dataset_set_element(opened, element, why);
+    return dataset_check_call(opened, ok, why) && dataset_set_element(opened, element, why);
 }
 
 bool dataset_follow_matlab(dataset *opened, bool raw, failure *why)

@@ -61,7 +61,7 @@ bool dataset_refuse_name(const dataset *opened, failure *why)
     }
     buffer names = {0};
     bool listed = H5Lvisit(opened->file, H5_INDEX_NAME, H5_ITER_INC, list_dataset, &names) >= 0;
-    if (dataset_went_well(opened, listed, why) && buffer_check(&names, why)) {
+    if (dataset_check_call(opened, listed, why) && buffer_check(&names, why)) {
         refuse(why, "%s has no dataset %s; it has %s", opened->path, opened->name,
                names.size > 0 ? names.data : "none at all");
     }

@@ -143,6 +143,6 @@ bool dataset_follow_netcdf(dataset *opened, failure *why)
     }
     layout->is_netcdf = is_netcdf(opened);
     return !layout->is_netcdf || !layout->is_chunked ||
-           (dataset_went_well(opened, measure_unlimited_dimensions(opened), why) &&
+           (dataset_check_call(opened, measure_unlimited_dimensions(opened), why) &&
             dataset_count_elements(opened, why));
 }

@@ -6,7 +6,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
-#include "hdf5/file.h"
+#include "hdf5/internal.h"
 
 typedef struct driver_settings {
     h5_file *file;
@@ -61,7 +61,7 @@ static herr_t set_allocated(H5FD_t *handle, H5FD_mem_t kind, haddr_t end)
     return 0;
 }
 
-static uint64_t size_of(const h5_file *file)
+uint64_t h5_size(const h5_file *file)
 {
     return file->writing ? file->written.size : file->size;
 }
@@ -69,7 +69,7 @@ static uint64_t size_of(const h5_file *file)
 static haddr_t get_size(const H5FD_t *handle, H5FD_mem_t kind)
 {
     (void)kind;
-    return size_of(file_of(handle));
+    return h5_size(file_of(handle));
 }
 
 static herr_t read_bytes(H5FD_t *handle, H5FD_mem_t kind, hid_t transfer, haddr_t offset,
@@ -78,9 +78,9 @@ static herr_t read_bytes(H5FD_t *handle, H5FD_mem_t kind, hid_t transfer, haddr_
     (void)kind;
     (void)transfer;
     h5_file *file = file_of(handle);
-    size_t present = offset < size_of(file) ? min_u64(size, size_of(file) - offset) : 0;
+    size_t present = offset < h5_size(file) ? min_u64(size, h5_size(file) - offset) : 0;
     memset((char *)data + present, 0, size - present);
-    return file_read_at(file->fd, data, present, offset, file->path, &file->trouble) ? 0 : -1;
+    return file_read_at(file->fd, data, present, offset, file->path, &file->io_failure) ? 0 : -1;
 }
 
 static herr_t write_bytes(H5FD_t *handle, H5FD_mem_t kind, hid_t transfer, haddr_t offset,
@@ -89,8 +89,8 @@ static herr_t write_bytes(H5FD_t *handle, H5FD_mem_t kind, hid_t transfer, haddr
     (void)kind;
     (void)transfer;
     h5_file *file = file_of(handle);
-    if (file->writing && !failure_is_set(&file->trouble)) {
-        new_file_write_at(&file->written, data, size, offset, &file->trouble);
+    if (file->writing && !failure_is_set(&file->io_failure)) {
+        new_file_write_at(&file->written, data, size, offset, &file->io_failure);
     }
     return 0;
 }
@@ -100,9 +100,10 @@ static herr_t fit_size(H5FD_t *handle, hid_t transfer, hbool_t closing)
     (void)transfer;
     (void)closing;
     h5_file *file = file_of(handle);
-    if (file->writing && !failure_is_set(&file->trouble) && file->written.size != file->allocated) {
+    if (file->writing && !failure_is_set(&file->io_failure) &&
+        file->written.size != file->allocated) {
         if (ftruncate(file->fd, (off_t)file->allocated) != 0) {
-            fail_errno(&file->trouble, "cannot write %s", file->path);
+            fail_errno(&file->io_failure, "cannot write %s", file->path);
         }
         file->written.size = file->allocated;
     }

@@ -7,12 +7,25 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/file.h"
 #include "base/quantity.h"
 #include "base/string_list.h"
 #include "hdf5/headroom.h"
+#include "hdf5/internal.h"
 
 /* HDF5 is one library for the whole process, and is often built without thread safety. */
 static pthread_mutex_t hdf5_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+void h5_skip_exit_cleanup(void)
+{
+    H5dont_atexit();
+}
+
+bool h5_has_signature(const char *path, failure *why)
+{
+    char start[8];
+    return mr_equal(file_peek(path, start, sizeof start, why), mr_string("\x89HDF\r\n\x1a\n"));
+}
 
 bool h5_prepare(failure *why)
 {
@@ -63,8 +76,8 @@ void h5_explain(failure *detail)
 
 bool h5_check(const h5_file *file, bool succeeded, failure *why)
 {
-    if (failure_is_set(&file->trouble)) {
-        return fail_as(why, &file->trouble);
+    if (failure_is_set(&file->io_failure)) {
+        return fail_as(why, &file->io_failure);
     }
     if (succeeded || !h5_had_memory(why)) {
         return succeeded;
@@ -146,10 +159,10 @@ static h5_file *file_new(const char *path, failure *why)
     return file;
 }
 
-h5_file *h5_create(const char *path, disk_trail *trail, failure *why)
+h5_file *h5_create(const char *path, writeback *recent, failure *why)
 {
     h5_file *file = file_new(path, why);
-    if (file != NULL && new_file_create(&file->written, path, trail, why)) {
+    if (file != NULL && new_file_create(&file->written, path, recent, why)) {
         file->writing = true;
         file->fd = file->written.fd;
         if (start(file, why)) {
@@ -204,4 +217,17 @@ void h5_close(h5_file *file)
     }
     free(file->path);
     free(file);
+}
+
+bool h5_make_group(const h5_file *file, const char *name, failure *why)
+{
+    h5_guard guard = h5_enter();
+    hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
+    hid_t group = creation >= 0 && H5Pset_obj_track_times(creation, false) >= 0
+                      ? H5Gcreate2(file->id, name, H5P_DEFAULT, creation, H5P_DEFAULT)
+                      : -1;
+    bool ok = h5_check(file, group >= 0 && H5Gclose(group) >= 0, why);
+    h5_drop(creation);
+    h5_leave(guard);
+    return ok;
 }

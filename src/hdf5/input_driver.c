@@ -3,7 +3,7 @@
  * links or the sources of virtual datasets, and a driver does. */
 #include <sys/file.h>
 
-#include "hdf5/file.h"
+#include "hdf5/internal.h"
 
 static herr_t lock_unless_written(H5FD_t *file, hbool_t for_writing)
 {

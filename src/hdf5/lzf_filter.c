@@ -2,7 +2,7 @@
 #include <limits.h>
 #include <lzf.h>
 
-#include "hdf5/file.h"
+#include "hdf5/internal.h"
 
 enum {
     LZF_FILTER = 32000,

@@ -4,6 +4,7 @@
 #include "base/copy.h"
 #include "base/file.h"
 #include "base/quantity.h"
+#include "hdf5/internal.h"
 
 enum {
     SMALLEST_COLLECTION = 4 * KIB, /* the format's rule */

@@ -9,6 +9,7 @@
 #include "job/machine.h"
 #include "master/sizing.h"
 #include "paths/paths.h"
+#include "result/read/part_reader.h"
 #include "task/reducer.h"
 
 /* Printed rows pass through part files too, which every node must be able to write. */

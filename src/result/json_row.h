@@ -3,7 +3,9 @@
 #ifndef RESULT_JSON_ROW_H
 #define RESULT_JSON_ROW_H
 
-#include "result/read/reader.h"
+#include "base/buffer.h"
+#include "record/codec.h"
+#include "record/schema.h"
 
 bool json_can_hold(mr_bytes text);
 

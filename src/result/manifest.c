@@ -7,28 +7,6 @@
 #include "base/json.h"
 
 static const char *const split_names[] = {"first_tab", "last_tab", "nowhere", "unknown", NULL};
-static const char *const part_suffixes[] = {".h5", ".txt", ".jsonl"};
-
-part_name part_name_of(size_t index, output_format format)
-{
-    part_name name;
-    snprintf(name.text, sizeof name.text, "part-%05zu%s", index, part_suffixes[format]);
-    return name;
-}
-
-bool part_name_matches(const char *name)
-{
-    if (strncmp(name, "part-", strlen("part-")) != 0) {
-        return false;
-    }
-    size_t index = strtoull(name + strlen("part-"), NULL, 10);
-    for (size_t format = 0; format < COUNT_OF(part_suffixes); format++) {
-        if (strcmp(name, part_name_of(index, (output_format)format).text) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
 
 static json_t *borrow_or(json_t *value, json_t *(*make_empty)(void))
 {

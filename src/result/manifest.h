@@ -2,20 +2,13 @@
 #ifndef RESULT_MANIFEST_H
 #define RESULT_MANIFEST_H
 
-#include "result/write/part.h"
+#include "result/part.h"
 
 #define MANIFEST_NAME "manifest.json"
 
 enum {
     RESULT_FORMAT_VERSION = 1
 };
-
-/* How the rows of a file are stored. */
-typedef struct storage {
-    output_format format;
-    output_layout layout;
-    bool compress;
-} storage;
 
 /* Starts zeroed. A single file is its own one part. */
 typedef struct manifest {
@@ -41,13 +34,5 @@ bool manifest_recognise(mr_bytes start);
 bool manifest_parse(mr_bytes text, const char *path, manifest *parsed, failure *why);
 bool manifest_check_version(int64_t version, const char *path, failure *why);
 void manifest_free(manifest *parsed);
-
-typedef struct part_name {
-    char text[40];
-} part_name;
-
-/* Such as "part-00007.h5". */
-part_name part_name_of(size_t index, output_format format);
-bool part_name_matches(const char *name);
 
 #endif

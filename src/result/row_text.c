@@ -1,7 +1,7 @@
-/* Rows as `cat` prints them. */
+#include "result/row_text.h"
+
 #include "base/copy.h"
 #include "record/number_text.h"
-#include "result/read/reader.h"
 
 /* `out` has room for the field's size plus NUMBER_TEXT_SIZE. */
 static inline char *write_field(char *out, mr_type type, mr_bytes field)

@@ -1,168 +1,197 @@
+/* Where the inputs cannot all be read at once, some are first merged into runs, until the rest can.
+ * Only neighbours are merged, so that equal keys keep their order. */
 #include "sort/merge.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "base/array.h"
-#include "base/quantity.h"
+#include "sort/loser_tree.h"
+#include "sort/run.h"
 
-typedef struct source {
-    uint64_t prefix;
-    record current;
-    bool ended;
-    run_reader reader;
-} source;
+typedef struct merge_input {
+    const void *file; /* NULL for a run */
+    run spilled;
+    uint64_t memory;
+    uint64_t largest_record;
+} merge_input;
 
-/* A tree of losers: node i holds the source that lost there, and node 0 the winner. */
 struct merge {
-    const key_order *order;
-    source *sources;
-    size_t *tree;
+    loser_tree tree;
+    record_source *(*open_file)(const void *file, failure *why);
+    merge_input *inputs;
     size_t count;
-    bool started;
+    size_t opened;
+    scratch *runs_file; /* the caller's, or `own_file` */
+    scratch own_file;
 };
 
-static bool advance(const merge *merging, source *from, failure *why)
+typedef struct cost {
+    uint64_t memory;
+    uint64_t files;
+} cost;
+
+static cost cost_of(const merge_input *inputs, size_t count)
 {
-    from->ended = !run_reader_next(&from->reader, &from->current, why);
-    from->prefix = from->ended ? UINT64_MAX : key_prefix(merging->order, from->current.key);
-    return !from->ended || !failure_is_set(why);
+    cost sum = {0};
+    for (size_t i = 0; i < count; i++) {
+        sum.memory += inputs[i].memory;
+        sum.files += inputs[i].file != NULL;
+    }
+    return sum;
 }
 
-static inline bool wins(const merge *merging, size_t first, size_t second)
+static bool fits(cost needed, cost budget)
 {
-    const source *a = &merging->sources[first];
-    const source *b = &merging->sources[second];
-    if (a->prefix != b->prefix) {
-        return a->prefix < b->prefix;
-    }
-    if (a->ended || b->ended) {
-        return b->ended;
-    }
-    int sign = key_compare(merging->order, a->current.key, b->current.key);
-    return sign != 0 ? sign < 0 : first < second;
+    return needed.memory <= budget.memory && needed.files <= budget.files;
 }
 
-/* Returns the winner below `node`. Source i is the leaf `count` + i. */
-static size_t play(merge *merging, size_t node)
+static merge_input input_of(run spilled)
 {
-    if (node >= merging->count) {
-        return node - merging->count;
-    }
-    size_t left = play(merging, 2 * node);
-    size_t right = play(merging, 2 * node + 1);
-    bool left_wins = wins(merging, left, right);
-    merging->tree[node] = left_wins ? right : left;
-    return left_wins ? left : right;
+    return (merge_input){NULL, spilled, run_memory(spilled.largest_block), spilled.largest_block};
 }
 
-static merge *open_all(const scratch *file, const run *runs, size_t count, const key_order *order,
-                       failure *why)
+static bool open_inputs(merge *merging, size_t first, size_t count, failure *why)
 {
-    merge *merging = array_new(1, sizeof *merging, why);
-    if (merging == NULL) {
-        return NULL;
-    }
-    merging->order = order;
-    merging->sources = array_new(count, sizeof *merging->sources, why);
-    merging->tree = array_new(count, sizeof *merging->tree, why);
-    bool ok = merging->sources != NULL && merging->tree != NULL;
-    for (size_t i = 0; ok && i < count; i++) {
-        source *from = &merging->sources[merging->count++];
-        ok = run_reader_open(&from->reader, file, runs[i], why) && advance(merging, from, why);
-    }
-    if (!ok) {
-        merge_close(merging);
-        return NULL;
-    }
-    merging->tree[0] = count > 0 ? play(merging, 1) : 0;
-    return merging;
-}
-
-bool merge_next(merge *merging, record *pair, failure *why)
-{
-    if (merging->count == 0) {
-        return false;
-    }
-    size_t winner = merging->tree[0];
-    if (merging->started) {
-        if (!advance(merging, &merging->sources[winner], why)) {
-            return false;
-        }
-        for (size_t node = (merging->count + winner) / 2; node > 0; node /= 2) {
-            size_t backup = merging->tree[node];
-            if (wins(merging, backup, winner)) {
-                merging->tree[node] = winner;
-                winner = backup;
-            }
-        }
-        merging->tree[0] = winner;
-    }
-    merging->started = true;
-    *pair = merging->sources[winner].current;
-    return !merging->sources[winner].ended;
-}
-
-void merge_close(merge *merging)
-{
-    if (merging == NULL) {
-        return;
-    }
-    for (size_t i = 0; i < merging->count; i++) {
-        run_reader_close(&merging->sources[i].reader);
-    }
-    free(merging->sources);
-    free(merging->tree);
-    free(merging);
-}
-
-/* How many of the first runs can be read at once: never fewer than two. */
-static size_t fan_in(const run *runs, size_t count, size_t memory)
-{
-    size_t taken = 0;
-    for (size_t used = 0; taken < count; taken++) {
-        /* A large block lies on huge pages, which are resident whole. */
-        size_t step = runs[taken].largest_block >= 2 * MIB ? 2 * MIB : 4 * KIB;
-        used += divide_up(max_u64(runs[taken].largest_block, 1), step) * step;
-        if (used > memory && taken >= 2) {
-            break;
-        }
-    }
-    return taken;
-}
-
-static bool merge_into_one(scratch *file, const run *runs, size_t count, const key_order *order,
-                           run *merged, failure *why)
-{
-    merge *merging = open_all(file, runs, count, order, why);
-    run_writer writer = {.file = file};
-    bool ok = merging != NULL;
-    for (record pair; ok && merge_next(merging, &pair, why);) {
-        ok = run_writer_add(&writer, pair, why);
-    }
-    ok = ok && !failure_is_set(why) && run_writer_end(&writer, merged, why);
-    run_writer_free(&writer);
-    merge_close(merging);
-    for (size_t i = 0; ok && i < count; i++) {
-        scratch_discard(file, runs[i].offset, runs[i].size);
+    bool ok = loser_tree_reserve(&merging->tree, count, why);
+    for (size_t i = first; ok && i < first + count; i++) {
+        const merge_input *input = &merging->inputs[i];
+        record_source *source = input->file != NULL
+                                    ? merging->open_file(input->file, why)
+                                    : run_open(merging->runs_file, input->spilled, why);
+        ok = source != NULL && loser_tree_add(&merging->tree, source, why);
     }
     return ok;
 }
 
-merge *merge_open(scratch *file, run *runs, size_t count, const key_order *order, size_t memory,
-                  failure *why)
+/* How many inputs to merge from `first` on: as many as fit, but no more than it takes for the rest
+ * to fit too, and at least two. */
+static size_t choose_group(const merge *merging, size_t first, cost budget)
 {
-    while (fan_in(runs, count, memory) < count) {
-        size_t kept = 0;
-        for (size_t first = 0; first < count;) {
-            size_t taken = fan_in(runs + first, count - first, memory);
-            run merged = runs[first];
-            if (taken > 1 && !merge_into_one(file, runs + first, taken, order, &merged, why)) {
-                return NULL;
-            }
-            runs[kept++] = merged;
-            first += taken;
+    const cost total = cost_of(merging->inputs, merging->count);
+    cost group = {0};
+    uint64_t largest_block = RUN_BLOCK_SIZE;
+    size_t count = 0;
+    for (; first + count < merging->count; count++) {
+        const merge_input *next = &merging->inputs[first + count];
+        cost rest = {total.memory - group.memory + run_memory(largest_block),
+                     total.files - group.files};
+        group.memory += next->memory;
+        group.files += next->file != NULL;
+        if (count >= 2 && (!fits(group, budget) || fits(rest, budget))) {
+            break;
         }
-        count = kept;
+        largest_block = max_u64(largest_block, next->largest_record);
     }
-    return open_all(file, runs, count, order, why);
+    return count;
+}
+
+/* Replaces these inputs by one run. */
+static bool spill_group(merge *merging, size_t first, size_t count, failure *why)
+{
+    run_writer writer = {.file = merging->runs_file};
+    run merged = {0};
+    bool ok = open_inputs(merging, first, count, why);
+    for (record pair; ok && loser_tree_next(&merging->tree, &pair, why);) {
+        ok = run_writer_add(&writer, pair, why);
+    }
+    ok = ok && !failure_is_set(why) && run_writer_end(&writer, &merged, why);
+    run_writer_free(&writer);
+    loser_tree_clear(&merging->tree);
+
+    merge_input *group = &merging->inputs[first];
+    for (size_t i = 0; ok && i < count; i++) {
+        if (group[i].spilled.size > 0) {
+            scratch_discard(merging->runs_file, group[i].spilled.offset, group[i].spilled.size);
+        }
+    }
+    group[0] = input_of(merged);
+    memmove(group + 1, group + count, (merging->count - first - count) * sizeof *group);
+    merging->count -= count - 1;
+    return ok;
+}
+
+static bool open_all(merge *merging, size_t memory, failure *why)
+{
+    struct rlimit files = {.rlim_cur = 256};
+    getrlimit(RLIMIT_NOFILE, &files);
+    /* The other half of the files is left to MPI and to the host program. */
+    const cost budget = {memory, files.rlim_cur / 2};
+    size_t first = 0;
+    while (merging->count > 2 && !fits(cost_of(merging->inputs, merging->count), budget)) {
+        if (!spill_group(merging, first, choose_group(merging, first, budget), why)) {
+            return false;
+        }
+        first = first + 2 < merging->count ? first + 1 : 0;
+    }
+    merging->opened = merging->count;
+    return open_inputs(merging, 0, merging->count, why);
+}
+
+/* Takes over `inputs`, which is NULL if there was no memory for it. */
+static merge *start(merge_input *inputs, size_t count, const merge_settings *settings,
+                    scratch *runs_file, failure *why)
+{
+    merge *merging = inputs != NULL ? array_new(1, sizeof *merging, why) : NULL;
+    if (merging == NULL) {
+        free(inputs);
+        return NULL;
+    }
+    *merging = (merge){.tree.stop = settings->stop,
+                       .open_file = settings->open_file,
+                       .inputs = inputs,
+                       .count = count,
+                       .runs_file = runs_file != NULL ? runs_file : &merging->own_file,
+                       .own_file = scratch_in(settings->spill_folder)};
+    if (settings->order != NULL) {
+        merging->tree.order = *settings->order;
+        if (!open_all(merging, settings->memory, why)) {
+            merge_close(merging);
+            return NULL;
+        }
+    }
+    return merging;
+}
+
+merge *merge_open_files(const merge_file *files, size_t count, const merge_settings *settings,
+                        failure *why)
+{
+    merge_input *inputs = array_new(count, sizeof *inputs, why);
+    for (size_t i = 0; inputs != NULL && i < count; i++) {
+        inputs[i] = (merge_input){files[i].file, {0}, files[i].memory, files[i].largest_record};
+    }
+    return start(inputs, count, settings, NULL, why);
+}
+
+merge *merge_open(scratch *file, const run *runs, size_t count, const key_order *order,
+                  size_t memory, failure *why)
+{
+    merge_input *inputs = array_new(count, sizeof *inputs, why);
+    for (size_t i = 0; inputs != NULL && i < count; i++) {
+        inputs[i] = input_of(runs[i]);
+    }
+    return start(inputs, count, &(merge_settings){.order = order, .memory = memory}, file, why);
+}
+
+bool merge_next(merge *merging, record *pair, failure *why)
+{
+    while (!loser_tree_next(&merging->tree, pair, why)) {
+        loser_tree_clear(&merging->tree);
+        if (failure_is_set(why) || merging->opened == merging->count ||
+            !open_inputs(merging, merging->opened++, 1, why)) {
+            merging->opened = merging->count;
+            return false;
+        }
+    }
+    return true;
+}
+
+void merge_close(merge *merging)
+{
+    if (merging != NULL) {
+        loser_tree_clear(&merging->tree);
+        scratch_close(&merging->own_file);
+        free(merging->inputs);
+        free(merging);
+    }
 }

@@ -1,10 +1,10 @@
 #include "sort/run.h"
 
+#include <stdlib.h>
+
 #include "base/array.h"
 #include "base/hash.h"
-#include "base/quantity.h"
-
-#define BLOCK_SIZE (64 * KIB)
+#include "base/region.h"
 
 typedef struct block_header {
     uint64_t size;
@@ -54,13 +54,13 @@ static bool write_large(run_writer *writer, record pair, failure *why)
 bool run_writer_add(run_writer *writer, record pair, failure *why)
 {
     size_t size = record_size(pair);
-    if (writer->block.size + size > BLOCK_SIZE && !write_block(writer, why)) {
+    if (writer->block.size + size > RUN_BLOCK_SIZE && !write_block(writer, why)) {
         return false;
     }
-    if (size > BLOCK_SIZE) {
+    if (size > RUN_BLOCK_SIZE) {
         return write_large(writer, pair, why);
     }
-    if (writer->block.data == NULL && buffer_reserve(&writer->block, BLOCK_SIZE) == NULL) {
+    if (writer->block.data == NULL && buffer_reserve(&writer->block, RUN_BLOCK_SIZE) == NULL) {
         return fail_memory(why);
     }
     record_write(writer->block.data + writer->block.size, pair);
@@ -81,10 +81,21 @@ void run_writer_free(run_writer *writer)
     buffer_free(&writer->block);
 }
 
-bool run_reader_open(run_reader *reader, const scratch *file, run source, failure *why)
+typedef struct run_reader {
+    record_source source;
+    const scratch *file;
+    run rest;
+    region block;
+    const char *next;
+    const char *end;
+    record batch[32];
+} run_reader;
+
+uint64_t run_memory(uint64_t largest_block)
 {
-    *reader = (run_reader){.file = file, .rest = source};
-    return region_ensure(&reader->block, source.largest_block, why);
+    /* A large block lies on huge pages, which are resident whole. */
+    uint64_t page = largest_block >= 2 * MIB ? 2 * MIB : 4 * KIB;
+    return sizeof(run_reader) + divide_up(largest_block, page) * page;
 }
 
 static bool read_block(run_reader *reader, failure *why)
@@ -109,16 +120,41 @@ static bool read_block(run_reader *reader, failure *why)
            scratch_damaged(reader->file->folder, why);
 }
 
-bool run_reader_next(run_reader *reader, record *pair, failure *why)
+static bool fill(record_source *source, failure *why)
 {
-    if (reader->next == reader->end && (reader->rest.size == 0 || !read_block(reader, why))) {
+    run_reader *reader = (run_reader *)source;
+    source->count = 0;
+    if (reader->next == reader->end && reader->rest.size > 0 && !read_block(reader, why)) {
         return false;
     }
-    reader->next = record_parse(reader->next, reader->end, pair);
-    return reader->next != NULL || scratch_damaged(reader->file->folder, why);
+    const char *next = reader->next;
+    size_t count = 0;
+    while (next != reader->end && count < COUNT_OF(reader->batch)) {
+        next = record_parse(next, reader->end, &reader->batch[count++]);
+        if (next == NULL) {
+            return scratch_damaged(reader->file->folder, why);
+        }
+    }
+    reader->next = next;
+    source->count = count;
+    return true;
 }
 
-void run_reader_close(run_reader *reader)
+static void free_reader(record_source *source)
 {
-    region_free(&reader->block);
+    region_free(&((run_reader *)source)->block);
+    free(source);
+}
+
+record_source *run_open(const scratch *file, run stored, failure *why)
+{
+    run_reader *reader = array_new(1, sizeof *reader, why);
+    if (reader == NULL || !region_ensure(&reader->block, stored.largest_block, why)) {
+        free(reader);
+        return NULL;
+    }
+    reader->source = (record_source){fill, free_reader, reader->batch, 0};
+    reader->file = file;
+    reader->rest = stored;
+    return &reader->source;
 }

@@ -2,14 +2,17 @@
 #ifndef SORT_RUN_H
 #define SORT_RUN_H
 
-#include "base/region.h"
-#include "record/codec.h"
+#include "base/quantity.h"
 #include "sort/scratch.h"
+#include "sort/source.h"
+
+/* A larger record has a block of its own. */
+#define RUN_BLOCK_SIZE (64 * KIB)
 
 typedef struct run {
     uint64_t offset;
     uint64_t size;
-    size_t largest_block; /* the memory that reading it takes */
+    size_t largest_block;
 } run;
 
 /* Starts zeroed but for `file`. */
@@ -25,18 +28,8 @@ bool run_writer_add(run_writer *writer, record pair, failure *why);
 bool run_writer_end(run_writer *writer, run *written, failure *why);
 void run_writer_free(run_writer *writer);
 
-typedef struct run_reader {
-    const scratch *file;
-    run rest;
-    region block;
-    const char *next;
-    const char *end;
-} run_reader;
-
-bool run_reader_open(run_reader *reader, const scratch *file, run source, failure *why);
-
-/* False at the end, and on a failure. The record lasts until the next call. */
-bool run_reader_next(run_reader *reader, record *pair, failure *why);
-void run_reader_close(run_reader *reader);
+/* The memory that reading a run takes. */
+uint64_t run_memory(uint64_t largest_block);
+record_source *run_open(const scratch *file, run stored, failure *why);
 
 #endif

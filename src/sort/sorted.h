@@ -3,6 +3,7 @@
 #define SORT_SORTED_H
 
 #include "sort/merge.h"
+#include "sort/run.h"
 #include "sort/sorter.h"
 
 typedef struct sorted_records {

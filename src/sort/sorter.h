@@ -9,8 +9,7 @@ typedef struct sort_entry {
     uint64_t prefix;
     uint32_t offset; /* of the record, from the sorter's base */
     union {
-        uint32_t
-            tail; /* while sorting: the key's next bytes, so that short keys are never fetched */
+        uint32_t tail;    /* while sorting: the key's next bytes, to spare fetching short keys */
         bool repeats_key; /* once sorted: it has the key of the entry before it */
     };
 } sort_entry;

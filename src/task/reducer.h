@@ -2,7 +2,7 @@
 #ifndef TASK_REDUCER_H
 #define TASK_REDUCER_H
 
-#include "result/write/part.h"
+#include "result/write/part_writer.h"
 #include "shuffle/receive_buffer.h"
 #include "task/pass.h"
 

@@ -6,27 +6,28 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/region.h"
 #include "sort/run.h"
 
 /* A partition's first rows are in memory, and the rest in a run. */
-typedef struct stashed {
+typedef struct held_partition {
     uint32_t partition;
     size_t start;
     size_t end;
     run overflow;
-} stashed;
+} held_partition;
 
 struct stage_output {
     size_t memory_limit;
     region memory;
     size_t used;
     scratch spill_file;
-    stashed *partitions;
+    held_partition *partitions;
     size_t count;
     size_t capacity;
 
     /* The partition being written. */
-    stashed current;
+    held_partition current;
     scratch named_file;
     run_writer writer; /* its file is NULL while rows go to memory */
     uint64_t rows;
@@ -67,7 +68,8 @@ static bool open_named(scratch *file, const char *path, int flags, failure *why)
 
 bool stage_output_begin(stage_output *rows, uint32_t partition, const char *path, failure *why)
 {
-    rows->current = (stashed){.partition = partition, .start = rows->used, .end = rows->used};
+    rows->current =
+        (held_partition){.partition = partition, .start = rows->used, .end = rows->used};
     rows->rows = 0;
     rows->writer = (run_writer){.file = path != NULL ? &rows->named_file : NULL};
     return path != NULL ? open_named(&rows->named_file, path, O_WRONLY | O_CREAT | O_EXCL, why)
@@ -109,7 +111,7 @@ static bool close_named(scratch *file, failure *why)
 
 static bool remember(stage_output *rows, failure *why)
 {
-    stashed *partitions =
+    held_partition *partitions =
         array_grow(rows->partitions, &rows->capacity, rows->count + 1, sizeof *partitions, why);
     if (partitions == NULL) {
         return false;
@@ -122,7 +124,7 @@ static bool remember(stage_output *rows, failure *why)
 
 bool stage_output_end(stage_output *rows, part_summary *summary, uint64_t *spilled, failure *why)
 {
-    stashed *current = &rows->current;
+    held_partition *current = &rows->current;
     bool named = rows->writer.file == &rows->named_file;
     bool ok =
         (rows->writer.file == NULL || run_writer_end(&rows->writer, &current->overflow, why)) &&
@@ -135,14 +137,16 @@ bool stage_output_end(stage_output *rows, part_summary *summary, uint64_t *spill
     return ok;
 }
 
-static bool read_run(const scratch *file, run source, record_sink sink, failure *why)
+static bool read_run(const scratch *file, run stored, record_sink sink, failure *why)
 {
-    run_reader reader;
-    bool wanted = run_reader_open(&reader, file, source, why);
-    for (record pair; wanted && run_reader_next(&reader, &pair, why);) {
-        wanted = sink.take(sink.context, pair.key, pair.value, why);
+    record_source *source = run_open(file, stored, why);
+    bool wanted = source != NULL;
+    while (wanted && source->fill(source, why) && source->count > 0) {
+        for (size_t i = 0; wanted && i < source->count; i++) {
+            wanted = sink.take(sink.context, source->batch[i].key, source->batch[i].value, why);
+        }
     }
-    run_reader_close(&reader);
+    source_free(source);
     return !failure_is_set(why);
 }
 
@@ -155,7 +159,7 @@ bool stage_output_read(const stage_output *rows, uint32_t partition, record_sink
     if (after == 0) {
         return fail(why, "this rank does not hold the rows of partition %" PRIu32, partition);
     }
-    const stashed *found = &rows->partitions[after - 1];
+    const held_partition *found = &rows->partitions[after - 1];
     for (size_t at = found->start; at < found->end;) {
         record pair = record_at(rows->memory.data + at);
         at += record_size(pair);

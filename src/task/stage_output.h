@@ -4,7 +4,7 @@
 #define TASK_STAGE_OUTPUT_H
 
 #include "record/codec.h"
-#include "result/write/part.h"
+#include "result/part.h"
 
 /* For the compute thread alone. */
 typedef struct stage_output stage_output;

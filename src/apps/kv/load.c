@@ -52,11 +52,11 @@ static bool commit_group(kv_store *draft, row_group *group, failure *why)
     return true;
 }
 
-static bool copy_rows(kv_store *draft, row_stream *rows, result_schema schema, failure *why)
+static bool copy_rows(kv_store *draft, merge *rows, result_schema schema, failure *why)
 {
     row_group group = {0};
     bool ok = true;
-    for (record row; ok && row_stream_next(rows, &row, why);) {
+    for (record row; ok && merge_next(rows, &row, why);) {
         add_field(&group, schema.key, row.key);
         add_field(&group, schema.value, row.value);
         ok = group.rows.size < BYTES_A_COMMIT || commit_group(draft, &group, why);
@@ -73,9 +73,9 @@ bool load_result(kv_store *draft, const char *result_path, failure *why)
     if (opened == NULL) {
         return false;
     }
-    row_stream *rows = result_read_all(opened, READING_MEMORY, NULL, why);
+    merge *rows = result_read_all(opened, READING_MEMORY, NULL, why);
     bool ok = rows != NULL && copy_rows(draft, rows, result_get_schema(opened), why);
-    row_stream_free(rows);
+    merge_close(rows);
     result_close(opened);
     return ok || fail_within(why, "cannot load %s", result_path);
 }

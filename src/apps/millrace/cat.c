@@ -8,9 +8,9 @@
 static bool print_all(const result *opened, size_t memory, output_format format, failure *why)
 {
     result_schema schema = result_get_schema(opened);
-    row_stream *rows = result_read_all(opened, memory, NULL, why);
+    merge *rows = result_read_all(opened, memory, NULL, why);
     bool ok = rows != NULL && text_write_all(rows, &schema, format, NULL, why);
-    row_stream_free(rows);
+    merge_close(rows);
     return ok;
 }
 

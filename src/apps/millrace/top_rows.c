@@ -154,12 +154,12 @@ static bool print_sorted(const top_rows *top, output_format format, failure *why
 bool top_rows_print(const result *opened, uint64_t wanted, output_format format, failure *why)
 {
     top_rows top = {.schema = result_get_schema(opened), .wanted = wanted};
-    row_stream *rows = result_read_unmerged(opened, why);
+    merge *rows = result_read_unmerged(opened, why);
     bool ok = rows != NULL;
-    for (record row; ok && row_stream_next(rows, &row, why);) {
+    for (record row; ok && merge_next(rows, &row, why);) {
         ok = offer(&top, &row, why);
     }
-    row_stream_free(rows);
+    merge_close(rows);
     keep_best(&top, wanted);
     ok = !failure_is_set(why) && print_sorted(&top, format, why);
     keep_best(&top, 0);

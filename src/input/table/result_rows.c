@@ -200,14 +200,14 @@ static bool print_page(void *context, const record *row, uint64_t number)
 static bool visit_merged(const result *opened, row_visit_fn *visit, row_reading *state,
                          failure *why)
 {
-    row_stream *rows =
+    merge *rows =
         result_read_all(opened, state->format->size_limit, state->to->request->spill_folder, why);
     record row;
     uint64_t number = 0;
-    while (rows != NULL && row_stream_next(rows, &row, why) && visit(state, &row, number)) {
+    while (rows != NULL && merge_next(rows, &row, why) && visit(state, &row, number)) {
         number++;
     }
-    row_stream_free(rows);
+    merge_close(rows);
     return !failure_is_set(why);
 }
 

@@ -7,25 +7,25 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "hdf5/new_file.h"
+#include "base/new_file.h"
 #include "result/commit/marker.h"
 #include "result/commit/publish.h"
 #include "result/commit/staging_dir.h"
-#include "result/read/merge.h"
+#include "result/read/part_reader.h"
 #include "result/suffix.h"
+#include "result/write/hdf5_writer.h"
 #include "result/write/json_lines.h"
-#include "result/write/table_writer.h"
 #include "result/write/text_writer.h"
 
 /* What the whole is like, given what its parts turned out to hold. */
-typedef struct outcome {
+typedef struct result_form {
     result_schema schema;
     storage stored;
-} outcome;
+} result_form;
 
-static outcome settle(const output_spec *output, const commit_request *request)
+static result_form choose_form(const output_spec *output, const commit_request *request)
 {
-    outcome whole = {request->schema, {output->format, output->layout, output->compress}};
+    result_form whole = {request->schema, {output->format, output->layout, output->compress}};
     bool holds_nul = false;
     bool only_lines = false;
     for (size_t i = 0; i < request->part_count; i++) {
@@ -63,9 +63,9 @@ static bool copy_part(const finished_part *part, const char *path, failure *why)
         return fail_errno(why, "cannot read %s", part->path);
     }
     new_file copy = {0};
-    disk_trail trail = {0};
+    writeback recent = {0};
     char *block = array_new(STEP, 1, why);
-    bool ok = block != NULL && new_file_create(&copy, path, &trail, why);
+    bool ok = block != NULL && new_file_create(&copy, path, &recent, why);
     for (uint64_t done = 0; ok && done < part->summary.bytes; done += STEP) {
         size_t size = min_u64(STEP, part->summary.bytes - done);
         ok = file_read_at(fd, block, size, done, part->path, why) &&
@@ -73,7 +73,7 @@ static bool copy_part(const finished_part *part, const char *path, failure *why)
     }
     ok = ok && new_file_finish(&copy, why) && file_sync(path, why);
     new_file_abandon(&copy);
-    disk_trail_free(&trail);
+    writeback_free(&recent);
     free(block);
     close(fd);
     return ok;
@@ -87,21 +87,21 @@ static bool place_part(const finished_part *part, bool keep, const char *path, f
             copy_part(part, path, why));
 }
 
-static bool stage_folder(const staging_dir *space, const commit_request *request, outcome whole,
-                         failure *why)
+static bool stage_folder(const staging_dir *staging, const commit_request *request,
+                         result_form whole, failure *why)
 {
     json_t *described = manifest_start(&whole.schema, whole.stored, request->origin);
-    bool ok = folder_make(space->staged, why);
+    bool ok = folder_make(staging->staged, why);
     for (size_t i = 0; ok && i < request->part_count; i++) {
         part_name name = part_name_of(i, whole.stored.format);
-        char *path = string_format(why, "%s/%s", space->staged, name.text);
+        char *path = string_format(why, "%s/%s", staging->staged, name.text);
         ok = path != NULL && interrupt_check(request->stop, why) &&
              place_part(&request->parts[i], request->keep_parts, path, why) &&
              manifest_add_part(described, name.text, &request->parts[i].summary, why);
         free(path);
     }
     /* Saving the manifest syncs the folder too. */
-    char *path = ok ? string_format(why, "%s/" MANIFEST_NAME, space->staged) : NULL;
+    char *path = ok ? string_format(why, "%s/" MANIFEST_NAME, staging->staged) : NULL;
     buffer text = {0};
     ok = path != NULL && json_format(described, &text, why) &&
          file_replace_private(path, buffer_bytes(&text), why);
@@ -111,41 +111,41 @@ static bool stage_folder(const staging_dir *space, const commit_request *request
     return ok;
 }
 
-static bool write_rows(const staging_dir *space, const commit_request *request, outcome whole,
-                       row_stream *rows, failure *why)
+static bool write_rows(const staging_dir *staging, const commit_request *request, result_form whole,
+                       merge *rows, failure *why)
 {
-    suffix_kind suffix = suffix_kind_of(space->output->path);
+    suffix_kind suffix = suffix_kind_of(staging->output->path);
     bool has_binary_values = whole.schema.value > 0 && !schema_is_raw(&whole.schema);
     if (suffix == SUFFIX_TSV || suffix == SUFFIX_LINES ||
         (suffix == SUFFIX_TEXT && has_binary_values)) {
-        return text_write_table(rows, &whole.schema, space->staged, why);
+        return text_write_lines(rows, &whole.schema, staging->staged, why);
     }
     if (whole.stored.format != FORMAT_HDF5) {
-        const char *path = space->output->kind == OUTPUT_FILE ? space->staged : NULL;
+        const char *path = staging->output->kind == OUTPUT_FILE ? staging->staged : NULL;
         return text_write_all(rows, &whole.schema, whole.stored.format, path, why);
     }
-    table_settings settings = {.schema = whole.schema, .stored = whole.stored, .lasting = true};
-    return table_write_all(rows, &settings, space->staged, request->origin, &(part_summary){0},
-                           why);
+    hdf5_settings settings = {.schema = whole.schema, .stored = whole.stored, .is_result = true};
+    return hdf5_write_all(rows, &settings, staging->staged, request->origin, &(part_summary){0},
+                          why);
 }
 
 /* Lines that are JSON already are written as the text that they are. */
-static bool choose_json_form(const merge_request *merge, const commit_request *request,
-                             outcome *whole, failure *why)
+static bool choose_json_form(const part_merge_request *merging, const commit_request *request,
+                             result_form *whole, failure *why)
 {
     /* Order does not matter here, and reading the parts in turn costs least. */
-    merge_request in_turn = *merge;
+    part_merge_request in_turn = *merging;
     in_turn.schema.order = ORDER_CUSTOM;
-    row_stream *rows = merge_parts(&in_turn, why);
+    merge *rows = part_merge(&in_turn, why);
     bool found = false;
     bool ok =
         rows != NULL && json_lines_detect(rows, request->json == JSON_ROWS_EXPECTED, &found, why);
-    row_stream_free(rows);
+    merge_close(rows);
     whole->stored.format = found ? FORMAT_TEXT : FORMAT_JSONL;
     return ok;
 }
 
-static bool merge_rows(const staging_dir *space, const commit_request *request, outcome whole,
+static bool merge_rows(const staging_dir *staging, const commit_request *request, result_form whole,
                        failure *why)
 {
     part_file *parts = array_new(request->part_count, sizeof *parts, why);
@@ -157,43 +157,41 @@ static bool merge_rows(const staging_dir *space, const commit_request *request, 
         const finished_part *part = &request->parts[i];
         if (part->summary.rows > 0) {
             parts[count++] =
-                (part_file){part->path, whole.schema, part_storage(space->output), part->summary};
+                (part_file){part->path, whole.schema, part_storage(staging->output), part->summary};
         }
     }
-    merge_request merge = {parts, count, whole.schema, request->memory, space->path};
+    part_merge_request merging = {parts,           count,         whole.schema,
+                                  request->memory, staging->path, request->stop};
     bool may_be_json = whole.stored.format == FORMAT_JSONL && request->json != JSON_ROWS_WRAPPED &&
                        whole.schema.key == MR_BYTES && whole.schema.value == MR_NONE;
-    row_stream *rows = !may_be_json || choose_json_form(&merge, request, &whole, why)
-                           ? merge_parts(&merge, why)
-                           : NULL;
-    if (rows != NULL) {
-        merge_stop_on(rows, request->stop);
-    }
-    bool ok = rows != NULL && write_rows(space, request, whole, rows, why);
-    row_stream_free(rows);
+    merge *rows = !may_be_json || choose_json_form(&merging, request, &whole, why)
+                      ? part_merge(&merging, why)
+                      : NULL;
+    bool ok = rows != NULL && write_rows(staging, request, whole, rows, why);
+    merge_close(rows);
     free(parts);
     return ok;
 }
 
-bool staging_dir_commit(staging_dir *space, const commit_request *request, failure *why)
+bool staging_dir_commit(staging_dir *staging, const commit_request *request, failure *why)
 {
-    const output_spec *output = space->output;
-    outcome whole = settle(output, request);
+    const output_spec *output = staging->output;
+    result_form whole = choose_form(output, request);
     if (output->kind == OUTPUT_PRINTED) {
-        return merge_rows(space, request, whole, why);
+        return merge_rows(staging, request, whole, why);
     }
     if (!output_check_schema(output, &whole.schema, why)) {
         return false;
     }
     bool staged = output->kind == OUTPUT_FOLDER
-                      ? stage_folder(space, request, whole, why)
-                      : merge_rows(space, request, whole, why) && file_sync(space->staged, why);
+                      ? stage_folder(staging, request, whole, why)
+                      : merge_rows(staging, request, whole, why) && file_sync(staging->staged, why);
     if (staged && output->kind == OUTPUT_FILE && output->format != FORMAT_HDF5) {
-        marker_set(space->staged);
+        marker_set(staging->staged);
     }
-    if (!staged || !publish_prepare(output, space->staged, space->target, why) ||
-        !lease_refresh(space->held, why) || !interrupt_check_final(request->stop, why)) {
+    if (!staged || !publish_prepare(output, staging->staged, staging->target, why) ||
+        !lease_refresh(staging->held, why) || !interrupt_check_final(request->stop, why)) {
         return fail_within(why, "%s was not written", output->path);
     }
-    return publish(output, space->staged, space->target, space->aside, why);
+    return publish(output, staging->staged, staging->target, staging->aside, why);
 }

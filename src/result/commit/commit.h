@@ -4,7 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/notes.h"
-#include "result/write/part.h"
+#include "result/write/part_writer.h"
 
 /* A hidden, private folder where a run keeps all that is not yet the result. It lies beside the
  * output, or in it if that is an empty folder. */
@@ -17,16 +17,16 @@ staging_dir *staging_dir_open(const output_spec *output, const char *fallback_pa
 
 /* An absolute path. Callers may keep their own files and folders in it, under names that do not
  * begin with "result" or "lease". */
-const char *staging_dir_path(const staging_dir *space);
+const char *staging_dir_path(const staging_dir *staging);
 
 /* Whether the commit would replace an earlier result. */
-bool staging_dir_replaces(const staging_dir *space);
+bool staging_dir_replaces(const staging_dir *staging);
 
 /* Shows other runs that this one lives. Cheap; call it every few seconds, from any one thread. */
-void staging_dir_refresh(staging_dir *space);
+void staging_dir_refresh(staging_dir *staging);
 
 /* Removes the folder with all in it. Accepts NULL. */
-void staging_dir_close(staging_dir *space);
+void staging_dir_close(staging_dir *staging);
 
 typedef struct finished_part {
     char *path;
@@ -52,8 +52,7 @@ typedef struct commit_request {
     const interrupt *stop; /* or NULL; nothing is published once it has a signal */
 } commit_request;
 
-/* On success the result is in place and durable, or printed. On failure an earlier one is intact.
- */
-bool staging_dir_commit(staging_dir *space, const commit_request *request, failure *why);
+/* The result is then in place and durable, or printed. A failure leaves an earlier one intact. */
+bool staging_dir_commit(staging_dir *staging, const commit_request *request, failure *why);
 
 #endif

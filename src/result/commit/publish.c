@@ -71,11 +71,7 @@ static bool check_movable(const char *shown, const char *folder, const struct st
 static bool check_file(const output_spec *output, const char *target, const struct stat *status,
                        failure *why)
 {
-    static const char signature[] = "\x89HDF\r\n\x1a\n";
-    char start[sizeof signature - 1];
-    bool is_hdf5 =
-        output->format == FORMAT_HDF5 ||
-        mr_equal(file_peek(target, start, sizeof start, &(failure){0}), mr_string(signature));
+    bool is_hdf5 = output->format == FORMAT_HDF5 || h5_has_signature(target, &(failure){0});
     return !is_hdf5 || status->st_size == 0 || marker_is_result(target) ||
            (h5_prepare(why) && /* or lack of memory was the reason */
             refuse(why, "will not replace %s: it is not a Millrace result, or is a damaged one",
@@ -109,8 +105,7 @@ bool publish_check(const output_spec *output, const char *target, failure *why)
                         : check_file(output, target, &status, why);
 }
 
-/* An empty file beside `staged`, to which the umask and default ACLs have given their permissions.
- */
+/* An empty file beside `staged`, with the permissions that the umask and default ACLs give. */
 static char *make_model(const char *staged, failure *why)
 {
     char *model = string_format(why, "%s.mode", staged);
@@ -123,8 +118,7 @@ static char *make_model(const char *staged, failure *why)
 
 typedef bool entry_fn(const char *from, const char *to, const void *context, failure *why);
 
-/* Calls `visit` with the paths that each chosen entry of `from` has there and would have in `to`.
- */
+/* Calls `visit` with the path of each chosen entry of `from`, and its path in `to`. */
 static bool visit_entries(const char *from, const char *to, bool (*is_chosen)(const char *name),
                           entry_fn *visit, const void *context, failure *why)
 {

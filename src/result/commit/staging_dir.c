@@ -22,7 +22,7 @@ static const double stale_seconds = 6 * 60 * 60;
 /* A new staging directory has no lease for a moment. */
 static const double unclaimed_seconds = 60;
 
-/* All workspaces for one output start alike. Long names are cut, and told apart by a hash. */
+/* All staging directories for one output start alike. A long name is replaced by its hash. */
 static char *name_prefix(const char *target, failure *why)
 {
     enum {
@@ -103,7 +103,7 @@ static bool clear_abandoned(const char *parent, const char *prefix, const char *
     return ok;
 }
 
-static bool make_folder(staging_dir *space, const char *parent, const char *prefix, failure *why)
+static bool make_folder(staging_dir *staging, const char *parent, const char *prefix, failure *why)
 {
     char *path = string_format(why, "%s/%s" UNIQUE_SUFFIX, parent[1] != '\0' ? parent : "", prefix);
     if (path == NULL) {
@@ -111,22 +111,22 @@ static bool make_folder(staging_dir *space, const char *parent, const char *pref
     }
     if (mkdtemp(path) == NULL) {
         failure_set(why, errno == ENOSPC || errno == EDQUOT ? MR_FAILED : MR_REFUSED, errno,
-                    "cannot write %s", space->target != NULL ? space->output->path : parent);
+                    "cannot write %s", staging->target != NULL ? staging->output->path : parent);
         free(path);
         return false;
     }
-    space->path = path;
-    space->staged = string_format(why, "%s/" STAGED_NAME, path);
-    space->aside = string_format(why, "%s/" ASIDE_NAME, path);
-    space->held = lease_take(path, stale_seconds, why);
-    return space->staged != NULL && space->aside != NULL && space->held != NULL;
+    staging->path = path;
+    staging->staged = string_format(why, "%s/" STAGED_NAME, path);
+    staging->aside = string_format(why, "%s/" ASIDE_NAME, path);
+    staging->held = lease_take(path, stale_seconds, why);
+    return staging->staged != NULL && staging->aside != NULL && staging->held != NULL;
 }
 
-static char *find_parent(staging_dir *space, const char *fallback_parent, failure *why)
+static char *find_parent(staging_dir *staging, const char *fallback_parent, failure *why)
 {
-    if (space->output->kind != OUTPUT_PRINTED) {
-        space->target = path_resolve(space->output->path, why);
-        return space->target != NULL ? path_parent(space->target, why) : NULL;
+    if (staging->output->kind != OUTPUT_PRINTED) {
+        staging->target = path_resolve(staging->output->path, why);
+        return staging->target != NULL ? path_parent(staging->target, why) : NULL;
     }
     char *parent = realpath(fallback_parent, NULL);
     if (parent == NULL) {
@@ -135,25 +135,25 @@ static char *find_parent(staging_dir *space, const char *fallback_parent, failur
     return parent;
 }
 
-static bool open_for_output(staging_dir *space, const char *parent, const char *prefix,
+static bool open_for_output(staging_dir *staging, const char *parent, const char *prefix,
                             failure *why)
 {
-    const char *target = space->target;
+    const char *target = staging->target;
     if (!clear_abandoned(target, prefix, target, why) ||
-        !publish_check(space->output, target, why)) {
+        !publish_check(staging->output, target, why)) {
         return false;
     }
     if (publish_is_vacant(target)) {
-        return make_folder(space, target, prefix, why);
+        return make_folder(staging, target, prefix, why);
     }
     /* Another run that made the parents removes them if it fails, perhaps just now. */
     failure trouble = {0};
-    for (int attempt = 0; attempt < 3 && space->path == NULL; attempt++) {
+    for (int attempt = 0; attempt < 3 && staging->path == NULL; attempt++) {
         failure_clear(&trouble);
-        if (!folder_make_parents(target, &space->made, &trouble)) {
+        if (!folder_make_parents(target, &staging->made, &trouble)) {
             trouble.status = MR_REFUSED;
-            fail_within(&trouble, "cannot write %s", space->output->path);
-        } else if (make_folder(space, parent, prefix, &trouble)) {
+            fail_within(&trouble, "cannot write %s", staging->output->path);
+        } else if (make_folder(staging, parent, prefix, &trouble)) {
             return true;
         }
     }
@@ -162,60 +162,60 @@ static bool open_for_output(staging_dir *space, const char *parent, const char *
 
 staging_dir *staging_dir_open(const output_spec *output, const char *fallback_parent, failure *why)
 {
-    staging_dir *space = array_new(1, sizeof *space, why);
-    if (space == NULL) {
+    staging_dir *staging = array_new(1, sizeof *staging, why);
+    if (staging == NULL) {
         return NULL;
     }
-    space->output = output;
-    char *parent = find_parent(space, fallback_parent, why);
-    char *prefix = parent != NULL ? name_prefix(space->target, why) : NULL;
-    bool ok = prefix != NULL && clear_abandoned(parent, prefix, space->target, why) &&
-              (space->target != NULL ? open_for_output(space, parent, prefix, why)
-                                     : make_folder(space, parent, prefix, why));
+    staging->output = output;
+    char *parent = find_parent(staging, fallback_parent, why);
+    char *prefix = parent != NULL ? name_prefix(staging->target, why) : NULL;
+    bool ok = prefix != NULL && clear_abandoned(parent, prefix, staging->target, why) &&
+              (staging->target != NULL ? open_for_output(staging, parent, prefix, why)
+                                       : make_folder(staging, parent, prefix, why));
     free(prefix);
     free(parent);
     if (!ok) {
-        staging_dir_close(space);
+        staging_dir_close(staging);
         return NULL;
     }
-    return space;
+    return staging;
 }
 
-const char *staging_dir_path(const staging_dir *space)
+const char *staging_dir_path(const staging_dir *staging)
 {
-    return space->path;
+    return staging->path;
 }
 
-bool staging_dir_replaces(const staging_dir *space)
+bool staging_dir_replaces(const staging_dir *staging)
 {
-    return space->target != NULL && access(space->target, F_OK) == 0 &&
-           !publish_is_vacant(space->target);
+    return staging->target != NULL && access(staging->target, F_OK) == 0 &&
+           !publish_is_vacant(staging->target);
 }
 
-void staging_dir_refresh(staging_dir *space)
+void staging_dir_refresh(staging_dir *staging)
 {
     failure ignored = {0}; /* the commit asks again */
-    lease_refresh(space->held, &ignored);
+    lease_refresh(staging->held, &ignored);
 }
 
-void staging_dir_close(staging_dir *space)
+void staging_dir_close(staging_dir *staging)
 {
-    if (space == NULL) {
+    if (staging == NULL) {
         return;
     }
     failure ignored = {0};
-    lease_release(space->held);
-    if (space->path != NULL && (space->target == NULL || space->aside == NULL ||
-                                publish_recover(space->target, space->aside, &ignored))) {
-        remove_folder(space->path, space->aside);
+    lease_release(staging->held);
+    if (staging->path != NULL && (staging->target == NULL || staging->aside == NULL ||
+                                  publish_recover(staging->target, staging->aside, &ignored))) {
+        remove_folder(staging->path, staging->aside);
     }
-    for (size_t i = space->made.count; i > 0; i--) {
-        rmdir(space->made.items[i - 1]); /* it stays if it holds the result, or anything else */
+    for (size_t i = staging->made.count; i > 0; i--) {
+        rmdir(staging->made.items[i - 1]); /* it stays if it holds the result, or anything else */
     }
-    string_list_free(&space->made);
-    free(space->aside);
-    free(space->staged);
-    free(space->path);
-    free(space->target);
-    free(space);
+    string_list_free(&staging->made);
+    free(staging->aside);
+    free(staging->staged);
+    free(staging->path);
+    free(staging->target);
+    free(staging);
 }

@@ -157,7 +157,7 @@ static bool read_varied(field_reader *field, size_t count, failure *why)
 {
     const uint64_t *bounds = bounds_ahead(field);
     uint64_t size = bounds[count] - bounds[0];
-    if (size > (is_packed(field) ? field->data.length : field->data.file->size)) {
+    if (size > (is_packed(field) ? field->data.length : h5_size(field->data.file))) {
         return fail_damaged(field, "is too short", why);
     }
     /* Never NULL, which would make an empty value no value. */

@@ -1,11 +1,11 @@
-/* Reading the keys, or the values, of an HDF5 table in any of their layouts. */
+/* Reading the keys, or the values, of an HDF5 result in any of their layouts. */
 #ifndef RESULT_READ_FIELD_READER_H
 #define RESULT_READ_FIELD_READER_H
 
 #include "hdf5/column.h"
 #include "hdf5/string_heap.h"
-#include "hdf5/table.h"
-#include "result/read/source.h"
+#include "result/hdf5_layout.h"
+#include "result/read/part_reader.h"
 
 /* Starts zeroed. */
 typedef struct field_reader {

@@ -1,7 +1,7 @@
 #include "result/read/range.h"
 
 #include "base/array.h"
-#include "result/read/source.h"
+#include "result/read/part_reader.h"
 
 typedef struct visitor {
     row_visit_fn *visit;
@@ -21,12 +21,12 @@ static bool visit_part(const part_file *part, uint64_t start, visitor *to, failu
     }
     uint64_t number = max_u64(to->first, start);
     uint64_t end = can_skip ? to->end : UINT64_MAX;
-    row_source *source = source_open(part, why);
-    bool ok = source != NULL && (has_first_row || table_source_skip(source, number - start, why));
+    record_source *source = part_open(part, why);
+    bool ok = source != NULL && (has_first_row || hdf5_reader_skip(source, number - start, why));
     while (ok && !to->stopped && (has_first_row || number < end) &&
            (ok = source->fill(source, why)) && source->count > 0) {
         for (size_t i = 0; i < source->count && number < end && !to->stopped; i++) {
-            to->stopped = !to->visit(to->context, &source->rows[i], number++);
+            to->stopped = !to->visit(to->context, &source->batch[i], number++);
         }
     }
     source_free(source);

@@ -6,7 +6,8 @@
 
 #include "base/array.h"
 #include "base/file.h"
-#include "result/read/merge.h"
+#include "hdf5/file.h"
+#include "result/read/part_reader.h"
 
 struct result {
     manifest described;
@@ -15,17 +16,16 @@ struct result {
     string_list paths;
 };
 
-static bool is_hdf5(const char *path, failure *why)
+void result_skip_exit_cleanup(void)
 {
-    char start[8];
-    return mr_equal(file_peek(path, start, sizeof start, why), mr_string("\x89HDF\r\n\x1a\n"));
+    h5_skip_exit_cleanup();
 }
 
 bool result_recognise(const char *path)
 {
     failure ignored = {0};
-    if (is_hdf5(path, &ignored)) {
-        return table_recognise(path);
+    if (h5_has_signature(path, &ignored)) {
+        return hdf5_recognise(path);
     }
     char start[4096];
     char *manifest_path = path_within(path, MANIFEST_NAME, &ignored);
@@ -78,13 +78,13 @@ static bool list_parts(result *opened, const char *path, failure *why)
     if (S_ISDIR(status.st_mode)) {
         return list_folder(opened, path, why);
     }
-    if (!is_hdf5(path, why)) {
+    if (!h5_has_signature(path, why)) {
         return refuse(why,
                       "%s is not a Millrace result: it is neither HDF5 nor a folder of parts (rows "
                       "saved as one text file need no tool)",
                       path);
     }
-    if (!table_describe(path, &opened->described, why)) {
+    if (!hdf5_read_manifest(path, &opened->described, why)) {
         return false;
     }
     opened->described.parts[0].bytes = (uint64_t)status.st_size;
@@ -173,7 +173,7 @@ bool result_verify_part(const result *opened, size_t index, failure *why)
 {
     const part_file *part = &opened->parts[index];
     manifest own = {0};
-    bool ok = part->stored.format != FORMAT_HDF5 || table_describe(part->path, &own, why);
+    bool ok = part->stored.format != FORMAT_HDF5 || hdf5_read_manifest(part->path, &own, why);
     manifest_free(&own);
     return ok && part_check_rows(part, why);
 }
@@ -188,17 +188,21 @@ static const char *temporary_folder(void)
     return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
-row_stream *result_read_all(const result *opened, size_t memory, const char *spill_folder,
-                            failure *why)
+merge *result_read_all(const result *opened, size_t memory, const char *spill_folder, failure *why)
 {
-    merge_request request = {opened->parts, opened->described.part_count, opened->schema, memory,
-                             spill_folder != NULL ? spill_folder : temporary_folder()};
-    return merge_parts(&request, why);
+    part_merge_request request = {opened->parts,
+                                  opened->described.part_count,
+                                  opened->schema,
+                                  memory,
+                                  spill_folder != NULL ? spill_folder : temporary_folder(),
+                                  NULL};
+    return part_merge(&request, why);
 }
 
-row_stream *result_read_unmerged(const result *opened, failure *why)
+merge *result_read_unmerged(const result *opened, failure *why)
 {
-    merge_request request = {opened->parts, opened->described.part_count, opened->schema, 0, NULL};
+    part_merge_request request = {
+        opened->parts, opened->described.part_count, opened->schema, 0, NULL, NULL};
     request.schema.order = ORDER_CUSTOM;
-    return merge_parts(&request, why);
+    return part_merge(&request, why);
 }

@@ -2,9 +2,8 @@
 #ifndef RESULT_READ_READER_H
 #define RESULT_READ_READER_H
 
-#include "base/buffer.h"
-#include "record/codec.h"
-#include "record/schema.h"
+#include "result/row_text.h"
+#include "sort/merge.h"
 
 /* For a program that owns its process, before any other call; never for a host's. HDF5 then does
  * not tidy up at exit, where it would complain of what it lost while reading a damaged file. */
@@ -27,27 +26,17 @@ uint64_t result_row_count(const result *opened);
 /* The manifest, borrowed; a single file carries its own. */
 const json_t *result_get_manifest(const result *opened);
 size_t result_part_count(const result *opened);
+const struct part_file *result_get_part(const result *opened, size_t index);
 uint64_t result_byte_count(const result *opened);
 
 /* Reads one part to its end, checking its rows, their order and its checksum. */
 bool result_verify_part(const result *opened, size_t index, failure *why);
 
-typedef struct row_stream row_stream;
-
 /* Every row, in the order that `cat` prints, within about `memory` bytes and few open files.
  * Parts beyond that are merged through `spill_folder` or, if that is NULL, through $TMPDIR. */
-row_stream *result_read_all(const result *opened, size_t memory, const char *spill_folder,
-                            failure *why);
+merge *result_read_all(const result *opened, size_t memory, const char *spill_folder, failure *why);
 
 /* Every row, one part after another: faster, where their order does not matter. */
-row_stream *result_read_unmerged(const result *opened, failure *why);
-
-/* False at the end, and on a failure such as a wrong checksum: see failure_is_set. */
-bool row_stream_next(row_stream *rows, record *row, failure *why);
-void row_stream_free(row_stream *rows);
-
-/* Appends a key or value, or a whole row with its line end, as `cat` prints it. */
-void field_append_text(buffer *out, mr_type type, mr_bytes field);
-void row_append_text(buffer *out, const result_schema *schema, const record *row);
+merge *result_read_unmerged(const result *opened, failure *why);
 
 #endif

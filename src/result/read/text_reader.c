@@ -8,10 +8,10 @@
 #include "base/hash.h"
 #include "record/number_text.h"
 #include "result/json_row.h"
-#include "result/read/source.h"
+#include "result/read/part_reader.h"
 
-typedef struct text_source {
-    row_source source;
+typedef struct text_reader {
+    record_source source;
     part_file part;
     int fd;
     checksum *sum;
@@ -21,10 +21,11 @@ typedef struct text_source {
     size_t searched; /* how much after that is known to hold no line end */
     uint64_t offset;
     uint64_t rows;
+    record batch[BATCH_ROWS];
     uint64_t numbers[BATCH_ROWS][2];
-} text_source;
+} text_reader;
 
-static bool fail_damaged(const text_source *text, failure *why)
+static bool fail_damaged(const text_reader *text, failure *why)
 {
     return fail(why, "%s is damaged at row %ju", text->part.path, (uintmax_t)text->rows + 1);
 }
@@ -57,7 +58,7 @@ static bool parse_line(const part_file *part, mr_bytes line, uint64_t numbers[2]
 }
 
 /* The size of the next row with its line end; 0 if the window holds no whole one. */
-static size_t measure_row(text_source *text)
+static size_t measure_row(text_reader *text)
 {
     size_t left = text->window.size - text->taken;
     if (text->record_size > 0 || left == 0) {
@@ -69,12 +70,12 @@ static size_t measure_row(text_source *text)
     return end != NULL ? (size_t)(end - start) + 1 : 0;
 }
 
-static bool take_row(text_source *text, size_t size)
+static bool take_row(text_reader *text, size_t size)
 {
     const result_schema *schema = &text->part.schema;
     char *start = text->window.data + text->taken;
     uint64_t *numbers = text->numbers[text->source.count];
-    record *row = &text->source.rows[text->source.count];
+    record *row = &text->source.batch[text->source.count];
     text->taken += size;
     if (text->record_size > 0) {
         size_t key_size = type_width(schema->key);
@@ -87,7 +88,7 @@ static bool take_row(text_source *text, size_t size)
                : parse_line(&text->part, mr_bytes_of(start, size - 1), numbers, row);
 }
 
-static bool read_more(text_source *text, failure *why)
+static bool read_more(text_reader *text, failure *why)
 {
     const part_summary *summary = &text->part.summary;
     buffer *window = &text->window;
@@ -114,7 +115,7 @@ static bool read_more(text_source *text, failure *why)
            part_check_sum(&text->part, checksum_value(text->sum), why);
 }
 
-static bool check_end(const text_source *text, failure *why)
+static bool check_end(const text_reader *text, failure *why)
 {
     const part_summary *summary = &text->part.summary;
     return (text->taken == text->window.size &&
@@ -122,9 +123,9 @@ static bool check_end(const text_source *text, failure *why)
            fail_damaged(text, why);
 }
 
-static bool fill(row_source *source, failure *why)
+static bool fill(record_source *source, failure *why)
 {
-    text_source *text = (text_source *)source;
+    text_reader *text = (text_reader *)source;
     source->count = 0;
     while (source->count < BATCH_ROWS) {
         size_t size = measure_row(text);
@@ -145,9 +146,9 @@ static bool fill(row_source *source, failure *why)
     return true;
 }
 
-static void free_text(row_source *source)
+static void free_text(record_source *source)
 {
-    text_source *text = (text_source *)source;
+    text_reader *text = (text_reader *)source;
     if (text->fd >= 0) {
         close(text->fd);
     }
@@ -156,14 +157,13 @@ static void free_text(row_source *source)
     free(text);
 }
 
-row_source *text_source_open(const part_file *part, failure *why)
+record_source *text_reader_open(const part_file *part, failure *why)
 {
-    text_source *text = array_new(1, sizeof *text, why);
+    text_reader *text = array_new(1, sizeof *text, why);
     if (text == NULL) {
         return NULL;
     }
-    text->source.fill = fill;
-    text->source.free = free_text;
+    text->source = (record_source){fill, free_text, text->batch, 0};
     text->part = *part;
     if (part->summary.split == SPLIT_UNKNOWN) {
         text->part.schema = (result_schema){MR_BYTES, MR_BYTES, ORDER_CUSTOM};
@@ -184,12 +184,12 @@ row_source *text_source_open(const part_file *part, failure *why)
 
 bool text_check_bytes(const part_file *part, failure *why)
 {
-    text_source *text = (text_source *)text_source_open(part, why);
+    text_reader *text = (text_reader *)text_reader_open(part, why);
     bool ok = text != NULL;
     while (ok && text->offset < part->summary.bytes) {
         text->taken = text->window.size;
         ok = read_more(text, why);
     }
-    source_free((row_source *)text);
+    source_free((record_source *)text);
     return ok;
 }

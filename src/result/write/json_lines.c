@@ -35,11 +35,11 @@ static bool is_json(mr_bytes text)
     return valid;
 }
 
-bool json_lines_detect(row_stream *rows, bool input_is_jsonl, bool *found, failure *why)
+bool json_lines_detect(merge *rows, bool input_is_jsonl, bool *found, failure *why)
 {
     *found = true;
     uint64_t count = 0;
-    for (record row; (*found || input_is_jsonl) && row_stream_next(rows, &row, why);) {
+    for (record row; (*found || input_is_jsonl) && merge_next(rows, &row, why);) {
         if (row.value.data != NULL || memchr(row.key.data, '\n', row.key.size) != NULL) {
             *found = false;
             break;

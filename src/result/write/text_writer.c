@@ -6,9 +6,10 @@
 
 #include "base/array.h"
 #include "base/hash.h"
+#include "base/new_file.h"
 #include "base/quantity.h"
-#include "hdf5/new_file.h"
 #include "result/json_row.h"
+#include "result/row_text.h"
 
 enum {
     FLUSH_SIZE = 256 * KIB,
@@ -28,7 +29,7 @@ struct text_writer {
     output_format format;
     checksum *sum; /* only for parts */
     new_file file; /* not open for standard output */
-    disk_trail trail;
+    writeback recent;
     buffer pending;
     uint64_t written;
     uint64_t rows;
@@ -64,7 +65,7 @@ void text_writer_free(text_writer *writer)
         text_writer_abandon(writer);
         buffer_free(&writer->pending);
         checksum_free(writer->sum);
-        disk_trail_free(&writer->trail);
+        writeback_free(&writer->recent);
         free(writer);
     }
 }
@@ -78,7 +79,7 @@ bool text_writer_begin(text_writer *writer, const char *path, failure *why)
     if (writer->sum != NULL) {
         checksum_reset(writer->sum);
     }
-    return path == NULL || new_file_create(&writer->file, path, &writer->trail, why);
+    return path == NULL || new_file_create(&writer->file, path, &writer->recent, why);
 }
 
 static bool print(mr_bytes bytes, failure *why)
@@ -268,7 +269,7 @@ static bool fits_on_line(mr_type type, mr_bytes field, bool is_whole_line)
     return json_can_hold(field);
 }
 
-static bool check_table_row(const text_writer *writer, const record *row, failure *why)
+static bool check_line(const text_writer *writer, const record *row, failure *why)
 {
     bool alone = !has_value(writer, row);
     return (fits_on_line(writer->schema.key, row->key, alone) &&
@@ -279,14 +280,13 @@ static bool check_table_row(const text_writer *writer, const record *row, failur
                   (uintmax_t)writer->rows + 1);
 }
 
-static bool write_all(row_stream *rows, const result_schema *schema, output_format format,
-                      bool is_table, const char *path, failure *why)
+static bool write_all(merge *rows, const result_schema *schema, output_format format, bool as_lines,
+                      const char *path, failure *why)
 {
     text_writer *writer = text_writer_new(schema, format, false, why);
     bool going = writer != NULL && text_writer_begin(writer, path, why);
-    for (record row; going && row_stream_next(rows, &row, why);) {
-        going =
-            (!is_table || check_table_row(writer, &row, why)) && text_writer_add(writer, &row, why);
+    for (record row; going && merge_next(rows, &row, why);) {
+        going = (!as_lines || check_line(writer, &row, why)) && text_writer_add(writer, &row, why);
     }
     if (going && !failure_is_set(why)) {
         text_writer_end(writer, &(part_summary){0}, why);
@@ -295,12 +295,12 @@ static bool write_all(row_stream *rows, const result_schema *schema, output_form
     return !failure_is_set(why);
 }
 
-bool text_write_table(row_stream *rows, const result_schema *schema, const char *path, failure *why)
+bool text_write_lines(merge *rows, const result_schema *schema, const char *path, failure *why)
 {
     return write_all(rows, schema, FORMAT_TEXT, true, path, why);
 }
 
-bool text_write_all(row_stream *rows, const result_schema *schema, output_format format,
+bool text_write_all(merge *rows, const result_schema *schema, output_format format,
                     const char *path, failure *why)
 {
     return write_all(rows, schema, format, false, path, why);

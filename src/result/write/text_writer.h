@@ -2,8 +2,8 @@
 #ifndef RESULT_WRITE_TEXT_WRITER_H
 #define RESULT_WRITE_TEXT_WRITER_H
 
-#include "result/read/reader.h"
-#include "result/write/part.h"
+#include "result/part.h"
+#include "sort/merge.h"
 
 typedef struct text_writer text_writer;
 
@@ -23,11 +23,10 @@ bool text_writer_end(text_writer *writer, part_summary *summary, failure *why);
 void text_writer_abandon(text_writer *writer);
 
 /* Writes all of a stream to `path` as text, and refuses a row that is binary or spans lines. */
-bool text_write_table(row_stream *rows, const result_schema *schema, const char *path,
-                      failure *why);
+bool text_write_lines(merge *rows, const result_schema *schema, const char *path, failure *why);
 
 /* Writes all of a stream to `path`, or prints it. A reader that leaves early is no failure. */
-bool text_write_all(row_stream *rows, const result_schema *schema, output_format format,
+bool text_write_all(merge *rows, const result_schema *schema, output_format format,
                     const char *path, failure *why);
 
 #endif

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "result/commit/commit.h"
+#include "result/read/part_reader.h"
 #include "result/read/reader.h"
 #include "support.h"
 
@@ -93,13 +94,13 @@ static inline bool read_sample(const char *path, const sample *data)
 {
     result *opened = result_open(path, &cause);
     size_t memory = data->memory > 0 ? data->memory : 256 * MIB;
-    row_stream *rows = opened != NULL ? result_read_all(opened, memory, ".", &cause) : NULL;
+    merge *rows = opened != NULL ? result_read_all(opened, memory, ".", &cause) : NULL;
     size_t count = 0;
     size_t right = 0;
-    for (record row; rows != NULL && row_stream_next(rows, &row, &cause); count++) {
+    for (record row; rows != NULL && merge_next(rows, &row, &cause); count++) {
         right += count < data->count && same_row(&row, &data->rows[count]);
     }
-    row_stream_free(rows);
+    merge_close(rows);
     result_close(opened);
     assert_quietly(failure_is_set(&cause) || (count == data->count && right == count));
     return !failure_is_set(&cause);

@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "fixture.h"
+#include "result/read/part_reader.h"
 
 static const record rows[] = {
     {BYTES("alpha"), BYTES("1")}, {BYTES("beta"), {0}}, {BYTES("gamma"), BYTES("")}};

@@ -1,4 +1,4 @@
-#include "hdf5/new_file.h"
+#include "base/new_file.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -8,12 +8,12 @@
 #include "base/file.h"
 #include "base/quantity.h"
 
-static const uint64_t send_step = 2 * MIB;
+static const uint64_t writeback_step = 2 * MIB;
 static const uint64_t worth_dropping = 256 * KIB;
 
-bool new_file_create(new_file *file, const char *path, disk_trail *trail, failure *why)
+bool new_file_create(new_file *file, const char *path, writeback *recent, failure *why)
 {
-    *file = (new_file){.path = string_copy(path, why), .trail = trail};
+    *file = (new_file){.path = string_copy(path, why), .recent = recent};
     if (file->path == NULL) {
         return false;
     }
@@ -31,29 +31,29 @@ bool new_file_create(new_file *file, const char *path, disk_trail *trail, failur
     return file->path != NULL;
 }
 
-void disk_trail_free(disk_trail *trail)
+void writeback_free(writeback *recent)
 {
-    for (size_t i = 0; i < TRAIL_LENGTH; i++) {
-        free(trail->stretches[i].path);
+    for (size_t i = 0; i < WRITEBACK_RANGES; i++) {
+        free(recent->ranges[i].path);
     }
 }
 
 /* These calls are only hints: errors show when the file is synced. */
-static void send_to_disk(const new_file *file, uint64_t start, uint64_t end)
+static void start_writeback(const new_file *file, uint64_t start, uint64_t end)
 {
 #ifdef SYNC_FILE_RANGE_WRITE
     sync_file_range(file->fd, (off_t)start, (off_t)(end - start), SYNC_FILE_RANGE_WRITE);
     if (end - start < worth_dropping) {
         return;
     }
-    stretch *oldest = &file->trail->stretches[file->trail->next++ % TRAIL_LENGTH];
+    writeback_range *oldest = &file->recent->ranges[file->recent->next++ % WRITEBACK_RANGES];
     int fd = oldest->path != NULL ? open(oldest->path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd >= 0) {
         posix_fadvise(fd, (off_t)oldest->start, (off_t)oldest->size, POSIX_FADV_DONTNEED);
         close(fd);
     }
     free(oldest->path);
-    *oldest = (stretch){strdup(file->path), start, end - start};
+    *oldest = (writeback_range){strdup(file->path), start, end - start};
 #else
     (void)file, (void)start, (void)end, (void)worth_dropping;
 #endif
@@ -65,9 +65,9 @@ bool new_file_write_at(new_file *file, const void *data, size_t size, uint64_t o
         return false;
     }
     file->size = max_u64(file->size, offset + size);
-    if (file->trail != NULL && file->size >= file->sent + send_step) {
-        uint64_t end = file->size - file->size % send_step;
-        send_to_disk(file, file->sent, end);
+    if (file->recent != NULL && file->size >= file->sent + writeback_step) {
+        uint64_t end = file->size - file->size % writeback_step;
+        start_writeback(file, file->sent, end);
         file->sent = end;
     }
     return true;
@@ -75,8 +75,8 @@ bool new_file_write_at(new_file *file, const void *data, size_t size, uint64_t o
 
 bool new_file_finish(new_file *file, failure *why)
 {
-    if (file->trail != NULL && file->size > file->sent) {
-        send_to_disk(file, file->sent, file->size);
+    if (file->recent != NULL && file->size > file->sent) {
+        start_writeback(file, file->sent, file->size);
     }
     bool ok = close(file->fd) == 0 || fail_errno(why, "cannot write %s", file->path);
     if (!ok) {

@@ -1,7 +1,6 @@
-/* The checksum of the rows in an HDF5 file. */
-#include "hdf5/table.h"
+#include "result/hdf5_layout.h"
 
-bool table_sums_reset(table_sums *sums, failure *why)
+bool hdf5_sums_reset(hdf5_sums *sums, failure *why)
 {
     for (size_t i = 0; i < SUM_COUNT; i++) {
         if (sums->of[i] == NULL) {
@@ -15,7 +14,7 @@ bool table_sums_reset(table_sums *sums, failure *why)
     return true;
 }
 
-uint64_t table_sums_value(const table_sums *sums)
+uint64_t hdf5_sums_value(const hdf5_sums *sums)
 {
     uint64_t values[SUM_COUNT];
     for (size_t i = 0; i < SUM_COUNT; i++) {
@@ -24,7 +23,7 @@ uint64_t table_sums_value(const table_sums *sums)
     return hash_bytes(mr_bytes_of(values, sizeof values), 0);
 }
 
-void table_sums_free(table_sums *sums)
+void hdf5_sums_free(hdf5_sums *sums)
 {
     for (size_t i = 0; i < SUM_COUNT; i++) {
         checksum_free(sums->of[i]);

@@ -1,11 +1,12 @@
-#include "result/write/table_writer.h"
+#include "result/write/hdf5_writer.h"
 
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "hdf5/attribute.h"
 #include "hdf5/column.h"
 #include "hdf5/string_heap.h"
-#include "hdf5/table.h"
+#include "result/hdf5_layout.h"
 
 typedef enum field_form {
     FIELD_ABSENT,
@@ -24,21 +25,21 @@ typedef struct field_writer {
     checksum *const *sums; /* of data and offsets */
 } field_writer;
 
-struct table_writer {
+struct hdf5_writer {
     field_writer keys;
     field_writer values;
     column_writer marks; /* in use once rows with and without a value have both come */
     uint64_t rows;
     uint64_t largest_row;
-    table_settings settings;
+    hdf5_settings settings;
     h5_file *file;
-    table_sums sums;
-    disk_trail trail;
+    hdf5_sums sums;
+    writeback recent;
 };
 
-table_writer *table_writer_new(const table_settings *settings, failure *why)
+hdf5_writer *hdf5_writer_new(const hdf5_settings *settings, failure *why)
 {
-    table_writer *writer = array_new(1, sizeof *writer, why);
+    hdf5_writer *writer = array_new(1, sizeof *writer, why);
     if (writer != NULL) {
         writer->settings = *settings;
         writer->keys.sums = &writer->sums.of[SUM_KEY_DATA];
@@ -55,7 +56,7 @@ static void abandon_field(field_writer *field)
     field->form = FIELD_ABSENT;
 }
 
-void table_writer_abandon(table_writer *writer)
+void hdf5_writer_abandon(hdf5_writer *writer)
 {
     abandon_field(&writer->keys);
     abandon_field(&writer->values);
@@ -71,33 +72,20 @@ static void free_field(field_writer *field)
     buffer_free(&field->heap.collection);
 }
 
-void table_writer_free(table_writer *writer)
+void hdf5_writer_free(hdf5_writer *writer)
 {
     if (writer != NULL) {
-        table_writer_abandon(writer);
+        hdf5_writer_abandon(writer);
         free_field(&writer->keys);
         free_field(&writer->values);
         column_writer_free(&writer->marks);
-        table_sums_free(&writer->sums);
-        disk_trail_free(&writer->trail);
+        hdf5_sums_free(&writer->sums);
+        writeback_free(&writer->recent);
         free(writer);
     }
 }
 
-static bool make_group(const h5_file *file, const char *name, failure *why)
-{
-    h5_guard guard = h5_enter();
-    hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
-    hid_t group = creation >= 0 && H5Pset_obj_track_times(creation, false) >= 0
-                      ? H5Gcreate2(file->id, name, H5P_DEFAULT, creation, H5P_DEFAULT)
-                      : -1;
-    bool ok = h5_check(file, group >= 0 && H5Gclose(group) >= 0, why);
-    h5_drop(creation);
-    h5_leave(guard);
-    return ok;
-}
-
-static bool begin_field(table_writer *writer, field_writer *field, field_names names, mr_type type,
+static bool begin_field(hdf5_writer *writer, field_writer *field, field_names names, mr_type type,
                         failure *why)
 {
     h5_file *file = writer->file;
@@ -117,7 +105,7 @@ static bool begin_field(table_writer *writer, field_writer *field, field_names n
     field->form = FIELD_PACKED;
     column_shape data = {names.data, CELL_BYTE, 1};
     column_shape offsets = {names.offsets, CELL_UINT64, sizeof(uint64_t)};
-    bool ok = make_group(file, names.whole, why) &&
+    bool ok = h5_make_group(file, names.whole, why) &&
               column_begin(&field->data, file, data, compress, field->sums[0], why) &&
               column_begin(&field->offsets, file, offsets, compress, field->sums[1], why) &&
               column_add(&field->offsets, &field->total, sizeof field->total, why);
@@ -125,14 +113,14 @@ static bool begin_field(table_writer *writer, field_writer *field, field_names n
     return ok;
 }
 
-bool table_writer_begin(table_writer *writer, const char *path, failure *why)
+bool hdf5_writer_begin(hdf5_writer *writer, const char *path, failure *why)
 {
     const result_schema *schema = &writer->settings.schema;
-    table_writer_abandon(writer);
+    hdf5_writer_abandon(writer);
     writer->rows = 0;
     writer->largest_row = 0;
-    writer->file = h5_create(path, writer->settings.lasting ? &writer->trail : NULL, why);
-    return writer->file != NULL && table_sums_reset(&writer->sums, why) &&
+    writer->file = h5_create(path, writer->settings.is_result ? &writer->recent : NULL, why);
+    return writer->file != NULL && hdf5_sums_reset(&writer->sums, why) &&
            begin_field(writer, &writer->keys, KEY_NAMES, schema->key, why) &&
            (type_width(schema->value) == 0 ||
             begin_field(writer, &writer->values, VALUE_NAMES, schema->value, why));
@@ -164,7 +152,7 @@ static inline __attribute__((always_inline)) bool add_field(field_writer *field,
 }
 
 /* Gives the rows so far their marks. */
-static bool begin_marks(table_writer *writer, uint8_t mark, failure *why)
+static bool begin_marks(hdf5_writer *writer, uint8_t mark, failure *why)
 {
     bool ok = column_begin(&writer->marks, writer->file, (column_shape){MARKS_NAME, CELL_BYTE, 1},
                            writer->settings.stored.compress, writer->sums.of[SUM_MARKS], why);
@@ -174,7 +162,7 @@ static bool begin_marks(table_writer *writer, uint8_t mark, failure *why)
     return ok;
 }
 
-static bool begin_values_late(table_writer *writer, failure *why)
+static bool begin_values_late(hdf5_writer *writer, failure *why)
 {
     bool ok = begin_field(writer, &writer->values, VALUE_NAMES, MR_BYTES, why) &&
               (writer->rows == 0 || begin_marks(writer, 0, why));
@@ -185,7 +173,7 @@ static bool begin_values_late(table_writer *writer, failure *why)
 }
 
 /* For the first value, and for all rows once they are mixed. */
-static bool mark_row(table_writer *writer, bool has_value, failure *why)
+static bool mark_row(hdf5_writer *writer, bool has_value, failure *why)
 {
     uint8_t mark = has_value;
     if (writer->values.form == FIELD_ABSENT && !begin_values_late(writer, why)) {
@@ -197,7 +185,7 @@ static bool mark_row(table_writer *writer, bool has_value, failure *why)
     return writer->marks.file == NULL || column_add(&writer->marks, &mark, 1, why);
 }
 
-bool table_writer_add(table_writer *writer, mr_bytes key, mr_bytes value, failure *why)
+bool hdf5_writer_add(hdf5_writer *writer, mr_bytes key, mr_bytes value, failure *why)
 {
     mr_type value_type = writer->settings.schema.value;
     if (value_type == MR_BYTES) {
@@ -214,8 +202,7 @@ bool table_writer_add(table_writer *writer, mr_bytes key, mr_bytes value, failur
            (writer->values.form == FIELD_ABSENT || add_field(&writer->values, value, why));
 }
 
-static bool end_field(table_writer *writer, field_writer *field, part_summary *summary,
-                      failure *why)
+static bool end_field(hdf5_writer *writer, field_writer *field, part_summary *summary, failure *why)
 {
     if (field->form == FIELD_ABSENT) {
         return true;
@@ -227,49 +214,70 @@ static bool end_field(table_writer *writer, field_writer *field, part_summary *s
     return ok;
 }
 
-static bool describe(table_writer *writer, const provenance *origin, const part_summary *summary,
-                     failure *why)
+static bool write_json(const h5_file *file, const char *name, const json_t *value, bool is_manifest,
+                       failure *why)
 {
-    table_settings settings = writer->settings;
+    if (json_is_integer(value)) {
+        return attribute_write_int(file, name, json_integer_value(value), why);
+    }
+    size_t flags = is_manifest ? JSON_COMPACT | JSON_ENSURE_ASCII : 0;
+    char *dumped = json_is_string(value) ? NULL : json_dumps(value, flags);
+    const char *text = dumped != NULL ? dumped : json_string_value(value);
+    bool ok =
+        text != NULL ? attribute_write_text(file, name, text, is_manifest, why) : fail_memory(why);
+    free(dumped);
+    return ok;
+}
+
+/* A result repeats the manifest's main members as attributes, for people to read. */
+static bool write_manifest(hdf5_writer *writer, const provenance *origin,
+                           const part_summary *summary, failure *why)
+{
+    static const char *const shown[] = {"format_version", "job",      "version", "options",
+                                        "inputs",         "counters", "order",   "rows"};
+    hdf5_settings settings = writer->settings;
     if (summary->unordered) {
         settings.schema.order = ORDER_CUSTOM;
     }
     json_t *described =
-        manifest_start(&settings.schema, settings.stored, settings.lasting ? origin : NULL);
+        manifest_start(&settings.schema, settings.stored, settings.is_result ? origin : NULL);
     bool ok = manifest_add_part(described, NULL, summary, why) &&
-              table_write_attributes(writer->file, described, settings.lasting, why);
+              write_json(writer->file, "manifest", described, true, why);
+    for (size_t i = 0; ok && i < (settings.is_result ? COUNT_OF(shown) : 1); i++) {
+        ok = write_json(writer->file, shown[i], json_object_get(described, shown[i]), false, why);
+    }
     json_decref(described);
     return ok;
 }
 
-bool table_writer_end(table_writer *writer, const provenance *origin, part_summary *summary,
-                      failure *why)
+bool hdf5_writer_end(hdf5_writer *writer, const provenance *origin, part_summary *summary,
+                     failure *why)
 {
     *summary = (part_summary){
         .rows = writer->rows, .largest_row = writer->largest_row, .unordered = summary->unordered};
     bool ok = end_field(writer, &writer->keys, summary, why) &&
               end_field(writer, &writer->values, summary, why) &&
               (writer->marks.file == NULL || column_end(&writer->marks, why));
-    summary->checksum = table_sums_value(&writer->sums);
-    if (ok && describe(writer, origin, summary, why)) {
+    summary->checksum = hdf5_sums_value(&writer->sums);
+    if (ok && write_manifest(writer, origin, summary, why)) {
         ok = h5_finish(writer->file, &summary->bytes, why);
         writer->file = NULL;
     } else {
         ok = false;
     }
-    table_writer_abandon(writer);
+    hdf5_writer_abandon(writer);
     return ok;
 }
 
-bool table_write_all(row_stream *rows, const table_settings *settings, const char *path,
-                     const provenance *origin, part_summary *summary, failure *why)
+bool hdf5_write_all(merge *rows, const hdf5_settings *settings, const char *path,
+                    const provenance *origin, part_summary *summary, failure *why)
 {
-    table_writer *writer = table_writer_new(settings, why);
-    bool ok = writer != NULL && table_writer_begin(writer, path, why);
-    for (record row; ok && row_stream_next(rows, &row, why);) {
-        ok = table_writer_add(writer, row.key, row.value, why);
+    hdf5_writer *writer = hdf5_writer_new(settings, why);
+    bool ok = writer != NULL && hdf5_writer_begin(writer, path, why);
+    for (record row; ok && merge_next(rows, &row, why);) {
+        ok = hdf5_writer_add(writer, row.key, row.value, why);
     }
-    ok = ok && !failure_is_set(why) && table_writer_end(writer, origin, summary, why);
-    table_writer_free(writer);
+    ok = ok && !failure_is_set(why) && hdf5_writer_end(writer, origin, summary, why);
+    hdf5_writer_free(writer);
     return ok;
 }

@@ -1,9 +1,55 @@
-/* Checking that a part is what it was when it was written. */
+#include "result/read/part_reader.h"
+
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/array.h"
 #include "record/order_check.h"
-#include "result/read/source.h"
+
+record_source *part_open(const part_file *part, failure *why)
+{
+    return part->stored.format == FORMAT_HDF5 ? hdf5_reader_open(part, why)
+                                              : text_reader_open(part, why);
+}
+
+static record_source *open_input(const void *part, failure *why)
+{
+    return part_open(part, why);
+}
+
+/* HDF5 itself takes over half a MiB for each open file. */
+static uint64_t memory_to_read(const part_file *part)
+{
+    uint64_t memory = 384 * KIB + 2 * part->summary.largest_row;
+    if (part->stored.format == FORMAT_HDF5) {
+        bool holds_chunks = part->stored.compress || part->stored.layout == LAYOUT_STRINGS;
+        memory += holds_chunks ? 2560 * KIB : 1 * MIB;
+    }
+    return memory;
+}
+
+merge *part_merge(const part_merge_request *request, failure *why)
+{
+    merge_file *inputs = array_new(request->part_count, sizeof *inputs, why);
+    if (inputs == NULL) {
+        return NULL;
+    }
+    uint64_t largest_row = 0;
+    for (size_t i = 0; i < request->part_count; i++) {
+        const part_file *part = &request->parts[i];
+        inputs[i] = (merge_file){part, memory_to_read(part), part->summary.largest_row};
+        largest_row = max_u64(largest_row, part->summary.largest_row);
+    }
+    const result_schema *schema = &request->schema;
+    key_order order = {.type = schema->order == ORDER_NUMERIC ? schema->key : MR_BYTES};
+    uint64_t for_writing = min_u64(4 * MIB + largest_row, request->memory);
+    merge_settings settings = {open_input, schema_is_sorted(schema) ? &order : NULL,
+                               request->memory - for_writing, request->spill_folder, request->stop};
+    merge *rows = merge_open_files(inputs, request->part_count, &settings, why);
+    free(inputs);
+    return rows;
+}
 
 bool part_check_size(const part_file *part, failure *why)
 {
@@ -24,13 +70,13 @@ bool part_check_size(const part_file *part, failure *why)
 
 bool part_check_rows(const part_file *part, failure *why)
 {
-    row_source *source = source_open(part, why);
+    record_source *source = part_open(part, why);
     order_check order = {0};
     uint64_t in_order = 0;
     bool ok = source != NULL && source->fill(source, why);
     for (; ok && source->count > 0; ok = ok && source->fill(source, why)) {
         for (size_t i = 0; ok && schema_is_sorted(&part->schema) && i < source->count; i++) {
-            ok = order_check_add(&order, &part->schema, source->rows[i].key, why);
+            ok = order_check_add(&order, &part->schema, source->batch[i].key, why);
             in_order += !order.broken;
         }
     }
@@ -51,7 +97,7 @@ bool part_verify(const char *path, const output_spec *output, const part_summary
         return text_check_bytes(&part, why);
     }
     manifest described = {0};
-    bool ok = table_describe(path, &described, why);
+    bool ok = hdf5_read_manifest(path, &described, why);
     part.schema.key = described.schema.key;
     part.schema.value = described.schema.value;
     manifest_free(&described);
