@@ -21,7 +21,8 @@ function(millrace_place_with_modules target)
 endfunction()
 
 # Builds NAME.so for module_load, from C or C++ sources that may use src/base and src/record.
-# Call it before millrace_add_layer, which then leaves these sources out.
+# C++ includes their headers within extern "C". Call it before millrace_add_layer, which then leaves
+# these sources out.
 function(millrace_add_module name)
   cmake_parse_arguments(MODULE "" "" "SOURCES;LIBRARIES" ${ARGN})
   list(TRANSFORM MODULE_SOURCES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
@@ -30,6 +31,8 @@ function(millrace_add_module name)
   add_library(${target} MODULE ${MODULE_SOURCES})
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name})
   target_link_libraries(${target} PRIVATE millrace_module_support ${MODULE_LIBRARIES})
+  target_compile_options(${target} PRIVATE # our C headers use compound literals
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wno-pedantic;-Wno-missing-field-initializers>")
   target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
   if(NOT MILLRACE_SANITIZE) # Clang leaves a sanitizer's runtime to the program
     target_link_options(${target} PRIVATE LINKER:--no-undefined)
