@@ -148,7 +148,7 @@ def test_rank_0_stuck_in_mpi_with_no_worker_left_ends_the_job(program):
 
 
 @cases("rank", [0, 2], [2])
-def test_a_rank_that_freezes_with_its_guardian_is_cleared_away(program, rank):
+def test_a_rank_that_freezes_with_its_supervisor_is_cleared_away(program, rank):
     job = Job(program)
     job.start(*timeout_for("freeze"), faults=[fault("map", "freeze-host", rank=rank), *PACED])
     if rank == 0:
@@ -158,7 +158,7 @@ def test_a_rank_that_freezes_with_its_guardian_is_cleared_away(program, rank):
 
 
 @slow
-def test_guardians_that_cannot_reach_the_launcher_stay(program):
+def test_supervisors_that_cannot_reach_the_launcher_stay(program):
     job = Job(program)
     job.start(faults=[fault("shuffle", "kill", rank=2)], prefix=["env", "WITHOUT_PMIX=1"])
     assert lost_ranks(job, own_lines(job.succeed())) == [2]
