@@ -71,7 +71,7 @@ static inline bool announce_file(const input_format *format, delivery *to)
 }
 
 /* Makes the delivery pass only `blocks` stretches of about `size` bytes read in turn. */
-static inline void delivery_thin_out(delivery *to, uint64_t size, uint64_t blocks)
+static inline void delivery_sample(delivery *to, uint64_t size, uint64_t blocks)
 {
     to->stride = max_u64(min_u64(size, SAMPLE_REACH) / blocks, SAMPLE_BLOCK_SIZE);
     to->sample_end = to->stride * blocks;

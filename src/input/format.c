@@ -1,58 +1,17 @@
 #include "input/format.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
-#include "input/codec/signature.h"
-#include "input/text/encoding.h"
-
-bool input_format_check(const input_format *format, failure *why)
-{
-    if (!format_is_text(format) && (format->delimiter.size > 0 || format->encoding != NULL)) {
-        return refuse(why, "%s is for text, and this job reads %s",
-                      format->encoding != NULL ? "--encoding" : "--delimiter",
-                      format->record_size > 0 ? "records of a fixed size" : "a format of its own");
-    }
-    if (format->record_size > LARGEST_RECORD) {
-        return refuse(why, "records of %zu bytes are too large: the most is 1 GiB",
-                      format->record_size);
-    }
-    if (format->record_size > format->size_limit) {
-        return refuse(why, "records of %zu bytes need --memory %s", format->record_size,
-                      quantity_memory_for(format->record_size).text);
-    }
-    encoding declared;
-    return encoding_by_name(format->encoding, &declared, why);
-}
-
-void delimiter_unescape(const char *typed, buffer *out)
-{
-    static const char LETTERS[] = "nrt0\\";
-    static const char MEANINGS[] = "\n\r\t\0\\";
-    while (*typed != '\0') {
-        char byte = *typed++;
-        const char *letter = byte == '\\' && *typed != '\0' ? strchr(LETTERS, *typed) : NULL;
-        if (letter != NULL) {
-            byte = MEANINGS[letter - LETTERS];
-            typed++;
-        } else if (byte == '\\' && typed[0] == 'x' && isxdigit((unsigned char)typed[1]) &&
-                   isxdigit((unsigned char)typed[2])) {
-            byte = (char)strtol((char[]){typed[1], typed[2], '\0'}, NULL, 16);
-            typed += 3;
-        }
-        buffer_append(out, &byte, 1);
-    }
-}
+#include "input/codec/codec_table.h"
 
 const codec *format_codec(const input_format *format, const char *path, mr_bytes head)
 {
-    const codec *found = signature_codec(path, head);
+    const codec *found = codec_detect(path, head);
     /* To such a reader a zip or a tar may be one document, as NumPy's .npz is. */
     if (format_takes_whole_files(format)) {
         return found == &GZIP_CODEC || found == &ZSTD_CODEC ? found : NULL;
     }
-    if (format->record_size == 0 || signature_codec_by_name(path) != NULL) {
+    if (format->record_size == 0 || codec_by_name(path) != NULL) {
         return found;
     }
     /* Binary records may begin as LZMA does by chance, or with gzip's two bytes; its method and
@@ -92,3 +51,13 @@ bool format_skip_file(const input_format *format, const char *path, note_sink no
     failure_clear(why);
     return true;
 }
+
+static void drop_note(void *context, note_kind kind, const char *topic, const char *text)
+{
+    (void)context;
+    (void)kind;
+    (void)topic;
+    (void)text;
+}
+
+const note_sink NO_NOTES = {.take = drop_note};

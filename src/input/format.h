@@ -1,4 +1,4 @@
-/* What an input format asks of files and records. */
+/* What a job's input_format asks of files and records. */
 #ifndef INPUT_FORMAT_H
 #define INPUT_FORMAT_H
 
@@ -32,6 +32,9 @@ bool format_refuse_record(const char *path, uint64_t offset, uint64_t size, fail
 
 /* With --skip-bad-files, turns the refusal of a file into a note and returns true. */
 bool format_skip_file(const input_format *format, const char *path, note_sink notes, failure *why);
+
+/* For notes that another reading of the same file will give. */
+extern const note_sink NO_NOTES;
 
 static inline bool format_takes_whole_files(const input_format *format)
 {

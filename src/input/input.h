@@ -30,7 +30,7 @@ typedef struct input_selection {
     bool node_local;          /* an argument may be missing here, and found on another node */
 } input_selection;
 
-/* How files hold records. */
+/* What a job asks of its files. Each file_format takes from this what concerns it. */
 typedef struct input_format {
     size_t record_size;   /* 0 for text */
     mr_bytes delimiter;   /* empty for lines */

@@ -8,40 +8,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 
-void input_file_encode(const input_file *file, buffer *out)
-{
-    buffer_put_string(out, file->path);
-    buffer_put_u64(out, file->size);
-    buffer_put_u64(out, file->expected);
-    buffer_put_u64(out, file->fingerprint);
-    buffer_put_u64(out, file->oldest);
-    buffer_put_u64(out, file->newest - file->oldest);
-    buffer_put_u64(out, file->rows);
-    buffer_put_u64(out, file->element);
-    buffer_put_u64(out, file->kind);
-    buffer_put_u64(out, file->splittable);
-    buffer_put_u64(out, file->cr_lines);
-}
-
-input_file input_file_decode(cursor *in)
-{
-    input_file file = {.path = cursor_string(in)};
-    file.size = cursor_u64(in);
-    file.expected = cursor_u64(in);
-    file.fingerprint = cursor_u64(in);
-    file.oldest = cursor_u64(in);
-    file.newest = file.oldest + cursor_u64(in);
-    file.rows = cursor_u64(in);
-    file.element = (mr_element)cursor_u32(in);
-    uint64_t kind = cursor_u64(in);
-    in->failed |= kind >= FILE_KINDS;
-    file.kind = in->failed ? FILE_PLAIN : (file_kind)kind;
-    file.splittable = cursor_u64(in) != 0;
-    file.cr_lines = cursor_u64(in) != 0;
-    return file;
-}
-
-mr_status input_file_verdict(int error_number)
+mr_status input_file_error_status(int error_number)
 {
     switch (error_number) {
     case ENOENT:
@@ -57,9 +24,9 @@ mr_status input_file_verdict(int error_number)
     }
 }
 
-bool input_file_blame(const char *path, failure *why)
+bool input_file_fail_errno(const char *path, failure *why)
 {
-    failure_set(why, input_file_verdict(errno), errno, "cannot read %s", path);
+    failure_set(why, input_file_error_status(errno), errno, "cannot read %s", path);
     return false;
 }
 
@@ -71,7 +38,7 @@ int input_file_open(const char *path, struct stat *status, failure *why)
         fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
     }
     if (fd < 0 || fstat(fd, status) != 0) {
-        input_file_blame(path, why);
+        input_file_fail_errno(path, why);
     } else if (S_ISREG(status->st_mode)) {
         return fd;
     } else {
@@ -138,12 +105,7 @@ bool input_file_fingerprint(const input_file *file, int fd, char head[HEAD_SIZE]
 
 uint64_t modification_time(const struct stat *status)
 {
-#ifdef __APPLE__
-    struct timespec time = status->st_mtimespec;
-#else
-    struct timespec time = status->st_mtim;
-#endif
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    return (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
 }
 
 bool input_file_check_status(const input_file *file, int fd, failure *why)

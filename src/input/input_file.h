@@ -7,36 +7,38 @@
 #include <millrace/arrays.h>
 
 #include "base/buffer.h"
+#include "input/codec/codec.h"
 
-enum {
-    HEAD_SIZE = 4096,      /* the first bytes of a file, by which its format is known */
-    READ_SIZE = 128 * 1024 /* fits the second-level cache */
-};
+typedef struct byte_range {
+    uint64_t start;
+    uint64_t end;
+} byte_range;
 
-typedef enum file_kind {
-    FILE_PLAIN,
-    FILE_GZIP,
-    FILE_ZSTD,
-    FILE_PACKED, /* in any other codec, or an archive */
-    FILE_RESULT, /* one file or a folder */
-    FILE_DATASET,
-    FILE_KINDS
-} file_kind;
+typedef enum file_splitting {
+    WHOLE_BY_DESIGN, /* one split reads all of it, and that is worth no note */
+    WHOLE_AS_PACKED,
+    WHOLE_AS_ENCODED,
+    SPLIT_BY_RANGES /* of its extent */
+} file_splitting;
 
 /* It has no device or inode number, since those differ from node to node. */
 typedef struct input_file {
     const char *path;
     uint64_t size;        /* when listed; what is appended later is not read */
-    uint64_t expected;    /* an estimate of the size once unpacked */
     uint64_t fingerprint; /* of samples of the first `size` bytes */
     uint64_t oldest;      /* the range of its replicas' modification times, in nanoseconds */
     uint64_t newest;
-    uint64_t rows;      /* of a result; or the cells of a dataset */
-    mr_element element; /* of a dataset */
     uint32_t site;
-    file_kind kind;
-    bool splittable;
-    bool cr_lines; /* known for plain files only */
+    bool is_folder; /* one that a format reads as a whole */
+    bool is_packed; /* compressed, or an archive */
+
+    /* What its format's probe finds. */
+    const struct file_format *format;
+    uint64_t expected; /* an estimate of the size once unpacked */
+    uint64_t extent;   /* in the format's unit, such as bytes or rows */
+    file_splitting splitting;
+    mr_element element; /* of a dataset */
+    bool cr_lines;      /* of text that is not packed */
 } input_file;
 
 /* `amount` times `part` over `whole`, or 0 if that is 0. */
@@ -45,24 +47,14 @@ static inline uint64_t scale_u64(uint64_t amount, uint64_t part, uint64_t whole)
     return whole > 0 ? (uint64_t)((__uint128_t)amount * part / whole) : 0;
 }
 
-/* What ranges of it count: a result's rows, a dataset's cells, or bytes. */
-static inline uint64_t input_file_extent(const input_file *file)
-{
-    return file->kind == FILE_RESULT || file->kind == FILE_DATASET ? file->rows : file->size;
-}
-
-/* The site is left out. A decoded path points into the input. */
-void input_file_encode(const input_file *file, buffer *out);
-input_file input_file_decode(cursor *in);
-
 /* Opens a regular file without ever blocking; -1 on failure. */
 int input_file_open(const char *path, struct stat *status, failure *why);
 
 /* A refusal where the error is the path's fault, a failure where it may pass. */
-mr_status input_file_verdict(int error_number);
+mr_status input_file_error_status(int error_number);
 
-/* Reports errno, with that verdict. */
-bool input_file_blame(const char *path, failure *why);
+/* Reports errno, with that status. */
+bool input_file_fail_errno(const char *path, failure *why);
 
 /* Refuses a file that ends too early. */
 bool input_file_read(const input_file *file, int fd, void *data, size_t size, uint64_t offset,

@@ -2,7 +2,7 @@
 #ifndef INPUT_SPLIT_H
 #define INPUT_SPLIT_H
 
-#include "input/text/boundary.h"
+#include "input/file_format.h"
 
 enum {
     SPLIT_MOST_FILES = 1024
@@ -11,17 +11,24 @@ enum {
 typedef struct split_header {
     size_t file_count;
     bool is_range;     /* of its one file; otherwise its files are whole */
-    byte_range range;  /* if so; of a result, in rows; of a dataset, in cells */
-    mr_element common; /* of all the datasets in the plan */
+    byte_range range;  /* if so, in the unit of the file's format */
+    unsigned elements; /* see file_context */
 } split_header;
 
 void split_header_encode(const split_header *header, buffer *out);
 split_header split_header_decode(cursor *in);
 
+/* The site is left out. A decoded path points into the input. */
+void split_file_encode(const input_file *file, buffer *out);
+input_file split_file_decode(cursor *in);
+
 /* What the split takes of one of its files. */
 static inline byte_range split_share_of(const split_header *header, const input_file *file)
 {
-    return header->is_range ? header->range : (byte_range){0, input_file_extent(file)};
+    return header->is_range ? header->range : (byte_range){0, file->extent};
 }
+
+/* Fills in `file` from its path. Refuses what can already be seen to be unusable. */
+bool split_reader_probe(split_reader *reader, input_file *file, note_sink notes, failure *why);
 
 #endif

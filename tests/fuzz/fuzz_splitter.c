@@ -8,7 +8,8 @@
 #include "../unit/input/model.h"
 #include "base/array.h"
 #include "base/file.h"
-#include "input/codec/signature.h"
+#include "input/codec/codec_table.h"
+#include "input/format.h"
 #include "input/text/encoding.h"
 
 enum {
@@ -26,14 +27,6 @@ static void require(bool condition)
     if (!condition) {
         abort();
     }
-}
-
-static void ignore_note(void *context, note_kind kind, const char *topic, const char *text)
-{
-    (void)context;
-    (void)kind;
-    (void)topic;
-    (void)text;
 }
 
 static bool collect(void *context, const input_block *block)
@@ -59,7 +52,7 @@ static bool read_all(const input_list *files, uint64_t split_size, bool single_r
                      collection *into)
 {
     failure why = {0};
-    note_sink notes = {.take = ignore_note};
+    note_sink notes = NO_NOTES;
     split_plan *plan = split_plan_make(files, into->format, split_size, notes, &why);
     split_reader *reader = split_reader_new(into->format, &why);
     require(plan != NULL && reader != NULL);
@@ -108,7 +101,7 @@ static void compare_readings(const input_list *files, const input_format *format
         require(!ok || mr_equal(buffer_bytes(&whole.records), buffer_bytes(&cut.records)));
     }
     if (ok && format->record_size == 0 && format->encoding == NULL &&
-        signature_codec("", contents) == NULL &&
+        codec_detect("", contents) == NULL &&
         encoding_of_file(contents, (encoding){0}).mark_size == 0 &&
         memmem(contents.data, contents.size, "\xef\xbb\xbf", 3) == NULL &&
         input_list_file_count(files) == 1) {
@@ -133,8 +126,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     input_format format = choose_format(data);
     string_list arguments = {.items = (char *[]){path}, .count = 1};
-    input_list *files = input_list_make(&(input_selection){.arguments = &arguments}, &format,
-                                        (note_sink){.take = ignore_note}, &why);
+    input_list *files =
+        input_list_make(&(input_selection){.arguments = &arguments}, &format, NO_NOTES, &why);
     require(files != NULL || why.status == MR_REFUSED);
     if (files != NULL) {
         compare_readings(files, &format, contents, data[3]);

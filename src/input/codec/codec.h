@@ -1,15 +1,20 @@
-/* The interface of a decoder for a compressed format or an archive. */
+/* The interface of a decoder for a compressed format or an archive. codec_table.c lists them. */
 #ifndef INPUT_CODEC_CODEC_H
 #define INPUT_CODEC_CODEC_H
 
 #include "base/failure.h"
+
+enum {
+    HEAD_SIZE = 4096,      /* the first bytes of a file, by which its format is known */
+    READ_SIZE = 128 * 1024 /* fits the second-level cache */
+};
 
 /* What a decoder reads: a file, or what another decoder gives. */
 typedef struct codec_input codec_input;
 struct codec_input {
     mr_bytes pending; /* the decoder takes bytes off the front; they last until the next fill */
     uint64_t offset;  /* of the byte after `pending` */
-    /* Leaves at least 4 KiB pending, or all that is left. */
+    /* Leaves at least HEAD_SIZE bytes pending, or all that is left. */
     bool (*fill)(codec_input *input, failure *why);
     /* Refuses to keep `size` bytes of history, if that is more than --memory allows. */
     bool (*reserve_window)(codec_input *input, uint64_t size, failure *why);

@@ -2,12 +2,13 @@
 
 #include <inttypes.h>
 
+#include "input/codec/codec_table.h"
 #include "input/codec/signature.h"
 
 static bool begin_frame(frame_reader *reader, failure *why)
 {
     codec_input *input = reader->input;
-    if (signature_codec("", input->pending) != reader->format) {
+    if (codec_detect("", input->pending) != reader->format) {
         return refuse(why, "other data follows at byte %" PRIu64,
                       input->offset - input->pending.size);
     }

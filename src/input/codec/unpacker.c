@@ -1,13 +1,13 @@
 #include "input/codec/unpacker.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/buffer.h"
 #include "base/hash.h"
 #include "base/quantity.h"
 #include "input/codec/signature.h"
-#include "input/format.h"
-#include "input/list/filter.h"
 
 /* Enough for xz's default and for zstd short of --ultra and --long, so allowed under any cap. */
 #define USUAL_WINDOW (8 * MIB)
@@ -15,13 +15,6 @@
 enum {
     MOST_CODECS = 8 /* an archive can be made to hold itself */
 };
-
-/* The hashes of an archive's names so far, by open addressing. */
-typedef struct name_set {
-    uint64_t *slots;
-    size_t capacity;
-    size_t count;
-} name_set;
 
 /* Bytes, and the codec that reads them. The lowest level's come from the file, any other's from
  * the codec below. The top level has no codec: its bytes are the content. */
@@ -34,56 +27,31 @@ typedef struct level {
     void *decoder;
     uint64_t window;
     size_t path_size; /* how much of the path names these bytes */
-    name_set names;
+    void *names;      /* a search tree of the hashes of an archive's names so far */
 } level;
 
 struct unpacker {
-    const input_format *format;
-    const input_file *file;
-    int fd;
-    note_sink notes;
+    unpacker_source source;
     buffer path;
     level levels[MOST_CODECS + 1];
     size_t depth;        /* the number of codecs, and so the top level */
     const level *failed; /* whose codec failed first */
     bool started;
-    bool found_any;
     bool needs_memory;
 };
 
-static bool name_set_insert(name_set *set, uint64_t hash)
+static int compare_hashes(const void *a, const void *b)
 {
-    size_t at = hash % set->capacity;
-    while (set->slots[at] != 0 && set->slots[at] != hash) {
-        at = (at + 1) % set->capacity;
-    }
-    bool is_new = set->slots[at] == 0;
-    set->slots[at] = hash;
-    set->count += is_new;
-    return is_new;
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
 }
 
-static bool name_set_add(name_set *set, const char *name, bool *is_new, failure *why)
+static void keep_hash(void *hash)
 {
-    if (4 * set->count >= 3 * set->capacity) {
-        name_set larger = {.capacity = max_u64(2 * set->capacity, 64)};
-        if ((larger.slots = array_new(larger.capacity, sizeof *larger.slots, why)) == NULL) {
-            return false;
-        }
-        for (size_t i = 0; i < set->capacity; i++) {
-            if (set->slots[i] != 0) {
-                name_set_insert(&larger, set->slots[i]);
-            }
-        }
-        free(set->slots);
-        *set = larger;
-    }
-    *is_new = name_set_insert(set, max_u64(hash_bytes(mr_string(name), 0), 1));
-    return true;
+    (void)hash;
 }
 
 /* Names the innermost cause, which the codecs above it only pass on. */
-static bool blame(level *at, failure *why)
+static bool fail_in_codec(level *at, failure *why)
 {
     unpacker *self = at->owner;
     if (self->failed != NULL) {
@@ -98,14 +66,14 @@ static bool blame(level *at, failure *why)
 }
 
 /* Reads on after what is pending. */
-static bool pull(level *at, char *data, size_t size, size_t *got, failure *why)
+static bool read_level(level *at, char *data, size_t size, size_t *got, failure *why)
 {
     unpacker *self = at->owner;
     *got = 0;
     if (at == self->levels) {
-        *got = min_u64(size, self->file->size - at->input.offset);
+        *got = min_u64(size, self->source.size - at->input.offset);
         at->ended = *got < size;
-        if (!input_file_read(self->file, self->fd, data, *got, at->input.offset, why)) {
+        if (!self->source.read(self->source.context, data, *got, at->input.offset, why)) {
             self->failed = at;
             return false;
         }
@@ -114,7 +82,7 @@ static bool pull(level *at, char *data, size_t size, size_t *got, failure *why)
         level *below = at - 1;
         size_t more = 0;
         if (!below->codec->read(below->decoder, data + *got, size - *got, &more, why)) {
-            return blame(below, why);
+            return fail_in_codec(below, why);
         }
         at->ended = more == 0;
         *got += more;
@@ -136,7 +104,8 @@ static bool fill(codec_input *input, failure *why)
     }
     memmove(data, input->pending.data, kept);
     size_t got = 0;
-    bool ok = pull(at, data + kept, input->offset == 0 ? HEAD_SIZE : READ_SIZE - kept, &got, why);
+    bool ok =
+        read_level(at, data + kept, input->offset == 0 ? HEAD_SIZE : READ_SIZE - kept, &got, why);
     input->pending = mr_bytes_of(data, kept + got);
     return ok;
 }
@@ -157,7 +126,7 @@ static bool reserve_window(codec_input *input, uint64_t size, failure *why)
     for (size_t i = 0; i < self->depth; i++) {
         total += min_u64(self->levels[i].window, 2 * GIB);
     }
-    if (total <= max_u64(self->format->size_limit, USUAL_WINDOW)) {
+    if (total <= max_u64(self->source.window_limit, USUAL_WINDOW)) {
         return true;
     }
     if (total > GIB) {
@@ -186,18 +155,19 @@ static void pop(unpacker *self)
     if (at->decoder != NULL) {
         at->codec->close(at->decoder);
     }
-    free(at->names.slots);
+    tdestroy(at->names, keep_hash);
 }
 
 /* Opens codecs for as long as the top level's bytes are of one. */
-static bool descend(unpacker *self, failure *why)
+static bool open_codecs(unpacker *self, failure *why)
 {
     for (;;) {
         level *top = &self->levels[self->depth];
         if (!fill(&top->input, why)) {
             return false;
         }
-        const codec *found = format_codec(self->format, self->path.data, top->input.pending);
+        const codec *found =
+            self->source.choose_codec(self->source.context, self->path.data, top->input.pending);
         if (found == NULL) {
             return true;
         }
@@ -209,7 +179,7 @@ static bool descend(unpacker *self, failure *why)
         self->depth++;
         reset_top(self);
         if ((top->decoder = found->open(&top->input, why)) == NULL) {
-            return blame(top, why);
+            return fail_in_codec(top, why);
         }
         if (found->next_member != NULL) {
             return true;
@@ -250,10 +220,12 @@ static bool check_member(unpacker *self, level *archive, member_type type, failu
                       "archive first",
                       path);
     }
-    bool is_new = false;
-    return name_set_add(&archive->names, path, &is_new, why) &&
-           (is_new ||
-            refuse(why, "%s is in its archive more than once: extract the archive first", path));
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the tree's keys are the hashes themselves. */
+    void *hash = (void *)(uintptr_t)hash_bytes(mr_string(path), 0);
+    if (tfind(hash, &archive->names, compare_hashes) != NULL) {
+        return refuse(why, "%s is in its archive more than once: extract the archive first", path);
+    }
+    return tsearch(hash, &archive->names, compare_hashes) != NULL || fail_memory(why);
 }
 
 /* Takes one entry of the innermost archive. Leaves `found` false unless that gives content. */
@@ -265,7 +237,7 @@ static bool take_entry(unpacker *self, bool *found, failure *why)
     level *archive = &self->levels[self->depth - 1];
     archive_member member;
     if (!archive->codec->next_member(archive->decoder, &member, why)) {
-        return blame(archive, why);
+        return fail_in_codec(archive, why);
     }
     if (member.type == MEMBER_NONE) {
         pop(self);
@@ -274,19 +246,12 @@ static bool take_entry(unpacker *self, bool *found, failure *why)
     if (!name_member(self, archive, member.name, why)) {
         return false;
     }
-    char *path = self->path.data;
-    filter_verdict verdict = filter_member(self->format, path, strlen(self->file->path));
-    if (member.type == MEMBER_OTHER || verdict == FILTER_UNWANTED) {
-        return true;
-    }
-    if (verdict == FILTER_HIDDEN || member.type == MEMBER_SYMBOLIC_LINK) {
-        const char *kind = verdict == FILTER_HIDDEN ? "hidden files and markers" : "symbolic links";
-        note(self->notes, NOTE_WARNING, kind, "%s in archives are left out, such as %s", kind,
-             path);
+    if (member.type == MEMBER_OTHER ||
+        !self->source.select_member(self->source.context, self->path.data, member.type)) {
         return true;
     }
     reset_top(self);
-    if (!check_member(self, archive, member.type, why) || !descend(self, why)) {
+    if (!check_member(self, archive, member.type, why) || !open_codecs(self, why)) {
         return false;
     }
     *found = innermost_archive(self) == archive;
@@ -299,7 +264,7 @@ bool unpacker_next(unpacker *self, bool *found, mr_bytes *head, failure *why)
     self->failed = NULL;
     if (!self->started) {
         self->started = true;
-        if (!buffer_check(&self->path, why) || !descend(self, why)) {
+        if (!buffer_check(&self->path, why) || !open_codecs(self, why)) {
             return false;
         }
         *found = innermost_archive(self) == NULL;
@@ -308,11 +273,6 @@ bool unpacker_next(unpacker *self, bool *found, mr_bytes *head, failure *why)
         if (!take_entry(self, found, why)) {
             return false;
         }
-    }
-    self->found_any |= *found;
-    if (!self->found_any && (self->format->include == NULL || self->format->include->count == 0)) {
-        note(self->notes, NOTE_WARNING, "empty archive", "%s holds no file to read",
-             self->file->path);
     }
     *head = *found ? self->levels[self->depth].input.pending : mr_string("");
     return true;
@@ -324,7 +284,7 @@ bool unpacker_read(unpacker *self, char *data, size_t size, size_t *got, failure
     size_t known = min_u64(size, top->input.pending.size);
     memcpy(data, top->input.pending.data, known);
     top->input.pending = bytes_after(top->input.pending, known);
-    bool ok = pull(top, data + known, size - known, got, why);
+    bool ok = read_level(top, data + known, size - known, got, why);
     *got += known;
     return ok;
 }
@@ -351,26 +311,20 @@ bool unpacker_needs_memory(const unpacker *self)
     return self->needs_memory;
 }
 
-unpacker *unpacker_new(const input_format *format, failure *why)
+unpacker *unpacker_new(failure *why)
 {
-    unpacker *self = array_new(1, sizeof *self, why);
-    if (self != NULL) {
-        self->format = format;
-    }
-    return self;
+    return array_new(1, sizeof(unpacker), why);
 }
 
-void unpacker_open(unpacker *self, const input_file *file, int fd, note_sink notes)
+void unpacker_open(unpacker *self, const unpacker_source *source)
 {
     unpacker_close(self);
-    self->file = file;
-    self->fd = fd;
-    self->notes = notes;
+    self->source = *source;
     buffer_clear(&self->path);
-    buffer_printf(&self->path, "%s", file->path);
+    buffer_printf(&self->path, "%s", source->path);
     reset_top(self);
     self->levels[0].input.seek = seek;
-    self->levels[0].input.size = file->size;
+    self->levels[0].input.size = source->size;
 }
 
 void unpacker_close(unpacker *self)
@@ -378,7 +332,7 @@ void unpacker_close(unpacker *self)
     while (self->depth > 0) {
         pop(self);
     }
-    self->started = self->found_any = self->needs_memory = false;
+    self->started = self->needs_memory = false;
 }
 
 void unpacker_free(unpacker *self)

@@ -3,20 +3,31 @@
 #ifndef INPUT_CODEC_UNPACKER_H
 #define INPUT_CODEC_UNPACKER_H
 
-#include "input/input.h"
-#include "input/input_file.h"
+#include "input/codec/codec.h"
 
-/* Keeps its buffers from file to file. It borrows `format`. */
+typedef struct unpacker_source {
+    const char *path;
+    uint64_t size;
+    uint64_t window_limit; /* the most history that the codecs together may keep */
+    void *context;
+    bool (*read)(void *context, void *data, size_t size, uint64_t offset, failure *why);
+    /* NULL for bytes that are to be given as they are. */
+    const codec *(*choose_codec)(void *context, const char *path, mr_bytes head);
+    /* Whether to read this member of an archive. It must leave `path` as it was. */
+    bool (*select_member)(void *context, char *path, member_type type);
+} unpacker_source;
+
+/* Keeps its buffers from file to file. */
 typedef struct unpacker unpacker;
 
-unpacker *unpacker_new(const input_format *format, failure *why);
+unpacker *unpacker_new(failure *why);
 void unpacker_free(unpacker *self);
 
-/* Borrows `file` and `fd` until the next opening or closing. */
-void unpacker_open(unpacker *self, const input_file *file, int fd, note_sink notes);
+/* Borrows what `source` points to until the next opening or closing. */
+void unpacker_open(unpacker *self, const unpacker_source *source);
 void unpacker_close(unpacker *self);
 
-/* Goes on to the next file that the format's filters admit, and gives its first bytes. */
+/* Goes on to the next file that the source selects, and gives its first bytes. */
 bool unpacker_next(unpacker *self, bool *found, mr_bytes *head, failure *why);
 
 /* Lasts until the next file. */

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "input/list/list.h"
+#include "input/split.h"
 
 typedef struct node_list {
     cursor in;
@@ -30,7 +31,7 @@ bool input_list_encode(const input_list *files, buffer *out, failure *why)
     }
     buffer_put_u64(out, files->count);
     for (size_t i = 0; i < files->count; i++) {
-        input_file_encode(&files->files[i], out);
+        split_file_encode(&files->files[i], out);
     }
     return buffer_check(out, why);
 }
@@ -60,7 +61,7 @@ static bool narrow_missing(cursor *in, bool first_node, string_list *missing, fa
 static bool load_next(node_list *node, failure *why)
 {
     if (node->left > 0) {
-        node->next = input_file_decode(&node->in);
+        node->next = split_file_decode(&node->in);
     }
     return cursor_check(&node->in, "a node's list of files", why);
 }

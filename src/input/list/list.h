@@ -21,4 +21,7 @@ struct input_list {
 /* Copies the path. */
 bool input_list_add(input_list *list, const input_file *file, failure *why);
 
+/* Probes every file of the list, and drops those that --skip-bad-files skips. */
+bool input_list_probe(input_list *list, const input_format *format, note_sink notes, failure *why);
+
 #endif

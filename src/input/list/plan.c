@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "input/array/arrays.h"
 #include "input/list/list.h"
 #include "input/split.h"
 
@@ -50,15 +49,15 @@ static bool fits_last_run(const split_plan *plan, const input_format *format, si
 /* How much of a file's extent goes to each of its splits. */
 static uint64_t step_of(const split_plan *plan, const input_file *file)
 {
-    return max_u64(scale_u64(input_file_extent(file), plan->split_size, file->expected), 1);
+    return max_u64(scale_u64(file->extent, plan->split_size, file->expected), 1);
 }
 
 static bool add_run(split_plan *plan, const input_format *format, size_t index, failure *why)
 {
     const input_file *file = &plan->list->files[index];
-    bool is_cut = file->splittable && file->expected > plan->split_size &&
+    bool is_cut = file->splitting == SPLIT_BY_RANGES && file->expected > plan->split_size &&
                   (format->is_whole == NULL || !format->is_whole(file->path));
-    uint64_t splits = is_cut ? divide_up(input_file_extent(file), step_of(plan, file)) : 1;
+    uint64_t splits = is_cut ? divide_up(file->extent, step_of(plan, file)) : 1;
     if (splits > (uint64_t)INT32_MAX - plan->split_count) {
         return refuse(why, "--split-size %" PRIu64 " makes more than %d splits: use a larger one",
                       plan->split_size, INT32_MAX);
@@ -82,29 +81,26 @@ static bool add_file(split_plan *plan, const input_format *format, size_t index,
         plan->runs[plan->run_count - 1].weight += file->expected;
         return true;
     }
-    /* A job's own reader may make a record even of an empty file. */
-    return (input_file_extent(file) == 0 && format->read == NULL && !format->announces_files) ||
+    return (file->extent == 0 && !file->format->reads_empty_files && !format->announces_files) ||
            add_run(plan, format, index, why);
 }
 
-static void note_largest_whole_file(const split_plan *plan, const input_format *format,
-                                    note_sink notes)
+static void note_largest_whole_file(const split_plan *plan, note_sink notes)
 {
     const input_file *largest = NULL;
     for (size_t i = 0; i < plan->list->count; i++) {
         const input_file *file = &plan->list->files[i];
-        if (!file->splittable && file->kind != FILE_RESULT &&
+        if ((file->splitting == WHOLE_AS_PACKED || file->splitting == WHOLE_AS_ENCODED) &&
             (largest == NULL || file->expected > largest->expected)) {
             largest = file;
         }
     }
-    bool whole_by_design = format_takes_whole_files(format);
-    if (largest != NULL && !whole_by_design && largest->expected >= NOTABLE_SIZE &&
+    if (largest != NULL && largest->expected >= NOTABLE_SIZE &&
         largest->expected / NOTABLE_SPLITS >= plan->split_size) {
         note(notes, NOTE_WARNING, "unsplittable input",
              "%s cannot be split, %s, so one rank reads all of it; several smaller files would be "
              "read in parallel",
-             largest->path, largest->kind == FILE_PLAIN ? "in its encoding" : "being packed");
+             largest->path, largest->is_packed ? "being packed" : "in its encoding");
     }
 }
 
@@ -124,7 +120,7 @@ split_plan *split_plan_make(const input_list *files, const input_format *format,
             return NULL;
         }
     }
-    note_largest_whole_file(plan, format, notes);
+    note_largest_whole_file(plan, notes);
     return plan;
 }
 
@@ -159,14 +155,14 @@ static byte_range range_of(const split_plan *plan, const file_run *run, uint32_t
     }
     uint64_t step = step_of(plan, file);
     uint64_t start = (split - run->first_split) * step;
-    return (byte_range){start, start + min_u64(step, input_file_extent(file) - start)};
+    return (byte_range){start, start + min_u64(step, file->extent - start)};
 }
 
 uint64_t split_plan_weight(const split_plan *plan, uint32_t split)
 {
     const file_run *run = run_of(plan, split);
     byte_range range = range_of(plan, run, split);
-    uint64_t extent = input_file_extent(&plan->list->files[run->first_file]);
+    uint64_t extent = plan->list->files[run->first_file].extent;
     return run->is_cut ? scale_u64(run->weight, range.end - range.start, extent) : run->weight;
 }
 
@@ -196,9 +192,9 @@ void split_plan_encode(const split_plan *plan, uint32_t split, buffer *out)
 {
     const file_run *run = run_of(plan, split);
     split_header header = {run->file_count, run->is_cut, range_of(plan, run, split),
-                           arrays_common_element(plan->elements)};
+                           plan->elements};
     split_header_encode(&header, out);
     for (size_t i = 0; i < run->file_count; i++) {
-        input_file_encode(&plan->list->files[run->first_file + i], out);
+        split_file_encode(&plan->list->files[run->first_file + i], out);
     }
 }

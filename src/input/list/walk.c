@@ -6,13 +6,11 @@
 
 #include "base/array.h"
 #include "base/file.h"
-#include "input/codec/signature.h"
-#include "input/format.h"
-#include "input/list/filter.h"
+#include "input/codec/codec_table.h"
+#include "input/file_format.h"
+#include "input/filter.h"
 #include "input/list/list.h"
-#include "input/list/markers.h"
-#include "input/list/probe.h"
-#include "input/table/result_rows.h"
+#include "input/markers.h"
 
 typedef enum omission {
     OMITTED_HIDDEN,
@@ -54,11 +52,6 @@ typedef struct ancestor {
 static size_t count_of(const string_list *list)
 {
     return list != NULL ? list->count : 0;
-}
-
-static bool same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 static void omit(walk *state, omission reason, const char *path)
@@ -106,7 +99,7 @@ static bool is_wanted(const walk *state, const char *path)
  * folder often lies beside its extracted files, which would count twice. */
 static bool is_wanted_archive(walk *state, const char *path, bool is_found)
 {
-    if (!signature_names_archive(path) || filter_matches(state->selection->exclude, path) ||
+    if (!codec_names_archive(path) || filter_matches(state->selection->exclude, path) ||
         state->format->dataset != NULL || state->format->only_rows) {
         return false;
     }
@@ -116,12 +109,12 @@ static bool is_wanted_archive(walk *state, const char *path, bool is_found)
     return !is_found;
 }
 
-/* A folder is a result here. */
-static bool add_file(walk *state, const char *path, const ancestor *self, failure *why)
+/* `format` is for a folder that is read as one file, and otherwise NULL. */
+static bool add_file(walk *state, const char *path, const ancestor *self, const file_format *format,
+                     failure *why)
 {
     const struct stat *status = self->status;
-    bool is_result = S_ISDIR(status->st_mode);
-    if (!is_result && !S_ISREG(status->st_mode)) {
+    if (format == NULL && !S_ISREG(status->st_mode)) {
         return refuse(why,
                       "%s is %s, not a regular file: input may have to be read again, so save it "
                       "to a file first",
@@ -132,10 +125,7 @@ static bool add_file(walk *state, const char *path, const ancestor *self, failur
     }
     found_file found = {status->st_dev, status->st_ino, self->by_link, state->list->count};
     buffer_append(&state->found, &found, sizeof found);
-    input_file file = {.path = path};
-    if (is_result) {
-        file.kind = FILE_RESULT;
-    }
+    input_file file = {.path = path, .is_folder = format != NULL, .format = format};
     return buffer_check(&state->found, why) && input_list_add(state->list, &file, why);
 }
 
@@ -207,13 +197,14 @@ static bool add_entry(walk *state, const char *folder, const char *name, const s
 static bool add_folder(walk *state, const char *path, const ancestor *self, failure *why)
 {
     for (const ancestor *above = self->parent; above != NULL; above = above->parent) {
-        if (same_file(above->status, self->status)) {
+        if (above->status->st_dev == self->status->st_dev &&
+            above->status->st_ino == self->status->st_ino) {
             return refuse(why, "%s is a symbolic link loop: it leads to a folder that holds it",
                           path);
         }
     }
     if (faccessat(AT_FDCWD, path, R_OK | X_OK, AT_EACCESS) != 0) {
-        return input_file_blame(path, why);
+        return input_file_fail_errno(path, why);
     }
     string_list names = {0};
     bool ok = folder_list(path, &names, why);
@@ -235,10 +226,12 @@ static bool add_path(walk *state, const char *path, const ancestor *parent, bool
         int cause = errno;
         bool wanted = is_wanted(state, path);
         errno = cause;
-        return !wanted || input_file_blame(path, why) ||
+        return !wanted || input_file_fail_errno(path, why) ||
                format_skip_file(state->format, path, state->notes, why);
     }
-    bool is_folder = S_ISDIR(status.st_mode) && !rows_recognise(state->format, path);
+    const file_format *format =
+        S_ISDIR(status.st_mode) ? file_format_find(state->format, path, NULL) : NULL;
+    bool is_folder = S_ISDIR(status.st_mode) && format == NULL;
     if (is_folder ? parent != NULL && filter_matches(state->selection->exclude, path)
                   : !is_wanted(state, path) && !is_wanted_archive(state, path, parent != NULL)) {
         return true;
@@ -253,7 +246,8 @@ static bool add_path(walk *state, const char *path, const ancestor *parent, bool
         return false;
     }
     ancestor self = {&status, is_link || (parent != NULL && parent->by_link), parent};
-    return (is_folder ? add_folder(state, path, &self, why) : add_file(state, path, &self, why)) ||
+    return (is_folder ? add_folder(state, path, &self, why)
+                      : add_file(state, path, &self, format, why)) ||
            (!state->is_refused && format_skip_file(state->format, path, state->notes, why));
 }
 
@@ -309,7 +303,7 @@ static bool add_absent(walk *state, const char *argument, failure *why)
     }
     errno = ENOENT;
     return is_pattern ? refuse(why, "no file matches %s", argument)
-                      : input_file_blame(argument, why);
+                      : input_file_fail_errno(argument, why);
 }
 
 static bool add_argument(walk *state, const char *argument, const string_list *listed, failure *why)
@@ -393,8 +387,8 @@ input_list *input_list_make(const input_selection *selection, const input_format
         .notes = notes,
         .list = array_new(1, sizeof *state.list, why),
     };
-    bool ok =
-        state.list != NULL && add_all(&state, why) && probe_files(state.list, format, notes, why);
+    bool ok = state.list != NULL && add_all(&state, why) &&
+              input_list_probe(state.list, format, notes, why);
     buffer_free(&state.found);
     for (size_t i = 0; i < OMISSION_COUNT; i++) {
         buffer_free(&state.omitted[i].examples);

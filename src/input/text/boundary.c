@@ -35,7 +35,7 @@ static uint64_t search_window(search *state, uint64_t at, size_t size, uint64_t 
 /* Moves `offset` to the next boundary. If there is none below `stop`, it goes to the file's end. */
 static bool advance(search *state, uint64_t *offset, uint64_t stop, failure *why)
 {
-    const byte_stream *bytes = &state->text->bytes;
+    const byte_stream *bytes = state->text->bytes;
     uint64_t least = *offset;
     uint64_t first = state->text->encoding.mark_size;
     size_t length = state->terminator.size;
@@ -66,7 +66,7 @@ static bool advance(search *state, uint64_t *offset, uint64_t stop, failure *why
 bool boundary_align(const text_stream *text, byte_range *range, buffer *memory, failure *why)
 {
     const input_format *format = text->format;
-    const input_file *file = text->bytes.file;
+    const input_file *file = text->bytes->file;
     if (format->record_size > 0) {
         range->start = divide_up(range->start, format->record_size) * format->record_size;
         range->end = divide_up(range->end, format->record_size) * format->record_size;

@@ -4,11 +4,6 @@
 
 #include "input/text/text_stream.h"
 
-typedef struct byte_range {
-    uint64_t start;
-    uint64_t end;
-} byte_range;
-
 /* Moves each end forward to a place where a record begins. Ranges that tile the file still do so
  * afterwards; some are then empty. `memory` is kept for the next call. */
 bool boundary_align(const text_stream *text, byte_range *range, buffer *memory, failure *why);

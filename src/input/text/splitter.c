@@ -240,8 +240,8 @@ static bool cut_last_record(splitter *state, failure *why)
     record_buffer *held = state->held;
     if (state->format->record_size > 0) {
         return format_check_size(state->format, state->to->path,
-                                 state->text->bytes.file->kind != FILE_PLAIN,
-                                 state->offset + held->size, why);
+                                 state->text->bytes->file->is_packed, state->offset + held->size,
+                                 why);
     }
     bool lines = format_is_lines(state->format);
     size_t size = held->size - (lines && held->data[held->size - 1] == '\r');
@@ -285,7 +285,7 @@ bool splitter_run(text_stream *text, bool cr_lines, record_buffer *held, deliver
         .cr_lines = cr_lines,
         .step = clamp_u64(format->size_limit, TEXT_LEAST_READ, step),
         .most = format->size_limit + max_u64(format->delimiter.size, 1),
-        .offset = text->bytes.offset,
+        .offset = text->bytes->offset,
     };
     bool ok = cut_all(&state, why);
     to->end = state.offset + held->size;

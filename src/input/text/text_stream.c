@@ -3,16 +3,19 @@
 #include <inttypes.h>
 
 #include "base/array.h"
-#include "input/codec/signature.h"
+#include "input/text/unreadable.h"
 
 enum {
     RAW_SIZE = 32 * 1024
 };
 
-bool text_stream_init(text_stream *text, const input_format *format, failure *why)
+bool text_stream_init(text_stream *text, byte_stream *bytes, failure *why)
 {
-    *text = (text_stream){.format = format, .bytes.format = format};
-    return encoding_by_name(format->encoding, &text->declared, why);
+    if (text->bytes == NULL && encoding_by_name(bytes->format->encoding, &text->declared, why)) {
+        text->format = bytes->format;
+        text->bytes = bytes;
+    }
+    return text->bytes != NULL;
 }
 
 static void close_converter(text_stream *text)
@@ -27,7 +30,6 @@ void text_stream_free(text_stream *text)
 {
     close_converter(text);
     buffer_free(&text->raw);
-    byte_stream_free(&text->bytes);
 }
 
 static bool check_not_wide(const text_stream *text, mr_bytes head, failure *why)
@@ -39,24 +41,24 @@ static bool check_not_wide(const text_stream *text, mr_bytes head, failure *why)
            refuse(why,
                   "%s looks like %s but has no byte-order mark: use --encoding %s, or --encoding "
                   "UTF-8 to keep its bytes",
-                  text->bytes.path, wide, wide);
+                  text->bytes->path, wide, wide);
 }
 
 bool text_stream_examine(text_stream *text, failure *why)
 {
     const input_format *format = text->format;
-    const char *path = text->bytes.path;
-    mr_bytes head = byte_stream_head(&text->bytes);
+    const char *path = text->bytes->path;
+    mr_bytes head = byte_stream_head(text->bytes);
     bool is_text = format_is_text(format);
     text->encoding = is_text ? encoding_of_file(head, text->declared) : (encoding){.unit = 1};
     /* Wide characters have bytes that narrow text never has. */
     bool is_narrow = is_text && text->encoding.unit <= 1;
-    return (format->read != NULL || signature_check_readable(path, head, why)) &&
-           (!is_narrow || signature_check_text(path, head, why)) &&
-           (text->bytes.was_compressed || format_takes_whole_files(format) ||
-            signature_check_name(path, head, !is_narrow, why)) &&
+    return (format->read != NULL || unreadable_check_container(path, head, why)) &&
+           (!is_narrow || unreadable_check_text(path, head, why)) &&
+           (text->bytes->was_compressed || format_takes_whole_files(format) ||
+            unreadable_check_name(path, head, !is_narrow, why)) &&
            (!is_narrow || check_not_wide(text, head, why)) &&
-           (!is_narrow || signature_check_blocks(path, head, why));
+           (!is_narrow || unreadable_check_blocks(path, head, why));
 }
 
 static bool reset_converter(text_stream *text, failure *why)
@@ -76,13 +78,13 @@ static bool reset_converter(text_stream *text, failure *why)
 
 bool text_stream_select(text_stream *text, uint64_t start, uint64_t end, failure *why)
 {
-    byte_stream *bytes = &text->bytes;
+    byte_stream *bytes = text->bytes;
     size_t mark_size = text->encoding.mark_size;
     if (text->encoding.name != NULL && !reset_converter(text, why)) {
         return false;
     }
     byte_stream_select(bytes, max_u64(start, mark_size), end);
-    if (bytes->file->kind == FILE_PLAIN) {
+    if (!bytes->file->is_packed) {
         return true;
     }
     char mark[4];
@@ -92,7 +94,7 @@ bool text_stream_select(text_stream *text, uint64_t start, uint64_t end, failure
 static bool refuse_invalid(const text_stream *text, failure *why)
 {
     return refuse(why, "%s is not valid %s at byte %" PRIu64 ": name its encoding with --encoding",
-                  text->bytes.path, text->encoding.name, text->bytes.offset - text->pending.size);
+                  text->bytes->path, text->encoding.name, text->bytes->offset - text->pending.size);
 }
 
 static bool read_raw(text_stream *text, size_t *got, failure *why)
@@ -103,7 +105,7 @@ static bool read_raw(text_stream *text, size_t *got, failure *why)
     }
     size_t kept = text->pending.size;
     memmove(data, text->pending.data, kept);
-    bool ok = byte_stream_read(&text->bytes, data + kept, RAW_SIZE - kept, got, why);
+    bool ok = byte_stream_read(text->bytes, data + kept, RAW_SIZE - kept, got, why);
     text->pending = mr_bytes_of(data, kept + *got);
     return ok;
 }
@@ -136,7 +138,7 @@ bool text_stream_read(text_stream *text, char *data, size_t size, size_t *got, f
 {
     *got = 0;
     return text->encoding.name != NULL ? convert(text, data, size, got, why)
-                                       : byte_stream_read(&text->bytes, data, size, got, why);
+                                       : byte_stream_read(text->bytes, data, size, got, why);
 }
 
 bool text_stream_has_cr_lines(text_stream *text, bool *cr_lines, failure *why)
@@ -144,7 +146,7 @@ bool text_stream_has_cr_lines(text_stream *text, bool *cr_lines, failure *why)
     *cr_lines = false;
     if (!format_is_lines(text->format) ||
         (text->encoding.name == NULL &&
-         memchr(text->bytes.head, '\n', text->bytes.head_size) != NULL)) {
+         memchr(text->bytes->head, '\n', text->bytes->head_size) != NULL)) {
         return true;
     }
     if (!text_stream_select(text, 0, UINT64_MAX, why)) {
@@ -152,18 +154,18 @@ bool text_stream_has_cr_lines(text_stream *text, bool *cr_lines, failure *why)
     }
     /* A first line past the limit is refused however it ends. An unpacked file keeps what is read
      * here, so the splitter is left to find an LF that comes later. */
-    bool plain = text->bytes.file->kind == FILE_PLAIN;
+    bool plain = !text->bytes->file->is_packed;
     for (uint64_t seen = 0; (*cr_lines && plain) || seen <= text->format->size_limit;) {
-        char piece[RAW_SIZE];
+        char block[RAW_SIZE];
         size_t got = 0;
-        if (!text_stream_read(text, piece, seen == 0 ? 256 : sizeof piece, &got, why)) {
+        if (!text_stream_read(text, block, seen == 0 ? 256 : sizeof block, &got, why)) {
             return false;
         }
-        if (got == 0 || memchr(piece, '\n', got) != NULL) {
+        if (got == 0 || memchr(block, '\n', got) != NULL) {
             *cr_lines &= got == 0;
             break;
         }
-        *cr_lines = *cr_lines || memchr(piece, '\r', got) != NULL;
+        *cr_lines = *cr_lines || memchr(block, '\r', got) != NULL;
         seen += got;
     }
     return true;
@@ -171,14 +173,14 @@ bool text_stream_has_cr_lines(text_stream *text, bool *cr_lines, failure *why)
 
 bool text_stream_verify(text_stream *text, failure *why)
 {
-    if (text->bytes.file->kind == FILE_PLAIN && text->encoding.name == NULL) {
+    if (!text->bytes->file->is_packed && text->encoding.name == NULL) {
         return true;
     }
-    text->bytes.can_rewind = false;
+    text->bytes->can_rewind = false;
     bool ok = text_stream_select(text, 0, UINT64_MAX, why);
     for (size_t got = 1; ok && got > 0;) {
-        char piece[RAW_SIZE];
-        ok = text_stream_read(text, piece, sizeof piece, &got, why);
+        char block[RAW_SIZE];
+        ok = text_stream_read(text, block, sizeof block, &got, why);
     }
-    return ok && format_check_size(text->format, text->bytes.path, true, text->bytes.offset, why);
+    return ok && format_check_size(text->format, text->bytes->path, true, text->bytes->offset, why);
 }

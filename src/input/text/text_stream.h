@@ -2,7 +2,7 @@
 #ifndef INPUT_TEXT_TEXT_STREAM_H
 #define INPUT_TEXT_TEXT_STREAM_H
 
-#include "input/codec/byte_stream.h"
+#include "input/byte_stream.h"
 #include "input/format.h"
 #include "input/text/encoding.h"
 
@@ -13,7 +13,7 @@ enum {
 typedef struct text_stream {
     const input_format *format;
     encoding declared;
-    byte_stream bytes;
+    byte_stream *bytes;
     encoding encoding; /* of the open file */
     iconv_t converter;
     const char *converts_from; /* NULL while there is no converter */
@@ -21,8 +21,8 @@ typedef struct text_stream {
     mr_bytes pending; /* the part of `raw` that is yet to be converted */
 } text_stream;
 
-/* Borrows `format`. Free the stream even if this fails. */
-bool text_stream_init(text_stream *text, const input_format *format, failure *why);
+/* For a zeroed stream, which borrows `bytes`. Does nothing the second time. */
+bool text_stream_init(text_stream *text, byte_stream *bytes, failure *why);
 void text_stream_free(text_stream *text);
 
 /* Once `bytes` is open: refuses what the format cannot read, and learns the encoding. */

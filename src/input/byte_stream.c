@@ -1,8 +1,9 @@
-#include "input/codec/byte_stream.h"
+#include "input/byte_stream.h"
 
 #include <unistd.h>
 
 #include "base/array.h"
+#include "input/filter.h"
 #include "input/format.h"
 
 static bool open_file(byte_stream *stream, const input_file *file, struct stat *status,
@@ -29,14 +30,6 @@ bool byte_stream_open(byte_stream *stream, const input_file *file, failure *why)
     return fingerprint == file->fingerprint || input_file_refuse_changed(file, why);
 }
 
-static file_kind kind_of(const codec *found)
-{
-    if (found == &GZIP_CODEC || found == &ZSTD_CODEC) {
-        return found == &GZIP_CODEC ? FILE_GZIP : FILE_ZSTD;
-    }
-    return found != NULL ? FILE_PACKED : FILE_PLAIN;
-}
-
 bool byte_stream_open_new(byte_stream *stream, input_file *file, failure *why)
 {
     struct stat status;
@@ -49,23 +42,52 @@ bool byte_stream_open_new(byte_stream *stream, input_file *file, failure *why)
         return false;
     }
     stream->head_size = min_u64(file->size, HEAD_SIZE);
-    file->kind = kind_of(format_codec(stream->format, file->path, byte_stream_head(stream)));
+    file->is_packed = format_codec(stream->format, file->path, byte_stream_head(stream)) != NULL;
     return true;
 }
 
 void byte_stream_select(byte_stream *stream, uint64_t start, uint64_t end)
 {
     stream->end = min_u64(end, stream->file->size);
-    stream->offset = stream->file->kind == FILE_PLAIN ? min_u64(start, stream->end) : 0;
+    stream->offset = stream->file->is_packed ? 0 : min_u64(start, stream->end);
+}
+
+static bool read_stored(void *context, void *data, size_t size, uint64_t offset, failure *why)
+{
+    const byte_stream *stream = context;
+    return input_file_read(stream->file, stream->fd, data, size, offset, why);
+}
+
+static const codec *choose_codec(void *context, const char *path, mr_bytes head)
+{
+    return format_codec(((const byte_stream *)context)->format, path, head);
+}
+
+static bool select_member(void *context, char *path, member_type type)
+{
+    const byte_stream *stream = context;
+    filter_result result = filter_member(stream->format, path, strlen(stream->file->path));
+    if (result == FILTER_HIDDEN || (result == FILTER_READ && type == MEMBER_SYMBOLIC_LINK)) {
+        const char *kind = result == FILTER_HIDDEN ? "hidden files and markers" : "symbolic links";
+        note(stream->notes, NOTE_WARNING, kind, "%s in archives are left out, such as %s", kind,
+             path);
+        return false;
+    }
+    return result == FILTER_READ;
 }
 
 bool byte_stream_unpack(byte_stream *stream, note_sink notes, failure *why)
 {
-    if (stream->unpacker == NULL &&
-        (stream->unpacker = unpacker_new(stream->format, why)) == NULL) {
+    if (stream->unpacker == NULL && (stream->unpacker = unpacker_new(why)) == NULL) {
         return false;
     }
-    unpacker_open(stream->unpacker, stream->file, stream->fd, notes);
+    const string_list *include = stream->format->include;
+    stream->notes = notes;
+    stream->note_if_empty = include == NULL || include->count == 0;
+    unpacker_source source = {
+        stream->file->path, stream->file->size, stream->format->size_limit, stream, read_stored,
+        choose_codec,       select_member};
+    unpacker_open(stream->unpacker, &source);
     return true;
 }
 
@@ -73,6 +95,11 @@ bool byte_stream_next(byte_stream *stream, bool *found, failure *why)
 {
     mr_bytes head = mr_string("");
     bool ok = unpacker_next(stream->unpacker, found, &head, why);
+    stream->note_if_empty &= !*found;
+    if (ok && stream->note_if_empty) {
+        note(stream->notes, NOTE_WARNING, "empty archive", "%s holds no file to read",
+             stream->file->path);
+    }
     stream->path = unpacker_path(stream->unpacker);
     stream->offset = 0;
     stream->can_rewind = true;
@@ -118,8 +145,7 @@ static bool read_unpacked(byte_stream *stream, char *data, size_t size, size_t *
 
 bool byte_stream_read(byte_stream *stream, char *data, size_t size, size_t *got, failure *why)
 {
-    bool ok = stream->file->kind == FILE_PLAIN ? read_plain(stream, data, size, got, why)
-                                               : read_unpacked(stream, data, size, got, why);
+    bool ok = (stream->file->is_packed ? read_unpacked : read_plain)(stream, data, size, got, why);
     *got = ok ? *got : 0;
     stream->offset += *got;
     return ok;

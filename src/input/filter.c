@@ -1,9 +1,9 @@
-#include "input/list/filter.h"
+#include "input/filter.h"
 
 #include <fnmatch.h>
 
-#include "input/codec/signature.h"
-#include "input/list/markers.h"
+#include "input/codec/codec_table.h"
+#include "input/markers.h"
 
 bool filter_matches(const string_list *patterns, const char *path)
 {
@@ -26,7 +26,7 @@ static bool is_hidden(const char *name)
            marker_recognise(name, &(string_list){0});
 }
 
-filter_verdict filter_member(const input_format *format, char *path, size_t archive_size)
+filter_result filter_member(const input_format *format, char *path, size_t archive_size)
 {
     bool included = format->include == NULL || format->include->count == 0;
     bool excluded = false;
@@ -36,14 +36,14 @@ filter_verdict filter_member(const input_format *format, char *path, size_t arch
         path[end] = '\0';
         excluded |= end > archive_size && filter_matches(format->exclude, path);
         hidden |= end > archive_size && is_hidden(strrchr(path, '/') + 1);
-        included |= (end == archive_size || cut == '\0' || signature_names_archive(path)) &&
+        included |= (end == archive_size || cut == '\0' || codec_names_archive(path)) &&
                     filter_matches(format->include, path);
         path[end] = cut;
         if (cut == '\0') {
             break;
         }
     }
-    if (excluded || !(included || signature_names_archive(path))) {
+    if (excluded || !(included || codec_names_archive(path))) {
         return FILTER_UNWANTED;
     }
     return hidden ? FILTER_HIDDEN : FILTER_READ;

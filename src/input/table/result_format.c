@@ -1,10 +1,12 @@
-#include "input/table/result_rows.h"
-
+/* A result as an input: its rows as they are, as the text that `cat` prints, or as documents. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "input/codec/signature.h"
+#include "input/file_format.h"
 #include "input/text/splitter.h"
+#include "result/read/documents.h"
 #include "result/read/range.h"
 
 typedef struct row_reading {
@@ -12,17 +14,12 @@ typedef struct row_reading {
     const input_file *file;
     result_schema schema;
     delivery *to;
-    buffer text;        /* whole records that are yet to go out */
-    uint64_t first_row; /* of those */
+    const char *text_field; /* of documents */
+    buffer text;            /* whole records that are yet to go out */
+    uint64_t first_row;     /* of those */
     uint64_t progress;
     failure *why;
 } row_reading;
-
-static bool is_crawl(const result *opened)
-{
-    const char *job = result_get_provenance(opened)->job;
-    return job != NULL && strcmp(job, "crawl") == 0;
-}
 
 /* Whether the order of `cat` takes a merge of the parts, and is the order that map is to see. */
 static bool needs_merge(const input_format *format, const result *opened)
@@ -51,41 +48,53 @@ static bool check_shape(const input_format *format, const result *opened, const 
     if (format->takes_rows || (size == format->record_size && format->delimiter.size == 0)) {
         return true;
     }
-    static const char CURE[] = "to read its bytes in another way, save them with millrace cat";
-    return size > 0
-               ? refuse(why, "%s is a result that holds records of %zu bytes: %s", path, size, CURE)
-               : refuse(why, "%s is a result that holds lines: %s", path, CURE);
+    static const char ADVICE[] = "to read its bytes in another way, save them with millrace cat";
+    return size > 0 ? refuse(why, "%s is a result that holds records of %zu bytes: %s", path, size,
+                             ADVICE)
+                    : refuse(why, "%s is a result that holds lines: %s", path, ADVICE);
 }
 
 /* Damage to a result is the input's fault; an error that may pass is not. */
-static bool blame_input(failure *why)
+static bool fail_as_input(failure *why)
 {
-    why->status = why->error_number != 0 ? input_file_verdict(why->error_number) : MR_REFUSED;
+    why->status = why->error_number != 0 ? input_file_error_status(why->error_number) : MR_REFUSED;
     return false;
 }
 
-bool rows_recognise(const input_format *format, const char *path)
+static bool is_result(const char *path, const mr_bytes *head)
 {
-    return format->dataset == NULL && (format->read == NULL || format->takes_rows) &&
+    return (head == NULL || bytes_start_with(*head, mr_string(HDF5_MAGIC))) &&
            result_recognise(path);
 }
 
-bool rows_probe(const input_format *format, input_file *file, failure *why)
+/* A job's own reader sees only files. A job that reads only results has any other file refused. */
+static bool recognise(const input_format *format, const char *path, const mr_bytes *head)
 {
+    return (format->only_rows && head != NULL) ||
+           (format->dataset == NULL && (format->read == NULL || format->takes_rows) &&
+            is_result(path, head));
+}
+
+static bool probe(file_context *context, failure *why)
+{
+    const input_format *format = context->format;
+    input_file *file = &context->file;
+    mr_bytes head = byte_stream_head(context->bytes);
+    if (format->only_rows && !file->is_folder && !is_result(file->path, &head)) {
+        return refuse(why, "%s is not a Millrace result, and this job reads only results",
+                      file->path);
+    }
     result *opened = result_open(file->path, why);
     if (opened == NULL) {
-        return blame_input(why);
+        return fail_as_input(why);
     }
-    *file = (input_file){
-        .path = file->path,
-        .kind = FILE_RESULT,
-        .size = result_byte_count(opened),
-        .expected = result_byte_count(opened),
-        .rows = result_row_count(opened),
-        /* Only what one split holds can be skipped as a whole. A page is a file of its own. */
-        .splittable = !needs_merge(format, opened) && !format->skip_bad_files &&
-                      (format->takes_rows || !is_crawl(opened)),
-    };
+    file->size = file->expected = result_byte_count(opened);
+    file->extent = result_row_count(opened);
+    file->oldest = file->newest = 0; /* its checksums tell whether it has changed */
+    /* Only what one split holds can be skipped as a whole. A document is a file of its own. */
+    bool is_whole = needs_merge(format, opened) || format->skip_bad_files ||
+                    (!format->takes_rows && result_document_field(opened) != NULL);
+    file->splitting = is_whole ? WHOLE_BY_DESIGN : SPLIT_BY_RANGES;
     bool ok = check_shape(format, opened, file->path, why) &&
               take_fingerprint(opened, &file->fingerprint, why);
     result_close(opened);
@@ -104,7 +113,8 @@ static result *reopen(const input_file *file, failure *why)
     return NULL;
 }
 
-bool rows_verify(const input_file *file, failure *why)
+/* Reads all of it, to refuse it if it is damaged. */
+static bool verify(const input_file *file, failure *why)
 {
     result *opened = reopen(file, why);
     bool ok = opened != NULL;
@@ -112,7 +122,7 @@ bool rows_verify(const input_file *file, failure *why)
         ok = result_verify_part(opened, i, why);
     }
     result_close(opened);
-    return ok || blame_input(why);
+    return ok || fail_as_input(why);
 }
 
 static bool check_fits(const row_reading *state, size_t size, uint64_t row)
@@ -172,17 +182,17 @@ static bool print_row(void *context, const record *row, uint64_t number)
     return (state->text.size < enough && !state->to->request->single_records) || flush_text(state);
 }
 
-static bool print_page(void *context, const record *row, uint64_t number)
+static bool print_document(void *context, const record *row, uint64_t number)
 {
     row_reading *state = context;
-    json_t *page = json_loadb(row->value.data, row->value.size, JSON_ALLOW_NUL, NULL);
-    char *url = string_format(state->why, "%.*s", (int)row->key.size, row->key.data);
-    bool more = url != NULL &&
-                (json_is_object(page) || refuse(state->why, "%s: the page %s is not a JSON object",
-                                                state->file->path, url));
-    const json_t *text = json_object_get(page, "text");
+    json_t *document = json_loadb(row->value.data, row->value.size, JSON_ALLOW_NUL, NULL);
+    char *name = string_format(state->why, "%.*s", (int)row->key.size, row->key.data);
+    bool more = name != NULL && (json_is_object(document) ||
+                                 refuse(state->why, "%s: the page %s is not a JSON object",
+                                        state->file->path, name));
+    const json_t *text = json_object_get(document, state->text_field);
     size_t size = json_string_length(text);
-    state->to->path = url;
+    state->to->path = name;
     more = more && announce_file(state->format, state->to);
     if (more && size > 0) {
         buffer_append(&state->text, json_string_value(text), size);
@@ -192,8 +202,8 @@ static bool print_page(void *context, const record *row, uint64_t number)
         more = flush_text(state);
     }
     state->to->path = state->file->path;
-    free(url);
-    json_decref(page);
+    free(name);
+    json_decref(document);
     return more;
 }
 
@@ -211,18 +221,28 @@ static bool visit_merged(const result *opened, row_visit_fn *visit, row_reading 
     return !failure_is_set(why);
 }
 
-bool rows_read(const input_format *format, const input_file *file, byte_range rows, delivery *to,
-               failure *why)
+static bool read_rows(file_context *context, failure *why)
 {
+    const input_format *format = context->format;
+    const input_file *file = &context->file;
+    byte_range rows = context->range;
+    delivery *to = &context->to;
+    if (format->skip_bad_files && !verify(file, why)) {
+        return format_skip_file(format, file->path, context->notes, why);
+    }
+    file_context_sample_in_order(context);
     result *opened = reopen(file, why);
     if (opened == NULL) {
         return false;
     }
-    row_reading state = {format, file, result_get_schema(opened), to, .why = why};
+    row_reading state = {
+        format, file, result_get_schema(opened), to, result_document_field(opened), .why = why};
     row_origin origin = {state.schema.key, state.schema.value, result_get_provenance(opened)->job};
     to->row = format->takes_rows ? &origin : NULL;
-    row_visit_fn *visit = format->takes_rows ? pass_row : is_crawl(opened) ? print_page : print_row;
-    if (visit != print_page && rows.start == 0) {
+    row_visit_fn *visit = format->takes_rows         ? pass_row
+                          : state.text_field != NULL ? print_document
+                                                     : print_row;
+    if (visit != print_document && rows.start == 0) {
         announce_file(format, to);
     }
     bool ok = needs_merge(format, opened)
@@ -236,3 +256,6 @@ bool rows_read(const input_format *format, const input_file *file, byte_range ro
     result_close(opened);
     return !failure_is_set(why);
 }
+
+const file_format RESULT_FORMAT = {
+    .recognise = recognise, .probe = probe, .read = read_rows, .unit = "rows"};

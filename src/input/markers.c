@@ -1,4 +1,4 @@
-#include "input/list/markers.h"
+#include "input/markers.h"
 
 #include <fnmatch.h>
 

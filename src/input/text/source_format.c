@@ -1,6 +1,5 @@
-#include "input/text/source.h"
-
-#include "base/array.h"
+/* A job's own format: its reader makes the records, from an mr_source. */
+#include "input/text/stream_format.h"
 
 struct mr_source {
     byte_stream *bytes;
@@ -31,7 +30,7 @@ const char *mr_source_path(const mr_source *source)
 
 bool mr_source_is_compressed(const mr_source *source)
 {
-    return source->bytes->file->kind != FILE_PLAIN;
+    return source->bytes->file->is_packed;
 }
 
 uint64_t mr_source_start(const mr_source *source)
@@ -176,23 +175,53 @@ bool mr_source_deliver(mr_source *source, mr_bytes record)
                       offset, progress);
 }
 
-bool source_run(text_stream *text, byte_range share, record_buffer *held, delivery *to,
-                failure *why)
+static bool recognise(const input_format *format, const char *path, const mr_bytes *head)
 {
+    (void)path;
+    return head != NULL && format->read != NULL;
+}
+
+static bool probe(file_context *context, failure *why)
+{
+    bool ok = stream_probe(context, why);
+    if (format_takes_whole_files(context->format)) {
+        context->file.splitting = WHOLE_BY_DESIGN;
+    }
+    return ok;
+}
+
+static bool run_reader(file_context *context, byte_range share, failure *why)
+{
+    stream_state *state = context->state;
     mr_source source = {
-        .bytes = &text->bytes,
+        .bytes = context->bytes,
         .share = share,
-        .held = held,
+        .held = &state->held,
         .step = HEAD_SIZE,
-        .to = to,
+        .to = &context->to,
         .record_offset = share.start,
         .why = why,
     };
-    if (!text_stream_select(text, share.start, UINT64_MAX, why)) {
+    if (!text_stream_select(&state->text, share.start, UINT64_MAX, why)) {
         return false;
     }
-    text->format->read(to->request->task, &source);
-    to->end = source.progress;
-    record_buffer_clear(held);
+    context->format->read(context->to.request->task, &source);
+    context->to.end = source.progress;
+    record_buffer_clear(&state->held);
     return !failure_is_set(why);
 }
+
+static bool read_file(file_context *context, failure *why)
+{
+    return stream_read(context, run_reader, false, why);
+}
+
+const file_format SOURCE_FORMAT = {
+    .recognise = recognise,
+    .probe = probe,
+    .read = read_file,
+    .unit = "bytes",
+    .reads_empty_files = true,
+    .state_size = sizeof(stream_state),
+    .free_state = stream_state_free,
+};

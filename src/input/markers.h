@@ -1,6 +1,6 @@
 /* The files and folders that Hadoop, Spark and Hive keep beside their data. */
-#ifndef INPUT_LIST_MARKERS_H
-#define INPUT_LIST_MARKERS_H
+#ifndef INPUT_MARKERS_H
+#define INPUT_MARKERS_H
 
 #include "base/string_list.h"
 

@@ -1,7 +1,8 @@
-#include "input/array/arrays.h"
-
-#include "base/quantity.h"
+/* An HDF5 dataset as an input. Its extent counts cells in row-major order: its chunks, or its
+ * elements if it has none. */
+#include "base/region.h"
 #include "input/array/cf_decode.h"
+#include "input/file_format.h"
 
 /* A block of this size is still in the cache when map gets it. */
 #define BLOCK_SIZE MIB
@@ -13,7 +14,8 @@
 #define DECODED_ELEMENTS (BLOCK_SIZE / sizeof(double))
 
 typedef struct array_reading {
-    const array_request *request;
+    const file_context *context; /* whose state is a region for the blocks */
+    delivery *to;                /* NULL to read only so that damage is refused */
     dataset *opened;
     dataset_layout layout;
     cf_decoder decoder;
@@ -24,6 +26,38 @@ typedef struct array_reading {
     uint64_t most_elements;         /* of a block */
     uint64_t progress;
 } array_reading;
+
+/* How many of the `count` elements from `narrowest` on are needed to reach the set's widest. */
+static int widths_within(unsigned elements, mr_element narrowest, int count)
+{
+    while (count > 0 && (elements >> ((int)narrowest + count - 1) & 1) == 0) {
+        count--;
+    }
+    return count;
+}
+
+static int larger(int a, int b)
+{
+    return a > b ? a : b;
+}
+
+/* NumPy's result_type of a set of elements. */
+static mr_element common_element(unsigned elements)
+{
+    int with_sign = widths_within(elements, MR_I8, 4);
+    int without_sign = widths_within(elements, MR_U8, 4);
+    int floats = widths_within(elements, MR_F16, 3);
+    if (floats > 0) {
+        /* A float holds the integers of half its size. */
+        int needed = larger(floats, larger(with_sign, without_sign));
+        return needed >= 3 ? MR_F64 : (mr_element)(MR_F16 + needed - 1);
+    }
+    if (with_sign == 0 && without_sign > 0) {
+        return (mr_element)(MR_U8 + without_sign - 1);
+    }
+    int needed = larger(with_sign, without_sign + 1);
+    return needed > 4 ? MR_F64 : (mr_element)(MR_I8 + needed - 1);
+}
 
 static uint64_t volume(unsigned dimensions, const uint64_t *shape)
 {
@@ -73,9 +107,18 @@ static mr_element delivered_element(const array_reading *reading)
     return reading->decoder.is_needed ? reading->decoder.decoded : reading->layout.element;
 }
 
-bool arrays_probe(const input_format *format, input_file *file, failure *why)
+static bool recognise(const input_format *format, const char *path, const mr_bytes *head)
 {
-    if (file->kind == FILE_GZIP || file->kind == FILE_ZSTD) {
+    (void)path;
+    return head != NULL && format->dataset != NULL;
+}
+
+static bool probe(file_context *context, failure *why)
+{
+    const input_format *format = context->format;
+    input_file *file = &context->file;
+    const codec *found = format_codec(format, file->path, byte_stream_head(context->bytes));
+    if (found == &GZIP_CODEC || found == &ZSTD_CODEC) {
         return refuse(why, "%s is compressed as a whole, which HDF5 cannot read: unpack it first",
                       file->path);
     }
@@ -84,18 +127,17 @@ bool arrays_probe(const input_format *format, input_file *file, failure *why)
               dataset_check(reading.opened, 0, UINT64_MAX, format->size_limit, &file->newest, why);
     dataset_close(reading.opened);
     if (ok) {
-        file->kind = FILE_DATASET;
-        file->rows = make_grid(&reading.layout, reading.grid);
+        file->extent = make_grid(&reading.layout, reading.grid);
         file->element = delivered_element(&reading);
         file->expected = max_u64(reading.layout.count * reading.layout.element_size, 1);
-        file->splittable = true;
+        file->splitting = SPLIT_BY_RANGES;
     }
     return ok;
 }
 
 static bool is_finished(const array_reading *reading)
 {
-    return reading->request->to != NULL && reading->request->to->finished;
+    return reading->to != NULL && reading->to->finished;
 }
 
 static void mark_unwritten(const dataset_layout *layout, const mr_array *block, uint8_t *missing)
@@ -125,11 +167,10 @@ static void decode(const array_reading *reading, mr_array *block)
 
 static void deliver_block(array_reading *reading, const array_box *box, const char *stored)
 {
-    const array_request *request = reading->request;
     const dataset_layout *layout = &reading->layout;
     mr_array block = {
         .element = delivered_element(reading),
-        .common = request->common,
+        .common = common_element(reading->context->elements),
         .data = stored,
         .count = layout->count > 0 ? volume(layout->dimensions, box->shape) : 0,
         .dimensions = layout->dimensions,
@@ -137,7 +178,7 @@ static void deliver_block(array_reading *reading, const array_box *box, const ch
         .shape = box->shape,
         .dataset_shape = layout->shape,
     };
-    if (request->to == NULL) {
+    if (reading->to == NULL) {
         return;
     }
     if (reading->decoder.is_needed) {
@@ -147,10 +188,10 @@ static void deliver_block(array_reading *reading, const array_box *box, const ch
     for (unsigned i = 0; i < layout->dimensions; i++) {
         first_element = first_element * layout->shape[i] + box->start[i];
     }
-    request->to->array = &block;
-    deliver_at(request->to, mr_bytes_of(block.data, block.count * element_size(block.element)),
+    reading->to->array = &block;
+    deliver_at(reading->to, mr_bytes_of(block.data, block.count * element_size(block.element)),
                MR_ONE_RECORD, first_element, reading->progress);
-    request->to->array = NULL;
+    reading->to->array = NULL;
     reading->progress += block.count * layout->element_size;
 }
 
@@ -210,21 +251,21 @@ static bool read_cells(array_reading *reading, const array_box *cells, failure *
  * not open, which it does not report, or that have changed. */
 static bool check_range(const array_reading *reading, failure *why)
 {
-    const array_request *request = reading->request;
+    const file_context *context = reading->context;
     unsigned dimensions = reading->layout.dimensions;
     uint64_t per_row = dimensions > 0 ? volume(dimensions - 1, reading->grid + 1) : 1;
     uint64_t newest = 0;
-    return dataset_check(reading->opened, request->cells.start / per_row,
-                         (request->cells.end - 1) / per_row, request->format->size_limit, &newest,
+    return dataset_check(reading->opened, context->range.start / per_row,
+                         (context->range.end - 1) / per_row, context->format->size_limit, &newest,
                          why) &&
-           (newest <= request->file->newest ||
+           (newest <= context->file.newest ||
             fail(why, "a file that %s refers to has changed while the job ran",
-                 request->file->path));
+                 context->file.path));
 }
 
 static bool reserve_buffers(array_reading *reading, failure *why)
 {
-    region *memory = reading->request->memory;
+    region *memory = reading->context->state;
     size_t decoded = reading->decoder.is_needed ? DECODED_ELEMENTS : 0;
     size_t stored_size = reading->most_elements * reading->layout.element_size;
     if (!region_ensure(memory, decoded * (sizeof(double) + 1) + stored_size, why)) {
@@ -238,32 +279,32 @@ static bool reserve_buffers(array_reading *reading, failure *why)
 
 static bool read_range(array_reading *reading, failure *why)
 {
-    const array_request *request = reading->request;
+    const file_context *context = reading->context;
     const dataset_layout *layout = &reading->layout;
     uint64_t size = layout->is_virtual ? VIRTUAL_BLOCK_SIZE : BLOCK_SIZE;
-    uint64_t usual = min_u64(size, request->format->size_limit) / layout->element_size;
+    uint64_t usual = min_u64(size, context->format->size_limit) / layout->element_size;
     uint64_t per_cell = volume(layout->dimensions, layout->chunk);
     uint64_t most_cells =
         layout->is_chunked ? clamp_u64(usual / per_cell, 1, MOST_CHUNKS_PER_BLOCK) : usual;
     reading->most_elements = layout->is_filtered ? max_u64(usual, per_cell) : usual;
 
     bool ok = reserve_buffers(reading, why);
-    for (uint64_t at = request->cells.start;
-         ok && at < request->cells.end && !is_finished(reading);) {
+    for (uint64_t at = context->range.start;
+         ok && at < context->range.end && !is_finished(reading);) {
         array_box cells = box_from(layout->dimensions, reading->grid, at,
-                                   min_u64(most_cells, request->cells.end - at));
+                                   min_u64(most_cells, context->range.end - at));
         ok = read_cells(reading, &cells, why);
         at += volume(layout->dimensions, cells.shape);
     }
     return ok;
 }
 
-bool arrays_read(const array_request *request, failure *why)
+static bool read_dataset(file_context *context, delivery *to, failure *why)
 {
-    const input_file *file = request->file;
-    array_reading reading = {.request = request};
-    bool ok = open_array(&reading, request->format, file->path, why) &&
-              ((make_grid(&reading.layout, reading.grid) == file->rows &&
+    const input_file *file = &context->file;
+    array_reading reading = {.context = context, .to = to};
+    bool ok = open_array(&reading, context->format, file->path, why) &&
+              ((make_grid(&reading.layout, reading.grid) == file->extent &&
                 delivered_element(&reading) == file->element) ||
                input_file_refuse_changed(file, why)) &&
               check_range(&reading, why) && read_range(&reading, why) && check_range(&reading, why);
@@ -271,33 +312,29 @@ bool arrays_read(const array_request *request, failure *why)
     return ok;
 }
 
-/* How many of the `count` elements from `narrowest` on are needed to reach the set's widest. */
-static int widths_within(unsigned elements, mr_element narrowest, int count)
+static bool read_file(file_context *context, failure *why)
 {
-    while (count > 0 && (elements >> ((int)narrowest + count - 1) & 1) == 0) {
-        count--;
+    const input_file *file = &context->file;
+    bool verify = context->format->skip_bad_files && !context->is_range;
+    if (!byte_stream_open(context->bytes, file, why) ||
+        (verify && !read_dataset(context, NULL, why))) {
+        return !context->is_range &&
+               format_skip_file(context->format, file->path, context->notes, why);
     }
-    return count;
+    file_context_sample_in_order(context);
+    return read_dataset(context, &context->to, why) &&
+           input_file_check_status(file, context->bytes->fd, why);
 }
 
-static int larger(int a, int b)
+static void free_memory(void *memory)
 {
-    return a > b ? a : b;
+    region_free(memory);
 }
 
-mr_element arrays_common_element(unsigned elements)
-{
-    int with_sign = widths_within(elements, MR_I8, 4);
-    int without_sign = widths_within(elements, MR_U8, 4);
-    int floats = widths_within(elements, MR_F16, 3);
-    if (floats > 0) {
-        /* A float holds the integers of half its size. */
-        int needed = larger(floats, larger(with_sign, without_sign));
-        return needed >= 3 ? MR_F64 : (mr_element)(MR_F16 + needed - 1);
-    }
-    if (with_sign == 0 && without_sign > 0) {
-        return (mr_element)(MR_U8 + without_sign - 1);
-    }
-    int needed = larger(with_sign, without_sign + 1);
-    return needed > 4 ? MR_F64 : (mr_element)(MR_I8 + needed - 1);
-}
+const file_format DATASET_FORMAT = {
+    .recognise = recognise,
+    .probe = probe,
+    .read = read_file,
+    .state_size = sizeof(region),
+    .free_state = free_memory,
+};

@@ -1,8 +1,10 @@
 /* The bytes of one file after another, unpacked where they are compressed or in an archive. */
-#ifndef INPUT_CODEC_BYTE_STREAM_H
-#define INPUT_CODEC_BYTE_STREAM_H
+#ifndef INPUT_BYTE_STREAM_H
+#define INPUT_BYTE_STREAM_H
 
 #include "input/codec/unpacker.h"
+#include "input/input.h"
+#include "input/input_file.h"
 
 /* Starts zeroed but for `format`, and keeps its buffers from file to file. */
 typedef struct byte_stream {
@@ -16,20 +18,22 @@ typedef struct byte_stream {
     size_t head_size;
     bool was_compressed; /* so the name describes other bytes than these */
     unpacker *unpacker;
-    buffer replay;   /* what was unpacked while the stream could rewind */
-    bool can_rewind; /* true at first for each unpacked file: clear it before the last reading */
+    note_sink notes;
+    bool note_if_empty; /* cleared once an archive has given a file */
+    buffer replay;      /* what was unpacked while the stream could rewind */
+    bool can_rewind;    /* true at first for each unpacked file: clear it before the last reading */
 } byte_stream;
 
 /* Refuses a file that is no longer the one that was listed. Borrows `file`. */
 bool byte_stream_open(byte_stream *stream, const input_file *file, failure *why);
 
-/* Opens `file->path` for the first time, and fills in its size, times, fingerprint and kind. */
+/* Opens `file->path` for the first time, and fills in its size, times, fingerprint and packing. */
 bool byte_stream_open_new(byte_stream *stream, input_file *file, failure *why);
 
 /* Goes on with this range of a plain file, or from the start of an unpacked one. */
 void byte_stream_select(byte_stream *stream, uint64_t start, uint64_t end);
 
-/* For a file that is not plain: goes to its start, and then to each file within it in turn. From
+/* For a file that is packed: goes to its start, and then to each file within it in turn. From
  * then on `head` holds the first bytes of that file, and not those that are stored. */
 bool byte_stream_unpack(byte_stream *stream, note_sink notes, failure *why);
 bool byte_stream_next(byte_stream *stream, bool *found, failure *why);
