@@ -1,5 +1,6 @@
-#include "model.h"
 #include "reading.h"
+
+#include "model.h"
 
 START_TEST(lines_end_in_any_convention)
 {
