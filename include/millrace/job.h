@@ -81,9 +81,9 @@ typedef enum mr_aggregate {
     MR_MAX
 } mr_aggregate;
 
-/* Folds each key's values into one, in a hash table beside map and again at the reducer: the
+/* Combines each key's values into one, in a hash table beside map and again at the reducer: the
  * fastest way to combine. Values are MR_INT64 unless they were declared MR_DOUBLE. A reduce
- * function is optional, and sees the one folded value. An integer sum that overflows fails. */
+ * function is optional, and sees that one value. An integer sum that overflows fails. */
 MR_API void mr_job_set_aggregate(mr_job *job, mr_aggregate aggregate);
 
 /* Shrinks map's output before the shuffle. It runs any number of times, on some of a key's values,

@@ -26,8 +26,8 @@ MR_API void mr_job_set_loop(mr_job *first, mr_job *last, mr_again_fn *again);
 /* How many times this stage has run before. */
 MR_API uint64_t mr_round(const mr_task *task);
 
-/* Folds a number into a global value. Like a counter it counts each task once, but it starts afresh
- * in each stage that adds to it, and later stages can read it on every rank. */
+/* Aggregates a number into a global value. Like a counter it counts each task once, but it starts
+ * afresh in each stage that adds to it, and later stages can read it on every rank. */
 MR_API void mr_add_global(mr_task *task, const char *name, mr_aggregate aggregate, double value);
 
 /* The value from the latest finished stage that added to it, or `fallback` if none has. */

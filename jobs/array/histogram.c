@@ -5,6 +5,7 @@
 
 #include "array/histogram_bins.h"
 #include "jobs.h"
+#include "setup.h"
 
 enum {
     BATCH = 1024,
@@ -158,24 +159,22 @@ static void free_histogram(void *state)
 
 static void setup(mr_job *job)
 {
-    histogram *state = malloc(sizeof *state);
+    histogram *state = job_new_state(job, sizeof *state, free_histogram);
     if (state == NULL) {
-        mr_job_fail(job, "out of memory");
         return;
     }
     *state = (histogram){.least_integer = -INFINITY, .greatest_integer = INFINITY};
-    mr_job_set_state(job, state, free_histogram);
-    if (mr_job_option(job, "dataset") == NULL) {
+    if (!job_has_option(job, "dataset")) {
         mr_job_refuse(job, "name the dataset to read, such as --dataset /run/energy");
     }
     for (size_t i = 0; mr_job_option_at(job, "dataset", i) != NULL; i++) {
         mr_job_set_dataset(job, mr_job_option_at(job, "dataset", i));
     }
-    mr_job_set_raw_values(job, mr_job_option(job, "raw") != NULL);
+    mr_job_set_raw_values(job, job_has_option(job, "raw"));
     state->layout.count = (size_t)mr_job_int_option(job, "bins", 1, MOST_BINS, 10);
 
     mr_job *counting = job;
-    if (mr_job_option(job, "range") != NULL) {
+    if (job_has_option(job, "range")) {
         read_range(job, state, mr_job_option(job, "range"));
     } else {
         mr_job_set_map(job, find_extremes);

@@ -1,11 +1,13 @@
-/* Connected components, edges taken both ways. Two steps take turns to point edges at ever smaller
- * names, until each component is a star around its smallest. The rounds grow with the logarithm of
- * the size, where passing labels along would take one for each step across the graph.
+/* Connected components, edges taken both ways. The large-star and small-star steps take turns to
+ * point edges at ever smaller names, until each component is a star around its smallest. The rounds
+ * grow with the logarithm of the size, where passing labels along would take one for each step
+ * across the graph.
  *
  * Every row is an edge. A node that has no other edge has one to itself. */
 #include "graph/graph.h"
 #include "graph/input.h"
 #include "jobs.h"
+#include "setup.h"
 
 #define LAST_CHANGE "last round with changes"
 
@@ -44,8 +46,8 @@ static bool next_neighbour(mr_task *task, mr_values *values, mr_bytes *neighbour
     return false;
 }
 
-/* Larger neighbours are tied to the smallest of the node and its neighbours. */
-static void tie_larger(mr_task *task, mr_bytes key, mr_values *values)
+/* Larger neighbours are linked to the smallest of the node and its neighbours. */
+static void large_star(mr_task *task, mr_bytes key, mr_values *values)
 {
     mr_bytes node = graph_name_in(key);
     mr_bytes first = graph_rest_of(key);
@@ -64,8 +66,8 @@ static void tie_larger(mr_task *task, mr_bytes key, mr_values *values)
     }
 }
 
-/* Here every edge points to a smaller name. The node and the rest are tied to the smallest. */
-static void tie_smaller(mr_task *task, mr_bytes key, mr_values *values)
+/* Here every edge points to a smaller name. The node and the rest are linked to the smallest. */
+static void small_star(mr_task *task, mr_bytes key, mr_values *values)
 {
     mr_bytes smallest = graph_rest_of(key);
     mr_emit(task, key, mr_no_value());
@@ -100,13 +102,10 @@ static void reduce_star(mr_task *task, mr_bytes node, mr_values *values)
 
 static void setup(mr_job *job)
 {
-    graph_buffers *buffers = calloc(1, sizeof *buffers);
-    if (buffers == NULL) {
-        mr_job_fail(job, "out of memory");
-        return;
+    graph_state *buffers = job_new_state(job, sizeof *buffers, graph_state_free);
+    if (buffers != NULL) {
+        buffers->options = graph_read_options(job, false);
     }
-    buffers->options = graph_read_options(job, false);
-    mr_job_set_state(job, buffers, graph_buffers_free);
 }
 
 mr_job *components_job(void)
@@ -119,8 +118,8 @@ mr_job *components_job(void)
     mr_job_set_setup(job, setup);
 
     graph_set_input(job);
-    mr_job *larger = graph_add_stage(job, "tie larger", map_both_ways, tie_larger);
-    mr_job *smaller = graph_add_stage(job, "tie smaller", NULL, tie_smaller);
+    mr_job *larger = graph_add_stage(job, "tie larger", map_both_ways, large_star);
+    mr_job *smaller = graph_add_stage(job, "tie smaller", NULL, small_star);
     mr_job_set_loop(larger, smaller, has_changed);
     mr_job *result = mr_job_add_stage(job, "stars");
     mr_job_set_row_map(result, map_star);

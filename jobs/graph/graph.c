@@ -1,8 +1,8 @@
 #include "graph/graph.h"
 
-void graph_buffers_free(void *state)
+void graph_state_free(void *state)
 {
-    graph_buffers *buffers = state;
+    graph_state *buffers = state;
     free(buffers->key.data);
     free(buffers->kept.data);
     free(state);
@@ -16,7 +16,7 @@ static mr_bytes node_part(void *state, mr_bytes key)
 
 mr_bytes graph_keep(mr_task *task, mr_bytes bytes)
 {
-    graph_buffers *buffers = mr_state(task);
+    graph_state *buffers = mr_state(task);
     char *copy = job_buffer_reserve(task, &buffers->kept, bytes.size);
     return copy != NULL ? mr_bytes_of(memcpy(copy, bytes.data, bytes.size), bytes.size)
                         : mr_string("");

@@ -8,14 +8,14 @@
 #include "graph/layout.h"
 
 /* The state of a graph job begins with this. */
-typedef struct graph_buffers {
+typedef struct graph_state {
     job_buffer key;
     job_buffer kept; /* for what a reduce must remember from one value to the next */
     graph_options options;
     graph_layout layout; /* of the file that map is reading */
-} graph_buffers;
+} graph_state;
 
-void graph_buffers_free(void *state);
+void graph_state_free(void *state);
 
 /* A key is a name behind its size, then anything. In a stage from graph_add_stage, a node's values
  * come together, in the order of what follows the name. */
@@ -62,7 +62,7 @@ static inline mr_bytes graph_rest_of(mr_bytes key)
 
 static inline void graph_emit(mr_task *task, mr_bytes name, mr_bytes rest, mr_bytes value)
 {
-    graph_buffers *buffers = mr_state(task);
+    graph_state *buffers = mr_state(task);
     char *key = job_buffer_reserve(task, &buffers->key, MOST_NAME_HEADER + name.size + rest.size);
     if (key != NULL) {
         char *end = (char *)memcpy(graph_write_name(key, name), rest.data, rest.size) + rest.size;

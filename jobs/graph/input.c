@@ -13,9 +13,9 @@ enum {
 
 /* A value's first byte. */
 enum {
-    ROW_EDGE = 'E',  /* key: from, to; a weight may follow in the value */
-    ROW_TALLY = 'T', /* key: no name, a matrix's path; an int64 follows, of entries yet to come */
-    ROW_PAGE = 'P',  /* key: a node or URL alone, which sorts before the links to it */
+    ROW_EDGE = 'E',    /* key: from, to; a weight may follow in the value */
+    ROW_ENTRIES = 'T', /* key: no name, a matrix's path; an int64 follows, of entries yet to come */
+    ROW_PAGE = 'P',    /* key: a node or URL alone, which sorts before the links to it */
     ROW_REDIRECT = 'R', /* likewise; the target follows in the value */
     ROW_LINK = 'L'      /* key: to, from */
 };
@@ -135,19 +135,19 @@ static void map_edge(mr_task *task, const graph_layout *layout, mr_bytes line)
     }
 }
 
-static void add_to_tally(mr_task *task, int64_t entries)
+static void emit_entry_count(mr_task *task, int64_t entries)
 {
-    emit_with_number(task, ROW_TALLY, mr_string(""), mr_string(mr_path(task)), &entries);
+    emit_with_number(task, ROW_ENTRIES, mr_string(""), mr_string(mr_path(task)), &entries);
 }
 
 static void read_head(mr_task *task, mr_bytes head, bool is_first)
 {
-    graph_buffers *state = mr_state(task);
+    graph_state *state = mr_state(task);
     graph_layout *layout = &state->layout;
     *layout = graph_layout_of(task, &state->options, head);
     layout->preamble = is_first ? layout->preamble : 0;
     if (is_first && layout->is_matrix) {
-        add_to_tally(task, (int64_t)layout->entries);
+        emit_entry_count(task, (int64_t)layout->entries);
         for (uint64_t node = 1; node <= layout->nodes && !mr_should_stop(task); node++) {
             char name[DECIMAL_MOST];
             size_t size = (size_t)(decimal_write(node, name) - name);
@@ -158,7 +158,7 @@ static void read_head(mr_task *task, mr_bytes head, bool is_first)
 
 static void map_lines(mr_task *task, mr_bytes block)
 {
-    graph_layout *layout = &((graph_buffers *)mr_state(task))->layout;
+    graph_layout *layout = &((graph_state *)mr_state(task))->layout;
     int64_t entries = 0;
     for (mr_bytes line; !mr_should_stop(task) && mr_next_record(task, &block, &line);) {
         if (!graph_is_data(line)) {
@@ -172,7 +172,7 @@ static void map_lines(mr_task *task, mr_bytes block)
         }
     }
     if (layout->is_matrix) {
-        add_to_tally(task, -entries);
+        emit_entry_count(task, -entries);
     }
 }
 
@@ -181,19 +181,19 @@ static void map_result_line(mr_task *task, mr_bytes line)
 {
     if (graph_is_data(line)) {
         graph_layout layout =
-            graph_layout_of_row(task, &((graph_buffers *)mr_state(task))->options, line);
+            graph_layout_of_row(task, &((graph_state *)mr_state(task))->options, line);
         map_edge(task, &layout, line);
     }
 }
 
 /* The rows come path by path. */
-static void check_tallies(mr_task *task, mr_values *values)
+static void check_entry_counts(mr_task *task, mr_values *values)
 {
     mr_bytes path = mr_string("");
     int64_t missing = 0;
     for (mr_bytes value; mr_next_value(values, &value);) {
         mr_bytes next = graph_rest_of(mr_value_key(values));
-        if (value.data[0] != ROW_TALLY) {
+        if (value.data[0] != ROW_ENTRIES) {
             continue;
         }
         if (!mr_equal(next, path)) {
@@ -220,7 +220,7 @@ static mr_bytes text_of(const json_t *string)
 
 static void emit_redirect(mr_task *task, mr_bytes url, mr_bytes target)
 {
-    graph_buffers *buffers = mr_state(task);
+    graph_state *buffers = mr_state(task);
     char *value = job_buffer_reserve(task, &buffers->kept, 1 + target.size);
     if (value != NULL && target.size > 0) {
         value[0] = ROW_REDIRECT;
@@ -252,7 +252,7 @@ static void map_page(mr_task *task, mr_bytes url, mr_bytes value)
 static void map_row(mr_task *task, mr_bytes key, mr_bytes value)
 {
     mr_type value_type = mr_row_value_type(task);
-    graph_buffers *buffers = mr_state(task);
+    graph_state *buffers = mr_state(task);
     if (strcmp(mr_row_job(task), "crawl") == 0) {
         map_page(task, key, value);
     } else if (mr_row_key_type(task) != MR_BYTES ||
@@ -272,7 +272,7 @@ static void follow_links(mr_task *task, mr_bytes key, mr_values *values)
 {
     mr_bytes url = graph_name_in(key);
     if (url.size == 0) {
-        check_tallies(task, values);
+        check_entry_counts(task, values);
         return;
     }
     bool is_page = false;
@@ -287,7 +287,7 @@ static void follow_links(mr_task *task, mr_bytes key, mr_values *values)
             mr_emit(task, mr_value_key(values), value);
         } else if (is_page) {
             emit_row(task, ROW_EDGE, from, url);
-            if (((const graph_buffers *)mr_state(task))->options.undirected) {
+            if (((const graph_state *)mr_state(task))->options.undirected) {
                 emit_row(task, ROW_EDGE, url, from);
             }
         } else if (target.size > 0) {

@@ -281,8 +281,7 @@ static void check_other_columns(mr_task *task, const graph_options *options, con
     }
 }
 
-/* Spreadsheets and pandas respell some of a table's integers, or put in a word for a missing one.
- */
+/* Spreadsheets and pandas write some integers as floats, and a missing one as a word. */
 static void check_numbers(mr_task *task, const sample *seen, const graph_layout *layout)
 {
     size_t integers = 0;

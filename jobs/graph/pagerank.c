@@ -8,6 +8,7 @@
 #include "graph/graph.h"
 #include "graph/input.h"
 #include "jobs.h"
+#include "setup.h"
 
 enum {
     TARGET_ROW_SIZE = 16 * 1024
@@ -27,7 +28,7 @@ typedef struct node_head {
 } node_head;
 
 typedef struct pagerank {
-    graph_buffers buffers;
+    graph_state buffers;
     double damping;
     double tolerance;
     uint64_t most_iterations;
@@ -49,7 +50,7 @@ static void map_edge(mr_task *task, mr_bytes key, mr_bytes value)
 /* Repeats of an edge add up their weights. Those without one count once. */
 static void gather_targets(mr_task *task, mr_bytes key, mr_values *values)
 {
-    job_buffer *row = &((graph_buffers *)mr_state(task))->kept;
+    job_buffer *row = &((graph_state *)mr_state(task))->kept;
     mr_bytes name = graph_name_in(key);
     node_head head = {0};
     int64_t edges = 0;
@@ -144,7 +145,7 @@ static void update_rank(mr_task *task, mr_bytes key, mr_values *values)
         double share = head.weight > 0 ? rank / head.weight : 0;
         mr_bytes row = graph_keep(task, value);
         if (row.size > 0) {
-            memcpy(((graph_buffers *)mr_state(task))->kept.data, &share, sizeof share);
+            memcpy(((graph_state *)mr_state(task))->kept.data, &share, sizeof share);
             mr_emit(task, mr_value_key(values), row);
         }
     }
@@ -177,9 +178,8 @@ static void map_result(mr_task *task, mr_bytes key, mr_bytes value)
 
 static void setup(mr_job *job)
 {
-    pagerank *settings = calloc(1, sizeof *settings);
+    pagerank *settings = job_new_state(job, sizeof *settings, graph_state_free);
     if (settings == NULL) {
-        mr_job_fail(job, "out of memory");
         return;
     }
     settings->buffers.options = graph_read_options(job, true);
@@ -187,7 +187,6 @@ static void setup(mr_job *job)
     settings->tolerance = mr_job_double_option(job, "tolerance", 0, 2, 1e-9);
     settings->most_iterations =
         (uint64_t)mr_job_int_option(job, "max-iterations", 1, INT32_MAX, 1000);
-    mr_job_set_state(job, settings, graph_buffers_free);
 }
 
 mr_job *pagerank_job(void)

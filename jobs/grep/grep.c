@@ -6,6 +6,7 @@
 #include "grep/command_line.h"
 #include "grep/search.h"
 #include "jobs.h"
+#include "setup.h"
 
 typedef enum report {
     LINES,
@@ -160,14 +161,9 @@ static void report_file(mr_task *task, mr_bytes path, mr_values *counts)
     }
 }
 
-static bool given(const mr_job *job, const char *option)
-{
-    return mr_job_option(job, option) != NULL;
-}
-
 static void setup_lines(mr_job *job, const grepping *grep)
 {
-    bool bare = grep->hides_paths && !given(job, "line-number");
+    bool bare = grep->hides_paths && !job_has_option(job, "line-number");
     mr_job_set_arrangement(job, MR_INPUT_ORDER);
     mr_job_set_result_types(job, MR_BYTES, bare ? MR_NONE : MR_BYTES);
     mr_job_set_rewrite(job, bare ? emit_bare_line : name_line);
@@ -199,9 +195,9 @@ static void setup_files(mr_job *job, const grepping *grep)
 /* Returns one pattern to free, which matches where any that was given does, or NULL. */
 static char *read_patterns(mr_job *job, grep_pattern pattern)
 {
-    bool fixed = given(job, "fixed-strings");
+    bool fixed = job_has_option(job, "fixed-strings");
     bool several = mr_job_option_at(job, "regexp", 1) != NULL;
-    const char *option = given(job, "regexp") ? "regexp" : "pattern";
+    const char *option = job_has_option(job, "regexp") ? "regexp" : "pattern";
     char *all = NULL;
     for (size_t i = 0; (pattern.text = mr_job_option_at(job, option, i)) != NULL; i++) {
         if (!fixed && strchr(pattern.text, '\n') != NULL) {
@@ -238,7 +234,7 @@ static bool depends_on_encoding(const grep_pattern *pattern)
 
 static void refuse_both(mr_job *job, const char *one, const char *other)
 {
-    if (given(job, one) && given(job, other)) {
+    if (job_has_option(job, one) && job_has_option(job, other)) {
         mr_job_refuse(job, "--%s and --%s do not go together", one, other);
     }
 }
@@ -246,39 +242,37 @@ static void refuse_both(mr_job *job, const char *one, const char *other)
 static void setup(mr_job *job)
 {
     grepping *grep = mr_job_state(job);
-    grep_pattern pattern = {.ignore_case = given(job, "ignore-case"),
-                            .whole_words = given(job, "word-regexp"),
-                            .bytes = given(job, "bytes")};
+    grep_pattern pattern = {.ignore_case = job_has_option(job, "ignore-case"),
+                            .whole_words = job_has_option(job, "word-regexp"),
+                            .bytes = job_has_option(job, "bytes")};
     char *text = read_patterns(job, pattern);
     pattern.text = text;
     grep->search = text != NULL ? grep_search_new(job, &pattern) : NULL;
     grep->needs_utf8 = text != NULL && depends_on_encoding(&pattern);
     free(text);
-    grep->invert = given(job, "invert-match");
-    grep->hides_paths = given(job, "no-filename");
-    grep->report = given(job, "files-with-matches")    ? FILES_WITH_MATCHES
-                   : given(job, "files-without-match") ? FILES_WITHOUT_MATCH
-                   : given(job, "count")               ? COUNTS
-                                                       : LINES;
+    grep->invert = job_has_option(job, "invert-match");
+    grep->hides_paths = job_has_option(job, "no-filename");
+    grep->report = job_has_option(job, "files-with-matches")    ? FILES_WITH_MATCHES
+                   : job_has_option(job, "files-without-match") ? FILES_WITHOUT_MATCH
+                   : job_has_option(job, "count")               ? COUNTS
+                                                                : LINES;
     (grep->report == LINES ? setup_lines : setup_files)(job, grep);
 }
 
 static void read_command_line(mr_job *job, const mr_command_line *typed)
 {
-    grepping *grep = calloc(1, sizeof *grep);
+    grepping *grep = job_new_state(job, sizeof *grep, grepping_free);
     if (grep == NULL) {
-        mr_job_fail(job, "out of memory");
         return;
     }
-    mr_job_set_state(job, grep, grepping_free);
     refuse_both(job, "with-filename", "no-filename");
     refuse_both(job, "files-with-matches", "files-without-match");
     refuse_both(job, "pattern", "regexp");
-    if (given(job, "regexp")) { /* every operand is then an input */
+    if (job_has_option(job, "regexp")) { /* every operand is then an input */
         mr_job_set_option(job, "pattern", mr_job_option(job, "regexp"));
     }
     grep_check_output_option(job, typed);
-    grep->only_file = given(job, "with-filename") ? NULL : grep_only_file(job, typed);
+    grep->only_file = job_has_option(job, "with-filename") ? NULL : grep_only_file(job, typed);
 }
 
 mr_job *grep_job(void)

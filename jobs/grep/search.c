@@ -1,6 +1,6 @@
-/* The line program decides. Lines are proposed to it in the fastest way that the pattern allows: by
+/* The line regex decides. Lines are proposed to it in the fastest way that the pattern allows: by
  * its literals, by a search of the whole block, or one after the other. Unicode's classes are
- * slow, so only lines that are not ASCII get a program with those. */
+ * slow, so only lines that are not ASCII get a regex with those. */
 #include "grep/search.h"
 
 #include <stdlib.h>
@@ -8,15 +8,15 @@
 #include <millrace/millrace.h>
 
 #include "grep/literals.h"
-#include "grep/program.h"
+#include "grep/regex.h"
 #include "grep/unicode.h"
 
 struct grep_search {
-    grep_runner *runner;
-    grep_program line;
-    grep_program unicode_line; /* if the pattern has classes, or -w */
-    grep_program block;
-    grep_program literals[GREP_MOST_LITERALS];
+    grep_matcher *matcher;
+    grep_regex line;
+    grep_regex unicode_line; /* if the pattern has classes, or -w */
+    grep_regex block;
+    grep_regex literals[GREP_MOST_LITERALS];
     size_t literal_count;
     bool line_is_utf8;
     bool block_is_utf8;
@@ -53,8 +53,7 @@ static bool prepare_unicode(mr_job *job, grep_search *search, const char *whole,
         mr_job_fail(job, "out of memory");
         return false;
     }
-    bool ok =
-        grep_program_compile(job, mr_string(text), options | PCRE2_UCP, &search->unicode_line);
+    bool ok = grep_regex_compile(job, mr_string(text), options | PCRE2_UCP, &search->unicode_line);
     free(text);
     return ok;
 }
@@ -68,9 +67,9 @@ static bool prepare(mr_job *job, grep_search *search, const grep_pattern *patter
     search->block_is_utf8 = !pattern->bytes && !traits.bytewise;
     uint32_t line = options_for(search->line_is_utf8, pattern->ignore_case) | PCRE2_DOLLAR_ENDONLY;
     uint32_t block = options_for(search->block_is_utf8, pattern->ignore_case) | PCRE2_MULTILINE;
-    if (!grep_program_compile(job, mr_string(pattern->text), line, &search->line) ||
-        (pattern->whole_words && !grep_program_compile(job, whole, line, &search->line)) ||
-        (traits.within_line && !grep_program_compile(job, whole, block, &search->block))) {
+    if (!grep_regex_compile(job, mr_string(pattern->text), line, &search->line) ||
+        (pattern->whole_words && !grep_regex_compile(job, whole, line, &search->line)) ||
+        (traits.within_line && !grep_regex_compile(job, whole, block, &search->block))) {
         return false;
     }
     /* What -w adds lets more through in ASCII's terms, never less. */
@@ -81,8 +80,8 @@ static bool prepare(mr_job *job, grep_search *search, const grep_pattern *patter
     }
     grep_literals literals = grep_literals_find(pattern, traits);
     for (size_t i = 0; i < literals.count; i++) {
-        if (!grep_program_compile(job, literals.items[i], options_for(false, traits.folds),
-                                  &search->literals[search->literal_count++])) {
+        if (!grep_regex_compile(job, literals.items[i], options_for(false, traits.folds),
+                                &search->literals[search->literal_count++])) {
             return false;
         }
     }
@@ -93,7 +92,7 @@ grep_search *grep_search_new(mr_job *job, const grep_pattern *pattern)
 {
     char *word = grep_pattern_as_word(pattern->text);
     grep_search *search = calloc(1, sizeof *search);
-    bool ok = word != NULL && search != NULL && (search->runner = grep_runner_new()) != NULL;
+    bool ok = word != NULL && search != NULL && (search->matcher = grep_matcher_new()) != NULL;
     if (!ok) {
         mr_job_fail(job, "out of memory");
     }
@@ -108,9 +107,9 @@ grep_search *grep_search_new(mr_job *job, const grep_pattern *pattern)
 
 void grep_search_check_alternative(mr_job *job, const grep_pattern *pattern)
 {
-    grep_program alone = {0};
-    if (grep_program_compile(job, mr_string(pattern->text), options_for(!pattern->bytes, false),
-                             &alone) &&
+    grep_regex alone = {0};
+    if (grep_regex_compile(job, mr_string(pattern->text), options_for(!pattern->bytes, false),
+                           &alone) &&
         grep_pattern_recurses(pattern->text)) {
         mr_job_refuse(job, "bad pattern: '%s' is recursive, so it must be the only one",
                       pattern->text);
@@ -127,7 +126,7 @@ void grep_search_free(grep_search *search)
         for (size_t i = 0; i < search->literal_count; i++) {
             pcre2_code_free(search->literals[i].code);
         }
-        grep_runner_free(search->runner);
+        grep_matcher_free(search->matcher);
         free(search);
     }
 }
@@ -141,10 +140,10 @@ static bool is_error(ptrdiff_t outcome)
  * PCRE2_MATCH_INVALID_UTF would do the same, but in 10.42 it breaks \D, \S and \W. */
 static ptrdiff_t match_line(mr_task *task, grep_search *search, mr_bytes line, bool checked)
 {
-    grep_program program = search->line;
+    grep_regex regex = search->line;
     if (search->unicode_line.code != NULL && !(checked && search->block_is_ascii)) {
         bool ascii = grep_ascii_prefix(line) == line.size;
-        program = ascii ? program : search->unicode_line;
+        regex = ascii ? regex : search->unicode_line;
         checked |= ascii;
     }
     mr_bytes rest = line;
@@ -152,9 +151,9 @@ static ptrdiff_t match_line(mr_task *task, grep_search *search, mr_bytes line, b
         size_t valid = search->line_is_utf8 && !checked ? mr_utf8_prefix(rest) : rest.size;
         options |= valid < rest.size ? PCRE2_NOTEOL : 0;
         ptrdiff_t outcome =
-            grep_program_run(task, search->runner, program, mr_bytes_of(rest.data, valid), options);
+            grep_regex_run(task, search->matcher, regex, mr_bytes_of(rest.data, valid), options);
         if (is_error(outcome)) {
-            grep_program_refuse(task, outcome, line);
+            grep_regex_refuse(task, outcome, line);
         }
         if (outcome != PCRE2_ERROR_NOMATCH || valid == rest.size) {
             return outcome;
@@ -204,12 +203,12 @@ static void try_each_line(scan *pass, size_t end)
     }
 }
 
-/* Where the program next matches, or `end`. After an error, which single lines may be spared, it
+/* Where the regex next matches, or `end`. After an error, which single lines may be spared, it
  * sets `stuck` and proposes the next line. */
-static size_t propose(const scan *pass, grep_program program, size_t end, bool *stuck)
+static size_t propose(const scan *pass, grep_regex regex, size_t end, bool *stuck)
 {
     ptrdiff_t outcome =
-        grep_program_run(pass->task, pass->search->runner, program, unsettled(pass, end), 0);
+        grep_regex_run(pass->task, pass->search->matcher, regex, unsettled(pass, end), 0);
     if (outcome == PCRE2_ERROR_NOMATCH) {
         return end;
     }

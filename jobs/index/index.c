@@ -5,8 +5,9 @@
 
 #include "buffer.h"
 #include "decimal.h"
-#include "index/tally.h"
+#include "index/word_counts.h"
 #include "jobs.h"
+#include "setup.h"
 
 enum {
     COUNT_SIZE = sizeof(uint64_t),
@@ -23,8 +24,8 @@ typedef struct posting {
 
 typedef struct indexing {
     mr_words *words;
-    index_tally *tally;
-    job_buffer value; /* map's posting for the file in the tally, with a NUL after it */
+    word_counts *counts;
+    job_buffer value; /* map's posting for the file being counted, with a NUL after it */
     size_t value_size;
     job_buffer postings;
     job_buffer paths;
@@ -35,7 +36,7 @@ static void indexing_free(void *state)
 {
     indexing *index = state;
     mr_words_free(index->words);
-    index_tally_free(index->tally);
+    word_counts_free(index->counts);
     free(index->value.data);
     free(index->postings.data);
     free(index->paths.data);
@@ -49,27 +50,27 @@ static void emit_posting(mr_task *task, indexing *index, mr_bytes word, uint64_t
     mr_emit(task, word, mr_bytes_of(index->value.data, index->value_size));
 }
 
-/* Also ends each attempt, failed or not, so that the next starts with an empty tally. */
-static void emit_tally(mr_task *task)
+/* Also ends each attempt, failed or not, so that the next starts with no counts. */
+static void emit_counts(mr_task *task)
 {
     indexing *index = mr_state(task);
     mr_bytes word;
     uint64_t count;
-    while (index->tally != NULL && index_tally_take(index->tally, &word, &count)) {
+    while (index->counts != NULL && word_counts_take(index->counts, &word, &count)) {
         emit_posting(task, index, word, count);
     }
 }
 
-static bool turn_to_file(mr_task *task, indexing *index, const char *path)
+static bool switch_to_file(mr_task *task, indexing *index, const char *path)
 {
-    if (index->tally == NULL && (index->tally = index_tally_new(mr_size_limit(task))) == NULL) {
+    if (index->counts == NULL && (index->counts = word_counts_new(mr_size_limit(task))) == NULL) {
         mr_fail(task, "out of memory");
         return false;
     }
     if (index->value_size > 0 && strcmp(index->value.data + COUNT_SIZE, path) == 0) {
         return true;
     }
-    emit_tally(task);
+    emit_counts(task);
     size_t size = strlen(path);
     char *value = job_buffer_reserve(task, &index->value, COUNT_SIZE + size + 1);
     if (value != NULL) {
@@ -82,7 +83,7 @@ static bool turn_to_file(mr_task *task, indexing *index, const char *path)
 static void map(mr_task *task, mr_bytes text)
 {
     indexing *index = mr_state(task);
-    if (!turn_to_file(task, index, mr_path(task))) {
+    if (!switch_to_file(task, index, mr_path(task))) {
         return;
     }
     mr_check_encoding(task, text);
@@ -90,8 +91,8 @@ static void map(mr_task *task, mr_bytes text)
     mr_word_batch batch;
     while (mr_next_words(task, index->words, &text, &batch)) {
         for (size_t i = 0; i < batch.count; i++) {
-            if (!index_tally_add(index->tally, mr_word_at(&batch, i))) {
-                emit_tally(task);
+            if (!word_counts_add(index->counts, mr_word_at(&batch, i))) {
+                emit_counts(task);
                 emit_posting(task, index, mr_word_at(&batch, i), 1);
             }
         }
@@ -225,13 +226,10 @@ static void reduce(mr_task *task, mr_bytes word, mr_values *values)
 
 static void setup(mr_job *job)
 {
-    indexing *index = calloc(1, sizeof *index);
-    if (index == NULL) {
-        mr_job_fail(job, "out of memory");
-        return;
+    indexing *index = job_new_state(job, sizeof *index, indexing_free);
+    if (index != NULL) {
+        index->words = mr_words_from_options(job, MR_LETTER_WORDS);
     }
-    index->words = mr_words_from_options(job, MR_LETTER_WORDS);
-    mr_job_set_state(job, index, indexing_free);
 }
 
 mr_job *index_job(void)
@@ -243,7 +241,7 @@ mr_job *index_job(void)
     mr_words_add_options(job, MR_LETTER_WORDS);
     mr_job_set_setup(job, setup);
     mr_job_set_block_map(job, map);
-    mr_job_set_hooks(job, MR_MAP, NULL, emit_tally);
+    mr_job_set_hooks(job, MR_MAP, NULL, emit_counts);
     mr_job_set_reduce(job, reduce);
     return job;
 }

@@ -55,8 +55,7 @@ KMER_INLINE void kmer_window_push(kmer_window *window, uint64_t base, bool wide)
     }
 }
 
-/* The k-mer that is counted. Which strand is the lesser cannot be predicted, so nothing branches.
- */
+/* The k-mer that is counted. It has no branch, since the lesser strand is unpredictable. */
 KMER_INLINE kmer kmer_window_get(const kmer_window *window, bool wide)
 {
     kmer forward = window->forward;

@@ -1,10 +1,9 @@
-/* Counts k-mers. Short ones are few, and the engine's table adds them up. Longer ones would outgrow
- * any cache, so a first stage groups and counts them by minimizer, and a second puts them in order.
- * They stay packed until the last reduce spells them out. */
-#include <stdlib.h>
-
+/* Counts k-mers. Short ones are few, and the engine's hash table adds them up. Longer ones would
+ * outgrow any cache, so a first stage groups and counts them by minimizer, and a second puts them
+ * in order. They stay packed until the last reduce spells them out. */
 #include "jobs.h"
-#include "kmer/runs.h"
+#include "kmer/superkmer.h"
+#include "setup.h"
 
 enum {
     BATCH = 256
@@ -16,8 +15,8 @@ typedef struct counting {
     char letters[256][4]; /* of each byte of a key */
     mr_span spans[BATCH];
     char keys[BATCH][KMER_KEY_ROOM];
-    run_cutter cutter;
-    run_tally tally;
+    superkmer_splitter splitter;
+    kmer_counts counts;
 } counting;
 
 static void read_sequences(mr_task *task, mr_source *source)
@@ -54,24 +53,24 @@ static void map(mr_task *task, mr_bytes codes)
         if (bases.size < k) {
             continue;
         }
-        if (k < SHORTEST_KMER_IN_RUNS) {
+        if (k < SHORTEST_IN_SUPERKMERS) {
             emit_each_kmer(task, job, bases);
         } else {
-            runs_emit(task, &job->cutter, k, bases);
+            superkmer_emit(task, &job->splitter, k, bases);
         }
         total += bases.size - k + 1;
     }
     mr_count(task, "kmers", (int64_t)total);
 }
 
-static void count_runs(mr_task *task, mr_bytes minimizer, mr_values *runs)
+static void count_superkmers(mr_task *task, mr_bytes minimizer, mr_values *runs)
 {
     (void)minimizer;
     counting *job = mr_state(task);
-    runs_count(task, &job->tally, job->rules, job->least_count, runs);
+    superkmer_count(task, &job->counts, job->rules, job->least_count, runs);
 }
 
-static void spell_out(mr_task *task, mr_bytes key, mr_values *counts)
+static void emit_letters(mr_task *task, mr_bytes key, mr_values *counts)
 {
     const counting *job = mr_state(task);
     int64_t total = 0;
@@ -102,28 +101,26 @@ static void fill_tables(counting *job)
 
 static void setup(mr_job *job)
 {
-    counting *state = calloc(1, sizeof *state);
+    counting *state = job_new_state(job, sizeof *state, free);
     if (state == NULL) {
-        mr_job_fail(job, "out of memory");
         return;
     }
-    mr_job_set_state(job, state, free);
-    if (mr_job_option(job, "length") == NULL) {
+    if (!job_has_option(job, "length")) {
         mr_job_refuse(job, "give the length of a k-mer, such as -k 31");
     }
     state->rules.k = (size_t)mr_job_int_option(job, "length", 1, LONGEST_KMER, 1);
-    state->rules.canonical = mr_job_option(job, "canonical") != NULL;
+    state->rules.canonical = job_has_option(job, "canonical");
     state->least_count = mr_job_int_option(job, "min-count", 1, INT64_MAX, 1);
     fill_tables(state);
 
     mr_job_set_map(job, map);
-    if (state->rules.k < SHORTEST_KMER_IN_RUNS) {
+    if (state->rules.k < SHORTEST_IN_SUPERKMERS) {
         mr_job_set_aggregate(job, MR_SUM);
-        mr_job_set_reduce(job, spell_out);
+        mr_job_set_reduce(job, emit_letters);
     } else {
-        mr_job_set_reduce(job, count_runs);
+        mr_job_set_reduce(job, count_superkmers);
         mr_job_set_result_types(job, MR_BYTES, MR_INT64);
-        mr_job_set_reduce(mr_job_add_stage(job, "order"), spell_out);
+        mr_job_set_reduce(mr_job_add_stage(job, "order"), emit_letters);
     }
 }
 

@@ -2,6 +2,7 @@
  * bytes of keys, so each kind of order here is a way to make a key. */
 #include "buffer.h"
 #include "jobs.h"
+#include "setup.h"
 #include "sort/key.h"
 
 typedef struct sorting {
@@ -29,11 +30,6 @@ static void sorting_free(void *state)
     sorting *sort = state;
     free(sort->space.data);
     free(sort);
-}
-
-static bool given(const mr_job *job, const char *option)
-{
-    return mr_job_option(job, option) != NULL;
 }
 
 static void map_lines(mr_task *task, mr_bytes block)
@@ -126,7 +122,7 @@ static void keep_first_inverted(mr_task *task, mr_bytes key, mr_values *values)
 /* For keys that stand in for what is sorted: turns them back, all or the first of each. */
 static void set_restoring(mr_job *job, mr_row_fn *each, mr_reduce_fn *first)
 {
-    if (given(job, "unique")) {
+    if (job_has_option(job, "unique")) {
         mr_job_set_reduce(job, first);
     } else {
         mr_job_set_rewrite(job, each);
@@ -137,7 +133,7 @@ static void set_restoring(mr_job *job, mr_row_fn *each, mr_reduce_fn *first)
 static void set_plain(mr_job *job, mr_map_fn *map)
 {
     mr_job_set_block_map(job, map);
-    if (given(job, "unique")) {
+    if (job_has_option(job, "unique")) {
         mr_job_set_reduce(job, keep_first);
     }
 }
@@ -148,7 +144,7 @@ static void setup_records(mr_job *job, sorting *sort)
         "field-separator",    "key",          "numeric-sort", "general-numeric-sort",
         "human-numeric-sort", "version-sort", "ignore-case",  "ignore-leading-blanks"};
     for (size_t i = 0; i < sizeof FOR_LINES / sizeof *FOR_LINES; i++) {
-        if (given(job, FOR_LINES[i])) {
+        if (job_has_option(job, FOR_LINES[i])) {
             mr_job_refuse(job, "--%s is for lines, and does not go with --record-size",
                           FOR_LINES[i]);
         }
@@ -160,7 +156,7 @@ static void setup_records(mr_job *job, sorting *sort)
     mr_job_set_record_size(job, sort->record_size);
     mr_job_set_types(job, MR_FIXED(key_size),
                      key_size < size ? MR_FIXED(size - key_size) : MR_NONE);
-    if (given(job, "reverse")) {
+    if (job_has_option(job, "reverse")) {
         mr_job_set_map(job, map_inverted);
         set_restoring(job, emit_inverted, keep_first_inverted);
     } else {
@@ -185,13 +181,13 @@ static int read_separator(mr_job *job)
 
 static void setup_lines(mr_job *job, sorting *sort)
 {
-    bool blanks = given(job, "ignore-leading-blanks");
+    bool blanks = job_has_option(job, "ignore-leading-blanks");
     sort_key usual = {.start = {1, 1, blanks},
                       .end = {0, 0, blanks},
-                      .reverse = given(job, "reverse"),
-                      .fold_case = given(job, "ignore-case")};
+                      .reverse = job_has_option(job, "reverse"),
+                      .fold_case = job_has_option(job, "ignore-case")};
     for (size_t i = 0; i < sizeof ORDERINGS / sizeof *ORDERINGS; i++) {
-        if (given(job, ORDERINGS[i].name)) {
+        if (job_has_option(job, ORDERINGS[i].name)) {
             sort_key_add_ordering(&usual, ORDERINGS[i].letter);
         }
     }
@@ -220,20 +216,18 @@ static void setup(mr_job *job)
     while (mr_job_option_at(job, "key", keys) != NULL) {
         keys++;
     }
-    sorting *sort = calloc(1, sizeof *sort + (keys + 1) * sizeof(sort_key));
+    sorting *sort = job_new_state(job, sizeof *sort + (keys + 1) * sizeof(sort_key), sorting_free);
     if (sort == NULL) {
-        mr_job_fail(job, "out of memory");
         return;
     }
     sort->key_count = keys;
-    if (given(job, "record-size")) {
+    if (job_has_option(job, "record-size")) {
         setup_records(job, sort);
-    } else if (given(job, "key-size")) {
+    } else if (job_has_option(job, "key-size")) {
         mr_job_refuse(job, "--key-size needs --record-size");
     } else {
         setup_lines(job, sort);
     }
-    mr_job_set_state(job, sort, sorting_free);
 }
 
 mr_job *sort_job(void)

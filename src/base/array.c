@@ -17,6 +17,14 @@ void *array_grow(void *items, size_t *capacity, size_t needed, size_t item_size,
     return moved;
 }
 
+bool array_reserve(void *items, size_t *capacity, size_t needed, size_t item_size, failure *why)
+{
+    void *moved = NULL;
+    memcpy((void *)&moved, items, sizeof moved);
+    moved = array_grow(moved, capacity, needed, item_size, why);
+    return moved != NULL && memcpy(items, (void *)&moved, sizeof moved) != NULL;
+}
+
 void *array_new(size_t count, size_t item_size, failure *why)
 {
     void *items = calloc(count > 0 ? count : 1, item_size);

@@ -9,6 +9,14 @@
 /* Returns `items`, moved if need be, with room for `needed` items; or NULL, leaving it intact. */
 void *array_grow(void *items, size_t *capacity, size_t needed, size_t item_size, failure *why);
 
+/* array_grow, in place: `items` is the address of the array's pointer. */
+bool array_reserve(void *items, size_t *capacity, size_t needed, size_t item_size, failure *why);
+
+/* False, with the array unchanged, if there is no memory. */
+#define ARRAY_APPEND(items, count, capacity, item, why)                                            \
+    (array_reserve((void *)&(items), &(capacity), (count) + 1, sizeof *(items), why) &&            \
+     ((items)[count] = (item), ++(count)))
+
 /* calloc that says why it failed, and never gives NULL for an empty array. */
 void *array_new(size_t count, size_t item_size, failure *why);
 

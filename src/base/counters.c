@@ -32,18 +32,13 @@ static bool insert(counters *all, size_t place, const char *name, failure *why)
     if (all->count == COUNTERS_MOST) {
         return fail(why, "a job may have %d counters, and \"%s\" is one more", COUNTERS_MOST, name);
     }
-    counter *items = array_grow(all->items, &all->capacity, all->count + 1, sizeof *items, why);
-    if (items == NULL) {
+    counter added = {.name = string_copy(name, why)};
+    if (added.name == NULL || !ARRAY_APPEND(all->items, all->count, all->capacity, added, why)) {
+        free(added.name);
         return false;
     }
-    all->items = items;
-    char *copy = string_copy(name, why);
-    if (copy == NULL) {
-        return false;
-    }
-    memmove(items + place + 1, items + place, (all->count - place) * sizeof *items);
-    items[place] = (counter){.name = copy};
-    all->count++;
+    memmove(all->items + place + 1, all->items + place, (all->count - 1 - place) * sizeof added);
+    all->items[place] = added;
     return true;
 }
 

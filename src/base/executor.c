@@ -12,64 +12,64 @@
 /* For threads that run none of it, to spare address space. */
 #define SMALL_STACK_SIZE (512 * KIB)
 
-typedef struct work_item_queue {
+typedef struct work_list {
     work_item *first;
     work_item *last;
-} work_item_queue;
+} work_list;
 
-typedef struct lane {
+typedef struct work_queue {
     executor *owner;
     pthread_t thread;
     bool started;
     pthread_cond_t has_work;
-    work_item_queue waiting;
-    work_item_queue finished;
+    work_list waiting;
+    work_list finished;
     size_t backlog;
-} lane;
+} work_queue;
 
 struct executor {
     pthread_mutex_t lock;
     pthread_cond_t has_finished;
     bool closing;
-    lane lanes[QUEUE_COUNT];
+    work_queue queues[QUEUE_COUNT];
 };
 
-static void push(work_item_queue *queue, work_item *work)
+static void push(work_list *queue, work_item *work)
 {
     work->next = NULL;
     *(queue->first != NULL ? &queue->last->next : &queue->first) = work;
     queue->last = work;
 }
 
-static void *serve(void *context)
+static void *run_queue(void *context)
 {
-    lane *mine = context;
-    executor *threads = mine->owner;
+    work_queue *queue = context;
+    executor *threads = queue->owner;
     pthread_mutex_lock(&threads->lock);
-    while (mine->waiting.first != NULL || !threads->closing) {
-        work_item *work = mine->waiting.first;
+    while (queue->waiting.first != NULL || !threads->closing) {
+        work_item *work = queue->waiting.first;
         if (work == NULL) {
-            pthread_cond_wait(&mine->has_work, &threads->lock);
+            pthread_cond_wait(&queue->has_work, &threads->lock);
             continue;
         }
-        mine->waiting.first = work->next;
+        queue->waiting.first = work->next;
         pthread_mutex_unlock(&threads->lock);
         work->run(work);
         pthread_mutex_lock(&threads->lock);
-        push(&mine->finished, work);
+        push(&queue->finished, work);
         pthread_cond_signal(&threads->has_finished);
     }
     pthread_mutex_unlock(&threads->lock);
     return NULL;
 }
 
-static bool start(lane *fresh, size_t stack_size, failure *why)
+static bool start(work_queue *fresh, size_t stack_size, failure *why)
 {
     pthread_attr_t attributes;
     int error = pthread_attr_init(&attributes);
     if (error == 0) {
         error = pthread_attr_setstacksize(&attributes, stack_size);
-        error = error != 0 ? error : pthread_create(&fresh->thread, &attributes, serve, fresh);
+        error = error != 0 ? error : pthread_create(&fresh->thread, &attributes, run_queue, fresh);
         pthread_attr_destroy(&attributes);
     }
     fresh->started = error == 0;
@@ -78,7 +78,7 @@ static bool start(lane *fresh, size_t stack_size, failure *why)
                                              "-v), or too many processes (ulimit -u)");
 }
 
-executor *executor_with_queues(unsigned lanes, failure *why)
+executor *executor_with_queues(unsigned queues, failure *why)
 {
     executor *threads = array_new(1, sizeof *threads, why);
     if (threads == NULL) {
@@ -86,11 +86,11 @@ executor *executor_with_queues(unsigned lanes, failure *why)
     }
     *threads =
         (executor){.lock = PTHREAD_MUTEX_INITIALIZER, .has_finished = PTHREAD_COND_INITIALIZER};
-    for (lane *each = threads->lanes; each < threads->lanes + QUEUE_COUNT; each++) {
-        *each = (lane){.owner = threads, .has_work = PTHREAD_COND_INITIALIZER};
-        unsigned which = (unsigned)(each - threads->lanes);
-        bool runs_job = (lanes & 1U << QUEUE_COMPUTE) != 0 && which != QUEUE_SHUFFLE;
-        if ((lanes & 1U << which) != 0 &&
+    for (work_queue *each = threads->queues; each < threads->queues + QUEUE_COUNT; each++) {
+        *each = (work_queue){.owner = threads, .has_work = PTHREAD_COND_INITIALIZER};
+        unsigned which = (unsigned)(each - threads->queues);
+        bool runs_job = (queues & 1U << QUEUE_COMPUTE) != 0 && which != QUEUE_SHUFFLE;
+        if ((queues & 1U << which) != 0 &&
             !start(each, runs_job ? STACK_SIZE : SMALL_STACK_SIZE, why)) {
             executor_free(threads);
             return NULL;
@@ -104,18 +104,11 @@ executor *executor_new(failure *why)
     return executor_with_queues(1U << QUEUE_COMPUTE | 1U << QUEUE_DISK, why);
 }
 
-static bool has_backlog(const executor *threads)
-{
-    size_t work_items = 0;
-    for (size_t i = 0; i < QUEUE_COUNT; i++) {
-        work_items += threads->lanes[i].backlog;
-    }
-    return work_items > 0;
-}
-
 void executor_drain(executor *threads)
 {
-    while (has_backlog(threads)) {
+    while (executor_backlog(threads, QUEUE_COMPUTE) + executor_backlog(threads, QUEUE_DISK) +
+               executor_backlog(threads, QUEUE_SHUFFLE) >
+           0) {
         executor_collect(threads, 1);
     }
 }
@@ -129,7 +122,7 @@ void executor_free(executor *threads)
     pthread_mutex_lock(&threads->lock);
     threads->closing = true;
     pthread_mutex_unlock(&threads->lock);
-    for (lane *each = threads->lanes; each < threads->lanes + QUEUE_COUNT; each++) {
+    for (work_queue *each = threads->queues; each < threads->queues + QUEUE_COUNT; each++) {
         if (each->started) {
             pthread_cond_signal(&each->has_work);
             pthread_join(each->thread, NULL);
@@ -140,12 +133,12 @@ void executor_free(executor *threads)
 
 void executor_submit(executor *threads, executor_queue which, work_item *work)
 {
-    lane *config = &threads->lanes[which];
-    config->backlog++;
+    work_queue *queue = &threads->queues[which];
+    queue->backlog++;
     pthread_mutex_lock(&threads->lock);
-    push(&config->waiting, work);
+    push(&queue->waiting, work);
     pthread_mutex_unlock(&threads->lock);
-    pthread_cond_signal(&config->has_work);
+    pthread_cond_signal(&queue->has_work);
 }
 
 static struct timespec time_after(double seconds)
@@ -163,15 +156,15 @@ bool executor_collect(executor *threads, double seconds)
     pthread_mutex_lock(&threads->lock);
     bool waits = seconds > 0;
     for (size_t i = 0; i < QUEUE_COUNT; i++) {
-        waits = waits && threads->lanes[i].finished.first == NULL;
+        waits = waits && threads->queues[i].finished.first == NULL;
     }
     if (waits) {
         struct timespec deadline = time_after(seconds);
         pthread_cond_timedwait(&threads->has_finished, &threads->lock, &deadline);
     }
     for (size_t i = 0; i < QUEUE_COUNT; i++) {
-        finished[i] = threads->lanes[i].finished.first;
-        threads->lanes[i].finished.first = NULL;
+        finished[i] = threads->queues[i].finished.first;
+        threads->queues[i].finished.first = NULL;
     }
     pthread_mutex_unlock(&threads->lock);
 
@@ -179,8 +172,10 @@ bool executor_collect(executor *threads, double seconds)
     for (size_t i = 0; i < QUEUE_COUNT; i++) {
         for (work_item *work = finished[i], *next = NULL; work != NULL; work = next) {
             next = work->next;
-            threads->lanes[i].backlog--;
-            work->done(work);
+            threads->queues[i].backlog--;
+            if (work->done != NULL) {
+                work->done(work);
+            }
             any = true;
         }
     }
@@ -189,5 +184,5 @@ bool executor_collect(executor *threads, double seconds)
 
 size_t executor_backlog(const executor *threads, executor_queue which)
 {
-    return threads->lanes[which].backlog;
+    return threads->queues[which].backlog;
 }

@@ -6,12 +6,12 @@
 
 /* The first member of whatever describes the work. */
 typedef struct work_item {
-    void (*run)(struct work_item *self);  /* on its lane's thread */
-    void (*done)(struct work_item *self); /* afterwards, within executor_collect */
+    void (*run)(struct work_item *self);  /* on its queue's thread */
+    void (*done)(struct work_item *self); /* afterwards, within executor_collect; or NULL */
     struct work_item *next;
 } work_item;
 
-/* Each lane is one thread, which runs its work items in turn. */
+/* Each queue has one thread, which runs its work items in turn. */
 typedef enum executor_queue {
     QUEUE_COMPUTE,
     QUEUE_DISK,    /* for work items that mostly wait */
@@ -21,11 +21,11 @@ typedef enum executor_queue {
 
 typedef struct executor executor;
 
-/* With the compute and disk lanes. */
+/* With the compute and disk queues. */
 executor *executor_new(failure *why);
 
-/* With the lanes whose bits, 1 << lane, are set. */
-executor *executor_with_queues(unsigned lanes, failure *why);
+/* With the queues whose bits, 1 << queue, are set. */
+executor *executor_with_queues(unsigned queues, failure *why);
 
 /* Drains it first. */
 void executor_free(executor *threads);

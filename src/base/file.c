@@ -1,18 +1,11 @@
 #include "base/file.h"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <ftw.h>
-#include <inttypes.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "base/hash.h"
-#include "base/permissions.h"
 
 bool file_write(int fd, const void *data, size_t size, const char *path, failure *why)
 {
@@ -71,6 +64,12 @@ mr_bytes file_peek(const char *path, char *start, size_t size, failure *why)
     return mr_bytes_of(start, moved > 0 ? (size_t)moved : 0);
 }
 
+char *file_peek_text(const char *path, char *text, size_t size)
+{
+    text[file_peek(path, text, size - 1, &(failure){0}).size] = '\0';
+    return text;
+}
+
 static bool load_rest(int fd, const char *path, buffer *contents, failure *why)
 {
     enum {
@@ -101,104 +100,6 @@ bool file_load(const char *path, buffer *contents, failure *why)
     bool ok = load_rest(fd, path, contents, why);
     close(fd);
     return ok;
-}
-
-/* A name too long to take a suffix gives way to its hash. */
-static char *hidden_path(const char *path, failure *why)
-{
-    enum {
-        LONGEST_NAME = 200
-    };
-    const char *slash = strrchr(path, '/');
-    const char *name = slash != NULL ? slash + 1 : path;
-    char digits[17];
-    snprintf(digits, sizeof digits, "%016" PRIx64, hash_bytes(mr_string(name), 0));
-    return string_format(why, "%.*s.%s.%ld.tmp", (int)(name - path), path,
-                         strlen(name) <= LONGEST_NAME ? name : digits, (long)getpid());
-}
-
-static bool begin_draft(file_draft *draft, const char *path, mode_t mode, failure *why)
-{
-    *draft = (file_draft){.path = path, .fd = -1};
-    char *hidden = hidden_path(path, why);
-    if (hidden == NULL) {
-        return false;
-    }
-    int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
-    draft->fd = open(hidden, flags, mode);
-    if (draft->fd < 0 && errno == EEXIST && unlink(hidden) == 0) {
-        draft->fd = open(hidden, flags, mode);
-    }
-    if (draft->fd < 0) {
-        fail_errno(why, "cannot write %s", path);
-        free(hidden);
-        return false;
-    }
-    draft->hidden = hidden;
-    return true;
-}
-
-bool file_draft_begin(file_draft *draft, const char *path, failure *why)
-{
-    bool replaces = access(path, F_OK) == 0;
-    bool ok = begin_draft(draft, path, replaces ? 0600 : 0666, why);
-    if (ok && replaces) {
-        permissions_copy(path, draft->hidden);
-    }
-    return ok;
-}
-
-bool file_draft_begin_private(file_draft *draft, const char *path, failure *why)
-{
-    return begin_draft(draft, path, 0600, why);
-}
-
-bool file_draft_sync(file_draft *draft, failure *why)
-{
-    draft->synced = fsync(draft->fd) == 0;
-    return draft->synced || fail_errno(why, "cannot sync %s", draft->path);
-}
-
-bool file_draft_commit(file_draft *draft, failure *why)
-{
-    bool ok = (close(draft->fd) == 0 && rename(draft->hidden, draft->path) == 0) ||
-              fail_errno(why, "cannot write %s", draft->path);
-    if (!ok) {
-        unlink(draft->hidden);
-    }
-    free(draft->hidden);
-    draft->hidden = NULL;
-    return ok && (!draft->synced || file_sync_parent(draft->path, why));
-}
-
-void file_draft_abandon(file_draft *draft)
-{
-    if (draft->hidden != NULL) {
-        close(draft->fd);
-        unlink(draft->hidden);
-        free(draft->hidden);
-        draft->hidden = NULL;
-    }
-}
-
-static bool finish_draft(file_draft *draft, mr_bytes contents, bool durable, failure *why)
-{
-    bool ok = file_write(draft->fd, contents.data, contents.size, draft->path, why) &&
-              (!durable || file_draft_sync(draft, why)) && file_draft_commit(draft, why);
-    file_draft_abandon(draft);
-    return ok;
-}
-
-bool file_replace(const char *path, mr_bytes contents, bool durable, failure *why)
-{
-    file_draft draft;
-    return file_draft_begin(&draft, path, why) && finish_draft(&draft, contents, durable, why);
-}
-
-bool file_replace_private(const char *path, mr_bytes contents, failure *why)
-{
-    file_draft draft;
-    return file_draft_begin_private(&draft, path, why) && finish_draft(&draft, contents, true, why);
 }
 
 int file_open_nameless(const char *folder)
@@ -316,129 +217,4 @@ bool file_is_stream(const char *path)
     struct stat status;
     return stat(path, &status) == 0 &&
            (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode) || file_standard_stream(path) >= 0);
-}
-
-bool folder_list(const char *path, string_list *names, failure *why)
-{
-    DIR *folder = opendir(path);
-    if (folder == NULL) {
-        return fail_errno(why, "cannot list %s", path);
-    }
-    bool ok = true;
-    while (ok) {
-        errno = 0;
-        const struct dirent *entry = readdir(folder);
-        if (entry == NULL) {
-            ok = errno == 0 || fail_errno(why, "cannot list %s", path);
-            break;
-        }
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
-            ok = string_list_add(names, entry->d_name, why);
-        }
-    }
-    closedir(folder);
-    return ok;
-}
-
-static bool make_folder(const char *path, mode_t mode, failure *why)
-{
-    if (mkdir(path, mode) == 0) {
-        return true;
-    }
-    int cause = errno;
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
-        return true;
-    }
-    errno = cause;
-    return fail_errno(why, "cannot make the folder %s", path);
-}
-
-bool folder_make(const char *path, failure *why)
-{
-    return make_folder(path, 0777, why);
-}
-
-bool folder_make_private(const char *path, failure *why)
-{
-    return make_folder(path, 0700, why);
-}
-
-bool folder_make_parents(const char *path, string_list *made, failure *why)
-{
-    char *parent = path_parent(path, why);
-    bool ok = parent != NULL;
-    if (ok && strcmp(parent, path) != 0 && access(parent, F_OK) != 0 && errno == ENOENT) {
-        ok = folder_make_parents(parent, made, why) && folder_make(parent, why) &&
-             string_list_add(made, parent, why) && file_sync_parent(parent, why);
-    }
-    free(parent);
-    return ok;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status;
-    (void)kind;
-    (void)place;
-    return remove(path) == 0 || errno == ENOENT ? 0 : -1;
-}
-
-bool file_remove_tree(const char *path, failure *why)
-{
-    enum {
-        OPEN_FOLDERS = 16
-    };
-    return nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT ||
-           fail_errno(why, "cannot remove %s", path);
-}
-
-char *path_parent(const char *path, failure *why)
-{
-    char *copy = string_copy(path, why);
-    char *parent = copy != NULL ? string_copy(dirname(copy), why) : NULL;
-    free(copy);
-    return parent;
-}
-
-char *path_within(const char *folder, const char *name, failure *why)
-{
-    return string_format(why, "%s%s%s", folder, string_ends_with(folder, "/") ? "" : "/", name);
-}
-
-char *path_resolve(const char *path, failure *why)
-{
-    char *resolved = realpath(path, NULL);
-    if (resolved != NULL) {
-        return resolved;
-    }
-    if (errno != ENOENT || strcmp(path, ".") == 0) {
-        refuse_errno(why, "cannot use %s", path);
-        return NULL;
-    }
-    char *copy = string_copy(path, why);
-    char *parent = copy != NULL ? path_parent(path, why) : NULL;
-    char *base = parent != NULL ? path_resolve(parent, why) : NULL;
-    if (base != NULL) {
-        const char *name = basename(copy);
-        resolved = strcmp(name, "..") == 0  ? path_parent(base, why)
-                   : strcmp(name, ".") == 0 ? string_copy(base, why)
-                                            : path_within(base, name, why);
-    }
-    free(base);
-    free(parent);
-    free(copy);
-    /* After "missing/..", the rest may exist again. */
-    char *real = resolved != NULL ? realpath(resolved, NULL) : NULL;
-    if (real == NULL) {
-        return resolved;
-    }
-    free(resolved);
-    return real;
-}
-
-bool path_is_within(const char *path, const char *folder)
-{
-    size_t size = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
-    return strncmp(path, folder, size) == 0 && (path[size] == '\0' || path[size] == '/');
 }

@@ -14,6 +14,9 @@ bool file_read_at(int fd, void *data, size_t size, uint64_t offset, const char *
 /* Up to `size` bytes from the start of a regular file; of anything else, and on failure, none. */
 mr_bytes file_peek(const char *path, char *start, size_t size, failure *why);
 
+/* The same as a string, which is empty on failure. Returns `text`. */
+char *file_peek_text(const char *path, char *text, size_t size);
+
 /* Appends all of a file to `contents`. */
 bool file_load(const char *path, buffer *contents, failure *why);
 

@@ -1,5 +1,4 @@
-/* hash_bytes with seed 0, for loops in which a call would cost as much as the hash of a short key.
- */
+/* hash_bytes with seed 0, inlined: a call would cost as much as hashing a short key. */
 #ifndef BASE_HASH_KEY_H
 #define BASE_HASH_KEY_H
 

@@ -31,25 +31,19 @@ struct lease {
 };
 
 /* `machine` tells where a pid means the same process: one boot, one pid namespace. */
-typedef struct place {
+typedef struct node_identity {
     char host[NAME_SIZE];
     char machine[NAME_SIZE];
-} place;
+} node_identity;
 
-static void read_start_of(const char *path, char *text, size_t size)
+static node_identity this_node(void)
 {
-    failure ignored = {0};
-    text[file_peek(path, text, size - 1, &ignored).size] = '\0';
-}
-
-static place this_place(void)
-{
-    place here = {0};
+    node_identity here = {0};
     if (gethostname(here.host, sizeof here.host - 1) != 0) {
         here.host[0] = '\0';
     }
     char boot[64];
-    read_start_of("/proc/sys/kernel/random/boot_id", boot, sizeof boot);
+    file_peek_text("/proc/sys/kernel/random/boot_id", boot, sizeof boot);
     struct stat space;
     uintmax_t space_id = stat("/proc/self/ns/pid", &space) == 0 ? space.st_ino : 0;
     snprintf(here.machine, sizeof here.machine, "%.*s/%ju", (int)strcspn(boot, "\n"), boot,
@@ -65,8 +59,7 @@ static bool process_is_gone(pid_t pid)
     char path[64];
     char status[512];
     snprintf(path, sizeof path, "/proc/%ld/stat", (long)pid);
-    read_start_of(path, status, sizeof status);
-    const char *name_end = strrchr(status, ')');
+    const char *name_end = strrchr(file_peek_text(path, status, sizeof status), ')');
     return name_end != NULL && strncmp(name_end, ") Z", 3) == 0;
 }
 
@@ -104,14 +97,14 @@ static bool find_newest(const char *folder, uint64_t *newest, failure *why)
     return ok;
 }
 
-/* One look at a lease's file. */
-typedef struct sighting {
+/* What one read of a lease's file shows. */
+typedef struct snapshot {
     bool is_vacant;
     struct timespec touched;
     char holder[NAME_SIZE + 32]; /* "" while the record is being written */
-} sighting;
+} snapshot;
 
-static bool read_holder(json_t *record, const char *folder, sighting *seen, failure *why)
+static bool read_holder(json_t *record, const char *folder, snapshot *seen, failure *why)
 {
     if (json_integer_value(json_object_get(record, "format_version")) > LEASE_VERSION) {
         return refuse(why, "%s belongs to a newer version of Millrace", folder);
@@ -122,7 +115,7 @@ static bool read_holder(json_t *record, const char *folder, sighting *seen, fail
     seen->is_vacant = json_is_true(json_object_get(record, "released"));
     if (json_unpack(record, "{s:s, s:s, s:i}", "host", &host, "machine", &machine, "pid", &pid) ==
         0) {
-        place here = this_place();
+        node_identity here = this_node();
         seen->is_vacant |= strcmp(host, here.host) == 0 && strcmp(machine, here.machine) == 0 &&
                            pid > 0 && process_is_gone(pid);
         snprintf(seen->holder, sizeof seen->holder, "process %d on %s", pid, host);
@@ -130,9 +123,9 @@ static bool read_holder(json_t *record, const char *folder, sighting *seen, fail
     return true;
 }
 
-static bool look(const char *folder, uint64_t generation, sighting *seen, failure *why)
+static bool take_snapshot(const char *folder, uint64_t generation, snapshot *seen, failure *why)
 {
-    *seen = (sighting){0};
+    *seen = (snapshot){0};
     char *path = path_of(folder, generation, why);
     if (path == NULL) {
         return false;
@@ -156,17 +149,17 @@ static bool look(const char *folder, uint64_t generation, sighting *seen, failur
     return ok;
 }
 
-/* Time is counted in looks, so that a file system that stalls for the holder too adds none. */
+/* Time is counted in polls, so that a file system that stalls for the holder too adds none. */
 static bool check_vacant(const char *folder, uint64_t generation, double seconds, failure *why)
 {
-    sighting first;
-    if (!look(folder, generation, &first, why)) {
+    snapshot first;
+    if (!take_snapshot(folder, generation, &first, why)) {
         return false;
     }
-    sighting seen = first;
-    for (long looks = (long)(seconds / poll_seconds); !seen.is_vacant && looks > 0; looks--) {
+    snapshot seen = first;
+    for (long polls = (long)(seconds / poll_seconds); !seen.is_vacant && polls > 0; polls--) {
         clock_sleep(poll_seconds);
-        if (!look(folder, generation, &seen, why)) {
+        if (!take_snapshot(folder, generation, &seen, why)) {
             return false;
         }
         if (!seen.is_vacant && (seen.touched.tv_sec != first.touched.tv_sec ||
@@ -183,7 +176,7 @@ lease_state lease_inspect(const char *folder, double stale_seconds)
 {
     failure ignored = {0};
     uint64_t newest = 0;
-    sighting seen;
+    snapshot seen;
     if (!find_newest(folder, &newest, &ignored)) {
         return LEASE_HELD;
     }
@@ -191,7 +184,7 @@ lease_state lease_inspect(const char *folder, double stale_seconds)
         clock_sleep(5 * poll_seconds); /* whoever made the folder may be about to take it */
         return find_newest(folder, &newest, &ignored) && newest == 0 ? LEASE_NONE : LEASE_HELD;
     }
-    bool lapsed = look(folder, newest, &seen, &ignored) &&
+    bool lapsed = take_snapshot(folder, newest, &seen, &ignored) &&
                   (seen.is_vacant || (difftime(time(NULL), seen.touched.tv_sec) > stale_seconds &&
                                       check_vacant(folder, newest, inspection_seconds, &ignored)));
     return lapsed ? LEASE_LAPSED : LEASE_HELD;
@@ -200,7 +193,7 @@ lease_state lease_inspect(const char *folder, double stale_seconds)
 /* In place, so that releasing works on a full disk: "true" is no longer than "false". */
 static bool write_record(const lease *held, bool released, failure *why)
 {
-    place here = this_place();
+    node_identity here = this_node();
     json_t *record = json_pack("{s:i, s:o, s:s, s:i, s:b}", "format_version", LEASE_VERSION, "host",
                                json_from_text(here.host), "machine", here.machine, "pid",
                                (int)getpid(), "released", released);
@@ -233,7 +226,7 @@ static void remove_previous(const lease *held)
     free(path);
 }
 
-/* False without a failure where a backup was quicker. */
+/* False without a failure where another process was quicker. */
 static bool try_take(lease *held, double stale_seconds, failure *why)
 {
     uint64_t newest = 0;
@@ -274,7 +267,7 @@ lease *lease_take(const char *folder, double stale_seconds, failure *why)
         if (try_take(held, stale_seconds, &cause)) {
             return held;
         }
-        clock_sleep(failure_is_set(&cause) ? 0 : 0.01); /* lets the backup write its name */
+        clock_sleep(failure_is_set(&cause) ? 0 : 0.01); /* lets the winner write its name */
     }
     refuse(&cause, "%s is being taken by another job", folder);
     fail_as(why, &cause);
@@ -293,7 +286,7 @@ bool lease_refresh(lease *held, failure *why)
     if (next == NULL) {
         return false;
     }
-    /* Touching comes first: a backup that looks later stays away, and an earlier one is seen. */
+    /* Touching comes first: a later contender then backs off, and an earlier one is seen. */
     int error = futimens(held->fd, NULL) == 0 ? 0 : errno;
     bool lost = access(next, F_OK) == 0 || (access(held->path, F_OK) != 0 && errno == ENOENT);
     free(next);

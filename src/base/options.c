@@ -43,11 +43,6 @@ static bool declare(options *all, const option_spec *spec, failure *why)
     if (spec->letter != 0 && find_letter(all, spec->letter) != NULL) {
         return fail(why, "the option -%c is declared twice", spec->letter);
     }
-    option *items = array_grow(all->items, &all->capacity, all->count + 1, sizeof *items, why);
-    if (items == NULL) {
-        return false;
-    }
-    all->items = items;
     option item = {.spec.letter = spec->letter};
     item.spec.name = string_copy(spec->name, why);
     item.spec.help = string_copy(spec->help != NULL ? spec->help : "", why);
@@ -55,11 +50,12 @@ static bool declare(options *all, const option_spec *spec, failure *why)
         item.spec.placeholder = string_copy(spec->placeholder, why);
     }
     if (item.spec.name == NULL || item.spec.help == NULL ||
-        (spec->placeholder != NULL && item.spec.placeholder == NULL)) {
+        (spec->placeholder != NULL && item.spec.placeholder == NULL) ||
+        !ARRAY_APPEND(all->items, all->count, all->capacity, item, why)) {
         free_option(&item);
         return false;
     }
-    items[all->count++] = item;
+
     return true;
 }
 

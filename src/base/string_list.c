@@ -37,17 +37,12 @@ bool string_ends_with(const char *text, const char *suffix)
 
 bool string_list_add(string_list *list, const char *text, failure *why)
 {
-    char **items = array_grow(list->items, &list->capacity, list->count + 1, sizeof *items, why);
-    if (items == NULL) {
-        return false;
+    char *copy = string_copy(text, why);
+    if (copy != NULL && ARRAY_APPEND(list->items, list->count, list->capacity, copy, why)) {
+        return true;
     }
-    list->items = items;
-    items[list->count] = string_copy(text, why);
-    if (items[list->count] == NULL) {
-        return false;
-    }
-    list->count++;
-    return true;
+    free(copy);
+    return false;
 }
 
 bool string_list_contains(const string_list *list, const char *text)

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 enum {
-    SHORTEST_TURN_NANOSECONDS = 100 * 1000
+    SHORTEST_SLICE_NANOSECONDS = 100 * 1000
 };
 
 /* The kernel's struct sched_attr, which glibc declares only from 2.41 on. */
@@ -22,17 +22,18 @@ typedef struct scheduling {
     uint64_t period;
 } scheduling;
 
-void thread_set_low_latency(bool wakeful)
+void thread_set_low_latency(bool enable)
 {
-    scheduling wish = {0};
-    if (syscall(SYS_sched_getattr, 0, &wish, sizeof wish, 0) == 0 && wish.policy == SCHED_OTHER) {
-        wish.runtime = wakeful ? SHORTEST_TURN_NANOSECONDS : 0;
-        syscall(SYS_sched_setattr, 0, &wish, 0); /* only a wish */
+    scheduling attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
+        attributes.policy == SCHED_OTHER) {
+        attributes.runtime = enable ? SHORTEST_SLICE_NANOSECONDS : 0;
+        syscall(SYS_sched_setattr, 0, &attributes, 0); /* a hint, so failure is harmless */
     }
 }
 #else
-void thread_set_low_latency(bool wakeful)
+void thread_set_low_latency(bool enable)
 {
-    (void)wakeful;
+    (void)enable;
 }
 #endif

@@ -30,18 +30,15 @@ static bool check_lease_names(const char *folder, failure *why)
     string_list names = {0};
     bool ok = folder_list(folder, &names, why);
     for (size_t i = 0; ok && i < names.count; i++) {
-        if (lease_is_file_name(names.items[i])) {
-            char *path = path_within(folder, names.items[i], why);
-            char start[1];
-            ok = path != NULL &&
-                 (file_peek(path, start, 1, &(failure){0}).size == 0 || start[0] == '{' ||
-                  start[0] == '\0' ||
-                  refuse(
-                      why,
-                      "%s has the name of a checkpoint's file, but is none: choose another folder",
-                      path));
-            free(path);
-        }
+        char *path = path_within(folder, names.items[i], why);
+        char start[2];
+        ok = path != NULL &&
+             (!lease_is_file_name(names.items[i]) ||
+              *file_peek_text(path, start, sizeof start) == '{' || *start == '\0' ||
+              refuse(why,
+                     "%s has the name of a checkpoint's file, but is none: choose another folder",
+                     path));
+        free(path);
     }
     string_list_free(&names);
     return ok;
@@ -101,12 +98,12 @@ bool checkpoint_is_file_name(const char *name)
     return is_saved_work(name) || lease_is_file_name(name);
 }
 
-static bool remove_files(const char *folder, bool (*is_chosen)(const char *name), failure *why)
+static bool remove_files(const char *folder, bool (*matches)(const char *name), failure *why)
 {
     string_list names = {0};
     bool ok = folder_list(folder, &names, why);
     for (size_t i = 0; ok && i < names.count; i++) {
-        if (is_chosen(names.items[i])) {
+        if (matches(names.items[i])) {
             char *path = string_format(why, "%s/%s", folder, names.items[i]);
             ok = path != NULL && (unlink(path) == 0 || errno == ENOENT ||
                                   fail_errno(why, "cannot remove %s", path));
@@ -199,11 +196,11 @@ const checkpoint_place *checkpoint_get_place(const checkpoint *saved)
     return &saved->place;
 }
 
-static bool visit_segment(const checkpoint *saved, const char *path,
-                          const saved_work_visitor *visitor, failure *why)
+static bool visit_segment(uint64_t plan_id, const char *path, const saved_work_visitor *visitor,
+                          failure *why)
 {
     segment_listing listing = {0};
-    file_header_state state = segment_read_listing(path, saved->place.plan_id, &listing, NULL, why);
+    file_header_state state = segment_read_listing(path, plan_id, &listing, NULL, why);
     bool ok = state == FILE_HEADER_WHOLE
                   ? visitor->segment(visitor->context, path, (void *)listing.splits.data,
                                      listing.splits.size / sizeof(uint32_t), why)
@@ -238,7 +235,7 @@ bool checkpoint_visit(const checkpoint *saved, const saved_work_visitor *visitor
         char *path = string_format(why, "%s/%s", saved->folder, names.items[i]);
         ok = path != NULL;
         if (ok && string_ends_with(path, SEGMENT_SUFFIX)) {
-            ok = visit_segment(saved, path, visitor, why);
+            ok = visit_segment(saved->place.plan_id, path, visitor, why);
         } else if (ok && string_ends_with(path, COMMIT_MARKER_SUFFIX)) {
             ok = visit_commit_marker(saved, path, visitor, why);
         }

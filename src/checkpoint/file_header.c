@@ -12,11 +12,11 @@ enum {
     FORMAT_VERSION = 1
 };
 
-static const char MARK[8] = {'M', 'R', 'C', 'K', 'P', 'T', '\r', '\n'};
+static const char MAGIC[8] = {'M', 'R', 'C', 'K', 'P', 'T', '\r', '\n'};
 
 /* Little-endian. The version's complement tells a newer format from a damaged number. */
 typedef struct header {
-    char mark[sizeof MARK];
+    char magic[sizeof MAGIC];
     uint32_t version;
     uint32_t version_complement;
     uint64_t body_size;
@@ -29,7 +29,7 @@ void file_header_wrap(mr_bytes body, buffer *out)
                    .version_complement = ~(uint32_t)FORMAT_VERSION,
                    .body_size = body.size,
                    .checksum = hash_bytes(body, 0)};
-    memcpy(head.mark, MARK, sizeof MARK);
+    memcpy(head.magic, MAGIC, sizeof MAGIC);
     buffer_append(out, &head, sizeof head);
     buffer_append(out, body.data, body.size);
 }
@@ -48,7 +48,7 @@ static file_header_state read_file_header(int fd, const char *path, buffer *body
     if (!file_read_at(fd, &head, sizeof head, 0, path, why)) {
         return FILE_HEADER_FAILED;
     }
-    if (memcmp(head.mark, MARK, sizeof MARK) != 0 || head.version != ~head.version_complement) {
+    if (memcmp(head.magic, MAGIC, sizeof MAGIC) != 0 || head.version != ~head.version_complement) {
         return FILE_HEADER_TORN;
     }
     if (head.version > FORMAT_VERSION) {

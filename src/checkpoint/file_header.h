@@ -1,5 +1,5 @@
-/* Every checkpoint file opens with a file header: a mark, the format's version, and a body under a
- * checksum. A file that fails these checks is treated as absent. */
+/* Every checkpoint file opens with a header: a magic number, the format's version, and a body under
+ * a checksum. A file that fails these checks is treated as absent. */
 #ifndef CHECKPOINT_FILE_HEADER_H
 #define CHECKPOINT_FILE_HEADER_H
 

@@ -1,4 +1,5 @@
-/* An identity is a list of facts, each a kind, a name and a value, in the order of their kinds. */
+/* An identity is a list of attributes, each a kind, a name and a value, in the order of their
+ * kinds. */
 #include "checkpoint/identity.h"
 
 #include <fcntl.h>
@@ -11,22 +12,22 @@
 #include "job/job.h"
 #include "job/settings.h"
 
-typedef enum fact_kind {
-    FACT_JOB,
-    FACT_OPTION,
-    FACT_PROGRAM,
-    FACT_CODE_FILE,
-    FACT_INPUT,
-    FACT_VARIABLE
-} fact_kind;
+typedef enum attribute_kind {
+    ATTRIBUTE_JOB,
+    ATTRIBUTE_OPTION,
+    ATTRIBUTE_PROGRAM,
+    ATTRIBUTE_CODE_FILE,
+    ATTRIBUTE_INPUT,
+    ATTRIBUTE_VARIABLE
+} attribute_kind;
 
-typedef struct fact {
+typedef struct attribute {
     uint64_t kind;
     const char *name;
     mr_bytes value;
-} fact;
+} attribute;
 
-static void put_fact(buffer *out, fact_kind kind, const char *name, mr_bytes value)
+static void put_attribute(buffer *out, attribute_kind kind, const char *name, mr_bytes value)
 {
     buffer_put_u64(out, kind);
     buffer_put_string(out, name);
@@ -104,7 +105,7 @@ static int note_object(struct dl_phdr_info *object, size_t size, void *context)
     return 0;
 }
 
-static bool put_hash(buffer *out, fact_kind kind, const char *name, char *const *paths,
+static bool put_hash(buffer *out, attribute_kind kind, const char *name, char *const *paths,
                      size_t count, failure *why)
 {
     checksum *sum = checksum_new(why);
@@ -113,7 +114,7 @@ static bool put_hash(buffer *out, fact_kind kind, const char *name, char *const 
         ok = add_contents(sum, paths[i], why);
     }
     uint64_t value = ok ? checksum_value(sum) : 0;
-    put_fact(out, kind, name, mr_bytes_of(&value, sizeof value));
+    put_attribute(out, kind, name, mr_bytes_of(&value, sizeof value));
     checksum_free(sum);
     return ok;
 }
@@ -123,11 +124,11 @@ static bool put_code(buffer *out, const mr_job *job, failure *why)
 {
     code_search search = {.job = job, .why = why};
     bool ok = dl_iterate_phdr(note_object, &search) == 0 &&
-              put_hash(out, FACT_PROGRAM, "", search.paths.items, search.paths.count, why);
+              put_hash(out, ATTRIBUTE_PROGRAM, "", search.paths.items, search.paths.count, why);
     string_list_free(&search.paths);
     const string_list *files = &job->code_files;
     for (size_t i = 0; ok && i < files->count; i++) {
-        ok = put_hash(out, FACT_CODE_FILE, files->items[i], &files->items[i], 1, why);
+        ok = put_hash(out, ATTRIBUTE_CODE_FILE, files->items[i], &files->items[i], 1, why);
     }
     return ok;
 }
@@ -145,7 +146,7 @@ static bool put_options(buffer *out, const options *all, failure *why)
     for (size_t i = 0; i < names.count; i++) {
         const string_list *values = &options_find(all, names.items[i])->values;
         for (size_t j = 0; j < values->count; j++) {
-            put_fact(out, FACT_OPTION, names.items[i], mr_string(values->items[j]));
+            put_attribute(out, ATTRIBUTE_OPTION, names.items[i], mr_string(values->items[j]));
         }
     }
     string_list_free(&names);
@@ -154,18 +155,19 @@ static bool put_options(buffer *out, const options *all, failure *why)
 
 static bool put_input(void *context, const char *path, uint64_t stamp, failure *why)
 {
-    put_fact(context, FACT_INPUT, path, mr_bytes_of(&stamp, sizeof stamp));
+    put_attribute(context, ATTRIBUTE_INPUT, path, mr_bytes_of(&stamp, sizeof stamp));
     return buffer_check(context, why);
 }
 
-/* Only a hash, since a value may be a secret. A variable that is not set has no fact. */
+/* Only a hash, since a value may be a secret. A variable that is not set has no attribute. */
 static bool put_variables(buffer *out, const string_list *names, failure *why)
 {
     for (size_t i = 0; i < names->count; i++) {
         const char *value = getenv(names->items[i]);
         if (value != NULL) {
             uint64_t hash = hash_bytes(mr_string(value), hash_bytes(mr_string(names->items[i]), 0));
-            put_fact(out, FACT_VARIABLE, names->items[i], mr_bytes_of(&hash, sizeof hash));
+            put_attribute(out, ATTRIBUTE_VARIABLE, names->items[i],
+                          mr_bytes_of(&hash, sizeof hash));
         }
     }
     return buffer_check(out, why);
@@ -173,15 +175,15 @@ static bool put_variables(buffer *out, const string_list *names, failure *why)
 
 bool identity_encode(const mr_job *job, const input_list *files, buffer *out, failure *why)
 {
-    put_fact(out, FACT_JOB, "", mr_string(job->name));
+    put_attribute(out, ATTRIBUTE_JOB, "", mr_string(job->name));
     return put_options(out, &job->options, why) && put_code(out, job, why) &&
            input_list_stamps(files, put_input, out, why) &&
            put_variables(out, &job->variables, why);
 }
 
-static fact next_fact(cursor *in)
+static attribute next_attribute(cursor *in)
 {
-    fact next = {.kind = UINT64_MAX, .name = ""};
+    attribute next = {.kind = UINT64_MAX, .name = ""};
     if (in->rest.size > 0 && !in->failed) {
         next.kind = cursor_u64(in);
         next.name = cursor_string(in);
@@ -190,24 +192,24 @@ static fact next_fact(cursor *in)
     return next;
 }
 
-static bool explain(fact saved, fact current, failure *why)
+static bool explain(attribute saved, attribute current, failure *why)
 {
     int order = saved.kind != current.kind
                     ? (saved.kind > current.kind) - (saved.kind < current.kind)
                     : strcmp(saved.name, current.name);
-    fact first = order <= 0 ? saved : current;
+    attribute first = order <= 0 ? saved : current;
     const char *change = order < 0 ? "is gone" : "is new";
     change = order == 0 ? "has changed" : change;
     switch (first.kind) {
-    case FACT_JOB:
+    case ATTRIBUTE_JOB:
         return refuse(why, "it belongs to the job %.*s", (int)saved.value.size, saved.value.data);
-    case FACT_OPTION:
+    case ATTRIBUTE_OPTION:
         return refuse(why, "the option --%s %s", first.name, change);
-    case FACT_PROGRAM:
+    case ATTRIBUTE_PROGRAM:
         return refuse(why, "the program has changed");
-    case FACT_CODE_FILE:
+    case ATTRIBUTE_CODE_FILE:
         return refuse(why, "the job's file %s %s", first.name, change);
-    case FACT_VARIABLE:
+    case ATTRIBUTE_VARIABLE:
         return refuse(why, "the environment variable %s %s", first.name, change);
     default:
         return refuse(why, "the input %s %s", first.name, change);
@@ -216,11 +218,11 @@ static bool explain(fact saved, fact current, failure *why)
 
 bool identity_compare(mr_bytes saved, mr_bytes current, failure *why)
 {
-    cursor old_facts = cursor_over(saved);
-    cursor new_facts = cursor_over(current);
+    cursor saved_list = cursor_over(saved);
+    cursor current_list = cursor_over(current);
     for (;;) {
-        fact before = next_fact(&old_facts);
-        fact now = next_fact(&new_facts);
+        attribute before = next_attribute(&saved_list);
+        attribute now = next_attribute(&current_list);
         if (before.kind != now.kind || strcmp(before.name, now.name) != 0 ||
             !mr_equal(before.value, now.value)) {
             return explain(before, now, why);

@@ -24,7 +24,7 @@ bool segment_save(const checkpoint_place *place, uint32_t id, const segment_list
 file_header_state segment_read_listing(const char *path, uint64_t plan_id, segment_listing *listing,
                                        uint64_t *data_offset, failure *why);
 
-/* Copies a saved segment into the store, checking all of it, and appends its task metadata. */
+/* Copies a saved segment into the map output, checking all of it, and appends its task metadata. */
 bool segment_restore(const char *path, uint64_t plan_id, map_output *output, uint32_t segment,
                      buffer *task_metadata, failure *why);
 

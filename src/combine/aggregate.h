@@ -1,4 +1,5 @@
-/* The built-in combiners: sum, minimum and maximum, on the bits of integers or doubles. */
+/* The built-in aggregates: sum, minimum and maximum, on the bits of integers or doubles. To add
+ * one, name it in mr_aggregate and give it a case in aggregate_update. */
 #ifndef COMBINE_AGGREGATE_H
 #define COMBINE_AGGREGATE_H
 

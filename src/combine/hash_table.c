@@ -11,7 +11,7 @@ enum {
     BATCH = 256,
     FIRST_SLOTS = 4096,
     WAITING_KEY_BYTES = 16384,
-    /* Once folding has proved useless, this many tables' worth of keys go past it. */
+    /* Once combining has proved useless, this many tables' worth of keys go past it. */
     BYPASS_FACTOR = 64,
     /* Larger tables leave the cache, and must earn their memory by this many uses of a key. */
     CHEAP_SLOTS = 256 * 1024,
@@ -44,65 +44,65 @@ struct hash_table {
     size_t waiting_key_bytes;
 };
 
-static inline slot *slots_of(const hash_table *folded)
+static inline slot *slots_of(const hash_table *table)
 {
-    return (slot *)(void *)folded->slots.data;
+    return (slot *)(void *)table->slots.data;
 }
 
-static inline slot *home_of(const hash_table *folded, const slot *item)
+static inline slot *home_of(const hash_table *table, const slot *item)
 {
-    return slots_of(folded) + (slot_hash(item) >> folded->shift);
+    return slots_of(table) + (slot_hash(item) >> table->shift);
 }
 
 hash_table *hash_table_new(aggregator how, size_t memory, record_sink sink, failure *why)
 {
-    hash_table *folded = array_new(1, sizeof *folded, why);
-    if (folded == NULL) {
+    hash_table *table = array_new(1, sizeof *table, why);
+    if (table == NULL) {
         return NULL;
     }
-    folded->how = how;
-    folded->sink = sink;
+    table->how = how;
+    table->sink = sink;
     /* Up to half for the slots, and a quarter for long keys. */
-    folded->most_slots = FIRST_SLOTS;
-    while (folded->most_slots * sizeof(slot) <= memory / 4) {
-        folded->most_slots *= 2;
+    table->most_slots = FIRST_SLOTS;
+    while (table->most_slots * sizeof(slot) <= memory / 4) {
+        table->most_slots *= 2;
     }
-    folded->long_key_room = memory / 4;
-    return folded;
+    table->long_key_room = memory / 4;
+    return table;
 }
 
-static void hash_table_release(hash_table *folded)
+static void hash_table_release(hash_table *table)
 {
-    region_free(&folded->slots);
-    region_free(&folded->long_keys);
-    folded->capacity = 0;
+    region_free(&table->slots);
+    region_free(&table->long_keys);
+    table->capacity = 0;
 }
 
-void hash_table_free(hash_table *folded)
+void hash_table_free(hash_table *table)
 {
-    if (folded != NULL) {
-        hash_table_release(folded);
-        free(folded);
+    if (table != NULL) {
+        hash_table_release(table);
+        free(table);
     }
 }
 
-static bool pass_on(const hash_table *folded, const slot *item, failure *why)
+static bool emit_slot(const hash_table *table, const slot *item, failure *why)
 {
-    return folded->sink.take(folded->sink.context, slot_key(item),
-                             aggregate_pack(folded->how, &item->value), why);
+    return table->sink.take(table->sink.context, slot_key(item),
+                            aggregate_pack(table->how, &item->value), why);
 }
 
-static void mark_empty(hash_table *folded)
+static void mark_empty(hash_table *table)
 {
-    folded->used = 0;
-    folded->offered = 0;
-    folded->long_key_bytes = 0;
+    table->used = 0;
+    table->offered = 0;
+    table->long_key_bytes = 0;
 }
 
-static bool empty_into_sink(hash_table *folded, failure *why)
+static bool empty_into_sink(hash_table *table, failure *why)
 {
-    slot *slots = slots_of(folded);
-    for (size_t first = 0; first < folded->capacity && folded->used > 0; first += BATCH) {
+    slot *slots = slots_of(table);
+    for (size_t first = 0; first < table->capacity && table->used > 0; first += BATCH) {
         /* Which slots are taken is random, so list them without a branch. */
         slot *taken[BATCH];
         size_t count = 0;
@@ -111,187 +111,184 @@ static bool empty_into_sink(hash_table *folded, failure *why)
             count += item->tail != 0;
         }
         for (size_t i = 0; i < count; i++) {
-            if (!pass_on(folded, taken[i], why)) {
+            if (!emit_slot(table, taken[i], why)) {
                 return false;
             }
             taken[i]->tail = 0;
         }
-        folded->used -= count;
+        table->used -= count;
     }
-    mark_empty(folded);
+    mark_empty(table);
     return true;
 }
 
-static bool resize(hash_table *folded, size_t capacity, failure *why)
+static bool resize(hash_table *table, size_t capacity, failure *why)
 {
     size_t size = capacity * sizeof(slot);
-    if (size > folded->slots.size) {
+    if (size > table->slots.size) {
         /* One that fills a huge page gets room for all its growth, which is free until touched. */
         region fresh = {0};
-        if (!region_ensure(&fresh, size < 2 * MIB ? size : folded->most_slots * sizeof(slot),
-                           why)) {
+        if (!region_ensure(&fresh, size < 2 * MIB ? size : table->most_slots * sizeof(slot), why)) {
             return false;
         }
-        if (folded->capacity > 0) {
-            rehash_into((slot *)(void *)fresh.data, capacity, slots_of(folded), folded->capacity);
+        if (table->capacity > 0) {
+            rehash_into((slot *)(void *)fresh.data, capacity, slots_of(table), table->capacity);
         }
-        region_free(&folded->slots);
-        folded->slots = fresh;
-    } else if (!rehash_in_place(slots_of(folded), capacity, folded->capacity, why)) {
+        region_free(&table->slots);
+        table->slots = fresh;
+    } else if (!rehash_in_place(slots_of(table), capacity, table->capacity, why)) {
         return false;
     }
-    folded->capacity = capacity;
-    folded->shift = shift_for(capacity);
+    table->capacity = capacity;
+    table->shift = shift_for(capacity);
     return true;
 }
 
-void hash_table_set_progress(hash_table *folded, double share)
+void hash_table_set_progress(hash_table *table, double share)
 {
-    folded->progress = share;
+    table->progress = share;
 }
 
-static bool keys_seldom_repeat(const hash_table *folded)
+static bool keys_seldom_repeat(const hash_table *table)
 {
-    return folded->used > folded->offered / 5 * 4;
+    return table->used > table->offered / 5 * 4;
 }
 
 /* Of n keys drawn from a population of p, about n * n / 2p are repeats: that tells p early on. */
-static bool is_worth_growing(const hash_table *folded)
+static bool is_worth_growing(const hash_table *table)
 {
-    if (folded->capacity < CHEAP_SLOTS || !keys_seldom_repeat(folded) || folded->progress <= 0) {
+    if (table->capacity < CHEAP_SLOTS || !keys_seldom_repeat(table) || table->progress <= 0) {
         return true;
     }
-    double offered = (double)folded->offered;
-    double population = offered * offered / (2 * (offered - (double)folded->used) + 1);
-    double to_come = (double)folded->offered_in_all * (1 / folded->progress - 1);
-    return to_come > USES_TO_REPAY * population && population < (double)folded->most_slots;
+    double offered = (double)table->offered;
+    double population = offered * offered / (2 * (offered - (double)table->used) + 1);
+    double to_come = (double)table->offered_in_all * (1 / table->progress - 1);
+    return to_come > USES_TO_REPAY * population && population < (double)table->most_slots;
 }
 
 /* Leaves room for a batch, with the table at most half full and its slots staying where they are
- * until that batch is folded. */
-static bool make_room(hash_table *folded, failure *why)
+ * until that batch is combined. */
+static bool make_room(hash_table *table, failure *why)
 {
-    bool keys_full = folded->long_key_bytes > folded->long_key_room / 8 * 7;
-    if (folded->used + BATCH <= folded->capacity / 2 && !keys_full) {
+    bool keys_full = table->long_key_bytes > table->long_key_room / 8 * 7;
+    if (table->used + BATCH <= table->capacity / 2 && !keys_full) {
         return true;
     }
-    if (folded->capacity < folded->most_slots && !keys_full && is_worth_growing(folded)) {
-        size_t factor = folded->capacity * sizeof(slot) < 16 * MIB ? 4 : 2;
-        size_t capacity = clamp_u64(folded->capacity * factor, FIRST_SLOTS, folded->most_slots);
-        return resize(folded, capacity, why);
+    if (table->capacity < table->most_slots && !keys_full && is_worth_growing(table)) {
+        size_t factor = table->capacity * sizeof(slot) < 16 * MIB ? 4 : 2;
+        size_t capacity = clamp_u64(table->capacity * factor, FIRST_SLOTS, table->most_slots);
+        return resize(table, capacity, why);
     }
-    if (keys_seldom_repeat(folded)) {
-        folded->bypassing = folded->used * BYPASS_FACTOR;
+    if (keys_seldom_repeat(table)) {
+        table->bypassing = table->used * BYPASS_FACTOR;
     }
-    return empty_into_sink(folded, why);
+    return empty_into_sink(table, why);
 }
 
-static bool occupy(hash_table *folded, slot *place, const slot *item, failure *why)
+static bool occupy(hash_table *table, slot *place, const slot *item, failure *why)
 {
     const char *kept = NULL;
     if (slot_is_long(item)) {
         mr_bytes key = slot_key(item);
-        if (key.size > folded->long_key_room - folded->long_key_bytes) {
-            return pass_on(folded, item, why);
+        if (key.size > table->long_key_room - table->long_key_bytes) {
+            return emit_slot(table, item, why);
         }
-        if (!region_ensure(&folded->long_keys, folded->long_key_room, why)) {
+        if (!region_ensure(&table->long_keys, table->long_key_room, why)) {
             return false;
         }
-        kept = memcpy(folded->long_keys.data + folded->long_key_bytes, key.data, key.size);
-        folded->long_key_bytes += key.size;
+        kept = memcpy(table->long_keys.data + table->long_key_bytes, key.data, key.size);
+        table->long_key_bytes += key.size;
     }
     *place = (slot){item->head, item->tail, item->value, kept};
-    folded->used++;
+    table->used++;
     return true;
 }
 
 /* All but the common case, which is a short key found in its home slot. */
-static bool fold_by_probing(hash_table *folded, slot *place, const slot *item, failure *why)
+static bool update_by_probing(hash_table *table, slot *place, const slot *item, failure *why)
 {
-    slot *slots = slots_of(folded);
-    for (; place->tail != 0; place = place + 1 == slots + folded->capacity ? slots : place + 1) {
+    slot *slots = slots_of(table);
+    for (; place->tail != 0; place = place + 1 == slots + table->capacity ? slots : place + 1) {
         if (slots_match(place, item) &&
             (!slot_is_long(item) || mr_equal(slot_key(place), slot_key(item)))) {
-            return aggregate_update(folded->how, &place->value, item->value) ||
+            return aggregate_update(table->how, &place->value, item->value) ||
                    aggregate_overflowed(why);
         }
     }
-    return occupy(folded, place, item, why);
+    return occupy(table, place, item, why);
 }
 
-static inline __attribute__((always_inline)) bool fold_batch(hash_table *folded, aggregator how,
-                                                             size_t count, failure *why)
+static inline __attribute__((always_inline)) bool update_batch(hash_table *table, aggregator how,
+                                                               size_t count, failure *why)
 {
     for (size_t i = 0; i < count; i++) {
-        const slot *item = &folded->waiting[i];
-        slot *home = folded->homes[i];
+        const slot *item = &table->waiting[i];
+        slot *home = table->homes[i];
         if (__builtin_expect(slots_match(home, item) && !slot_is_long(item), 1)) {
             if (!aggregate_update(how, &home->value, item->value)) {
                 return aggregate_overflowed(why);
             }
-        } else if (!fold_by_probing(folded, home, item, why)) {
+        } else if (!update_by_probing(table, home, item, why)) {
             return false;
         }
     }
     return true;
 }
 
-static bool fold_waiting(hash_table *folded, failure *why)
+static bool flush_waiting(hash_table *table, failure *why)
 {
     const aggregator counting = {MR_SUM, MR_INT64};
-    size_t count = folded->waiting_count;
-    folded->waiting_count = 0;
-    folded->waiting_key_bytes = 0;
-    folded->offered += count;
-    folded->offered_in_all += count;
-    /* A constant fold compiles to one addition. */
-    return folded->how.aggregate == MR_SUM && folded->how.type == MR_INT64
-               ? fold_batch(folded, counting, count, why)
-               : fold_batch(folded, folded->how, count, why);
+    size_t count = table->waiting_count;
+    table->waiting_count = 0;
+    table->waiting_key_bytes = 0;
+    table->offered += count;
+    table->offered_in_all += count;
+    /* A constant aggregator compiles to one addition. */
+    return table->how.aggregate == MR_SUM && table->how.type == MR_INT64
+               ? update_batch(table, counting, count, why)
+               : update_batch(table, table->how, count, why);
 }
 
 /* Whether so many keys are to go past the table; if so, they count as gone. */
-static bool skips(hash_table *folded, size_t count)
+static bool should_bypass(hash_table *table, size_t count)
 {
-    if (folded->bypassing == 0) {
+    if (table->bypassing == 0) {
         return false;
     }
-    folded->bypassing -= min_u64(folded->bypassing, count);
-    folded->offered_in_all += count;
+    table->bypassing -= min_u64(table->bypassing, count);
+    table->offered_in_all += count;
     return true;
 }
 
-bool hash_table_add(hash_table *folded, mr_bytes key, uint64_t value, failure *why)
+bool hash_table_add(hash_table *table, mr_bytes key, uint64_t value, failure *why)
 {
-    if (folded->waiting_count == 0 && !make_room(folded, why)) {
+    if (table->waiting_count == 0 && !make_room(table, why)) {
         return false;
     }
-    if (skips(folded, 1)) {
-        return folded->sink.take(folded->sink.context, key, aggregate_pack(folded->how, &value),
-                                 why);
+    if (should_bypass(table, 1)) {
+        return table->sink.take(table->sink.context, key, aggregate_pack(table->how, &value), why);
     }
-    slot *item = &folded->waiting[folded->waiting_count];
+    slot *item = &table->waiting[table->waiting_count];
     *item = slot_of(key, value);
-    slot *home = home_of(folded, item);
+    slot *home = home_of(table, item);
     __builtin_prefetch(home);
-    folded->homes[folded->waiting_count++] = home;
+    table->homes[table->waiting_count++] = home;
     if (key.size > SHORT_KEY) {
         /* The caller's bytes do not outlast this call. */
-        if (key.size > WAITING_KEY_BYTES - folded->waiting_key_bytes) {
-            return fold_waiting(folded, why);
+        if (key.size > WAITING_KEY_BYTES - table->waiting_key_bytes) {
+            return flush_waiting(table, why);
         }
-        item->long_key =
-            memcpy(folded->waiting_keys + folded->waiting_key_bytes, key.data, key.size);
-        folded->waiting_key_bytes += key.size;
+        item->long_key = memcpy(table->waiting_keys + table->waiting_key_bytes, key.data, key.size);
+        table->waiting_key_bytes += key.size;
     }
-    return folded->waiting_count < BATCH || fold_waiting(folded, why);
+    return table->waiting_count < BATCH || flush_waiting(table, why);
 }
 
 /* Returns the end of the records that it took, or NULL if they are malformed. */
-static const char *load_records(hash_table *folded, const char *at, const char *end)
+static const char *load_records(hash_table *table, const char *at, const char *end)
 {
-    slot *slots = slots_of(folded);
-    unsigned shift = folded->shift;
+    slot *slots = slots_of(table);
+    unsigned shift = table->shift;
     size_t count = 0;
     for (; at != end && count < BATCH; count++) {
         record pair;
@@ -306,35 +303,35 @@ static const char *load_records(hash_table *folded, const char *at, const char *
         slot *home = slots + (slot_hash(&item) >> shift);
         __builtin_prefetch(home);
         __builtin_prefetch(home + 1); /* many of these keys are new, and probe on */
-        folded->waiting[count] = item;
-        folded->homes[count] = home;
+        table->waiting[count] = item;
+        table->homes[count] = home;
     }
-    folded->waiting_count = count;
+    table->waiting_count = count;
     return at;
 }
 
-bool hash_table_add_records(hash_table *folded, mr_bytes records, failure *why)
+bool hash_table_add_records(hash_table *table, mr_bytes records, failure *why)
 {
     const char *end = records.data + records.size;
-    bool ok = fold_waiting(folded, why);
+    bool ok = flush_waiting(table, why);
     for (const char *at = records.data; ok && at != end;) {
-        ok = make_room(folded, why) &&
-             ((at = load_records(folded, at, end)) != NULL || records_are_malformed(why)) &&
-             fold_waiting(folded, why);
+        ok = make_room(table, why) &&
+             ((at = load_records(table, at, end)) != NULL || records_are_malformed(why)) &&
+             flush_waiting(table, why);
     }
     return ok;
 }
 
-static bool load_spans(hash_table *folded, mr_bytes text, const mr_span *keys, size_t count,
+static bool load_spans(hash_table *table, mr_bytes text, const mr_span *keys, size_t count,
                        uint64_t value, failure *why)
 {
-    slot *slots = slots_of(folded);
-    unsigned shift = folded->shift;
+    slot *slots = slots_of(table);
+    unsigned shift = table->shift;
     size_t loads_end = wide_loads_end(text);
     for (size_t i = 0; i < count; i++) {
         size_t start = keys[i].start;
         size_t size = keys[i].end - start;
-        slot *item = &folded->waiting[i];
+        slot *item = &table->waiting[i];
         uint64_t hash;
         if (__builtin_expect(size <= SHORT_KEY && start < loads_end, 1)) {
             slot loaded = slot_of_padded(text.data + start, size, value);
@@ -348,18 +345,18 @@ static bool load_spans(hash_table *folded, mr_bytes text, const mr_span *keys, s
         } else {
             return false;
         }
-        folded->homes[i] = slots + (hash >> shift);
-        __builtin_prefetch(folded->homes[i]);
+        table->homes[i] = slots + (hash >> shift);
+        __builtin_prefetch(table->homes[i]);
     }
-    folded->waiting_count = count;
+    table->waiting_count = count;
     return true;
 }
 
-static bool bypass_spans(hash_table *folded, mr_bytes text, const mr_span *keys, size_t count,
+static bool bypass_spans(hash_table *table, mr_bytes text, const mr_span *keys, size_t count,
                          uint64_t value, failure *why)
 {
-    const record_sink sink = folded->sink;
-    const mr_bytes packed = aggregate_pack(folded->how, &value);
+    const record_sink sink = table->sink;
+    const mr_bytes packed = aggregate_pack(table->how, &value);
     for (const mr_span *key = keys; key < keys + count; key++) {
         if (!span_is_within(*key, text, why) ||
             !sink.take(sink.context, mr_bytes_of(text.data + key->start, key->end - key->start),
@@ -370,29 +367,30 @@ static bool bypass_spans(hash_table *folded, mr_bytes text, const mr_span *keys,
     return true;
 }
 
-bool hash_table_add_spans(hash_table *folded, mr_bytes text, const mr_span *keys, size_t count,
+bool hash_table_add_spans(hash_table *table, mr_bytes text, const mr_span *keys, size_t count,
                           uint64_t value, failure *why)
 {
-    bool ok = fold_waiting(folded, why);
+    bool ok = flush_waiting(table, why);
     for (size_t done = 0; ok && done < count; done += BATCH) {
         size_t batch = min_u64(BATCH, count - done);
-        ok = make_room(folded, why) &&
-             (skips(folded, batch) ? bypass_spans(folded, text, keys + done, batch, value, why)
-                                   : load_spans(folded, text, keys + done, batch, value, why) &&
-                                         fold_waiting(folded, why));
+        ok = make_room(table, why) &&
+             (should_bypass(table, batch)
+                  ? bypass_spans(table, text, keys + done, batch, value, why)
+                  : load_spans(table, text, keys + done, batch, value, why) &&
+                        flush_waiting(table, why));
     }
     return ok;
 }
 
-bool hash_table_drain(hash_table *folded, failure *why)
+bool hash_table_drain(hash_table *table, failure *why)
 {
-    return fold_waiting(folded, why) && empty_into_sink(folded, why);
+    return flush_waiting(table, why) && empty_into_sink(table, why);
 }
 
-void hash_table_discard(hash_table *folded)
+void hash_table_discard(hash_table *table)
 {
-    hash_table_release(folded);
-    mark_empty(folded);
-    folded->waiting_count = 0;
-    folded->waiting_key_bytes = 0;
+    hash_table_release(table);
+    mark_empty(table);
+    table->waiting_count = 0;
+    table->waiting_key_bytes = 0;
 }

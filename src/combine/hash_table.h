@@ -1,4 +1,4 @@
-/* The hash combiner. Keys are hashed and their slots prefetched a batch at a time, then folded.
+/* The hash combiner. Keys are hashed and their slots prefetched a batch at a time, then combined.
  * When its memory is full it hands all that it holds to a sink and starts again; where keys seldom
  * repeat it lets them pass. The sink gets values as aggregate_pack makes them. */
 #ifndef COMBINE_HASH_TABLE_H
@@ -9,15 +9,15 @@
 typedef struct hash_table hash_table;
 
 hash_table *hash_table_new(aggregator how, size_t memory, record_sink sink, failure *why);
-void hash_table_free(hash_table *folded);
+void hash_table_free(hash_table *table);
 
 /* Says what share of all its input, from 0 to 1, it has been given so far. */
-void hash_table_set_progress(hash_table *folded, double share);
+void hash_table_set_progress(hash_table *table, double share);
 
-bool hash_table_add(hash_table *folded, mr_bytes key, uint64_t value, failure *why);
+bool hash_table_add(hash_table *table, mr_bytes key, uint64_t value, failure *why);
 
 /* Takes encoded records, end to end, whose values are as the sink gets them. */
-bool hash_table_add_records(hash_table *folded, mr_bytes records, failure *why);
+bool hash_table_add_records(hash_table *table, mr_bytes records, failure *why);
 
 static inline bool span_is_within(mr_span span, mr_bytes text, failure *why)
 {
@@ -25,11 +25,11 @@ static inline bool span_is_within(mr_span span, mr_bytes text, failure *why)
            fail(why, "mr_emit_spans was given a span outside its text");
 }
 
-bool hash_table_add_spans(hash_table *folded, mr_bytes text, const mr_span *keys, size_t count,
+bool hash_table_add_spans(hash_table *table, mr_bytes text, const mr_span *keys, size_t count,
                           uint64_t value, failure *why);
 
 /* Both leave it empty. Discarding also gives its memory back, until it is next used. */
-bool hash_table_drain(hash_table *folded, failure *why);
-void hash_table_discard(hash_table *folded);
+bool hash_table_drain(hash_table *table, failure *why);
+void hash_table_discard(hash_table *table);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "base/array.h"
 #include "job/settings.h"
 
 mr_job *mr_job_new(const char *name)

@@ -29,15 +29,10 @@ static uint64_t limit_in_text(const char *text, uint64_t unit)
 
 static uint64_t limit_in_file(const char *path)
 {
-    char text[32] = "";
-    FILE *file = fopen(path, "re");
-    if (file == NULL) {
-        return NO_LIMIT;
-    }
-    bool read = fgets(text, sizeof text, file) != NULL;
-    fclose(file);
+    char text[32];
+    file_peek_text(path, text, sizeof text);
     text[strcspn(text, "\n")] = '\0';
-    return read ? limit_in_text(text, 1) : NO_LIMIT;
+    return limit_in_text(text, 1);
 }
 
 /* A group is also bound by each of its ancestors. */

@@ -13,8 +13,7 @@ enum {
 typedef struct memory_budget {
     size_t total;
     size_t store;          /* map output, before it spills */
-    size_t stage_output;   /* with stages, the rows that one reads and those it makes take this each
-                       from   `store` */
+    size_t stage_output;   /* with stages, taken twice from `store`: for rows read and rows made */
     size_t work;           /* the combiner; or sort entries, then merge buffers */
     size_t staging;        /* while mapping, beside the largest input record */
     size_t receive_buffer; /* each of two, while reducing */

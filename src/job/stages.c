@@ -1,8 +1,6 @@
 /* A job's chain of stages, and checking it as a whole. */
 #include "job/job.h"
 
-#include <stdlib.h>
-
 #include "base/array.h"
 #include "input/input.h"
 

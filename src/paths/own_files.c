@@ -111,11 +111,12 @@ static bool is_own_file(const void *context, const char *path, const struct stat
 input_list *paths_list_inputs(const mr_job *job, const settings *config, note_sink notes,
                               failure *why)
 {
-    run_paths paths = paths_of_job(job, config);
-    own_files own = {.checkpoint = paths.checkpoint};
-    add_replaced(&own, "-o", paths.output->path, marker_is_result);
-    add_replaced(&own, "--stats", paths.stats, paths_is_stats_file);
-    add_replaced(&own, "--report", paths.report, paths_is_report_file);
+
+    (void)job;
+    own_files own = {.checkpoint = config->checkpoint};
+    add_replaced(&own, "-o", config->output.path, marker_is_result);
+    add_replaced(&own, "--stats", config->stats, paths_is_stats_file);
+    add_replaced(&own, "--report", config->report, paths_is_report_file);
     input_selection selection = config->selection;
     selection.own = &(own_file_test){is_own_file, &own};
     return input_list_make(&selection, &config->format, notes, why);

@@ -36,22 +36,22 @@ run_paths paths_of_job(const mr_job *job, const settings *config)
                        .option_file = config->selection.files_from};
 }
 
-static bool is_side_file(path_role role)
+static bool is_report(path_role role)
 {
     return role == ROLE_STATS || role == ROLE_REPORT;
 }
 
 static bool resolve(written_path *path, path_role role, failure *why)
 {
-    if (path->typed == NULL || (is_side_file(role) && file_is_stream(path->typed))) {
+    if (path->typed == NULL || (is_report(role) && file_is_stream(path->typed))) {
         return true;
     }
     if (path->typed[0] == '\0' || strcmp(path->typed, "-") == 0) {
         return refuse(why, "%s needs a path%s", path->option,
-                      is_side_file(role) ? "; /dev/stdout is standard output" : "");
+                      is_report(role) ? "; /dev/stdout is standard output" : "");
     }
     struct stat status;
-    if (is_side_file(role) && lstat(path->typed, &status) == 0 && !S_ISREG(status.st_mode)) {
+    if (is_report(role) && lstat(path->typed, &status) == 0 && !S_ISREG(status.st_mode)) {
         return refuse(why, "%s %s is %s", path->option, path->typed,
                       S_ISDIR(status.st_mode)   ? "a folder"
                       : S_ISLNK(status.st_mode) ? "a link: name the file itself"
@@ -110,8 +110,8 @@ static bool check_all_read(const written_path *all, const string_list *paths, co
     return ok;
 }
 
-static bool check_side_file(const written_path *path, bool (*is_earlier)(const char *path),
-                            failure *why)
+static bool check_replaceable(const written_path *path, bool (*is_earlier)(const char *path),
+                              failure *why)
 {
     struct stat status;
     return path->resolved == NULL || stat(path->resolved, &status) != 0 ||
@@ -158,8 +158,8 @@ bool paths_check(const run_paths *paths, failure *why)
          check_read(all, paths->option_file, "an input", why) &&
          check_all_read(all, paths->dependencies, "a file that the job depends on", why) &&
          check_read(all, "/proc/self/exe", "this program", why) &&
-         check_side_file(&all[ROLE_STATS], paths_is_stats_file, why) &&
-         check_side_file(&all[ROLE_REPORT], paths_is_report_file, why);
+         check_replaceable(&all[ROLE_STATS], paths_is_stats_file, why) &&
+         check_replaceable(&all[ROLE_REPORT], paths_is_report_file, why);
     for (path_role role = ROLE_OUTPUT; role < ROLE_COUNT; role++) {
         free(all[role].resolved);
     }

@@ -9,7 +9,7 @@
 #include "report/humanize.h"
 
 #define SHORT_RUN_SECONDS 0.25
-/* A phase that takes this share of the run deserves a word, even if it is not the longest. */
+/* A phase that takes this share of the run is reported, even if it is not the longest. */
 #define NOTABLE_SHARE 0.25
 /* Ranks that work for less of a phase than this are waiting for something. */
 #define BUSY_SHARE 0.7
@@ -20,7 +20,7 @@
 
 typedef struct adviser {
     advice *given;
-    const run_summary *figures;
+    const run_summary *summary;
     const event_log *log;
     const settings *config;
     uint32_t cores;
@@ -55,30 +55,30 @@ static void suggest(const adviser *self, const char *format, ...)
 
 static double percent_of_run(const adviser *self, run_phase phase)
 {
-    return 100 * share_of(self->figures->phase_seconds[phase], self->figures->seconds);
+    return 100 * share_of(self->summary->phase_seconds[phase], self->summary->seconds);
 }
 
 /* A lost rank could have worked only until it was lost. */
 static double busy_share(const adviser *self, const work_summary *work, run_phase phase)
 {
-    double workers = self->figures->workers;
+    double workers = self->summary->workers;
     for (uint32_t rank = 0; rank < self->log->rank_count; rank++) {
         const rank_entry *entry = &self->log->ranks[rank];
-        workers -= entry->loss != NULL ? 1 - share_of(entry->lost_at, self->figures->seconds) : 0;
+        workers -= entry->loss != NULL ? 1 - share_of(entry->lost_at, self->summary->seconds) : 0;
     }
-    return share_of(work->useful_seconds, self->figures->phase_seconds[phase] * workers);
+    return share_of(work->useful_seconds, self->summary->phase_seconds[phase] * workers);
 }
 
 static bool has_long_task(const adviser *self, const work_summary *work, run_phase phase)
 {
-    double longest = work->longest_seconds / (double)self->figures->stage_count;
-    return work->longest_seconds > LONG_TASK_SHARE * self->figures->phase_seconds[phase] &&
+    double longest = work->longest_seconds / (double)self->summary->stage_count;
+    return work->longest_seconds > LONG_TASK_SHARE * self->summary->phase_seconds[phase] &&
            longest * (double)work->attempts > 3 * work->busy_seconds;
 }
 
 static uint64_t per_stage(const adviser *self, uint64_t total)
 {
-    return divide_up(total, self->figures->stage_count);
+    return divide_up(total, self->summary->stage_count);
 }
 
 static uint64_t ranks_per_node(const adviser *self)
@@ -102,7 +102,7 @@ static void find_straggler(const adviser *self, const work_summary *work, run_ph
     find(self, phase == PHASE_MAP ? "One slow map task" : "One slow reduce task",
          "The slowest attempt took %s of the phase's %s, while the average took %s.",
          humanize_duration(work->longest_seconds).text,
-         humanize_duration(self->figures->phase_seconds[phase]).text,
+         humanize_duration(self->summary->phase_seconds[phase]).text,
          humanize_duration(work->busy_seconds / (double)work->attempts).text);
     if (!self->config->backups) {
         suggest(self,
@@ -115,17 +115,17 @@ static void find_straggler(const adviser *self, const work_summary *work, run_ph
     }
 }
 
-static void judge_map(const adviser *self)
+static void check_map(const adviser *self)
 {
-    const run_summary *figures = self->figures;
-    const work_summary *work = &figures->map;
+    const run_summary *summary = self->summary;
+    const work_summary *work = &summary->map;
     double busy = busy_share(self, work, PHASE_MAP);
     double mean = work->busy_seconds / (double)max_u64(work->attempts, 1);
-    uint64_t splits = per_stage(self, figures->sums.splits);
-    if (busy < BUSY_SHARE && splits < 2 * (uint64_t)figures->workers && figures->workers > 1) {
+    uint64_t splits = per_stage(self, summary->sums.splits);
+    if (busy < BUSY_SHARE && splits < 2 * (uint64_t)summary->workers && summary->workers > 1) {
         find(self, "Too few map tasks",
              "%s had %s to share, and worked for %.0f%% of the map phase.",
-             humanize_count(figures->workers, "rank").text, humanize_count(splits, "split").text,
+             humanize_count(summary->workers, "rank").text, humanize_count(splits, "split").text,
              100 * busy);
         suggest(self, "Give a smaller `--split-size`, or use fewer ranks. A compressed file cannot"
                       " be split: cut it into several.");
@@ -139,12 +139,12 @@ static void judge_map(const adviser *self)
         suggest(self, "Give a larger `--split-size` than %s.",
                 quantity_show_size(self->log->split_size).text);
     } else {
-        double seconds = figures->phase_seconds[PHASE_MAP];
+        double seconds = summary->phase_seconds[PHASE_MAP];
         uint64_t bytes = 0;
         for (uint32_t rank = 0; rank < self->log->rank_count; rank++) {
-            bytes += figures->ranks[rank].map_bytes;
+            bytes += summary->ranks[rank].map_bytes;
         }
-        bytes = min_u64(bytes, figures->sums.expected_bytes);
+        bytes = min_u64(bytes, summary->sums.expected_bytes);
         find(self, "Reading and mapping the input",
              "Map took %.0f%% of the run, at %s/s. Ranks worked for %.0f%% of that time.",
              percent_of_run(self, PHASE_MAP),
@@ -164,7 +164,7 @@ static double skew_ratio(const skew_summary *skew)
 
 static void find_skew(const adviser *self)
 {
-    const skew_summary *skew = &self->figures->skew;
+    const skew_summary *skew = &self->summary->skew;
     find(self, "One large partition",
          "Partition %" PRIu32 " holds %s, %.1f times the average, and one rank must reduce it.",
          skew->largest, quantity_show_size(skew->sizes[skew->largest]).text, skew_ratio(skew));
@@ -172,23 +172,23 @@ static void find_skew(const adviser *self)
                   " combiner (`--combine` in a stream job) or a finer key does.");
 }
 
-static void judge_reduce(const adviser *self)
+static void check_reduce(const adviser *self)
 {
-    const run_summary *figures = self->figures;
-    double busy = busy_share(self, &figures->reduce, PHASE_REDUCE);
-    double seconds = figures->phase_seconds[PHASE_REDUCE];
+    const run_summary *summary = self->summary;
+    double busy = busy_share(self, &summary->reduce, PHASE_REDUCE);
+    double seconds = summary->phase_seconds[PHASE_REDUCE];
     double shuffling = share_of(self->log->shuffle_seconds, seconds);
-    uint64_t partitions = per_stage(self, figures->sums.partitions);
-    bool held_up = has_long_task(self, &figures->reduce, PHASE_REDUCE);
-    if (busy < BUSY_SHARE && partitions < figures->workers) {
+    uint64_t partitions = per_stage(self, summary->sums.partitions);
+    bool held_up = has_long_task(self, &summary->reduce, PHASE_REDUCE);
+    if (busy < BUSY_SHARE && partitions < summary->workers) {
         find(self, "Too few partitions", "%s had %s to share, so some had nothing to reduce.",
-             humanize_count(figures->workers, "rank").text,
+             humanize_count(summary->workers, "rank").text,
              humanize_count(partitions, "partition").text);
-        suggest(self, "Give `--reducers %" PRIu64 "`.", 4 * (uint64_t)figures->workers);
-    } else if (busy < BUSY_SHARE && held_up && skew_ratio(&figures->skew) > SKEWED_RATIO) {
+        suggest(self, "Give `--reducers %" PRIu64 "`.", 4 * (uint64_t)summary->workers);
+    } else if (busy < BUSY_SHARE && held_up && skew_ratio(&summary->skew) > SKEWED_RATIO) {
         find_skew(self);
     } else if (busy < BUSY_SHARE && held_up) {
-        find_straggler(self, &figures->reduce, PHASE_REDUCE);
+        find_straggler(self, &summary->reduce, PHASE_REDUCE);
     } else if (busy < BUSY_SHARE && shuffling > 0.5) {
         find(self, "The shuffle",
              "Moving %s in %s took %s, and ranks waited for %.0f%% of the reduce phase.",
@@ -200,7 +200,7 @@ static void judge_reduce(const adviser *self)
     } else if (busy < BUSY_SHARE) {
         find(self, "Saving the parts",
              "Ranks worked for only %.0f%% of the reduce phase, in which %s had to reach the disk.",
-             100 * busy, humanize_count(figures->sums.partitions, "file").text);
+             100 * busy, humanize_count(summary->sums.partitions, "file").text);
         suggest(self, "Fewer `--reducers` make fewer files to sync; or put `-o` on a faster disk.");
     } else {
         find(self, "Sorting, reducing and writing",
@@ -210,7 +210,7 @@ static void judge_reduce(const adviser *self)
     }
 }
 
-static void judge_plan(const adviser *self)
+static void check_plan(const adviser *self)
 {
     find(self, "Planning",
          "Greeting the ranks, and listing and opening %s, took %.0f%% of the run.",
@@ -219,14 +219,14 @@ static void judge_plan(const adviser *self)
                   " with `--include` or `--files-from`.");
 }
 
-static void judge_sample(const adviser *self)
+static void check_sample(const adviser *self)
 {
     find(self, "Sampling keys", "Choosing the partitions' ranges took %.0f%% of the run.",
          percent_of_run(self, PHASE_SAMPLE));
     suggest(self, "Fewer `--reducers` need fewer samples. Compressed input is slow to sample.");
 }
 
-static void judge_commit(const adviser *self)
+static void check_commit(const adviser *self)
 {
     bool is_folder = self->config->output.kind == OUTPUT_FOLDER;
     find(self, is_folder ? "Committing the result" : "Merging the result on one rank",
@@ -237,19 +237,19 @@ static void judge_commit(const adviser *self)
                       : "Write a folder, as with `-o NAME` and no suffix: it needs no merge.");
 }
 
-static void judge_phases(const adviser *self)
+static void check_phases(const adviser *self)
 {
-    static void (*const JUDGES[PHASE_ENDED])(const adviser *) = {
-        judge_plan, judge_sample, judge_map, judge_reduce, judge_commit};
-    const double *seconds = self->figures->phase_seconds;
+    static void (*const CHECKS[PHASE_ENDED])(const adviser *) = {
+        check_plan, check_sample, check_map, check_reduce, check_commit};
+    const double *seconds = self->summary->phase_seconds;
     size_t longest = 0;
     for (size_t phase = 0; phase < PHASE_ENDED; phase++) {
         longest = seconds[phase] > seconds[longest] ? phase : longest;
     }
-    JUDGES[longest](self);
+    CHECKS[longest](self);
     for (size_t phase = 0; phase < PHASE_ENDED; phase++) {
-        if (phase != longest && seconds[phase] > NOTABLE_SHARE * self->figures->seconds) {
-            JUDGES[phase](self);
+        if (phase != longest && seconds[phase] > NOTABLE_SHARE * self->summary->seconds) {
+            CHECKS[phase](self);
         }
     }
 }
@@ -264,13 +264,13 @@ static bool has_filled_memory(const adviser *self)
     return false;
 }
 
-static void judge_spills(const adviser *self)
+static void check_spills(const adviser *self)
 {
-    const run_summary *figures = self->figures;
+    const run_summary *summary = self->summary;
     const settings *config = self->config;
     /* Saved and isolated attempts put their output on disk however much memory there is. */
     bool by_design = config->checkpoint != NULL || config->isolate || !has_filled_memory(self);
-    uint64_t overflow = self->log->spilled_bytes - (by_design ? figures->map_spilled_bytes : 0);
+    uint64_t overflow = self->log->spilled_bytes - (by_design ? summary->map_spilled_bytes : 0);
     if (overflow == 0) {
         return;
     }
@@ -281,9 +281,9 @@ static void judge_spills(const adviser *self)
         return;
     }
     /* A rank keeps map output in three eighths of its memory; a quarter more allows for luck. */
-    double output = fmax(figures->skew.mean * figures->skew.count,
-                         (double)per_stage(self, figures->map_spilled_bytes));
-    double needed = fmax(output / figures->workers * 8 / 3 * 1.25, 2 * (double)self->log->memory);
+    double output = fmax(summary->skew.mean * summary->skew.count,
+                         (double)per_stage(self, summary->map_spilled_bytes));
+    double needed = fmax(output / summary->workers * 8 / 3 * 1.25, 2 * (double)self->log->memory);
     bool is_large = needed > 2 * (double)GIB;
     suggest(self,
             "About `--memory %.0f%c` would hold it. Short of that, point `--scratch` at a"
@@ -291,19 +291,19 @@ static void judge_spills(const adviser *self)
             ceil(needed / (double)(is_large ? GIB : MIB)), is_large ? 'G' : 'M');
 }
 
-static void judge_trouble(const adviser *self)
+static void check_failures(const adviser *self)
 {
-    const run_summary *figures = self->figures;
+    const run_summary *summary = self->summary;
     if (self->log->ranks_lost > 0) {
         find(self, "Lost ranks", "The run lost %s, whose unsaved work the others had to repeat.",
              humanize_count(self->log->ranks_lost, "rank").text);
         suggest(self, "If a task crashed it, `--isolate` keeps the rank; if the kernel killed it,"
                       " lower `--memory`; if it was only slow, raise `--worker-timeout`.");
     }
-    if (figures->failed > 0) {
+    if (summary->failed > 0) {
         find(self, "Failed attempts", "%s failed, after %s of work in all.",
-             humanize_count(figures->failed, "attempt").text,
-             humanize_duration(figures->failed_seconds).text);
+             humanize_count(summary->failed, "attempt").text,
+             humanize_duration(summary->failed_seconds).text);
         suggest(self, "The messages are under Incidents. If a few records cause them,"
                       " `--skip-bad-records N` leaves those out.");
     }
@@ -316,22 +316,22 @@ static void judge_trouble(const adviser *self)
     }
 }
 
-void advice_give(advice *given, const run_summary *figures, const settings *config, uint32_t cores,
+void advice_give(advice *given, const run_summary *summary, const settings *config, uint32_t cores,
                  bool failed)
 {
-    adviser self = {given, figures, figures->log, config, cores};
+    adviser self = {given, summary, summary->log, config, cores};
     given->count = 0;
     if (failed) {
-        judge_trouble(&self);
+        check_failures(&self);
         return;
     }
-    if (figures->seconds < SHORT_RUN_SECONDS) {
+    if (summary->seconds < SHORT_RUN_SECONDS) {
         find(&self, "Nothing worth tuning", "The run took only %s.",
-             humanize_duration(figures->seconds).text);
+             humanize_duration(summary->seconds).text);
         suggest(&self, "A larger input would show where the time goes.");
     } else {
-        judge_phases(&self);
+        check_phases(&self);
     }
-    judge_spills(&self);
-    judge_trouble(&self);
+    check_spills(&self);
+    check_failures(&self);
 }

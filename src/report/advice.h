@@ -24,8 +24,8 @@ typedef struct advice {
 } advice;
 
 /* `cores` is how many the master's node has, or 0 if unknown. The times of a run that `failed` say
- * little, so only its troubles are judged. */
-void advice_give(advice *given, const run_summary *figures, const settings *config, uint32_t cores,
+ * little, so only its failures are reported. */
+void advice_give(advice *given, const run_summary *summary, const settings *config, uint32_t cores,
                  bool failed);
 
 #endif

@@ -39,17 +39,6 @@ double event_log_now(const event_log *log)
     return clock_now() - log->started;
 }
 
-static void record_change(event_log *log)
-{
-    failure ignored = {0}; /* only the report lacks it */
-    phase_change *changes = array_grow(log->changes, &log->change_capacity, log->change_count + 1,
-                                       sizeof *changes, &ignored);
-    if (changes != NULL) {
-        log->changes = changes;
-        changes[log->change_count++] = (phase_change){log->phase, log->phase_since};
-    }
-}
-
 void event_log_enter(event_log *log, run_phase phase)
 {
     if (phase != log->phase && log->phase != PHASE_ENDED) {
@@ -57,7 +46,9 @@ void event_log_enter(event_log *log, run_phase phase)
         log->phase_seconds[log->phase] += now - log->phase_since;
         log->phase = phase;
         log->phase_since = now;
-        record_change(log);
+        /* Without memory, only the report lacks it. */
+        (void)ARRAY_APPEND(log->changes, log->change_count, log->change_capacity,
+                           ((phase_change){phase, now}), &(failure){0});
     }
 }
 
@@ -78,23 +69,15 @@ stage_figures event_log_sum_stages(const event_log *log)
     return sums;
 }
 
-static void file_stage(event_log *log)
-{
-    failure ignored = {0}; /* only the list of stages lacks it */
-    past_stage *stages = array_grow(log->past_stages, &log->past_stage_capacity,
-                                    log->past_stage_count + 1, sizeof *stages, &ignored);
-    if (stages != NULL) {
-        log->past_stages = stages;
-        stages[log->past_stage_count++] = (past_stage){log->stage, event_log_stage_figures(log)};
-    }
-    log->past_sums = event_log_sum_stages(log);
-}
-
 void event_log_begin_stage(event_log *log, const char *name, uint32_t round)
 {
     bool is_first = log->partitions == 0 && log->attempt_count == 0 && log->past_stage_count == 0;
     if (log->partitions > 0 || log->attempt_count > log->stage.first_attempt) {
-        file_stage(log);
+        past_stage ended = {log->stage, event_log_stage_figures(log)};
+        /* Without memory, only the list of stages lacks it. */
+        (void)ARRAY_APPEND(log->past_stages, log->past_stage_count, log->past_stage_capacity, ended,
+                           &(failure){0});
+        log->past_sums = event_log_sum_stages(log);
     }
     event_log_enter(log, PHASE_PLAN);
     log->stage = (stage_entry){.round = round,
@@ -137,14 +120,10 @@ static bool begin_map(event_log *log, const attempt_entry *entry, failure *why)
 
 bool event_log_add_attempt(event_log *log, attempt_entry entry, failure *why)
 {
-    attempt_entry *attempts = array_grow(log->attempts, &log->attempt_capacity,
-                                         log->attempt_count + 1, sizeof *attempts, why);
-    if (attempts == NULL) {
+    entry.start = event_log_now(log);
+    if (!ARRAY_APPEND(log->attempts, log->attempt_count, log->attempt_capacity, entry, why)) {
         return false;
     }
-    entry.start = event_log_now(log);
-    log->attempts = attempts;
-    attempts[log->attempt_count++] = entry;
     if (entry.kind == ATTEMPT_REDUCE) {
         log->shuffle_since = entry.start;
     }

@@ -19,89 +19,89 @@ struct monitor {
 
 monitor *monitor_new(const mr_job *job, const settings *config, const event_log *log, failure *why)
 {
-    monitor *watcher = array_new(1, sizeof *watcher, why);
-    if (watcher == NULL) {
+    monitor *self = array_new(1, sizeof *self, why);
+    if (self == NULL) {
         return NULL;
     }
-    *watcher = (monitor){.config = config, .log = log};
-    if (config->report != NULL && (watcher->page = live_page_new(job, config, log, why)) == NULL) {
-        monitor_free(watcher);
+    *self = (monitor){.config = config, .log = log};
+    if (config->report != NULL && (self->page = live_page_new(job, config, log, why)) == NULL) {
+        monitor_free(self);
         return NULL;
     }
-    return watcher;
+    return self;
 }
 
-void monitor_free(monitor *watcher)
+void monitor_free(monitor *self)
 {
-    if (watcher != NULL) {
-        progress_release(&watcher->line);
-        live_page_free(watcher->page);
-        free(watcher);
+    if (self != NULL) {
+        progress_release(&self->line);
+        live_page_free(self->page);
+        free(self);
     }
 }
 
-bool monitor_open_files(monitor *watcher, failure *why)
+bool monitor_open_files(monitor *self, failure *why)
 {
-    const char *stats = watcher->config->stats;
-    const char *report = watcher->config->report;
-    failure trouble = {0};
-    watcher->files_are_open = report_file_check("stats", stats, why) &&
-                              report_file_check("report", report, why) &&
-                              (report == NULL || live_page_open(watcher->page, &trouble) ||
-                               refuse(why, "--report: %s", trouble.message));
-    return watcher->files_are_open;
+    const char *stats = self->config->stats;
+    const char *report = self->config->report;
+    failure error = {0};
+    self->files_are_open = report_file_check("stats", stats, why) &&
+                           report_file_check("report", report, why) &&
+                           (report == NULL || live_page_open(self->page, &error) ||
+                            refuse(why, "--report: %s", error.message));
+    return self->files_are_open;
 }
 
 /* Printed rows would run into the line, so it goes before they can start. */
-static bool wants_progress(const monitor *watcher)
+static bool wants_progress(const monitor *self)
 {
-    const event_log *log = watcher->log;
+    const event_log *log = self->log;
     bool is_nearly_done =
         log->phase == PHASE_COMMIT ||
         (log->phase == PHASE_REDUCE && log->partitions_committed == log->partitions);
-    return !watcher->config->quiet && log->phase != PHASE_ENDED &&
-           !(is_nearly_done && watcher->config->output.kind == OUTPUT_PRINTED);
+    return !self->config->quiet && log->phase != PHASE_ENDED &&
+           !(is_nearly_done && self->config->output.kind == OUTPUT_PRINTED);
 }
 
-void monitor_update(monitor *watcher)
+void monitor_update(monitor *self)
 {
-    if (wants_progress(watcher)) {
-        progress_show(&watcher->line, watcher->log);
+    if (wants_progress(self)) {
+        progress_show(&self->line, self->log);
     } else {
-        progress_erase(&watcher->line);
+        progress_erase(&self->line);
     }
-    if (watcher->page != NULL) {
-        live_page_update(watcher->page);
-    }
-}
-
-static void warn_of(failure *trouble)
-{
-    if (failure_is_set(trouble)) {
-        say("warning: %s", trouble->message);
-        failure_clear(trouble);
+    if (self->page != NULL) {
+        live_page_update(self->page);
     }
 }
 
-void monitor_finish(monitor *watcher, bool committed, const failure *ending)
+static void warn_of(failure *error)
 {
-    const settings *config = watcher->config;
-    progress_erase(&watcher->line);
-    failure trouble = {0};
-    run_summary figures = {0};
-    if (watcher->files_are_open && summary_make(&figures, watcher->log, &trouble)) {
-        bool was_planned = figures.sums.splits + figures.sums.partitions > 0;
+    if (failure_is_set(error)) {
+        say("warning: %s", error->message);
+        failure_clear(error);
+    }
+}
+
+void monitor_finish(monitor *self, bool committed, const failure *ending)
+{
+    const settings *config = self->config;
+    progress_erase(&self->line);
+    failure error = {0};
+    run_summary summary = {0};
+    if (self->files_are_open && summary_make(&summary, self->log, &error)) {
+        bool was_planned = summary.sums.splits + summary.sums.partitions > 0;
         if (config->stats != NULL && was_planned) {
-            stats_save(&figures, ending, config->stats, &trouble);
-            warn_of(&trouble);
+            stats_save(&summary, ending, config->stats, &error);
+            warn_of(&error);
         }
-        if (watcher->page != NULL) {
-            live_page_finish(watcher->page, &figures, ending, &trouble);
+        if (self->page != NULL) {
+            live_page_finish(self->page, &summary, ending, &error);
         }
         if (committed && !config->quiet && config->output.kind != OUTPUT_PRINTED) {
-            stats_say_summary(&figures, config->output.path);
+            stats_say_summary(&summary, config->output.path);
         }
     }
-    warn_of(&trouble);
-    summary_release(&figures);
+    warn_of(&error);
+    summary_release(&summary);
 }

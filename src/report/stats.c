@@ -23,12 +23,12 @@ static json_t *phases_json(const event_log *log)
     return phases;
 }
 
-static json_t *stages_json(const run_summary *figures)
+static json_t *stages_json(const run_summary *summary)
 {
     json_t *stages = json_array();
-    for (size_t i = 0; i < figures->stage_count; i++) {
-        stage_span stage = summary_stage(figures, i);
-        const char *name = stage.entry.name[0] != '\0' ? stage.entry.name : figures->log->job;
+    for (size_t i = 0; i < summary->stage_count; i++) {
+        stage_span stage = summary_stage(summary, i);
+        const char *name = stage.entry.name[0] != '\0' ? stage.entry.name : summary->log->job;
         json_t *each = json_pack(
             "{so sI sf sI sI sI}", "name", json_from_text(name), "round",
             (json_int_t)stage.entry.round, "seconds", stage.end - stage.entry.start, "map_tasks",
@@ -42,10 +42,10 @@ static json_t *stages_json(const run_summary *figures)
     return stages;
 }
 
-static bool add_numbers(json_t *stats, const run_summary *figures)
+static bool add_numbers(json_t *stats, const run_summary *summary)
 {
-    const event_log *log = figures->log;
-    stage_figures sums = figures->sums;
+    const event_log *log = summary->log;
+    stage_figures sums = summary->sums;
     const struct {
         const char *name;
         uint64_t value;
@@ -57,13 +57,13 @@ static bool add_numbers(json_t *stats, const run_summary *figures)
         {"input_bytes", log->input_bytes},
         {"split_size", log->split_size},
         {"map_tasks", sums.splits},
-        {"map_attempts", figures->map.attempts},
+        {"map_attempts", summary->map.attempts},
         {"map_tasks_resumed", sums.splits_resumed},
         {"reduce_tasks", sums.partitions},
-        {"reduce_attempts", figures->reduce.attempts},
+        {"reduce_attempts", summary->reduce.attempts},
         {"reduce_tasks_resumed", sums.partitions_resumed},
-        {"backup_attempts", figures->backups},
-        {"failed_attempts", figures->failed},
+        {"backup_attempts", summary->backups},
+        {"failed_attempts", summary->failed},
         {"workers_lost", log->ranks_lost},
         {"shuffle_waves", log->waves},
         {"shuffled_bytes", log->shuffled_bytes},
@@ -77,9 +77,9 @@ static bool add_numbers(json_t *stats, const run_summary *figures)
     return ok;
 }
 
-bool stats_save(const run_summary *figures, const failure *ending, const char *path, failure *why)
+bool stats_save(const run_summary *summary, const failure *ending, const char *path, failure *why)
 {
-    const event_log *log = figures->log;
+    const event_log *log = summary->log;
     json_t *stats = json_object();
     bool ok =
         json_set_member(stats, "format_version", json_integer(FORMAT_VERSION)) &&
@@ -91,7 +91,7 @@ bool stats_save(const run_summary *figures, const failure *ending, const char *p
         json_set_member(stats, "seconds", json_real(log->phase_since)) &&
         json_set_member(stats, "phase_seconds", phases_json(log)) &&
         json_set_member(stats, "shuffle_seconds", json_real(log->shuffle_seconds)) &&
-        add_numbers(stats, figures) && json_set_member(stats, "stages", stages_json(figures)) &&
+        add_numbers(stats, summary) && json_set_member(stats, "stages", stages_json(summary)) &&
         json_set_member(stats, "counters", json_from_counters(&log->totals)) &&
         json_set_member(stats, "skipped_files", json_from_strings(&log->skipped_files)) &&
         json_set_member(stats, "skipped_records", json_from_strings(&log->skipped_records));
@@ -100,32 +100,32 @@ bool stats_save(const run_summary *figures, const failure *ending, const char *p
     return ok;
 }
 
-static void mention(buffer *text, uint64_t count, const char *noun, const char *rest)
+static void append_count(buffer *text, uint64_t count, const char *noun, const char *rest)
 {
     if (count > 0) {
         buffer_printf(text, ", %s%s", humanize_count(count, noun).text, rest);
     }
 }
 
-void stats_say_summary(const run_summary *figures, const char *output)
+void stats_say_summary(const run_summary *summary, const char *output)
 {
     enum {
         MOST_COUNTERS_SHOWN = 20
     };
-    const event_log *log = figures->log;
+    const event_log *log = summary->log;
     buffer text = {0};
     buffer_printf(
         &text, "%s wrote %" PRIu64 " row%s to %s in %s (%s in %s", log->job, log->output_rows,
-        log->output_rows == 1 ? "" : "s", output, humanize_duration(figures->seconds).text,
+        log->output_rows == 1 ? "" : "s", output, humanize_duration(summary->seconds).text,
         quantity_show_size(log->input_bytes).text, humanize_count(log->input_files, "file").text);
-    mention(&text, log->rank_count, "rank", "");
-    mention(&text, figures->stage_count > 1 ? figures->stage_count : 0, "stage", "");
+    append_count(&text, log->rank_count, "rank", "");
+    append_count(&text, summary->stage_count > 1 ? summary->stage_count : 0, "stage", "");
     if (log->spilled_bytes > 0) {
         buffer_printf(&text, ", %s spilled", quantity_show_size(log->spilled_bytes).text);
     }
-    mention(&text, figures->sums.splits_resumed, "split", " resumed");
-    mention(&text, figures->failed, "failed attempt", "");
-    mention(&text, log->ranks_lost, "rank", " lost");
+    append_count(&text, summary->sums.splits_resumed, "split", " resumed");
+    append_count(&text, summary->failed, "failed attempt", "");
+    append_count(&text, log->ranks_lost, "rank", " lost");
     buffer_printf(&text, ")");
     for (size_t i = 0; i < min_u64(log->totals.count, MOST_COUNTERS_SHOWN); i++) {
         buffer_printf(&text, "\n  %s: %" PRId64, log->totals.items[i].name,

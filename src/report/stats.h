@@ -5,9 +5,9 @@
 #include "report/summary.h"
 
 /* The file of --stats. `ending` is how the job ended. */
-bool stats_save(const run_summary *figures, const failure *ending, const char *path, failure *why);
+bool stats_save(const run_summary *summary, const failure *ending, const char *path, failure *why);
 
 /* Says in a line what a successful job did, then its counters. */
-void stats_say_summary(const run_summary *figures, const char *output);
+void stats_say_summary(const run_summary *summary, const char *output);
 
 #endif

@@ -1,4 +1,4 @@
-/* What an event log comes to, worked out in time linear in its attempts. */
+/* The totals of an event log, computed in time linear in its attempts. */
 #ifndef REPORT_DIGEST_H
 #define REPORT_DIGEST_H
 
@@ -24,11 +24,11 @@ typedef struct rank_summary {
 /* The partitions of the stage that shuffled most. */
 typedef struct skew_summary {
     stage_entry stage;
-    uint64_t *sizes; /* 0 for one that has not been fed */
+    uint64_t *sizes; /* 0 for one that has not been shuffled */
     uint32_t count;
-    uint32_t fed;
+    uint32_t received;
     uint32_t largest;
-    double mean; /* of those that were fed */
+    double mean; /* of those that were shuffled */
 } skew_summary;
 
 typedef struct run_summary {
@@ -52,10 +52,10 @@ typedef struct run_summary {
 } run_summary;
 
 /* It borrows `log`. Release it even if this fails. */
-bool summary_make(run_summary *figures, const event_log *log, failure *why);
-void summary_release(run_summary *figures);
+bool summary_make(run_summary *summary, const event_log *log, failure *why);
+void summary_release(run_summary *summary);
 
-/* Any stage, the current one too, and when it ended or has got to. */
+/* A stage, past or current. The current one ends at the present time. */
 typedef struct stage_span {
     stage_entry entry;
     stage_figures figures;
@@ -64,15 +64,15 @@ typedef struct stage_span {
     uint64_t shuffled_bytes;
 } stage_span;
 
-stage_span summary_stage(const run_summary *figures, size_t index);
+stage_span summary_stage(const run_summary *summary, size_t index);
 
 /* A stage with no name of its own goes by the job's. */
-phrase summary_name_stage(const run_summary *figures, const stage_entry *stage);
+phrase summary_name_stage(const run_summary *summary, const stage_entry *stage);
 
 /* An attempt that is still running counts until now. */
-static inline double summary_end_of(const run_summary *figures, const attempt_entry *entry)
+static inline double summary_end_of(const run_summary *summary, const attempt_entry *entry)
 {
-    return entry->ending == END_NOT_YET ? figures->seconds : entry->end;
+    return entry->ending == END_NOT_YET ? summary->seconds : entry->end;
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* A piece is the unit in which map output is kept, spilled, saved and sent: some records of one
+/* A block is the unit in which map output is kept, spilled, saved and sent: some records of one
  * split for one partition, behind a header. Its checksum goes with it all the way. */
 #ifndef SHUFFLE_BLOCK_H
 #define SHUFFLE_BLOCK_H
@@ -7,7 +7,7 @@
 
 /* Not aligned where it is stored: copy it in and out. */
 typedef struct block_header {
-    uint32_t segment; /* the number that the store which made it has for its segment */
+    uint32_t segment; /* as its rank's map output numbers it */
     uint32_t split;
     uint32_t size; /* of the records */
     uint32_t records;

@@ -6,124 +6,127 @@
 
 #define LEAST_SIZE (256 * KIB)
 #define MOST_SIZE (256 * MIB)
-/* Pieces of about this size keep the cost of their headers near one percent. */
-#define PIECE_SIZE (2 * KIB)
+/* Blocks of about this size keep the cost of their headers near one percent. */
+#define BLOCK_SIZE (2 * KIB)
 
 enum {
     BYTES_PER_RECORD_SLOT = 16
 };
 
-bool map_buffer_init(map_buffer *stage, map_output *output, uint32_t partitions, size_t memory,
+bool map_buffer_init(map_buffer *pending, map_output *output, uint32_t partitions, size_t memory,
                      failure *why)
 {
-    *stage = (map_buffer){.output = output, .partitions = partitions};
-    size_t size = clamp_u64(partitions * PIECE_SIZE, LEAST_SIZE, min_u64(memory, MOST_SIZE));
-    stage->most_records = size / BYTES_PER_RECORD_SLOT;
-    size_t records_size = stage->most_records * sizeof *stage->records;
-    size_t shares_size = partitions * sizeof *stage->shares;
-    if (!region_ensure(&stage->memory, records_size + shares_size + size, why)) {
+    *pending = (map_buffer){.output = output, .partitions = partitions};
+    size_t size = clamp_u64(partitions * BLOCK_SIZE, LEAST_SIZE, min_u64(memory, MOST_SIZE));
+    pending->most_records = size / BYTES_PER_RECORD_SLOT;
+    size_t records_size = pending->most_records * sizeof *pending->records;
+    size_t totals_size = partitions * sizeof *pending->totals;
+    if (!region_ensure(&pending->memory, records_size + totals_size + size, why)) {
         return false;
     }
-    stage->records = (staged_record *)(void *)stage->memory.data;
-    stage->shares = (staged_share *)(void *)(stage->memory.data + records_size);
-    stage->start = stage->next = stage->memory.data + records_size + shares_size;
-    stage->end = stage->start + size;
+    pending->records = (buffered_record *)(void *)pending->memory.data;
+    pending->totals = (partition_total *)(void *)(pending->memory.data + records_size);
+    pending->start = pending->next = pending->memory.data + records_size + totals_size;
+    pending->end = pending->start + size;
     return true;
 }
 
-void map_buffer_release(map_buffer *stage)
+void map_buffer_release(map_buffer *pending)
 {
-    region_free(&stage->memory);
-    *stage = (map_buffer){0};
+    region_free(&pending->memory);
+    *pending = (map_buffer){0};
 }
 
-static void finish_piece(const map_buffer *stage, char *piece, size_t size, uint32_t records)
+static void finish_block(const map_buffer *pending, char *block, size_t size, uint32_t records)
 {
-    block_header header = {stage->segment, stage->split, (uint32_t)(size - sizeof header), records,
-                           0};
-    header.checksum = block_checksum(&header, piece + sizeof header);
-    memcpy(piece, &header, sizeof header);
+    block_header header = {pending->segment, pending->split, (uint32_t)(size - sizeof header),
+                           records, 0};
+    header.checksum = block_checksum(&header, block + sizeof header);
+    memcpy(block, &header, sizeof header);
 }
 
 /* Returns how many partitions have records. */
-static uint32_t measure_shares(map_buffer *stage)
+static uint32_t total_partitions(map_buffer *pending)
 {
-    staged_share *shares = memset(stage->shares, 0, stage->partitions * sizeof *stage->shares);
+    partition_total *totals =
+        memset(pending->totals, 0, pending->partitions * sizeof *pending->totals);
     uint32_t used = 0;
-    for (const staged_record *item = stage->records; item < stage->records + stage->count; item++) {
-        used += shares[item->partition].records++ == 0;
-        shares[item->partition].size += item->size;
+    for (const buffered_record *item = pending->records; item < pending->records + pending->count;
+         item++) {
+        used += totals[item->partition].records++ == 0;
+        totals[item->partition].size += item->size;
     }
     return used;
 }
 
-/* Turns each share's size into the place of its first record. */
-static void lay_out(map_buffer *stage, const page *fresh)
+/* Turns each partition's size into the place of its first record. */
+static void lay_out(map_buffer *pending, const page *fresh)
 {
     page_entry *entry = fresh->entries;
     uint32_t end = 0;
-    for (uint32_t partition = 0; partition < stage->partitions; partition++) {
-        staged_share *share = &stage->shares[partition];
-        if (share->records > 0) {
+    for (uint32_t partition = 0; partition < pending->partitions; partition++) {
+        partition_total *total = &pending->totals[partition];
+        if (total->records > 0) {
             uint32_t first = end + (uint32_t)sizeof(block_header);
-            end = first + share->size;
-            share->size = first;
+            end = first + total->size;
+            total->size = first;
             *entry++ = (page_entry){partition, end};
         }
     }
 }
 
-bool map_buffer_flush(map_buffer *stage, failure *why)
+bool map_buffer_flush(map_buffer *pending, failure *why)
 {
-    if (stage->count == 0) {
+    if (pending->count == 0) {
         return true;
     }
-    page fresh = {.segment = stage->segment, .entry_count = measure_shares(stage)};
-    size_t size = (size_t)(stage->next - stage->start) + fresh.entry_count * sizeof(block_header);
-    if (!map_output_reserve_page(stage->output, &fresh, size, why)) {
+    page fresh = {.segment = pending->segment, .entry_count = total_partitions(pending)};
+    size_t size =
+        (size_t)(pending->next - pending->start) + fresh.entry_count * sizeof(block_header);
+    if (!map_output_reserve_page(pending->output, &fresh, size, why)) {
         return false;
     }
-    lay_out(stage, &fresh);
+    lay_out(pending, &fresh);
 
-    const char *from = stage->start;
-    staged_share *shares = stage->shares;
-    const staged_record *end = stage->records + stage->count;
-    for (const staged_record *item = stage->records; item < end; item++) {
-        staged_record staged = *item;
-        uint32_t place = shares[staged.partition].size;
-        shares[staged.partition].size = place + staged.size;
-        copy_field(fresh.pieces + place, from, staged.size);
-        from += staged.size;
+    const char *from = pending->start;
+    partition_total *totals = pending->totals;
+    const buffered_record *end = pending->records + pending->count;
+    for (const buffered_record *item = pending->records; item < end; item++) {
+        buffered_record buffered = *item;
+        uint32_t place = totals[buffered.partition].size;
+        totals[buffered.partition].size = place + buffered.size;
+        copy_field(fresh.blocks + place, from, buffered.size);
+        from += buffered.size;
     }
 
     uint32_t start = 0;
     for (const page_entry *entry = fresh.entries; entry < fresh.entries + fresh.entry_count;
          start = entry++->end) {
-        finish_piece(stage, fresh.pieces + start, entry->end - start,
-                     shares[entry->partition].records);
+        finish_block(pending, fresh.blocks + start, entry->end - start,
+                     totals[entry->partition].records);
     }
-    stage->next = stage->start;
-    stage->count = 0;
-    return map_output_add_page(stage->output, &fresh, why);
+    pending->next = pending->start;
+    pending->count = 0;
+    return map_output_add_page(pending->output, &fresh, why);
 }
 
-bool map_buffer_add_when_full(map_buffer *stage, uint32_t partition, const record *pair,
+bool map_buffer_add_when_full(map_buffer *pending, uint32_t partition, const record *pair,
                               failure *why)
 {
-    if (!map_buffer_flush(stage, why)) {
+    if (!map_buffer_flush(pending, why)) {
         return false;
     }
-    if (map_buffer_has_room(stage, *pair)) {
-        map_buffer_append(stage, partition, *pair);
+    if (map_buffer_has_room(pending, *pair)) {
+        map_buffer_append(pending, partition, *pair);
         return true;
     }
-    page alone = {.segment = stage->segment, .entry_count = 1};
+    page alone = {.segment = pending->segment, .entry_count = 1};
     size_t size = sizeof(block_header) + record_size(*pair);
-    if (!map_output_reserve_page(stage->output, &alone, size, why)) {
+    if (!map_output_reserve_page(pending->output, &alone, size, why)) {
         return false;
     }
     alone.entries[0] = (page_entry){partition, (uint32_t)size};
-    record_write(alone.pieces + sizeof(block_header), *pair);
-    finish_piece(stage, alone.pieces, size, 1);
-    return map_output_add_page(stage->output, &alone, why);
+    record_write(alone.blocks + sizeof(block_header), *pair);
+    finish_block(pending, alone.blocks, size, 1);
+    return map_output_add_page(pending->output, &alone, why);
 }

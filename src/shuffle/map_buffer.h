@@ -1,4 +1,4 @@
-/* Collects emitted records in a buffer that fits the cache, then deals them into a page. */
+/* Collects emitted records in a cache-sized buffer, then writes them to a page by partition. */
 #ifndef SHUFFLE_MAP_BUFFER_H
 #define SHUFFLE_MAP_BUFFER_H
 
@@ -6,16 +6,16 @@
 #include "record/codec.h"
 #include "shuffle/map_output.h"
 
-typedef struct staged_record {
+typedef struct buffered_record {
     uint32_t partition;
     uint32_t size;
-} staged_record;
+} buffered_record;
 
-/* How much one partition has staged. */
-typedef struct staged_share {
+/* How much one partition has in the buffer. */
+typedef struct partition_total {
     uint32_t size;
     uint32_t records;
-} staged_share;
+} partition_total;
 
 typedef struct map_buffer {
     map_output *output;
@@ -27,45 +27,45 @@ typedef struct map_buffer {
     char *start;
     char *next;
     char *end;
-    staged_record *records;
+    buffered_record *records;
     size_t count;
     size_t most_records;
-    staged_share *shares;
+    partition_total *totals;
 } map_buffer;
 
-bool map_buffer_init(map_buffer *stage, map_output *output, uint32_t partitions, size_t memory,
+bool map_buffer_init(map_buffer *pending, map_output *output, uint32_t partitions, size_t memory,
                      failure *why);
-void map_buffer_release(map_buffer *stage);
+void map_buffer_release(map_buffer *pending);
 
-bool map_buffer_flush(map_buffer *stage, failure *why);
+bool map_buffer_flush(map_buffer *pending, failure *why);
 
 /* For map_buffer_add alone. */
-bool map_buffer_add_when_full(map_buffer *stage, uint32_t partition, const record *pair,
+bool map_buffer_add_when_full(map_buffer *pending, uint32_t partition, const record *pair,
                               failure *why);
 
-static inline bool map_buffer_has_room(const map_buffer *stage, record pair)
+static inline bool map_buffer_has_room(const map_buffer *pending, record pair)
 {
-    return stage->count < stage->most_records &&
+    return pending->count < pending->most_records &&
            pair.key.size + pair.value.size + RECORD_MAX_HEADER <=
-               (size_t)(stage->end - stage->next);
+               (size_t)(pending->end - pending->next);
 }
 
-static inline __attribute__((always_inline)) void map_buffer_append(map_buffer *stage,
+static inline __attribute__((always_inline)) void map_buffer_append(map_buffer *pending,
                                                                     uint32_t partition, record pair)
 {
-    char *start = stage->next;
+    char *start = pending->next;
     char *end = record_write(start, pair);
-    stage->next = end;
-    stage->records[stage->count++] = (staged_record){partition, (uint32_t)(end - start)};
+    pending->next = end;
+    pending->records[pending->count++] = (buffered_record){partition, (uint32_t)(end - start)};
 }
 
 static inline __attribute__((always_inline)) bool
-map_buffer_add(map_buffer *stage, uint32_t partition, record pair, failure *why)
+map_buffer_add(map_buffer *pending, uint32_t partition, record pair, failure *why)
 {
-    if (__builtin_expect(!map_buffer_has_room(stage, pair), 0)) {
-        return map_buffer_add_when_full(stage, partition, &(record){pair.key, pair.value}, why);
+    if (__builtin_expect(!map_buffer_has_room(pending, pair), 0)) {
+        return map_buffer_add_when_full(pending, partition, &(record){pair.key, pair.value}, why);
     }
-    map_buffer_append(stage, partition, pair);
+    map_buffer_append(pending, partition, pair);
     return true;
 }
 

@@ -30,31 +30,13 @@ void map_output_free(map_output *output)
     }
 }
 
-/* The segment asked for is nearly always one of the latest. */
-static segment_name *find_segment(const map_output *output, uint32_t id, size_t how_far_back)
-{
-    for (size_t back = 1; back <= min_u64(how_far_back, output->segment_count); back++) {
-        if (output->segments[output->segment_count - back].id == id) {
-            return &output->segments[output->segment_count - back];
-        }
-    }
-    return NULL;
-}
-
 bool map_output_name_segment(map_output *output, uint32_t id, uint32_t *segment, failure *why)
 {
     pthread_mutex_lock(&output->lock);
     /* A rank fills one segment at a time, so only the last can come again. */
-    bool ok = find_segment(output, id, 1) != NULL;
-    if (!ok) {
-        segment_name *names = array_grow(output->segments, &output->segment_capacity,
-                                         output->segment_count + 1, sizeof *names, why);
-        ok = names != NULL;
-        if (ok) {
-            output->segments = names;
-            names[output->segment_count++] = (segment_name){.id = id};
-        }
-    }
+    bool ok = (output->segment_count > 0 && output->segments[output->segment_count - 1].id == id) ||
+              ARRAY_APPEND(output->segments, output->segment_count, output->segment_capacity,
+                           (segment_name){.id = id}, why);
     *segment = (uint32_t)output->segment_count - 1;
     pthread_mutex_unlock(&output->lock);
     return ok;
@@ -63,10 +45,13 @@ bool map_output_name_segment(map_output *output, uint32_t id, uint32_t *segment,
 void map_output_drop_segment(map_output *output, uint32_t id)
 {
     pthread_mutex_lock(&output->lock);
-    segment_name *name = find_segment(output, id, SIZE_MAX);
-    if (name != NULL && !name->dropped) {
-        name->dropped = true;
-        output->dropped_count++;
+    /* It is nearly always one of the latest. */
+    for (size_t i = output->segment_count; i-- > 0;) {
+        if (output->segments[i].id == id) {
+            output->dropped_count += !output->segments[i].dropped;
+            output->segments[i].dropped = true;
+            break;
+        }
     }
     pthread_mutex_unlock(&output->lock);
 }
@@ -130,40 +115,29 @@ bool map_output_reserve_page(map_output *output, page *fresh, size_t size, failu
     char *room = output->memory.data + output->memory_used;
     output->memory_used += needed;
     fresh->entries = (page_entry *)(void *)room;
-    fresh->pieces = room + entries_size;
+    fresh->blocks = room + entries_size;
     return true;
 }
 
 bool map_output_add_page(map_output *output, const page *filled, failure *why)
 {
     lock_for_change(output);
-    page *pages = array_grow(output->pages, &output->page_capacity, output->page_count + 1,
-                             sizeof *pages, why);
-    if (pages != NULL) {
-        output->pages = pages;
-        pages[output->page_count++] = *filled;
-    }
+    bool ok = ARRAY_APPEND(output->pages, output->page_count, output->page_capacity, *filled, why);
     pthread_mutex_unlock(&output->lock);
-    return pages != NULL;
+    return ok;
 }
 
 static bool add_spill(map_output *output, spill made, bool replaces_pages, failure *why)
 {
     lock_for_change(output);
-    spill *spills = array_grow(output->spills, &output->spill_capacity, output->spill_count + 1,
-                               sizeof *spills, why);
-    if (spills != NULL) {
-        output->spills = spills;
-        if (made.place.size > 0) {
-            spills[output->spill_count++] = made;
-        }
-        if (replaces_pages) {
-            output->page_count = 0;
-            output->memory_used = 0;
-        }
+    bool ok = made.place.size == 0 ||
+              ARRAY_APPEND(output->spills, output->spill_count, output->spill_capacity, made, why);
+    if (ok && replaces_pages) {
+        output->page_count = 0;
+        output->memory_used = 0;
     }
     pthread_mutex_unlock(&output->lock);
-    return spills != NULL;
+    return ok;
 }
 
 /* A page that goes into a spill, and how far it has gone. */
@@ -180,16 +154,16 @@ static bool write_spill(map_output *output, page_walk *walks, size_t count, fail
     bool ok = entries != NULL;
     for (uint32_t partition = 0; ok && partition < output->partitions; partition++) {
         spill_entry *entry = &entries[partition];
-        entry->pieces.offset = file->size - start;
+        entry->blocks.offset = file->size - start;
         for (page_walk *walk = walks; ok && walk < walks + count; walk++) {
             const page *item = walk->item;
             if (walk->next_entry < item->entry_count &&
                 item->entries[walk->next_entry].partition == partition) {
-                extent piece = page_piece(item, walk->next_entry++);
-                ok = scratch_append(file, item->pieces + piece.offset, piece.size, why);
+                extent block = page_block(item, walk->next_entry++);
+                ok = scratch_append(file, item->blocks + block.offset, block.size, why);
             }
         }
-        entry->pieces.size = file->size - start - entry->pieces.offset;
+        entry->blocks.size = file->size - start - entry->blocks.offset;
         entry->checksum = spill_entry_checksum(entry, partition);
     }
     ok = ok && scratch_append(file, entries, output->partitions * sizeof *entries, why) &&

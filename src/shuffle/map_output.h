@@ -1,4 +1,4 @@
-/* A rank's map output, kept until the job ends so that any reducer can be fed again.
+/* A rank's map output, kept until the job ends so that any reducer can be sent its partition again.
  *
  * The compute thread adds pages, which never change, and spills them all when memory is full. The
  * MPI thread names segments and drops those that the master refuses; the shuffle reads the rest. */
@@ -14,25 +14,25 @@ map_output *map_output_new(uint32_t partitions, size_t memory, const char *scrat
                            failure *why);
 void map_output_free(map_output *output);
 
-/* Gives the store's number for the segment that the master calls `id`, new or known. */
+/* Gives the map output's number for the segment that the master calls `id`, new or known. */
 bool map_output_name_segment(map_output *output, uint32_t id, uint32_t *segment, failure *why);
 void map_output_drop_segment(map_output *output, uint32_t id);
 bool map_output_segment_is_dropped(map_output *output, uint32_t segment);
 
 typedef struct page_entry {
     uint32_t partition;
-    uint32_t end; /* of its piece, within the page's pieces */
+    uint32_t end; /* of its block, within the page's blocks */
 } page_entry;
 
-/* At most one piece for each partition, in the order of partitions. */
+/* At most one block for each partition, in the order of partitions. */
 typedef struct page {
     uint32_t segment;
     uint32_t entry_count;
     page_entry *entries;
-    char *pieces;
+    char *blocks;
 } page;
 
-/* Points the page at room for `entry_count` entries and `size` bytes of pieces, spilling first if
+/* Points the page at room for `entry_count` entries and `size` bytes of blocks, spilling first if
  * need be. Fill it in, then add it. */
 bool map_output_reserve_page(map_output *output, page *fresh, size_t size, failure *why);
 bool map_output_add_page(map_output *output, const page *filled, failure *why);
@@ -40,7 +40,7 @@ bool map_output_add_page(map_output *output, const page *filled, failure *why);
 /* Moves all pages to the scratch file. */
 bool map_output_spill(map_output *output, failure *why);
 
-/* Gives back the memory of a store that has just spilled. */
+/* Gives back the memory of map output that has just spilled. */
 void map_output_release_memory(map_output *output);
 uint64_t map_output_spilled_bytes(const map_output *output);
 
@@ -56,7 +56,7 @@ bool map_output_list_spills(const map_output *output, uint32_t segment, buffer *
                             failure *why);
 bool map_output_adopt_spill(map_output *output, uint32_t segment, extent place, failure *why);
 
-/* Around fork, so that the child gets a store in one piece, and its own. */
+/* Around fork, so that the child gets a consistent copy. */
 void map_output_before_fork(map_output *output);
 void map_output_after_fork(map_output *output, bool in_child);
 
@@ -67,11 +67,11 @@ void map_output_end_reading(map_output *output);
 /* While reading: whether that may touch the scratch file. */
 bool map_output_has_spills(const map_output *output);
 
-/* A place in one partition's pieces. Starts zeroed but for `partition`. */
+/* A place in one partition's blocks. Starts zeroed but for `partition`. */
 typedef struct map_output_cursor {
     uint32_t partition;
     size_t next_item; /* spills first, then pages: the order in which they were made */
-    extent mixed;     /* of a spill in which some pieces are dropped */
+    extent mixed;     /* of a spill in which some blocks are dropped */
     extent pending;   /* to be read from `memory`, or from scratch where that is NULL */
     const char *memory;
 } map_output_cursor;

@@ -1,4 +1,4 @@
-/* The inside of a store, shared by its writing and reading halves. */
+/* The inside of map output, shared by its writing and reading halves. */
 #ifndef SHUFFLE_MAP_OUTPUT_INTERNAL_H
 #define SHUFFLE_MAP_OUTPUT_INTERNAL_H
 
@@ -8,7 +8,7 @@
 #include "base/region.h"
 #include "shuffle/map_output.h"
 
-/* In the file, a spill is each partition's pieces in turn, then one spill_entry a partition. The
+/* In the file, a spill is each partition's blocks in turn, then one spill_entry a partition. The
  * entries stay there so that memory does not grow with spills times partitions. */
 typedef struct spill {
     extent place;
@@ -17,13 +17,13 @@ typedef struct spill {
 } spill;
 
 typedef struct spill_entry {
-    extent pieces; /* from the start of the spill */
+    extent blocks; /* from the start of the spill */
     uint64_t checksum;
 } spill_entry;
 
 static inline uint64_t spill_entry_checksum(const spill_entry *entry, uint32_t partition)
 {
-    return hash_bytes(mr_bytes_of(&entry->pieces, sizeof entry->pieces), partition);
+    return hash_bytes(mr_bytes_of(&entry->blocks, sizeof entry->blocks), partition);
 }
 
 typedef struct segment_name {
@@ -53,8 +53,8 @@ struct map_output {
     size_t dropped_count;
 };
 
-/* Where the piece of a page's entry lies among the page's pieces. */
-static inline extent page_piece(const page *item, size_t entry)
+/* Where the block of a page's entry lies among the page's blocks. */
+static inline extent page_block(const page *item, size_t entry)
 {
     uint32_t start = entry > 0 ? item->entries[entry - 1].end : 0;
     return (extent){start, item->entries[entry].end - start};

@@ -1,4 +1,4 @@
-/* Reading one partition's pieces out of a store's spills and pages, less the dropped segments. */
+/* Reading one partition's blocks from spills and pages, without the dropped segments. */
 #include "shuffle/map_output_internal.h"
 
 #include "base/array.h"
@@ -20,8 +20,8 @@ static void enter_page(const map_output *output, const page *item, map_output_cu
     }
     if (low < item->entry_count && item->entries[low].partition == place->partition &&
         !output->segments[item->segment].dropped) {
-        place->memory = item->pieces;
-        place->pending = page_piece(item, low);
+        place->memory = item->blocks;
+        place->pending = page_block(item, low);
     }
 }
 
@@ -45,22 +45,22 @@ static bool enter_spill(const map_output *output, const spill *item, map_output_
     if (entry.checksum != spill_entry_checksum(&entry, place->partition)) {
         return scratch_damaged(output->file.folder, why);
     }
-    entry.pieces.offset += item->place.offset;
-    *(dropped > 0 ? &place->mixed : &place->pending) = entry.pieces;
+    entry.blocks.offset += item->place.offset;
+    *(dropped > 0 ? &place->mixed : &place->pending) = entry.blocks;
     return true;
 }
 
-/* No reducer will check a piece that is left out, and damage could make a wanted one look so. */
-static bool check_dropped_piece(const map_output *output, const block_header *header,
+/* No reducer will check a block that is left out, and damage could make a wanted one look so. */
+static bool check_dropped_block(const map_output *output, const block_header *header,
                                 uint64_t offset, failure *why)
 {
-    char block[16 * KIB];
+    char chunk[16 * KIB];
     checksum *sum = checksum_new(why);
     bool ok = sum != NULL;
-    for (size_t done = 0; ok && done < header->size; done += sizeof block) {
-        size_t step = min_u64(sizeof block, header->size - done);
-        ok = scratch_read_at(&output->file, block, step, offset + done, why);
-        checksum_add(sum, block, ok ? step : 0);
+    for (size_t done = 0; ok && done < header->size; done += sizeof chunk) {
+        size_t step = min_u64(sizeof chunk, header->size - done);
+        ok = scratch_read_at(&output->file, chunk, step, offset + done, why);
+        checksum_add(sum, chunk, ok ? step : 0);
     }
     ok = ok && ((checksum_value(sum) ^ block_header_hash(header)) == header->checksum ||
                 scratch_damaged(output->file.folder, why));
@@ -68,7 +68,7 @@ static bool check_dropped_piece(const map_output *output, const block_header *he
     return ok;
 }
 
-static bool take_mixed_piece(const map_output *output, map_output_cursor *place, failure *why)
+static bool take_mixed_block(const map_output *output, map_output_cursor *place, failure *why)
 {
     block_header header;
     if (!scratch_read_at(&output->file, &header, sizeof header, place->mixed.offset, why)) {
@@ -80,7 +80,7 @@ static bool take_mixed_piece(const map_output *output, map_output_cursor *place,
     }
     if (!output->segments[header.segment].dropped) {
         place->pending = (extent){place->mixed.offset, size};
-    } else if (!check_dropped_piece(output, &header, place->mixed.offset + sizeof header, why)) {
+    } else if (!check_dropped_block(output, &header, place->mixed.offset + sizeof header, why)) {
         return false;
     }
     place->mixed.offset += size;
@@ -95,7 +95,7 @@ static bool find_pending(const map_output *output, map_output_cursor *place, fai
     while (ok && place->pending.size == 0) {
         size_t item = place->next_item;
         if (place->mixed.size > 0) {
-            ok = take_mixed_piece(output, place, why);
+            ok = take_mixed_block(output, place, why);
         } else if (item < output->spill_count) {
             ok = enter_spill(output, &output->spills[place->next_item++], place, why);
         } else if (item < output->spill_count + output->page_count) {
@@ -126,8 +126,8 @@ bool map_output_measure(const map_output *output, uint32_t partition, uint64_t *
     return true;
 }
 
-/* A piece is short and far from the last, so the CPU's own prefetching comes too late. */
-static void prefetch_next_piece(const map_output *output, const map_output_cursor *place)
+/* A block is short and far from the last, so the CPU's own prefetching comes too late. */
+static void prefetch_next_block(const map_output *output, const map_output_cursor *place)
 {
     enum {
         CACHE_LINE = 64,
@@ -155,7 +155,7 @@ bool map_output_read(const map_output *output, map_output_cursor *place, char *t
             return scratch_damaged(output->file.folder, why);
         }
         if (place->memory != NULL) {
-            prefetch_next_piece(output, place);
+            prefetch_next_block(output, place);
             memcpy(to, place->memory + place->pending.offset, step);
         } else if (!scratch_read_at(&output->file, to, step, place->pending.offset, why)) {
             return false;

@@ -5,29 +5,29 @@
 #include "base/array.h"
 #include "shuffle/block.h"
 
-/* Sorts as many pieces from `*next` on as fit, and at least one. */
-static bool sort_batch(partition_sort *sort, receive_buffer *box, const key_order *order,
+/* Sorts as many blocks from `*next` on as fit, and at least one. */
+static bool sort_batch(partition_sort *sort, receive_buffer *received, const key_order *order,
                        size_t memory, size_t *next, failure *why)
 {
-    const received_block *pieces = sort->pieces.items;
+    const received_block *blocks = sort->blocks.items;
     size_t first = *next;
     size_t records = 0;
-    for (uint64_t bytes = 0; *next < sort->pieces.count; (*next)++) {
-        bytes += sizeof(block_header) + pieces[*next].size;
-        size_t more_records = records + pieces[*next].records;
+    for (uint64_t bytes = 0; *next < sort->blocks.count; (*next)++) {
+        bytes += sizeof(block_header) + blocks[*next].size;
+        size_t more_records = records + blocks[*next].records;
         if (*next > first &&
-            (bytes > box->memory_limit || more_records * SORT_BYTES_PER_RECORD > memory)) {
+            (bytes > received->memory_limit || more_records * SORT_BYTES_PER_RECORD > memory)) {
             break;
         }
         records = more_records;
     }
-    bool ok = (first == *next || receive_buffer_begin_loading(box, &pieces[first], why)) &&
-              sorter_begin(&sort->in_memory, order, box->memory.data, records, why);
+    bool ok = (first == *next || receive_buffer_begin_loading(received, &blocks[first], why)) &&
+              sorter_begin(&sort->in_memory, order, received->memory.data, records, why);
     size_t loaded = 0;
     for (size_t i = first; ok && i < *next; i++) {
-        mr_bytes piece;
-        ok = receive_buffer_load(box, &pieces[i], &loaded, &piece, why) &&
-             sorter_add(&sort->in_memory, piece, why);
+        mr_bytes block;
+        ok = receive_buffer_load(received, &blocks[i], &loaded, &block, why) &&
+             sorter_add(&sort->in_memory, block, why);
     }
     if (ok) {
         sorter_sort(&sort->in_memory);
@@ -49,8 +49,8 @@ static bool write_run(partition_sort *sort, run *written, failure *why)
 }
 
 /* The first batch is sorted already. */
-static bool sort_through_runs(partition_sort *sort, receive_buffer *box, const key_order *order,
-                              size_t memory, size_t next, failure *why)
+static bool sort_through_runs(partition_sort *sort, receive_buffer *received,
+                              const key_order *order, size_t memory, size_t next, failure *why)
 {
     run *runs = NULL;
     size_t count = 0;
@@ -60,30 +60,30 @@ static bool sort_through_runs(partition_sort *sort, receive_buffer *box, const k
         run *grown = array_grow(runs, &capacity, count + 1, sizeof *runs, why);
         runs = grown != NULL ? grown : runs;
         ok = grown != NULL && write_run(sort, &runs[count++], why);
-        if (next == sort->pieces.count) {
+        if (next == sort->blocks.count) {
             break;
         }
-        ok = ok && sort_batch(sort, box, order, memory, &next, why);
+        ok = ok && sort_batch(sort, received, order, memory, &next, why);
     }
     if (ok) {
         sorter_release(&sort->in_memory);
-        receive_buffer_release(box);
+        receive_buffer_release(received);
         sort->merging = merge_open(&sort->runs_file, runs, count, order, memory, why);
     }
     free(runs);
     return sort->merging != NULL;
 }
 
-bool partition_sort_make_room(const receive_buffer *box, map_output *output, failure *why)
+bool partition_sort_make_room(const receive_buffer *received, map_output *output, failure *why)
 {
-    block_list pieces = {0};
-    bool ok = !box->on_disk || receive_buffer_list(box, &pieces, why);
+    block_list blocks = {0};
+    bool ok = !received->on_disk || receive_buffer_list(received, &blocks, why);
     uint64_t largest = 0;
-    for (size_t i = 0; i < pieces.count; i++) {
-        largest = max_u64(largest, pieces.items[i].size);
+    for (size_t i = 0; i < blocks.count; i++) {
+        largest = max_u64(largest, blocks.items[i].size);
     }
-    free(pieces.items);
-    if (!ok || largest <= box->memory_limit / 2) {
+    free(blocks.items);
+    if (!ok || largest <= received->memory_limit / 2) {
         return ok;
     }
     if (!map_output_spill(output, why)) {
@@ -93,45 +93,45 @@ bool partition_sort_make_room(const receive_buffer *box, map_output *output, fai
     return true;
 }
 
-static bool fold_and_sort(partition_sort *sort, receive_buffer *box, const key_order *order,
-                          size_t memory, failure *why)
+static bool combine_and_sort(partition_sort *sort, receive_buffer *received, const key_order *order,
+                             size_t memory, failure *why)
 {
-    partition_combine *repeats = &sort->repeats;
-    if (repeats->folding == NULL) {
+    partition_combine *combine = &sort->combine;
+    if (combine->table == NULL) {
         sorter_release(
             &sort->in_memory); /* it may hold all the memory, from an earlier partition */
     }
-    bool ok = partition_combine_run(repeats, box, &sort->pieces, memory, why) &&
-              sorter_begin(&sort->in_memory, order, repeats->memory.data, repeats->count, why) &&
-              sorter_add(&sort->in_memory, mr_bytes_of(repeats->memory.data, repeats->size), why);
+    bool ok = partition_combine_run(combine, received, &sort->blocks, memory, why) &&
+              sorter_begin(&sort->in_memory, order, combine->memory.data, combine->count, why) &&
+              sorter_add(&sort->in_memory, mr_bytes_of(combine->memory.data, combine->size), why);
     if (ok) {
         sorter_sort(&sort->in_memory);
     }
     return ok;
 }
 
-bool partition_sort_begin(partition_sort *sort, receive_buffer *box, const key_order *order,
+bool partition_sort_begin(partition_sort *sort, receive_buffer *received, const key_order *order,
                           size_t memory, sorted_records *records, failure *why)
 {
-    sort->runs_file = scratch_in(box->file.folder);
-    if (!receive_buffer_list(box, &sort->pieces, why)) {
+    sort->runs_file = scratch_in(received->file.folder);
+    if (!receive_buffer_list(received, &sort->blocks, why)) {
         return false;
     }
-    if (partition_combine_is_worth_it(&sort->repeats, box, &sort->pieces, memory)) {
-        bool ok = fold_and_sort(sort, box, order, memory, why);
+    if (partition_combine_is_worth_it(&sort->combine, received, &sort->blocks, memory)) {
+        bool ok = combine_and_sort(sort, received, order, memory, why);
         *records = sorted_from_sorter(&sort->in_memory);
         return ok;
     }
-    partition_combine_release(&sort->repeats);
+    partition_combine_release(&sort->combine);
     size_t next = 0;
-    if (!sort_batch(sort, box, order, memory, &next, why)) {
+    if (!sort_batch(sort, received, order, memory, &next, why)) {
         return false;
     }
-    if (next == sort->pieces.count) {
+    if (next == sort->blocks.count) {
         *records = sorted_from_sorter(&sort->in_memory);
         return true;
     }
-    bool ok = sort_through_runs(sort, box, order, memory, next, why);
+    bool ok = sort_through_runs(sort, received, order, memory, next, why);
     *records = (sorted_records){.merging = sort->merging};
     return ok;
 }
@@ -147,8 +147,8 @@ uint64_t partition_sort_end(partition_sort *sort)
 
 void partition_sort_release(partition_sort *sort)
 {
-    partition_combine_release(&sort->repeats);
+    partition_combine_release(&sort->combine);
     sorter_release(&sort->in_memory);
-    free(sort->pieces.items);
-    sort->pieces = (block_list){0};
+    free(sort->blocks.items);
+    sort->blocks = (block_list){0};
 }

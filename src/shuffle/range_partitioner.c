@@ -15,9 +15,9 @@ typedef struct placed_key {
     const key_order *order; /* qsort has no other way to pass it */
 } placed_key;
 
-struct ranges {
+struct range_partitioner {
     key_order order;
-    bool part_equal_keys;
+    bool split_equal_keys;
     placed_key *boundaries;
     size_t count;
 
@@ -102,7 +102,7 @@ static bool cut_into_shares(const placed_key *keys, size_t count, uint64_t share
             key.size = min_u64(key.size, range_partitioner_common_prefix(first[-1].key, key) + 1);
         }
         range_partitioner_put_key(boundaries, key, first->place);
-        if (boundaries->size + share * RANGES_BYTES_PER_KEY > memory) {
+        if (boundaries->size + share * RANGE_BYTES_PER_KEY > memory) {
             return false;
         }
     }
@@ -126,13 +126,13 @@ bool range_partitioner_choose(const key_order *order, mr_bytes samples, uint32_t
     return buffer_check(boundaries, why);
 }
 
-static inline size_t digit_of(const ranges *map, mr_bytes key)
+static inline size_t digit_of(const range_partitioner *map, mr_bytes key)
 {
     uint64_t prefix = max_u64(key_prefix(&map->order, key), map->least);
     return min_u64((prefix - map->least) >> map->shift, map->last_digit);
 }
 
-static bool index_boundaries(ranges *map, mr_bytes encoded, failure *why)
+static bool index_boundaries(range_partitioner *map, mr_bytes encoded, failure *why)
 {
     map->boundaries = read_keys(encoded, &map->order, &map->count, why);
     if (map->boundaries == NULL) {
@@ -157,15 +157,15 @@ static bool index_boundaries(ranges *map, mr_bytes encoded, failure *why)
     return map->below != NULL;
 }
 
-ranges *range_partitioner_new(const key_order *order, mr_bytes boundaries, bool part_equal_keys,
-                              failure *why)
+range_partitioner *range_partitioner_new(const key_order *order, mr_bytes boundaries,
+                                         bool split_equal_keys, failure *why)
 {
-    ranges *map = array_new(1, sizeof *map, why);
+    range_partitioner *map = array_new(1, sizeof *map, why);
     if (map == NULL) {
         return NULL;
     }
     map->order = *order;
-    map->part_equal_keys = part_equal_keys;
+    map->split_equal_keys = split_equal_keys;
     if (!index_boundaries(map, boundaries, why)) {
         range_partitioner_free(map);
         return NULL;
@@ -173,7 +173,7 @@ ranges *range_partitioner_new(const key_order *order, mr_bytes boundaries, bool 
     return map;
 }
 
-void range_partitioner_free(ranges *map)
+void range_partitioner_free(range_partitioner *map)
 {
     if (map != NULL) {
         free(map->boundaries);
@@ -182,22 +182,23 @@ void range_partitioner_free(ranges *map)
     }
 }
 
-static bool reaches(const ranges *map, const placed_key *boundary, mr_bytes key, input_place place)
+static bool reaches(const range_partitioner *map, const placed_key *boundary, mr_bytes key,
+                    input_place place)
 {
     const key_order *order = &map->order;
     if (order->group != NULL && mr_equal(key_group(order, key), key_group(order, boundary->key))) {
         return true;
     }
     int sign = key_compare(order, key, boundary->key);
-    if (sign == 0 && map->part_equal_keys) {
+    if (sign == 0 && map->split_equal_keys) {
         sign = compare_places(place, boundary->place);
     }
     return sign >= 0;
 }
 
 /* Counts the boundaries that the key reaches, given that it is from `low` to `high`. */
-static __attribute__((noinline)) uint32_t find_by_keys(const ranges *map, size_t low, size_t high,
-                                                       mr_bytes key, input_place place)
+static __attribute__((noinline)) uint32_t find_by_keys(const range_partitioner *map, size_t low,
+                                                       size_t high, mr_bytes key, input_place place)
 {
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -210,7 +211,7 @@ static __attribute__((noinline)) uint32_t find_by_keys(const ranges *map, size_t
     return (uint32_t)low;
 }
 
-uint32_t range_partitioner_find(const ranges *map, mr_bytes key, input_place place)
+uint32_t range_partitioner_find(const range_partitioner *map, mr_bytes key, input_place place)
 {
     const uint32_t *below = map->below + digit_of(map, key);
     return below[0] == below[1] ? below[0] : find_by_keys(map, below[0], below[1], key, place);

@@ -16,7 +16,7 @@ void range_partitioner_put_key(buffer *out, mr_bytes key, input_place place);
 
 /* What sorting or indexing a key takes, beside its encoded bytes. */
 enum {
-    RANGES_BYTES_PER_KEY = 40
+    RANGE_BYTES_PER_KEY = 40
 };
 
 /* Whether any prefix of a key is a key too, and sorts no later. */
@@ -28,14 +28,14 @@ size_t range_partitioner_common_prefix(mr_bytes a, mr_bytes b);
 bool range_partitioner_choose(const key_order *order, mr_bytes samples, uint32_t partitions,
                               size_t memory, buffer *boundaries, failure *why);
 
-typedef struct ranges ranges;
+typedef struct range_partitioner range_partitioner;
 
 /* It borrows `boundaries`. Only a job that never brings a key's values together may
- * `part_equal_keys`. */
-ranges *range_partitioner_new(const key_order *order, mr_bytes boundaries, bool part_equal_keys,
-                              failure *why);
-void range_partitioner_free(ranges *map);
+ * `split_equal_keys`. */
+range_partitioner *range_partitioner_new(const key_order *order, mr_bytes boundaries,
+                                         bool split_equal_keys, failure *why);
+void range_partitioner_free(range_partitioner *map);
 
-uint32_t range_partitioner_find(const ranges *map, mr_bytes key, input_place place);
+uint32_t range_partitioner_find(const range_partitioner *map, mr_bytes key, input_place place);
 
 #endif

@@ -10,14 +10,14 @@
 
 #define LEAST_QUOTA (4 * KIB)
 
-/* What two ranks tell each other before the data. */
-typedef struct size_note {
-    uint64_t for_you;
-    uint64_t my_largest; /* from which all work out the same number of rounds */
-} size_note;
+/* What two ranks exchange before the data. */
+typedef struct size_message {
+    uint64_t to_send;
+    uint64_t largest; /* from which all work out the same number of rounds */
+} size_message;
 
 typedef struct peer_state {
-    bool is_fed;
+    bool is_reducer;
     map_output_cursor cursor;
     uint64_t to_send;
     uint64_t to_receive;
@@ -38,15 +38,15 @@ struct shuffle {
     bool is_on_disk;
     bool is_prepared; /* for the exchange of `step`, which has not begun */
     executor *threads;
-    wave_errors *trouble;
+    wave_errors *errors;
     comm *ranks;
     uint32_t size;
     size_t quota; /* the most that one rank sends another in a round */
     peer_state *peers;
 
     /* MPI's while an exchange runs, and for ever if that is abandoned. */
-    exchange swap;
-    region notes;
+    exchange all_to_all;
+    region sizes;
     region outgoing;
     region incoming; /* for a receive buffer that is not in memory */
 
@@ -56,196 +56,199 @@ struct shuffle {
     uint64_t rounds;
 };
 
-static bool get_buffers(shuffle *mover, failure *why)
+static bool get_buffers(shuffle *self, failure *why)
 {
-    return (mover->swap.requests != NULL || exchange_init(&mover->swap, mover->ranks, why)) &&
-           region_ensure(&mover->notes, 2 * sizeof(size_note) * mover->size, why) &&
-           region_ensure(&mover->outgoing, mover->quota * mover->size, why) &&
-           region_ensure(&mover->incoming, mover->quota * mover->size, why);
+    return (self->all_to_all.requests != NULL ||
+            exchange_init(&self->all_to_all, self->ranks, why)) &&
+           region_ensure(&self->sizes, 2 * sizeof(size_message) * self->size, why) &&
+           region_ensure(&self->outgoing, self->quota * self->size, why) &&
+           region_ensure(&self->incoming, self->quota * self->size, why);
 }
 
 shuffle *shuffle_new(comm *ranks, executor *threads, size_t round_size, failure *why)
 {
-    shuffle *mover = array_new(1, sizeof *mover, why);
-    if (mover == NULL) {
+    shuffle *self = array_new(1, sizeof *self, why);
+    if (self == NULL) {
         return NULL;
     }
-    mover->ranks = ranks;
-    mover->threads = threads;
-    mover->size = comm_size(ranks);
-    mover->quota = clamp_u64(round_size / mover->size, LEAST_QUOTA, INT_MAX / mover->size);
-    mover->peers = array_new(mover->size, sizeof *mover->peers, why);
-    if (mover->peers == NULL || !get_buffers(mover, why)) {
-        shuffle_free(mover);
+    self->ranks = ranks;
+    self->threads = threads;
+    self->size = comm_size(ranks);
+    self->quota = clamp_u64(round_size / self->size, LEAST_QUOTA, INT_MAX / self->size);
+    self->peers = array_new(self->size, sizeof *self->peers, why);
+    if (self->peers == NULL || !get_buffers(self, why)) {
+        shuffle_free(self);
         return NULL;
     }
-    return mover;
+    return self;
 }
 
-void shuffle_free(shuffle *mover)
+void shuffle_free(shuffle *self)
 {
-    if (mover != NULL) {
-        exchange_release(&mover->swap);
-        region_free(&mover->notes);
-        region_free(&mover->outgoing);
-        region_free(&mover->incoming);
-        free(mover->peers);
-        free(mover);
+    if (self != NULL) {
+        exchange_release(&self->all_to_all);
+        region_free(&self->sizes);
+        region_free(&self->outgoing);
+        region_free(&self->incoming);
+        free(self->peers);
+        free(self);
     }
 }
 
-static size_note *notes_of(const shuffle *mover)
+static size_message *sizes_of(const shuffle *self)
 {
-    return (size_note *)(void *)mover->notes.data;
+    return (size_message *)(void *)self->sizes.data;
 }
 
-static bool is_remote(const shuffle *mover, uint32_t rank)
+static bool is_remote(const shuffle *self, uint32_t rank)
 {
-    return rank != comm_rank(mover->ranks) && !comm_rank_is_lost(mover->ranks, rank);
+    return rank != comm_rank(self->ranks) && !comm_rank_is_lost(self->ranks, rank);
 }
 
-static void read_feeds(shuffle *mover, mr_bytes feeds, failure *why)
+static void read_assignments(shuffle *self, mr_bytes assignments, failure *why)
 {
-    memset(mover->peers, 0, mover->size * sizeof *mover->peers);
-    for (cursor in = cursor_over(feeds); in.rest.size > 0;) {
+    memset(self->peers, 0, self->size * sizeof *self->peers);
+    for (cursor in = cursor_over(assignments); in.rest.size > 0;) {
         uint32_t rank = cursor_u32(&in);
         uint32_t partition = cursor_u32(&in);
-        in.failed |= rank >= mover->size;
+        in.failed |= rank >= self->size;
         if (!cursor_check(&in, "the list of a wave's partitions", why)) {
             break;
         }
-        mover->peers[rank].is_fed = true;
-        mover->peers[rank].cursor.partition = partition;
+        self->peers[rank].is_reducer = true;
+        self->peers[rank].cursor.partition = partition;
     }
 }
 
-static void prepare_sizes(shuffle *mover, wave_errors *trouble)
+static void prepare_sizes(shuffle *self, wave_errors *errors)
 {
     uint64_t largest = 0;
-    for (peer_state *peer = mover->peers; peer < mover->peers + mover->size; peer++) {
-        if (peer->is_fed) {
-            map_output_measure(mover->request.source, peer->cursor.partition, &peer->to_send,
-                               &trouble->sending);
+    for (peer_state *peer = self->peers; peer < self->peers + self->size; peer++) {
+        if (peer->is_reducer) {
+            map_output_measure(self->request.source, peer->cursor.partition, &peer->to_send,
+                               &errors->sending);
             largest = max_u64(largest, peer->to_send);
         }
     }
-    size_note *sent = notes_of(mover);
-    size_note *received = sent + mover->size;
-    exchange *swap = &mover->swap;
-    for (uint32_t rank = 0; rank < mover->size; rank++) {
-        sent[rank] = (size_note){mover->peers[rank].to_send, largest};
-        received[rank] = rank == comm_rank(mover->ranks) ? sent[rank] : (size_note){0};
-        swap->send.counts[rank] = swap->receive.counts[rank] =
-            is_remote(mover, rank) ? (int)sizeof *sent : 0;
-        swap->send.offsets[rank] = swap->receive.offsets[rank] = (int)(rank * sizeof *sent);
+    size_message *sent = sizes_of(self);
+    size_message *received = sent + self->size;
+    exchange *all_to_all = &self->all_to_all;
+    for (uint32_t rank = 0; rank < self->size; rank++) {
+        sent[rank] = (size_message){self->peers[rank].to_send, largest};
+        received[rank] = rank == comm_rank(self->ranks) ? sent[rank] : (size_message){0};
+        all_to_all->send.counts[rank] = all_to_all->receive.counts[rank] =
+            is_remote(self, rank) ? (int)sizeof *sent : 0;
+        all_to_all->send.offsets[rank] = all_to_all->receive.offsets[rank] =
+            (int)(rank * sizeof *sent);
     }
-    swap->send.data = (char *)sent;
-    swap->receive.data = (char *)received;
+    all_to_all->send.data = (char *)sent;
+    all_to_all->receive.data = (char *)received;
 }
 
-static void plan_rounds(shuffle *mover, wave_errors *trouble)
+static void plan_rounds(shuffle *self, wave_errors *errors)
 {
-    const size_note *received = notes_of(mover) + mover->size;
+    const size_message *received = sizes_of(self) + self->size;
     uint64_t total = 0;
     uint64_t largest = 0;
-    for (uint32_t rank = 0; rank < mover->size; rank++) {
-        mover->peers[rank].to_receive = received[rank].for_you;
-        mover->peers[rank].receive_buffer_offset = total;
-        total += received[rank].for_you;
-        largest = max_u64(largest, received[rank].my_largest);
+    for (uint32_t rank = 0; rank < self->size; rank++) {
+        self->peers[rank].to_receive = received[rank].to_send;
+        self->peers[rank].receive_buffer_offset = total;
+        total += received[rank].to_send;
+        largest = max_u64(largest, received[rank].largest);
     }
-    mover->round = 0;
-    mover->rounds = divide_up(largest, mover->quota);
-    if (mover->request.box != NULL) {
-        receive_buffer_prepare(mover->request.box, total, &trouble->receiving);
+    self->round = 0;
+    self->rounds = divide_up(largest, self->quota);
+    if (self->request.received != NULL) {
+        receive_buffer_prepare(self->request.received, total, &errors->receiving);
     }
 }
 
-static size_t share_of_round(const shuffle *mover, uint64_t total)
+static size_t share_of_round(const shuffle *self, uint64_t total)
 {
-    uint64_t done = mover->round * mover->quota;
-    return total > done ? min_u64(total - done, mover->quota) : 0;
+    uint64_t done = self->round * self->quota;
+    return total > done ? min_u64(total - done, self->quota) : 0;
 }
 
-static bool receives_in_place(const shuffle *mover, const wave_errors *trouble)
+static bool receives_in_place(const shuffle *self, const wave_errors *errors)
 {
-    const receive_buffer *box = mover->request.box;
-    return box != NULL && !box->on_disk && !failure_is_set(&trouble->receiving);
+    const receive_buffer *received = self->request.received;
+    return received != NULL && !received->on_disk && !failure_is_set(&errors->receiving);
 }
 
-static void prepare_round(shuffle *mover, wave_errors *trouble)
+static void prepare_round(shuffle *self, wave_errors *errors)
 {
-    exchange *swap = &mover->swap;
-    bool in_place = receives_in_place(mover, trouble);
-    swap->send.data = mover->outgoing.data;
-    swap->receive.data = in_place ? mover->request.box->memory.data : mover->incoming.data;
+    exchange *all_to_all = &self->all_to_all;
+    bool in_place = receives_in_place(self, errors);
+    all_to_all->send.data = self->outgoing.data;
+    all_to_all->receive.data = in_place ? self->request.received->memory.data : self->incoming.data;
     size_t packed = 0;
     size_t unpacked = 0;
-    for (uint32_t rank = 0; rank < mover->size; rank++) {
-        peer_state *peer = &mover->peers[rank];
-        size_t sending = share_of_round(mover, peer->to_send);
-        size_t receiving = share_of_round(mover, peer->to_receive);
+    for (uint32_t rank = 0; rank < self->size; rank++) {
+        peer_state *peer = &self->peers[rank];
+        size_t sending = share_of_round(self, peer->to_send);
+        size_t receiving = share_of_round(self, peer->to_receive);
         size_t place =
-            in_place ? peer->receive_buffer_offset + mover->round * mover->quota : unpacked;
-        bool remote = is_remote(mover, rank);
-        swap->send.counts[rank] = remote ? (int)sending : 0;
-        swap->send.offsets[rank] = (int)packed;
-        swap->receive.counts[rank] = remote ? (int)receiving : 0;
-        swap->receive.offsets[rank] = receiving > 0 ? (int)place : 0;
+            in_place ? peer->receive_buffer_offset + self->round * self->quota : unpacked;
+        bool remote = is_remote(self, rank);
+        all_to_all->send.counts[rank] = remote ? (int)sending : 0;
+        all_to_all->send.offsets[rank] = (int)packed;
+        all_to_all->receive.counts[rank] = remote ? (int)receiving : 0;
+        all_to_all->receive.offsets[rank] = receiving > 0 ? (int)place : 0;
         /* This rank's own share goes straight to where it would have been received. */
-        if (sending > 0 && !failure_is_set(&trouble->sending)) {
-            map_output_read(mover->request.source, &peer->cursor,
-                            remote ? swap->send.data + packed : swap->receive.data + place, sending,
-                            &trouble->sending);
+        if (sending > 0 && !failure_is_set(&errors->sending)) {
+            map_output_read(self->request.source, &peer->cursor,
+                            remote ? all_to_all->send.data + packed
+                                   : all_to_all->receive.data + place,
+                            sending, &errors->sending);
         }
         packed += remote ? sending : 0;
         unpacked += receiving;
     }
 }
 
-static void end_round(shuffle *mover, wave_errors *trouble)
+static void end_round(shuffle *self, wave_errors *errors)
 {
-    receive_buffer *box = mover->request.box;
-    for (uint32_t rank = 0; box != NULL && box->on_disk && rank < mover->size; rank++) {
-        const peer_state *peer = &mover->peers[rank];
-        size_t size = share_of_round(mover, peer->to_receive);
-        if (size > 0 && !failure_is_set(&trouble->receiving)) {
-            scratch_write_at(&box->file, mover->incoming.data + mover->swap.receive.offsets[rank],
-                             size, peer->receive_buffer_offset + mover->round * mover->quota,
-                             &trouble->receiving);
+    receive_buffer *received = self->request.received;
+    for (uint32_t rank = 0; received != NULL && received->on_disk && rank < self->size; rank++) {
+        const peer_state *peer = &self->peers[rank];
+        size_t size = share_of_round(self, peer->to_receive);
+        if (size > 0 && !failure_is_set(&errors->receiving)) {
+            scratch_write_at(
+                &received->file, self->incoming.data + self->all_to_all.receive.offsets[rank], size,
+                peer->receive_buffer_offset + self->round * self->quota, &errors->receiving);
         }
     }
-    mover->round++;
+    self->round++;
 }
 
-static void end_wave(shuffle *mover)
+static void end_wave(shuffle *self)
 {
-    mover->step = STEP_NONE;
-    map_output_end_reading(mover->request.source);
+    self->step = STEP_NONE;
+    map_output_end_reading(self->request.source);
 }
 
-bool shuffle_is_on_disk(const shuffle *mover)
+bool shuffle_is_on_disk(const shuffle *self)
 {
-    return mover->is_on_disk;
+    return self->is_on_disk;
 }
 
 /* All that lies between two exchanges. It makes no MPI call, so any thread may do it. */
-static void prepare_step(shuffle *mover)
+static void prepare_step(shuffle *self)
 {
-    wave_errors *trouble = mover->trouble;
-    if (mover->step == STEP_START) {
-        prepare_sizes(mover, trouble);
-        mover->step = STEP_SIZES;
+    wave_errors *errors = self->errors;
+    if (self->step == STEP_START) {
+        prepare_sizes(self, errors);
+        self->step = STEP_SIZES;
         return;
     }
-    if (mover->step == STEP_SIZES) {
-        plan_rounds(mover, trouble);
+    if (self->step == STEP_SIZES) {
+        plan_rounds(self, errors);
     } else {
-        end_round(mover, trouble);
+        end_round(self, errors);
     }
-    mover->step = mover->round < mover->rounds ? STEP_ROUND : STEP_END;
-    if (mover->step == STEP_ROUND) {
-        prepare_round(mover, trouble);
+    self->step = self->round < self->rounds ? STEP_ROUND : STEP_END;
+    if (self->step == STEP_ROUND) {
+        prepare_round(self, errors);
     }
 }
 
@@ -255,84 +258,82 @@ static void prepare_on_disk(work_item *work)
     prepare_step((shuffle *)work);
 }
 
-static void leave_disk(work_item *work)
+static void end_disk_work(work_item *work)
 {
     ((shuffle *)work)->is_on_disk = false;
 }
 
-static bool step_needs_disk(const shuffle *mover)
+static bool step_needs_disk(const shuffle *self)
 {
-    const receive_buffer *box = mover->request.box;
+    const receive_buffer *received = self->request.received;
+    const size_message *sizes = sizes_of(self) + self->size;
     uint64_t total = 0;
-    if (box != NULL && mover->step != STEP_START) {
-        const size_note *received = notes_of(mover) + mover->size;
-        for (uint32_t rank = 0; rank < mover->size; rank++) {
-            total += received[rank].for_you;
-        }
+    for (uint32_t rank = 0; self->step != STEP_START && rank < self->size; rank++) {
+        total += sizes[rank].to_send;
     }
-    return map_output_has_spills(mover->request.source) ||
-           (box != NULL && total > box->memory_limit);
+    return map_output_has_spills(self->request.source) ||
+           (received != NULL && total > received->memory_limit);
 }
 
-void shuffle_begin(shuffle *mover, const wave_request *request, wave_errors *trouble)
+void shuffle_begin(shuffle *self, const wave_request *request, wave_errors *errors)
 {
-    mover->request = *request;
-    mover->trouble = trouble;
-    mover->step = STEP_START;
-    mover->is_prepared = false;
+    self->request = *request;
+    self->errors = errors;
+    self->step = STEP_START;
+    self->is_prepared = false;
     map_output_begin_reading(request->source);
-    read_feeds(mover, request->feeds, &trouble->sending);
-    get_buffers(mover, &trouble->network);
+    read_assignments(self, request->assignments, &errors->sending);
+    get_buffers(self, &errors->network);
 }
 
-bool shuffle_is_running(const shuffle *mover)
+bool shuffle_is_running(const shuffle *self)
 {
-    return mover->is_on_disk || mover->step != STEP_NONE;
+    return self->is_on_disk || self->step != STEP_NONE;
 }
 
-bool shuffle_advance(shuffle *mover)
+bool shuffle_advance(shuffle *self)
 {
-    failure *network = &mover->trouble->network;
-    if (mover->is_on_disk || failure_is_set(network)) {
+    failure *network = &self->errors->network;
+    if (self->is_on_disk || failure_is_set(network)) {
         return false;
     }
-    if (!mover->is_prepared) {
-        bool done = mover->step == STEP_START;
-        if (!done && (!exchange_test(&mover->swap, &done, network) || !done)) {
+    if (!self->is_prepared) {
+        bool done = self->step == STEP_START;
+        if (!done && (!exchange_test(&self->all_to_all, &done, network) || !done)) {
             return false;
         }
-        if (step_needs_disk(mover)) {
-            mover->is_on_disk = mover->is_prepared = true;
-            mover->disk_work = (work_item){.run = prepare_on_disk, .done = leave_disk};
-            executor_submit(mover->threads, QUEUE_SHUFFLE, &mover->disk_work);
+        if (step_needs_disk(self)) {
+            self->is_on_disk = self->is_prepared = true;
+            self->disk_work = (work_item){.run = prepare_on_disk, .done = end_disk_work};
+            executor_submit(self->threads, QUEUE_SHUFFLE, &self->disk_work);
             return false;
         }
-        prepare_step(mover);
+        prepare_step(self);
     }
-    mover->is_prepared = false;
-    if (mover->step == STEP_END) {
-        end_wave(mover);
+    self->is_prepared = false;
+    if (self->step == STEP_END) {
+        end_wave(self);
     } else {
-        exchange_begin(&mover->swap, mover->request.wave, network);
+        exchange_begin(&self->all_to_all, self->request.wave, network);
     }
     return true;
 }
 
-void shuffle_encode_sources(const shuffle *mover, buffer *out)
+void shuffle_encode_sources(const shuffle *self, buffer *out)
 {
-    for (uint32_t rank = 0; rank < mover->size; rank++) {
-        buffer_put_u64(out, mover->peers[rank].to_receive);
+    for (uint32_t rank = 0; rank < self->size; rank++) {
+        buffer_put_u64(out, self->peers[rank].to_receive);
     }
 }
 
-void shuffle_abandon(shuffle *mover)
+void shuffle_abandon(shuffle *self)
 {
-    exchange_abandon(&mover->swap);
+    exchange_abandon(&self->all_to_all);
     /* A survivor that has yet to hear of the loss may still read these two. */
-    mover->notes = mover->outgoing = (region){0};
-    region_abandon(&mover->incoming);
-    if (mover->request.box != NULL) {
-        region_abandon(&mover->request.box->memory);
+    self->sizes = self->outgoing = (region){0};
+    region_abandon(&self->incoming);
+    if (self->request.received != NULL) {
+        region_abandon(&self->request.received->memory);
     }
-    end_wave(mover);
+    end_wave(self);
 }

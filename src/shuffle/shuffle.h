@@ -1,5 +1,5 @@
 /* One rank's share of a wave: it sends each reducer its partition, and receives its own. The ranks
- * swap sizes first, then data in rounds of bounded size. */
+ * exchange sizes first, then data in rounds of bounded size. */
 #ifndef SHUFFLE_SHUFFLE_H
 #define SHUFFLE_SHUFFLE_H
 
@@ -11,38 +11,38 @@
 typedef struct shuffle shuffle;
 
 shuffle *shuffle_new(comm *ranks, executor *threads, size_t round_size, failure *why);
-void shuffle_free(shuffle *mover);
+void shuffle_free(shuffle *self);
 
 typedef struct wave_request {
     uint32_t wave;
-    mr_bytes feeds; /* pairs of rank and partition */
+    mr_bytes assignments; /* pairs of rank and partition */
     map_output *source;
-    receive_buffer *box; /* NULL unless this rank is fed */
+    receive_buffer *received; /* NULL unless this rank is assigned a partition */
 } wave_request;
 
-/* Trouble on this rank does not stop the wave, which the others depend on. */
+/* An error on this rank does not stop the wave, which the others depend on. */
 typedef struct wave_errors {
     failure sending;   /* some reducer got wrong bytes */
     failure receiving; /* the receive buffer is not whole */
     failure network;   /* the wave can only be abandoned */
 } wave_errors;
 
-/* Collective over the ranks that are not lost. It keeps `trouble` until the wave ends. */
-void shuffle_begin(shuffle *mover, const wave_request *request, wave_errors *trouble);
-bool shuffle_is_running(const shuffle *mover);
+/* Collective over the ranks that are not lost. It keeps `errors` until the wave ends. */
+void shuffle_begin(shuffle *self, const wave_request *request, wave_errors *errors);
+bool shuffle_is_running(const shuffle *self);
 
 /* Whether the shuffle thread is reading or writing scratch. Until it is done, the wave cannot be
- * abandoned, and nothing may change the store's segments, the receive buffer or the list of lost
- * ranks. */
-bool shuffle_is_on_disk(const shuffle *mover);
+ * abandoned, and nothing may change the map output's segments, the receive buffer or the list of
+ * lost ranks. */
+bool shuffle_is_on_disk(const shuffle *self);
 
-/* Goes on as far as it can without waiting. Returns whether it got anywhere. */
-bool shuffle_advance(shuffle *mover);
+/* Advances without blocking. Returns whether it made progress. */
+bool shuffle_advance(shuffle *self);
 
 /* After a wave: how many bytes came from each rank. */
-void shuffle_encode_sources(const shuffle *mover, buffer *out);
+void shuffle_encode_sources(const shuffle *self, buffer *out);
 
 /* Gives up a wave that is running, and the memory that MPI may still write to. */
-void shuffle_abandon(shuffle *mover);
+void shuffle_abandon(shuffle *self);
 
 #endif

@@ -10,7 +10,7 @@ enum {
     MOST_GLOBALS = 1000
 };
 
-static global *find(const globals *all, const char *name)
+global *globals_find(const globals *all, const char *name)
 {
     for (size_t i = 0; i < all->count; i++) {
         if (strcmp(all->items[i].name, name) == 0) {
@@ -20,32 +20,24 @@ static global *find(const globals *all, const char *name)
     return NULL;
 }
 
-const global *globals_find(const globals *all, const char *name)
-{
-    return find(all, name);
-}
-
 static bool add(globals *all, const char *name, mr_aggregate aggregate, double value, failure *why)
 {
     if (all->count == MOST_GLOBALS) {
         return fail(why, "a job may have %d global values, and \"%s\" is one more", MOST_GLOBALS,
                     name);
     }
-    global *items = array_grow(all->items, &all->capacity, all->count + 1, sizeof *items, why);
-    if (items == NULL) {
-        return false;
+    global added = {string_copy(name, why), aggregate, value};
+    if (added.name != NULL && ARRAY_APPEND(all->items, all->count, all->capacity, added, why)) {
+        return true;
     }
-    all->items = items;
-    items[all->count] = (global){string_copy(name, why), aggregate, value};
-    bool ok = items[all->count].name != NULL;
-    all->count += ok;
-    return ok;
+    free(added.name);
+    return false;
 }
 
 bool globals_aggregate(globals *all, const char *name, mr_aggregate aggregate, double value,
                        failure *why)
 {
-    global *known = find(all, name);
+    global *known = globals_find(all, name);
     if (known == NULL) {
         return add(all, name, aggregate, value, why);
     }
@@ -76,7 +68,7 @@ bool globals_update(globals *all, const globals *newer, failure *why)
 {
     for (size_t i = 0; i < newer->count; i++) {
         const global *fresh = &newer->items[i];
-        global *known = find(all, fresh->name);
+        global *known = globals_find(all, fresh->name);
         if (known != NULL) {
             *known = (global){known->name, fresh->aggregate, fresh->value};
         } else if (!add(all, fresh->name, fresh->aggregate, fresh->value, why)) {

@@ -1,4 +1,4 @@
-/* Named numbers that tasks fold together, and that later stages read. */
+/* Named numbers that tasks aggregate, and that later stages read. */
 #ifndef TASK_GLOBALS_H
 #define TASK_GLOBALS_H
 
@@ -27,7 +27,7 @@ bool globals_aggregate_encoded(globals *all, mr_bytes encoded, failure *why);
 bool globals_update(globals *all, const globals *newer, failure *why);
 
 /* NULL if there is none of that name. */
-const global *globals_find(const globals *all, const char *name);
+global *globals_find(const globals *all, const char *name);
 
 void globals_encode(const globals *all, buffer *out);
 void globals_free(globals *all);

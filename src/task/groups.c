@@ -10,13 +10,13 @@ struct mr_values {
 
     record current;
     bool has_current;
-    bool handed_over; /* `current` has gone to the job, so the next value is another record */
+    bool consumed; /* `current` has gone to the job, so the next value is another record */
     bool in_group;
 
-    /* With an aggregate, `current` is a folded pair, and the record after its run is `ahead`. */
-    aggregator folding;
+    /* With an aggregate, `current` is a key's total, and `ahead` the next key's first record. */
+    aggregator how;
     uint64_t total;
-    buffer folded_key;
+    buffer total_key;
     record ahead;
     bool has_ahead;
 };
@@ -39,18 +39,17 @@ static inline bool repeats(const mr_values *values, record pair, mr_bytes key)
     return records->merging == NULL ? records->next[-1].repeats_key : mr_equal(pair.key, key);
 }
 
-static inline bool read_folded(mr_values *values)
+static inline bool read_total(mr_values *values)
 {
     failure *why = values->task->why;
     if (!values->has_ahead) {
         return false;
     }
-    mr_bytes key = keep(values, &values->folded_key, values->ahead.key);
+    mr_bytes key = keep(values, &values->total_key, values->ahead.key);
     values->total = aggregate_unpack(values->ahead.value);
     while ((values->has_ahead = sorted_next(values->records, &values->ahead, why)) &&
            repeats(values, values->ahead, key)) {
-        if (!aggregate_update(values->folding, &values->total,
-                              aggregate_unpack(values->ahead.value))) {
+        if (!aggregate_update(values->how, &values->total, aggregate_unpack(values->ahead.value))) {
             return aggregate_overflowed(why);
         }
     }
@@ -60,28 +59,29 @@ static inline bool read_folded(mr_values *values)
 
 static inline void advance(mr_values *values)
 {
-    bool folds = values->folding.aggregate != 0;
-    values->handed_over = false;
-    values->has_current = folds ? read_folded(values)
-                                : sorted_next(values->records, &values->current, values->task->why);
+    bool aggregates = values->how.aggregate != 0;
+    values->consumed = false;
+    values->has_current = aggregates
+                              ? read_total(values)
+                              : sorted_next(values->records, &values->current, values->task->why);
     if (!values->has_current || values->key.data == NULL) {
         values->in_group = false;
     } else if (values->order.group != NULL) {
         values->in_group = mr_equal(key_group(&values->order, values->current.key), values->group);
     } else {
-        values->in_group = !folds && repeats(values, values->current, values->key);
+        values->in_group = !aggregates && repeats(values, values->current, values->key);
     }
 }
 
 bool mr_next_value(mr_values *values, mr_bytes *value)
 {
-    if (values->handed_over) {
+    if (values->consumed) {
         advance(values);
     }
     if (!values->in_group || mr_should_stop(values->task)) {
         return false;
     }
-    values->handed_over = true;
+    values->consumed = true;
     *value = values->current.value;
     return true;
 }
@@ -107,7 +107,7 @@ static void reduce_each_group(mr_values *values, mr_reduce_fn *reduce)
 static void emit_each_total(mr_values *values)
 {
     mr_task *task = values->task;
-    while (read_folded(values) && !mr_should_stop(task)) {
+    while (read_total(values) && !mr_should_stop(task)) {
         mr_emit(task, values->current.key, values->current.value);
     }
 }
@@ -118,7 +118,7 @@ void groups_reduce(mr_task *task, sorted_records *records, mr_reduce_fn *reduce,
     mr_values values = {.task = task,
                         .records = records,
                         .order = job_key_order(job),
-                        .folding = {job->aggregate, job->value_type}};
+                        .how = {job->aggregate, job->value_type}};
     if (!grouped) {
         values.order.group = NULL;
     }
@@ -131,5 +131,5 @@ void groups_reduce(mr_task *task, sorted_records *records, mr_reduce_fn *reduce,
         emit_each_total(&values);
     }
     buffer_free(&values.key_copy);
-    buffer_free(&values.folded_key);
+    buffer_free(&values.total_key);
 }

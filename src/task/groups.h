@@ -6,7 +6,7 @@
 #include "task/task.h"
 
 /* Calls `reduce` once a key or, if `grouped`, once a group. With a job's aggregate each key's
- * values are folded first, and without `reduce` that pair is emitted. */
+ * values are combined first, and without `reduce` that pair is emitted. */
 void groups_reduce(mr_task *task, sorted_records *records, mr_reduce_fn *reduce, bool grouped);
 
 #endif

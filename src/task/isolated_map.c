@@ -47,12 +47,12 @@ static bool run_child(attempt *work, const record_filter *filter, buffer *reply,
     return ok;
 }
 
-static bool adopt(attempt *work, mr_bytes reply, buffer *encoded_task_metadata, failure *why)
+static bool adopt(attempt *work, mr_bytes reply, buffer *metadata_out, failure *why)
 {
     cursor in = cursor_over(reply);
     mr_bytes metadata = cursor_bytes(&in);
-    buffer_append(encoded_task_metadata, metadata.data, metadata.size);
-    bool ok = cursor_check(&in, "a child's reply", why) && buffer_check(encoded_task_metadata, why);
+    buffer_append(metadata_out, metadata.data, metadata.size);
+    bool ok = cursor_check(&in, "a child's reply", why) && buffer_check(metadata_out, why);
     for (size_t at = 0; ok && at + sizeof(extent) <= in.rest.size; at += sizeof(extent)) {
         extent place;
         memcpy(&place, in.rest.data + at, sizeof place);
@@ -61,7 +61,7 @@ static bool adopt(attempt *work, mr_bytes reply, buffer *encoded_task_metadata, 
     return ok;
 }
 
-static bool map_for_real(attempt *work, buffer *encoded_task_metadata, failure *why)
+static bool map_and_adopt(attempt *work, buffer *metadata_out, failure *why)
 {
     record_filter filter = {.end = UINT64_MAX,
                             .skipped = work->bad_records,
@@ -69,7 +69,7 @@ static bool map_for_real(attempt *work, buffer *encoded_task_metadata, failure *
                             .progress = work->progress};
     buffer reply = {0};
     bool ok = run_child(work, work->progress != NULL ? &filter : NULL, &reply, why) &&
-              adopt(work, buffer_bytes(&reply), encoded_task_metadata, why);
+              adopt(work, buffer_bytes(&reply), metadata_out, why);
     buffer_free(&reply);
     return ok;
 }
@@ -117,20 +117,16 @@ static bool find_bad_records(attempt *work, const failure *cause, failure *why)
             return fail(why, "it has more bad records than --skip-bad-records %" PRIu64 ": %s",
                         allowed, cause->message);
         }
-        uint64_t *list = array_grow(work->bad_records, &work->bad_capacity, work->bad_count + 1,
-                                    sizeof *list, why);
-        if (list == NULL) {
+        if (!ARRAY_APPEND(work->bad_records, work->bad_count, work->bad_capacity, bad, why)) {
             return false;
         }
-        work->bad_records = list;
-        list[work->bad_count++] = bad;
         first = bad + 1;
         reached = trial_fails(work, first, UINT64_MAX) ? *work->progress : 0;
     }
     return work->bad_count > 0 || fail_as(why, cause);
 }
 
-static bool map_past_bad_records(attempt *work, buffer *encoded_task_metadata, failure *why)
+static bool map_past_bad_records(attempt *work, buffer *metadata_out, failure *why)
 {
     void *shared = mmap(NULL, sizeof *work->progress, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -139,18 +135,17 @@ static bool map_past_bad_records(attempt *work, buffer *encoded_task_metadata, f
     }
     work->progress = shared;
     failure cause = {0};
-    bool ok =
-        map_for_real(work, encoded_task_metadata, &cause) ||
-        (find_bad_records(work, &cause, why) && map_for_real(work, encoded_task_metadata, why));
+    bool ok = map_and_adopt(work, metadata_out, &cause) ||
+              (find_bad_records(work, &cause, why) && map_and_adopt(work, metadata_out, why));
     munmap(shared, sizeof *work->progress);
     free(work->bad_records);
     return ok;
 }
 
 bool isolated_map(mapper *mapping, const pass *shared, map_output *output,
-                  const map_request *request, buffer *encoded_task_metadata, failure *why)
+                  const map_request *request, buffer *metadata_out, failure *why)
 {
-    /* The child starts with an empty store and no tables, so that the two keep to one cap. */
+    /* Free the memory first, so that parent and child together keep to --memory. */
     mapper_release_memory(mapping);
     if (!map_output_spill(output, why) || !scratch_open(map_output_scratch(output), why)) {
         return false;
@@ -158,6 +153,6 @@ bool isolated_map(mapper *mapping, const pass *shared, map_output *output,
     map_output_release_memory(output);
     attempt work = {.mapping = mapping, .shared = shared, .output = output, .request = *request};
     return shared->config->skip_bad_records > 0 && !shared->only_samples
-               ? map_past_bad_records(&work, encoded_task_metadata, why)
-               : map_for_real(&work, encoded_task_metadata, why);
+               ? map_past_bad_records(&work, metadata_out, why)
+               : map_and_adopt(&work, metadata_out, why);
 }

@@ -7,6 +7,6 @@
 /* Appends the segment's task metadata. With --skip-bad-records it leaves out the records on which
  * map fails or crashes, and lists them there. */
 bool isolated_map(mapper *mapping, const pass *shared, map_output *output,
-                  const map_request *request, buffer *encoded_task_metadata, failure *why);
+                  const map_request *request, buffer *metadata_out, failure *why);
 
 #endif

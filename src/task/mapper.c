@@ -14,9 +14,9 @@ struct mapper {
     map_output *output;
     split_reader *reader;
 
-    /* Pairs flow from the task through the table or the combiner, if any, to the router. */
+    /* Pairs flow from the task through the hash table or the combiner, if any, to the router. */
     mr_task task;
-    hash_table *folded;
+    hash_table *hash_table;
     combiner combining;
     router routing;
     sampler sampling;
@@ -36,26 +36,10 @@ static bool take_sample(void *context, mr_bytes key, mr_bytes value, failure *wh
     return sampler_offer(&mapping->sampling, key, router_place(&mapping->routing), why);
 }
 
-static bool throw_away(void *context, mr_bytes key, mr_bytes value, failure *why)
+static bool discard(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     (void)context, (void)key, (void)value, (void)why;
     return true;
-}
-
-static bool make_parts(mapper *mapping, failure *why)
-{
-    const pass *shared = mapping->shared;
-    const mr_job *job = shared->job;
-    size_t work = shared->config->memory.work;
-    router_init(&mapping->routing, shared, &mapping->task, why);
-    mapping->combining = (combiner){
-        .map_task = &mapping->task, .sink = router_sink(&mapping->routing), .memory = work};
-    mapping->reader = split_reader_new(&shared->config->format, why);
-    if (job->aggregate != 0) {
-        mapping->folded = hash_table_new((aggregator){job->aggregate, job->value_type}, work,
-                                         router_sink(&mapping->routing), why);
-    }
-    return !failure_is_set(why);
 }
 
 mapper *mapper_new(const pass *shared, map_output *output, failure *why)
@@ -64,9 +48,19 @@ mapper *mapper_new(const pass *shared, map_output *output, failure *why)
     if (mapping == NULL) {
         return NULL;
     }
+    const mr_job *job = shared->job;
+    size_t work = shared->config->memory.work;
     mapping->shared = shared;
     mapping->output = output;
-    if (!make_parts(mapping, why)) {
+    router_init(&mapping->routing, shared, &mapping->task, why);
+    record_sink sink = router_sink(&mapping->routing);
+    mapping->combining = (combiner){.map_task = &mapping->task, .sink = sink, .memory = work};
+    mapping->reader = split_reader_new(&shared->config->format, why);
+    if (job->aggregate != 0) {
+        mapping->hash_table =
+            hash_table_new((aggregator){job->aggregate, job->value_type}, work, sink, why);
+    }
+    if (failure_is_set(why)) {
         mapper_free(mapping);
         return NULL;
     }
@@ -75,11 +69,11 @@ mapper *mapper_new(const pass *shared, map_output *output, failure *why)
 
 void mapper_release_memory(mapper *mapping)
 {
-    if (mapping->folded != NULL) {
-        hash_table_discard(mapping->folded);
+    if (mapping->hash_table != NULL) {
+        hash_table_discard(mapping->hash_table);
     }
     combiner_release(&mapping->combining);
-    map_buffer_release(&mapping->routing.stage);
+    map_buffer_release(&mapping->routing.pending);
     sampler_release(&mapping->sampling);
     task_metadata_clear(&mapping->metadata);
     mapping->segment_is_open = false;
@@ -89,7 +83,7 @@ void mapper_free(mapper *mapping)
 {
     if (mapping != NULL) {
         mapper_release_memory(mapping);
-        hash_table_free(mapping->folded);
+        hash_table_free(mapping->hash_table);
         router_release(&mapping->routing);
         split_reader_free(mapping->reader);
         free(mapping);
@@ -117,55 +111,56 @@ static bool filter_admits(mapper *mapping, const input_block *block)
     return false;
 }
 
-static bool map_block(void *context, const input_block *block)
+/* Calls the job for a file's start, for its head, or with the records of a block. */
+static void call_job(mr_task *task, const input_block *block)
 {
-    mapper *mapping = context;
-    mr_task *task = &mapping->task;
+    const mr_job *job = task->job;
     if (block->is_announcement) {
-        task->block = block;
-        task->record_offset = 0;
-        mapping->routing.block_place.position = block->position;
-        if (task->job->file_hook != NULL) {
-            task->job->file_hook(task);
+        if (job->file_hook != NULL) {
+            job->file_hook(task);
         }
-        task->block = NULL;
-        return task_check(task);
-    }
-    if (block->is_head) {
-        task->block = block;
-        task->job->root->read_head(task, block->bytes, block->offset == 0);
-        task->block = NULL;
-        return task_check(task);
-    }
-    if (block->starts_file) {
-        task->records_passed = 0;
-    }
-    if (mapping->filter != NULL && mapping->records_reached == mapping->filter->end) {
-        return false;
-    }
-    if (mapping->filter != NULL && !filter_admits(mapping, block)) {
-        return task_check(task);
-    }
-    mapping->bytes_mapped += block->bytes.size + block->value.size;
-    if (task->folded != NULL) {
-        hash_table_set_progress(task->folded, (double)mapping->bytes_mapped /
-                                                  (double)(mapping->shared->bytes_per_rank + 1));
-    }
-    task->block = block;
-    task->record_offset = 0;
-    mapping->routing.block_place.position = block->position;
-    mr_map_fn *map = task->job->map;
-    if (block->row != NULL) {
-        (task->job->row_map != NULL ? task->job->row_map : mr_emit)(task, block->bytes,
-                                                                    block->value);
-    } else if (task->job->maps_blocks) {
-        map(task, block->bytes);
+    } else if (block->is_head) {
+        job->root->read_head(task, block->bytes, block->offset == 0);
+    } else if (block->row != NULL) {
+        (job->row_map != NULL ? job->row_map : mr_emit)(task, block->bytes, block->value);
+    } else if (job->maps_blocks) {
+        job->map(task, block->bytes);
     } else {
+        mr_map_fn *map = job->map;
         mr_bytes rest = block->bytes;
         for (mr_bytes next; !mr_should_stop(task) && mr_next_record(task, &rest, &next);) {
             map(task, next);
         }
     }
+}
+
+static bool map_block(void *context, const input_block *block)
+{
+    mapper *mapping = context;
+    mr_task *task = &mapping->task;
+    if (!block->is_announcement && !block->is_head) {
+        if (block->starts_file) {
+            task->records_passed = 0;
+        }
+        if (mapping->filter != NULL && mapping->records_reached == mapping->filter->end) {
+            return false;
+        }
+        if (mapping->filter != NULL && !filter_admits(mapping, block)) {
+            return task_check(task);
+        }
+        mapping->bytes_mapped += block->bytes.size + block->value.size;
+        if (task->hash_table != NULL) {
+            hash_table_set_progress(task->hash_table,
+                                    (double)mapping->bytes_mapped /
+                                        (double)(mapping->shared->bytes_per_rank + 1));
+        }
+    }
+    if (!block->is_head) {
+        task->record_offset = 0;
+        mapping->routing.block_place.position = block->position;
+    }
+    task->block = block;
+    call_job(task, block);
     task->block = NULL;
     return task_check(task);
 }
@@ -178,7 +173,7 @@ static void prepare_task(mapper *mapping, const map_request *request, failure *w
         task_in_pass(shared, request->split, request->cancelled, &mapping->metadata, why);
     record_sink sink = router_sink(&mapping->routing);
     if (job->delivers || (request->filter != NULL && request->filter->dry)) {
-        sink = (record_sink){throw_away, NULL};
+        sink = (record_sink){discard, NULL};
     } else if (shared->only_samples) {
         sink = (record_sink){take_sample, mapping};
         sampler_begin(&mapping->sampling, shared, &mapping->routing.order, request->split,
@@ -186,7 +181,7 @@ static void prepare_task(mapper *mapping, const map_request *request, failure *w
     } else if (job->combine != NULL) {
         sink = (record_sink){combiner_take, &mapping->combining};
     } else {
-        mapping->task.folded = mapping->folded;
+        mapping->task.hash_table = mapping->hash_table;
     }
     task_set_output(&mapping->task, job->key_type, job->value_type, sink);
     mapping->task.split = request->encoded_split;
@@ -199,16 +194,16 @@ static void prepare_task(mapper *mapping, const map_request *request, failure *w
 static bool open_segment(mapper *mapping, uint32_t segment, failure *why)
 {
     const pass *shared = mapping->shared;
-    if (mapping->segment_is_open && mapping->routing.stage.segment != segment) {
+    if (mapping->segment_is_open && mapping->routing.pending.segment != segment) {
         mapper_release_memory(mapping);
     }
-    if (mapping->routing.stage.start == NULL &&
-        !map_buffer_init(&mapping->routing.stage, mapping->output, shared->partitions,
+    if (mapping->routing.pending.start == NULL &&
+        !map_buffer_init(&mapping->routing.pending, mapping->output, shared->partitions,
                          shared->config->memory.staging, why)) {
         return false;
     }
     mapping->segment_is_open = true;
-    mapping->routing.stage.segment = segment;
+    mapping->routing.pending.segment = segment;
     return true;
 }
 
@@ -233,7 +228,7 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
     if (!open_segment(mapping, request->segment, why)) {
         return false;
     }
-    mapping->routing.stage.split = request->split;
+    mapping->routing.pending.split = request->split;
     prepare_task(mapping, request, why);
     mr_task *task = &mapping->task;
     split_request reading = {.split = request->encoded_split,
@@ -256,14 +251,14 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
     }
     sampler_end(&mapping->sampling, &mapping->metadata.samples);
     return combiner_flush(&mapping->combining, why) &&
-           map_buffer_flush(&mapping->routing.stage, why);
+           map_buffer_flush(&mapping->routing.pending, why);
 }
 
-bool mapper_seal(mapper *mapping, buffer *encoded_task_metadata, failure *why)
+bool mapper_seal(mapper *mapping, buffer *metadata_out, failure *why)
 {
-    if ((mapping->folded != NULL && !hash_table_drain(mapping->folded, why)) ||
-        !map_buffer_flush(&mapping->routing.stage, why) ||
-        !task_metadata_encode(&mapping->metadata, encoded_task_metadata, why)) {
+    if ((mapping->hash_table != NULL && !hash_table_drain(mapping->hash_table, why)) ||
+        !map_buffer_flush(&mapping->routing.pending, why) ||
+        !task_metadata_encode(&mapping->metadata, metadata_out, why)) {
         return false;
     }
     task_metadata_clear(&mapping->metadata);

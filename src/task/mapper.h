@@ -17,7 +17,7 @@ typedef struct record_filter {
 } record_filter;
 
 typedef struct map_request {
-    uint32_t segment; /* the store's number for it */
+    uint32_t segment; /* the map output's number for it */
     uint32_t split;
     mr_bytes encoded_split;
     const atomic_bool *cancelled;
@@ -34,8 +34,8 @@ void mapper_free(mapper *mapping);
 /* Adds a split to the open segment. Naming another segment forgets an unsealed one. */
 bool mapper_map(mapper *mapping, const map_request *request, failure *why);
 
-/* Puts all of the open segment in the store, and appends its task metadata. */
-bool mapper_seal(mapper *mapping, buffer *encoded_task_metadata, failure *why);
+/* Puts all of the open segment in the map output, and appends its task metadata. */
+bool mapper_seal(mapper *mapping, buffer *metadata_out, failure *why);
 
 /* Forgets an unsealed segment, and gives back the working memory until it is next used. */
 void mapper_release_memory(mapper *mapping);

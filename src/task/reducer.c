@@ -52,7 +52,7 @@ reducer *reducer_new(const pass *shared, failure *why)
     }
     *reducing = (reducer){.shared = shared,
                           .order = job_key_order(shared->job),
-                          .sort.repeats.how = {shared->job->aggregate, shared->job->value_type},
+                          .sort.combine.how = {shared->job->aggregate, shared->job->value_type},
                           .rows = {stage_output_add, shared->rows_out}};
     if (shared->rows_out == NULL && !prepare_to_write_parts(reducing, why)) {
         reducer_free(reducing);
@@ -77,12 +77,12 @@ void reducer_free(reducer *reducing)
     }
 }
 
-static inline void pass_pair_on(mr_task *task, record pair)
+static inline void rewrite_pair(mr_task *task, record pair)
 {
     (task->job->rewrite != NULL ? task->job->rewrite : mr_emit)(task, pair.key, pair.value);
 }
 
-static void rewrite_piece(mr_task *task, mr_bytes records)
+static void rewrite_block(mr_task *task, mr_bytes records)
 {
     const char *end = records.data + records.size;
     for (const char *at = records.data; at != end && !mr_should_stop(task);) {
@@ -92,28 +92,28 @@ static void rewrite_piece(mr_task *task, mr_bytes records)
             records_are_malformed(task->why);
             return;
         }
-        pass_pair_on(task, pair);
+        rewrite_pair(task, pair);
     }
 }
 
 static void reduce_in_input_order(reducer *reducing, mr_task *task)
 {
     const pass *shared = reducing->shared;
-    receive_buffer *box = reducing->request->box;
-    const block_list *pieces = &reducing->sort.pieces;
+    receive_buffer *received = reducing->request->box;
+    const block_list *blocks = &reducing->sort.blocks;
     cursor numbers = cursor_over(reducing->request->records_before);
     uint32_t next_split = first_split_of(task->number, shared->splits, shared->partitions);
-    receive_buffer_list(box, &reducing->sort.pieces, task->why);
-    for (size_t i = 0; i < pieces->count && task_check(task); i++) {
-        const received_block *piece = &pieces->items[i];
+    receive_buffer_list(received, &reducing->sort.blocks, task->why);
+    for (size_t i = 0; i < blocks->count && task_check(task); i++) {
+        const received_block *block = &blocks->items[i];
         size_t loaded = 0;
         mr_bytes records;
-        if (receive_buffer_begin_loading(box, piece, task->why) &&
-            receive_buffer_load(box, piece, &loaded, &records, task->why)) {
-            for (; next_split <= piece->split; next_split++) {
+        if (receive_buffer_begin_loading(received, block, task->why) &&
+            receive_buffer_load(received, block, &loaded, &records, task->why)) {
+            for (; next_split <= block->split; next_split++) {
                 task->records_before = cursor_u64(&numbers);
             }
-            rewrite_piece(task, records);
+            rewrite_block(task, records);
         }
     }
     cursor_check(&numbers, "a partition's list of record numbers", task->why);
@@ -128,7 +128,7 @@ static void reduce_sorted(const reducer *reducing, mr_task *task, sorted_records
         groups_reduce(task, records, job->reduce != NULL ? job->reduce : job->combine, true);
     } else if (emits_own_rows(job) || reducing->writer == NULL) {
         while (!mr_should_stop(task) && sorted_next(records, &pair, why)) {
-            pass_pair_on(task, pair);
+            rewrite_pair(task, pair);
         }
     } else {
         /* Map's pairs were checked against the types when it emitted them. */

@@ -20,21 +20,22 @@ bool router_init(router *routing, const pass *shared, const mr_task *task, failu
 void router_release(router *routing)
 {
     range_partitioner_free(routing->key_ranges);
-    map_buffer_release(&routing->stage);
+    map_buffer_release(&routing->pending);
 }
 
 static bool route_by_hash(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     router *routing = context;
     uint64_t hash = hash_key(key_group(&routing->order, key));
-    return map_buffer_add(&routing->stage, (uint32_t)scale_below(hash, routing->stage.partitions),
+    return map_buffer_add(&routing->pending,
+                          (uint32_t)scale_below(hash, routing->pending.partitions),
                           (record){key, value}, why);
 }
 
 static bool route_by_range(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     router *routing = context;
-    return map_buffer_add(&routing->stage,
+    return map_buffer_add(&routing->pending,
                           range_partitioner_find(routing->key_ranges, key, router_place(routing)),
                           (record){key, value}, why);
 }
@@ -45,20 +46,20 @@ static bool route_by_split(void *context, mr_bytes key, mr_bytes value, failure 
     const pass *shared = routing->shared;
     uint32_t partition =
         partition_of_split(routing->block_place.split, shared->splits, shared->partitions);
-    return map_buffer_add(&routing->stage, partition, (record){key, value}, why);
+    return map_buffer_add(&routing->pending, partition, (record){key, value}, why);
 }
 
 static bool route_by_partitioner(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     router *routing = context;
     const mr_job *job = routing->shared->job;
-    uint32_t partitions = routing->stage.partitions;
+    uint32_t partitions = routing->pending.partitions;
     uint32_t partition = job->partitioner(job->state, key, partitions);
     if (partition >= partitions) {
         return fail(why, "the partitioner chose %" PRIu32 ", but there are %" PRIu32 " partitions",
                     partition, partitions);
     }
-    return map_buffer_add(&routing->stage, partition, (record){key, value}, why);
+    return map_buffer_add(&routing->pending, partition, (record){key, value}, why);
 }
 
 record_sink router_sink(router *routing)

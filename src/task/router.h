@@ -1,4 +1,4 @@
-/* The last step of map: finds each pair's partition, and stages it for the store. */
+/* The last step of map: finds each pair's partition, and buffers it for the map output. */
 #ifndef TASK_ROUTER_H
 #define TASK_ROUTER_H
 
@@ -11,11 +11,11 @@ typedef struct router {
     const mr_task *task; /* whose place in its block breaks ties between equal keys */
     input_place block_place;
     key_order order;
-    ranges *key_ranges;
-    map_buffer stage;
+    range_partitioner *key_ranges;
+    map_buffer pending;
 } router;
 
-/* Leaves the map buffer to the caller. Release it even if this fails. */
+/* The caller sets up `pending`. Release it even if this fails. */
 bool router_init(router *routing, const pass *shared, const mr_task *task, failure *why);
 void router_release(router *routing);
 

@@ -49,7 +49,7 @@ void sampler_begin(sampler *sample, const pass *shared, const key_order *order, 
 
 static size_t cost_of(const sampled_key *item)
 {
-    return item->size + sizeof item->place + RANGES_BYTES_PER_KEY;
+    return item->size + sizeof item->place + RANGE_BYTES_PER_KEY;
 }
 
 static void forget(sampler *sample, size_t slot)
@@ -76,18 +76,16 @@ bool sampler_offer(sampler *sample, mr_bytes key, input_place place, failure *wh
         }
         forget(sample, slot);
     }
-    sampled_key *kept =
-        array_grow(sample->kept, &sample->capacity, sample->count + 1, sizeof *kept, why);
-    sample->kept = kept != NULL ? kept : sample->kept;
-    char *copy = kept != NULL ? array_new(key.size, 1, why) : NULL;
-    if (copy == NULL) {
+    sampled_key copy = {array_new(key.size, 1, why), key.size, place};
+    if (copy.data == NULL ||
+        !ARRAY_APPEND(sample->kept, sample->count, sample->capacity, copy, why)) {
+        free(copy.data);
         return false;
     }
     if (key.size > 0) {
-        memcpy(copy, key.data, key.size);
+        memcpy(copy.data, key.data, key.size);
     }
-    kept[sample->count] = (sampled_key){copy, key.size, place};
-    sample->memory_used += cost_of(&kept[sample->count++]);
+    sample->memory_used += cost_of(&copy);
     while (sample->memory_used > sample->memory) {
         forget(sample, random_below(&sample->random, sample->count));
         sample->wanted = sample->count;
@@ -134,8 +132,7 @@ void sampler_end(sampler *sample, buffer *out)
     if (sample->count > 1 && range_partitioner_can_cut_keys(sample->order)) {
         cut_long_keys(sample);
     }
-    /* Evenly spaced from a random start, so that a key beyond the allowance still has its chance.
-     */
+    /* Evenly spaced from a random start, so that every key has the same chance. */
     double share = fmin(sample->allowance / (double)max_u64(sample->memory_used, 1), 1);
     double credit = (double)random_below(&sample->random, STEPS) / STEPS;
     for (size_t i = 0; i < sample->count; i++) {

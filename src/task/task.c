@@ -98,8 +98,8 @@ void mr_emit(mr_task *task, mr_bytes key, mr_bytes value)
         reject_size(task, "key", task->key_type, key.size);
     } else if (!fits(task->value_sizes, value.size)) {
         reject_size(task, "value", task->value_type, value.size);
-    } else if (task->folded != NULL && value.data != NULL) {
-        hash_table_add(task->folded, key, load_u64(value.data), task->why);
+    } else if (task->hash_table != NULL && value.data != NULL) {
+        hash_table_add(task->hash_table, key, load_u64(value.data), task->why);
     } else {
         task->sink.take(task->sink.context, key, value, task->why);
     }
@@ -130,9 +130,9 @@ void mr_emit_spans(mr_task *task, mr_bytes text, const mr_span *keys, size_t cou
     if (failure_is_set(task->why)) {
         return;
     }
-    if (task->folded != NULL && task->key_type == MR_BYTES && task->value_type == MR_INT64 &&
+    if (task->hash_table != NULL && task->key_type == MR_BYTES && task->value_type == MR_INT64 &&
         text.size <= task->size_limit) {
-        hash_table_add_spans(task->folded, text, keys, count, (uint64_t)value, task->why);
+        hash_table_add_spans(task->hash_table, text, keys, count, (uint64_t)value, task->why);
         return;
     }
     for (const mr_span *key = keys; key < keys + count && span_is_within(*key, text, task->why);
@@ -227,7 +227,7 @@ uint64_t mr_round(const mr_task *task)
 
 void mr_add_global(mr_task *task, const char *name, mr_aggregate aggregate, double value)
 {
-    globals_aggregate(&task->metadata->folded, name, aggregate, value, task->why);
+    globals_aggregate(&task->metadata->globals, name, aggregate, value, task->why);
 }
 
 double mr_global(const mr_task *task, const char *name, double fallback)

@@ -31,11 +31,11 @@ struct mr_task {
     size_range key_sizes;
     size_range value_sizes;
     record_sink sink;
-    hash_table *folded; /* takes the pairs in place of `sink`, unless it is NULL */
+    hash_table *hash_table; /* takes the pairs in place of `sink`, unless it is NULL */
 
     mr_bytes split;           /* in its encoded form */
     const input_block *block; /* the one being mapped */
-    size_t record_offset; /* of its latest record, so that equal keys part finer than by block */
+    size_t record_offset;     /* of its latest record, to break ties between equal keys */
     uint64_t records_passed;
     uint64_t records_before;
 };
@@ -49,7 +49,7 @@ bool task_check(mr_task *task);
 
 void task_begin(mr_task *task, mr_phase phase);
 
-/* Returns whether the task is still well. */
+/* Returns task_check. */
 bool task_end(mr_task *task, mr_phase phase);
 
 #endif

@@ -34,24 +34,24 @@ void task_metadata_add_record_count(task_metadata *metadata, uint32_t split, uin
 bool task_metadata_encode(const task_metadata *metadata, buffer *out, failure *why)
 {
     buffer counts = {0};
-    buffer folded = {0};
+    buffer values = {0};
     counters_encode(&metadata->counts, &counts);
-    globals_encode(&metadata->folded, &folded);
+    globals_encode(&metadata->globals, &values);
     const buffer *sections[] = {
-        &counts, &folded, &metadata->notes, &metadata->record_counts, &metadata->samples, NULL};
+        &counts, &values, &metadata->notes, &metadata->record_counts, &metadata->samples, NULL};
     for (const buffer *const *section = sections; *section != NULL; section++) {
         buffer_put_bytes(out, buffer_bytes(*section));
         out->failed |= (*section)->failed;
     }
     buffer_free(&counts);
-    buffer_free(&folded);
+    buffer_free(&values);
     return buffer_check(out, why);
 }
 
 void task_metadata_clear(task_metadata *metadata)
 {
     counters_free(&metadata->counts);
-    globals_free(&metadata->folded);
+    globals_free(&metadata->globals);
     buffer_free(&metadata->notes);
     buffer_free(&metadata->record_counts);
     buffer_free(&metadata->samples);

@@ -1,5 +1,5 @@
-/* All that a segment or a part brings besides its records. The master reads the task metadata of
- * the work that it accepts, so nothing in them counts twice. */
+/* All that a segment or a part has besides its records. The master reads it only for work that it
+ * accepts, so nothing counts twice. */
 #ifndef TASK_TASK_METADATA_H
 #define TASK_TASK_METADATA_H
 
@@ -11,7 +11,7 @@
 /* Starts zeroed. */
 typedef struct task_metadata {
     counters counts;
-    globals folded;
+    globals globals;
     buffer notes;         /* kind, topic and text of each */
     buffer record_counts; /* for each split: its number, and the records that it passed */
     buffer samples;       /* keys, from a pass that samples */
@@ -25,7 +25,7 @@ bool task_metadata_encode(const task_metadata *metadata, buffer *out, failure *w
 /* Leaves it empty, and ready for use again. */
 void task_metadata_clear(task_metadata *metadata);
 
-/* The sections of an encoded task metadata. */
+/* The sections of the encoded form. */
 typedef struct task_metadata_view {
     mr_bytes counts;
     mr_bytes folded;

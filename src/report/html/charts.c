@@ -39,39 +39,39 @@ static void draw_bar(buffer *out, int row, const char *style, const char *name, 
     html_label(out, BAR_LEFT + width + 6, y + 14, ANCHOR_START, amount);
 }
 
-void chart_phases(buffer *out, const run_summary *figures)
+void chart_phases(buffer *out, const run_summary *summary)
 {
     double longest = 0;
     for (size_t phase = 0; phase < PHASE_ENDED; phase++) {
-        longest = fmax(longest, figures->phase_seconds[phase]);
+        longest = fmax(longest, summary->phase_seconds[phase]);
     }
     html_open_svg(out, WIDTH, PHASE_ENDED * BAR_PITCH, "Time in each phase");
     for (int phase = 0; phase < PHASE_ENDED; phase++) {
-        double seconds = figures->phase_seconds[phase];
+        double seconds = summary->phase_seconds[phase];
         char amount[sizeof(phrase) + 16] = "none";
         if (seconds > 0) {
             snprintf(amount, sizeof amount, "%s (%ld%%)", humanize_duration(seconds).text,
-                     lround(100 * share_of(seconds, figures->seconds)));
+                     lround(100 * share_of(seconds, summary->seconds)));
         }
         draw_bar(out, phase, phase_names[phase], phase_names[phase], share_of(seconds, longest),
                  amount);
     }
     buffer_printf(out, "</svg><p class=note>The shuffle runs within reduce, and took %s.</p>\n",
-                  humanize_duration(figures->log->shuffle_seconds).text);
+                  humanize_duration(summary->log->shuffle_seconds).text);
 }
 
-void chart_volumes(buffer *out, const run_summary *figures)
+void chart_volumes(buffer *out, const run_summary *summary)
 {
-    const event_log *log = figures->log;
+    const event_log *log = summary->log;
     const struct {
         const char *name;
         const char *style;
         uint64_t bytes;
     } bars[] = {
         {"input, as stored", "plan", log->input_bytes},
-        {"spilled by map", "spilled", figures->map_spilled_bytes},
+        {"spilled by map", "spilled", summary->map_spilled_bytes},
         {"shuffled", "map", log->shuffled_bytes},
-        {"spilled by reduce", "spilled", log->spilled_bytes - figures->map_spilled_bytes},
+        {"spilled by reduce", "spilled", log->spilled_bytes - summary->map_spilled_bytes},
         {"output parts", "reduce", log->output_bytes},
     };
     uint64_t largest = 0;
@@ -142,9 +142,9 @@ static void label_matrix(buffer *out, const event_log *log)
     }
 }
 
-void chart_shuffle(buffer *out, const run_summary *figures)
+void chart_shuffle(buffer *out, const run_summary *summary)
 {
-    const event_log *log = figures->log;
+    const event_log *log = summary->log;
     uint32_t side = event_log_matrix_side(log);
     if (log->shuffled_bytes == 0 || side == 1) {
         buffer_printf(out, "<p class=note>Nothing has moved between ranks.</p>\n");
@@ -230,9 +230,9 @@ static void draw_columns(buffer *out, const columns *chart)
     }
 }
 
-void chart_skew(buffer *out, const run_summary *figures)
+void chart_skew(buffer *out, const run_summary *summary)
 {
-    const skew_summary *skew = &figures->skew;
+    const skew_summary *skew = &summary->skew;
     if (skew->mean == 0) {
         buffer_printf(out, "<p class=note>No partition has received anything.</p>\n");
         return;
@@ -240,20 +240,20 @@ void chart_skew(buffer *out, const run_summary *figures)
     long tenths = lround(10 * (double)skew->sizes[skew->largest] / skew->mean);
     buffer_printf(out,
                   "<p class=note>The largest of %s is %ld.%ld times the average of %s (dashed)",
-                  humanize_number(skew->fed).text, tenths / 10, tenths % 10,
+                  humanize_number(skew->received).text, tenths / 10, tenths % 10,
                   quantity_show_size((uint64_t)skew->mean).text);
-    if (figures->stage_count > 1) {
-        buffer_printf(out, ", in the stage that shuffled most: ");
-        html_text(out, summary_name_stage(figures, &skew->stage).text);
+    if (summary->stage_count > 1) {
+        html_wrap(out, ", in the stage that shuffled most: ",
+                  summary_name_stage(summary, &skew->stage).text, "");
     }
     buffer_printf(out, ".</p>\n");
     draw_columns(out, &(columns){skew->sizes, skew->count, skew->mean, "partition", "reduce"});
 }
 
-void chart_spills(buffer *out, const run_summary *figures)
+void chart_spills(buffer *out, const run_summary *summary)
 {
-    const event_log *log = figures->log;
-    if (figures->map_spilled_bytes == 0) {
+    const event_log *log = summary->log;
+    if (summary->map_spilled_bytes == 0) {
         buffer_printf(out, "<p class=note>Map output stayed in memory.</p>\n");
         return;
     }
@@ -265,7 +265,7 @@ void chart_spills(buffer *out, const run_summary *figures)
     for (uint32_t rank = 0; rank < log->rank_count; rank++) {
         sizes[rank] = log->ranks[rank].spilled_bytes;
     }
-    double mean = (double)figures->map_spilled_bytes / figures->workers;
+    double mean = (double)summary->map_spilled_bytes / summary->workers;
     buffer_printf(out,
                   "<p class=note>Map output sent to scratch: %s a rank on average (dashed).</p>\n",
                   quantity_show_size((uint64_t)mean).text);

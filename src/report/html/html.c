@@ -28,6 +28,13 @@ void html_text(buffer *out, const char *text)
     add_escaped(out, text, false);
 }
 
+void html_wrap(buffer *out, const char *before, const char *text, const char *after)
+{
+    buffer_printf(out, "%s", before);
+    html_text(out, text);
+    buffer_printf(out, "%s", after);
+}
+
 void html_prose(buffer *out, const char *text)
 {
     add_escaped(out, text, true);

@@ -8,10 +8,13 @@
  * UTF-8 are shown as \xNN. */
 void html_text(buffer *out, const char *text);
 
-/* The same, with what stands between backquotes set as code. */
+/* The same, between two pieces of markup. */
+void html_wrap(buffer *out, const char *before, const char *text, const char *after);
+
+/* As html_text, with what stands between backquotes set as code. */
 void html_prose(buffer *out, const char *text);
 
-/* Opens a drawing that shrinks with its column. `label` is ours, and describes it to the blind. */
+/* Opens a drawing that shrinks with its column. `label` is ours, and is for screen readers. */
 void html_open_svg(buffer *out, int width, int height, const char *label);
 
 typedef enum label_anchor {

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/array.h"
 #include "base/quantity.h"
 #include "report/html/html.h"
 #include "report/humanize.h"
@@ -21,9 +20,9 @@ enum {
 
 static const char *const KIND_NAMES[KINDS] = {"sample", "map", "seal", "restore", "reduce"};
 
-int lanes_x(const run_summary *figures, double seconds)
+int lanes_x(const run_summary *summary, double seconds)
 {
-    return LANES_LEFT + (int)lround(share_of(seconds, figures->seconds) * LANES_WIDTH);
+    return LANES_LEFT + (int)lround(share_of(seconds, summary->seconds) * LANES_WIDTH);
 }
 
 void lanes_name_attempt(buffer *out, const attempt_entry *entry)
@@ -65,9 +64,9 @@ static void draw_attempt(buffer *out, const lanes *view, const attempt_entry *en
     static const char *const ENDINGS[] = {"unfinished", "done", "failed", "not needed",
                                           "lost with its rank"};
     const char *mark = mark_of(entry);
-    double end = summary_end_of(view->figures, entry);
-    int left = lanes_x(view->figures, entry->start);
-    int width = lanes_x(view->figures, end) - left;
+    double end = summary_end_of(view->summary, entry);
+    int left = lanes_x(view->summary, entry->start);
+    int width = lanes_x(view->summary, end) - left;
     width -= width > 3; /* so that neighbours can be told apart */
     int least = mark != NULL ? LEAST_MARK : 1;
     html_open_box(out, mark != NULL ? mark : style_of(entry), left,
@@ -84,7 +83,7 @@ static void draw_attempt(buffer *out, const lanes *view, const attempt_entry *en
 
 static void draw_attempts(buffer *out, const lanes *view, bool marked, size_t most)
 {
-    const event_log *log = view->figures->log;
+    const event_log *log = view->summary->log;
     for (size_t i = 0; i < log->attempt_count && most > 0; i++) {
         const attempt_entry *entry = &log->attempts[i];
         if (view->lane_of[entry->rank] != NO_LANE && (mark_of(entry) != NULL) == marked) {
@@ -99,10 +98,10 @@ typedef struct cell {
     float busy[KINDS];
 } cell;
 
-static void add_busy_time(cell *row, const run_summary *figures, const attempt_entry *entry)
+static void add_busy_time(cell *row, const run_summary *summary, const attempt_entry *entry)
 {
-    double from = share_of(entry->start, figures->seconds) * COLUMNS;
-    double to = share_of(summary_end_of(figures, entry), figures->seconds) * COLUMNS;
+    double from = share_of(entry->start, summary->seconds) * COLUMNS;
+    double to = share_of(summary_end_of(summary, entry), summary->seconds) * COLUMNS;
     for (int column = (int)from; column < to; column++) {
         double start = column > from ? column : from;
         double end = column + 1 < to ? column + 1 : to;
@@ -139,7 +138,7 @@ static void trace_lane(buffer *paths, const lanes *view, int lane, const cell *r
 
 static void shade_lanes(buffer *out, const lanes *view, const unsigned *members)
 {
-    const event_log *log = view->figures->log;
+    const event_log *log = view->summary->log;
     cell *cells = calloc((size_t)view->count * COLUMNS, sizeof *cells);
     if (cells == NULL) {
         out->failed = true;
@@ -148,7 +147,7 @@ static void shade_lanes(buffer *out, const lanes *view, const unsigned *members)
     for (size_t i = 0; i < log->attempt_count; i++) {
         int lane = view->lane_of[log->attempts[i].rank];
         if (lane != NO_LANE) {
-            add_busy_time(cells + (size_t)lane * COLUMNS, view->figures, &log->attempts[i]);
+            add_busy_time(cells + (size_t)lane * COLUMNS, view->summary, &log->attempts[i]);
         }
     }
     buffer paths[KINDS * SHADES] = {{0}};
@@ -169,14 +168,14 @@ static void shade_lanes(buffer *out, const lanes *view, const unsigned *members)
 
 static void mark_losses(buffer *out, const lanes *view, const unsigned *members)
 {
-    const event_log *log = view->figures->log;
+    const event_log *log = view->summary->log;
     size_t most = MOST_MARKS;
     for (uint32_t rank = 0; rank < log->rank_count && most > 0; rank++) {
         int lane = view->lane_of[rank];
         if (log->ranks[rank].loss == NULL || lane == NO_LANE) {
             continue;
         }
-        int x = lanes_x(view->figures, log->ranks[rank].lost_at);
+        int x = lanes_x(view->summary, log->ranks[rank].lost_at);
         int y = view->top + lane * view->pitch;
         if (members[lane] == 1) {
             html_open_box(out, "gone", x, y, LANES_LEFT + LANES_WIDTH - x, lane_height(view));
@@ -194,7 +193,7 @@ static void mark_losses(buffer *out, const lanes *view, const unsigned *members)
 
 bool lanes_draw(buffer *out, const lanes *view)
 {
-    const event_log *log = view->figures->log;
+    const event_log *log = view->summary->log;
     unsigned *members = calloc((size_t)view->count, sizeof *members);
     if (members == NULL) {
         out->failed = true;

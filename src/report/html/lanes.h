@@ -11,14 +11,14 @@ enum {
 };
 
 typedef struct lanes {
-    const run_summary *figures;
+    const run_summary *summary;
     const int *lane_of; /* for each rank; neighbours may share one */
     int count;
     int top;
     int pitch;
 } lanes;
 
-int lanes_x(const run_summary *figures, double seconds);
+int lanes_x(const run_summary *summary, double seconds);
 
 /* Draws every attempt if they are few enough, and returns true; or shades each lane by how busy its
  * ranks were. Failures, backups and losses are marked either way. */

@@ -26,16 +26,16 @@ struct live_page {
 
     /* The writer's, while it has a work item. */
     buffer html;
-    failure trouble;
+    failure error;
 };
 
 static bool render(live_page *page, failure *why)
 {
-    run_summary figures;
+    run_summary summary;
     buffer_clear(&page->html);
-    bool ok = summary_make(&figures, page->log, why) &&
-              page_render(&page->request, &figures, &page->html, why);
-    summary_release(&figures);
+    bool ok = summary_make(&summary, page->log, why) &&
+              page_render(&page->request, &summary, &page->html, why);
+    summary_release(&summary);
     return ok;
 }
 
@@ -47,18 +47,18 @@ static bool save(const live_page *page, failure *why)
 static void write_page(work_item *work)
 {
     live_page *page = (live_page *)work;
-    save(page, &page->trouble);
+    save(page, &page->error);
 }
 
 /* A page that cannot be written is no reason to lose a job. */
 static void warn_once(work_item *work)
 {
     live_page *page = (live_page *)work;
-    if (failure_is_set(&page->trouble) && !page->has_warned) {
-        say("warning: --report: %s", page->trouble.message);
+    if (failure_is_set(&page->error) && !page->has_warned) {
+        say("warning: --report: %s", page->error.message);
         page->has_warned = true;
     }
-    failure_clear(&page->trouble);
+    failure_clear(&page->error);
 }
 
 live_page *live_page_new(const mr_job *job, const settings *config, const event_log *log,
@@ -111,7 +111,7 @@ void live_page_update(live_page *page)
     }
     executor_collect(page->writer, 0);
     if (executor_backlog(page->writer, QUEUE_DISK) == 0) {
-        if (render(page, &page->trouble)) {
+        if (render(page, &page->error)) {
             executor_submit(page->writer, QUEUE_DISK, &page->writing);
         } else {
             warn_once(&page->writing);
@@ -122,11 +122,11 @@ void live_page_update(live_page *page)
     page->due = start + page->request.interval;
 }
 
-bool live_page_finish(live_page *page, const run_summary *figures, const failure *ending,
+bool live_page_finish(live_page *page, const run_summary *summary, const failure *ending,
                       failure *why)
 {
     executor_drain(page->writer);
     page->request.ending = ending;
     buffer_clear(&page->html);
-    return page_render(&page->request, figures, &page->html, why) && save(page, why);
+    return page_render(&page->request, summary, &page->html, why) && save(page, why);
 }

@@ -19,7 +19,7 @@ bool live_page_open(live_page *page, failure *why);
 void live_page_update(live_page *page);
 
 /* Waits until the last page is written. */
-bool live_page_finish(live_page *page, const run_summary *figures, const failure *ending,
+bool live_page_finish(live_page *page, const run_summary *summary, const failure *ending,
                       failure *why);
 
 #endif

@@ -31,8 +31,7 @@ static void write_head(buffer *out, const page_request *request, const event_log
     if (request->ending == NULL) {
         buffer_printf(out, "<meta http-equiv=refresh content=%d>\n", (int)ceil(request->interval));
     }
-    buffer_printf(out, "<title>");
-    html_text(out, log->job);
+    html_wrap(out, "<title>", log->job, "");
     buffer_printf(out, ": %s</title>\n<style>\n%s</style></head><body>\n",
                   state_of(request->ending), report_style);
 }
@@ -44,20 +43,18 @@ static void write_time_of_day(buffer *out, const struct tm *start, double later)
     buffer_printf(out, "%02ld:%02ld:%02ld", second / 3600 % 24, second / 60 % 60, second % 60);
 }
 
-static void write_heading(buffer *out, const page_request *request, const run_summary *figures)
+static void write_heading(buffer *out, const page_request *request, const run_summary *summary)
 {
     const struct tm *start = &request->started;
     const char *state = state_of(request->ending);
-    buffer_printf(out, "<h1>");
-    html_text(out, figures->log->job);
+    html_wrap(out, "<h1>", summary->log->job, "");
     buffer_printf(out, "<span id=state class=%s>%s</span></h1>\n", state, state);
     buffer_printf(out, "<p class=note>Millrace %s. Started on %d-%02d-%02d at ", mr_version(),
                   start->tm_year + 1900, start->tm_mon + 1, start->tm_mday);
     write_time_of_day(out, start, 0);
-    buffer_printf(out, " ");
-    html_text(out, start->tm_zone != NULL ? start->tm_zone : "");
+    html_wrap(out, " ", start->tm_zone != NULL ? start->tm_zone : "", "");
     buffer_printf(out, "; %s at ", request->ending != NULL ? "ended" : "as it stood");
-    write_time_of_day(out, start, figures->seconds);
+    write_time_of_day(out, start, summary->seconds);
     buffer_printf(out, ".</p>\n");
 }
 
@@ -65,9 +62,7 @@ static void write_progress(buffer *out, const page_request *request, const event
 {
     char text[PROGRESS_TEXT_SIZE];
     progress_describe(log, text);
-    buffer_printf(out, "<section id=progress><h2>");
-    html_text(out, text);
-    buffer_printf(out, "</h2><progress max=1000");
+    html_wrap(out, "<section id=progress><h2>", text, "</h2><progress max=1000");
     if (progress_share(log) >= 0) {
         buffer_printf(out, " value=%ld", lround(1000 * progress_share(log)));
     }
@@ -91,11 +86,11 @@ static void write_figure(buffer *out, const char *amount, const char *meaning, c
                   detail);
 }
 
-static void write_figures(buffer *out, const run_summary *figures, bool succeeded)
+static void write_figures(buffer *out, const run_summary *summary, bool succeeded)
 {
-    const event_log *log = figures->log;
+    const event_log *log = summary->log;
     buffer_printf(out, "<section id=figures>");
-    write_figure(out, humanize_duration(figures->seconds).text,
+    write_figure(out, humanize_duration(summary->seconds).text,
                  log->phase == PHASE_ENDED ? "in all" : "so far", "");
     write_figure(out, humanize_count(log->rank_count, "rank").text, "on ",
                  humanize_count(log->node_count, "node").text);
@@ -109,10 +104,10 @@ static void write_figures(buffer *out, const run_summary *figures, bool succeede
     buffer_printf(out, "</section>\n");
 }
 
-static void write_advice(buffer *out, const page_request *request, const run_summary *figures)
+static void write_advice(buffer *out, const page_request *request, const run_summary *summary)
 {
     advice given;
-    advice_give(&given, figures, request->config, request->cores,
+    advice_give(&given, summary, request->config, request->cores,
                 request->ending != NULL && request->ending->status != MR_OK &&
                     request->ending->status != MR_STOPPED);
     if (given.count == 0) {
@@ -130,49 +125,49 @@ static void write_advice(buffer *out, const page_request *request, const run_sum
     buffer_printf(out, "</section>\n");
 }
 
-static void write_chart(buffer *out, const run_summary *figures, const char *id, const char *title,
-                        void (*draw)(buffer *out, const run_summary *figures))
+static void write_chart(buffer *out, const run_summary *summary, const char *id, const char *title,
+                        void (*draw)(buffer *out, const run_summary *summary))
 {
     buffer_printf(out, "<section id=%s><h2>%s</h2>\n", id, title);
-    draw(out, figures);
+    draw(out, summary);
     buffer_printf(out, "</section>\n");
 }
 
-static void write_charts(buffer *out, const run_summary *figures)
+static void write_charts(buffer *out, const run_summary *summary)
 {
     buffer_printf(out, "<div class=pair>");
-    write_chart(out, figures, "phases", "Time in each phase", chart_phases);
-    write_chart(out, figures, "volumes", "Data at each step", chart_volumes);
-    write_chart(out, figures, "shuffle", "Shuffle", chart_shuffle);
+    write_chart(out, summary, "phases", "Time in each phase", chart_phases);
+    write_chart(out, summary, "volumes", "Data at each step", chart_volumes);
+    write_chart(out, summary, "shuffle", "Shuffle", chart_shuffle);
     buffer_printf(out, "<div style='display:grid;grid-template-rows:1fr auto'>");
-    write_chart(out, figures, "skew", "Partition sizes", chart_skew);
-    write_chart(out, figures, "spills", "Spills", chart_spills);
+    write_chart(out, summary, "skew", "Partition sizes", chart_skew);
+    write_chart(out, summary, "spills", "Spills", chart_spills);
     buffer_printf(out, "</div></div>\n");
 }
 
-bool page_render(const page_request *request, const run_summary *figures, buffer *out, failure *why)
+bool page_render(const page_request *request, const run_summary *summary, buffer *out, failure *why)
 {
     const failure *ending = request->ending;
-    bool has_worked = figures->log->attempt_count > 0;
-    write_head(out, request, figures->log);
-    write_heading(out, request, figures);
+    bool has_worked = summary->log->attempt_count > 0;
+    write_head(out, request, summary->log);
+    write_heading(out, request, summary);
     if (ending == NULL) {
-        write_progress(out, request, figures->log);
+        write_progress(out, request, summary->log);
     } else if (failure_is_set(ending)) {
         write_error(out, ending);
     }
     if (has_worked) {
-        write_figures(out, figures, ending != NULL && !failure_is_set(ending));
-        write_advice(out, request, figures);
-        write_chart(out, figures, "timeline", "Timeline", timeline_draw);
+        write_figures(out, summary, ending != NULL && !failure_is_set(ending));
+        write_advice(out, request, summary);
+        write_chart(out, summary, "timeline", "Timeline", timeline_draw);
     }
-    table_of_incidents(out, figures);
+    table_of_incidents(out, summary);
     if (has_worked) {
-        write_charts(out, figures);
+        write_charts(out, summary);
     }
-    table_of_stages(out, figures);
-    table_of_counters(out, figures);
-    table_of_settings(out, figures, request->job);
+    table_of_stages(out, summary);
+    table_of_counters(out, summary);
+    table_of_settings(out, summary, request->job);
     buffer_printf(out, "</body></html>\n");
     return buffer_check(out, why);
 }

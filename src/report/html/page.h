@@ -16,7 +16,7 @@ typedef struct page_request {
     double interval;       /* until it is next rewritten */
 } page_request;
 
-bool page_render(const page_request *request, const run_summary *figures, buffer *out,
+bool page_render(const page_request *request, const run_summary *summary, buffer *out,
                  failure *why);
 
 #endif

@@ -48,8 +48,7 @@ static void open_incident(buffer *out, const event_log *log, double at, uint32_t
     buffer_printf(out, "<tr><td class='n w'>%s<td class=w>rank %" PRIu32,
                   humanize_duration(at).text, rank);
     if (log->ranks[rank].host != NULL) {
-        buffer_printf(out, " on ");
-        html_text(out, log->ranks[rank].host);
+        html_wrap(out, " on ", log->ranks[rank].host, "");
     }
     buffer_printf(out, "<td>");
 }
@@ -57,8 +56,7 @@ static void open_incident(buffer *out, const event_log *log, double at, uint32_t
 static void list_loss(buffer *out, const event_log *log, uint32_t rank)
 {
     open_incident(out, log, log->ranks[rank].lost_at, rank);
-    buffer_printf(out, "<b>Lost:</b> it ");
-    html_text(out, log->ranks[rank].loss);
+    html_wrap(out, "<b>Lost:</b> it ", log->ranks[rank].loss, "");
 }
 
 static void list_failure(buffer *out, const event_log *log, size_t index)
@@ -67,9 +65,7 @@ static void list_failure(buffer *out, const event_log *log, size_t index)
     open_incident(out, log, entry->end, entry->rank);
     buffer_printf(out, "<b>Failed:</b> ");
     lanes_name_attempt(out, entry);
-    buffer_printf(out, "<pre>");
-    html_text(out, log->failure_messages.items[index]);
-    buffer_printf(out, "</pre>");
+    html_wrap(out, "<pre>", log->failure_messages.items[index], "</pre>");
 }
 
 /* The rank that was lost next after `since`, or the number of ranks. */
@@ -86,9 +82,9 @@ static uint32_t next_loss(const event_log *log, double since)
     return next;
 }
 
-static void list_in_order(buffer *out, const run_summary *figures)
+static void list_in_order(buffer *out, const run_summary *summary)
 {
-    const event_log *log = figures->log;
+    const event_log *log = summary->log;
     size_t failures = 0;
     uint32_t losses = 0;
     for (uint32_t rank = next_loss(log, -1); rank < log->rank_count && losses < MOST_LISTED;
@@ -104,7 +100,7 @@ static void list_in_order(buffer *out, const run_summary *figures)
         list_failure(out, log, failures++);
     }
     add_remainder(out, log->ranks_lost, losses, "more lost rank");
-    add_remainder(out, figures->failed, failures, "more failed attempt");
+    add_remainder(out, summary->failed, failures, "more failed attempt");
 }
 
 static void list_skipped(buffer *out, const string_list *skipped, const char *what)
@@ -116,31 +112,30 @@ static void list_skipped(buffer *out, const string_list *skipped, const char *wh
     add_remainder(out, skipped->count, MOST_LISTED, "more skipped item");
 }
 
-void table_of_incidents(buffer *out, const run_summary *figures)
+void table_of_incidents(buffer *out, const run_summary *summary)
 {
-    const event_log *log = figures->log;
-    if (log->ranks_lost + figures->failed + figures->backups + log->failure_messages.count +
+    const event_log *log = summary->log;
+    if (log->ranks_lost + summary->failed + summary->backups + log->failure_messages.count +
             log->skipped_files.count + log->skipped_records.count ==
         0) {
         return;
     }
     open_table(out, "incidents", "Incidents", "<tr><th class=n>at<th>where<th>what");
-    list_in_order(out, figures);
-    if (figures->backups > 0) {
+    list_in_order(out, summary);
+    if (summary->backups > 0) {
         buffer_printf(out, "<tr><td><td><td><b>Late tasks:</b> %s started, and %s finished.\n",
-                      humanize_count(figures->backups, "backup").text,
-                      humanize_number(figures->backups_finished).text);
+                      humanize_count(summary->backups, "backup").text,
+                      humanize_number(summary->backups_finished).text);
     }
     list_skipped(out, &log->skipped_files, "file");
     list_skipped(out, &log->skipped_records, "record");
     close_table(out);
 }
 
-static void list_stage(buffer *out, const run_summary *figures, size_t index, double longest)
+static void list_stage(buffer *out, const run_summary *summary, size_t index, double longest)
 {
-    stage_span stage = summary_stage(figures, index);
-    buffer_printf(out, "<tr><td>");
-    html_text(out, summary_name_stage(figures, &stage.entry).text);
+    stage_span stage = summary_stage(summary, index);
+    html_wrap(out, "<tr><td>", summary_name_stage(summary, &stage.entry).text, "");
     buffer_printf(out, "<td class=n>%s<td class=n>%s<td class=n>%s<td class=n>%s",
                   humanize_number(stage.figures.splits).text,
                   humanize_number(stage.figures.partitions).text,
@@ -149,15 +144,15 @@ static void list_stage(buffer *out, const run_summary *figures, size_t index, do
     add_bar(out, share_of(stage.end - stage.entry.start, longest));
 }
 
-void table_of_stages(buffer *out, const run_summary *figures)
+void table_of_stages(buffer *out, const run_summary *summary)
 {
-    size_t count = figures->stage_count;
+    size_t count = summary->stage_count;
     if (count == 1) {
         return;
     }
     double longest = 0;
     for (size_t i = 0; i < count; i++) {
-        stage_span stage = summary_stage(figures, i);
+        stage_span stage = summary_stage(summary, i);
         longest = fmax(longest, stage.end - stage.entry.start);
     }
     open_table(out, "stages", "Stages",
@@ -168,14 +163,14 @@ void table_of_stages(buffer *out, const run_summary *figures)
             add_remainder(out, count, MOST_STAGES, "more stage");
             i = count - MOST_STAGES / 2;
         }
-        list_stage(out, figures, i, longest);
+        list_stage(out, summary, i, longest);
     }
     close_table(out);
 }
 
-void table_of_counters(buffer *out, const run_summary *figures)
+void table_of_counters(buffer *out, const run_summary *summary)
 {
-    const counters *all = &figures->log->totals;
+    const counters *all = &summary->log->totals;
     if (all->count == 0) {
         return;
     }
@@ -187,8 +182,7 @@ void table_of_counters(buffer *out, const run_summary *figures)
     open_table(out, "counters", "Counters", "");
     for (size_t i = 0; i < shown; i++) {
         int64_t value = all->items[i].value;
-        buffer_printf(out, "<tr><td>");
-        html_text(out, all->items[i].name);
+        html_wrap(out, "<tr><td>", all->items[i].name, "");
         buffer_printf(out, "<td class=n>%s%s", value < 0 ? "-" : "",
                       humanize_number(value < 0 ? -(uint64_t)value : (uint64_t)value).text);
         add_bar(out, share_of(fabs((double)value), largest));
@@ -203,16 +197,14 @@ static void list_values(buffer *out, const char *dashes, const char *name,
     for (size_t i = 0; i < min_u64(values->count, MOST_LISTED); i++) {
         buffer_printf(out, "<tr><td class=w><code>%s", dashes);
         html_text(out, name);
-        buffer_printf(out, "</code><td><code>");
-        html_text(out, values->items[i]);
-        buffer_printf(out, "</code>\n");
+        html_wrap(out, "</code><td><code>", values->items[i], "</code>\n");
     }
     add_remainder(out, values->count, MOST_LISTED, "other");
 }
 
-void table_of_settings(buffer *out, const run_summary *figures, const mr_job *job)
+void table_of_settings(buffer *out, const run_summary *summary, const mr_job *job)
 {
-    const stage_figures *sums = &figures->sums;
+    const stage_figures *sums = &summary->sums;
     open_table(out, "settings", "Settings", "");
     list_values(out, "", "input", &job->inputs);
     for (size_t i = 0; i < job->options.count; i++) {
@@ -220,7 +212,7 @@ void table_of_settings(buffer *out, const run_summary *figures, const mr_job *jo
     }
     buffer_printf(out, "<tr><td class=w>tasks<td>%s of up to %s, and %s",
                   humanize_count(sums->splits, "split").text,
-                  quantity_show_size(figures->log->split_size).text,
+                  quantity_show_size(summary->log->split_size).text,
                   humanize_count(sums->partitions, "partition").text);
     if (sums->splits_resumed + sums->partitions_resumed > 0) {
         buffer_printf(out, "; the checkpoint gave %s and %s",

@@ -6,9 +6,9 @@
 
 #include "report/summary.h"
 
-void table_of_incidents(buffer *out, const run_summary *figures);
-void table_of_stages(buffer *out, const run_summary *figures);
-void table_of_counters(buffer *out, const run_summary *figures);
-void table_of_settings(buffer *out, const run_summary *figures, const mr_job *job);
+void table_of_incidents(buffer *out, const run_summary *summary);
+void table_of_stages(buffer *out, const run_summary *summary);
+void table_of_counters(buffer *out, const run_summary *summary);
+void table_of_settings(buffer *out, const run_summary *summary, const mr_job *job);
 
 #endif

@@ -5,6 +5,6 @@
 #include "report/summary.h"
 
 /* Running out of memory marks `out` as failed. */
-void timeline_draw(buffer *out, const run_summary *figures);
+void timeline_draw(buffer *out, const run_summary *summary);
 
 #endif

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "base/notes.h"
 #include "base/quantity.h"
 #include "report/humanize.h"
@@ -16,31 +15,33 @@
 #define LEAST_LOG_INTERVAL 5.0
 #define MOST_LOG_INTERVAL 60.0
 /* Less of a phase than this says little about its pace. */
-#define LEAST_SECONDS_TO_JUDGE 0.5
+#define LEAST_SECONDS_TO_ESTIMATE 0.5
 /* After a longer wait than this, and than the estimate, the estimate is plainly wrong. */
 #define LEAST_STALL 20.0
 
 /* Of a phase: the share that this run did, the share that a checkpoint gave, and the bytes. */
-typedef struct headway {
+typedef struct phase_progress {
     double worked;
     double resumed;
     uint64_t bytes;
-} headway;
+} phase_progress;
 
-static headway headway_of(const event_log *log)
+static phase_progress measure_phase(const event_log *log)
 {
     const stage_progress *done = &log->done;
     if (log->phase == PHASE_SAMPLE) {
-        return (headway){.worked = share_of(done->splits_sampled, log->splits)};
+        return (phase_progress){.worked = share_of(done->splits_sampled, log->splits)};
     }
     if (log->phase == PHASE_MAP) {
-        return (headway){log->expected_bytes > 0
-                             ? share_of((double)done->bytes_mapped, (double)log->expected_bytes)
-                             : share_of(done->splits_mapped, log->splits),
-                         share_of(log->splits_resumed, log->splits), done->bytes_mapped};
+        return (phase_progress){
+            log->expected_bytes > 0
+                ? share_of((double)done->bytes_mapped, (double)log->expected_bytes)
+                : share_of(done->splits_mapped, log->splits),
+            share_of(log->splits_resumed, log->splits), done->bytes_mapped};
     }
-    return (headway){share_of(log->partitions_committed - log->partitions_resumed, log->partitions),
-                     share_of(log->partitions_resumed, log->partitions), done->bytes_reduced};
+    return (phase_progress){
+        share_of(log->partitions_committed - log->partitions_resumed, log->partitions),
+        share_of(log->partitions_resumed, log->partitions), done->bytes_reduced};
 }
 
 double progress_share(const event_log *log)
@@ -48,11 +49,11 @@ double progress_share(const event_log *log)
     if (log->phase == PHASE_PLAN || log->phase >= PHASE_COMMIT) {
         return -1;
     }
-    headway made = headway_of(log);
+    phase_progress made = measure_phase(log);
     return fmin(made.worked + made.resumed, 1);
 }
 
-/* After a loss a stage goes back to map, so a phase may have had earlier spells. */
+/* After a loss a stage goes back to map, so a phase may be entered more than once. */
 static double seconds_in_phase(const event_log *log)
 {
     return event_log_now(log) - log->phase_since + log->phase_seconds[log->phase] -
@@ -69,8 +70,8 @@ static void describe_pace(const event_log *log, buffer *out)
     }
     /* A phase that lasts is not done: its output is still being sealed, or made again. */
     buffer_printf(out, " %d%%", (int)fmin(share * 100 + 1e-9, 99));
-    headway made = headway_of(log);
-    if (seconds < LEAST_SECONDS_TO_JUDGE || made.worked <= 0) {
+    phase_progress made = measure_phase(log);
+    if (seconds < LEAST_SECONDS_TO_ESTIMATE || made.worked <= 0) {
         return;
     }
     if (made.bytes > 0) {
@@ -145,12 +146,7 @@ static void probe_terminal(work_item *work)
     line->width = terminal_width(&line->screen);
 }
 
-static void ignore(work_item *work)
-{
-    (void)work;
-}
-
-/* Returns whether the terminal has just been looked at; if not, asks for that when it is due. */
+/* Returns whether a probe of the terminal has just finished; if not, starts one when due. */
 static bool poll_terminal(progress *line, double now)
 {
     if (line->prober == NULL) {
@@ -161,7 +157,7 @@ static bool poll_terminal(progress *line, double now)
     }
     if (!line->knows_terminal ||
         (line->screen.fd >= 0 && now >= line->shown_at + TERMINAL_INTERVAL)) {
-        line->probe = (work_item){.run = probe_terminal, .done = ignore};
+        line->probe = (work_item){.run = probe_terminal};
         executor_submit(line->prober, QUEUE_DISK, &line->probe);
         return false;
     }

@@ -38,24 +38,15 @@ static proc_path path_of(pid_t process, const char *name)
     return path;
 }
 
-static bool load(pid_t process, const char *name, buffer *text)
-{
-    failure ignored = {0};
-    bool ok = file_load(path_of(process, name).text, text, &ignored);
-    buffer_append(text, "", 1);
-    return ok && !text->failed;
-}
-
 static bool read_stat(pid_t process, long *fields)
 {
-    buffer text = {0};
-    char *next = load(process, "stat", &text) ? strrchr(text.data, ')') : NULL;
+    char text[512];
+    char *next = strrchr(file_peek_text(path_of(process, "stat").text, text, sizeof text), ')');
     bool ok = next != NULL && strlen(next) > strlen(") S ");
     next = ok ? next + strlen(") S") : NULL;
     for (size_t i = 0; ok && i < STAT_FIELDS; i++) {
         fields[i] = strtol(next, &next, 10);
     }
-    buffer_free(&text);
     return ok;
 }
 
@@ -71,20 +62,22 @@ static bool is_launcher(pid_t process, bool *awaits_lines)
 }
 
 /* Options with which mpirun marks each piece of output, or sends it elsewhere. */
-static bool reworks_output(pid_t launcher)
+static bool redirects_output(pid_t launcher)
 {
-    static const char *const SIGNS[] = {
+    static const char *const OPTIONS[] = {
         "tag-output", "timestamp-output", "output-filename", "merge-stderr", "-xml", "_output"};
     buffer words = {0};
-    bool found = !load(launcher, "cmdline", &words);
+    bool found = !file_load(path_of(launcher, "cmdline").text, &words, &(failure){0});
+    buffer_append(&words, "", 1);
+    found |= words.failed;
     for (size_t at = 0; !found && at < words.size; at += strlen(words.data + at) + 1) {
         const char *word = words.data + at;
         if (strcmp(word, program_invocation_name) == 0) {
             break; /* the rest are the job's */
         }
         found = strcmp(word, "--output") == 0;
-        for (size_t i = 0; !found && i < COUNT_OF(SIGNS); i++) {
-            found = strstr(word, SIGNS[i]) != NULL;
+        for (size_t i = 0; !found && i < COUNT_OF(OPTIONS); i++) {
+            found = strstr(word, OPTIONS[i]) != NULL;
         }
     }
     buffer_free(&words);
@@ -92,7 +85,7 @@ static bool reworks_output(pid_t launcher)
 }
 
 /* A supervisor passes on what its rank writes, so its standard error is the one that counts. */
-static pid_t find_speaker(void)
+static pid_t stderr_owner(void)
 {
     return file_is_same(path_of(getpid(), "exe").text, path_of(getppid(), "exe").text) ? getppid()
                                                                                        : getpid();
@@ -102,7 +95,7 @@ static pid_t find_speaker(void)
 static bool reads_our_stderr(pid_t process)
 {
     struct stat ours;
-    bool is_pipe = stat(path_of(find_speaker(), "fd/2").text, &ours) == 0 && S_ISFIFO(ours.st_mode);
+    bool is_pipe = stat(path_of(stderr_owner(), "fd/2").text, &ours) == 0 && S_ISFIFO(ours.st_mode);
     DIR *files = is_pipe ? opendir(path_of(process, "fd").text) : NULL;
     if (files == NULL) {
         return false;
@@ -124,7 +117,7 @@ static pid_t find_launcher(bool *awaits_lines)
     long fields[STAT_FIELDS];
     for (int step = 0; step < MOST_ANCESTORS; step++) {
         if (is_launcher(process, awaits_lines)) {
-            return reads_our_stderr(process) && !reworks_output(process) ? process : 0;
+            return reads_our_stderr(process) && !redirects_output(process) ? process : 0;
         }
         if (!read_stat(process, fields)) {
             break;

@@ -183,7 +183,8 @@ START_TEST(ranges_keep_the_order_and_share_the_keys_evenly)
     }
     assert_ok(range_partitioner_choose(&order, buffer_bytes(&sample), PARTITIONS, SIZE_MAX,
                                        &boundaries, &cause));
-    ranges *map = range_partitioner_new(&order, buffer_bytes(&boundaries), part_equal_keys, &cause);
+    range_partitioner *map =
+        range_partitioner_new(&order, buffer_bytes(&boundaries), part_equal_keys, &cause);
     assert_ok(map != NULL);
     uint32_t found[COUNT];
     uint32_t sizes[PARTITIONS] = {0};
@@ -225,11 +226,12 @@ START_TEST(boundaries_keep_only_what_tells_keys_apart_and_fit_their_memory)
 
     assert_ok(
         range_partitioner_choose(&order, buffer_bytes(&sample), 100000, 500, &boundaries, &cause));
-    ranges *map = range_partitioner_new(&order, buffer_bytes(&boundaries), false, &cause);
+    range_partitioner *map =
+        range_partitioner_new(&order, buffer_bytes(&boundaries), false, &cause);
     assert_ok(map != NULL);
     uint32_t count = range_partitioner_find(map, mr_string("z"), (input_place){0});
     ck_assert_uint_ge(count, 5);
-    ck_assert_uint_le(boundaries.size + (size_t)count * RANGES_BYTES_PER_KEY, 500);
+    ck_assert_uint_le(boundaries.size + (size_t)count * RANGE_BYTES_PER_KEY, 500);
     range_partitioner_free(map);
     buffer_free(&boundaries);
     buffer_free(&sample);

@@ -118,7 +118,7 @@ START_TEST(partitions_come_out_in_key_and_input_order_less_dropped_segments)
 }
 END_TEST
 
-/* Among the flips are those that give a wanted piece the number of a dropped segment. */
+/* Among the flips are those that give a wanted block the number of a dropped segment. */
 START_TEST(every_flipped_bit_in_a_spill_is_noticed)
 {
     samples made = make_samples(ANY_BYTES, SPLITS, 1, false);

@@ -70,7 +70,7 @@ static size_t sort_partition(partition_sort *sort, size_t keys, size_t memory)
 
 START_TEST(repeated_keys_are_folded_until_that_gains_little)
 {
-    partition_sort sort = {.repeats.how = SUMS};
+    partition_sort sort = {.combine.how = SUMS};
     ck_assert_uint_eq(sort_partition(&sort, 1000, 256 * MIB), 1000);
     ck_assert_uint_eq(sort_partition(&sort, RECORDS / 3, 256 * MIB), RECORDS / 3);
     ck_assert_uint_eq(sort_partition(&sort, RECORDS - 5, 256 * MIB), RECORDS - 5);
@@ -81,7 +81,7 @@ END_TEST
 
 START_TEST(nothing_is_folded_without_room_or_without_an_aggregate)
 {
-    partition_sort sort = {.repeats.how = _i == 0 ? SUMS : (aggregator){0}};
+    partition_sort sort = {.combine.how = _i == 0 ? SUMS : (aggregator){0}};
     ck_assert_uint_eq(sort_partition(&sort, 1000, _i == 0 ? 8 * MIB : 256 * MIB), RECORDS);
     partition_sort_release(&sort);
 }

@@ -2,8 +2,8 @@
  *
  * A record for map is a row of codes, one a byte: 0 to 3 for A, C, G and T, and BASE_GAP for any
  * other letter and between sequences. Records overlap, so that each k-mer is in exactly one. */
-#ifndef JOBS_KMER_READER_H
-#define JOBS_KMER_READER_H
+#ifndef JOBS_KMER_SEQUENCES_H
+#define JOBS_KMER_SEQUENCES_H
 
 #include <millrace/reader.h>
 

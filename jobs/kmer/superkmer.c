@@ -1,4 +1,4 @@
-#include "kmer/runs.h"
+#include "kmer/superkmer.h"
 
 enum {
     LONGEST_MINIMIZER = 13,
@@ -64,48 +64,48 @@ static void emit_run(mr_task *task, uint32_t minimizer, const char *codes, size_
     mr_emit(task, mr_bytes_of(&minimizer, sizeof minimizer), mr_bytes_of(run, 1 + (size + 3) / 4));
 }
 
-void runs_emit(mr_task *task, run_cutter *cutter, size_t k, mr_bytes codes)
+void superkmer_emit(mr_task *task, superkmer_splitter *splitter, size_t k, mr_bytes codes)
 {
     size_t m = minimizer_length(k);
     size_t kmers = codes.size - k + 1;
-    hash_each(codes, m, cutter->hashes);
-    find_least(cutter->hashes + m - 1, kmers, k - m + 1, cutter->least);
+    hash_each(codes, m, splitter->hashes);
+    find_least(splitter->hashes + m - 1, kmers, k - m + 1, splitter->least);
 
-    uint32_t *starts = cutter->starts;
+    uint32_t *starts = splitter->starts;
     size_t runs = 1;
     starts[0] = 0;
     for (uint32_t i = 1; i < kmers; i++) {
         starts[runs] = i;
-        runs += cutter->least[i] != cutter->least[i - 1];
+        runs += splitter->least[i] != splitter->least[i - 1];
     }
     starts[runs] = (uint32_t)kmers;
 
     uint32_t most = (uint32_t)(LONGEST_RUN - k + 1);
     for (size_t i = 0; i < runs; i++) {
         for (uint32_t first = starts[i]; first < starts[i + 1]; first += most) {
-            emit_run(task, cutter->least[first], codes.data + first,
+            emit_run(task, splitter->least[first], codes.data + first,
                      lesser(starts[i + 1] - first, most) + k - 1);
         }
     }
 }
 
-KMER_INLINE void tally_add(run_tally *tally, kmer bits, bool wide)
+KMER_INLINE void count_kmer(kmer_counts *counts, kmer bits, bool wide)
 {
     const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
     uint64_t mixed = bits.high ^ (bits.low ^ bits.low >> 32) * odd;
     uint32_t slot = (uint32_t)((mixed ^ mixed >> 32) * odd >> 48);
-    for (; tally->slots[slot] != 0; slot = (slot + 1) % TALLY_SLOTS) {
-        tally_entry *entry = &tally->entries[tally->slots[slot]];
+    for (; counts->slots[slot] != 0; slot = (slot + 1) % COUNT_SLOTS) {
+        kmer_count *entry = &counts->entries[counts->slots[slot]];
         if (entry->bits.high == bits.high && (!wide || entry->bits.low == bits.low)) {
             entry->count++;
             return;
         }
     }
-    tally->slots[slot] = (uint16_t)++tally->used;
-    tally->entries[tally->used] = (tally_entry){bits, 1, slot};
+    counts->slots[slot] = (uint16_t)++counts->used;
+    counts->entries[counts->used] = (kmer_count){bits, 1, slot};
 }
 
-KMER_INLINE void tally_run(run_tally *tally, kmer_rules rules, const uint8_t *run, bool wide)
+KMER_INLINE void count_run(kmer_counts *counts, kmer_rules rules, const uint8_t *run, bool wide)
 {
     const uint8_t *bases = run + 1;
     const size_t size = run[0];
@@ -113,38 +113,38 @@ KMER_INLINE void tally_run(run_tally *tally, kmer_rules rules, const uint8_t *ru
     for (size_t i = 0; i < size; i++) {
         kmer_window_push(&window, (unsigned)bases[i / 4] >> i % 4 * 2 & 3U, wide);
         if (i + 1 >= rules.k) {
-            tally_add(tally, kmer_window_get(&window, wide), wide);
+            count_kmer(counts, kmer_window_get(&window, wide), wide);
         }
     }
 }
 
-static void empty_tally(mr_task *task, run_tally *tally, kmer_rules rules, int64_t least_count)
+static void emit_counts(mr_task *task, kmer_counts *counts, kmer_rules rules, int64_t least_count)
 {
-    for (size_t i = 1; i <= tally->used; i++) {
-        const tally_entry *entry = &tally->entries[i];
-        tally->slots[entry->slot] = 0;
+    for (size_t i = 1; i <= counts->used; i++) {
+        const kmer_count *entry = &counts->entries[i];
+        counts->slots[entry->slot] = 0;
         if (entry->count >= least_count) {
             char key[KMER_KEY_ROOM];
             kmer_store(entry->bits, key);
             mr_emit_int(task, mr_bytes_of(key, kmer_key_size(rules)), entry->count);
         }
     }
-    tally->used = 0;
+    counts->used = 0;
 }
 
-void runs_count(mr_task *task, run_tally *tally, kmer_rules rules, int64_t least_count,
-                mr_values *runs)
+void superkmer_count(mr_task *task, kmer_counts *counts, kmer_rules rules, int64_t least_count,
+                     mr_values *runs)
 {
     for (mr_bytes run; mr_next_value(runs, &run);) {
-        if (tally->used + LONGEST_RUN > TALLY_ENTRIES) {
+        if (counts->used + LONGEST_RUN > COUNT_ENTRIES) {
             least_count = 1;
-            empty_tally(task, tally, rules, least_count);
+            emit_counts(task, counts, rules, least_count);
         }
         if (rules.k > LONGEST_NARROW_KMER) {
-            tally_run(tally, rules, (const uint8_t *)run.data, true);
+            count_run(counts, rules, (const uint8_t *)run.data, true);
         } else {
-            tally_run(tally, rules, (const uint8_t *)run.data, false);
+            count_run(counts, rules, (const uint8_t *)run.data, false);
         }
     }
-    empty_tally(task, tally, rules, least_count);
+    emit_counts(task, counts, rules, least_count);
 }

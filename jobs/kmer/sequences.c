@@ -1,4 +1,4 @@
-#include "kmer/reader.h"
+#include "kmer/sequences.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
