@@ -38,7 +38,7 @@ typedef struct column_writer {
     h5_id dataset;
     bool grows;
     bool compress;
-    bool seek_nul;
+    bool check_nul;
     bool holds_nul;
     size_t chunk_size;
     uint64_t stored; /* bytes in the dataset */

@@ -151,7 +151,7 @@ static bool store_chunk(column_writer *column, const char *data, size_t used, fa
     if (column->sum != NULL) {
         checksum_add(column->sum, data, used);
     }
-    if (column->seek_nul && !column->holds_nul) {
+    if (column->check_nul && !column->holds_nul) {
         column->holds_nul = memchr(data, '\0', used) != NULL;
     }
     mr_bytes chunk = mr_bytes_of(data, column->chunk_size);

@@ -197,8 +197,8 @@ dataset *dataset_open(const char *path, const char *name, bool raw, dataset_layo
         return NULL;
     }
     h5_guard guard = h5_enter();
-    bool ok = dataset_attach(opened, path, name, why) && dataset_follow_matlab(opened, raw, why) &&
-              (raw || dataset_follow_netcdf(opened, why));
+    bool ok = dataset_attach(opened, path, name, why) && dataset_apply_matlab(opened, raw, why) &&
+              (raw || dataset_apply_netcdf(opened, why));
     h5_leave(guard);
     if (!ok) {
         dataset_close(opened);

@@ -84,7 +84,7 @@ static bool read_prefix(const dataset *opened, ssize_t (*get)(hid_t, char *, siz
 }
 
 /* Unlike the modification time, this also moves when an older file is put in the place. */
-static void note_change_time(const struct stat *status, check_scope scope)
+static void record_change_time(const struct stat *status, check_scope scope)
 {
 #ifdef __APPLE__
     struct timespec time = status->st_ctimespec;
@@ -119,7 +119,7 @@ static bool check_external_files(const dataset *opened, check_scope scope, failu
             return refuse(why, "%s: the dataset %s is stored in %s, which is missing or cut short",
                           opened->path, opened->name, path.text);
         }
-        note_change_time(&status, scope);
+        record_change_time(&status, scope);
     }
     return true;
 }
@@ -255,7 +255,7 @@ static bool check_dataset(const dataset *opened, check_scope scope, failure *why
     struct stat status;
     if (H5Fget_name(opened->id, holder.text, sizeof holder.text) > 0 &&
         strcmp(holder.text, scope.input) != 0 && stat(holder.text, &status) == 0) {
-        note_change_time(&status, scope);
+        record_change_time(&status, scope);
     }
     if (opened->layout.is_filtered) {
         return check_filters(opened, scope.size_limit, why);

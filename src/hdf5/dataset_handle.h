@@ -32,8 +32,8 @@ bool dataset_find_attribute(const dataset *opened, const char *name, dataset_att
                             failure *why);
 
 /* These make the layout what MATLAB or NetCDF would show. */
-bool dataset_follow_matlab(dataset *opened, bool raw, failure *why);
-bool dataset_follow_netcdf(dataset *opened, failure *why);
+bool dataset_apply_matlab(dataset *opened, bool raw, failure *why);
+bool dataset_apply_netcdf(dataset *opened, failure *why);
 
 /* NetCDF renames a variable that has the name of a dimension without being its coordinate. */
 hid_t dataset_open_renamed(hid_t file, const char *name);

@@ -39,7 +39,7 @@ static bool make_empty(dataset *opened, mr_element element, failure *why)
     return dataset_check_call(opened, ok, why) && dataset_set_element(opened, element, why);
 }
 
-bool dataset_follow_matlab(dataset *opened, bool raw, failure *why)
+bool dataset_apply_matlab(dataset *opened, bool raw, failure *why)
 {
     dataset_attribute class;
     dataset_attribute empty;

@@ -1,9 +1,6 @@
 /* What to tell someone who asked for a dataset that is not there. */
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/array.h"
-#include "base/buffer.h"
+#include "base/file.h"
 #include "hdf5/dataset_handle.h"
 
 enum {
@@ -21,12 +18,8 @@ bool dataset_refuse_file(const dataset *opened, const char *detail, failure *why
         {"MATLAB 5.0", "a MATLAB file from before version 7.3: save it with -v7.3"},
     };
     char head[16] = "";
-    int fd = open(opened->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    ssize_t size = fd >= 0 ? pread(fd, head, sizeof head, 0) : 0;
-    if (fd >= 0) {
-        close(fd);
-    }
-    for (size_t i = 0; size > 0 && i < COUNT_OF(LOOKALIKES); i++) {
+    file_peek(opened->path, head, sizeof head, &(failure){0});
+    for (size_t i = 0; i < COUNT_OF(LOOKALIKES); i++) {
         if (strncmp(head, LOOKALIKES[i][0], strlen(LOOKALIKES[i][0])) == 0) {
             return refuse(why, "%s is not HDF5 but %s", opened->path, LOOKALIKES[i][1]);
         }

@@ -115,7 +115,7 @@ long double netcdf_default_fill(mr_element element)
     return FILLS[element];
 }
 
-/* Libraries before NetCDF 4.4.1 did not sign their files, but their fill values give them away. */
+/* Libraries before NetCDF 4.4.1 did not label their files, so those are known by fill values. */
 static bool is_netcdf(const dataset *opened)
 {
     long double fill = 0;
@@ -130,7 +130,7 @@ static bool is_netcdf(const dataset *opened)
               fill == netcdf_default_fill(opened->layout.element))));
 }
 
-bool dataset_follow_netcdf(dataset *opened, failure *why)
+bool dataset_apply_netcdf(dataset *opened, failure *why)
 {
     dataset_layout *layout = &opened->layout;
     dataset_attribute label;

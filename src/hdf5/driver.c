@@ -1,6 +1,6 @@
-/* HDF5's way to the disk. Once a write has failed, HDF5 can neither close the file nor shut down
- * safely, so this driver never tells it: the failure is kept for h5_check, and later writes are
- * dropped. It also takes no locks. */
+/* Our HDF5 virtual file driver. Once a write has failed, HDF5 can neither close the file nor shut
+ * down safely, so this driver never tells it: the failure is kept for h5_check, and later writes
+ * are dropped. It also takes no locks. */
 #include <stdlib.h>
 #include <unistd.h>
 

@@ -24,10 +24,10 @@ typedef struct object_header {
     uint64_t size;
 } object_header;
 
-typedef struct lone_string_header {
+typedef struct long_string_header {
     collection_header collection;
     object_header object;
-} lone_string_header;
+} long_string_header;
 
 static collection_header collection_of(uint64_t size)
 {
@@ -44,7 +44,7 @@ static bool add_long(h5_file *file, mr_bytes text, string_ref *ref, failure *why
     if (text.size > UINT32_MAX) {
         return fail(why, "HDF5 strings hold under 4 GiB each: use --layout packed");
     }
-    lone_string_header header = {collection_of(sizeof header + padded(text.size)),
+    long_string_header header = {collection_of(sizeof header + padded(text.size)),
                                  {.index = 1, .size = text.size}};
     uint64_t address = h5_reserve(file, header.collection.size);
     *ref = (string_ref){(uint32_t)text.size, address, 1};
@@ -97,11 +97,11 @@ bool heap_end(heap_writer *heap, h5_file *file, failure *why)
     }
     bool ok = heap->size == 0 || new_file_write_at(&file->written, heap->collection.data,
                                                    heap->size, heap->address, why);
-    heap_forget(heap);
+    heap_abandon(heap);
     return ok;
 }
 
-void heap_forget(heap_writer *heap)
+void heap_abandon(heap_writer *heap)
 {
     buffer_clear(&heap->collection);
     heap->size = 0;
@@ -172,7 +172,7 @@ bool heap_read(heap_reader *heap, const h5_file *file, string_ref ref, char *tex
         return true;
     }
     if (ref.size >= LONG_STRING && ref.index == 1) {
-        return read_within(file, text, ref.size, ref.collection + sizeof(lone_string_header), why);
+        return read_within(file, text, ref.size, ref.collection + sizeof(long_string_header), why);
     }
     if ((heap->collection.size == 0 || heap->address != ref.collection) &&
         !load_collection(heap, file, ref.collection, why)) {

@@ -24,9 +24,9 @@ typedef struct heap_writer {
 
 bool heap_add(heap_writer *heap, h5_file *file, mr_bytes text, string_ref *ref, failure *why);
 
-/* Writes what is left. Then, or after heap_forget, the writer can serve another file. */
+/* Writes what is left. Then, or after heap_abandon, the writer can serve another file. */
 bool heap_end(heap_writer *heap, h5_file *file, failure *why);
-void heap_forget(heap_writer *heap);
+void heap_abandon(heap_writer *heap);
 
 /* Starts zeroed; free `collection` afterwards. Fastest in the order of writing. */
 typedef struct heap_reader {

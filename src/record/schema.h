@@ -1,4 +1,4 @@
-/* What describes a result, apart from its rows. */
+/* The types and order of a result's rows, and where they came from. */
 #ifndef RECORD_SCHEMA_H
 #define RECORD_SCHEMA_H
 

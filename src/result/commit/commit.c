@@ -17,7 +17,7 @@
 #include "result/write/json_lines.h"
 #include "result/write/text_writer.h"
 
-/* What the whole is like, given what its parts turned out to hold. */
+/* The result's order and layout, which depend on what its parts turned out to hold. */
 typedef struct result_form {
     result_schema schema;
     storage stored;

@@ -1,4 +1,4 @@
-/* Knowing a result from a user's own file. A text result holds only rows, so an extended attribute
+/* Telling a result from a user's own file. A text result holds only rows, so an extended attribute
  * marks it. The mark lapses when the file changes, and some file systems cannot keep it. */
 #ifndef RESULT_COMMIT_MARKER_H
 #define RESULT_COMMIT_MARKER_H

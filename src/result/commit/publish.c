@@ -106,14 +106,14 @@ bool publish_check(const output_spec *output, const char *target, failure *why)
 }
 
 /* An empty file beside `staged`, with the permissions that the umask and default ACLs give. */
-static char *make_model(const char *staged, failure *why)
+static char *make_mode_template(const char *staged, failure *why)
 {
-    char *model = string_format(why, "%s.mode", staged);
-    if (model != NULL && !file_replace(model, mr_string(""), false, why)) {
-        free(model);
+    char *template = string_format(why, "%s.mode", staged);
+    if (template != NULL && !file_replace(template, mr_string(""), false, why)) {
+        free(template);
         return NULL;
     }
-    return model;
+    return template;
 }
 
 typedef bool entry_fn(const char *from, const char *to, const void *context, failure *why);
@@ -162,11 +162,11 @@ static bool carry_over(const char *from, const char *to, const void *context, fa
     return ok;
 }
 
-static bool inherit_permissions(const char *staged, const char *earlier, const void *model,
+static bool inherit_permissions(const char *staged, const char *earlier, const void *template,
                                 failure *why)
 {
     (void)why;
-    permissions_copy(access(earlier, F_OK) == 0 ? earlier : model, staged);
+    permissions_copy(access(earlier, F_OK) == 0 ? earlier : template, staged);
     return true;
 }
 
@@ -175,19 +175,19 @@ bool publish_prepare(const output_spec *output, const char *staged, const char *
 {
     bool is_folder = output->kind == OUTPUT_FOLDER;
     bool replaces_folder = is_folder && output->overwrite && result_recognise(target);
-    char *model = replaces_folder ? path_within(target, part_name_of(0, output->format).text, why)
-                                  : make_model(staged, why);
-    if (replaces_folder && model != NULL && access(model, F_OK) != 0) {
-        free(model);
-        model = path_within(target, MANIFEST_NAME, why);
+    char *template = replaces_folder
+                         ? path_within(target, part_name_of(0, output->format).text, why)
+                         : make_mode_template(staged, why);
+    if (replaces_folder && template != NULL && access(template, F_OK) != 0) {
+        free(template);
+        template = path_within(target, MANIFEST_NAME, why);
     }
-    bool ok =
-        model != NULL &&
-        (is_folder
-             ? visit_entries(staged, target, part_name_matches, inherit_permissions, model, why) &&
-                   visit_entries(staged, target, is_manifest, inherit_permissions, model, why)
-             : inherit_permissions(staged, target, model, why));
-    free(model);
+    bool ok = template != NULL && (is_folder ? visit_entries(staged, target, part_name_matches,
+                                                             inherit_permissions, template, why) &&
+                                                   visit_entries(staged, target, is_manifest,
+                                                                 inherit_permissions, template, why)
+                                             : inherit_permissions(staged, target, template, why));
+    free(template);
     if (ok && replaces_folder) {
         ok = publish_check(output, target, why) &&
              visit_entries(target, staged, is_hidden, carry_over, NULL, why) &&
@@ -202,7 +202,7 @@ typedef enum rename_kind {
     EXCHANGING
 } rename_kind;
 
-static int rename_specially(const char *from, const char *to, rename_kind kind)
+static int rename_with_flag(const char *from, const char *to, rename_kind kind)
 {
 #ifdef RENAME_EXCHANGE
     return renameat2(AT_FDCWD, from, AT_FDCWD, to,
@@ -222,7 +222,7 @@ static bool is_unsupported(int error)
 /* A link never replaces a file, and a plain rename never replaces a folder that holds anything. */
 static int rename_new(const char *staged, const char *target, bool is_folder)
 {
-    int outcome = rename_specially(staged, target, WITHOUT_REPLACING);
+    int outcome = rename_with_flag(staged, target, WITHOUT_REPLACING);
     if (outcome != 0 && is_unsupported(errno) && !is_folder) {
         outcome = link(staged, target);
     }
@@ -231,7 +231,7 @@ static int rename_new(const char *staged, const char *target, bool is_folder)
 
 static bool replace_folder(const char *staged, const char *target, const char *aside, failure *why)
 {
-    if (rename_specially(staged, target, EXCHANGING) == 0) {
+    if (rename_with_flag(staged, target, EXCHANGING) == 0) {
         return true;
     }
     if (!is_unsupported(errno) || rename(target, aside) != 0) {

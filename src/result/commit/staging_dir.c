@@ -147,17 +147,17 @@ static bool open_for_output(staging_dir *staging, const char *parent, const char
         return make_folder(staging, target, prefix, why);
     }
     /* Another run that made the parents removes them if it fails, perhaps just now. */
-    failure trouble = {0};
+    failure attempt_failure = {0};
     for (int attempt = 0; attempt < 3 && staging->path == NULL; attempt++) {
-        failure_clear(&trouble);
-        if (!folder_make_parents(target, &staging->made, &trouble)) {
-            trouble.status = MR_REFUSED;
-            fail_within(&trouble, "cannot write %s", staging->output->path);
-        } else if (make_folder(staging, parent, prefix, &trouble)) {
+        failure_clear(&attempt_failure);
+        if (!folder_make_parents(target, &staging->made, &attempt_failure)) {
+            attempt_failure.status = MR_REFUSED;
+            fail_within(&attempt_failure, "cannot write %s", staging->output->path);
+        } else if (make_folder(staging, parent, prefix, &attempt_failure)) {
             return true;
         }
     }
-    return fail_as(why, &trouble);
+    return fail_as(why, &attempt_failure);
 }
 
 staging_dir *staging_dir_open(const output_spec *output, const char *fallback_parent, failure *why)

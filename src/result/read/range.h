@@ -4,7 +4,7 @@
 
 #include "result/read/reader.h"
 
-/* Returns false to end the reading early, which is no failure of the reading. */
+/* Returns false to stop early, which is no failure. */
 typedef bool row_visit_fn(void *context, const record *row, uint64_t number);
 
 /* Visits the rows from `first` up to `end`, numbered through one part after another.

@@ -52,7 +52,7 @@ static void abandon_field(field_writer *field)
 {
     column_abandon(&field->data);
     column_abandon(&field->offsets);
-    heap_forget(&field->heap);
+    heap_abandon(&field->heap);
     field->form = FIELD_ABSENT;
 }
 
@@ -109,7 +109,7 @@ static bool begin_field(hdf5_writer *writer, field_writer *field, field_names na
               column_begin(&field->data, file, data, compress, field->sums[0], why) &&
               column_begin(&field->offsets, file, offsets, compress, field->sums[1], why) &&
               column_add(&field->offsets, &field->total, sizeof field->total, why);
-    field->data.seek_nul = writer->settings.seek_nul;
+    field->data.check_nul = writer->settings.check_nul;
     return ok;
 }
 

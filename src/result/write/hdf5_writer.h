@@ -9,7 +9,7 @@ typedef struct hdf5_settings {
     result_schema schema;
     storage stored;
     bool is_result; /* the file is a result, or part of one, and no intermediate */
-    bool seek_nul;  /* tell in the summary whether the packed rows would fit the strings layout */
+    bool check_nul; /* tell in the summary whether the packed rows would fit the strings layout */
 } hdf5_settings;
 
 typedef struct hdf5_writer hdf5_writer;

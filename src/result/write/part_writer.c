@@ -35,7 +35,7 @@ part_writer *part_writer_new(const part_request *request, failure *why)
         .schema = request->schema,
         .stored = part_storage(output),
         .is_result = output->kind == OUTPUT_FOLDER,
-        .seek_nul = output->format == FORMAT_HDF5 && output->layout == LAYOUT_STRINGS,
+        .check_nul = output->format == FORMAT_HDF5 && output->layout == LAYOUT_STRINGS,
     };
     if (writer->settings.stored.format == FORMAT_HDF5) {
         /* Only the last row can tell whether strings will do, so every part starts packed. */

@@ -16,7 +16,7 @@ enum {
     PIECE_SIZE = 48 * KIB /* of a long field in JSON: a multiple of three, for base64 */
 };
 
-/* What decides how lines of text can be parted into keys and values again. */
+/* What decides how lines of text can be split into keys and values again. */
 typedef struct text_traits {
     bool line_end_within;
     bool tab_in_key;
