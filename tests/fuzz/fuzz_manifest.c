@@ -3,6 +3,7 @@
 
 #include "result/json_row.h"
 #include "result/manifest.h"
+#include "result/row_text.h"
 
 static void require(bool condition)
 {
