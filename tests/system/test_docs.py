@@ -1,4 +1,4 @@
-"""The manual for authors of jobs: its examples run, and it leaves out no function.
+"""The manual: its examples run, its links resolve, and it leaves out no function.
 
 In a page, the block after "Save this as `NAME`:" is a file. In a `console` block the lines that
 start with "$ " are run, and the others are what they must print.
@@ -13,6 +13,8 @@ from installed import Home, needs_plain_build
 from launch import ROOT
 
 BLOCK = re.compile(r"(?:[Ss]ave\sthis\sas\s`([^`]+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
+BLOCK_OF_ANY_KIND = re.compile(r"```.*?```", re.DOTALL)
+PAGES = sorted((ROOT / "docs").glob("*.md"))
 
 
 @pytest.fixture(scope="module")
@@ -59,3 +61,42 @@ def test_the_reference_has_every_function_and_no_other():
                  for name in re.findall(r"`(mr_\w+)\(", line.split("|")[1])]
     assert "mr_main" in declared
     assert set(described) == set(declared)
+
+
+def prose(page):
+    return BLOCK_OF_ANY_KIND.sub("", page.read_text())
+
+
+def anchors(page):
+    """The anchors that GitHub gives a page's headings."""
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+            for heading in re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)}
+
+
+def links(page):
+    """Each link to a file of the project, as the file and an anchor or ""."""
+    for target in re.findall(r"\]\(([^)]+)\)", prose(page)):
+        if "://" not in target:
+            name, _, anchor = target.partition("#")
+            yield (page.parent / name).resolve() if name else page, anchor
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", ROOT / "CHANGELOG.md", *PAGES],
+                         ids=lambda page: page.name)
+def test_links_resolve(page):
+    broken = [f"{file}#{anchor}" for file, anchor in links(page)
+              if not file.exists() or (anchor and anchor not in anchors(file))]
+    assert broken == []
+
+
+def test_the_readme_links_every_page():
+    assert PAGES
+    assert set(PAGES) <= {file for file, _ in links(ROOT / "README.md")}
+
+
+def test_the_architecture_lists_the_layers_in_order():
+    layers = re.findall(r"^(?:add_subdirectory|millrace_add_layer)\((\w+)",
+                        (ROOT / "src" / "CMakeLists.txt").read_text(), re.MULTILINE)
+    assert "base" in layers
+    assert re.findall(r"^\| `(\w+)` \|", prose(ROOT / "docs" / "architecture.md"),
+                      re.MULTILINE) == layers
