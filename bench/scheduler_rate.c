@@ -16,7 +16,7 @@ typedef struct driver {
     size_t capacity;
     size_t first;
     size_t end;
-    uint32_t *fed; /* each rank's attempt in the coming wave, plus one */
+    uint32_t *assigned; /* each rank's attempt in the coming wave, plus one */
     bool finished;
 } driver;
 
@@ -30,15 +30,15 @@ static void answer_wave(driver *self, uint32_t wave)
     const event_kind kinds[] = {EVENT_WAVE_ENDED, EVENT_REDUCED, EVENT_PART_SAVED};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         for (uint32_t rank = 0; rank < self->ranks; rank++) {
-            if (i == 0 || self->fed[rank] > 0) {
+            if (i == 0 || self->assigned[rank] > 0) {
                 answer(self, (event){.kind = kinds[i],
                                      .rank = rank,
                                      .wave = wave,
-                                     .attempt = self->fed[rank] - 1});
+                                     .attempt = self->assigned[rank] - 1});
             }
         }
     }
-    memset(self->fed, 0, self->ranks * sizeof *self->fed);
+    memset(self->assigned, 0, self->ranks * sizeof *self->assigned);
 }
 
 static bool step(driver *self, event happened, failure *why)
@@ -47,9 +47,9 @@ static bool step(driver *self, event happened, failure *why)
     bool ok = scheduler_step(self->sched, &happened, why);
     for (action next; scheduler_next_action(self->sched, &next);) {
         if (next.kind == ACTION_MAP) {
-            answer(self, (event){.kind = EVENT_MAPPED, .rank = next.rank, .order = next.order});
-        } else if (next.kind == ACTION_FEED) {
-            self->fed[next.rank] = next.attempt + 1;
+            answer(self, (event){.kind = EVENT_MAPPED, .rank = next.rank, .request = next.request});
+        } else if (next.kind == ACTION_ASSIGN) {
+            self->assigned[next.rank] = next.attempt + 1;
         } else if (next.kind == ACTION_WAVE) {
             answer_wave(self, next.wave);
         }
@@ -93,9 +93,10 @@ int main(int argc, char **argv)
                    .ranks = config.ranks,
                    .capacity = 16 * (size_t)config.ranks};
     self.answers = array_new(self.capacity, sizeof *self.answers, &why);
-    self.fed = array_new(self.ranks, sizeof *self.fed, &why);
+    self.assigned = array_new(self.ranks, sizeof *self.assigned, &why);
     double start = clock_now();
-    if (self.answers != NULL && self.fed != NULL && !failure_is_set(&why) && drive(&self, &why)) {
+    if (self.answers != NULL && self.assigned != NULL && !failure_is_set(&why) &&
+        drive(&self, &why)) {
         printf("{\"seconds\": %.6f, \"events\": %zu}\n", clock_now() - start, self.first);
     } else {
         fprintf(stderr, "%s\n", why.message);
@@ -103,6 +104,6 @@ int main(int argc, char **argv)
     scheduler_free(self.sched);
     free(weights);
     free(self.answers);
-    free(self.fed);
+    free(self.assigned);
     return (int)why.status;
 }

@@ -81,7 +81,7 @@ engine *engine_run(mr_job *job, comm_handle handle, rank_status *supervisor, out
     if (self == NULL || !start(self, job, handle, &cannot_start, ending, &why) ||
         !run_event_loop(self, &cannot_start, &why)) {
         fail_as(&ending->why, &why);
-        ending->damaged = ending->deserted = true;
+        ending->damaged = ending->coordinator_lost = true;
     }
     if (self != NULL && self->context.ranks != NULL && ending->damaged) {
         comm_lose_rank(self->context.ranks, 0);

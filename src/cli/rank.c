@@ -81,7 +81,7 @@ int rank_main(const rank_program *program)
     /* A launcher ends every copy once one fails. MPI_Finalize waits until rank 0 has printed; after
      * a loss nothing does, so then the other ranks exit with success. */
     int status = ending.damaged ? MR_OK : (int)ending.why.status;
-    if (role.prints_outcome || ending.deserted) {
+    if (role.prints_outcome || ending.coordinator_lost) {
         status = rank_print_failure(&ending.why);
     }
     supervisor_set_exit_status(supervisor, status);

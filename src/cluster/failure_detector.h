@@ -1,28 +1,40 @@
-/* Finding lost ranks, on rank 0. A supervisor leaves a note when its rank dies; silence covers all
- * other ways. */
+/* Finding lost ranks, on rank 0. A supervisor leaves a note in the staging directory when its rank
+ * dies, and a time-out covers all other ways. The thread that reads the notes also refreshes the
+ * leases, by which other runs know that this one lives. */
 #ifndef CLUSTER_FAILURE_DETECTOR_H
 #define CLUSTER_FAILURE_DETECTOR_H
 
-#include "comm/mailbox.h"
-#include "supervisor/rank_status.h"
+#include "cluster/io_thread.h"
+#include "cluster/membership.h"
 
-#define ROLL_CALL_SECONDS 0.1
-/* How long the end of a job waits for a supervisor that is taking its leave. */
-#define DEPARTURE_SECONDS 3.0
+typedef struct failure_detector {
+    io_thread io;
+    membership *members;
+    void (*refresh_leases)(void *context, failure *why);
+    char *lost_folder;
+    bool polls_files;
+    double last_timeout_check;
+    double last_file_poll;
+    double last_refresh;
+    failure lease_failure; /* for the application to act on */
 
-typedef struct roll_call {
-    const mailbox *mail;
-    uint32_t size;
-    double timeout;
-    /* Also called for ranks that were found before. The cause reads on from "it". */
-    void (*lose)(void *context, uint32_t rank, const char *cause);
-    void *context;
-} roll_call;
+    /* The thread's, while it runs. */
+    bool refreshes;
+    buffer deaths; /* pairs of rank and cause */
+    failure refreshing;
+} failure_detector;
 
-void roll_read_notes(const roll_call *call, const char *lost_folder);
-void roll_judge_silence(const roll_call *call, uint32_t rank, double silence);
+/* It starts zeroed but for `members` and `refresh_leases`. */
+bool failure_detector_open(failure_detector *self, failure *why);
+void failure_detector_close(failure_detector *self);
 
-/* Whether the launcher no longer waits for this lost rank. */
-bool roll_has_departed(const char *lost_folder, uint32_t rank);
+/* Never waits. It reads notes and refreshes leases only while `polls_files`. */
+void failure_detector_poll(failure_detector *self, double now, double timeout);
+
+/* Takes in the notes that were read. False while the thread still uses the folders. */
+bool failure_detector_collect(failure_detector *self);
+
+/* Whether the launcher no longer waits for this lost rank. It reads the file system. */
+bool failure_detector_has_departed(const failure_detector *self, uint32_t rank);
 
 #endif

@@ -1,8 +1,3 @@
-/* From one stage to the next, round loops, and back to the last stage checkpoint when rows are
- * lost.
- *
- * A stage checkpoint is a chain_state whose rows are durable files in the checkpoint. Without one,
- * the start of the job serves. */
 #include "master/state.h"
 
 #include <stdlib.h>
@@ -16,20 +11,21 @@
 static char *stage_checkpoint_path(const master *self, failure *why)
 {
     return string_format(why, "%s/" STAGE_CHECKPOINT_NAME,
-                         checkpoint_get_place(self->saved)->folder);
+                         checkpoint_get_place(self->dirs.checkpoint)->folder);
 }
 
 static bool return_to_stage_checkpoint(master *self, failure *why)
 {
-    chain_state_free(&self->chain);
-    return self->stage_checkpoint.size == 0 ||
-           chain_state_decode(buffer_bytes(&self->stage_checkpoint),
-                              checkpoint_get_place(self->saved)->folder, &self->chain, why);
+    chain_state_free(&self->chain.state);
+    return self->chain.checkpoint.size == 0 ||
+           chain_state_decode(buffer_bytes(&self->chain.checkpoint),
+                              checkpoint_get_place(self->dirs.checkpoint)->folder,
+                              &self->chain.state, why);
 }
 
 static bool verify_stage_checkpoint(master *self, failure *why)
 {
-    const chain_state *chain = &self->chain;
+    const chain_state *chain = &self->chain.state;
     bool ok = return_to_stage_checkpoint(self, why) &&
               ((job_stage(self->context->job, chain->stage) != NULL &&
                 job_stage(self->context->job, chain->maker) != NULL) ||
@@ -41,7 +37,7 @@ static bool verify_stage_checkpoint(master *self, failure *why)
     return ok;
 }
 
-bool chain_load_stage_checkpoint(master *self, failure *why)
+bool chain_load_checkpoint(master *self, failure *why)
 {
     buffer body = {0};
     char *path = stage_checkpoint_path(self, why);
@@ -49,14 +45,14 @@ bool chain_load_stage_checkpoint(master *self, failure *why)
         path != NULL ? file_header_load(path, &body, NULL, why) : FILE_HEADER_FAILED;
     cursor in = cursor_over(buffer_bytes(&body));
     if (state == FILE_HEADER_WHOLE &&
-        cursor_u64(&in) == checkpoint_get_place(self->saved)->plan_id) {
+        cursor_u64(&in) == checkpoint_get_place(self->dirs.checkpoint)->plan_id) {
         failure damage = {0};
-        buffer_append(&self->stage_checkpoint, in.rest.data, in.rest.size);
-        if (!buffer_check(&self->stage_checkpoint, &damage) ||
+        buffer_append(&self->chain.checkpoint, in.rest.data, in.rest.size);
+        if (!buffer_check(&self->chain.checkpoint, &damage) ||
             !verify_stage_checkpoint(self, &damage)) {
             say("warning: %s; the job goes back to its first stage", damage.message);
-            buffer_free(&self->stage_checkpoint);
-            chain_state_free(&self->chain);
+            buffer_free(&self->chain.checkpoint);
+            chain_state_free(&self->chain.state);
         }
     }
     buffer_free(&body);
@@ -75,17 +71,17 @@ static void remove_files(const pass_output *rows)
 
 static bool save_stage_checkpoint(master *self, failure *why)
 {
-    const checkpoint_place *place = checkpoint_get_place(self->saved);
+    const checkpoint_place *place = checkpoint_get_place(self->dirs.checkpoint);
     chain_state earlier = {0};
     buffer body = {0};
     char *path = stage_checkpoint_path(self, why);
-    bool ok = path != NULL && (self->stage_checkpoint.size == 0 ||
-                               chain_state_decode(buffer_bytes(&self->stage_checkpoint),
+    bool ok = path != NULL && (self->chain.checkpoint.size == 0 ||
+                               chain_state_decode(buffer_bytes(&self->chain.checkpoint),
                                                   place->folder, &earlier, why));
-    buffer_clear(&self->stage_checkpoint);
-    ok = ok && chain_state_encode(&self->chain, &self->stage_checkpoint, why);
+    buffer_clear(&self->chain.checkpoint);
+    ok = ok && chain_state_encode(&self->chain.state, &self->chain.checkpoint, why);
     buffer_put_u64(&body, place->plan_id);
-    buffer_append(&body, self->stage_checkpoint.data, self->stage_checkpoint.size);
+    buffer_append(&body, self->chain.checkpoint.data, self->chain.checkpoint.size);
     ok = ok && file_header_save(path, &body, why);
     /* The first stage's files have commit markers, and serve if a later stage checkpoint is
      * damaged. */
@@ -108,15 +104,16 @@ static bool loop_goes_on(master *self, failure *why)
 {
     const atomic_bool never = false;
     task_metadata metadata = {0};
-    pass shared = {.job = self->stage,
+    pass shared = {.job = self->stage.job,
                    .config = self->config,
-                   .round = chain_state_round(&self->chain, self->stage->number),
-                   .known = self->chain.known};
+                   .round = chain_state_round(&self->chain.state, self->stage.job->number),
+                   .known = self->chain.state.known};
     mr_task task = task_in_pass(&shared, 0, &never, &metadata, why);
     task_set_output(&task, MR_BYTES, MR_BYTES, (record_sink){refuse_to_emit, NULL});
-    bool again = self->stage->again(&task);
+    bool again = self->stage.job->again(&task);
     buffer encoded = {0};
-    if (!failure_is_set(why) && counters_add_all(&self->chain.totals, &metadata.counts, why) &&
+    if (!failure_is_set(why) &&
+        counters_add_all(&self->chain.state.totals, &metadata.counts, why) &&
         task_metadata_encode(&metadata, &encoded, why)) {
         task_results_take_notes(self->results, buffer_bytes(&encoded), why);
     }
@@ -125,11 +122,12 @@ static bool loop_goes_on(master *self, failure *why)
     return again;
 }
 
-static bool advance(master *self, failure *why)
+static bool advance(void *context, failure *why)
 {
-    chain_state *chain = &self->chain;
-    const mr_job *stage = self->stage;
-    if (!self->rows_are_stage_checkpoint) {
+    master *self = context;
+    chain_state *chain = &self->chain.state;
+    const mr_job *stage = self->stage.job;
+    if (!self->chain.rows_are_saved) {
         remove_files(&chain->rows);
     }
     pass_output_free(&chain->rows);
@@ -139,49 +137,52 @@ static bool advance(master *self, failure *why)
     bool again = stage->again != NULL && loop_goes_on(self, why);
     chain->maker = stage->number;
     chain->stage = again ? stage->loop_start->number : stage->number + 1;
-    self->rows_are_stage_checkpoint = self->saves_rows;
+    self->chain.rows_are_saved = self->chain.saves_rows;
     return !failure_is_set(why) && chain_state_count_round(chain, stage->number, why) &&
-           (!self->saves_rows || save_stage_checkpoint(self, why));
+           (!self->chain.saves_rows || save_stage_checkpoint(self, why));
 }
 
 /* The first stage always saves, since the checkpoint keeps its work task by task. */
-static bool is_time_to_save(const master *self)
+static bool is_time_to_save(const master *self, const mr_job *job)
 {
-    return self->saved != NULL && self->stage->next != NULL &&
-           (self->stage->number == 0 || self->stop_requested ||
-            self->context->awake - self->last_stage_checkpoint >=
-                self->config->checkpoint_interval);
+    return self->dirs.checkpoint != NULL && job->next != NULL &&
+           (job->number == 0 || self->signals.save_and_stop ||
+            master_now(self) - self->chain.last_saved >= self->config->checkpoint_interval);
 }
 
-static bool run_stage(master *self)
+static bool run_stage(master *self, const mr_job *job)
 {
-    self->saves_rows = is_time_to_save(self);
-    self->rows_are_lost = self->has_sampled = false;
-    if (splits_prepare(self) && pass_sample_keys(self) && pass_map_and_reduce(self)) {
-        if (self->saves_rows) {
-            self->last_stage_checkpoint = self->context->awake;
+    self->chain.saves_rows = is_time_to_save(self, job);
+    if (stage_begin(self, job) && passes_run(self)) {
+        if (self->chain.saves_rows) {
+            self->chain.last_saved = master_now(self);
         }
-        return master_in_background(self, advance);
+        return coordinator_run(&self->cluster, advance);
     }
     if (failure_is_set(&self->why)) {
         return false;
     }
-    self->rows_are_stage_checkpoint = true;
+    self->chain.rows_are_saved = true;
     return return_to_stage_checkpoint(self, &self->why);
 }
 
 bool chain_run(master *self)
 {
-    self->rows_are_stage_checkpoint = true;
-    while ((self->stage = job_stage(self->context->job, self->chain.stage)) != NULL) {
-        if (self->stop_requested && self->saved != NULL && self->rows_are_stage_checkpoint &&
-            self->stage->number > 0) {
-            return master_stop(self);
+    self->chain.rows_are_saved = true;
+    for (const mr_job *job;
+         (job = job_stage(self->context->job, self->chain.state.stage)) != NULL;) {
+        if (signals_want_stop(self) && self->chain.rows_are_saved && job->number > 0) {
+            return signals_stop_job(self);
         }
-        if (!run_stage(self)) {
+        if (!run_stage(self, job)) {
             return false;
         }
     }
-    self->stage = job_stage(self->context->job, self->chain.maker);
     return true;
+}
+
+void chain_free(stage_chain *chain)
+{
+    chain_state_free(&chain->state);
+    buffer_free(&chain->checkpoint);
 }

@@ -1,11 +1,12 @@
-/* Between the scheduler and the workers: answers become events, and actions become orders. */
+/* Between the scheduler and the workers: answers become events, and actions become requests. */
 #include "master/state.h"
 
 #include <inttypes.h>
 
 #include "base/array.h"
-#include "master/sizing.h"
 #include "task/pass.h"
+
+#define TICK_SECONDS 0.01
 
 enum {
     SPLIT_TEXT_SIZE = 1024
@@ -18,42 +19,42 @@ static uint32_t number_at(const buffer *numbers, uint32_t index)
     return number;
 }
 
-static void order_map(master *self, const action *next)
+static void request_map(master *self, const action *next)
 {
-    message order = {.kind = MESSAGE_MAP,
-                     .order = next->order,
-                     .segment = next->segment,
-                     .task = next->task,
-                     .attempt = (uint32_t)self->log.attempt_count,
-                     .flags = (next->seal ? FLAG_SEAL : 0) | (next->isolate ? FLAG_ISOLATE : 0)};
+    message request = {.kind = MESSAGE_MAP,
+                       .sequence = next->request,
+                       .segment = next->segment,
+                       .task = next->task,
+                       .attempt = (uint32_t)self->log.attempt_count,
+                       .flags = (next->seal ? FLAG_SEAL : 0) | (next->isolate ? FLAG_ISOLATE : 0)};
     attempt_entry entry = {
         .kind = ATTEMPT_SEAL, .rank = next->rank, .task = next->task, .backup = next->backup};
     buffer split = {0};
     if (next->kind == ACTION_RESTORE) {
         entry.kind = ATTEMPT_RESTORE;
-        order.kind = MESSAGE_RESTORE;
-        order.text = self->restorable.paths.items[next->segment];
+        request.kind = MESSAGE_RESTORE;
+        request.text = self->pass.saved_paths.items[next->segment];
     } else if (next->task != SCHED_NONE) {
-        entry.kind = self->sampling ? ATTEMPT_SAMPLE : ATTEMPT_MAP;
-        entry.bytes = self->weights[next->task];
-        if (self->sampling) {
-            double share = (double)entry.bytes / (double)max_u64(self->stage_bytes, 1);
-            order.bytes = sizing_sample_blocks(share, self->shape.partitions);
+        entry.kind = self->pass.is_sample ? ATTEMPT_SAMPLE : ATTEMPT_MAP;
+        entry.bytes = self->stage.weights[next->task];
+        if (self->pass.is_sample) {
+            double share = (double)entry.bytes / (double)max_u64(self->stage.bytes, 1);
+            request.bytes = sizing_sample_blocks(share, self->stage.shape.partitions);
         }
-        splits_encode(self, next->task, &split);
-        order.body = buffer_bytes(&split);
+        stage_encode_split(self, next->task, &split);
+        request.body = buffer_bytes(&split);
     }
-    event_log_enter(&self->log, self->sampling ? PHASE_SAMPLE : PHASE_MAP);
+    event_log_enter(&self->log, self->pass.is_sample ? PHASE_SAMPLE : PHASE_MAP);
     if (buffer_check(&split, &self->why) && event_log_add_attempt(&self->log, entry, &self->why)) {
-        master_send(self, next->rank, &order);
+        master_send(self, next->rank, &request);
     }
     buffer_free(&split);
 }
 
 static void accept_segment(master *self, uint32_t segment)
 {
-    if (segment < self->restorable.paths.count) {
-        self->log.splits_resumed += number_at(&self->restorable.split_counts, segment);
+    if (segment < self->pass.saved_paths.count) {
+        self->log.splits_resumed += number_at(&self->pass.saved_split_counts, segment);
     }
     if (task_results_accept_segment(self->results, segment, &self->why) &&
         self->log.skipped_records.count > self->config->skip_bad_records) {
@@ -62,44 +63,47 @@ static void accept_segment(master *self, uint32_t segment)
     }
 }
 
-static void order_feed(master *self, const action *next)
+static void assign_partition(master *self, const action *next)
 {
-    const work_shape *shape = &self->shape;
-    message order = {.kind = MESSAGE_FEED,
-                     .task = next->task,
-                     .attempt = next->attempt,
-                     .flags = next->isolate ? FLAG_ISOLATE : 0};
+    const work_shape *shape = &self->stage.shape;
+    message request = {.kind = MESSAGE_ASSIGN,
+                       .task = next->task,
+                       .attempt = next->attempt,
+                       .flags = next->isolate ? FLAG_ISOLATE : 0};
     attempt_entry entry = {
         .kind = ATTEMPT_REDUCE, .rank = next->rank, .task = next->task, .backup = next->backup};
     uint32_t entry_number = (uint32_t)self->log.attempt_count;
-    buffer_append(&self->reduce_entries, &entry_number, sizeof entry_number);
-    buffer_put_u64(&self->feeds, next->rank);
-    buffer_put_u64(&self->feeds, next->task);
+    buffer_append(&self->pass.reduce_entries, &entry_number, sizeof entry_number);
+    buffer_put_u64(&self->pass.wave, next->rank);
+    buffer_put_u64(&self->pass.wave, next->task);
     buffer numbers = {0};
-    if (buffer_check(&self->reduce_entries, &self->why) && buffer_check(&self->feeds, &self->why) &&
+    if (buffer_check(&self->pass.reduce_entries, &self->why) &&
+        buffer_check(&self->pass.wave, &self->why) &&
         event_log_add_attempt(&self->log, entry, &self->why) &&
-        task_results_map_counters(self->results, &self->chain.totals, &order.body, &self->why) &&
-        (self->stage->arrangement != MR_INPUT_ORDER ||
+        task_results_map_counters(self->results, &self->chain.state.totals, &request.body,
+                                  &self->why) &&
+        (self->stage.job->arrangement != MR_INPUT_ORDER ||
          task_results_records_before(
-             self->results, job_input_kind(self->stage) == INPUT_FILES ? self->plan : NULL,
+             self->results,
+             job_input_kind(self->stage.job) == INPUT_FILES ? self->inputs.splits : NULL,
              shape->splits, first_split_of(next->task, shape->splits, shape->partitions),
              first_split_of(next->task + 1, shape->splits, shape->partitions), &numbers,
              &self->why))) {
-        order.extra = buffer_bytes(&numbers);
-        master_send(self, next->rank, &order);
+        request.extra = buffer_bytes(&numbers);
+        master_send(self, next->rank, &request);
     }
     buffer_free(&numbers);
 }
 
-static void order_wave(master *self, uint32_t wave)
+static void start_wave(master *self, uint32_t wave)
 {
     event_log_enter(&self->log, PHASE_REDUCE);
     self->log.waves++;
     master_broadcast(self, &(message){.kind = MESSAGE_WAVE,
                                       .wave = wave,
-                                      .order = self->log.waves,
-                                      .body = buffer_bytes(&self->feeds)});
-    buffer_clear(&self->feeds);
+                                      .sequence = self->log.waves,
+                                      .body = buffer_bytes(&self->pass.wave)});
+    buffer_clear(&self->pass.wave);
 }
 
 static void give_up(master *self, uint32_t task, const message *cause)
@@ -110,7 +114,7 @@ static void give_up(master *self, uint32_t task, const message *cause)
         return;
     }
     char split[SPLIT_TEXT_SIZE];
-    splits_describe(self, task, split, sizeof split);
+    stage_describe_split(self, task, split, sizeof split);
     fail(&self->why, "map task %" PRIu32 " (%s) failed %d times: %s", task, split,
          SCHED_MOST_ATTEMPTS, cause->text);
 }
@@ -118,12 +122,12 @@ static void give_up(master *self, uint32_t task, const message *cause)
 static void report_no_holder(master *self, uint32_t task)
 {
     /* Rows can be made again, unless a sink may have seen some of them. */
-    if (job_input_kind(self->stage) == INPUT_ROWS && !self->stage->delivers) {
-        self->rows_are_lost = true;
+    if (job_input_kind(self->stage.job) == INPUT_ROWS && !self->stage.job->delivers) {
+        self->pass.rows_are_lost = true;
         return;
     }
     char split[SPLIT_TEXT_SIZE];
-    splits_describe(self, task, split, sizeof split);
+    stage_describe_split(self, task, split, sizeof split);
     fail(&self->why, "every rank that can read %s is lost", split);
 }
 
@@ -132,7 +136,7 @@ static void perform(master *self, const action *next, const message *cause)
     switch (next->kind) {
     case ACTION_MAP:
     case ACTION_RESTORE:
-        order_map(self, next);
+        request_map(self, next);
         break;
     case ACTION_ACCEPT:
         accept_segment(self, next->segment);
@@ -141,11 +145,11 @@ static void perform(master *self, const action *next, const message *cause)
         task_results_drop_segment(self->results, next->segment);
         master_send(self, next->rank, &(message){.kind = MESSAGE_DROP, .segment = next->segment});
         break;
-    case ACTION_FEED:
-        order_feed(self, next);
+    case ACTION_ASSIGN:
+        assign_partition(self, next);
         break;
     case ACTION_WAVE:
-        order_wave(self, next->wave);
+        start_wave(self, next->wave);
         break;
     case ACTION_COMMIT:
         task_results_take_part(self->results, next->task, next->rank, cause->text, cause->body,
@@ -155,10 +159,10 @@ static void perform(master *self, const action *next, const message *cause)
         master_send(self, next->rank, &(message){.kind = MESSAGE_CANCEL, .attempt = next->attempt});
         break;
     case ACTION_FINISH:
-        self->pass_is_complete = true;
+        self->pass.is_complete = true;
         break;
     case ACTION_STOPPED:
-        self->stop_deadline = 0;
+        self->pass.has_stopped = true;
         break;
     case ACTION_GIVE_UP:
         give_up(self, next->task, cause);
@@ -173,17 +177,26 @@ void dispatch_event(master *self, event happened, const message *cause)
 {
     static const message no_cause = {.text = ""};
     /* A job that is ending starts nothing new, but follows its last wave to the end. */
-    if (!self->stop_is_ordered &&
-        (failure_is_set(&self->why) ||
-         (self->stop_requested && self->saved != NULL && self->stage->number == 0))) {
-        self->stop_is_ordered = true;
+    if (!self->pass.is_stopping &&
+        (failure_is_set(&self->why) || (signals_want_stop(self) && self->stage.job->number == 0))) {
+        self->pass.is_stopping = true;
         dispatch_event(self, (event){.kind = EVENT_STOP}, NULL);
     }
-    happened.now = self->context->awake;
-    scheduler_step(self->sched, &happened, &self->why);
-    for (action next; scheduler_next_action(self->sched, &next);) {
+    happened.now = master_now(self);
+    scheduler_step(self->pass.sched, &happened, &self->why);
+    for (action next; scheduler_next_action(self->pass.sched, &next);) {
         perform(self, &next, cause != NULL ? cause : &no_cause);
     }
+}
+
+bool dispatch_tick(master *self)
+{
+    bool is_due = self->pass.is_running && master_now(self) - self->pass.last_tick >= TICK_SECONDS;
+    if (is_due) {
+        self->pass.last_tick = master_now(self);
+        dispatch_event(self, (event){.kind = EVENT_TICK}, NULL);
+    }
+    return is_due;
 }
 
 static attempt_end ending_of(const message *answer)
@@ -202,7 +215,8 @@ static event_kind take_map_answer(master *self, const message *answer)
     event_log_add_spill(&self->log, answer->attempt, answer->bytes);
     if (ending == END_FAILED && self->log.attempts[answer->attempt].kind == ATTEMPT_RESTORE) {
         say("warning: %s; that work runs again", answer->text);
-    } else if (ending == END_FAILED && (answer->status == MR_REFUSED || self->stage->delivers)) {
+    } else if (ending == END_FAILED &&
+               (answer->status == MR_REFUSED || self->stage.job->delivers)) {
         failure_set(&self->why, (mr_status)answer->status, 0, "%s", answer->text);
     }
     bool held =
@@ -217,7 +231,7 @@ static event_kind take_reduce_answer(master *self, uint32_t rank, const message 
     if (answer->attempt == SCHED_NONE) {
         return EVENT_WAVE_ENDED;
     }
-    uint32_t entry = number_at(&self->reduce_entries, answer->attempt);
+    uint32_t entry = number_at(&self->pass.reduce_entries, answer->attempt);
     if (answer->kind == MESSAGE_WAVE_ENDED) {
         self->log.attempts[entry].bytes = answer->bytes;
         event_log_add_shuffle(&self->log, rank, answer->body);
@@ -240,14 +254,14 @@ static event_kind take_reduce_answer(master *self, uint32_t rank, const message 
 
 void dispatch_answer(master *self, uint32_t rank, const message *answer)
 {
-    if (!self->pass_is_running || (self->pass_is_complete && answer->kind != MESSAGE_WAVE_ENDED)) {
+    if (!self->pass.is_running || (self->pass.is_complete && answer->kind != MESSAGE_WAVE_ENDED)) {
         return;
     }
     event happened = {.kind = answer->kind == MESSAGE_MAP_DONE
                                   ? take_map_answer(self, answer)
                                   : take_reduce_answer(self, rank, answer),
                       .rank = rank,
-                      .order = answer->order,
+                      .request = answer->sequence,
                       .wave = answer->wave,
                       .attempt = answer->attempt,
                       .bytes = answer->bytes};

@@ -3,23 +3,19 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "job/job.h"
+#include "cluster/shutdown.h"
 
-/* A last message to a rank that died after its goodbye may never leave. */
-#define RELEASE_SECONDS 3.0
-
-static bool greet_workers(master *self)
+static bool start_workers(master *self)
 {
-    if (!master_in_background(self, plan_open_places)) {
-        return false;
-    }
-    self->leases_are_taken = true;
-    master_broadcast(self,
-                     &(message){.kind = MESSAGE_WELCOME, .text = staging_dir_path(self->space)});
-    while (self->awaited > 0 && !failure_is_set(&self->why)) {
-        master_poll(self);
-    }
-    return !failure_is_set(&self->why);
+    return coordinator_run(&self->cluster, dirs_open) &&
+           coordinator_start(&self->cluster, staging_dir_path(self->dirs.staging));
+}
+
+static bool plan_splits(void *context, failure *why)
+{
+    master *self = context;
+    return inputs_list(self, why) && stage_split_files(self, why) &&
+           (!self->stage.shape_is_saved || chain_load_checkpoint(self, why));
 }
 
 static bool plan(master *self)
@@ -27,38 +23,45 @@ static bool plan(master *self)
     if (self->context->job->source != NULL) {
         return true;
     }
-    if (!master_in_background(self, plan_work)) {
+    if (!coordinator_run(&self->cluster, plan_splits)) {
         return false;
     }
     event_log *log = &self->log;
-    log->input_files = input_list_file_count(self->files);
-    log->input_bytes = input_list_stored_bytes(self->files);
-    log->split_size = self->shape.split_size;
+    log->input_files = input_list_file_count(self->inputs.files);
+    log->input_bytes = input_list_stored_bytes(self->inputs.files);
+    log->split_size = self->stage.shape.split_size;
     return true;
 }
 
-static bool publish(master *self, failure *why)
+static const mr_job *last_stage(const master *self)
 {
+    return job_stage(self->context->job, self->chain.state.maker);
+}
+
+static bool publish(void *context, failure *why)
+{
+    master *self = context;
     /* A run that was taken over while it slept must not publish. */
-    if (self->saved != NULL && !checkpoint_refresh(self->saved, why)) {
+    if (self->dirs.checkpoint != NULL && !checkpoint_refresh(self->dirs.checkpoint, why)) {
         return false;
     }
     const mr_job *job = self->context->job;
+    const mr_job *last = last_stage(self);
     provenance origin = {job->name, job_options_json(job), json_from_strings(&job->inputs),
                          json_from_counters(&self->log.totals)};
-    commit_request request = {.schema = job_result_schema(self->stage),
+    commit_request request = {.schema = job_result_schema(last),
                               .origin = &origin,
-                              .parts = self->chain.rows.parts,
-                              .part_count = self->chain.rows.count,
-                              .keep_parts = self->saved != NULL && self->stage->number == 0,
+                              .parts = self->chain.state.rows.parts,
+                              .part_count = self->chain.state.rows.count,
+                              .keep_parts = self->dirs.checkpoint != NULL && last->number == 0,
                               .memory = self->config->memory.work,
                               .notes = task_results_note_sink(self->results),
-                              .json = plan_json_rows(self, why),
+                              .json = inputs_json_rows(self, why),
                               .stop = &self->context->supervisor->stop};
     bool ok = ((origin.options != NULL && origin.inputs != NULL && origin.counters != NULL) ||
                fail_memory(why)) &&
-              plan_check_input(self, why) && staging_dir_commit(self->space, &request, why);
-    if (!ok && self->saved != NULL && atomic_load(&request.stop->signal) != 0) {
+              inputs_check(self, why) && staging_dir_commit(self->dirs.staging, &request, why);
+    if (!ok && self->dirs.checkpoint != NULL && atomic_load(&request.stop->signal) != 0) {
         why->status = MR_STOPPED;
     }
     json_decref(origin.options);
@@ -69,110 +72,45 @@ static bool publish(master *self, failure *why)
 
 static bool commit(master *self)
 {
-    if (!task_results_total_up(self->results, &self->chain, &self->why) || self->stage->delivers) {
+    if (!task_results_total_up(self->results, &self->chain.state, &self->why) ||
+        last_stage(self)->delivers) {
         return !failure_is_set(&self->why);
     }
     event_log_enter(&self->log, PHASE_COMMIT);
     monitor_update(self->watcher);
-    master_flush_stderr(self); /* printed rows must not run into the progress line */
-    return master_in_background(self, publish);
-}
-
-static void announce_outcome(master *self)
-{
-    buffer totals = {0};
-    counters_encode(&self->log.totals, &totals);
-    master_broadcast(self, &(message){.kind = MESSAGE_FINISH,
-                                      .status = self->why.status,
-                                      .text = self->why.message,
-                                      .body = buffer_bytes(&totals)});
-    buffer_free(&totals);
-    self->finishing = true;
-    self->awaited = 0;
-    for (uint32_t rank = 0; rank < self->size; rank++) {
-        self->awaited += !self->members[rank].lost;
-    }
-    while (self->awaited > 0) {
-        master_poll(self);
-    }
+    coordinator_flush_stderr(&self->cluster); /* printed rows must not run into the progress line */
+    return coordinator_run(&self->cluster, publish);
 }
 
 /* Removing thousands of files takes a while, and the workers must go on hearing from us. */
-static bool close_places(master *self, failure *why)
+static bool clean_up(void *context, failure *why)
 {
     (void)why;
-    staging_dir_close(self->space);
-    checkpoint_close(self->saved, self->committed);
-    return true;
-}
-
-static bool save_figures(master *self, failure *why)
-{
-    (void)why;
+    master *self = context;
+    staging_dir_close(self->dirs.staging);
+    checkpoint_close(self->dirs.checkpoint, self->committed);
     monitor_finish(self->watcher, self->committed, &self->why);
     return true;
-}
-
-static bool all_is_sent(const master *self)
-{
-    for (uint32_t rank = 0; rank < self->size; rank++) {
-        if (!self->members[rank].lost && !mailbox_is_flushed(self->mail, rank)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static void release_workers(master *self)
-{
-    master_broadcast(
-        self, &(message){.kind = MESSAGE_RELEASE, .flags = self->damaged ? FLAG_DAMAGED : 0});
-    double deadline = self->context->awake + RELEASE_SECONDS;
-    while (!worker_has_ended(self->local) ||
-           (!all_is_sent(self) && self->context->awake < deadline)) {
-        mailbox_poll(self->mail);
-        worker_poll(self->local, false);
-    }
 }
 
 /* The phases of a run. */
 static void lead(master *self)
 {
-    self->committed = greet_workers(self) && plan(self) && chain_run(self) && commit(self);
+    self->committed = start_workers(self) && plan(self) && chain_run(self) && commit(self);
     event_log_enter(&self->log, PHASE_ENDED);
-    announce_outcome(self);
-    membership_see_off_the_lost(self);
-    master_flush_stderr(self);
-    master_finish_in_background(self, close_places);
-    master_finish_in_background(self, save_figures);
-    release_workers(self);
+    shutdown_cluster(&self->cluster, self->committed, &self->log.totals, clean_up);
 }
 
 static void master_free(master *self)
 {
-    for (uint32_t rank = 0; self->members != NULL && rank < self->size; rank++) {
-        buffer_free(&self->members[rank].own_files);
-    }
-    free(self->members);
-    folder_poller_free(self->poller);
-    stderr_writer_free(self->errors);
-    mailbox_free(self->mail);
+    coordinator_close(&self->cluster);
     task_results_free(self->results);
     monitor_free(self->watcher);
     event_log_release(&self->log);
-    scheduler_free(self->sched);
-    split_plan_free(self->plan);
-    input_list_free(self->files);
-    string_list_free(&self->restorable.paths);
-    buffer_free(&self->restorable.split_counts);
-    buffer_free(&self->shape.boundaries);
-    buffer_free(&self->feeds);
-    buffer_free(&self->reduce_entries);
-    buffer_free(&self->wire);
-    chain_state_free(&self->chain);
-    buffer_free(&self->stage_checkpoint);
-    free(self->weights);
-    free(self->lost_folder);
+    passes_free(&self->pass);
+    stage_free(&self->stage);
+    chain_free(&self->chain);
+    inputs_free(self);
     free(self);
 }
 
@@ -186,16 +124,12 @@ bool master_lead(rank_context *context, worker *local, const failure *cannot_sta
     self->config = &context->config;
     self->local = local;
     self->why = *cannot_start;
-    self->size = self->awaited = comm_size(context->ranks);
-    self->members = array_new(self->size, sizeof *self->members, why);
-    self->mail = mailbox_for_master(context->ranks, context->mail, why);
     self->results = task_results_new(&self->log, why);
-    self->errors = stderr_writer_new(why);
-    self->poller = folder_poller_new(why);
-    bool ok =
-        self->errors != NULL && self->poller != NULL && self->members != NULL &&
-        self->mail != NULL && self->results != NULL &&
-        event_log_init(&self->log, context->job != NULL ? context->job->name : "", self->size, why);
+    bool ok = coordinator_open(&self->cluster, worker_member(local), context->threads,
+                               event_loop_hooks(self), &self->why) &&
+              self->results != NULL &&
+              event_log_init(&self->log, context->job != NULL ? context->job->name : "",
+                             self->cluster.members.size, why);
     if (ok) {
         self->log.node_count = comm_node_count(context->ranks);
         self->log.memory = context->config.memory.total;
@@ -204,6 +138,9 @@ bool master_lead(rank_context *context, worker *local, const failure *cannot_sta
     }
     if (ok) {
         lead(self);
+    }
+    if (!ok && !failure_is_set(why)) {
+        fail_as(why, &self->why);
     }
     master_free(self);
     return ok;

@@ -4,6 +4,8 @@
 
 #include "worker/worker.h"
 
+typedef struct master master;
+
 /* Returns once every worker, `local` too, knows the outcome. False, with `why`, only where it could
  * not tell them. */
 bool master_lead(rank_context *context, worker *local, const failure *cannot_start, failure *why);

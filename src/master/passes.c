@@ -1,7 +1,4 @@
-/* A pass runs a scheduler over the splits: once to sample keys, if need be, and once for real. */
 #include "master/state.h"
-
-#include "shuffle/range_partitioner.h"
 
 /* From here on one rank is a small price for a master that no task can slow down or crash. */
 #define RANKS_FOR_IDLE_MASTER 16
@@ -10,58 +7,59 @@
 
 static bool saves_tasks(const master *self)
 {
-    return self->saved != NULL && self->stage->number == 0 && !self->sampling;
+    return self->dirs.checkpoint != NULL && self->stage.job->number == 0 && !self->pass.is_sample;
 }
 
-static bool make_scheduler(master *self, uint32_t partitions)
+static bool make_scheduler(master *self, uint32_t partitions, bool follows_sample)
 {
     const settings *config = self->config;
-    bool spans_splits = (self->stage->aggregate != 0 && !self->sampling) || saves_tasks(self);
-    bool runs_once = self->stage->delivers; /* a sink must run here, and only once */
+    bool spans_splits =
+        (self->stage.job->aggregate != 0 && !self->pass.is_sample) || saves_tasks(self);
+    bool runs_once = self->stage.job->delivers; /* a sink must run here, and only once */
     sched_config scheduling = {
-        .ranks = self->size,
-        .splits = self->shape.splits,
+        .ranks = self->cluster.members.size,
+        .splits = self->stage.shape.splits,
         .partitions = partitions,
-        .weights = self->weights,
-        .locality = splits_locality(self),
+        .weights = self->stage.weights,
+        .locality = stage_locality(self),
         .segment_seconds = spans_splits ? config->checkpoint_interval : 0,
         .backups = config->backups && !runs_once,
         .isolate_all = config->isolate && !runs_once,
-        .master_works = self->size < RANKS_FOR_IDLE_MASTER || config->selection.node_local ||
-                        self->context->job->source != NULL,
+        .master_works = self->cluster.members.size < RANKS_FOR_IDLE_MASTER ||
+                        config->selection.node_local || self->context->job->source != NULL,
     };
-    scheduler *earlier = self->sched;
-    self->sched = scheduler_new(&scheduling, &self->why);
-    if (self->sched != NULL && self->has_sampled) {
-        scheduler_inherit(self->sched, earlier);
+    scheduler *earlier = self->pass.sched;
+    self->pass.sched = scheduler_new(&scheduling, &self->why);
+    if (self->pass.sched != NULL && follows_sample) {
+        scheduler_inherit(self->pass.sched, earlier);
     }
     scheduler_free(earlier);
-    self->has_sampled = self->sampling;
-    buffer_clear(&self->reduce_entries);
-    string_list_free(&self->restorable.paths);
-    return self->sched != NULL && task_results_begin_pass(self->results, partitions, &self->why);
+    buffer_clear(&self->pass.reduce_entries);
+    string_list_free(&self->pass.saved_paths);
+    return self->pass.sched != NULL &&
+           task_results_begin_pass(self->results, partitions, &self->why);
 }
 
 static void encode_plan(const master *self, buffer *out)
 {
-    const work_shape *shape = &self->shape;
+    const work_shape *shape = &self->stage.shape;
     buffer known = {0};
-    globals_encode(&self->chain.known, &known);
-    pass_plan plan = {.stage = self->stage->number,
-                      .maker = self->chain.maker,
-                      .round = chain_state_round(&self->chain, self->stage->number),
+    globals_encode(&self->chain.state.known, &known);
+    pass_plan plan = {.stage = self->stage.job->number,
+                      .maker = self->chain.state.maker,
+                      .round = chain_state_round(&self->chain.state, self->stage.job->number),
                       .globals = buffer_bytes(&known),
                       .splits = shape->splits,
                       .partitions = shape->partitions,
-                      .bytes_per_rank = self->stage_bytes / self->size,
-                      .master_tables = self->tables.master,
-                      .worker_tables = self->tables.worker,
-                      .only_samples = self->sampling,
+                      .bytes_per_rank = self->stage.bytes / self->cluster.members.size,
+                      .master_tables = self->stage.tables.master,
+                      .worker_tables = self->stage.tables.worker,
+                      .only_samples = self->pass.is_sample,
                       .boundaries = buffer_bytes(&shape->boundaries),
                       .checkpoint_folder = "",
                       .saves_tasks = saves_tasks(self)};
-    if (plan.saves_tasks || (self->saves_rows && !self->sampling)) {
-        const checkpoint_place *place = checkpoint_get_place(self->saved);
+    if (plan.saves_tasks || (self->chain.saves_rows && !self->pass.is_sample)) {
+        const checkpoint_place *place = checkpoint_get_place(self->dirs.checkpoint);
         plan.checkpoint_folder = place->folder;
         plan.generation = place->generation;
         plan.plan_id = place->plan_id;
@@ -77,83 +75,78 @@ static void begin_pass(master *self)
     encode_plan(self, &encoded);
     if (buffer_check(&encoded, &self->why)) {
         master_broadcast(self, &(message){.kind = MESSAGE_BEGIN_PASS,
-                                          .pass = ++self->pass,
+                                          .pass = ++self->pass.number,
                                           .body = buffer_bytes(&encoded)});
     }
     buffer_free(&encoded);
-    for (uint32_t rank = 0; rank < self->size; rank++) {
-        if (self->members[rank].lost) {
-            scheduler_leave_out(self->sched, rank);
+    for (uint32_t rank = 0; rank < self->cluster.members.size; rank++) {
+        if (self->cluster.members.peers[rank].is_lost) {
+            scheduler_leave_out(self->pass.sched, rank);
         }
     }
-    self->pass_is_running = true;
-    self->pass_is_complete = self->stop_is_ordered = false;
+    self->pass.is_running = true;
+    self->pass.is_complete = self->pass.is_stopping = false;
     dispatch_event(self, (event){.kind = EVENT_TICK}, NULL);
 }
 
 static void end_pass(master *self)
 {
-    double deadline = self->context->awake + (self->interrupted ? 0.2 : LAST_WAVE_SECONDS);
-    while (scheduler_wave_is_running(self->sched) && self->context->awake < deadline) {
-        master_poll(self);
+    double deadline = master_now(self) + (self->signals.interrupted ? 0.2 : LAST_WAVE_SECONDS);
+    while (scheduler_wave_is_running(self->pass.sched) && master_now(self) < deadline) {
+        coordinator_poll(&self->cluster);
     }
-    self->damaged |= scheduler_wave_is_running(self->sched);
-    self->pass_is_running = false;
-    bool keep_saving = !self->pass_is_complete && !self->interrupted;
+    self->cluster.members.damaged |= scheduler_wave_is_running(self->pass.sched);
+    self->pass.is_running = false;
+    bool keep_saving = !self->pass.is_complete && !self->signals.interrupted;
     master_broadcast(
         self, &(message){.kind = MESSAGE_END_PASS, .flags = keep_saving ? FLAG_KEEP_SAVING : 0});
-}
-
-bool master_stop(master *self)
-{
-    return failure_to_false(
-        failure_set(&self->why, MR_STOPPED, 0,
-                    "stopped by SIGUSR1, with its work saved in %s; the same command resumes",
-                    self->config->checkpoint));
 }
 
 static bool run_pass(master *self)
 {
     begin_pass(self);
-    while (!self->pass_is_complete && !self->rows_are_lost && !failure_is_set(&self->why)) {
-        master_poll(self);
-        if (self->stop_requested && self->saved != NULL && !self->pass_is_complete &&
-            self->context->awake >= self->stop_deadline) {
-            master_stop(self);
+    while (!self->pass.is_complete && !self->pass.rows_are_lost && !failure_is_set(&self->why)) {
+        coordinator_poll(&self->cluster);
+        if (signals_want_stop(self) && !self->pass.is_complete &&
+            (self->pass.has_stopped || master_now(self) >= self->signals.deadline)) {
+            signals_stop_job(self);
         }
     }
     end_pass(self);
-    return self->pass_is_complete && !failure_is_set(&self->why);
+    return self->pass.is_complete && !failure_is_set(&self->why);
 }
 
-static bool choose_boundaries(master *self, failure *why)
+static bool needs_sample(const master *self)
 {
-    key_order order = job_key_order(self->stage);
-    buffer samples = {0};
-    bool ok = task_results_samples(self->results, &samples, why) &&
-              range_partitioner_choose(&order, buffer_bytes(&samples), self->shape.partitions,
-                                       sizing_boundary_memory(&self->config->memory),
-                                       &self->shape.boundaries, why);
-    buffer_free(&samples);
+    const work_shape *shape = &self->stage.shape;
+    return self->stage.job->arrangement == MR_TOTAL_ORDER && shape->partitions > 1 &&
+           shape->splits > 0 && !(self->stage.shape_is_saved && self->stage.job->number == 0);
+}
+
+static bool sample_keys(master *self)
+{
+    self->pass.is_sample = true;
+    bool ok = make_scheduler(self, 0, false) && run_pass(self) &&
+              coordinator_run(&self->cluster, stage_choose_boundaries);
+    self->pass.is_sample = false;
     return ok;
 }
 
-bool pass_sample_keys(master *self)
+bool passes_run(master *self)
 {
-    const work_shape *shape = &self->shape;
-    if (self->stage->arrangement != MR_TOTAL_ORDER || shape->partitions <= 1 ||
-        shape->splits == 0 || (self->shape_is_saved && self->stage->number == 0)) {
-        return true;
-    }
-    self->sampling = true;
-    bool ok =
-        make_scheduler(self, 0) && run_pass(self) && master_in_background(self, choose_boundaries);
-    self->sampling = false;
-    return ok;
+    bool samples = needs_sample(self);
+    self->pass.rows_are_lost = false;
+    return (!samples || sample_keys(self)) &&
+           make_scheduler(self, self->stage.shape.partitions, samples) &&
+           (!saves_tasks(self) || coordinator_run(&self->cluster, resume_saved_work)) &&
+           run_pass(self);
 }
 
-bool pass_map_and_reduce(master *self)
+void passes_free(current_pass *latest)
 {
-    return make_scheduler(self, self->shape.partitions) &&
-           (!saves_tasks(self) || master_in_background(self, plan_resume)) && run_pass(self);
+    scheduler_free(latest->sched);
+    buffer_free(&latest->wave);
+    buffer_free(&latest->reduce_entries);
+    string_list_free(&latest->saved_paths);
+    buffer_free(&latest->saved_split_counts);
 }

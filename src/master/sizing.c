@@ -19,8 +19,8 @@
 #define CACHED_PARTITION (16 * MIB)
 /* Each partition costs a file and a sync, which less input than this does not repay. */
 #define LEAST_INPUT_PER_PARTITION MIB
-/* Map's buffer must hold a piece of about this size for each partition. */
-#define LEAST_PIECE KIB
+/* Map's buffer must hold a block of about this size for each partition. */
+#define LEAST_BLOCK KIB
 
 /* A job that plans by its input alone has costly tasks, such as processes. */
 #define LEAST_COSTLY_SPLIT (4 * MIB)
@@ -56,7 +56,7 @@ static uint32_t partitions_for(const mr_job *job, uint64_t input_bytes, uint32_t
         for_memory /= 2; /* the output is probably the smaller */
     }
     uint64_t count = max_u64(min_u64(for_cache, (uint64_t)ranks * MOST_PARTITIONS_PER_RANK),
-                             min_u64(for_memory, memory->staging / LEAST_PIECE));
+                             min_u64(for_memory, memory->staging / LEAST_BLOCK));
     count = max_u64(count, for_balance);
     if (count > ranks) {
         count = divide_up(count, ranks) * ranks;

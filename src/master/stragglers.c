@@ -1,4 +1,3 @@
-/* Telling the user which task a job waits for, when that takes far longer than the others did. */
 #include "master/state.h"
 
 #include <inttypes.h>
@@ -19,7 +18,7 @@ static bool is_awaited(const master *self, const attempt_entry *entry)
 {
     const event_log *log = &self->log;
     if (entry->ending != END_NOT_YET || entry->task == SCHED_NONE || entry->kind == ATTEMPT_SEAL ||
-        entry->kind == ATTEMPT_RESTORE || (entry->kind == ATTEMPT_SAMPLE) != self->sampling) {
+        entry->kind == ATTEMPT_RESTORE || (entry->kind == ATTEMPT_SAMPLE) != self->pass.is_sample) {
         return false;
     }
     for (size_t i = log->stage.first_attempt; i < log->attempt_count; i++) {
@@ -62,7 +61,7 @@ static void name_straggler(const master *self, const attempt_entry *late, double
     char split[ACTIVITY_SIZE] = "";
     bool maps = late->kind != ATTEMPT_REDUCE;
     if (maps) {
-        splits_describe(self, late->task, split, sizeof split);
+        stage_describe_split(self, late->task, split, sizeof split);
     }
     const char *host = self->log.ranks[late->rank].host;
     say("waiting for %s task %" PRIu32 "%s%s%s on rank %" PRIu32 " (%s), which has run for %s%s%s",
@@ -80,15 +79,16 @@ void stragglers_report(master *self)
     double since = fmax(log->done.last_success, log->phase_since);
     double waited = now - since;
     /* A wait is reported again whenever it has doubled. */
-    if (self->config->quiet || waited < fmax(LEAST_WAIT, 2 * (self->straggler_named_at - since)) ||
-        now - self->straggler_sought_at < CHECK_SECONDS) {
+    if (self->config->quiet ||
+        waited < fmax(LEAST_WAIT, 2 * (self->stragglers.last_report - since)) ||
+        now - self->stragglers.last_check < CHECK_SECONDS) {
         return;
     }
-    self->straggler_sought_at = now;
+    self->stragglers.last_check = now;
     const attempt_entry *late = oldest_awaited(self);
     double usual = late != NULL ? mean_seconds(log, late->kind) : 0;
     if (late != NULL && now - late->start > (usual >= 0 ? LATE_FACTOR * usual : LEAST_WAIT_ALONE)) {
-        self->straggler_named_at = now;
+        self->stragglers.last_report = now;
         name_straggler(self, late, usual);
     }
 }

@@ -1,33 +1,34 @@
 /* Which rank maps which split, and when its segment is sealed. */
 #include "sched/state.h"
 
-static void give_order(scheduler *sched, uint32_t rank, map_order order)
+static void send_request(scheduler *sched, uint32_t rank, map_request request)
 {
     rank_state *state = &sched->ranks[rank];
-    if (state->order_count == 0) {
+    if (state->request_count == 0) {
         state->busy_since = sched->now;
     }
-    bool maps = order.split != SCHED_NONE;
+    bool maps = request.split != SCHED_NONE;
     sched_act(sched, (action){
-                         .kind = order.restore ? ACTION_RESTORE : ACTION_MAP,
+                         .kind = request.restore ? ACTION_RESTORE : ACTION_MAP,
                          .rank = rank,
-                         .order = state->orders_answered + state->order_count,
-                         .segment = order.segment,
-                         .task = order.split,
-                         .seal = order.seal,
+                         .request = state->requests_answered + state->request_count,
+                         .segment = request.segment,
+                         .task = request.split,
+                         .seal = request.seal,
                          .isolate = maps && (sched->config.isolate_all ||
-                                             sched->splits[order.split].dangerous),
-                         .backup = sched->segments[order.segment].is_backup,
+                                             sched->splits[request.split].dangerous),
+                         .backup = sched->segments[request.segment].is_backup,
                      });
-    state->orders[state->order_count++] = order;
-    state->open_segment = order.seal ? SCHED_NONE : order.segment;
+    state->requests[state->request_count++] = request;
+    state->open_segment = request.seal ? SCHED_NONE : request.segment;
 }
 
 static void seal_open_segment(scheduler *sched, uint32_t rank)
 {
     uint32_t segment = sched->ranks[rank].open_segment;
     if (segment != SCHED_NONE) {
-        give_order(sched, rank, (map_order){.segment = segment, .split = SCHED_NONE, .seal = true});
+        send_request(sched, rank,
+                     (map_request){.segment = segment, .split = SCHED_NONE, .seal = true});
     }
 }
 
@@ -45,7 +46,7 @@ static void give_split(scheduler *sched, uint32_t rank, uint32_t split)
     if (segment != SCHED_NONE) {
         sites_take_idle(sched, split);
         segment_add_member(sched, segment, split);
-        give_order(sched, rank, (map_order){.segment = segment, .split = split, .seal = alone});
+        send_request(sched, rank, (map_request){.segment = segment, .split = split, .seal = alone});
     }
 }
 
@@ -55,19 +56,21 @@ static void give_saved_segment(scheduler *sched, uint32_t rank)
     sched->segments[segment].phase = SEGMENT_FILLING;
     sched->segments[segment].rank = rank;
     seal_open_segment(sched, rank);
-    give_order(sched, rank,
-               (map_order){.segment = segment, .split = SCHED_NONE, .seal = true, .restore = true});
+    send_request(
+        sched, rank,
+        (map_request){.segment = segment, .split = SCHED_NONE, .seal = true, .restore = true});
 }
 
-/* Near the end a waiting order would keep a split from a rank that is idle. */
-static bool wants_order(const scheduler *sched, const rank_state *rank)
+/* Near the end a waiting request would keep a split from a rank that is idle. */
+static bool wants_request(const scheduler *sched, const rank_state *rank)
 {
-    if (rank->order_count == 0) {
+    if (rank->request_count == 0) {
         return true;
     }
-    return rank->order_count < ORDERS_AHEAD && sched->idle_split_count >= 2 * sched->live_ranks &&
-           sched->config.locality.sites == 0 && !lag_is_clear(&rank->slowness) &&
-           sched->segments[rank->orders[0].segment].phase != SEGMENT_DROPPED;
+    return rank->request_count < REQUESTS_AHEAD &&
+           sched->idle_split_count >= 2 * sched->live_ranks && sched->config.locality.sites == 0 &&
+           !lag_is_clear(&rank->slowness) &&
+           sched->segments[rank->requests[0].segment].phase != SEGMENT_DROPPED;
 }
 
 static bool leaves_retry(const scheduler *sched, uint32_t rank, uint32_t split)
@@ -87,7 +90,7 @@ void map_give_work(scheduler *sched, uint32_t rank)
     if (!rank_may_work(sched, rank) || rank_receive_buffers_used(state) > 0) {
         return;
     }
-    while (wants_order(sched, state) && !sched->out_of_memory) {
+    while (wants_request(sched, state) && !sched->out_of_memory) {
         uint32_t split = sites_peek_idle(sched, rank);
         if (sched->next_saved_segment < sched->saved_segments) {
             give_saved_segment(sched, rank);
@@ -102,88 +105,89 @@ void map_give_work(scheduler *sched, uint32_t rank)
     }
 }
 
-static void record_pace(scheduler *sched, rank_state *rank, map_order order, double seconds)
+static void record_pace(scheduler *sched, rank_state *rank, map_request request, double seconds)
 {
     lag ignored = {0};
-    if (order.split != SCHED_NONE) {
-        pace_record(&sched->map_pace, &rank->slowness, seconds, sched->config.weights[order.split]);
+    if (request.split != SCHED_NONE) {
+        pace_record(&sched->map_pace, &rank->slowness, seconds,
+                    sched->config.weights[request.split]);
     } else {
-        pace_record(order.restore ? &sched->restore_pace : &sched->seal_pace, &ignored, seconds,
-                    sched->segments[order.segment].members);
+        pace_record(request.restore ? &sched->restore_pace : &sched->seal_pace, &ignored, seconds,
+                    sched->segments[request.segment].members);
     }
 }
 
-static void on_failure(scheduler *sched, map_order order)
+static void on_failure(scheduler *sched, map_request request)
 {
-    const segment_state *segment = &sched->segments[order.segment];
+    const segment_state *segment = &sched->segments[request.segment];
     /* A failed seal has no split of its own to blame, and must not be retried for ever either. */
-    uint32_t blamed = order.split != SCHED_NONE ? order.split : segment->first_member;
-    if (!order.restore) {
+    uint32_t blamed = request.split != SCHED_NONE ? request.split : segment->first_member;
+    if (!request.restore) {
         sched->splits[blamed].failed_on = segment->rank;
         sched->ranks[segment->rank].failed_at = sched->now;
     }
     if (segment->is_backup) {
         sched->splits[blamed].failed_backups++;
-    } else if (!order.restore && ++sched->splits[blamed].failures == SCHED_MOST_ATTEMPTS) {
+    } else if (!request.restore && ++sched->splits[blamed].failures == SCHED_MOST_ATTEMPTS) {
         sched_end(sched, ACTION_GIVE_UP, blamed);
     }
-    segment_drop(sched, order.segment);
+    segment_drop(sched, request.segment);
 }
 
 void map_on_answer(scheduler *sched, const event *answer)
 {
     rank_state *rank = &sched->ranks[answer->rank];
-    if (rank->order_count == 0 || answer->order != rank->orders_answered) {
+    if (rank->request_count == 0 || answer->request != rank->requests_answered) {
         return;
     }
-    map_order order = rank->orders[0];
-    memmove(rank->orders, rank->orders + 1, --rank->order_count * sizeof *rank->orders);
-    rank->orders_answered++;
+    map_request request = rank->requests[0];
+    memmove(rank->requests, rank->requests + 1, --rank->request_count * sizeof *rank->requests);
+    rank->requests_answered++;
     double seconds = sched->now - rank->busy_since;
     rank->busy_since = sched->now;
-    if (sched->segments[order.segment].phase == SEGMENT_DROPPED) {
+    if (sched->segments[request.segment].phase == SEGMENT_DROPPED) {
         return;
     }
     if (answer->kind == EVENT_MAP_FAILED) {
-        on_failure(sched, order);
+        on_failure(sched, request);
         return;
     }
     sched->last_progress = sched->now;
-    record_pace(sched, rank, order, seconds);
-    if (order.seal) {
-        segment_on_sealed(sched, order.segment);
+    record_pace(sched, rank, request, seconds);
+    if (request.seal) {
+        segment_on_sealed(sched, request.segment);
     }
 }
 
 void map_lose_rank(scheduler *sched, uint32_t rank)
 {
     rank_state *state = &sched->ranks[rank];
-    /* The answer to its first order may have died with it, so any of them may be the cause. */
-    for (uint32_t i = 0; i < state->order_count; i++) {
-        if (state->orders[i].split != SCHED_NONE) {
-            sched->splits[state->orders[i].split].dangerous = true;
+    /* The answer to its first request may have died with it, so any of them may be the cause. */
+    for (uint32_t i = 0; i < state->request_count; i++) {
+        if (state->requests[i].split != SCHED_NONE) {
+            sched->splits[state->requests[i].split].dangerous = true;
         }
     }
-    state->order_count = 0;
+    state->request_count = 0;
     sites_lose_rank(sched, rank);
     segments_lose_rank(sched, rank);
 }
 
 static bool is_late(const scheduler *sched, const rank_state *rank)
 {
-    if (rank->order_count == 0) {
+    if (rank->request_count == 0) {
         return false;
     }
-    map_order order = rank->orders[0];
+    map_request request = rank->requests[0];
     double elapsed = sched->now - rank->busy_since;
-    if (order.split != SCHED_NONE) {
+    if (request.split != SCHED_NONE) {
         return pace_is_late(&sched->map_pace, &rank->slowness, elapsed,
-                            sched->config.weights[order.split]);
+                            sched->config.weights[request.split]);
     }
     /* Backing up a seal or a restore means mapping all its splits again. */
-    uint32_t members = sched->segments[order.segment].members;
+    uint32_t members = sched->segments[request.segment].members;
     double redoing = sched->map_pace.usual_seconds * members / sched->live_ranks;
-    const pace *usual = order.restore ? &sched->restore_pace : &sched->seal_pace;
+    const pace *usual = request.restore ? &sched->restore_pace : &sched->seal_pace;
     return elapsed > redoing && pace_is_late(usual, &rank->slowness, elapsed, members);
 }
 
@@ -196,7 +200,7 @@ typedef struct rank_range {
 static bool is_idle(const scheduler *sched, uint32_t rank)
 {
     const rank_state *state = &sched->ranks[rank];
-    return rank_may_work(sched, rank) && state->order_count == 0 &&
+    return rank_may_work(sched, rank) && state->request_count == 0 &&
            state->open_segment == SCHED_NONE && rank_receive_buffers_used(state) == 0;
 }
 
@@ -250,16 +254,16 @@ static void back_up_segment(scheduler *sched, uint32_t owner, rank_range *takers
         sched->segments[segment].first_member = split;
         sched->segments[segment].members = 1;
         state->backup = segment;
-        give_order(sched, rank, (map_order){.segment = segment, .split = split, .seal = true});
+        send_request(sched, rank, (map_request){.segment = segment, .split = split, .seal = true});
     }
 }
 
 static void back_up_rank(scheduler *sched, const rank_state *late, rank_range *takers)
 {
-    for (uint32_t i = 0; i < late->order_count; i++) {
-        const segment_state *segment = &sched->segments[late->orders[i].segment];
+    for (uint32_t i = 0; i < late->request_count; i++) {
+        const segment_state *segment = &sched->segments[late->requests[i].segment];
         if (segment->phase == SEGMENT_FILLING && !segment->is_backup) {
-            back_up_segment(sched, late->orders[i].segment, takers);
+            back_up_segment(sched, late->requests[i].segment, takers);
         }
     }
 }

@@ -77,11 +77,11 @@ static bool leaves_retry(const scheduler *sched, uint32_t rank, uint32_t partiti
 static bool has_free_receive_buffer(const scheduler *sched, uint32_t rank, uint32_t used)
 {
     const rank_state *state = &sched->ranks[rank];
-    return rank_may_work(sched, rank) && state->order_count == 0 &&
+    return rank_may_work(sched, rank) && state->request_count == 0 &&
            state->attempt_count < MOST_ATTEMPTS_ON_RANK && rank_receive_buffers_used(state) == used;
 }
 
-static void feed(scheduler *sched, uint32_t rank, uint32_t partition, bool backup)
+static void assign(scheduler *sched, uint32_t rank, uint32_t partition, bool backup)
 {
     rank_state *state = &sched->ranks[rank];
     uint32_t id = sched->attempts_made++;
@@ -91,7 +91,7 @@ static void feed(scheduler *sched, uint32_t rank, uint32_t partition, bool backu
     sched->partitions[partition].runners[sched->partitions[partition].running++] = rank;
     sched_act(sched,
               (action){
-                  .kind = ACTION_FEED,
+                  .kind = ACTION_ASSIGN,
                   .rank = rank,
                   .task = partition,
                   .attempt = id,
@@ -100,8 +100,8 @@ static void feed(scheduler *sched, uint32_t rank, uint32_t partition, bool backu
               });
 }
 
-/* All ranks wait for a wave, so feeding one that is slow for good costs more than it gives. */
-static bool is_too_slow_to_feed(const scheduler *sched, uint32_t rank)
+/* All ranks wait for a wave, so assigning to one that is slow for good costs more than it gives. */
+static bool is_too_slow_to_assign(const scheduler *sched, uint32_t rank)
 {
     enum {
         TASKS_THAT_PROVE_IT = 4
@@ -118,7 +118,7 @@ static bool takes_idle_partition(const scheduler *sched, uint32_t rank, uint32_t
     if (sched->idle_partition_count == 0 || state->in_wave || used == SCHED_RECEIVE_BUFFERS ||
         !has_free_receive_buffer(sched, rank, used) ||
         leaves_retry(sched, rank, sched->idle_partitions.first) ||
-        is_too_slow_to_feed(sched, rank)) {
+        is_too_slow_to_assign(sched, rank)) {
         return false;
     }
     return used == 0 ||
@@ -126,19 +126,19 @@ static bool takes_idle_partition(const scheduler *sched, uint32_t rank, uint32_t
             !sched->partitions[current_attempt(state)->partition].committed);
 }
 
-/* Feeds the ranks that use so many receive buffers. */
-static void feed_idle_partitions(scheduler *sched, uint32_t used)
+/* Assigns partitions to the ranks that use so many receive buffers. */
+static void assign_idle_partitions(scheduler *sched, uint32_t used)
 {
     for (uint32_t rank = 0; rank < sched->config.ranks && sched->idle_partition_count > 0; rank++) {
         if (takes_idle_partition(sched, rank, used)) {
             sched->idle_partition_count--;
-            feed(sched, rank, queue_pop(&sched->idle_partitions, sched->next_idle_partition),
-                 false);
+            assign(sched, rank, queue_pop(&sched->idle_partitions, sched->next_idle_partition),
+                   false);
         }
     }
 }
 
-static void feed_backups(scheduler *sched)
+static void assign_backups(scheduler *sched)
 {
     uint32_t late_rank = 0;
     for (uint32_t rank = 0; rank < sched->config.ranks; rank++) {
@@ -150,7 +150,7 @@ static void feed_backups(scheduler *sched)
             break;
         }
         if (!leaves_retry(sched, rank, late)) {
-            feed(sched, rank, late, true);
+            assign(sched, rank, late, true);
         }
     }
 }
@@ -172,23 +172,23 @@ void reduce_start_wave(scheduler *sched, uint32_t answered)
         segments_redo_lost_output(sched);
     }
     if (sched->output_lost || sched->accepted_splits < sched->config.splits) {
-        sched->none_to_feed = false;
+        sched->none_to_assign = false;
         return;
     }
-    if (!everyone && sched->none_to_feed &&
+    if (!everyone && sched->none_to_assign &&
         !takes_idle_partition(sched, answered,
                               rank_receive_buffers_used(&sched->ranks[answered]))) {
         return;
     }
     uint32_t attempts_before = sched->attempts_made;
     for (uint32_t used = 0; used < SCHED_RECEIVE_BUFFERS; used++) {
-        feed_idle_partitions(sched, used);
+        assign_idle_partitions(sched, used);
     }
     if (everyone) {
-        feed_backups(sched);
+        assign_backups(sched);
     }
-    sched->none_to_feed = sched->attempts_made == attempts_before;
-    if (sched->none_to_feed) {
+    sched->none_to_assign = sched->attempts_made == attempts_before;
+    if (sched->none_to_assign) {
         return;
     }
     for (uint32_t rank = 0; rank < sched->config.ranks; rank++) {
@@ -266,7 +266,7 @@ static void on_wave_ended(scheduler *sched, rank_state *rank, const event *happe
         sched->ranks_in_wave--;
     }
     reduce_attempt *attempt = find_attempt(rank, happened->attempt);
-    if (attempt != NULL && attempt->phase == ATTEMPT_FEEDING) {
+    if (attempt != NULL && attempt->phase == ATTEMPT_RECEIVING) {
         attempt->phase = ATTEMPT_REDUCING;
         attempt->bytes = happened->bytes;
         attempt->since = sched->now;
@@ -310,7 +310,7 @@ void reduce_on_event(scheduler *sched, const event *happened)
 }
 
 /* The wave cannot end without the lost rank. Each survivor gives it up, and says so of the attempt
- * that it was being fed. */
+ * that it was receiving. */
 void reduce_lose_rank(scheduler *sched, uint32_t rank)
 {
     rank_state *state = &sched->ranks[rank];

@@ -141,7 +141,7 @@ static bool all_have_stopped(scheduler *sched)
 {
     for (; sched->stopped_ranks < sched->config.ranks; sched->stopped_ranks++) {
         const rank_state *rank = &sched->ranks[sched->stopped_ranks];
-        if (rank->order_count > 0 || rank->attempt_count > 0) {
+        if (rank->request_count > 0 || rank->attempt_count > 0) {
             return false;
         }
     }

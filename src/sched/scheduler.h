@@ -2,8 +2,8 @@
  * function, so a simulation can drive it exactly as the master does.
  *
  * Map output is accepted a segment at a time. A segment is the output of some splits on one rank;
- * no split is ever in two accepted segments. A rank obeys its map orders in turn and answers each
- * once. Partitions are fed to their reducers in waves, one wave at a time. Events that come twice,
+ * no split is ever in two accepted segments. A rank runs its map requests in turn and answers each
+ * once. Partitions go to their reducers in waves, one wave at a time. Events that come twice,
  * or from a lost rank, are ignored. */
 #ifndef SCHED_SCHEDULER_H
 #define SCHED_SCHEDULER_H
@@ -39,9 +39,9 @@ typedef struct sched_config {
 
 typedef enum event_kind {
     EVENT_TICK,           /* time has passed; the first one starts the work */
-    EVENT_MAPPED,         /* rank, order */
-    EVENT_MAP_FAILED,     /* rank, order; also the answer to an order for a dropped segment */
-    EVENT_WAVE_ENDED,     /* rank, wave, and the attempt that it was fed, with its bytes */
+    EVENT_MAPPED,         /* rank, request */
+    EVENT_MAP_FAILED,     /* rank, request; also the answer to a request for a dropped segment */
+    EVENT_WAVE_ENDED,     /* rank, wave, and the attempt that it received, with its bytes */
     EVENT_REDUCED,        /* rank, attempt: its receive buffer is free, its part not yet durable */
     EVENT_PART_SAVED,     /* rank, attempt */
     EVENT_REDUCE_FAILED,  /* rank, attempt */
@@ -54,20 +54,21 @@ typedef struct event {
     event_kind kind;
     double now;
     uint32_t rank;
-    uint32_t order;
+    uint32_t request;
     uint32_t wave;
     uint32_t attempt;
     uint64_t bytes;
 } event;
 
 typedef enum action_kind {
-    /* To `rank`, as its `order`: map `task` (unless SCHED_NONE) into `segment`, then perhaps seal.
+    /* To `rank`, as its `request`: map `task` (unless SCHED_NONE) into `segment`, then perhaps
+     * seal.
      */
     ACTION_MAP,
-    ACTION_RESTORE, /* to `rank`, as its `order`: load `segment` from the checkpoint */
+    ACTION_RESTORE, /* to `rank`, as its `request`: load `segment` from the checkpoint */
     ACTION_ACCEPT,  /* `segment` counts */
     ACTION_DROP,    /* `segment` on `rank` does not count, or no longer does */
-    ACTION_FEED,    /* in the coming wave, `rank` gets the partition `task` as `attempt` */
+    ACTION_ASSIGN,  /* in the coming wave, `rank` gets the partition `task` as `attempt` */
     ACTION_WAVE,    /* start `wave`, on every rank that is not lost */
     ACTION_COMMIT,  /* the part of `attempt` is the partition `task` */
     ACTION_CANCEL,  /* `attempt` on `rank` is no longer needed */
@@ -83,7 +84,7 @@ typedef struct action {
     uint32_t rank;
     uint32_t task;
     uint32_t segment;
-    uint32_t order;
+    uint32_t request;
     uint32_t wave;
     uint32_t attempt;
     bool seal;

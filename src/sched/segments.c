@@ -104,7 +104,8 @@ void segment_drop(scheduler *sched, uint32_t segment)
     }
 }
 
-/* Accepted output is only marked as lost: if no partition has to be fed again, nobody misses it. */
+/* Accepted output is only marked as lost: if no partition has to be sent again, nobody misses it.
+ */
 void segments_lose_rank(scheduler *sched, uint32_t rank)
 {
     for (uint32_t segment = 0; segment < sched->segment_count; segment++) {

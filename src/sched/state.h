@@ -6,8 +6,8 @@
 #include "sched/scheduler.h"
 
 enum {
-    ORDERS_AHEAD = 2, /* one running and one waiting hide the round trip to the master */
-    MOST_ORDERS = ORDERS_AHEAD + 2,                    /* a seal may be ordered at any time */
+    REQUESTS_AHEAD = 2, /* one running and one waiting hide the round trip to the master */
+    MOST_REQUESTS = REQUESTS_AHEAD + 2,                /* a seal may be requested at any time */
     MOST_ATTEMPTS_ON_RANK = SCHED_RECEIVE_BUFFERS + 4, /* the rest are being synced */
     MOST_BACKUPS = 2,
 };
@@ -47,12 +47,12 @@ typedef struct segment_state {
     double opened;
 } segment_state;
 
-typedef struct map_order {
+typedef struct map_request {
     uint32_t segment;
     uint32_t split; /* SCHED_NONE for a seal alone, or a restore */
     bool seal;
     bool restore;
-} map_order;
+} map_request;
 
 typedef struct partition_state {
     uint32_t runners[1 + MOST_BACKUPS]; /* the ranks of its attempts, the oldest first */
@@ -64,7 +64,7 @@ typedef struct partition_state {
 } partition_state;
 
 typedef enum attempt_phase {
-    ATTEMPT_FEEDING,
+    ATTEMPT_RECEIVING,
     ATTEMPT_REDUCING,
     ATTEMPT_SYNCING
 } attempt_phase;
@@ -83,9 +83,9 @@ typedef struct rank_state {
     double failed_at;
     lag slowness;
 
-    map_order orders[MOST_ORDERS]; /* unanswered, the oldest first */
-    uint32_t order_count;
-    uint32_t orders_answered;
+    map_request requests[MOST_REQUESTS]; /* unanswered, the oldest first */
+    uint32_t request_count;
+    uint32_t requests_answered;
     uint32_t open_segment;
     uint32_t *sites; /* those it holds, the least shared first */
     uint32_t site_count;
@@ -134,7 +134,7 @@ struct scheduler {
     uint32_t attempts_made;
     uint32_t wave;
     uint32_t ranks_in_wave;
-    bool none_to_feed; /* when all ranks were last looked at, and no wave has run since */
+    bool none_to_assign; /* when all ranks were last looked at, and no wave has run since */
     pace reduce_pace;
     pace sync_pace;
 

@@ -1,4 +1,4 @@
-/* An assignment's life, from the master's order to the worker's answer. */
+/* An assignment's life, from the master's request to the worker's answer. */
 #include "worker/state.h"
 
 #include <stdlib.h>
@@ -7,42 +7,29 @@
 
 void worker_send(worker *self, const message *sent)
 {
-    /* Without memory the mailbox breaks, and each side takes the other for lost. */
-    failure ignored;
-    failure_clear(&ignored);
-    if (self->stage != WORKER_ENDED) {
-        message_send(self->context->mail, 0, sent, &self->wire, &ignored);
-        self->last_spoke = self->context->awake;
-    }
+    member_send(&self->link, message_encode(sent));
 }
 
-void worker_report_fatal(worker *self, const failure *why)
+static bool keep_request(assignment *task, const message *request, failure *why)
 {
-    self->can_work = false;
-    worker_send(self,
-                &(message){.kind = MESSAGE_FATAL, .status = why->status, .text = why->message});
-}
-
-static bool keep_order(assignment *task, const message *order, failure *why)
-{
-    buffer_put_string(&task->kept, order->text);
-    buffer_put_bytes(&task->kept, order->body);
-    buffer_put_bytes(&task->kept, order->extra);
+    buffer_put_string(&task->kept, request->text);
+    buffer_put_bytes(&task->kept, request->body);
+    buffer_put_bytes(&task->kept, request->extra);
     cursor in = cursor_over(buffer_bytes(&task->kept));
-    task->order = *order;
-    task->order.text = cursor_string(&in);
-    task->order.body = cursor_bytes(&in);
-    task->order.extra = cursor_bytes(&in);
+    task->request = *request;
+    task->request.text = cursor_string(&in);
+    task->request.body = cursor_bytes(&in);
+    task->request.extra = cursor_bytes(&in);
     return buffer_check(&task->kept, why);
 }
 
-void *assignment_new(worker *self, const message *order, size_t size)
+void *assignment_new(worker *self, const message *request, size_t size)
 {
     failure why;
     failure_clear(&why);
     assignment *task = array_new(1, size, &why);
     if (task == NULL) {
-        worker_report_fatal(self, &why);
+        member_report_fatal(&self->link, &why);
         return NULL;
     }
     task->owner = self;
@@ -52,31 +39,31 @@ void *assignment_new(worker *self, const message *order, size_t size)
     }
     task->next = self->assignments;
     self->assignments = task;
-    if (!keep_order(task, order, &why)) {
+    if (!keep_request(task, request, &why)) {
         assignment_free(task);
-        worker_report_fatal(self, &why);
+        member_report_fatal(&self->link, &why);
         return NULL;
     }
     return task;
 }
 
-void assignment_submit(assignment *task, executor_queue lane, void (*run)(work_item *),
+void assignment_submit(assignment *task, executor_queue queue, void (*run)(work_item *),
                        void (*done)(work_item *))
 {
     task->work = (work_item){.run = run, .done = done};
-    executor_submit(task->owner->context->threads, lane, &task->work);
+    executor_submit(task->owner->context->threads, queue, &task->work);
 }
 
 message assignment_answer(const assignment *task, message_kind kind)
 {
     return (message){.kind = kind,
                      .pass = task->pass->number,
-                     .order = task->order.order,
-                     .segment = task->order.segment,
-                     .task = task->order.task,
-                     .attempt = task->order.attempt,
+                     .sequence = task->request.sequence,
+                     .segment = task->request.segment,
+                     .task = task->request.task,
+                     .attempt = task->request.attempt,
                      .flags =
-                         task->order.flags | (atomic_load(&task->cancelled) ? FLAG_DROPPED : 0),
+                         task->request.flags | (atomic_load(&task->cancelled) ? FLAG_DROPPED : 0),
                      .status = task->why.status,
                      .micros = (uint64_t)(task->seconds * 1e6),
                      .text = task->why.message,
@@ -90,7 +77,7 @@ void assignment_free(assignment *task)
         link = &(*link)->next;
     }
     *link = task->next;
-    pass_leave(task->owner, task->pass);
+    pass_release(task->owner, task->pass);
     buffer_free(&task->kept);
     buffer_free(&task->answer);
     free(task);

@@ -1,4 +1,4 @@
-/* Orders to map, to seal and to restore. */
+/* Requests to map, to seal and to restore. */
 #include "worker/state.h"
 
 #include <inttypes.h>
@@ -16,85 +16,85 @@ typedef struct map_assignment {
     segment_listing listing; /* with splits in it, the sealed segment is to be saved */
 } map_assignment;
 
-static bool map_here(map_assignment *order, const map_request *request)
+static bool map_here(map_assignment *map, const map_request *input)
 {
-    assignment *task = &order->task;
+    assignment *task = &map->task;
     char *activity = task->owner->context->supervisor->activity;
     char split[ACTIVITY_SIZE - 32];
-    pass_describe_split(task->pass->shared.job, request->split, request->encoded_split, split,
+    pass_describe_split(task->pass->shared.job, input->split, input->encoded_split, split,
                         sizeof split);
-    snprintf(activity, ACTIVITY_SIZE, "map task %" PRIu32 " (%s)", request->split, split);
-    bool ok = mapper_map(task->pass->mapping, request, &task->why);
+    snprintf(activity, ACTIVITY_SIZE, "map task %" PRIu32 " (%s)", input->split, split);
+    bool ok = mapper_map(task->pass->mapping, input, &task->why);
     activity[0] = '\0';
     return ok;
 }
 
-static bool map_and_seal(map_assignment *order)
+static bool map_and_seal(map_assignment *map)
 {
-    assignment *task = &order->task;
+    assignment *task = &map->task;
     pass_state *state = task->pass;
-    map_request request = {
-        order->segment, task->order.task,           task->order.body, &task->cancelled,
-        NULL,           (uint32_t)task->order.bytes};
-    if (state->open_segment != order->segment) {
-        state->open_segment = order->segment;
+    map_request input = {
+        map->segment, task->request.task,           task->request.body, &task->cancelled,
+        NULL,         (uint32_t)task->request.bytes};
+    if (state->open_segment != map->segment) {
+        state->open_segment = map->segment;
         buffer_clear(&state->open_splits);
     }
-    if (request.split != SCHED_NONE) {
-        buffer_append(&state->open_splits, &request.split, sizeof request.split);
+    if (input.split != SCHED_NONE) {
+        buffer_append(&state->open_splits, &input.split, sizeof input.split);
         reducer_release_memory(state->reducing);
     }
-    if ((task->order.flags & FLAG_ISOLATE) != 0) {
-        return isolated_map(state->mapping, &state->shared, state->output, &request, &task->answer,
+    if ((task->request.flags & FLAG_ISOLATE) != 0) {
+        return isolated_map(state->mapping, &state->shared, state->output, &input, &task->answer,
                             &task->why);
     }
-    return (request.split == SCHED_NONE || map_here(order, &request)) &&
-           ((task->order.flags & FLAG_SEAL) == 0 ||
+    return (input.split == SCHED_NONE || map_here(map, &input)) &&
+           ((task->request.flags & FLAG_SEAL) == 0 ||
             mapper_seal(state->mapping, &task->answer, &task->why));
 }
 
 /* Spilling at every seal keeps each segment in spills of its own, which the disk thread copies. */
-static bool list_for_saving(map_assignment *order)
+static bool list_for_saving(map_assignment *map)
 {
-    assignment *task = &order->task;
+    assignment *task = &map->task;
     pass_state *state = task->pass;
-    segment_listing *listing = &order->listing;
+    segment_listing *listing = &map->listing;
     listing->splits = state->open_splits;
     state->open_splits = (buffer){0};
     buffer_append(&listing->task_metadata, task->answer.data, task->answer.size);
     return buffer_check(&listing->splits, &task->why) &&
            buffer_check(&listing->task_metadata, &task->why) &&
            map_output_spill(state->output, &task->why) &&
-           map_output_list_spills(state->output, order->segment, &listing->spills, &task->why);
+           map_output_list_spills(state->output, map->segment, &listing->spills, &task->why);
 }
 
-static bool obey(map_assignment *order)
+static bool map_or_restore(map_assignment *map)
 {
-    assignment *task = &order->task;
+    assignment *task = &map->task;
     pass_state *state = task->pass;
-    if (map_output_segment_is_dropped(state->output, order->segment)) {
+    if (map_output_segment_is_dropped(state->output, map->segment)) {
         atomic_store(&task->cancelled, true);
     }
     if (atomic_load(&task->cancelled)) {
         return fail(&task->why, "the attempt is no longer needed");
     }
-    if (task->order.kind == MESSAGE_RESTORE) {
-        return segment_restore(task->order.text, state->saving.plan_id, state->output,
-                               order->segment, &task->answer, &task->why);
+    if (task->request.kind == MESSAGE_RESTORE) {
+        return segment_restore(task->request.text, state->saving.plan_id, state->output,
+                               map->segment, &task->answer, &task->why);
     }
-    return map_and_seal(order) &&
-           ((task->order.flags & FLAG_SEAL) == 0 || !state->saves_tasks || list_for_saving(order));
+    return map_and_seal(map) &&
+           ((task->request.flags & FLAG_SEAL) == 0 || !state->saves_tasks || list_for_saving(map));
 }
 
-static void run_order(work_item *work)
+static void run_request(work_item *work)
 {
-    map_assignment *order = (map_assignment *)work;
-    assignment *task = &order->task;
+    map_assignment *map = (map_assignment *)work;
+    assignment *task = &map->task;
     pass_state *state = task->pass;
     double start = clock_now();
     uint64_t spilled = map_output_spilled_bytes(state->output);
-    if (!obey(order)) {
-        map_output_drop_segment(state->output, task->order.segment);
+    if (!map_or_restore(map)) {
+        map_output_drop_segment(state->output, task->request.segment);
         mapper_release_memory(state->mapping);
         buffer_clear(&task->answer);
         /* A sample may lack a split. The pass that maps it for real will report the cause. */
@@ -103,67 +103,67 @@ static void run_order(work_item *work)
             task_metadata_encode(&(task_metadata){0}, &task->answer, &task->why);
         }
     }
-    order->spilled = map_output_spilled_bytes(state->output) - spilled;
+    map->spilled = map_output_spilled_bytes(state->output) - spilled;
     task->seconds = clock_now() - start;
 }
 
 static void save_segment(work_item *work)
 {
-    map_assignment *order = (map_assignment *)work;
-    assignment *task = &order->task;
-    if (segment_save(&task->pass->saving, task->order.segment, &order->listing,
+    map_assignment *map = (map_assignment *)work;
+    assignment *task = &map->task;
+    if (segment_save(&task->pass->saving, task->request.segment, &map->listing,
                      map_output_scratch(task->pass->output), &task->cancelled, &task->why)) {
         failure_clear(&task->why);
     }
 }
 
-static void end_order(work_item *work)
+static void end_request(work_item *work)
 {
-    map_assignment *order = (map_assignment *)work;
-    if (order->task.is_saving && failure_is_set(&order->task.why)) {
-        worker_report_fatal(order->task.owner, &order->task.why);
+    map_assignment *map = (map_assignment *)work;
+    if (map->task.is_saving && failure_is_set(&map->task.why)) {
+        member_report_fatal(&map->task.owner->link, &map->task.why);
     }
-    segment_listing_free(&order->listing);
-    assignment_free(&order->task);
+    segment_listing_free(&map->listing);
+    assignment_free(&map->task);
 }
 
-static void answer_order(work_item *work)
+static void answer_request(work_item *work)
 {
-    map_assignment *order = (map_assignment *)work;
-    assignment *task = &order->task;
+    map_assignment *map = (map_assignment *)work;
+    assignment *task = &map->task;
     message answer = assignment_answer(task, MESSAGE_MAP_DONE);
-    answer.bytes = order->spilled;
+    answer.bytes = map->spilled;
     worker_send(task->owner, &answer);
-    task->is_saving = order->listing.splits.size > 0 && !failure_is_set(&task->why);
+    task->is_saving = map->listing.splits.size > 0 && !failure_is_set(&task->why);
     if (task->is_saving) {
-        assignment_submit(task, QUEUE_DISK, save_segment, end_order);
+        assignment_submit(task, QUEUE_DISK, save_segment, end_request);
     } else {
-        end_order(work);
+        end_request(work);
     }
 }
 
-void worker_on_map(worker *self, const message *order)
+void worker_on_map(worker *self, const message *request)
 {
     worker_release_receive_buffers(self);
-    map_assignment *fresh = assignment_new(self, order, sizeof *fresh);
+    map_assignment *fresh = assignment_new(self, request, sizeof *fresh);
     if (fresh == NULL) {
         return;
     }
-    if (map_output_name_segment(self->pass->output, order->segment, &fresh->segment,
+    if (map_output_name_segment(self->pass->output, request->segment, &fresh->segment,
                                 &fresh->task.why)) {
-        assignment_submit(&fresh->task, QUEUE_COMPUTE, run_order, answer_order);
+        assignment_submit(&fresh->task, QUEUE_COMPUTE, run_request, answer_request);
     } else {
-        worker_report_fatal(self, &fresh->task.why);
+        member_report_fatal(&self->link, &fresh->task.why);
         assignment_free(&fresh->task);
     }
 }
 
-void worker_on_drop(worker *self, const message *order)
+void worker_on_drop(worker *self, const message *request)
 {
-    map_output_drop_segment(self->pass->output, order->segment);
+    map_output_drop_segment(self->pass->output, request->segment);
     for (assignment *task = self->assignments; task != NULL; task = task->next) {
-        if (task->pass == self->pass && task->order.kind != MESSAGE_FEED &&
-            task->order.segment == order->segment) {
+        if (task->pass == self->pass && task->request.kind != MESSAGE_ASSIGN &&
+            task->request.segment == request->segment) {
             atomic_store(&task->cancelled, true);
         }
     }

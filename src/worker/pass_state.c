@@ -34,7 +34,7 @@ static void dispose_of_pass(work_item *work)
     reducer_free(state->reducing);
     map_output_free(state->output);
     for (size_t i = 0; i < SCHED_RECEIVE_BUFFERS; i++) {
-        receive_buffer_release(&state->boxes[i]);
+        receive_buffer_release(&state->buffers[i]);
     }
     unshare_rows(state->rows_in);
     unshare_rows(state->rows_out);
@@ -49,7 +49,7 @@ static void forget_pass(work_item *work)
 }
 
 /* Closing a large scratch file takes too long for this thread. */
-void pass_leave(worker *self, pass_state *state)
+void pass_release(worker *self, pass_state *state)
 {
     if (state != NULL && --state->users == 0) {
         state->disposal = (work_item){.run = dispose_of_pass, .done = forget_pass};
@@ -112,7 +112,7 @@ static bool set_up_pass(worker *self, pass_state *state, mr_bytes encoded, failu
 {
     const memory_budget *memory = &self->context->config.memory;
     for (size_t i = 0; i < SCHED_RECEIVE_BUFFERS; i++) {
-        state->boxes[i] = receive_buffer_make(memory->receive_buffer, self->scratch);
+        state->buffers[i] = receive_buffer_make(memory->receive_buffer, self->scratch);
     }
     if (!read_plan(self, state, encoded, why) || !connect_rows(self, state, why)) {
         return false;
@@ -124,27 +124,14 @@ static bool set_up_pass(worker *self, pass_state *state, mr_bytes encoded, failu
     return state->reducing != NULL;
 }
 
-void pass_begin(worker *self, const message *order)
+void pass_begin(worker *self, const message *request)
 {
     failure why = {0};
     self->pass = array_new(1, sizeof *self->pass, &why);
     if (self->pass != NULL) {
-        *self->pass = (pass_state){.number = order->pass, .users = 1, .open_segment = SCHED_NONE};
+        *self->pass = (pass_state){.number = request->pass, .users = 1, .open_segment = SCHED_NONE};
     }
-    if (self->pass == NULL || !set_up_pass(self, self->pass, order->body, &why)) {
-        worker_report_fatal(self, &why);
+    if (self->pass == NULL || !set_up_pass(self, self->pass, request->body, &why)) {
+        member_report_fatal(&self->link, &why);
     }
-}
-
-void pass_end(worker *self, bool keep_saving)
-{
-    worker_abandon_wave(self);
-    for (assignment *task = self->assignments; task != NULL; task = task->next) {
-        if (!task->is_saving || !keep_saving) {
-            atomic_store(&task->cancelled, true);
-        }
-    }
-    worker_release_receive_buffers(self);
-    pass_leave(self, self->pass);
-    self->pass = NULL;
 }

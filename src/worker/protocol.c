@@ -1,59 +1,37 @@
 #include "worker/protocol.h"
 
 #include "base/array.h"
-#include "base/quantity.h"
 
-static bool encode(const message *sent, buffer *wire, failure *why)
+buffer message_encode(const message *sent)
 {
-    const uint64_t numbers[] = {sent->kind,   sent->pass,    sent->order, sent->segment,
-                                sent->task,   sent->attempt, sent->wave,  sent->flags,
-                                sent->status, sent->bytes,   sent->micros};
-    buffer_clear(wire);
+    const uint64_t numbers[] = {sent->pass,  sent->sequence, sent->segment,
+                                sent->task,  sent->attempt,  sent->wave,
+                                sent->flags, sent->bytes,    sent->micros};
+    buffer wire = cluster_encode(
+        (cluster_message){.kind = sent->kind, .number = sent->status, .text = sent->text});
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-        buffer_put_u64(wire, numbers[i]);
+        buffer_put_u64(&wire, numbers[i]);
     }
-    buffer_put_string(wire, sent->text != NULL ? sent->text : "");
-    buffer_put_bytes(wire, sent->body);
-    buffer_put_bytes(wire, sent->extra);
-    return buffer_check(wire, why);
+    buffer_put_bytes(&wire, sent->body);
+    buffer_put_bytes(&wire, sent->extra);
+    return wire;
 }
 
-static void shrink(buffer *wire)
+bool message_decode(const cluster_message *header, message *received, failure *why)
 {
-    if (wire->capacity > 64 * KIB) {
-        buffer_free(wire);
-    }
-}
-
-bool message_send(mailbox *box, uint32_t peer, const message *sent, buffer *wire, failure *why)
-{
-    bool ok = encode(sent, wire, why) && mailbox_send(box, peer, buffer_bytes(wire), why);
-    shrink(wire);
-    return ok;
-}
-
-bool message_broadcast(mailbox *box, const message *sent, buffer *wire, failure *why)
-{
-    bool ok = encode(sent, wire, why) && mailbox_broadcast(box, buffer_bytes(wire), why);
-    shrink(wire);
-    return ok;
-}
-
-bool message_decode(mr_bytes encoded, message *received, failure *why)
-{
-    cursor in = cursor_over(encoded);
-    received->kind = (message_kind)cursor_u32(&in);
+    cursor in = cursor_over(header->body);
+    received->kind = (message_kind)header->kind;
+    received->status = (uint32_t)header->number;
+    received->text = header->text;
     received->pass = cursor_u32(&in);
-    received->order = cursor_u32(&in);
+    received->sequence = cursor_u32(&in);
     received->segment = cursor_u32(&in);
     received->task = cursor_u32(&in);
     received->attempt = cursor_u32(&in);
     received->wave = cursor_u32(&in);
     received->flags = cursor_u32(&in);
-    received->status = cursor_u32(&in);
     received->bytes = cursor_u64(&in);
     received->micros = cursor_u64(&in);
-    received->text = cursor_string(&in);
     received->body = cursor_bytes(&in);
     received->extra = cursor_bytes(&in);
     return cursor_check(&in, "a message between ranks", why);

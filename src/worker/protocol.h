@@ -2,40 +2,30 @@
 #ifndef WORKER_PROTOCOL_H
 #define WORKER_PROTOCOL_H
 
-#include "base/buffer.h"
-#include "comm/mailbox.h"
+#include "cluster/message.h"
 
-#define PARTS_FOLDER "parts" /* in the staging directory, unless a checkpoint holds the parts */
+/* In the staging directory, for the parts that no checkpoint holds. */
+#define PARTS_FOLDER "parts"
 
 typedef enum message_kind {
-    MESSAGE_HEARTBEAT, /* both ways */
-
     /* From the master. */
-    MESSAGE_WELCOME,    /* text: the staging directory */
-    MESSAGE_BEGIN_PASS, /* pass; body: a pass_plan */
-    MESSAGE_MAP, /* order, segment, task, attempt, flags; bytes: blocks to sample; body: the split
-                  */
-    MESSAGE_RESTORE,   /* order, segment, attempt; text: the path */
-    MESSAGE_DROP,      /* segment */
-    MESSAGE_FEED,      /* task, attempt, flags; body: map's counters; extra: record numbers */
-    MESSAGE_WAVE,      /* wave, and as order its count in the whole run; body: pairs of rank and
-                          partition */
-    MESSAGE_CANCEL,    /* attempt */
-    MESSAGE_RANK_LOST, /* task: the rank, which is told too, in case it wakes again */
-    MESSAGE_END_PASS,  /* flags */
-    MESSAGE_FINISH,    /* status, text; body: the counters */
-    MESSAGE_RELEASE,   /* flags */
+    MESSAGE_BEGIN_PASS = CLUSTER_KIND_COUNT, /* pass; body: a pass_plan */
+    MESSAGE_MAP, /* sequence, segment, task, attempt, flags; bytes: blocks to sample; body: split */
+    MESSAGE_RESTORE,  /* sequence, segment, attempt; text: the path */
+    MESSAGE_DROP,     /* segment */
+    MESSAGE_ASSIGN,   /* task, attempt, flags; body: map's counters; extra: record numbers */
+    MESSAGE_WAVE,     /* wave; sequence: its count in the run; body: pairs of rank and partition */
+    MESSAGE_CANCEL,   /* attempt */
+    MESSAGE_END_PASS, /* flags */
 
     /* From a worker. Those about tasks carry `pass`, and `micros` for the time spent. */
-    MESSAGE_READY,      /* text: the host name; body: its node's files; extra: a task metadata */
-    MESSAGE_FATAL,      /* status, text */
-    MESSAGE_SIGNAL,     /* status: the signal's number */
-    MESSAGE_MAP_DONE,   /* as the order, with status, text, flags, bytes spilled; body: a task
-                           metadata */
+    MESSAGE_MAP_DONE,   /* as the request; status, text; bytes: spilled; body: task metadata */
     MESSAGE_WAVE_ENDED, /* wave, attempt, bytes; body: the bytes that came from each rank */
     MESSAGE_REDUCED,    /* attempt */
     MESSAGE_PART_DONE,  /* task, attempt, status, flags; text: the path or cause; body: a report */
-    MESSAGE_BYE,
+
+    /* text: the host name; body: its node's files; extra: task metadata */
+    MESSAGE_READY = CLUSTER_READY
 } message_kind;
 
 enum message_flag {
@@ -43,13 +33,12 @@ enum message_flag {
     FLAG_ISOLATE = 2,
     FLAG_DROPPED = 4,     /* it was given up, and did not fail */
     FLAG_KEEP_SAVING = 8, /* finish the saves that are under way */
-    FLAG_DAMAGED = 16,    /* MPI cannot be finalised */
 };
 
 typedef struct message {
     message_kind kind;
     uint32_t pass;
-    uint32_t order;
+    uint32_t sequence;
     uint32_t segment;
     uint32_t task;
     uint32_t attempt;
@@ -63,12 +52,10 @@ typedef struct message {
     mr_bytes extra;
 } message;
 
-/* `wire` is working space. */
-bool message_send(mailbox *box, uint32_t peer, const message *sent, buffer *wire, failure *why);
-bool message_broadcast(mailbox *box, const message *sent, buffer *wire, failure *why);
+buffer message_encode(const message *sent);
 
-/* What it gives points into `encoded`. */
-bool message_decode(mr_bytes encoded, message *received, failure *why);
+/* What it gives points where `header` does. */
+bool message_decode(const cluster_message *header, message *received, failure *why);
 
 /* The body of MESSAGE_BEGIN_PASS. */
 typedef struct pass_plan {

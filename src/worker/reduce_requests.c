@@ -1,4 +1,4 @@
-/* A partition's way through a worker: fed in a wave, reduced, and made durable. */
+/* A partition's way through a worker: received in a wave, reduced, and made durable. */
 #include "worker/state.h"
 
 #include <inttypes.h>
@@ -13,42 +13,42 @@
 
 typedef struct reduce_assignment {
     assignment task;
-    size_t box;
+    size_t slot; /* of its receive buffer */
     char *part_path;
 } reduce_assignment;
 
 static void answer_and_end(work_item *work)
 {
-    reduce_assignment *order = (reduce_assignment *)work;
-    assignment *task = &order->task;
+    reduce_assignment *reduce = (reduce_assignment *)work;
+    assignment *task = &reduce->task;
     message answer = assignment_answer(task, MESSAGE_PART_DONE);
     if (!failure_is_set(&task->why)) {
-        answer.text = order->part_path; /* none for rows in the stage output */
+        answer.text = reduce->part_path; /* none for rows in the stage output */
     }
     worker_send(task->owner, &answer);
-    free(order->part_path);
+    free(reduce->part_path);
     assignment_free(task);
 }
 
 static void make_durable(work_item *work)
 {
-    reduce_assignment *order = (reduce_assignment *)work;
-    assignment *task = &order->task;
+    reduce_assignment *reduce = (reduce_assignment *)work;
+    assignment *task = &reduce->task;
     const checkpoint_place *saving = &task->pass->saving;
     if (atomic_load(&task->cancelled)) {
         fail(&task->why, "the attempt is no longer needed");
-    } else if (file_sync(order->part_path, &task->why) && task->pass->saves_tasks) {
-        checkpoint_save_commit_marker(saving, order->part_path, task->order.task,
+    } else if (file_sync(reduce->part_path, &task->why) && task->pass->saves_tasks) {
+        checkpoint_save_commit_marker(saving, reduce->part_path, task->request.task,
                                       buffer_bytes(&task->answer), &task->why);
     }
 }
 
 static void after_reducing(work_item *work)
 {
-    reduce_assignment *order = (reduce_assignment *)work;
-    assignment *task = &order->task;
+    reduce_assignment *reduce = (reduce_assignment *)work;
+    assignment *task = &reduce->task;
     worker *self = task->owner;
-    task->pass->box_is_used[order->box] = false;
+    task->pass->buffer_is_used[reduce->slot] = false;
     if (!failure_is_set(&task->why)) {
         message answer = assignment_answer(task, MESSAGE_REDUCED);
         answer.body = mr_no_value();
@@ -66,82 +66,82 @@ static void after_reducing(work_item *work)
 
 static void reduce_partition(work_item *work)
 {
-    reduce_assignment *order = (reduce_assignment *)work;
-    assignment *task = &order->task;
-    reduce_request request = {.partition = task->order.task,
-                              .box = &task->pass->boxes[order->box],
-                              .part_path = order->part_path,
-                              .map_counters = task->order.body,
-                              .records_before = task->order.extra,
-                              .cancelled = &task->cancelled,
-                              .isolate = (task->order.flags & FLAG_ISOLATE) != 0};
+    reduce_assignment *reduce = (reduce_assignment *)work;
+    assignment *task = &reduce->task;
+    reduce_request input = {.partition = task->request.task,
+                            .box = &task->pass->buffers[reduce->slot],
+                            .part_path = reduce->part_path,
+                            .map_counters = task->request.body,
+                            .records_before = task->request.extra,
+                            .cancelled = &task->cancelled,
+                            .isolate = (task->request.flags & FLAG_ISOLATE) != 0};
     char *activity = task->owner->context->supervisor->activity;
     double start = clock_now();
     mapper_release_memory(task->pass->mapping);
-    if (!request.isolate) {
-        snprintf(activity, ACTIVITY_SIZE, "reduce task %" PRIu32, request.partition);
+    if (!input.isolate) {
+        snprintf(activity, ACTIVITY_SIZE, "reduce task %" PRIu32, input.partition);
     }
-    if (partition_sort_make_room(request.box, task->pass->output, &task->why)) {
-        reducer_reduce(task->pass->reducing, &request, &task->answer, &task->why);
+    if (partition_sort_make_room(input.box, task->pass->output, &task->why)) {
+        reducer_reduce(task->pass->reducing, &input, &task->answer, &task->why);
     }
     activity[0] = '\0';
-    receive_buffer_empty(request.box);
+    receive_buffer_empty(input.box);
     task->seconds = clock_now() - start;
 }
 
 /* No two attempts share a name, so one that was given up can overwrite nothing. Rows that stay in
  * the stage output have none. */
-static char *name_part(const worker *self, const message *order, failure *why)
+static char *name_part(const worker *self, const message *request, failure *why)
 {
     const checkpoint_place *saving = &self->pass->saving;
     if (saving->folder != NULL) {
         return string_format(why, "%s/%" PRIu64 "-%" PRIu32 "-%" PRIu32 PART_SUFFIX, saving->folder,
-                             saving->generation, self->pass->number, order->attempt);
+                             saving->generation, self->pass->number, request->attempt);
     }
-    bool stays_here = self->pass->rows_out != NULL && (order->flags & FLAG_ISOLATE) == 0;
+    bool stays_here = self->pass->rows_out != NULL && (request->flags & FLAG_ISOLATE) == 0;
     return stays_here ? NULL
                       : string_format(why, "%s/" PARTS_FOLDER "/%" PRIu32 "-%" PRIu32,
-                                      self->staging_dir, self->pass->number, order->attempt);
+                                      self->staging_dir, self->pass->number, request->attempt);
 }
 
-void worker_on_feed(worker *self, const message *order)
+void worker_on_assign(worker *self, const message *request)
 {
-    reduce_assignment *fresh = assignment_new(self, order, sizeof *fresh);
+    reduce_assignment *fresh = assignment_new(self, request, sizeof *fresh);
     if (fresh == NULL) {
         return;
     }
-    while (fresh->box < SCHED_RECEIVE_BUFFERS && self->pass->box_is_used[fresh->box]) {
-        fresh->box++;
+    while (fresh->slot < SCHED_RECEIVE_BUFFERS && self->pass->buffer_is_used[fresh->slot]) {
+        fresh->slot++;
     }
     failure *why = &fresh->task.why;
-    fresh->part_path = name_part(self, order, why);
-    if (failure_is_set(why) || fresh->box == SCHED_RECEIVE_BUFFERS) {
+    fresh->part_path = name_part(self, request, why);
+    if (failure_is_set(why) || fresh->slot == SCHED_RECEIVE_BUFFERS) {
         fail(why, "a rank was sent a partition that it has no room for");
-        worker_report_fatal(self, why);
+        member_report_fatal(&self->link, why);
         answer_and_end(&fresh->task.work);
         return;
     }
-    self->pass->box_is_used[fresh->box] = true;
-    self->being_fed = fresh;
+    self->pass->buffer_is_used[fresh->slot] = true;
+    self->receiving = fresh;
 }
 
-void worker_on_wave(worker *self, const message *order)
+void worker_on_wave(worker *self, const message *request)
 {
-    self->wave = order->wave;
+    self->wave = request->wave;
     failure_clear(&self->trouble.sending);
     failure_clear(&self->trouble.receiving);
     failure_clear(&self->trouble.network);
-    self->stalled_since = self->context->awake;
-    wave_request request = {order->order, order->body, self->pass->output,
-                            self->being_fed != NULL ? &self->pass->boxes[self->being_fed->box]
-                                                    : NULL};
-    shuffle_begin(self->mover, &request, &self->trouble);
+    self->stalled_since = self->link.now;
+    wave_request wave = {request->sequence, request->body, self->pass->output,
+                         self->receiving != NULL ? &self->pass->buffers[self->receiving->slot]
+                                                 : NULL};
+    shuffle_begin(self->shuffler, &wave, &self->trouble);
 }
 
-void worker_on_cancel(worker *self, const message *order)
+void worker_on_cancel(worker *self, const message *request)
 {
     for (assignment *task = self->assignments; task != NULL; task = task->next) {
-        if (task->order.kind == MESSAGE_FEED && task->order.attempt == order->attempt) {
+        if (task->request.kind == MESSAGE_ASSIGN && task->request.attempt == request->attempt) {
             atomic_store(&task->cancelled, true);
         }
     }
@@ -174,79 +174,79 @@ static void discard_receive_buffer(worker *self, receive_buffer *box)
     receive_buffer_empty(box);
 }
 
-static void fail_feeding(worker *self, const failure *cause)
+static void fail_receiving(worker *self, const failure *cause)
 {
-    reduce_assignment *order = self->being_fed;
-    self->being_fed = NULL;
-    fail_as(&order->task.why, cause);
-    discard_receive_buffer(self, &self->pass->boxes[order->box]);
-    after_reducing(&order->task.work);
+    reduce_assignment *reduce = self->receiving;
+    self->receiving = NULL;
+    fail_as(&reduce->task.why, cause);
+    discard_receive_buffer(self, &self->pass->buffers[reduce->slot]);
+    after_reducing(&reduce->task.work);
 }
 
 static void end_wave(worker *self)
 {
     if (failure_is_set(&self->trouble.sending)) {
-        worker_report_fatal(self, &self->trouble.sending);
+        member_report_fatal(&self->link, &self->trouble.sending);
     }
-    reduce_assignment *order = self->being_fed;
+    reduce_assignment *reduce = self->receiving;
     buffer sources = {0};
     message answer = {.kind = MESSAGE_WAVE_ENDED,
                       .pass = self->pass->number,
                       .wave = self->wave,
                       .attempt = SCHED_NONE};
-    if (order != NULL) {
-        shuffle_encode_sources(self->mover, &sources);
-        answer.attempt = order->task.order.attempt;
-        answer.bytes = self->pass->boxes[order->box].size;
+    if (reduce != NULL) {
+        shuffle_encode_sources(self->shuffler, &sources);
+        answer.attempt = reduce->task.request.attempt;
+        answer.bytes = self->pass->buffers[reduce->slot].size;
         answer.body = buffer_bytes(&sources);
     }
     worker_send(self, &answer);
     buffer_free(&sources);
-    if (order != NULL && failure_is_set(&self->trouble.receiving)) {
-        fail_feeding(self, &self->trouble.receiving);
-    } else if (order != NULL) {
-        self->being_fed = NULL;
-        assignment_submit(&order->task, QUEUE_COMPUTE, reduce_partition, after_reducing);
+    if (reduce != NULL && failure_is_set(&self->trouble.receiving)) {
+        fail_receiving(self, &self->trouble.receiving);
+    } else if (reduce != NULL) {
+        self->receiving = NULL;
+        assignment_submit(&reduce->task, QUEUE_COMPUTE, reduce_partition, after_reducing);
     }
 }
 
 bool worker_advance_wave(worker *self)
 {
-    if (self->mover == NULL || !shuffle_is_running(self->mover)) {
+    if (self->shuffler == NULL || !shuffle_is_running(self->shuffler)) {
         return false;
     }
-    bool moved = shuffle_advance(self->mover);
+    bool moved = shuffle_advance(self->shuffler);
     const rank_context *context = self->context;
-    if (!shuffle_is_running(self->mover)) {
+    if (!shuffle_is_running(self->shuffler)) {
         end_wave(self);
     } else if (!failure_is_set(&self->trouble.network)) {
-        self->stalled_since = context->awake;
-    } else if (self->can_work &&
-               context->awake - self->stalled_since > 2 * context->config.worker_timeout) {
+        self->stalled_since = self->link.now;
+    } else if (!self->link.has_failed &&
+               self->link.now - self->stalled_since > 2 * context->config.worker_timeout) {
         /* An error from MPI mostly means a death, but the master has had time to name one. */
-        worker_report_fatal(self, &self->trouble.network);
+        member_report_fatal(&self->link, &self->trouble.network);
     }
     return moved;
 }
 
 void worker_abandon_wave(worker *self)
 {
-    if (self->mover != NULL && shuffle_is_running(self->mover)) {
-        shuffle_abandon(self->mover);
+    if (self->shuffler != NULL && shuffle_is_running(self->shuffler)) {
+        shuffle_abandon(self->shuffler);
     }
-    if (self->being_fed != NULL) {
+    if (self->receiving != NULL) {
         failure cause = {0};
         fail(&cause, "its wave was given up");
-        atomic_store(&self->being_fed->task.cancelled, true);
-        fail_feeding(self, &cause);
+        atomic_store(&self->receiving->task.cancelled, true);
+        fail_receiving(self, &cause);
     }
 }
 
 void worker_release_receive_buffers(worker *self)
 {
     for (size_t i = 0; self->pass != NULL && i < SCHED_RECEIVE_BUFFERS; i++) {
-        if (!self->pass->box_is_used[i]) {
-            receive_buffer_release(&self->pass->boxes[i]);
+        if (!self->pass->buffer_is_used[i]) {
+            receive_buffer_release(&self->pass->buffers[i]);
         }
     }
 }

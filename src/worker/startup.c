@@ -1,7 +1,6 @@
 /* Getting ready for work: the staging directory, the scratch folder and this node's own inputs. */
 #include "worker/state.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 #include "job/machine.h"
@@ -15,19 +14,19 @@ static bool list_own_disk(const rank_context *context, note_sink notes, buffer *
     return ok;
 }
 
-typedef struct welcome {
+typedef struct startup {
     assignment task;
-    task_metadata remarks;
-} welcome;
+    task_metadata metadata;
+} startup;
 
 static void get_ready(work_item *work)
 {
-    welcome *arrival = (welcome *)work;
-    worker *self = arrival->task.owner;
+    startup *start = (startup *)work;
+    worker *self = start->task.owner;
     const rank_context *context = self->context;
     const settings *config = &context->config;
-    note_sink notes = task_metadata_note_sink(&arrival->remarks);
-    failure *why = &arrival->task.why;
+    note_sink notes = task_metadata_note_sink(&start->metadata);
+    failure *why = &start->task.why;
     self->scratch = config->scratch != NULL ? config->scratch : machine_default_scratch();
     self->scratch = self->scratch != NULL ? self->scratch : self->staging_dir;
     if (access(self->staging_dir, W_OK | X_OK) != 0) {
@@ -37,47 +36,44 @@ static void get_ready(work_item *work)
                      comm_host_name(context->ranks), self->staging_dir);
     } else if ((config->scratch == NULL || machine_prepare_scratch(config->scratch, notes, why)) &&
                config->selection.node_local && comm_leads_node(context->ranks)) {
-        list_own_disk(context, notes, &arrival->task.answer, why);
+        list_own_disk(context, notes, &start->task.answer, why);
     }
 }
 
-static void answer_welcome(work_item *work)
+static void report_ready(work_item *work)
 {
-    welcome *arrival = (welcome *)work;
-    assignment *task = &arrival->task;
+    startup *start = (startup *)work;
+    assignment *task = &start->task;
     worker *self = task->owner;
-    buffer remarks = {0};
-    if (task_metadata_encode(&arrival->remarks, &remarks, &task->why) &&
+    buffer metadata = {0};
+    if (task_metadata_encode(&start->metadata, &metadata, &task->why) &&
         !failure_is_set(&task->why)) {
         worker_send(self, &(message){.kind = MESSAGE_READY,
                                      .text = comm_host_name(self->context->ranks),
                                      .body = buffer_bytes(&task->answer),
-                                     .extra = buffer_bytes(&remarks)});
+                                     .extra = buffer_bytes(&metadata)});
     } else {
-        worker_report_fatal(self, &task->why);
+        member_report_fatal(&self->link, &task->why);
     }
-    buffer_free(&remarks);
-    task_metadata_clear(&arrival->remarks);
+    buffer_free(&metadata);
+    task_metadata_clear(&start->metadata);
     assignment_free(task);
 }
 
-void worker_on_welcome(worker *self, const message *order)
+void worker_on_start(worker *self, const char *staging_dir)
 {
     const settings *config = &self->context->config;
     failure why = {0};
-    self->staging_dir = string_copy(order->text, &why);
-    self->mover =
+    self->staging_dir = string_copy(staging_dir, &why);
+    self->shuffler =
         shuffle_new(self->context->ranks, self->context->threads, config->memory.round, &why);
-    if (self->staging_dir == NULL || self->mover == NULL) {
-        worker_report_fatal(self, &why);
+    if (self->staging_dir == NULL || self->shuffler == NULL) {
+        member_report_fatal(&self->link, &why);
         return;
     }
-    rank_status *supervisor = self->context->supervisor;
-    snprintf(supervisor->staging_dir, sizeof supervisor->staging_dir, "%s", self->staging_dir);
-    atomic_store(&supervisor->stage, RANK_SURVIVABLE);
-
-    welcome *arrival = assignment_new(self, order, sizeof *arrival);
-    if (arrival != NULL) {
-        assignment_submit(&arrival->task, QUEUE_DISK, get_ready, answer_welcome);
+    member_join(&self->link, staging_dir);
+    startup *start = assignment_new(self, &(message){.text = ""}, sizeof *start);
+    if (start != NULL) {
+        assignment_submit(&start->task, QUEUE_DISK, get_ready, report_ready);
     }
 }

@@ -28,8 +28,8 @@ typedef struct pass_state {
     map_output *output;
     shared_stage_output *rows_in;
     shared_stage_output *rows_out;
-    receive_buffer boxes[SCHED_RECEIVE_BUFFERS];
-    bool box_is_used[SCHED_RECEIVE_BUFFERS];
+    receive_buffer buffers[SCHED_RECEIVE_BUFFERS];
+    bool buffer_is_used[SCHED_RECEIVE_BUFFERS];
     size_t users;
 
     /* The compute thread's. */
@@ -39,12 +39,12 @@ typedef struct pass_state {
     buffer open_splits; /* of uint32_t */
 } pass_state;
 
-/* An order of the master's, from its arrival to its answer. Larger structs begin with it. */
+/* A request from the master, from its arrival to its answer. Larger structs begin with it. */
 typedef struct assignment {
     work_item work;
     worker *owner;
     pass_state *pass;
-    message order; /* its bytes are copies, in `kept` */
+    message request; /* its bytes are copies, in `kept` */
     buffer kept;
     atomic_bool cancelled;
     bool is_saving;
@@ -54,22 +54,9 @@ typedef struct assignment {
     struct assignment *next;
 } assignment;
 
-typedef enum worker_stage {
-    WORKER_WORKING,
-    WORKER_FINISHING, /* it knows the outcome, and winds down */
-    WORKER_LEAVING,   /* it has said goodbye */
-    WORKER_ENDED
-} worker_stage;
-
 struct worker {
     rank_context *context;
-    outcome *ending;
-    worker_stage stage;
-    bool can_work;
-    buffer wire;
-    double last_clock;
-    double last_heard;
-    double last_spoke;
+    member link;
     double last_active;
     double finishing_since;
 
@@ -79,8 +66,8 @@ struct worker {
     shared_stage_output *latest_rows;
     assignment *assignments;
 
-    shuffle *mover;
-    struct reduce_assignment *being_fed;
+    shuffle *shuffler;
+    struct reduce_assignment *receiving;
     uint32_t wave;
     wave_errors trouble;
     double stalled_since;
@@ -88,34 +75,32 @@ struct worker {
 
 /* assignment.c */
 void worker_send(worker *self, const message *sent);
-void worker_report_fatal(worker *self, const failure *why);
 
 /* `size` is that of the struct that begins with the assignment. NULL is reported already. */
-void *assignment_new(worker *self, const message *order, size_t size);
-void assignment_submit(assignment *task, executor_queue lane, void (*run)(work_item *),
+void *assignment_new(worker *self, const message *request, size_t size);
+void assignment_submit(assignment *task, executor_queue queue, void (*run)(work_item *),
                        void (*done)(work_item *));
 
-/* The answer's fields that repeat the order or give the outcome. */
+/* The answer's fields that repeat the request or give the outcome. */
 message assignment_answer(const assignment *task, message_kind kind);
 void assignment_free(assignment *task);
 
 /* pass_state.c */
-void pass_begin(worker *self, const message *order);
-void pass_end(worker *self, bool keep_saving);
-void pass_leave(worker *self, pass_state *state);
+void pass_begin(worker *self, const message *request);
+void pass_release(worker *self, pass_state *state);
 void worker_forget_rows(worker *self);
 
-/* welcome.c */
-void worker_on_welcome(worker *self, const message *order);
+/* startup.c */
+void worker_on_start(worker *self, const char *staging_dir);
 
-/* map_orders.c */
-void worker_on_map(worker *self, const message *order);
-void worker_on_drop(worker *self, const message *order);
+/* map_requests.c */
+void worker_on_map(worker *self, const message *request);
+void worker_on_drop(worker *self, const message *request);
 
-/* reduce_orders.c */
-void worker_on_feed(worker *self, const message *order);
-void worker_on_wave(worker *self, const message *order);
-void worker_on_cancel(worker *self, const message *order);
+/* reduce_requests.c */
+void worker_on_assign(worker *self, const message *request);
+void worker_on_wave(worker *self, const message *request);
+void worker_on_cancel(worker *self, const message *request);
 bool worker_advance_wave(worker *self);
 void worker_abandon_wave(worker *self);
 void worker_release_receive_buffers(worker *self);

@@ -9,13 +9,12 @@ static void run_rank(void *context, comm_handle world, rank_status *supervisor, 
 {
     runner *local = context;
     crawl state = {.config = local->config, .supervisor = supervisor};
-    local->supervisor = supervisor;
-    local->ending = ending;
-    if (!runner_open(local, world, &state.why) ||
-        (comm_rank(local->ranks) == 0 && !leader_run(&state, local))) {
-        ending->damaged = ending->deserted = local->has_ended = true;
+    if (!runner_open(local, world, supervisor, ending, &state.why) ||
+        (comm_rank(local->link.ranks) == 0 && !leader_run(&state, local))) {
+        ending->damaged = ending->coordinator_lost = true;
+        local->link.phase = MEMBER_ENDED;
     }
-    while (!local->has_ended) {
+    while (local->link.phase != MEMBER_ENDED) {
         runner_poll(local, false);
     }
     if (failure_is_set(&state.why)) {

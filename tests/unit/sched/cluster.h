@@ -44,7 +44,7 @@ typedef struct schedule {
 } schedule;
 
 typedef enum happening_kind {
-    ORDER_ARRIVES,
+    REQUEST_ARRIVES,
     LOSS_IS_HEARD,
     ANSWER_ARRIVES,
     COMPUTE_ENDS,
@@ -59,14 +59,14 @@ typedef struct happening {
     happening_kind kind;
     uint32_t rank;
     union {
-        action order;
+        action request;
         event answer;
     };
 } happening;
 
 /* A thread's work items, the running one first. */
 typedef struct lane {
-    action work_items[MOST_ATTEMPTS_ON_RANK + MOST_ORDERS];
+    action work_items[MOST_ATTEMPTS_ON_RANK + MOST_REQUESTS];
     uint32_t count;
 } lane;
 
@@ -75,13 +75,13 @@ typedef struct model_rank {
     bool given_up;
     double inbound; /* messages keep their order: none arrives before these */
     double outbound;
-    uint32_t next_order;
+    uint32_t next_request;
     uint32_t last_segment;
     lane compute;
     lane disk;
     uint32_t boxes_used;
-    bool being_fed;
-    action feed;
+    bool is_receiving;
+    action assign;
     uint32_t wave; /* 0 outside one */
 
     /* What it would send in a wave: the sum of the marks of the splits that it holds. */
@@ -186,11 +186,11 @@ static inline double arrival(cluster *world, double *channel)
     return *channel = fmax(*channel, world->now + delay);
 }
 
-static inline void send_to_rank(cluster *world, uint32_t rank, happening_kind kind, action order)
+static inline void send_to_rank(cluster *world, uint32_t rank, happening_kind kind, action request)
 {
     if (!world->ranks[rank].given_up) {
         double time = arrival(world, &world->ranks[rank].inbound);
-        expect(world, (happening){.time = time, .kind = kind, .rank = rank, .order = order});
+        expect(world, (happening){.time = time, .kind = kind, .rank = rank, .request = request});
     }
 }
 

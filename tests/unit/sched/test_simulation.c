@@ -13,7 +13,7 @@ typedef struct ending {
     action last;
     double seconds;
     uint32_t maps;
-    uint32_t feeds;
+    uint32_t assigns;
     uint32_t backups;
 } ending;
 
@@ -35,12 +35,12 @@ static void *zeroed(size_t count, size_t size)
     return items;
 }
 
-static void start_wave(cluster *world, action order)
+static void start_wave(cluster *world, action request)
 {
-    require(world, order.wave < MOST_WAVES);
+    require(world, request.wave < MOST_WAVES);
     for (uint32_t rank = 0; rank < world->plan.config.ranks; rank++) {
-        world->waves[order.wave].awaited += !world->ranks[rank].given_up;
-        send_to_rank(world, rank, ORDER_ARRIVES, order);
+        world->waves[request.wave].awaited += !world->ranks[rank].given_up;
+        send_to_rank(world, rank, REQUEST_ARRIVES, request);
     }
 }
 
@@ -76,13 +76,13 @@ static void perform(run *job, action next, event happened)
             set_accepted(job, next.segment, false);
         }
         bool maps = next.kind == ACTION_MAP && next.task != SCHED_NONE;
-        bool feeds = next.kind == ACTION_FEED;
-        require(world, !(maps || feeds) || !(job->stopping || world->ranks[next.rank].given_up));
-        require(world, !feeds || !job->committed[next.task]);
+        bool assigns = next.kind == ACTION_ASSIGN;
+        require(world, !(maps || assigns) || !(job->stopping || world->ranks[next.rank].given_up));
+        require(world, !assigns || !job->committed[next.task]);
         job->end.maps += maps;
-        job->end.feeds += feeds;
+        job->end.assigns += assigns;
         job->end.backups += next.backup;
-        send_to_rank(world, next.rank, ORDER_ARRIVES, next);
+        send_to_rank(world, next.rank, REQUEST_ARRIVES, next);
     }
 }
 
@@ -100,7 +100,7 @@ static void step(run *job, event happened)
     assert_quietly(scheduler_step(job->sched, &happened, &cause));
     for (action next; scheduler_next_action(job->sched, &next);) {
         const rank_state *rank = &job->sched->ranks[next.rank];
-        require(world, rank->order_count <= MOST_ORDERS);
+        require(world, rank->request_count <= MOST_REQUESTS);
         require(world, rank->attempt_count <= MOST_ATTEMPTS_ON_RANK);
         perform(job, next, happened);
     }
@@ -124,12 +124,12 @@ static void play(run *job, happening next)
         expect(world, (happening){.time = world->now + 2 * uniform(world) * uniform(world),
                                   .kind = ANSWER_ARRIVES,
                                   .answer = {.kind = EVENT_RANK_LOST, .rank = next.rank}});
-    } else if (next.kind == ORDER_ARRIVES) {
-        on_order(world, next.rank, next.order);
+    } else if (next.kind == REQUEST_ARRIVES) {
+        on_request(world, next.rank, next.request);
     } else if (next.kind == LOSS_IS_HEARD) {
         abandon_wave(world, next.rank);
     } else if (next.kind == WAVE_ENDS) {
-        leave_wave(world, next.rank, next.order.wave);
+        leave_wave(world, next.rank, next.request.wave);
     } else {
         end_work_item(world, next.rank, next.kind);
     }
@@ -246,7 +246,7 @@ static bool may_wait_for_ever(const run *job)
     for (uint32_t rank = 0; rank < sched->config.ranks; rank++) {
         const model_rank *each = &job->world.ranks[rank];
         const action *work_item = each->compute.work_items;
-        const pace *usual = work_item->kind == ACTION_FEED      ? &sched->reduce_pace
+        const pace *usual = work_item->kind == ACTION_ASSIGN    ? &sched->reduce_pace
                             : work_item->kind == ACTION_RESTORE ? &sched->restore_pace
                             : work_item->task == SCHED_NONE     ? &sched->seal_pace
                                                                 : &sched->map_pace;
@@ -356,7 +356,7 @@ START_TEST(a_healthy_job_runs_each_task_once)
         plan.duplicate_rate = 0.2;
         ending end = simulate(plan);
         assert_quietly(end.last.kind == ACTION_FINISH);
-        assert_quietly(end.maps == plan.config.splits && end.feeds == plan.config.partitions);
+        assert_quietly(end.maps == plan.config.splits && end.assigns == plan.config.partitions);
     }
 }
 END_TEST

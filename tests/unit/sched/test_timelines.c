@@ -20,7 +20,7 @@ static void begin(sched_config config)
 static void at(double now, event happened, const char *expected)
 {
     static const char *const NAMES[] = {"map",    "restore", "accept",  "drop",
-                                        "feed",   "wave",    "commit",  "cancel",
+                                        "assign", "wave",    "commit",  "cancel",
                                         "finish", "stopped", "give-up", "no-holder"};
     happened.now = now;
     assert_ok(scheduler_step(sched, &happened, &cause));
@@ -43,10 +43,10 @@ static void at(double now, event happened, const char *expected)
 
 static const event TICK = {.kind = EVENT_TICK};
 
-/* `number` is that of the order or the attempt. */
+/* `number` is that of the request or the attempt. */
 static event from(uint32_t rank, event_kind kind, uint32_t number)
 {
-    return (event){.kind = kind, .rank = rank, .order = number, .attempt = number};
+    return (event){.kind = kind, .rank = rank, .request = number, .attempt = number};
 }
 
 static event wave_ended(uint32_t rank, uint32_t wave, uint32_t attempt)
@@ -64,7 +64,7 @@ START_TEST(a_lost_rank_s_work_runs_again_and_its_last_split_isolated)
     at(0.4, from(1, EVENT_MAPPED, 1), "");
     at(0.5, from(0, EVENT_MAPPED, 0), "accept0@0");
     at(0.6, from(0, EVENT_MAPPED, 1), "accept3@0 map2@0-isolated");
-    at(0.7, from(0, EVENT_MAPPED, 2), "accept4@0 feed0@0 wave");
+    at(0.7, from(0, EVENT_MAPPED, 2), "accept4@0 assign0@0 wave");
     at(0.8, wave_ended(0, 1, 0), "");
     at(0.9, from(0, EVENT_REDUCED, 0), "");
     at(1.0, from(0, EVENT_PART_SAVED, 0), "commit0@0 finish");
@@ -100,16 +100,16 @@ END_TEST
 START_TEST(a_hung_partition_is_backed_up_again_when_its_backup_is_dropped)
 {
     begin((sched_config){.ranks = 3, .partitions = 2});
-    at(0.0, TICK, "feed0@0 feed1@1 wave");
+    at(0.0, TICK, "assign0@0 assign1@1 wave");
     at(0.1, wave_ended(0, 1, 0), "");
     at(0.1, wave_ended(1, 1, 1), "");
     at(0.1, wave_ended(2, 1, SCHED_NONE), "");
     at(0.2, from(0, EVENT_REDUCED, 0), "");
     at(0.3, from(0, EVENT_PART_SAVED, 0), "commit0@0");
-    at(2.0, TICK, "feed1@0 wave");
+    at(2.0, TICK, "assign1@0 wave");
     at(2.1, from(2, EVENT_RANK_LOST, 0), "");
     at(2.2, from(0, EVENT_REDUCE_DROPPED, 2), "");
-    at(2.3, TICK, "feed1@0 wave");
+    at(2.3, TICK, "assign1@0 wave");
     at(2.4, wave_ended(0, 3, 3), "");
     at(2.5, from(0, EVENT_REDUCED, 3), "");
     at(2.6, from(0, EVENT_PART_SAVED, 3), "commit1@0 cancel@1 finish");

@@ -1,0 +1,53 @@
+#include "master/state.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "job/machine.h"
+#include "paths/paths.h"
+
+/* Printed rows pass through part files too, which every node must be able to write. */
+static const char *place_for_printed_parts(const master *self)
+{
+    const char *folder =
+        self->config->scratch != NULL ? self->config->scratch : machine_default_scratch();
+    bool usable = folder != NULL && access(folder, W_OK | X_OK) == 0;
+    return usable && comm_node_count(self->context->ranks) == 1 ? folder : ".";
+}
+
+bool dirs_open(void *context, failure *why)
+{
+    master *self = context;
+    const settings *config = self->config;
+    const mr_job *last = self->context->job;
+    while (last->next != NULL) {
+        last = last->next;
+    }
+    result_schema schema = job_result_schema(last);
+    run_paths paths = paths_of_job(self->context->job, config);
+    if (!output_check_schema(&config->output, &schema, why) || !paths_check(&paths, why)) {
+        return false;
+    }
+    self->dirs.staging = staging_dir_open(&config->output, place_for_printed_parts(self), why);
+    if (self->dirs.staging == NULL || !monitor_open_files(self->watcher, why)) {
+        return false;
+    }
+    char *parts = string_format(why, "%s/" PARTS_FOLDER, staging_dir_path(self->dirs.staging));
+    bool ok = parts != NULL && folder_make(parts, why);
+    free(parts);
+    if (ok && config->checkpoint != NULL) {
+        self->dirs.checkpoint = checkpoint_open(config->checkpoint, why);
+        ok = self->dirs.checkpoint != NULL;
+    }
+    return ok;
+}
+
+void dirs_refresh_leases(void *context, failure *why)
+{
+    master *self = context;
+    if (self->dirs.checkpoint != NULL) {
+        checkpoint_refresh(self->dirs.checkpoint, why);
+    }
+    staging_dir_refresh(self->dirs.staging);
+}

@@ -1,0 +1,42 @@
+/* A pass runs a scheduler over a stage's splits: once to sample keys, if need be, and once for
+ * real. passes.c begins and ends it, resume.c adds saved work, and dispatch.c drives it. */
+#ifndef MASTER_PASSES_H
+#define MASTER_PASSES_H
+
+#include "base/string_list.h"
+#include "master/master.h"
+#include "sched/scheduler.h"
+#include "worker/protocol.h"
+
+typedef struct current_pass {
+    scheduler *sched;
+    uint32_t number;
+    bool is_sample;
+    bool is_running;
+    bool is_complete;
+    bool is_stopping;
+    bool has_stopped;
+    bool rows_are_lost;
+    double last_tick;
+    buffer wave;           /* the ranks and partitions of the coming wave */
+    buffer reduce_entries; /* of uint32_t: each reduce attempt's number in the event log */
+
+    /* The segments that the checkpoint holds, by their number in the scheduler. */
+    string_list saved_paths;
+    buffer saved_split_counts; /* of uint32_t */
+} current_pass;
+
+/* False with no failure set if the rows that the stage reads were lost. */
+bool passes_run(master *self);
+void passes_free(current_pass *latest);
+
+/* A blocking step. */
+bool resume_saved_work(void *context, failure *why);
+
+void dispatch_event(master *self, event happened, const message *cause);
+void dispatch_answer(master *self, uint32_t rank, const message *answer);
+
+/* Returns whether a tick was due. */
+bool dispatch_tick(master *self);
+
+#endif

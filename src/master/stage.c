@@ -1,0 +1,173 @@
+#include "master/state.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "input/list/list.h"
+#include "shuffle/range_partitioner.h"
+#include "task/row_split.h"
+
+bool stage_split_files(master *self, failure *why)
+{
+    const mr_job *job = self->context->job;
+    work_shape *shape = &self->stage.shape;
+    if (self->dirs.checkpoint != NULL &&
+        !checkpoint_load_plan(self->dirs.checkpoint, job, self->inputs.files, shape,
+                              &self->stage.shape_is_saved, why)) {
+        return false;
+    }
+    if (!self->stage.shape_is_saved) {
+        shape->split_size =
+            sizing_split_size(job, self->config, input_list_expected_bytes(self->inputs.files),
+                              self->cluster.members.size);
+    }
+    return inputs_split(self, shape->split_size, why) &&
+           (!self->stage.shape_is_saved || split_plan_count(self->inputs.splits) == shape->splits ||
+            refuse(why, "cannot resume from %s: the inputs no longer split as they did",
+                   self->config->checkpoint));
+}
+
+static uint32_t count_splits(const master *self)
+{
+    switch (job_input_kind(self->stage.job)) {
+    case INPUT_FILES:
+        return split_plan_count(self->inputs.splits);
+    case INPUT_SOURCE:
+        return self->cluster.members.size;
+    default:
+        return self->chain.state.rows.count;
+    }
+}
+
+static uint64_t weigh(const master *self, uint32_t split)
+{
+    switch (job_input_kind(self->stage.job)) {
+    case INPUT_FILES:
+        return split_plan_weight(self->inputs.splits, split);
+    case INPUT_SOURCE:
+        return UNKNOWN_SOURCE_BYTES;
+    default:
+        return self->chain.state.rows.parts[split].summary.bytes;
+    }
+}
+
+static uint64_t file_list_bytes(const input_list *list)
+{
+    enum {
+        ALLOCATION_OVERHEAD = 24
+    };
+    uint64_t bytes = 0;
+    for (size_t i = 0; list != NULL && i < list->count; i++) {
+        bytes += sizeof *list->files + strlen(list->files[i].path) + ALLOCATION_OVERHEAD;
+    }
+    return bytes;
+}
+
+bool stage_begin(master *self, const mr_job *job)
+{
+    self->stage.job = job;
+    work_shape *shape = &self->stage.shape;
+    shape->splits = count_splits(self);
+    free(self->stage.weights);
+    self->stage.weights = array_new(shape->splits, sizeof *self->stage.weights, &self->why);
+    if (self->stage.weights == NULL) {
+        return false;
+    }
+    uint64_t bytes = 0;
+    for (uint32_t split = 0; split < shape->splits; split++) {
+        self->stage.weights[split] = weigh(self, split);
+        bytes += self->stage.weights[split];
+    }
+    if (!self->stage.shape_is_saved || self->stage.job->number > 0) {
+        shape->partitions = self->stage.job->delivers
+                                ? 0
+                                : sizing_partitions(self->stage.job, self->config, bytes,
+                                                    self->cluster.members.size);
+        buffer_clear(&shape->boundaries);
+    }
+    if (self->stage.job->number > 0 || self->pass.number > 0) {
+        event_log_begin_stage(
+            &self->log, self->stage.job->name,
+            (uint32_t)chain_state_round(&self->chain.state, self->stage.job->number));
+    }
+    self->log.splits = shape->splits;
+    self->log.partitions = shape->partitions;
+    self->log.expected_bytes = self->stage.bytes = bytes;
+    table_counts counts = {self->log.input_files, file_list_bytes(self->inputs.files),
+                           self->cluster.members.size, shape->splits, shape->partitions};
+    return sizing_charge_tables(&counts, &self->config->memory, &self->stage.tables, &self->why);
+}
+
+bool stage_choose_boundaries(void *context, failure *why)
+{
+    master *self = context;
+    key_order order = job_key_order(self->stage.job);
+    buffer samples = {0};
+    bool ok = task_results_samples(self->results, &samples, why) &&
+              range_partitioner_choose(&order, buffer_bytes(&samples), self->stage.shape.partitions,
+                                       sizing_boundary_memory(&self->config->memory),
+                                       &self->stage.shape.boundaries, why);
+    buffer_free(&samples);
+    return ok;
+}
+
+void stage_encode_split(const master *self, uint32_t split, buffer *out)
+{
+    if (job_input_kind(self->stage.job) == INPUT_FILES) {
+        split_plan_encode(self->inputs.splits, split, out);
+    } else if (job_input_kind(self->stage.job) == INPUT_ROWS) {
+        const finished_part *part = &self->chain.state.rows.parts[split];
+        row_split_encode(part->path, &part->summary, out);
+    }
+}
+
+void stage_describe_split(const master *self, uint32_t split, char *text, size_t size)
+{
+    buffer encoded = {0};
+    stage_encode_split(self, split, &encoded);
+    pass_describe_split(self->stage.job, split, buffer_bytes(&encoded), text, size);
+    buffer_free(&encoded);
+}
+
+static uint32_t site_of_file(const void *context, uint32_t split)
+{
+    return split_plan_site(((const master *)context)->inputs.splits, split);
+}
+
+static bool node_holds(const void *context, uint32_t rank, uint32_t site)
+{
+    const master *self = context;
+    return split_plan_site_has_node(self->inputs.splits, site,
+                                    comm_node_of(self->context->ranks, rank));
+}
+
+/* Each rank's memory is a site, and one more stands for the files that all can read. */
+static uint32_t site_of_rows(const void *context, uint32_t split)
+{
+    const master *self = context;
+    if (job_input_kind(self->stage.job) == INPUT_SOURCE) {
+        return split;
+    }
+    const pass_output *rows = &self->chain.state.rows;
+    return *rows->parts[split].path != '\0' ? self->cluster.members.size : rows->holders[split];
+}
+
+static bool rank_holds(const void *context, uint32_t rank, uint32_t site)
+{
+    return site == rank || site == ((const master *)context)->cluster.members.size;
+}
+
+sched_locality stage_locality(const master *self)
+{
+    if (job_input_kind(self->stage.job) == INPUT_FILES) {
+        return (sched_locality){split_plan_site_count(self->inputs.splits), site_of_file,
+                                node_holds, self};
+    }
+    return (sched_locality){self->cluster.members.size + 1, site_of_rows, rank_holds, self};
+}
+
+void stage_free(current_stage *stage)
+{
+    buffer_free(&stage->shape.boundaries);
+    free(stage->weights);
+}
