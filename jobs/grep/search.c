@@ -36,8 +36,8 @@ typedef struct scan {
 } scan;
 
 enum {
-    COST_OF_A_TRY = 32,     /* in bytes searched */
-    WASTE_ALLOWED = 4 << 10 /* before literals are judged */
+    COST_OF_A_MATCH_CALL = 32, /* in bytes searched */
+    WASTE_ALLOWED = 4 << 10    /* before literals may be given up */
 };
 
 static uint32_t options_for(bool utf8, bool ignore_case)
@@ -192,7 +192,7 @@ static void try_line(scan *pass, size_t at)
     } else if (is_error(outcome)) {
         pass->done = pass->lines.size;
     } else {
-        pass->wasted += line.size + COST_OF_A_TRY;
+        pass->wasted += line.size + COST_OF_A_MATCH_CALL;
     }
 }
 

@@ -9,6 +9,7 @@ typedef struct sorting {
     size_t record_size; /* 0 for lines */
     size_t key_size;
     int separator;
+    mr_row_fn *emit_row; /* makes a row of a sorted pair */
     job_buffer space;
     size_t key_count;
     sort_key keys[];
@@ -62,14 +63,6 @@ static void restore_line(mr_task *task, mr_bytes key, mr_bytes line)
     mr_emit(task, line, mr_no_value());
 }
 
-static void keep_first_line(mr_task *task, mr_bytes key, mr_values *lines)
-{
-    mr_bytes line;
-    if (mr_next_value(lines, &line)) {
-        restore_line(task, key, line);
-    }
-}
-
 static mr_bytes record_value(const sorting *sort, const char *record)
 {
     size_t size = sort->record_size - sort->key_size;
@@ -89,7 +82,7 @@ static void keep_first(mr_task *task, mr_bytes key, mr_values *values)
 {
     mr_bytes value;
     if (mr_next_value(values, &value)) {
-        mr_emit(task, key, value);
+        ((const sorting *)mr_state(task))->emit_row(task, key, value);
     }
 }
 
@@ -111,31 +104,12 @@ static void map_inverted(mr_task *task, mr_bytes record)
     emit_inverted(task, mr_bytes_of(record.data, sort->key_size), record_value(sort, record.data));
 }
 
-static void keep_first_inverted(mr_task *task, mr_bytes key, mr_values *values)
+/* For keys that stand in for what is sorted, which `restore` turns back. */
+static void set_restoring(mr_job *job, sorting *sort, mr_row_fn *restore)
 {
-    mr_bytes value;
-    if (mr_next_value(values, &value)) {
-        emit_inverted(task, key, value);
-    }
-}
-
-/* For keys that stand in for what is sorted: turns them back, all or the first of each. */
-static void set_restoring(mr_job *job, mr_row_fn *each, mr_reduce_fn *first)
-{
-    if (job_has_option(job, "unique")) {
-        mr_job_set_reduce(job, first);
-    } else {
-        mr_job_set_rewrite(job, each);
-    }
+    sort->emit_row = restore;
+    mr_job_set_rewrite(job, job_has_option(job, "unique") ? NULL : restore);
     mr_job_keep_part_order(job);
-}
-
-static void set_plain(mr_job *job, mr_map_fn *map)
-{
-    mr_job_set_block_map(job, map);
-    if (job_has_option(job, "unique")) {
-        mr_job_set_reduce(job, keep_first);
-    }
 }
 
 static void setup_records(mr_job *job, sorting *sort)
@@ -158,9 +132,9 @@ static void setup_records(mr_job *job, sorting *sort)
                      key_size < size ? MR_FIXED(size - key_size) : MR_NONE);
     if (job_has_option(job, "reverse")) {
         mr_job_set_map(job, map_inverted);
-        set_restoring(job, emit_inverted, keep_first_inverted);
+        set_restoring(job, sort, emit_inverted);
     } else {
-        set_plain(job, map_records);
+        mr_job_set_block_map(job, map_records);
     }
 }
 
@@ -202,11 +176,11 @@ static void setup_lines(mr_job *job, sorting *sort)
     }
     if (sort->key_count == 0) {
         mr_job_set_types(job, MR_BYTES, MR_NONE);
-        set_plain(job, map_lines);
+        mr_job_set_block_map(job, map_lines);
     } else {
         mr_job_set_result_types(job, MR_BYTES, MR_NONE);
         mr_job_set_map(job, map_fields);
-        set_restoring(job, restore_line, keep_first_line);
+        set_restoring(job, sort, restore_line);
     }
 }
 
@@ -221,6 +195,8 @@ static void setup(mr_job *job)
         return;
     }
     sort->key_count = keys;
+    sort->emit_row = mr_emit;
+    mr_job_set_reduce(job, job_has_option(job, "unique") ? keep_first : NULL);
     if (job_has_option(job, "record-size")) {
         setup_records(job, sort);
     } else if (job_has_option(job, "key-size")) {

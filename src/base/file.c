@@ -104,12 +104,10 @@ bool file_load(const char *path, buffer *contents, failure *why)
 
 int file_open_nameless(const char *folder)
 {
-#ifdef O_TMPFILE
     int nameless = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     if (nameless >= 0) {
         return nameless;
     }
-#endif
     char path[PATH_MAX];
     if ((size_t)snprintf(path, sizeof path, "%s/.millrace-XXXXXX", folder) >= sizeof path) {
         errno = ENAMETOOLONG;
@@ -127,12 +125,8 @@ int file_open_nameless(const char *folder)
 
 void file_discard(int fd, uint64_t offset, uint64_t size)
 {
-#ifdef FALLOC_FL_PUNCH_HOLE
     /* Failing only costs space until the file is closed. */
     (void)fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
-#else
-    (void)fd, (void)offset, (void)size;
-#endif
 }
 
 bool file_sync(const char *path, failure *why)
@@ -149,18 +143,12 @@ bool file_sync(const char *path, failure *why)
 
 static bool sync_file_system(const char *path, failure *why)
 {
-#ifdef __linux__
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     bool ok = (fd >= 0 && syncfs(fd) == 0) || fail_errno(why, "cannot sync %s", path);
     if (fd >= 0) {
         close(fd);
     }
     return ok;
-#else
-    (void)path, (void)why;
-    sync();
-    return true;
-#endif
 }
 
 bool file_sync_parent(const char *path, failure *why)

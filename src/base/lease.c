@@ -207,25 +207,6 @@ static bool write_record(const lease *held, bool released, failure *why)
     return ok;
 }
 
-static void give_up(lease *held)
-{
-    if (held->fd >= 0) {
-        close(held->fd);
-        unlink(held->path);
-        held->fd = -1;
-    }
-}
-
-static void remove_previous(const lease *held)
-{
-    failure ignored = {0};
-    char *path = path_of(held->folder, held->generation - 1, &ignored);
-    if (path != NULL) {
-        unlink(path);
-    }
-    free(path);
-}
-
 /* False without a failure where another process was quicker. */
 static bool try_take(lease *held, double stale_seconds, failure *why)
 {
@@ -247,10 +228,16 @@ static bool try_take(lease *held, double stale_seconds, failure *why)
     /* The name may have been free only because a later owner had already cleared it away. */
     if (!write_record(held, false, why) || !find_newest(held->folder, &newest, why) ||
         newest != held->generation) {
-        give_up(held);
+        close(held->fd);
+        unlink(held->path);
+        held->fd = -1;
         return false;
     }
-    remove_previous(held);
+    char *previous = path_of(held->folder, held->generation - 1, &(failure){0});
+    if (previous != NULL) {
+        unlink(previous);
+    }
+    free(previous);
     return true;
 }
 

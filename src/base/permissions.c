@@ -3,15 +3,11 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-#ifdef __linux__
 #include <sys/xattr.h>
-#endif
+#include <unistd.h>
 
 static bool copy_acl(const char *model, const char *path)
 {
-#ifdef __linux__
     static const char name[] = "system.posix_acl_access";
     char acl[4096];
     ssize_t size = getxattr(model, name, acl, sizeof acl);
@@ -20,10 +16,6 @@ static bool copy_acl(const char *model, const char *path)
     }
     return errno != ERANGE &&
            (removexattr(path, name) == 0 || errno == ENODATA || errno == EOPNOTSUPP);
-#else
-    (void)model, (void)path;
-    return true;
-#endif
 }
 
 void permissions_copy(const char *model, const char *path)

@@ -31,9 +31,7 @@ bool region_ensure(region *memory, size_t size, failure *why)
         }
         start += before;
         munmap(start + size, slack - before);
-#ifdef MADV_HUGEPAGE
         madvise(start, size, MADV_HUGEPAGE); /* only advice: small pages work too */
-#endif
     }
     *memory = (region){.data = start, .size = size};
     return true;

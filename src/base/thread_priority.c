@@ -1,6 +1,5 @@
 #include "base/thread_priority.h"
 
-#ifdef __linux__
 #include <sched.h>
 #include <stdint.h>
 #include <sys/syscall.h>
@@ -31,9 +30,3 @@ void thread_set_low_latency(bool enable)
         syscall(SYS_sched_setattr, 0, &attributes, 0); /* a hint, so failure is harmless */
     }
 }
-#else
-void thread_set_low_latency(bool enable)
-{
-    (void)enable;
-}
-#endif

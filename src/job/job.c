@@ -5,6 +5,9 @@
 
 #include "job/settings.h"
 
+/* Setters accept the NULL of a failed mr_job_new. */
+#define SET(job, field, value) ((job) != NULL ? (void)((job)->field = (value)) : (void)0)
+
 mr_job *mr_job_new(const char *name)
 {
     mr_job *job = calloc(1, sizeof *job);
@@ -109,33 +112,25 @@ void mr_job_set_result_types(mr_job *job, mr_type key, mr_type value)
 
 void mr_job_set_map(mr_job *job, mr_map_fn *map)
 {
-    if (job != NULL) {
-        job->map = map;
-        job->maps_blocks = false;
-    }
+    SET(job, map, map);
+    SET(job, maps_blocks, false);
 }
 
 void mr_job_set_block_map(mr_job *job, mr_map_fn *map)
 {
-    if (job != NULL) {
-        job->map = map;
-        job->maps_blocks = true;
-    }
+    SET(job, map, map);
+    SET(job, maps_blocks, true);
 }
 
 void mr_job_set_row_map(mr_job *job, mr_row_fn *map)
 {
-    if (job != NULL) {
-        job->row_map = map;
-    }
+    SET(job, row_map, map);
 }
 
 void mr_job_set_reader(mr_job *job, mr_read_fn *read, mr_sharing sharing)
 {
-    if (job != NULL) {
-        job->read = read;
-        job->sharing = sharing;
-    }
+    SET(job, read, read);
+    SET(job, sharing, sharing);
 }
 
 void mr_job_set_dataset(mr_job *job, const char *path)
@@ -156,107 +151,77 @@ void mr_job_set_dataset(mr_job *job, const char *path)
 
 void mr_job_set_raw_values(mr_job *job, bool raw)
 {
-    if (job != NULL) {
-        job->root->raw_values = raw;
-    }
+    SET(job, root->raw_values, raw);
 }
 
 void mr_job_set_record_size(mr_job *job, size_t size)
 {
-    if (job != NULL) {
-        job->record_size = size;
-    }
+    SET(job, record_size, size);
 }
 
 void mr_job_plan_by_input(mr_job *job)
 {
-    if (job != NULL) {
-        job->plans_by_input = true;
-    }
+    SET(job, plans_by_input, true);
 }
 
 void mr_job_keep_files_whole(mr_job *job, mr_path_fn *is_whole)
 {
-    if (job != NULL) {
-        job->root->is_whole = is_whole;
-    }
+    SET(job, root->is_whole, is_whole);
 }
 
 void mr_job_set_head_reader(mr_job *job, mr_head_fn *read)
 {
-    if (job != NULL) {
-        job->root->read_head = read;
-    }
+    SET(job, root->read_head, read);
 }
 
 void mr_job_set_file_hook(mr_job *job, mr_hook_fn *begin)
 {
-    if (job != NULL) {
-        job->file_hook = begin;
-    }
+    SET(job, file_hook, begin);
 }
 
 void mr_job_set_aggregate(mr_job *job, mr_aggregate aggregate)
 {
-    if (job != NULL) {
-        job->aggregate = aggregate;
-    }
+    SET(job, aggregate, aggregate);
 }
 
 void mr_job_set_combine(mr_job *job, mr_reduce_fn *combine)
 {
-    if (job != NULL) {
-        job->combine = combine;
-    }
+    SET(job, combine, combine);
 }
 
 void mr_job_set_reduce(mr_job *job, mr_reduce_fn *reduce)
 {
-    if (job != NULL) {
-        job->reduce = reduce;
-    }
+    SET(job, reduce, reduce);
 }
 
 void mr_job_set_rewrite(mr_job *job, mr_row_fn *rewrite)
 {
-    if (job != NULL) {
-        job->rewrite = rewrite;
-    }
+    SET(job, rewrite, rewrite);
 }
 
 void mr_job_set_arrangement(mr_job *job, mr_arrangement arrangement)
 {
-    if (job != NULL) {
-        job->arrangement = arrangement;
-    }
+    SET(job, arrangement, arrangement);
 }
 
 void mr_job_set_partitioner(mr_job *job, mr_partition_fn *partition)
 {
-    if (job != NULL) {
-        job->partitioner = partition;
-    }
+    SET(job, partitioner, partition);
 }
 
 void mr_job_set_key_order(mr_job *job, mr_compare_fn *compare)
 {
-    if (job != NULL) {
-        job->compare = compare;
-    }
+    SET(job, compare, compare);
 }
 
 void mr_job_set_grouping(mr_job *job, mr_group_fn *group)
 {
-    if (job != NULL) {
-        job->group = group;
-    }
+    SET(job, group, group);
 }
 
 void mr_job_keep_part_order(mr_job *job)
 {
-    if (job != NULL) {
-        job->keeps_part_order = true;
-    }
+    SET(job, keeps_part_order, true);
 }
 
 void mr_job_set_hooks(mr_job *job, mr_phase phase, mr_hook_fn *begin, mr_hook_fn *end)

@@ -1,17 +1,15 @@
 #include "job/machine.h"
 
 #include <limits.h>
+#include <linux/magic.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <unistd.h>
-#ifdef __linux__
-#include <linux/magic.h>
-#include <malloc.h>
 #include <sys/vfs.h>
-#endif
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/file.h"
@@ -104,14 +102,9 @@ void machine_share_heap_if_limited(void)
 
 static bool folder_is_memory(const char *folder)
 {
-#ifdef __linux__
     struct statfs system;
     return statfs(folder, &system) == 0 &&
            (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
-#else
-    (void)folder;
-    return false;
-#endif
 }
 
 const char *machine_default_scratch(void)

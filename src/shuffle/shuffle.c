@@ -120,13 +120,13 @@ static void read_assignments(shuffle *self, mr_bytes assignments, failure *why)
     }
 }
 
-static void prepare_sizes(shuffle *self, wave_errors *errors)
+static void prepare_sizes(shuffle *self)
 {
     uint64_t largest = 0;
     for (peer_state *peer = self->peers; peer < self->peers + self->size; peer++) {
         if (peer->is_reducer) {
             map_output_measure(self->request.source, peer->cursor.partition, &peer->to_send,
-                               &errors->sending);
+                               &self->errors->sending);
             largest = max_u64(largest, peer->to_send);
         }
     }
@@ -145,7 +145,7 @@ static void prepare_sizes(shuffle *self, wave_errors *errors)
     all_to_all->receive.data = (char *)received;
 }
 
-static void plan_rounds(shuffle *self, wave_errors *errors)
+static void plan_rounds(shuffle *self)
 {
     const size_message *received = sizes_of(self) + self->size;
     uint64_t total = 0;
@@ -159,7 +159,7 @@ static void plan_rounds(shuffle *self, wave_errors *errors)
     self->round = 0;
     self->rounds = divide_up(largest, self->quota);
     if (self->request.received != NULL) {
-        receive_buffer_prepare(self->request.received, total, &errors->receiving);
+        receive_buffer_prepare(self->request.received, total, &self->errors->receiving);
     }
 }
 
@@ -169,16 +169,16 @@ static size_t share_of_round(const shuffle *self, uint64_t total)
     return total > done ? min_u64(total - done, self->quota) : 0;
 }
 
-static bool receives_in_place(const shuffle *self, const wave_errors *errors)
+static bool receives_in_place(const shuffle *self)
 {
     const receive_buffer *received = self->request.received;
-    return received != NULL && !received->on_disk && !failure_is_set(&errors->receiving);
+    return received != NULL && !received->on_disk && !failure_is_set(&self->errors->receiving);
 }
 
-static void prepare_round(shuffle *self, wave_errors *errors)
+static void prepare_round(shuffle *self)
 {
     exchange *all_to_all = &self->all_to_all;
-    bool in_place = receives_in_place(self, errors);
+    bool in_place = receives_in_place(self);
     all_to_all->send.data = self->outgoing.data;
     all_to_all->receive.data = in_place ? self->request.received->memory.data : self->incoming.data;
     size_t packed = 0;
@@ -195,27 +195,27 @@ static void prepare_round(shuffle *self, wave_errors *errors)
         all_to_all->receive.counts[rank] = remote ? (int)receiving : 0;
         all_to_all->receive.offsets[rank] = receiving > 0 ? (int)place : 0;
         /* This rank's own share goes straight to where it would have been received. */
-        if (sending > 0 && !failure_is_set(&errors->sending)) {
+        if (sending > 0 && !failure_is_set(&self->errors->sending)) {
             map_output_read(self->request.source, &peer->cursor,
                             remote ? all_to_all->send.data + packed
                                    : all_to_all->receive.data + place,
-                            sending, &errors->sending);
+                            sending, &self->errors->sending);
         }
         packed += remote ? sending : 0;
         unpacked += receiving;
     }
 }
 
-static void end_round(shuffle *self, wave_errors *errors)
+static void end_round(shuffle *self)
 {
     receive_buffer *received = self->request.received;
     for (uint32_t rank = 0; received != NULL && received->on_disk && rank < self->size; rank++) {
         const peer_state *peer = &self->peers[rank];
         size_t size = share_of_round(self, peer->to_receive);
-        if (size > 0 && !failure_is_set(&errors->receiving)) {
+        if (size > 0 && !failure_is_set(&self->errors->receiving)) {
             scratch_write_at(
                 &received->file, self->incoming.data + self->all_to_all.receive.offsets[rank], size,
-                peer->receive_buffer_offset + self->round * self->quota, &errors->receiving);
+                peer->receive_buffer_offset + self->round * self->quota, &self->errors->receiving);
         }
     }
     self->round++;
@@ -235,20 +235,19 @@ bool shuffle_is_on_disk(const shuffle *self)
 /* All that lies between two exchanges. It makes no MPI call, so any thread may do it. */
 static void prepare_step(shuffle *self)
 {
-    wave_errors *errors = self->errors;
     if (self->step == STEP_START) {
-        prepare_sizes(self, errors);
+        prepare_sizes(self);
         self->step = STEP_SIZES;
         return;
     }
     if (self->step == STEP_SIZES) {
-        plan_rounds(self, errors);
+        plan_rounds(self);
     } else {
-        end_round(self, errors);
+        end_round(self);
     }
     self->step = self->round < self->rounds ? STEP_ROUND : STEP_END;
     if (self->step == STEP_ROUND) {
-        prepare_round(self, errors);
+        prepare_round(self);
     }
 }
 

@@ -4,11 +4,8 @@
 
 #include "base/quantity.h"
 #include "report/advice.h"
-#include "report/html/charts.h"
 #include "report/html/html.h"
-#include "report/html/style.h"
-#include "report/html/tables.h"
-#include "report/html/timeline.h"
+#include "report/html/sections.h"
 #include "report/humanize.h"
 #include "report/progress/progress.h"
 

@@ -1,4 +1,4 @@
-#include "report/html/style.h"
+#include "report/html/sections.h"
 
 const char report_style[] =
     ":root{color-scheme:light dark;--page:#f4f5f7;--card:#fff;--ink:#1c2330;--soft:#5d6778;"

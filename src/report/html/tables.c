@@ -1,4 +1,4 @@
-#include "report/html/tables.h"
+#include "report/html/sections.h"
 
 #include <inttypes.h>
 #include <math.h>
