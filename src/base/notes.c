@@ -11,7 +11,9 @@ void note_list(note_sink sink, note_kind kind, const char *topic, const char *fo
 {
     char text[FAILURE_MESSAGE_SIZE];
     vsnprintf(text, sizeof text, format, arguments);
-    sink.take(sink.context, kind, topic, text);
+    if (sink.take != NULL) {
+        sink.take(sink.context, kind, topic, text);
+    }
 }
 
 void note(note_sink sink, note_kind kind, const char *topic, const char *format, ...)

@@ -17,6 +17,8 @@ typedef struct note_sink {
     void *context;
 } note_sink;
 
+#define NO_NOTES ((note_sink){0})
+
 void note(note_sink sink, note_kind kind, const char *topic, const char *format, ...)
     MR_PRINTF(4, 5);
 void note_list(note_sink sink, note_kind kind, const char *topic, const char *format,

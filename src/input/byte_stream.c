@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/hash.h"
 #include "input/filter.h"
 #include "input/format.h"
 
@@ -17,17 +18,31 @@ static bool open_file(byte_stream *stream, const input_file *file, struct stat *
     return stream->fd >= 0;
 }
 
+/* Reads the head, and hashes it with up to four more samples, of which the last ends the file. */
+static bool take_fingerprint(byte_stream *stream, uint64_t *fingerprint, failure *why)
+{
+    const input_file *file = stream->file;
+    stream->head_size = min_u64(file->size, HEAD_SIZE);
+    bool ok = input_file_read(file, stream->fd, stream->head, stream->head_size, 0, why);
+    *fingerprint = ok ? hash_bytes(byte_stream_head(stream), 0) : 0;
+    uint64_t rest = file->size - stream->head_size;
+    uint64_t samples = min_u64(divide_up(rest, HEAD_SIZE), 4);
+    for (uint64_t i = 0; ok && i < samples; i++) {
+        char sample[HEAD_SIZE];
+        ok = input_file_read(file, stream->fd, sample, HEAD_SIZE, rest - i * (rest / samples), why);
+        *fingerprint = ok ? hash_bytes(mr_bytes_of(sample, HEAD_SIZE), *fingerprint) : 0;
+    }
+    return ok;
+}
+
 bool byte_stream_open(byte_stream *stream, const input_file *file, failure *why)
 {
     struct stat status;
     uint64_t fingerprint = 0;
-    if (!open_file(stream, file, &status, why) || !input_file_check_status(file, stream->fd, why) ||
-        !input_file_fingerprint(file, stream->fd, stream->head, &fingerprint, why)) {
-        return false;
-    }
-    stream->head_size = min_u64(file->size, HEAD_SIZE);
-    byte_stream_select(stream, 0, file->size);
-    return fingerprint == file->fingerprint || input_file_refuse_changed(file, why);
+    return open_file(stream, file, &status, why) &&
+           input_file_check_status(file, stream->fd, why) &&
+           take_fingerprint(stream, &fingerprint, why) &&
+           (fingerprint == file->fingerprint || input_file_refuse_changed(file, why));
 }
 
 bool byte_stream_open_new(byte_stream *stream, input_file *file, failure *why)
@@ -38,12 +53,10 @@ bool byte_stream_open_new(byte_stream *stream, input_file *file, failure *why)
     }
     file->size = (uint64_t)status.st_size;
     file->oldest = file->newest = modification_time(&status);
-    if (!input_file_fingerprint(file, stream->fd, stream->head, &file->fingerprint, why)) {
-        return false;
-    }
-    stream->head_size = min_u64(file->size, HEAD_SIZE);
-    file->is_packed = format_codec(stream->format, file->path, byte_stream_head(stream)) != NULL;
-    return true;
+    bool ok = take_fingerprint(stream, &file->fingerprint, why);
+    file->is_packed =
+        ok && format_codec(stream->format, file->path, byte_stream_head(stream)) != NULL;
+    return ok;
 }
 
 void byte_stream_select(byte_stream *stream, uint64_t start, uint64_t end)
@@ -81,9 +94,8 @@ bool byte_stream_unpack(byte_stream *stream, note_sink notes, failure *why)
     if (stream->unpacker == NULL && (stream->unpacker = unpacker_new(why)) == NULL) {
         return false;
     }
-    const string_list *include = stream->format->include;
     stream->notes = notes;
-    stream->note_if_empty = include == NULL || include->count == 0;
+    stream->note_if_empty = filter_includes_all(stream->format);
     unpacker_source source = {
         stream->file->path, stream->file->size, stream->format->size_limit, stream, read_stored,
         choose_codec,       select_member};
@@ -93,20 +105,21 @@ bool byte_stream_unpack(byte_stream *stream, note_sink notes, failure *why)
 
 bool byte_stream_next(byte_stream *stream, bool *found, failure *why)
 {
-    mr_bytes head = mr_string("");
-    bool ok = unpacker_next(stream->unpacker, found, &head, why);
+    unpacked_file next;
+    bool ok = unpacker_next(stream->unpacker, &next, why);
+    *found = next.found;
     stream->note_if_empty &= !*found;
     if (ok && stream->note_if_empty) {
         note(stream->notes, NOTE_WARNING, "empty archive", "%s holds no file to read",
              stream->file->path);
     }
-    stream->path = unpacker_path(stream->unpacker);
+    stream->path = next.path;
     stream->offset = 0;
     stream->can_rewind = true;
-    stream->was_compressed = unpacker_is_compressed(stream->unpacker);
+    stream->was_compressed = next.is_compressed;
     buffer_free(&stream->replay);
-    stream->head_size = min_u64(head.size, HEAD_SIZE);
-    memcpy(stream->head, head.data, stream->head_size);
+    stream->head_size = min_u64(next.head.size, HEAD_SIZE);
+    memcpy(stream->head, next.head.data, stream->head_size);
     return ok;
 }
 

@@ -24,7 +24,8 @@ typedef struct byte_stream {
     bool can_rewind;    /* true at first for each unpacked file: clear it before the last reading */
 } byte_stream;
 
-/* Refuses a file that is no longer the one that was listed. Borrows `file`. */
+/* Refuses a file that is no longer the one that was listed. Borrows `file`. Select a range
+ * before reading. */
 bool byte_stream_open(byte_stream *stream, const input_file *file, failure *why);
 
 /* Opens `file->path` for the first time, and fills in its size, times, fingerprint and packing. */

@@ -26,8 +26,8 @@ typedef struct file_context {
 } file_context;
 
 typedef struct file_format {
-    /* Whether this format is to read the file that begins with `head`, or a folder if that is NULL.
-     */
+    /* Whether to read the file that begins with `head`, or a folder if that is NULL. A format
+     * without this takes any file. */
     bool (*recognise)(const input_format *format, const char *path, const mr_bytes *head);
     /* Fills in the rest of `file`, or refuses it. `bytes` is open, unless it is a folder. */
     bool (*probe)(file_context *context, failure *why);

@@ -1,4 +1,4 @@
-/* --include and --exclude, for files and for the members of archives. */
+/* Which files and members of archives are left out: by --include and --exclude, or as markers. */
 #ifndef INPUT_FILTER_H
 #define INPUT_FILTER_H
 
@@ -7,6 +7,19 @@
 /* A pattern may match the whole path or any tail of it that follows a slash; a pattern without a
  * slash, only the last name. `patterns` may be NULL. */
 bool filter_matches(const string_list *patterns, const char *path);
+
+static inline bool filter_includes_all(const input_format *format)
+{
+    return format->include == NULL || format->include->count == 0;
+}
+
+/* Whether `path` is a marker that Hadoop, Spark or Hive keeps beside its data. `listed` holds the
+ * names or paths that it was listed with: a name that a person might choose too counts only beside
+ * a job's output. */
+bool filter_is_marker(const char *path, const string_list *listed);
+
+/* Whether a part or a _SUCCESS file in the same folder as `path` is among `listed`. */
+bool filter_is_beside_output(const char *path, const string_list *listed);
 
 typedef enum filter_result {
     FILTER_READ,

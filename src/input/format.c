@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "input/codec/codec_table.h"
-
 const codec *format_codec(const input_format *format, const char *path, mr_bytes head)
 {
     const codec *found = codec_detect(path, head);
@@ -51,13 +49,3 @@ bool format_skip_file(const input_format *format, const char *path, note_sink no
     failure_clear(why);
     return true;
 }
-
-static void drop_note(void *context, note_kind kind, const char *topic, const char *text)
-{
-    (void)context;
-    (void)kind;
-    (void)topic;
-    (void)text;
-}
-
-const note_sink NO_NOTES = {.take = drop_note};

@@ -33,9 +33,6 @@ bool format_refuse_record(const char *path, uint64_t offset, uint64_t size, fail
 /* With --skip-bad-files, turns the refusal of a file into a note and returns true. */
 bool format_skip_file(const input_format *format, const char *path, note_sink notes, failure *why);
 
-/* For notes that another reading of the same file will give. */
-extern const note_sink NO_NOTES;
-
 static inline bool format_takes_whole_files(const input_format *format)
 {
     return format->read != NULL && format->sharing == MR_WHOLE_FILES;

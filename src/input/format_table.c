@@ -12,7 +12,8 @@ const file_format *file_format_find(const input_format *format, const char *path
                                     const mr_bytes *head)
 {
     for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
-        if (FORMATS[i]->recognise(format, path, head)) {
+        if (FORMATS[i]->recognise != NULL ? FORMATS[i]->recognise(format, path, head)
+                                          : head != NULL) {
             return FORMATS[i];
         }
     }

@@ -24,10 +24,8 @@ typedef struct own_file_test {
 typedef struct input_selection {
     const string_list *arguments; /* files, folders, globs and results, as typed */
     const char *files_from;       /* or NULL */
-    const string_list *include;
-    const string_list *exclude;
-    const own_file_test *own; /* or NULL */
-    bool node_local;          /* an argument may be missing here, and found on another node */
+    const own_file_test *own;     /* or NULL */
+    bool node_local;              /* an argument may be missing here, and found on another node */
 } input_selection;
 
 /* What a job asks of its files. Each file_format takes from this what concerns it. */
@@ -37,7 +35,7 @@ typedef struct input_format {
     const char *encoding; /* or NULL */
     size_t size_limit;    /* the largest record: an eighth of --memory, at most 1 GiB */
     bool skip_bad_files;
-    const string_list *include; /* the selection's, for the members of archives; or NULL */
+    const string_list *include; /* patterns for files and archive members; or NULL */
     const string_list *exclude;
     bool one_file_per_split; /* do not pack small files together */
     mr_path_fn *is_whole;    /* picks the files that must not be split, or NULL */

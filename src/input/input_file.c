@@ -4,24 +4,15 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "base/clock.h"
-#include "base/hash.h"
+#include "base/file.h"
 
 mr_status input_file_error_status(int error_number)
 {
-    switch (error_number) {
-    case ENOENT:
-    case ENOTDIR:
-    case EACCES:
-    case EPERM:
-    case ELOOP:
-    case ENAMETOOLONG:
-    case ENXIO:
-        return MR_REFUSED;
-    default:
-        return MR_FAILED;
-    }
+    bool is_of_path = error_number == ENOENT || error_number == ENOTDIR || error_number == EACCES ||
+                      error_number == EPERM || error_number == ELOOP ||
+                      error_number == ENAMETOOLONG || error_number == ENXIO;
+    return is_of_path ? MR_REFUSED : MR_FAILED;
 }
 
 bool input_file_fail_errno(const char *path, failure *why)
@@ -67,40 +58,14 @@ bool input_file_refuse_changed(const input_file *file, failure *why)
 bool input_file_read(const input_file *file, int fd, void *data, size_t size, uint64_t offset,
                      failure *why)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t moved = pread(fd, (char *)data + done, size - done, (off_t)(offset + done));
-        if (moved == 0) {
-            return refuse_shrunk(file, why);
-        }
-        if (moved < 0 && errno != EINTR) {
-            return fail_errno(why, "cannot read %s", file->path);
-        }
-        done += moved > 0 ? (size_t)moved : 0;
+    if (file_read_at(fd, data, size, offset, file->path, why)) {
+        return true;
     }
-    return true;
-}
-
-bool input_file_fingerprint(const input_file *file, int fd, char head[HEAD_SIZE],
-                            uint64_t *fingerprint, failure *why)
-{
-    size_t head_size = min_u64(file->size, HEAD_SIZE);
-    if (!input_file_read(file, fd, head, head_size, 0, why)) {
-        return false;
+    if (why->error_number == 0) { /* so it ended early */
+        failure_clear(why);
+        refuse_shrunk(file, why);
     }
-    *fingerprint = hash_bytes(mr_bytes_of(head, head_size), 0);
-
-    /* Up to four more samples, evenly spread, of which the last ends the file. */
-    uint64_t rest = file->size - head_size;
-    uint64_t samples = min_u64(divide_up(rest, HEAD_SIZE), 4);
-    for (uint64_t i = 0; i < samples; i++) {
-        char sample[HEAD_SIZE];
-        uint64_t offset = rest - i * (rest / samples);
-        if (!input_file_read(file, fd, sample, sizeof sample, offset, why)) {
-            return false;
-        }
-        *fingerprint = hash_bytes(mr_bytes_of(sample, sizeof sample), *fingerprint);
-    }
-    return true;
+    return false;
 }
 
 uint64_t modification_time(const struct stat *status)
@@ -110,9 +75,9 @@ uint64_t modification_time(const struct stat *status)
 
 bool input_file_check_status(const input_file *file, int fd, failure *why)
 {
-    /* An append sets the time a moment before the size, so look again before blaming the file. */
-    for (int look = 0; look < 3; look++) {
-        if (look > 0) {
+    /* An append sets the time a moment before the size, so check again before refusing the file. */
+    for (int attempt = 0; attempt < 3; attempt++) {
+        if (attempt > 0) {
             clock_sleep(0.02);
         }
         struct stat status;

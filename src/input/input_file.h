@@ -6,8 +6,7 @@
 
 #include <millrace/arrays.h>
 
-#include "base/buffer.h"
-#include "input/codec/codec.h"
+#include "base/failure.h"
 
 typedef struct byte_range {
     uint64_t start;
@@ -59,10 +58,6 @@ bool input_file_fail_errno(const char *path, failure *why);
 /* Refuses a file that ends too early. */
 bool input_file_read(const input_file *file, int fd, void *data, size_t size, uint64_t offset,
                      failure *why);
-
-/* Also leaves the file's first bytes in `head`. */
-bool input_file_fingerprint(const input_file *file, int fd, char head[HEAD_SIZE],
-                            uint64_t *fingerprint, failure *why);
 
 /* Refuses a file that has shrunk, or was written to without growing. */
 bool input_file_check_status(const input_file *file, int fd, failure *why);

@@ -6,7 +6,6 @@
 void split_header_encode(const split_header *header, buffer *out)
 {
     buffer_put_u64(out, header->file_count);
-    buffer_put_u64(out, header->is_range);
     buffer_put_u64(out, header->range.start);
     buffer_put_u64(out, header->range.end);
     buffer_put_u64(out, header->elements);
@@ -15,7 +14,6 @@ void split_header_encode(const split_header *header, buffer *out)
 split_header split_header_decode(cursor *in)
 {
     split_header header = {.file_count = cursor_count(in)};
-    header.is_range = cursor_u64(in) != 0;
     header.range.start = cursor_u64(in);
     header.range.end = cursor_u64(in);
     header.elements = cursor_u32(in);

@@ -10,8 +10,7 @@ enum {
 
 typedef struct split_header {
     size_t file_count;
-    bool is_range;     /* of its one file; otherwise its files are whole */
-    byte_range range;  /* if so, in the unit of the file's format */
+    byte_range range;  /* of its one file; empty if its files are whole */
     unsigned elements; /* see file_context */
 } split_header;
 
@@ -25,7 +24,7 @@ input_file split_file_decode(cursor *in);
 /* What the split takes of one of its files. */
 static inline byte_range split_share_of(const split_header *header, const input_file *file)
 {
-    return header->is_range ? header->range : (byte_range){0, file->extent};
+    return header->range.end > 0 ? header->range : (byte_range){0, file->extent};
 }
 
 /* Fills in `file` from its path. Refuses what can already be seen to be unusable. */

@@ -90,8 +90,8 @@ bool split_reader_read(split_reader *reader, const split_request *request, failu
     for (uint64_t i = 0; i < header.file_count && !in.failed; i++) {
         file_context part = {
             .file = split_file_decode(&in),
-            .notes = blocks > 0 ? NO_NOTES : request->notes,
-            .is_range = header.is_range,
+            .notes = blocks > 0 ? NO_NOTES : request->notes, /* the full reading gives them */
+            .is_range = header.range.end > 0,
             .elements = header.elements,
         };
         part.range = split_share_of(&header, &part.file);

@@ -86,12 +86,10 @@ static bool read_input(const mr_job *job, settings *config, failure *why)
     const options *all = &job->options;
     config->selection = (input_selection){
         .arguments = &job->inputs,
-        .include = &options_find(all, "include")->values,
-        .exclude = &options_find(all, "exclude")->values,
         .node_local = is_given(all, "local-input"),
     };
-    config->format.include = config->selection.include;
-    config->format.exclude = config->selection.exclude;
+    config->format.include = &options_find(all, "include")->values;
+    config->format.exclude = &options_find(all, "exclude")->values;
     config->format.record_size = job->record_size;
     config->format.one_file_per_split = job->plans_by_input;
     config->format.is_whole = job->is_whole;

@@ -21,35 +21,30 @@ static double from_half(uint16_t bits)
     return bits >> 15 != 0 ? -size : size;
 }
 
-#define CONVERTER(name, type, convert)                                                             \
-    static void name(const void *data, size_t first, double *out, size_t count)                    \
-    {                                                                                              \
+#define CONVERT(element, type, convert)                                                            \
+    case element:                                                                                  \
         for (size_t i = 0; i < count; i++) {                                                       \
             out[i] = convert(((const type *)data)[first + i]);                                     \
         }                                                                                          \
-    }
-
-CONVERTER(from_i8, int8_t, (double))
-CONVERTER(from_i16, int16_t, (double))
-CONVERTER(from_i32, int32_t, (double))
-CONVERTER(from_i64, int64_t, (double))
-CONVERTER(from_u8, uint8_t, (double))
-CONVERTER(from_u16, uint16_t, (double))
-CONVERTER(from_u32, uint32_t, (double))
-CONVERTER(from_u64, uint64_t, (double))
-CONVERTER(from_f16, uint16_t, from_half)
-CONVERTER(from_f32, float, (double))
-CONVERTER(from_f64, double, (double))
+        break
 
 size_t mr_array_doubles(const mr_array *block, size_t first, double *out, size_t most)
 {
-    static void (*const CONVERTERS[])(const void *, size_t, double *, size_t) = {
-        [MR_I8] = from_i8,   [MR_I16] = from_i16, [MR_I32] = from_i32, [MR_I64] = from_i64,
-        [MR_U8] = from_u8,   [MR_U16] = from_u16, [MR_U32] = from_u32, [MR_U64] = from_u64,
-        [MR_F16] = from_f16, [MR_F32] = from_f32, [MR_F64] = from_f64,
-    };
+    const void *data = block->data;
     size_t count = first < block->count ? min_u64(most, block->count - first) : 0;
-    CONVERTERS[block->element](block->data, first, out, count);
+    switch (block->element) {
+        CONVERT(MR_I8, int8_t, (double));
+        CONVERT(MR_I16, int16_t, (double));
+        CONVERT(MR_I32, int32_t, (double));
+        CONVERT(MR_I64, int64_t, (double));
+        CONVERT(MR_U8, uint8_t, (double));
+        CONVERT(MR_U16, uint16_t, (double));
+        CONVERT(MR_U32, uint32_t, (double));
+        CONVERT(MR_U64, uint64_t, (double));
+        CONVERT(MR_F16, uint16_t, from_half);
+        CONVERT(MR_F32, float, (double));
+        CONVERT(MR_F64, double, (double));
+    }
     for (size_t i = 0; block->missing != NULL && i < count; i++) {
         out[i] = block->missing[first + i] ? NAN : out[i];
     }

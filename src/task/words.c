@@ -16,11 +16,6 @@ mr_words *mr_words_new(mr_job *job, mr_word_rule rule, bool lower)
     return words;
 }
 
-void mr_words_free(void *words)
-{
-    tokeniser_free(words);
-}
-
 void mr_words_add_options(mr_job *job, mr_word_rule usual)
 {
     mr_job_add_option(job, "words", 0, "RULE",

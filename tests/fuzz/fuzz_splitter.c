@@ -8,7 +8,6 @@
 #include "../unit/input/model.h"
 #include "base/array.h"
 #include "base/file.h"
-#include "input/codec/codec_table.h"
 #include "input/format.h"
 #include "input/text/encoding.h"
 

@@ -28,34 +28,29 @@ typedef struct array_reading {
 } array_reading;
 
 /* How many of the `count` elements from `narrowest` on are needed to reach the set's widest. */
-static int widths_within(unsigned elements, mr_element narrowest, int count)
+static uint64_t widths_within(unsigned elements, mr_element narrowest, uint64_t count)
 {
-    while (count > 0 && (elements >> ((int)narrowest + count - 1) & 1) == 0) {
+    while (count > 0 && (elements >> (narrowest + count - 1) & 1) == 0) {
         count--;
     }
     return count;
 }
 
-static int larger(int a, int b)
-{
-    return a > b ? a : b;
-}
-
 /* NumPy's result_type of a set of elements. */
 static mr_element common_element(unsigned elements)
 {
-    int with_sign = widths_within(elements, MR_I8, 4);
-    int without_sign = widths_within(elements, MR_U8, 4);
-    int floats = widths_within(elements, MR_F16, 3);
+    uint64_t with_sign = widths_within(elements, MR_I8, 4);
+    uint64_t without_sign = widths_within(elements, MR_U8, 4);
+    uint64_t floats = widths_within(elements, MR_F16, 3);
     if (floats > 0) {
         /* A float holds the integers of half its size. */
-        int needed = larger(floats, larger(with_sign, without_sign));
+        uint64_t needed = max_u64(floats, max_u64(with_sign, without_sign));
         return needed >= 3 ? MR_F64 : (mr_element)(MR_F16 + needed - 1);
     }
     if (with_sign == 0 && without_sign > 0) {
         return (mr_element)(MR_U8 + without_sign - 1);
     }
-    int needed = larger(with_sign, without_sign + 1);
+    uint64_t needed = max_u64(with_sign, without_sign + 1);
     return needed > 4 ? MR_F64 : (mr_element)(MR_I8 + needed - 1);
 }
 

@@ -54,6 +54,17 @@ extern const codec GZIP_CODEC, ZSTD_CODEC;
 /* Those of libarchive.c. */
 extern const codec BZIP2_CODEC, XZ_CODEC, LZMA_CODEC, LZIP_CODEC, LZ4_CODEC, TAR_CODEC, ZIP_CODEC;
 
+/* The codec for a file that begins with `head`, or NULL. */
+const codec *codec_detect(const char *path, mr_bytes head);
+
+/* The codec that a name such as "a.gz" promises, or NULL. */
+const codec *codec_by_name(const char *path);
+
+bool codec_names_archive(const char *path);
+
+/* Whether a whole file is only the start of that codec's signature. */
+bool codec_is_cut_in_signature(const codec *promised, mr_bytes file);
+
 /* 0 if the frame does not say. */
 uint64_t zstd_frame_content_size(mr_bytes frame);
 

@@ -1,22 +1,11 @@
-#include "input/codec/codec_table.h"
-
+/* The codecs, and how a file is known to be of one. */
 #include "base/array.h"
+#include "input/codec/codec.h"
 #include "input/codec/signature.h"
 
 static bool is_skippable_frame(mr_bytes head)
 {
     return has_at(head, 1, mr_string("\x2a\x4d\x18")) && (head.data[0] & 0xf0) == 0x50;
-}
-
-static bool is_empty_zip(mr_bytes head)
-{
-    return has_at(head, 0, mr_string("PK\5\6"));
-}
-
-static bool is_ustar(mr_bytes head)
-{
-    return has_at(head, 257, mr_bytes_of("ustar\00000", 8)) ||
-           has_at(head, 257, mr_bytes_of("ustar  ", 8));
 }
 
 /* "BZh", a digit, then the mark of a block or of the end. */
@@ -33,23 +22,26 @@ static bool is_lzma(mr_bytes head)
            has_at(head, 5, mr_string("\xff\xff\xff\xff\xff\xff\xff\xff"));
 }
 
-/* A file is of the first codec whose magic it begins with, or whose test it passes. Each is long or
- * odd enough that no text matches. */
+/* A file is of the first codec whose magic it has at that offset, or whose test it passes. Each is
+ * long or odd enough that no text matches. */
 static const struct {
     const codec *codec;
     const char *extensions;
+    size_t offset;
     mr_bytes magic;
     bool (*test)(mr_bytes head);
 } CODECS[] = {
-    {&GZIP_CODEC, "gz bgz bgzf tgz ", LITERAL_BYTES("\x1f\x8b"), NULL},
-    {&ZSTD_CODEC, "zst zstd tzst ", LITERAL_BYTES("\x28\xb5\x2f\xfd"), is_skippable_frame},
-    {&XZ_CODEC, "xz txz ", LITERAL_BYTES("\3757zXZ\0"), NULL},
-    {&LZ4_CODEC, "lz4 ", LITERAL_BYTES("\x04\x22\x4d\x18"), NULL},
-    {&LZIP_CODEC, "lz ", LITERAL_BYTES("LZIP\1"), NULL},
-    {&ZIP_CODEC, "zip ", LITERAL_BYTES("PK\3\4"), is_empty_zip},
-    {&TAR_CODEC, "tar ", LITERAL_BYTES(""), is_ustar},
-    {&BZIP2_CODEC, "bz2 tbz tbz2 ", LITERAL_BYTES(""), is_bzip2},
-    {&LZMA_CODEC, "lzma tlz ", LITERAL_BYTES(""), is_lzma},
+    {&GZIP_CODEC, "gz bgz bgzf tgz ", 0, LITERAL_BYTES("\x1f\x8b"), NULL},
+    {&ZSTD_CODEC, "zst zstd tzst ", 0, LITERAL_BYTES("\x28\xb5\x2f\xfd"), is_skippable_frame},
+    {&XZ_CODEC, "xz txz ", 0, LITERAL_BYTES("\3757zXZ\0"), NULL},
+    {&LZ4_CODEC, "lz4 ", 0, LITERAL_BYTES("\x04\x22\x4d\x18"), NULL},
+    {&LZIP_CODEC, "lz ", 0, LITERAL_BYTES("LZIP\1"), NULL},
+    {&ZIP_CODEC, "zip ", 0, LITERAL_BYTES("PK\3\4"), NULL},
+    {&ZIP_CODEC, "", 0, LITERAL_BYTES("PK\5\6"), NULL},
+    {&TAR_CODEC, "tar ", 257, LITERAL_BYTES("ustar\00000"), NULL},
+    {&TAR_CODEC, "", 257, LITERAL_BYTES("ustar  \0"), NULL},
+    {&BZIP2_CODEC, "bz2 tbz tbz2 ", 0, LITERAL_BYTES(""), is_bzip2},
+    {&LZMA_CODEC, "lzma tlz ", 0, LITERAL_BYTES(""), is_lzma},
 };
 
 static bool names_tar(const char *path)
@@ -75,7 +67,7 @@ const codec *codec_by_name(const char *path)
 const codec *codec_detect(const char *path, mr_bytes head)
 {
     for (size_t i = 0; i < COUNT_OF(CODECS); i++) {
-        if ((CODECS[i].magic.size > 0 && bytes_start_with(head, CODECS[i].magic)) ||
+        if ((CODECS[i].magic.size > 0 && has_at(head, CODECS[i].offset, CODECS[i].magic)) ||
             (CODECS[i].test != NULL && CODECS[i].test(head))) {
             return is_office_document(path, head) ? NULL : CODECS[i].codec;
         }

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "input/codec/codec_table.h"
 #include "input/codec/signature.h"
 
 static bool begin_frame(frame_reader *reader, failure *why)

@@ -14,9 +14,10 @@ typedef struct inflater {
     bool in_header;
 } inflater;
 
-static inflater *inflater_new(failure *why)
+static bool inflater_init(inflater *decoder)
 {
-    return array_new(1, sizeof(inflater), why);
+    (void)decoder;
+    return true;
 }
 
 static void inflater_begin(inflater *decoder)
@@ -44,7 +45,7 @@ static bool inflater_step(inflater *decoder, unpack_step *step, failure *why)
     if (!decoder->in_header) {
         outcome = isal_inflate(state);
     }
-    if (outcome != ISAL_DECOMP_OK && outcome != ISAL_END_INPUT) { /* its counts are now junk */
+    if (outcome != ISAL_DECOMP_OK && outcome != ISAL_END_INPUT) { /* its counts are now invalid */
         return refuse(why, outcome == ISAL_INCORRECT_CHECKSUM ? "wrong checksum" : "invalid data");
     }
     unpack_step_advance(step, step->in.size - state->avail_in, room - state->avail_out);
@@ -52,9 +53,9 @@ static bool inflater_step(inflater *decoder, unpack_step *step, failure *why)
     return true;
 }
 
-static void inflater_free(inflater *decoder)
+static void inflater_end(inflater *decoder)
 {
-    free(decoder);
+    (void)decoder;
 }
 
 #else
@@ -66,18 +67,12 @@ typedef struct inflater {
     z_stream state;
 } inflater;
 
-static inflater *inflater_new(failure *why)
+static bool inflater_init(inflater *decoder)
 {
     enum {
         GZIP_WRAPPER = 16
     };
-    inflater *decoder = array_new(1, sizeof *decoder, why);
-    if (decoder != NULL && inflateInit2(&decoder->state, GZIP_WRAPPER + MAX_WBITS) != Z_OK) {
-        free(decoder);
-        fail_memory(why);
-        return NULL;
-    }
-    return decoder;
+    return inflateInit2(&decoder->state, GZIP_WRAPPER + MAX_WBITS) == Z_OK;
 }
 
 static void inflater_begin(inflater *decoder)
@@ -103,19 +98,16 @@ static bool inflater_step(inflater *decoder, unpack_step *step, failure *why)
            refuse(why, "%s", state->msg != NULL ? state->msg : "invalid data");
 }
 
-static void inflater_free(inflater *decoder)
+static void inflater_end(inflater *decoder)
 {
-    if (decoder != NULL) {
-        inflateEnd(&decoder->state);
-        free(decoder);
-    }
+    inflateEnd(&decoder->state);
 }
 
 #endif
 
 typedef struct gzip_decoder {
     frame_reader frames;
-    inflater *inflater;
+    inflater inflater;
     bool is_bgzf; /* the latest member */
 } gzip_decoder;
 
@@ -143,20 +135,21 @@ static bool gzip_begin(void *context, failure *why)
     (void)why;
     gzip_decoder *decoder = context;
     decoder->is_bgzf = is_bgzf_block(decoder->frames.input->pending);
-    inflater_begin(decoder->inflater);
+    inflater_begin(&decoder->inflater);
     return true;
 }
 
 static bool gzip_step(void *context, unpack_step *step, failure *why)
 {
-    return inflater_step(((gzip_decoder *)context)->inflater, step, why);
+    return inflater_step(&((gzip_decoder *)context)->inflater, step, why);
 }
 
 static void *gzip_open(codec_input *input, failure *why)
 {
     gzip_decoder *decoder = array_new(1, sizeof *decoder, why);
-    if (decoder == NULL || (decoder->inflater = inflater_new(why)) == NULL) {
+    if (decoder == NULL || !inflater_init(&decoder->inflater)) {
         free(decoder);
+        fail_memory(why);
         return NULL;
     }
     decoder->frames = (frame_reader){
@@ -174,9 +167,8 @@ static bool gzip_read(void *context, char *data, size_t size, size_t *got, failu
 
 static void gzip_close(void *context)
 {
-    gzip_decoder *decoder = context;
-    inflater_free(decoder->inflater);
-    free(decoder);
+    inflater_end(&((gzip_decoder *)context)->inflater);
+    free(context);
 }
 
 const codec GZIP_CODEC = {"gzip file", gzip_open, NULL, gzip_read, gzip_close};

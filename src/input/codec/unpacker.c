@@ -258,24 +258,23 @@ static bool take_entry(unpacker *self, bool *found, failure *why)
     return true;
 }
 
-bool unpacker_next(unpacker *self, bool *found, mr_bytes *head, failure *why)
+bool unpacker_next(unpacker *self, unpacked_file *next, failure *why)
 {
-    *found = false;
+    bool found = false;
+    bool ok = true;
     self->failed = NULL;
     if (!self->started) {
         self->started = true;
-        if (!buffer_check(&self->path, why) || !open_codecs(self, why)) {
-            return false;
-        }
-        *found = innermost_archive(self) == NULL;
+        ok = buffer_check(&self->path, why) && open_codecs(self, why);
+        found = ok && innermost_archive(self) == NULL;
     }
-    while (!*found && innermost_archive(self) != NULL) {
-        if (!take_entry(self, found, why)) {
-            return false;
-        }
+    while (ok && !found && innermost_archive(self) != NULL) {
+        ok = take_entry(self, &found, why);
     }
-    *head = *found ? self->levels[self->depth].input.pending : mr_string("");
-    return true;
+    *next = (unpacked_file){
+        found, self->path.data, found ? self->levels[self->depth].input.pending : mr_string(""),
+        self->depth > 0 && self->levels[self->depth - 1].codec->next_member == NULL};
+    return ok;
 }
 
 bool unpacker_read(unpacker *self, char *data, size_t size, size_t *got, failure *why)
@@ -287,16 +286,6 @@ bool unpacker_read(unpacker *self, char *data, size_t size, size_t *got, failure
     bool ok = read_level(top, data + known, size - known, got, why);
     *got += known;
     return ok;
-}
-
-const char *unpacker_path(const unpacker *self)
-{
-    return self->path.data;
-}
-
-bool unpacker_is_compressed(const unpacker *self)
-{
-    return self->depth > 0 && self->levels[self->depth - 1].codec->next_member == NULL;
 }
 
 bool unpacker_can_go_on(const unpacker *self)

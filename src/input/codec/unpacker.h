@@ -27,14 +27,16 @@ void unpacker_free(unpacker *self);
 void unpacker_open(unpacker *self, const unpacker_source *source);
 void unpacker_close(unpacker *self);
 
-/* Goes on to the next file that the source selects, and gives its first bytes. */
-bool unpacker_next(unpacker *self, bool *found, mr_bytes *head, failure *why);
+/* It lasts until the next one. */
+typedef struct unpacked_file {
+    bool found;
+    const char *path; /* also after a refusal */
+    mr_bytes head;
+    bool is_compressed; /* itself, and not only as a member of an archive */
+} unpacked_file;
 
-/* Lasts until the next file. */
-const char *unpacker_path(const unpacker *self);
-
-/* Whether that file is itself compressed, and not only a member of an archive. */
-bool unpacker_is_compressed(const unpacker *self);
+/* Goes on to the next file that the source selects. */
+bool unpacker_next(unpacker *self, unpacked_file *next, failure *why);
 
 /* Gives fewer than `size` bytes only at the end of that file. */
 bool unpacker_read(unpacker *self, char *data, size_t size, size_t *got, failure *why);

@@ -76,9 +76,8 @@ static void *zstd_open(codec_input *input, failure *why)
 
 static void zstd_close(void *context)
 {
-    zstd_decoder *decoder = context;
-    ZSTD_freeDCtx(decoder->state);
-    free(decoder);
+    ZSTD_freeDCtx(((zstd_decoder *)context)->state);
+    free(context);
 }
 
 const codec ZSTD_CODEC = {"zstd file", zstd_open, NULL, frames_read, zstd_close};

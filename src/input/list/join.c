@@ -1,8 +1,8 @@
 /* --local-input: merging the sorted lists of all nodes into one. */
+#include <jansson.h>
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "base/hash.h"
 #include "input/list/list.h"
 #include "input/split.h"
 
@@ -19,8 +19,7 @@ typedef struct joining {
     uint32_t node_count;
     uint8_t *holders; /* of the file being joined */
     size_t site_capacity;
-    uint32_t *slots; /* a hash table of site numbers plus one */
-    size_t slot_count;
+    json_t *site_numbers; /* by their holders */
 } joining;
 
 bool input_list_encode(const input_list *files, buffer *out, failure *why)
@@ -69,7 +68,6 @@ static bool load_next(node_list *node, failure *why)
 static bool open_lists(joining *state, const mr_bytes *node_lists, failure *why)
 {
     string_list *missing = &state->joined->missing;
-    uint64_t files = 0;
     for (uint32_t i = 0; i < state->node_count; i++) {
         node_list *node = &state->nodes[i];
         node->in = cursor_over(node_lists[i]);
@@ -77,17 +75,11 @@ static bool open_lists(joining *state, const mr_bytes *node_lists, failure *why)
             return false;
         }
         node->left = cursor_count(&node->in);
-        files += node->left;
         if (!load_next(node, why)) {
             return false;
         }
     }
-    if (missing->count > 0) {
-        return refuse(why, "cannot read %s: no node has it", missing->items[0]);
-    }
-    state->slot_count = 2 * files + 1;
-    state->slots = array_new(state->slot_count, sizeof *state->slots, why);
-    return state->slots != NULL;
+    return missing->count == 0 || refuse(why, "cannot read %s: no node has it", missing->items[0]);
 }
 
 /* The site whose nodes are `holders`, made if it is new. */
@@ -95,12 +87,11 @@ static bool find_site(joining *state, uint32_t *site, failure *why)
 {
     input_list *joined = state->joined;
     size_t size = joined->site_size;
-    size_t slot = hash_bytes(mr_bytes_of(state->holders, size), 0) % state->slot_count;
-    for (; state->slots[slot] != 0; slot = (slot + 1) % state->slot_count) {
-        *site = state->slots[slot] - 1;
-        if (memcmp(joined->sites + *site * size, state->holders, size) == 0) {
-            return true;
-        }
+    const char *key = (const char *)state->holders;
+    const json_t *known = json_object_getn(state->site_numbers, key, size);
+    if (known != NULL) {
+        *site = (uint32_t)json_integer_value(known);
+        return true;
     }
     uint8_t *sites =
         array_grow(joined->sites, &state->site_capacity, joined->site_count + 1, size, why);
@@ -110,8 +101,8 @@ static bool find_site(joining *state, uint32_t *site, failure *why)
     joined->sites = sites;
     *site = joined->site_count++;
     memcpy(sites + *site * size, state->holders, size);
-    state->slots[slot] = *site + 1;
-    return true;
+    return json_object_setn_new_nocheck(state->site_numbers, key, size, json_integer(*site)) == 0 ||
+           fail_memory(why);
 }
 
 /* The first node that has the least path; the node count once all lists are used up. */
@@ -164,9 +155,11 @@ input_list *input_list_join(const mr_bytes *node_lists, const char *const *node_
         .nodes = array_new(nodes, sizeof *state.nodes, why),
         .names = node_names,
         .node_count = nodes,
+        .site_numbers = json_object(),
         .holders = array_new(site_size, 1, why),
     };
-    bool ok = state.joined != NULL && state.nodes != NULL && state.holders != NULL;
+    bool ok = state.joined != NULL && state.nodes != NULL && state.holders != NULL &&
+              (state.site_numbers != NULL || fail_memory(why));
     if (ok) {
         state.joined->node_local = true;
         state.joined->site_size = site_size;
@@ -177,7 +170,7 @@ input_list *input_list_join(const mr_bytes *node_lists, const char *const *node_
     }
     free(state.nodes);
     free(state.holders);
-    free(state.slots);
+    json_decref(state.site_numbers);
     if (!ok) {
         input_list_free(state.joined);
         return NULL;

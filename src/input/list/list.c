@@ -61,17 +61,13 @@ uint64_t input_list_expected_bytes(const input_list *files)
 
 bool input_list_stamps(const input_list *files, input_stamp_fn *visit, void *context, failure *why)
 {
-    buffer facts = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < files->count; i++) {
         const input_file *file = &files->files[i];
-        buffer_clear(&facts);
-        buffer_put_u64(&facts, file->size);
         /* Replicas were each written at their own time. */
-        buffer_put_u64(&facts, files->node_local ? 0 : file->newest);
-        ok = buffer_check(&facts, why) &&
-             visit(context, file->path, hash_bytes(buffer_bytes(&facts), file->fingerprint), why);
+        uint64_t facts[] = {file->size, files->node_local ? 0 : file->newest};
+        uint64_t stamp = hash_bytes(mr_bytes_of(facts, sizeof facts), file->fingerprint);
+        ok = visit(context, file->path, stamp, why);
     }
-    buffer_free(&facts);
     return ok;
 }

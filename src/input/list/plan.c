@@ -191,8 +191,7 @@ bool split_plan_site_has_node(const split_plan *plan, uint32_t site, uint32_t no
 void split_plan_encode(const split_plan *plan, uint32_t split, buffer *out)
 {
     const file_run *run = run_of(plan, split);
-    split_header header = {run->file_count, run->is_cut, range_of(plan, run, split),
-                           plan->elements};
+    split_header header = {run->file_count, range_of(plan, run, split), plan->elements};
     split_header_encode(&header, out);
     for (size_t i = 0; i < run->file_count; i++) {
         split_file_encode(&plan->list->files[run->first_file + i], out);

@@ -6,11 +6,9 @@
 
 #include "base/array.h"
 #include "base/file.h"
-#include "input/codec/codec_table.h"
 #include "input/file_format.h"
 #include "input/filter.h"
 #include "input/list/list.h"
-#include "input/markers.h"
 
 typedef enum omission {
     OMITTED_HIDDEN,
@@ -49,11 +47,6 @@ typedef struct ancestor {
     const struct ancestor *parent;
 } ancestor;
 
-static size_t count_of(const string_list *list)
-{
-    return list != NULL ? list->count : 0;
-}
-
 static void omit(walk *state, omission reason, const char *path)
 {
     enum {
@@ -88,18 +81,17 @@ static bool report_omissions(const walk *state, failure *why)
     return true;
 }
 
-static bool is_wanted(const walk *state, const char *path)
+static bool is_wanted(const input_format *format, const char *path)
 {
-    const input_selection *selection = state->selection;
-    return (count_of(selection->include) == 0 || filter_matches(selection->include, path)) &&
-           !filter_matches(selection->exclude, path);
+    return (filter_includes_all(format) || filter_matches(format->include, path)) &&
+           !filter_matches(format->exclude, path);
 }
 
 /* --include chooses among the members of an archive that is named. One that is only found in a
  * folder often lies beside its extracted files, which would count twice. */
 static bool is_wanted_archive(walk *state, const char *path, bool is_found)
 {
-    if (!codec_names_archive(path) || filter_matches(state->selection->exclude, path) ||
+    if (!codec_names_archive(path) || filter_matches(state->format->exclude, path) ||
         state->format->dataset != NULL || state->format->only_rows) {
         return false;
     }
@@ -184,9 +176,9 @@ static bool add_entry(walk *state, const char *folder, const char *name, const s
     char *path = path_within(folder, name, why);
     bool ok = path != NULL;
     bool is_hidden = name[0] == '.';
-    if (ok && !is_hidden && !marker_recognise(name, names)) {
+    if (ok && !is_hidden && !filter_is_marker(name, names)) {
         ok = add_path(state, path, parent, false, why);
-    } else if (ok && !filter_matches(state->selection->exclude, path) &&
+    } else if (ok && !filter_matches(state->format->exclude, path) &&
                strstr(name, ".millrace-") == NULL) { /* a run's staging folder is nobody's input */
         omit(state, is_hidden ? OMITTED_HIDDEN : OMITTED_MARKER, path);
     }
@@ -224,7 +216,7 @@ static bool add_path(walk *state, const char *path, const ancestor *parent, bool
     bool is_link = exists && S_ISLNK(status.st_mode);
     if (!exists || (is_link && stat(path, &status) != 0)) {
         int cause = errno;
-        bool wanted = is_wanted(state, path);
+        bool wanted = is_wanted(state->format, path);
         errno = cause;
         return !wanted || input_file_fail_errno(path, why) ||
                format_skip_file(state->format, path, state->notes, why);
@@ -232,8 +224,9 @@ static bool add_path(walk *state, const char *path, const ancestor *parent, bool
     const file_format *format =
         S_ISDIR(status.st_mode) ? file_format_find(state->format, path, NULL) : NULL;
     bool is_folder = S_ISDIR(status.st_mode) && format == NULL;
-    if (is_folder ? parent != NULL && filter_matches(state->selection->exclude, path)
-                  : !is_wanted(state, path) && !is_wanted_archive(state, path, parent != NULL)) {
+    if (is_folder
+            ? parent != NULL && filter_matches(state->format->exclude, path)
+            : !is_wanted(state->format, path) && !is_wanted_archive(state, path, parent != NULL)) {
         return true;
     }
     const own_file_test *own = state->selection->own;
@@ -255,7 +248,7 @@ static bool add_path(walk *state, const char *path, const ancestor *parent, bool
 static bool add_named(walk *state, const char *path, const string_list *listed, bool is_named,
                       failure *why)
 {
-    if (listed != NULL && marker_recognise(path, listed) && marker_is_beside_output(path, listed)) {
+    if (listed != NULL && filter_is_marker(path, listed) && filter_is_beside_output(path, listed)) {
         omit(state, OMITTED_MARKER, path);
         return true;
     }
@@ -265,12 +258,8 @@ static bool add_named(walk *state, const char *path, const string_list *listed, 
 /* Sets `found` unless nothing matches. */
 static bool add_matches(walk *state, const char *pattern, bool *found, failure *why)
 {
-    int flags = 0;
-#ifdef GLOB_BRACE
-    flags |= GLOB_BRACE;
-#endif
     glob_t matches = {0};
-    int outcome = glob(pattern, flags, NULL, &matches);
+    int outcome = glob(pattern, GLOB_BRACE, NULL, &matches);
     bool ok = outcome == 0 || outcome == GLOB_NOMATCH || fail(why, "cannot expand %s", pattern);
     *found = outcome == 0;
     const string_list listed = {.items = matches.gl_pathv, .count = matches.gl_pathc};
@@ -292,11 +281,8 @@ static bool add_absent(walk *state, const char *argument, failure *why)
     if (is_pattern && !add_matches(state, argument, &found, why)) {
         return false;
     }
-    if (found) {
-        return true;
-    }
-    if (state->selection->node_local) {
-        return string_list_add(&state->list->missing, argument, why);
+    if (found || state->selection->node_local) {
+        return found || string_list_add(&state->list->missing, argument, why);
     }
     if (strcmp(argument, "-") == 0) {
         return refuse(why, "cannot read standard input (-): save it to a file first");
@@ -356,15 +342,13 @@ static int compare_paths(const void *a, const void *b)
 static bool add_all(walk *state, failure *why)
 {
     const input_selection *selection = state->selection;
-    for (size_t i = 0; i < count_of(selection->arguments); i++) {
+    for (size_t i = 0; selection->arguments != NULL && i < selection->arguments->count; i++) {
         if (!add_argument(state, selection->arguments->items[i], selection->arguments, why)) {
             return false;
         }
     }
-    if (selection->files_from != NULL && !add_files_from(state, selection->files_from, why)) {
-        return false;
-    }
-    if (!report_omissions(state, why)) {
+    if ((selection->files_from != NULL && !add_files_from(state, selection->files_from, why)) ||
+        !report_omissions(state, why)) {
         return false;
     }
     input_list *list = state->list;

@@ -6,7 +6,6 @@
 #include "input/codec/signature.h"
 #include "input/file_format.h"
 #include "input/text/splitter.h"
-#include "result/read/documents.h"
 #include "result/read/range.h"
 
 typedef struct row_reading {
@@ -114,14 +113,12 @@ static result *reopen(const input_file *file, failure *why)
 }
 
 /* Reads all of it, to refuse it if it is damaged. */
-static bool verify(const input_file *file, failure *why)
+static bool verify(const result *opened, failure *why)
 {
-    result *opened = reopen(file, why);
     bool ok = opened != NULL;
     for (size_t i = 0; ok && i < result_part_count(opened); i++) {
         ok = result_verify_part(opened, i, why);
     }
-    result_close(opened);
     return ok || fail_as_input(why);
 }
 
@@ -227,11 +224,12 @@ static bool read_rows(file_context *context, failure *why)
     const input_file *file = &context->file;
     byte_range rows = context->range;
     delivery *to = &context->to;
-    if (format->skip_bad_files && !verify(file, why)) {
+    result *opened = reopen(file, why);
+    if (format->skip_bad_files && !verify(opened, why)) {
+        result_close(opened);
         return format_skip_file(format, file->path, context->notes, why);
     }
     file_context_sample_in_order(context);
-    result *opened = reopen(file, why);
     if (opened == NULL) {
         return false;
     }
@@ -251,7 +249,6 @@ static bool read_rows(file_context *context, failure *why)
     if (ok && !failure_is_set(why) && !to->finished) {
         flush_text(&state);
     }
-    to->row = NULL;
     buffer_free(&state.text);
     result_close(opened);
     return !failure_is_set(why);

@@ -10,10 +10,13 @@ static const struct {
     mr_bytes mark;
     const char *name;
     size_t unit;
+    unsigned high_bytes; /* a hex digit for each of four bytes: 1 for a character's high byte */
 } UNICODE[] = {
-    {LITERAL_BYTES("\xef\xbb\xbf"), "UTF-8", 1},    {LITERAL_BYTES("\xff\xfe\0\0"), "UTF-32LE", 4},
-    {LITERAL_BYTES("\0\0\xfe\xff"), "UTF-32BE", 4}, {LITERAL_BYTES("\xff\xfe"), "UTF-16LE", 2},
-    {LITERAL_BYTES("\xfe\xff"), "UTF-16BE", 2},
+    {LITERAL_BYTES("\xef\xbb\xbf"), "UTF-8", 1, 0},
+    {LITERAL_BYTES("\xff\xfe\0\0"), "UTF-32LE", 4, 0x0111},
+    {LITERAL_BYTES("\0\0\xfe\xff"), "UTF-32BE", 4, 0x1110},
+    {LITERAL_BYTES("\xff\xfe"), "UTF-16LE", 2, 0x0101},
+    {LITERAL_BYTES("\xfe\xff"), "UTF-16BE", 2, 0x1010},
 };
 
 /* Spellings that Python or Windows use, and iconv does not know or reads by the host's order. */
@@ -139,18 +142,13 @@ const char *encoding_guess_wide(mr_bytes head)
         }
         high_bytes = high_bytes << 4 | (low[i] > quads / 2);
     }
-    switch (high_bytes) {
-    case 0x0101:
-        return has_wide_ascii(head, 2, false) ? "UTF-16LE" : NULL;
-    case 0x1010:
-        return has_wide_ascii(head, 2, true) ? "UTF-16BE" : NULL;
-    case 0x0111:
-        return has_wide_ascii(head, 4, false) ? "UTF-32LE" : NULL;
-    case 0x1110:
-        return has_wide_ascii(head, 4, true) ? "UTF-32BE" : NULL;
-    default:
-        return NULL;
+    for (size_t i = 1; i < COUNT_OF(UNICODE); i++) {
+        if (high_bytes == UNICODE[i].high_bytes &&
+            has_wide_ascii(head, UNICODE[i].unit, high_bytes >= 0x1000)) {
+            return UNICODE[i].name;
+        }
     }
+    return NULL;
 }
 
 bool encoding_express(encoding target, mr_bytes text, buffer *out, failure *why)

@@ -275,7 +275,7 @@ static bool cut_all(splitter *state, failure *why)
 
 bool splitter_run(text_stream *text, bool cr_lines, record_buffer *held, delivery *to, failure *why)
 {
-    const input_format *format = text->format;
+    const input_format *format = text->bytes->format;
     size_t step = to->stride > 0 ? SAMPLE_BLOCK_SIZE : READ_SIZE;
     splitter state = {
         .text = text,

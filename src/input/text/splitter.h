@@ -6,6 +6,10 @@
 #include "input/text/record_buffer.h"
 #include "input/text/text_stream.h"
 
+/* For a plain file: moves each end forward to a place where a record begins. Ranges that tile the
+ * file still do so afterwards; some are then empty. `memory` is kept for the next call. */
+bool splitter_align(const text_stream *text, byte_range *range, buffer *memory, failure *why);
+
 /* Delivers the range that `text` has selected, which begins and ends between records. */
 bool splitter_run(text_stream *text, bool cr_lines, record_buffer *held, delivery *to,
                   failure *why);

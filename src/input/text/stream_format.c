@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include "input/codec/codec_table.h"
-
 void stream_state_free(void *state)
 {
     stream_state *self = state;

@@ -2,7 +2,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "input/text/boundary.h"
 #include "input/text/splitter.h"
 #include "input/text/stream_format.h"
 
@@ -44,13 +43,6 @@ void delimiter_unescape(const char *typed, buffer *out)
     }
 }
 
-static bool recognise(const input_format *format, const char *path, const mr_bytes *head)
-{
-    (void)format;
-    (void)path;
-    return head != NULL;
-}
-
 static bool probe(file_context *context, failure *why)
 {
     const encoding *found = &((stream_state *)context->state)->text.encoding;
@@ -67,7 +59,7 @@ static bool read_range(file_context *context, byte_range range, failure *why)
 {
     stream_state *state = context->state;
     bool whole = range.start == 0 && range.end == context->file.size;
-    return (whole || boundary_align(&state->text, &range, &state->boundary_memory, why)) &&
+    return (whole || splitter_align(&state->text, &range, &state->boundary_memory, why)) &&
            text_stream_select(&state->text, range.start, range.end, why) &&
            splitter_run(&state->text, context->file.cr_lines, &state->held, &context->to, why);
 }
@@ -78,7 +70,6 @@ static bool read_file(file_context *context, failure *why)
 }
 
 const file_format TEXT_FORMAT = {
-    .recognise = recognise,
     .probe = probe,
     .read = read_file,
     .unit = "bytes",

@@ -12,7 +12,6 @@ enum {
 bool text_stream_init(text_stream *text, byte_stream *bytes, failure *why)
 {
     if (text->bytes == NULL && encoding_by_name(bytes->format->encoding, &text->declared, why)) {
-        text->format = bytes->format;
         text->bytes = bytes;
     }
     return text->bytes != NULL;
@@ -34,9 +33,9 @@ void text_stream_free(text_stream *text)
 
 static bool check_not_wide(const text_stream *text, mr_bytes head, failure *why)
 {
-    bool is_unnamed = text->format->encoding == NULL && text->encoding.mark_size == 0;
+    bool is_unnamed = text->bytes->format->encoding == NULL && text->encoding.mark_size == 0;
     const char *wide =
-        is_unnamed && format_is_lines(text->format) ? encoding_guess_wide(head) : NULL;
+        is_unnamed && format_is_lines(text->bytes->format) ? encoding_guess_wide(head) : NULL;
     return wide == NULL ||
            refuse(why,
                   "%s looks like %s but has no byte-order mark: use --encoding %s, or --encoding "
@@ -46,7 +45,7 @@ static bool check_not_wide(const text_stream *text, mr_bytes head, failure *why)
 
 bool text_stream_examine(text_stream *text, failure *why)
 {
-    const input_format *format = text->format;
+    const input_format *format = text->bytes->format;
     const char *path = text->bytes->path;
     mr_bytes head = byte_stream_head(text->bytes);
     bool is_text = format_is_text(format);
@@ -144,7 +143,7 @@ bool text_stream_read(text_stream *text, char *data, size_t size, size_t *got, f
 bool text_stream_has_cr_lines(text_stream *text, bool *cr_lines, failure *why)
 {
     *cr_lines = false;
-    if (!format_is_lines(text->format) ||
+    if (!format_is_lines(text->bytes->format) ||
         (text->encoding.name == NULL &&
          memchr(text->bytes->head, '\n', text->bytes->head_size) != NULL)) {
         return true;
@@ -155,7 +154,7 @@ bool text_stream_has_cr_lines(text_stream *text, bool *cr_lines, failure *why)
     /* A first line past the limit is refused however it ends. An unpacked file keeps what is read
      * here, so the splitter is left to find an LF that comes later. */
     bool plain = !text->bytes->file->is_packed;
-    for (uint64_t seen = 0; (*cr_lines && plain) || seen <= text->format->size_limit;) {
+    for (uint64_t seen = 0; (*cr_lines && plain) || seen <= text->bytes->format->size_limit;) {
         char block[RAW_SIZE];
         size_t got = 0;
         if (!text_stream_read(text, block, seen == 0 ? 256 : sizeof block, &got, why)) {
@@ -182,5 +181,6 @@ bool text_stream_verify(text_stream *text, failure *why)
         char block[RAW_SIZE];
         ok = text_stream_read(text, block, sizeof block, &got, why);
     }
-    return ok && format_check_size(text->format, text->bytes->path, true, text->bytes->offset, why);
+    return ok && format_check_size(text->bytes->format, text->bytes->path, true,
+                                   text->bytes->offset, why);
 }

@@ -11,7 +11,6 @@ enum {
 };
 
 typedef struct text_stream {
-    const input_format *format;
     encoding declared;
     byte_stream *bytes;
     encoding encoding; /* of the open file */

@@ -40,10 +40,10 @@ mr_words *tokeniser_new(const kernel *loops, mr_word_rule rule, bool lower, fail
     return words;
 }
 
-void tokeniser_free(mr_words *words)
+void mr_words_free(void *words)
 {
     if (words != NULL) {
-        buffer_free(&words->lowered);
+        buffer_free(&((mr_words *)words)->lowered);
         free(words);
     }
 }

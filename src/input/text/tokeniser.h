@@ -12,8 +12,8 @@ enum {
     TOKENISER_WINDOW = 4096 /* small enough that text and spans stay in the first-level cache */
 };
 
+/* Free it with mr_words_free. */
 mr_words *tokeniser_new(const kernel *loops, mr_word_rule rule, bool lower, failure *why);
-void tokeniser_free(mr_words *words);
 
 /* Takes a batch off the front of `text`, which is not empty. The batch may be. Sets `invalid` on
  * meeting a byte that is not UTF-8, if the rule or lower-casing had to read it. */

@@ -2,7 +2,7 @@
 
 #include "base/array.h"
 #include "base/utf8.h"
-#include "input/codec/codec_table.h"
+#include "input/codec/codec.h"
 #include "input/codec/signature.h"
 
 typedef struct signature {

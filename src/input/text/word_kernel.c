@@ -11,20 +11,8 @@ void kernel_fill_places(bit_places *places)
     }
 }
 
-size_t kernel_list(const kernel *usable[KERNEL_MOST])
-{
-    const kernel *vector = kernel_avx2() != NULL ? kernel_avx2() : kernel_neon();
-    size_t count = 0;
-    if (vector != NULL) {
-        usable[count++] = vector;
-    }
-    usable[count++] = kernel_plain();
-    return count;
-}
-
 const kernel *kernel_fastest(void)
 {
-    const kernel *usable[KERNEL_MOST];
-    kernel_list(usable);
-    return usable[0];
+    const kernel *vector = kernel_avx2() != NULL ? kernel_avx2() : kernel_neon();
+    return vector != NULL ? vector : kernel_plain();
 }

@@ -8,9 +8,8 @@
 #include <stdint.h>
 
 enum {
-    KERNEL_BLOCK = 64,     /* the bytes that one mask describes, the first in its lowest bit */
-    KERNEL_EDGE_SLACK = 8, /* how many offsets list_edges may write past its last */
-    KERNEL_MOST = 2        /* how many kernels one CPU can have */
+    KERNEL_BLOCK = 64,    /* the bytes that one mask describes, the first in its lowest bit */
+    KERNEL_EDGE_SLACK = 8 /* how many offsets list_edges may write past its last */
 };
 
 /* For each byte, where its set bits are. */
@@ -43,8 +42,6 @@ typedef struct kernel {
 
 void kernel_fill_places(bit_places *places);
 
-/* Lists the kernels that this CPU can run, the fastest first, and returns how many. */
-size_t kernel_list(const kernel *usable[KERNEL_MOST]);
 const kernel *kernel_fastest(void);
 
 /* The vector kernels are NULL on a CPU that lacks their instructions. */

@@ -23,6 +23,14 @@ result_schema result_get_schema(const result *opened);
 const provenance *result_get_provenance(const result *opened);
 uint64_t result_row_count(const result *opened);
 
+/* Some results hold documents: the key is a name, and the value a JSON object. Gives the member
+ * with the text, or NULL. The stored format marks such a result only by the job that wrote it. */
+static inline const char *result_document_field(const result *opened)
+{
+    const char *job = result_get_provenance(opened)->job;
+    return job != NULL && strcmp(job, "crawl") == 0 ? "text" : NULL;
+}
+
 /* The manifest, borrowed; a single file carries its own. */
 const json_t *result_get_manifest(const result *opened);
 size_t result_part_count(const result *opened);

@@ -89,8 +89,9 @@ static inline reading reading_of(const char *argument)
 
 static inline bool list_files(reading *run)
 {
-    input_selection selection = {
-        &run->arguments, run->files_from, &run->include, &run->exclude, NULL, run->node_local};
+    input_selection selection = {&run->arguments, run->files_from, NULL, run->node_local};
+    run->format.include = &run->include;
+    run->format.exclude = &run->exclude;
     input_list_free(run->files);
     buffer_clear(&run->notes);
     run->files =

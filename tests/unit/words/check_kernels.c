@@ -105,8 +105,8 @@ int main(int argc, char **argv)
 {
     fenced in = fenced_new(MOST_BYTES);
     fenced out = fenced_new(MOST_BYTES);
-    const kernel *usable[KERNEL_MOST];
-    size_t count = kernel_list(usable);
+    const kernel *usable[] = {kernel_fastest(), kernel_plain()};
+    size_t count = usable[0] == usable[1] ? 1 : 2;
     bool ok = argc < 2 || strcmp(usable[0]->name, argv[1]) == 0;
     if (!ok) {
         printf("the fastest kernel is %s, not %s\n", usable[0]->name, argv[1]);

@@ -84,13 +84,13 @@ static void compare_with_model(mr_word_rule rule, bool lower, mr_bytes text)
     buffer expected = {0};
     buffer found = {0};
     bool invalid = model(rule, lower, text, &expected);
-    const kernel *usable[KERNEL_MOST];
-    for (size_t i = kernel_list(usable); i-- > 0;) {
+    const kernel *usable[] = {kernel_fastest(), kernel_plain()};
+    for (size_t i = usable[0] == usable[1] ? 1 : 2; i-- > 0;) {
         mr_words *words = tokeniser_new(usable[i], rule, lower, &cause);
         assert_quietly(words != NULL);
         assert_quietly(tokenise(words, text, &found) == invalid);
         assert_quietly(mr_equal(buffer_bytes(&found), buffer_bytes(&expected)));
-        tokeniser_free(words);
+        mr_words_free(words);
     }
     buffer_free(&expected);
     buffer_free(&found);
@@ -159,7 +159,7 @@ static void assert_lowers(mr_word_rule rule, const char *text, const char *expec
     buffer_append(&found, "", 1);
     ck_assert_str_eq(found.data, expected);
     buffer_free(&found);
-    tokeniser_free(words);
+    mr_words_free(words);
 }
 
 START_TEST(sigma_and_the_dotted_i_follow_unicode)

@@ -1,9 +1,7 @@
 /* A delimiter such as "aa" can overlap itself, and which of the occurrences in a run end records
  * depends on where the run began. But one that no earlier occurrence overlaps always ends a record.
  * Only those serve as boundaries, so no split looks back further than twice the delimiter. */
-#include "input/text/boundary.h"
-
-#include "base/array.h"
+#include "input/text/splitter.h"
 
 typedef struct search {
     const text_stream *text;
@@ -63,9 +61,9 @@ static bool advance(search *state, uint64_t *offset, uint64_t stop, failure *why
     return true;
 }
 
-bool boundary_align(const text_stream *text, byte_range *range, buffer *memory, failure *why)
+bool splitter_align(const text_stream *text, byte_range *range, buffer *memory, failure *why)
 {
-    const input_format *format = text->format;
+    const input_format *format = text->bytes->format;
     const input_file *file = text->bytes->file;
     if (format->record_size > 0) {
         range->start = divide_up(range->start, format->record_size) * format->record_size;
