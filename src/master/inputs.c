@@ -63,10 +63,10 @@ bool inputs_check(master *self, failure *why)
 
 bool inputs_list(master *self, failure *why)
 {
-    self->inputs.files = self->config->selection.node_local
-                             ? join_node_lists(self, why)
-                             : paths_list_inputs(self->context->job, self->config,
-                                                 task_results_note_sink(self->results), why);
+    self->inputs.files =
+        self->config->selection.node_local
+            ? join_node_lists(self, why)
+            : paths_list_inputs(self->config, task_results_note_sink(self->results), why);
     return self->inputs.files != NULL && inputs_check(self, why);
 }
 

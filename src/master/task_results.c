@@ -241,7 +241,7 @@ bool task_results_take_part(task_results *results, uint32_t partition, uint32_t 
     results->log->spilled_bytes += decoded.spilled_bytes;
     return task_results_has_part(results, partition) &&
            counters_add_encoded(&results->reduce_counters, view.counts, why) &&
-           globals_aggregate_encoded(&results->reduce_globals, view.folded, why) &&
+           globals_aggregate_encoded(&results->reduce_globals, view.globals, why) &&
            task_results_take_notes(results, decoded.task_metadata, why);
 }
 
@@ -254,7 +254,7 @@ bool task_results_end_pass(task_results *results, chain_state *chain, failure *w
 {
     task_metadata_view view;
     for (size_t next = 0; next_accepted(results, &next, &view, why);) {
-        globals_aggregate_encoded(&results->reduce_globals, view.folded, why);
+        globals_aggregate_encoded(&results->reduce_globals, view.globals, why);
     }
     chain->rows = results->output;
     results->output = (pass_output){0};

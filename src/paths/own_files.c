@@ -108,11 +108,9 @@ static bool is_own_file(const void *context, const char *path, const struct stat
     return is_in_checkpoint(own, path, why);
 }
 
-input_list *paths_list_inputs(const mr_job *job, const settings *config, note_sink notes,
-                              failure *why)
+input_list *paths_list_inputs(const settings *config, note_sink notes, failure *why)
 {
 
-    (void)job;
     own_files own = {.checkpoint = config->checkpoint};
     add_replaced(&own, "-o", config->output.path, marker_is_result);
     add_replaced(&own, "--stats", config->stats, paths_is_stats_file);

@@ -27,8 +27,7 @@ run_paths paths_of_job(const mr_job *job, const settings *config);
 bool paths_check(const run_paths *paths, failure *why);
 
 /* Lists the input without the run's own files. Refuses an input that the run would replace. */
-input_list *paths_list_inputs(const mr_job *job, const settings *config, note_sink notes,
-                              failure *why);
+input_list *paths_list_inputs(const settings *config, note_sink notes, failure *why);
 
 /* Whether the file is empty, or was written by an earlier --stats or --report. */
 bool paths_is_stats_file(const char *path);

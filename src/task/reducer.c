@@ -99,7 +99,7 @@ static void rewrite_block(mr_task *task, mr_bytes records)
 static void reduce_in_input_order(reducer *reducing, mr_task *task)
 {
     const pass *shared = reducing->shared;
-    receive_buffer *received = reducing->request->box;
+    receive_buffer *received = reducing->request->received;
     const block_list *blocks = &reducing->sort.blocks;
     cursor numbers = cursor_over(reducing->request->records_before);
     uint32_t next_split = first_split_of(task->number, shared->splits, shared->partitions);
@@ -148,7 +148,7 @@ static uint64_t write_rows(reducer *reducing, mr_task *task)
         reduce_in_input_order(reducing, task);
     } else if (task_check(task)) {
         sorted_records records;
-        if (partition_sort_begin(&reducing->sort, reducing->request->box, &reducing->order,
+        if (partition_sort_begin(&reducing->sort, reducing->request->received, &reducing->order,
                                  reducing->shared->config->memory.work, &records, task->why)) {
             reduce_sorted(reducing, task, &records);
         }
@@ -196,7 +196,8 @@ static bool reduce_here(void *context, buffer *report, failure *why)
                                               : close_part(reducing, &metadata, &summary, why));
     if (ok) {
         part_summary_encode(&summary, report);
-        buffer_put_u64(report, spilled + (request->box->on_disk ? request->box->size : 0));
+        buffer_put_u64(report,
+                       spilled + (request->received->on_disk ? request->received->size : 0));
         ok = task_metadata_encode(&metadata, report, why);
     } else if (kept != NULL) {
         stage_output_abandon(kept);

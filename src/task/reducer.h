@@ -8,7 +8,7 @@
 
 typedef struct reduce_request {
     uint32_t partition;
-    receive_buffer *box;
+    receive_buffer *received;
     const char *part_path;   /* NULL to keep the rows in the stage output */
     mr_bytes map_counters;   /* encoded, for the part's provenance */
     mr_bytes records_before; /* with MR_INPUT_ORDER: a number for each of the partition's splits */

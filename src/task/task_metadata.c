@@ -62,7 +62,7 @@ bool task_metadata_open(mr_bytes encoded, task_metadata_view *view, failure *why
 {
     cursor in = cursor_over(encoded);
     view->counts = cursor_bytes(&in);
-    view->folded = cursor_bytes(&in);
+    view->globals = cursor_bytes(&in);
     view->notes = cursor_bytes(&in);
     view->record_counts = cursor_bytes(&in);
     view->samples = cursor_bytes(&in);

@@ -28,7 +28,7 @@ void task_metadata_clear(task_metadata *metadata);
 /* The sections of the encoded form. */
 typedef struct task_metadata_view {
     mr_bytes counts;
-    mr_bytes folded;
+    mr_bytes globals;
     mr_bytes notes;
     mr_bytes record_counts;
     mr_bytes samples;

@@ -69,7 +69,7 @@ static void reduce_partition(work_item *work)
     reduce_assignment *reduce = (reduce_assignment *)work;
     assignment *task = &reduce->task;
     reduce_request input = {.partition = task->request.task,
-                            .box = &task->pass->buffers[reduce->slot],
+                            .received = &task->pass->buffers[reduce->slot],
                             .part_path = reduce->part_path,
                             .map_counters = task->request.body,
                             .records_before = task->request.extra,
@@ -81,11 +81,11 @@ static void reduce_partition(work_item *work)
     if (!input.isolate) {
         snprintf(activity, ACTIVITY_SIZE, "reduce task %" PRIu32, input.partition);
     }
-    if (partition_sort_make_room(input.box, task->pass->output, &task->why)) {
+    if (partition_sort_make_room(input.received, task->pass->output, &task->why)) {
         reducer_reduce(task->pass->reducing, &input, &task->answer, &task->why);
     }
     activity[0] = '\0';
-    receive_buffer_empty(input.box);
+    receive_buffer_empty(input.received);
     task->seconds = clock_now() - start;
 }
 

@@ -8,7 +8,7 @@
 
 static bool list_own_disk(const rank_context *context, note_sink notes, buffer *out, failure *why)
 {
-    input_list *files = paths_list_inputs(context->job, &context->config, notes, why);
+    input_list *files = paths_list_inputs(&context->config, notes, why);
     bool ok = files != NULL && input_list_encode(files, out, why);
     input_list_free(files);
     return ok;
