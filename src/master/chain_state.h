@@ -6,8 +6,7 @@
 #include "result/commit/commit.h"
 #include "task/globals.h"
 
-/* The partitions of a finished pass. A path is "" where the rows are in the holder's stage output.
- */
+/* The partitions of a finished pass. A path is "" for rows in the holder's stage output. */
 typedef struct pass_output {
     finished_part *parts;
     uint32_t *holders;

@@ -30,7 +30,7 @@ bool dirs_open(void *context, failure *why)
         return false;
     }
     self->dirs.staging = staging_dir_open(&config->output, place_for_printed_parts(self), why);
-    if (self->dirs.staging == NULL || !monitor_open_files(self->watcher, why)) {
+    if (self->dirs.staging == NULL || !monitor_open_files(self->progress, why)) {
         return false;
     }
     char *parts = string_format(why, "%s/" PARTS_FOLDER, staging_dir_path(self->dirs.staging));

@@ -67,7 +67,7 @@ static void on_poll(void *context)
     if (dispatch_tick(self)) {
         stragglers_report(self);
     }
-    monitor_update(self->watcher);
+    monitor_update(self->progress);
 }
 
 static void poll_worker(void *context, bool hurry)

@@ -5,18 +5,17 @@
 #include "base/array.h"
 #include "paths/paths.h"
 
-bool inputs_add_node_files(master *self, uint32_t rank, mr_bytes encoded)
+void inputs_add_node_files(master *self, uint32_t rank, mr_bytes encoded)
 {
     job_inputs *inputs = &self->inputs;
     if (inputs->node_files == NULL) {
         inputs->node_files =
             array_new(self->cluster.members.size, sizeof *inputs->node_files, &self->why);
     }
-    if (inputs->node_files == NULL) {
-        return false;
+    if (inputs->node_files != NULL) {
+        buffer_append(&inputs->node_files[rank], encoded.data, encoded.size);
+        buffer_check(&inputs->node_files[rank], &self->why);
     }
-    buffer_append(&inputs->node_files[rank], encoded.data, encoded.size);
-    return buffer_check(&inputs->node_files[rank], &self->why);
 }
 
 static input_list *join_node_lists(const master *self, failure *why)

@@ -12,7 +12,7 @@ typedef struct job_inputs {
     split_plan *splits;
 } job_inputs;
 
-bool inputs_add_node_files(master *self, uint32_t rank, mr_bytes encoded);
+void inputs_add_node_files(master *self, uint32_t rank, mr_bytes encoded);
 
 /* These two read the file system. */
 bool inputs_list(master *self, failure *why);

@@ -77,7 +77,7 @@ static bool commit(master *self)
         return !failure_is_set(&self->why);
     }
     event_log_enter(&self->log, PHASE_COMMIT);
-    monitor_update(self->watcher);
+    monitor_update(self->progress);
     coordinator_flush_stderr(&self->cluster); /* printed rows must not run into the progress line */
     return coordinator_run(&self->cluster, publish);
 }
@@ -89,7 +89,7 @@ static bool clean_up(void *context, failure *why)
     master *self = context;
     staging_dir_close(self->dirs.staging);
     checkpoint_close(self->dirs.checkpoint, self->committed);
-    monitor_finish(self->watcher, self->committed, &self->why);
+    monitor_finish(self->progress, self->committed, &self->why);
     return true;
 }
 
@@ -105,7 +105,7 @@ static void master_free(master *self)
 {
     coordinator_close(&self->cluster);
     task_results_free(self->results);
-    monitor_free(self->watcher);
+    monitor_free(self->progress);
     event_log_release(&self->log);
     passes_free(&self->pass);
     stage_free(&self->stage);
@@ -133,8 +133,8 @@ bool master_lead(rank_context *context, worker *local, const failure *cannot_sta
     if (ok) {
         self->log.node_count = comm_node_count(context->ranks);
         self->log.memory = context->config.memory.total;
-        self->watcher = monitor_new(context->job, self->config, &self->log, why);
-        ok = self->watcher != NULL;
+        self->progress = monitor_new(context->job, self->config, &self->log, why);
+        ok = self->progress != NULL;
     }
     if (ok) {
         lead(self);

@@ -81,7 +81,7 @@ static void begin_pass(master *self)
     buffer_free(&encoded);
     for (uint32_t rank = 0; rank < self->cluster.members.size; rank++) {
         if (self->cluster.members.peers[rank].is_lost) {
-            scheduler_leave_out(self->pass.sched, rank);
+            scheduler_exclude_rank(self->pass.sched, rank);
         }
     }
     self->pass.is_running = true;

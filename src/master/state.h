@@ -23,7 +23,7 @@ struct master {
     failure why; /* once set, the job is ending */
     bool committed;
     event_log log;
-    monitor *watcher;
+    monitor *progress;
     task_results *results;
 
     /* Any file may read these. Only the functions in a part's header change it. */

@@ -14,7 +14,7 @@ typedef struct held_segment {
 struct task_results {
     event_log *log;
     json_t *topics; /* as a set */
-    failure noting;
+    failure note_failure;
 
     held_segment *segments;
     size_t segment_count;
@@ -45,7 +45,7 @@ task_results *task_results_new(event_log *log, failure *why)
     return results;
 }
 
-static void forget_sums(task_results *results)
+static void clear_sums(task_results *results)
 {
     buffer_free(&results->map_counters);
     free(results->records_before);
@@ -60,7 +60,7 @@ static void forget_pass(task_results *results)
     pass_output_free(&results->output);
     globals_free(&results->reduce_globals);
     counters_free(&results->reduce_counters);
-    forget_sums(results);
+    clear_sums(results);
 }
 
 void task_results_free(task_results *results)
@@ -76,16 +76,16 @@ void task_results_free(task_results *results)
 static void take_note(void *context, note_kind kind, const char *topic, const char *text)
 {
     task_results *results = context;
-    char *key = string_format(&results->noting, "%d %s", kind, topic);
+    char *key = string_format(&results->note_failure, "%d %s", kind, topic);
     if (key != NULL && json_object_get(results->topics, key) == NULL) {
         if (json_object_set_new_nocheck(results->topics, key, json_true()) != 0) {
-            fail_memory(&results->noting);
+            fail_memory(&results->note_failure);
         }
         note(note_sink_saying(), kind, topic, "%s", text);
         if (kind != NOTE_WARNING) {
             string_list_add(kind == NOTE_SKIPPED_FILE ? &results->log->skipped_files
                                                       : &results->log->skipped_records,
-                            topic, &results->noting);
+                            topic, &results->note_failure);
         }
     }
     free(key);
@@ -96,12 +96,12 @@ note_sink task_results_note_sink(task_results *results)
     return (note_sink){take_note, results};
 }
 
-bool task_results_take_notes(task_results *results, mr_bytes task_metadata_bytes, failure *why)
+bool task_results_take_notes(task_results *results, mr_bytes metadata, failure *why)
 {
     task_metadata_view view;
-    return task_metadata_open(task_metadata_bytes, &view, why) &&
+    return task_metadata_open(metadata, &view, why) &&
            task_metadata_replay_notes(&view, task_results_note_sink(results), why) &&
-           (!failure_is_set(&results->noting) || fail_as(why, &results->noting));
+           (!failure_is_set(&results->note_failure) || fail_as(why, &results->note_failure));
 }
 
 bool task_results_begin_pass(task_results *results, uint32_t partitions, failure *why)
@@ -110,8 +110,8 @@ bool task_results_begin_pass(task_results *results, uint32_t partitions, failure
     return pass_output_init(&results->output, partitions, why);
 }
 
-bool task_results_hold_segment(task_results *results, uint32_t segment,
-                               mr_bytes task_metadata_bytes, failure *why)
+bool task_results_hold_segment(task_results *results, uint32_t segment, mr_bytes metadata,
+                               failure *why)
 {
     held_segment *segments = array_grow(results->segments, &results->segment_capacity,
                                         (size_t)segment + 1, sizeof *segments, why);
@@ -123,14 +123,13 @@ bool task_results_hold_segment(task_results *results, uint32_t segment,
         segments[results->segment_count++] = (held_segment){0};
     }
     buffer_clear(&segments[segment].task_metadata);
-    buffer_append(&segments[segment].task_metadata, task_metadata_bytes.data,
-                  task_metadata_bytes.size);
+    buffer_append(&segments[segment].task_metadata, metadata.data, metadata.size);
     return buffer_check(&segments[segment].task_metadata, why);
 }
 
 bool task_results_accept_segment(task_results *results, uint32_t segment, failure *why)
 {
-    forget_sums(results);
+    clear_sums(results);
     results->segments[segment].accepted = true;
     return task_results_take_notes(results, buffer_bytes(&results->segments[segment].task_metadata),
                                    why);

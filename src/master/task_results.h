@@ -13,13 +13,13 @@ typedef struct task_results task_results;
 task_results *task_results_new(event_log *log, failure *why);
 void task_results_free(task_results *results);
 note_sink task_results_note_sink(task_results *results);
-bool task_results_take_notes(task_results *results, mr_bytes task_metadata_bytes, failure *why);
+bool task_results_take_notes(task_results *results, mr_bytes metadata, failure *why);
 
 /* Forgets the segments and parts of the pass before. */
 bool task_results_begin_pass(task_results *results, uint32_t partitions, failure *why);
 
-bool task_results_hold_segment(task_results *results, uint32_t segment,
-                               mr_bytes task_metadata_bytes, failure *why);
+bool task_results_hold_segment(task_results *results, uint32_t segment, mr_bytes metadata,
+                               failure *why);
 bool task_results_accept_segment(task_results *results, uint32_t segment, failure *why);
 void task_results_drop_segment(task_results *results, uint32_t segment);
 

@@ -1,7 +1,7 @@
 /* Which rank maps which split, and when its segment is sealed. */
 #include "sched/state.h"
 
-static void send_request(scheduler *sched, uint32_t rank, map_request request)
+static void send_request(scheduler *sched, uint32_t rank, pending_map request)
 {
     rank_state *state = &sched->ranks[rank];
     if (state->request_count == 0) {
@@ -16,7 +16,7 @@ static void send_request(scheduler *sched, uint32_t rank, map_request request)
                          .task = request.split,
                          .seal = request.seal,
                          .isolate = maps && (sched->config.isolate_all ||
-                                             sched->splits[request.split].dangerous),
+                                             sched->splits[request.split].is_suspect),
                          .backup = sched->segments[request.segment].is_backup,
                      });
     state->requests[state->request_count++] = request;
@@ -28,7 +28,7 @@ static void seal_open_segment(scheduler *sched, uint32_t rank)
     uint32_t segment = sched->ranks[rank].open_segment;
     if (segment != SCHED_NONE) {
         send_request(sched, rank,
-                     (map_request){.segment = segment, .split = SCHED_NONE, .seal = true});
+                     (pending_map){.segment = segment, .split = SCHED_NONE, .seal = true});
     }
 }
 
@@ -37,7 +37,7 @@ static void give_split(scheduler *sched, uint32_t rank, uint32_t split)
     const split_state *state = &sched->splits[split];
     /* What has failed before gets a segment to itself, so that failing again costs no more. */
     bool alone = sched->config.segment_seconds <= 0 || sched->config.isolate_all ||
-                 state->dangerous || state->failures > 0;
+                 state->is_suspect || state->failures > 0;
     if (alone) {
         seal_open_segment(sched, rank);
     }
@@ -46,7 +46,7 @@ static void give_split(scheduler *sched, uint32_t rank, uint32_t split)
     if (segment != SCHED_NONE) {
         sites_take_idle(sched, split);
         segment_add_member(sched, segment, split);
-        send_request(sched, rank, (map_request){.segment = segment, .split = split, .seal = alone});
+        send_request(sched, rank, (pending_map){.segment = segment, .split = split, .seal = alone});
     }
 }
 
@@ -58,7 +58,7 @@ static void give_saved_segment(scheduler *sched, uint32_t rank)
     seal_open_segment(sched, rank);
     send_request(
         sched, rank,
-        (map_request){.segment = segment, .split = SCHED_NONE, .seal = true, .restore = true});
+        (pending_map){.segment = segment, .split = SCHED_NONE, .seal = true, .restore = true});
 }
 
 /* Near the end a waiting request would keep a split from a rank that is idle. */
@@ -69,14 +69,14 @@ static bool wants_request(const scheduler *sched, const rank_state *rank)
     }
     return rank->request_count < REQUESTS_AHEAD &&
            sched->idle_split_count >= 2 * sched->live_ranks && sched->config.locality.sites == 0 &&
-           !lag_is_clear(&rank->slowness) &&
+           !lag_is_significant(&rank->slowness) &&
            sched->segments[rank->requests[0].segment].phase != SEGMENT_DROPPED;
 }
 
-static bool leaves_retry(const scheduler *sched, uint32_t rank, uint32_t split)
+static bool defers_retry(const scheduler *sched, uint32_t rank, uint32_t split)
 {
     return sched->splits[split].failed_on == rank &&
-           rank_leaves_retry(sched, rank, &sched->map_pace, sites_count_holders(sched, split));
+           rank_defers_retry(sched, rank, &sched->map_pace, sites_count_holders(sched, split));
 }
 
 void map_give_work(scheduler *sched, uint32_t rank)
@@ -90,11 +90,11 @@ void map_give_work(scheduler *sched, uint32_t rank)
     if (!rank_may_work(sched, rank) || rank_receive_buffers_used(state) > 0) {
         return;
     }
-    while (wants_request(sched, state) && !sched->out_of_memory) {
+    while (wants_request(sched, state) && !failure_is_set(&sched->why)) {
         uint32_t split = sites_peek_idle(sched, rank);
         if (sched->next_saved_segment < sched->saved_segments) {
             give_saved_segment(sched, rank);
-        } else if (split != SCHED_NONE && !leaves_retry(sched, rank, split) &&
+        } else if (split != SCHED_NONE && !defers_retry(sched, rank, split) &&
                    (sched->config.locality.sites > 0 ||
                     !rank_is_too_slow(sched, rank, &sched->map_pace, sched->idle_split_count))) {
             give_split(sched, rank, split);
@@ -105,7 +105,7 @@ void map_give_work(scheduler *sched, uint32_t rank)
     }
 }
 
-static void record_pace(scheduler *sched, rank_state *rank, map_request request, double seconds)
+static void record_pace(scheduler *sched, rank_state *rank, pending_map request, double seconds)
 {
     lag ignored = {0};
     if (request.split != SCHED_NONE) {
@@ -117,7 +117,7 @@ static void record_pace(scheduler *sched, rank_state *rank, map_request request,
     }
 }
 
-static void on_failure(scheduler *sched, map_request request)
+static void on_failure(scheduler *sched, pending_map request)
 {
     const segment_state *segment = &sched->segments[request.segment];
     /* A failed seal has no split of its own to blame, and must not be retried for ever either. */
@@ -140,7 +140,7 @@ void map_on_answer(scheduler *sched, const event *answer)
     if (rank->request_count == 0 || answer->request != rank->requests_answered) {
         return;
     }
-    map_request request = rank->requests[0];
+    pending_map request = rank->requests[0];
     memmove(rank->requests, rank->requests + 1, --rank->request_count * sizeof *rank->requests);
     rank->requests_answered++;
     double seconds = sched->now - rank->busy_since;
@@ -165,7 +165,7 @@ void map_lose_rank(scheduler *sched, uint32_t rank)
     /* The answer to its first request may have died with it, so any of them may be the cause. */
     for (uint32_t i = 0; i < state->request_count; i++) {
         if (state->requests[i].split != SCHED_NONE) {
-            sched->splits[state->requests[i].split].dangerous = true;
+            sched->splits[state->requests[i].split].is_suspect = true;
         }
     }
     state->request_count = 0;
@@ -178,7 +178,7 @@ static bool is_late(const scheduler *sched, const rank_state *rank)
     if (rank->request_count == 0) {
         return false;
     }
-    map_request request = rank->requests[0];
+    pending_map request = rank->requests[0];
     double elapsed = sched->now - rank->busy_since;
     if (request.split != SCHED_NONE) {
         return pace_is_late(&sched->map_pace, &rank->slowness, elapsed,
@@ -205,19 +205,19 @@ static bool is_idle(const scheduler *sched, uint32_t rank)
 }
 
 /* Moves past the ranks that are busy, so that one pass serves all backups. */
-static bool has_idle_rank(const scheduler *sched, rank_range *takers)
+static bool has_idle_rank(const scheduler *sched, rank_range *candidates)
 {
-    while (takers->first < takers->end && !is_idle(sched, takers->first)) {
-        takers->first++;
+    while (candidates->first < candidates->end && !is_idle(sched, candidates->first)) {
+        candidates->first++;
     }
-    return takers->first < takers->end;
+    return candidates->first < candidates->end;
 }
 
-static uint32_t find_taker(const scheduler *sched, uint32_t split, rank_range takers)
+static uint32_t find_idle_holder(const scheduler *sched, uint32_t split, rank_range candidates)
 {
-    for (uint32_t rank = takers.first; rank < takers.end; rank++) {
+    for (uint32_t rank = candidates.first; rank < candidates.end; rank++) {
         if (is_idle(sched, rank) && rank_holds_split(sched, rank, split) &&
-            !leaves_retry(sched, rank, split)) {
+            !defers_retry(sched, rank, split)) {
             return rank;
         }
     }
@@ -235,13 +235,14 @@ static bool wants_backup(const scheduler *sched, const split_state *split)
            is_late(sched, &sched->ranks[backup->rank]);
 }
 
-static void back_up_segment(scheduler *sched, uint32_t owner, rank_range *takers)
+static void back_up_segment(scheduler *sched, uint32_t owner, rank_range *candidates)
 {
     for (uint32_t split = sched->segments[owner].first_member;
-         split != SCHED_NONE && has_idle_rank(sched, takers);
+         split != SCHED_NONE && has_idle_rank(sched, candidates);
          split = sched->splits[split].next_member) {
         split_state *state = &sched->splits[split];
-        uint32_t rank = wants_backup(sched, state) ? find_taker(sched, split, *takers) : SCHED_NONE;
+        uint32_t rank =
+            wants_backup(sched, state) ? find_idle_holder(sched, split, *candidates) : SCHED_NONE;
         uint32_t segment = rank != SCHED_NONE ? segment_new(sched, rank) : SCHED_NONE;
         if (segment == SCHED_NONE) {
             continue;
@@ -254,16 +255,16 @@ static void back_up_segment(scheduler *sched, uint32_t owner, rank_range *takers
         sched->segments[segment].first_member = split;
         sched->segments[segment].members = 1;
         state->backup = segment;
-        send_request(sched, rank, (map_request){.segment = segment, .split = split, .seal = true});
+        send_request(sched, rank, (pending_map){.segment = segment, .split = split, .seal = true});
     }
 }
 
-static void back_up_rank(scheduler *sched, const rank_state *late, rank_range *takers)
+static void back_up_rank(scheduler *sched, const rank_state *late, rank_range *candidates)
 {
     for (uint32_t i = 0; i < late->request_count; i++) {
         const segment_state *segment = &sched->segments[late->requests[i].segment];
         if (segment->phase == SEGMENT_FILLING && !segment->is_backup) {
-            back_up_segment(sched, late->requests[i].segment, takers);
+            back_up_segment(sched, late->requests[i].segment, candidates);
         }
     }
 }
@@ -271,16 +272,16 @@ static void back_up_rank(scheduler *sched, const rank_state *late, rank_range *t
 /* An answer goes on where the last search ended, so all answers between two ticks cost one pass. */
 void map_start_backups(scheduler *sched, uint32_t answered)
 {
-    rank_range takers = {answered, answered + 1};
+    rank_range candidates = {answered, answered + 1};
     if (answered == SCHED_NONE) {
-        takers = (rank_range){0, sched->config.ranks};
+        candidates = (rank_range){0, sched->config.ranks};
         sched->first_late_rank = 0;
     }
-    while (sched->first_late_rank < sched->config.ranks && has_idle_rank(sched, &takers)) {
+    while (sched->first_late_rank < sched->config.ranks && has_idle_rank(sched, &candidates)) {
         const rank_state *rank = &sched->ranks[sched->first_late_rank];
         if (is_late(sched, rank)) {
-            back_up_rank(sched, rank, &takers);
+            back_up_rank(sched, rank, &candidates);
         }
-        sched->first_late_rank += has_idle_rank(sched, &takers);
+        sched->first_late_rank += has_idle_rank(sched, &candidates);
     }
 }

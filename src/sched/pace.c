@@ -33,7 +33,7 @@ static double pace_expect(const pace *usual, uint64_t bytes)
     return fmax(usual->usual_seconds, usual->usual_seconds_per_byte * (double)bytes);
 }
 
-double pace_patience(const pace *usual, uint64_t bytes)
+double pace_time_limit(const pace *usual, uint64_t bytes)
 {
     return fmax(LATE_SECONDS, LATE_FACTOR * pace_expect(usual, bytes));
 }
@@ -54,13 +54,13 @@ void pace_record(pace *usual, lag *rank, double seconds, uint64_t bytes)
     usual->usual_seconds_per_byte = lower_median(usual->seconds_per_byte, known);
 }
 
-bool lag_is_clear(const lag *rank)
+bool lag_is_significant(const lag *rank)
 {
     return rank->tasks >= LAG_TASKS && rank->seconds >= LAG_SECONDS;
 }
 
 bool pace_is_late(const pace *usual, const lag *rank, double elapsed, uint64_t bytes)
 {
-    return usual->count > 0 &&
-           elapsed > (lag_is_clear(rank) ? pace_expect(usual, bytes) : pace_patience(usual, bytes));
+    return usual->count > 0 && elapsed > (lag_is_significant(rank) ? pace_expect(usual, bytes)
+                                                                   : pace_time_limit(usual, bytes));
 }

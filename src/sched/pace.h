@@ -28,9 +28,9 @@ typedef struct lag {
 void pace_record(pace *usual, lag *rank, double seconds, uint64_t bytes);
 
 /* How long a task may take on a healthy rank. */
-double pace_patience(const pace *usual, uint64_t bytes);
+double pace_time_limit(const pace *usual, uint64_t bytes);
 
-bool lag_is_clear(const lag *rank);
+bool lag_is_significant(const lag *rank);
 
 /* Nothing is late until some task has ended to compare it with. */
 bool pace_is_late(const pace *usual, const lag *rank, double elapsed, uint64_t bytes);

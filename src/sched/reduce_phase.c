@@ -44,7 +44,7 @@ static bool is_late(const scheduler *sched, const rank_state *rank, const reduce
                         current->bytes);
 }
 
-/* Only the newest attempt asks: the others were late before it. */
+/* Only the newest attempt counts: the others were late before it. */
 static bool wants_backup(const scheduler *sched, uint32_t rank, const reduce_attempt *attempt)
 {
     const partition_state *partition = &sched->partitions[attempt->partition];
@@ -68,10 +68,10 @@ static uint32_t find_late_partition(const scheduler *sched, uint32_t *from)
     return SCHED_NONE;
 }
 
-static bool leaves_retry(const scheduler *sched, uint32_t rank, uint32_t partition)
+static bool defers_retry(const scheduler *sched, uint32_t rank, uint32_t partition)
 {
     return sched->partitions[partition].failed_on == rank &&
-           rank_leaves_retry(sched, rank, &sched->reduce_pace, sched->live_ranks);
+           rank_defers_retry(sched, rank, &sched->reduce_pace, sched->live_ranks);
 }
 
 static bool has_free_receive_buffer(const scheduler *sched, uint32_t rank, uint32_t used)
@@ -95,20 +95,21 @@ static void assign(scheduler *sched, uint32_t rank, uint32_t partition, bool bac
                   .rank = rank,
                   .task = partition,
                   .attempt = id,
-                  .isolate = sched->config.isolate_all || sched->partitions[partition].dangerous,
+                  .isolate = sched->config.isolate_all || sched->partitions[partition].is_suspect,
                   .backup = backup,
               });
 }
 
-/* All ranks wait for a wave, so assigning to one that is slow for good costs more than it gives. */
+/* All ranks wait for a wave, so assigning to one that is persistently slow costs more than it
+ * gives. */
 static bool is_too_slow_to_assign(const scheduler *sched, uint32_t rank)
 {
     enum {
-        TASKS_THAT_PROVE_IT = 4
+        PERSISTENT_TASKS = 4
     };
-    bool for_good = sched->ranks[rank].slowness.tasks >= TASKS_THAT_PROVE_IT;
+    bool persistent = sched->ranks[rank].slowness.tasks >= PERSISTENT_TASKS;
     return rank_is_too_slow(sched, rank, &sched->reduce_pace,
-                            for_good ? 0 : sched->idle_partition_count);
+                            persistent ? 0 : sched->idle_partition_count);
 }
 
 /* A second receive buffer lets the shuffle overlap the reduce. */
@@ -117,13 +118,13 @@ static bool takes_idle_partition(const scheduler *sched, uint32_t rank, uint32_t
     const rank_state *state = &sched->ranks[rank];
     if (sched->idle_partition_count == 0 || state->in_wave || used == SCHED_RECEIVE_BUFFERS ||
         !has_free_receive_buffer(sched, rank, used) ||
-        leaves_retry(sched, rank, sched->idle_partitions.first) ||
+        defers_retry(sched, rank, sched->idle_partitions.first) ||
         is_too_slow_to_assign(sched, rank)) {
         return false;
     }
-    return used == 0 ||
-           (!lag_is_clear(&state->slowness) && sched->idle_partition_count >= sched->live_ranks &&
-            !sched->partitions[current_attempt(state)->partition].committed);
+    return used == 0 || (!lag_is_significant(&state->slowness) &&
+                         sched->idle_partition_count >= sched->live_ranks &&
+                         !sched->partitions[current_attempt(state)->partition].committed);
 }
 
 /* Assigns partitions to the ranks that use so many receive buffers. */
@@ -149,7 +150,7 @@ static void assign_backups(scheduler *sched)
         if (late == SCHED_NONE) {
             break;
         }
-        if (!leaves_retry(sched, rank, late)) {
+        if (!defers_retry(sched, rank, late)) {
             assign(sched, rank, late, true);
         }
     }
@@ -315,7 +316,7 @@ void reduce_lose_rank(scheduler *sched, uint32_t rank)
 {
     rank_state *state = &sched->ranks[rank];
     while (state->attempt_count > 0) {
-        sched->partitions[state->attempts[0].partition].dangerous |=
+        sched->partitions[state->attempts[0].partition].is_suspect |=
             state->attempts[0].phase != ATTEMPT_SYNCING;
         end_attempt(sched, rank, &state->attempts[0]);
     }

@@ -84,7 +84,7 @@ void scheduler_add_saved_partition(scheduler *sched, uint32_t partition)
     sched->partitions[partition].committed = true;
 }
 
-void scheduler_leave_out(scheduler *sched, uint32_t lost_rank)
+void scheduler_exclude_rank(scheduler *sched, uint32_t lost_rank)
 {
     sched->ranks[lost_rank].lost = true;
     sched->live_ranks--;
@@ -95,7 +95,7 @@ void scheduler_leave_out(scheduler *sched, uint32_t lost_rank)
 void scheduler_inherit(scheduler *sched, const scheduler *earlier_pass)
 {
     for (uint32_t split = 0; split < sched->config.splits; split++) {
-        sched->splits[split].dangerous = earlier_pass->splits[split].dangerous;
+        sched->splits[split].is_suspect = earlier_pass->splits[split].is_suspect;
     }
 }
 
@@ -125,7 +125,7 @@ static void apply(scheduler *sched, const event *happened)
         sched->stopping = true;
         break;
     case EVENT_RANK_LOST:
-        scheduler_leave_out(sched, happened->rank);
+        scheduler_exclude_rank(sched, happened->rank);
         break;
     case EVENT_MAPPED:
     case EVENT_MAP_FAILED:
@@ -166,6 +166,19 @@ static void give_work(scheduler *sched, uint32_t answered)
     }
 }
 
+static void advance(scheduler *sched, uint32_t answered)
+{
+    if (sched->accepted_splits == sched->config.splits &&
+        sched->committed_partitions == sched->config.partitions) {
+        sched_end(sched, ACTION_FINISH, SCHED_NONE);
+    } else {
+        give_work(sched, answered);
+    }
+    if (sched->stopping && all_have_stopped(sched)) {
+        sched_end(sched, ACTION_STOPPED, SCHED_NONE);
+    }
+}
+
 bool scheduler_step(scheduler *sched, const event *happened, failure *why)
 {
     sched->action_count = sched->actions_taken = 0;
@@ -178,20 +191,11 @@ bool scheduler_step(scheduler *sched, const event *happened, failure *why)
         start(sched);
     }
     apply(sched, happened);
-    if (sched->ended) {
-        return !sched->out_of_memory || fail_memory(why);
+    if (!sched->ended) {
+        advance(sched,
+                from_rank && happened->kind != EVENT_RANK_LOST ? happened->rank : SCHED_NONE);
     }
-    if (sched->accepted_splits == sched->config.splits &&
-        sched->committed_partitions == sched->config.partitions) {
-        sched_end(sched, ACTION_FINISH, SCHED_NONE);
-    } else {
-        give_work(sched,
-                  from_rank && happened->kind != EVENT_RANK_LOST ? happened->rank : SCHED_NONE);
-    }
-    if (sched->stopping && all_have_stopped(sched)) {
-        sched_end(sched, ACTION_STOPPED, SCHED_NONE);
-    }
-    return !sched->out_of_memory || fail_memory(why);
+    return !failure_is_set(&sched->why) || fail_as(why, &sched->why);
 }
 
 bool scheduler_next_action(scheduler *sched, action *next)

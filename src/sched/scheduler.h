@@ -104,7 +104,7 @@ bool scheduler_add_saved_segment(scheduler *sched, const uint32_t *splits, size_
 void scheduler_add_saved_partition(scheduler *sched, uint32_t partition);
 
 /* Before the first event: what is already known of ranks and splits. */
-void scheduler_leave_out(scheduler *sched, uint32_t lost_rank);
+void scheduler_exclude_rank(scheduler *sched, uint32_t lost_rank);
 void scheduler_inherit(scheduler *sched, const scheduler *earlier_pass);
 
 /* Fails only for want of memory. Take all its actions before the next event. */

@@ -1,26 +1,19 @@
 /* Which segments count.
  *
  * A segment cannot give up one of its splits, so a race is between a whole segment and the backups
- * of all its splits. Sealed backups wait until either side is complete; a backup that wins one
- * split by a hair then never costs the work on the others. */
+ * of all its splits. A segment is replaced only when all its backups have finished. */
 #include "sched/state.h"
 
 #include "base/array.h"
 
 uint32_t segment_new(scheduler *sched, uint32_t rank)
 {
-    failure why;
-    failure_clear(&why);
-    segment_state *segments = array_grow(sched->segments, &sched->segment_capacity,
-                                         sched->segment_count + 1, sizeof *segments, &why);
-    if (segments == NULL) {
-        sched->out_of_memory = true;
-        return SCHED_NONE;
-    }
-    sched->segments = segments;
-    segments[sched->segment_count] = (segment_state){
+    segment_state fresh = {
         .phase = SEGMENT_FILLING, .rank = rank, .first_member = SCHED_NONE, .opened = sched->now};
-    return (uint32_t)sched->segment_count++;
+    return ARRAY_APPEND(sched->segments, sched->segment_count, sched->segment_capacity, fresh,
+                        &sched->why)
+               ? (uint32_t)sched->segment_count - 1
+               : SCHED_NONE;
 }
 
 void segment_add_member(scheduler *sched, uint32_t segment, uint32_t split)
@@ -64,18 +57,18 @@ void segment_on_sealed(scheduler *sched, uint32_t segment)
 static void release_split(scheduler *sched, uint32_t split)
 {
     split_state *state = &sched->splits[split];
-    uint32_t heir = state->backup;
-    state->owner = heir;
+    uint32_t backup = state->backup;
+    state->owner = backup;
     state->backup = SCHED_NONE;
     state->next_member = SCHED_NONE;
     state->late_backups = state->failed_backups = 0;
-    if (heir == SCHED_NONE) {
+    if (backup == SCHED_NONE) {
         sites_push_idle(sched, split, true);
         return;
     }
-    sched->segments[heir].is_backup = false;
-    if (sched->segments[heir].phase == SEGMENT_SEALED) {
-        accept(sched, heir);
+    sched->segments[backup].is_backup = false;
+    if (sched->segments[backup].phase == SEGMENT_SEALED) {
+        accept(sched, backup);
     }
 }
 
@@ -104,8 +97,7 @@ void segment_drop(scheduler *sched, uint32_t segment)
     }
 }
 
-/* Accepted output is only marked as lost: if no partition has to be sent again, nobody misses it.
- */
+/* Accepted output is only marked as lost, and mapped again if a partition still needs it. */
 void segments_lose_rank(scheduler *sched, uint32_t rank)
 {
     for (uint32_t segment = 0; segment < sched->segment_count; segment++) {

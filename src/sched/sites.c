@@ -38,13 +38,9 @@ static bool list_sites(scheduler *sched, uint32_t rank, failure *why)
     size_t capacity = 0;
     for (uint32_t site = 0; site < site_count(sched); site++) {
         if (rank_holds_site(sched, rank, site)) {
-            uint32_t *sites =
-                array_grow(state->sites, &capacity, state->site_count + 1, sizeof *sites, why);
-            if (sites == NULL) {
+            if (!ARRAY_APPEND(state->sites, state->site_count, capacity, site, why)) {
                 return false;
             }
-            state->sites = sites;
-            sites[state->site_count++] = site;
             sched->site_holders[site]++;
         }
     }

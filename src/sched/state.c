@@ -4,19 +4,10 @@
 
 void sched_act(scheduler *sched, action next)
 {
-    if (sched->ended) {
-        return;
+    if (!sched->ended) {
+        (void)ARRAY_APPEND(sched->actions, sched->action_count, sched->action_capacity, next,
+                           &sched->why);
     }
-    failure why;
-    failure_clear(&why);
-    action *actions = array_grow(sched->actions, &sched->action_capacity, sched->action_count + 1,
-                                 sizeof *actions, &why);
-    if (actions == NULL) {
-        sched->out_of_memory = true;
-        return;
-    }
-    sched->actions = actions;
-    actions[sched->action_count++] = next;
 }
 
 void sched_end(scheduler *sched, action_kind kind, uint32_t task)
@@ -63,7 +54,7 @@ uint32_t rank_receive_buffers_used(const rank_state *rank)
 bool rank_is_too_slow(const scheduler *sched, uint32_t rank, const pace *usual, uint32_t idle)
 {
     const lag *slowness = &sched->ranks[rank].slowness;
-    if (!sched->config.backups || !lag_is_clear(slowness)) {
+    if (!sched->config.backups || !lag_is_significant(slowness)) {
         return false;
     }
     /* If the others have gone quiet for as long as it would take, it is the best there is. */
@@ -73,8 +64,8 @@ bool rank_is_too_slow(const scheduler *sched, uint32_t rank, const pace *usual, 
            idle < slowness->factor * (sched->live_ranks - 1);
 }
 
-bool rank_leaves_retry(const scheduler *sched, uint32_t rank, const pace *usual, uint32_t able)
+bool rank_defers_retry(const scheduler *sched, uint32_t rank, const pace *usual, uint32_t able)
 {
     uint32_t working = able - !sched->config.master_works;
-    return working > 1 && sched->now - sched->ranks[rank].failed_at < pace_patience(usual, 0);
+    return working > 1 && sched->now - sched->ranks[rank].failed_at < pace_time_limit(usual, 0);
 }

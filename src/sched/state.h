@@ -26,7 +26,7 @@ typedef struct split_state {
     uint8_t failures;
     uint8_t late_backups; /* these two count the present race alone */
     uint8_t failed_backups;
-    bool dangerous; /* it was running when a rank died */
+    bool is_suspect; /* it was running when a rank died */
 } split_state;
 
 typedef enum segment_phase {
@@ -47,12 +47,12 @@ typedef struct segment_state {
     double opened;
 } segment_state;
 
-typedef struct map_request {
+typedef struct pending_map {
     uint32_t segment;
     uint32_t split; /* SCHED_NONE for a seal alone, or a restore */
     bool seal;
     bool restore;
-} map_request;
+} pending_map;
 
 typedef struct partition_state {
     uint32_t runners[1 + MOST_BACKUPS]; /* the ranks of its attempts, the oldest first */
@@ -60,7 +60,7 @@ typedef struct partition_state {
     uint8_t running;
     uint8_t failures;
     bool committed;
-    bool dangerous;
+    bool is_suspect;
 } partition_state;
 
 typedef enum attempt_phase {
@@ -83,7 +83,7 @@ typedef struct rank_state {
     double failed_at;
     lag slowness;
 
-    map_request requests[MOST_REQUESTS]; /* unanswered, the oldest first */
+    pending_map requests[MOST_REQUESTS]; /* unanswered, the oldest first */
     uint32_t request_count;
     uint32_t requests_answered;
     uint32_t open_segment;
@@ -99,7 +99,7 @@ struct scheduler {
     sched_config config;
     double now;
     double last_progress;
-    bool out_of_memory;
+    failure why; /* set only for want of memory */
     bool started;
     bool stopping;
     bool ended;
@@ -156,7 +156,7 @@ uint32_t rank_receive_buffers_used(const rank_state *rank);
 bool rank_is_too_slow(const scheduler *sched, uint32_t rank, const pace *usual, uint32_t idle);
 
 /* Whether a rank that has just failed a task should leave it to another of the `able` ranks. */
-bool rank_leaves_retry(const scheduler *sched, uint32_t rank, const pace *usual, uint32_t able);
+bool rank_defers_retry(const scheduler *sched, uint32_t rank, const pace *usual, uint32_t able);
 
 /* sites.c */
 bool sites_init(scheduler *sched, failure *why);

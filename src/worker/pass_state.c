@@ -21,7 +21,7 @@ static void unshare_rows(shared_stage_output *kept)
     }
 }
 
-void worker_forget_rows(worker *self)
+void worker_release_rows(worker *self)
 {
     unshare_rows(self->latest_rows);
     self->latest_rows = NULL;
@@ -65,7 +65,7 @@ static bool connect_rows(worker *self, pass_state *state, failure *why)
     if (shared->only_samples) {
         return true;
     }
-    worker_forget_rows(self);
+    worker_release_rows(self);
     if (shared->job->next == NULL) {
         return true;
     }

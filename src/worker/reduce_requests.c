@@ -128,14 +128,14 @@ void worker_on_assign(worker *self, const message *request)
 void worker_on_wave(worker *self, const message *request)
 {
     self->wave = request->wave;
-    failure_clear(&self->trouble.sending);
-    failure_clear(&self->trouble.receiving);
-    failure_clear(&self->trouble.network);
+    failure_clear(&self->errors.sending);
+    failure_clear(&self->errors.receiving);
+    failure_clear(&self->errors.network);
     self->stalled_since = self->link.now;
     wave_request wave = {request->sequence, request->body, self->pass->output,
                          self->receiving != NULL ? &self->pass->buffers[self->receiving->slot]
                                                  : NULL};
-    shuffle_begin(self->shuffler, &wave, &self->trouble);
+    shuffle_begin(self->shuffler, &wave, &self->errors);
 }
 
 void worker_on_cancel(worker *self, const message *request)
@@ -185,8 +185,8 @@ static void fail_receiving(worker *self, const failure *cause)
 
 static void end_wave(worker *self)
 {
-    if (failure_is_set(&self->trouble.sending)) {
-        member_report_fatal(&self->link, &self->trouble.sending);
+    if (failure_is_set(&self->errors.sending)) {
+        member_report_fatal(&self->link, &self->errors.sending);
     }
     reduce_assignment *reduce = self->receiving;
     buffer sources = {0};
@@ -202,8 +202,8 @@ static void end_wave(worker *self)
     }
     worker_send(self, &answer);
     buffer_free(&sources);
-    if (reduce != NULL && failure_is_set(&self->trouble.receiving)) {
-        fail_receiving(self, &self->trouble.receiving);
+    if (reduce != NULL && failure_is_set(&self->errors.receiving)) {
+        fail_receiving(self, &self->errors.receiving);
     } else if (reduce != NULL) {
         self->receiving = NULL;
         assignment_submit(&reduce->task, QUEUE_COMPUTE, reduce_partition, after_reducing);
@@ -219,12 +219,12 @@ bool worker_advance_wave(worker *self)
     const rank_context *context = self->context;
     if (!shuffle_is_running(self->shuffler)) {
         end_wave(self);
-    } else if (!failure_is_set(&self->trouble.network)) {
+    } else if (!failure_is_set(&self->errors.network)) {
         self->stalled_since = self->link.now;
     } else if (!self->link.has_failed &&
                self->link.now - self->stalled_since > 2 * context->config.worker_timeout) {
         /* An error from MPI mostly means a death, but the master has had time to name one. */
-        member_report_fatal(&self->link, &self->trouble.network);
+        member_report_fatal(&self->link, &self->errors.network);
     }
     return moved;
 }

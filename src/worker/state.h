@@ -69,7 +69,7 @@ struct worker {
     shuffle *shuffler;
     struct reduce_assignment *receiving;
     uint32_t wave;
-    wave_errors trouble;
+    wave_errors errors;
     double stalled_since;
 };
 
@@ -88,7 +88,7 @@ void assignment_free(assignment *task);
 /* pass_state.c */
 void pass_begin(worker *self, const message *request);
 void pass_release(worker *self, pass_state *state);
-void worker_forget_rows(worker *self);
+void worker_release_rows(worker *self);
 
 /* startup.c */
 void worker_on_start(worker *self, const char *staging_dir);

@@ -66,13 +66,13 @@ void worker_free(worker *self)
     }
     pass_end(self, false);
     executor_drain(threads);
-    worker_forget_rows(self);
+    worker_release_rows(self);
     shuffle_free(self->shuffler);
     free(self->staging_dir);
     free(self);
 }
 
-/* This rank was given up, or the master is gone. */
+/* This rank was declared lost, or the master is gone. */
 static void abandon_job(worker *self)
 {
     if (!waits_for_scratch(self)) {
@@ -81,40 +81,24 @@ static void abandon_job(worker *self)
     }
 }
 
-static void on_task_request(worker *self, const message *request)
-{
-    switch (request->kind) {
-    case MESSAGE_MAP:
-    case MESSAGE_RESTORE:
-        worker_on_map(self, request);
-        break;
-    case MESSAGE_DROP:
-        worker_on_drop(self, request);
-        break;
-    case MESSAGE_ASSIGN:
-        worker_on_assign(self, request);
-        break;
-    case MESSAGE_WAVE:
-        worker_on_wave(self, request);
-        break;
-    case MESSAGE_CANCEL:
-        worker_on_cancel(self, request);
-        break;
-    default:
-        break;
-    }
-}
-
 static void on_request(worker *self, const message *request)
 {
     if (request->kind == MESSAGE_END_PASS) {
         pass_end(self, (request->flags & FLAG_KEEP_SAVING) != 0);
-    } else if (self->link.has_failed) {
-        return;
-    } else if (request->kind == MESSAGE_BEGIN_PASS) {
+    } else if (request->kind == MESSAGE_BEGIN_PASS && !self->link.has_failed) {
         pass_begin(self, request);
-    } else if (self->pass != NULL) {
-        on_task_request(self, request);
+    } else if (self->pass == NULL || self->link.has_failed) {
+        return;
+    } else if (request->kind == MESSAGE_MAP || request->kind == MESSAGE_RESTORE) {
+        worker_on_map(self, request);
+    } else if (request->kind == MESSAGE_DROP) {
+        worker_on_drop(self, request);
+    } else if (request->kind == MESSAGE_ASSIGN) {
+        worker_on_assign(self, request);
+    } else if (request->kind == MESSAGE_WAVE) {
+        worker_on_wave(self, request);
+    } else if (request->kind == MESSAGE_CANCEL) {
+        worker_on_cancel(self, request);
     }
 }
 
