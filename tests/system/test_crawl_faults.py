@@ -5,13 +5,14 @@ import json
 import os
 import signal
 import threading
+import time
 from pathlib import Path
 
 import pytest
 
 from crawl_support import host_fixture, linking, once  # noqa: F401
 from faults import OVER_TCP
-from launch import connections, living_processes, wait_until
+from launch import BUILD, connections, living_processes, wait_until
 from results import read_rows
 
 LEAVES = [f"/{number}" for number in range(30)]
@@ -103,3 +104,20 @@ def test_a_launcher_starts_one_crawl_whatever_the_mode(host, millrace):
     site = host({"/": linking()})
     millrace("crawl", site.url, "--delay", 0, "--mode", "serial", "-o", "site.h5", ranks=2)
     assert site.paths == ["/"] and len(read_rows("site.h5")) == 1
+
+
+def test_a_stalled_file_system_stops_no_heartbeat(host, millrace, tmp_path_factory):
+    site = host({"/": linking(*LEAVES)})
+    flag = tmp_path_factory.mktemp("stall") / "stalled"
+    shim = ["env", f"LD_PRELOAD={BUILD}/tests/programs/libstall_files.so",
+            "STALL_AT=opendir */lost", f"STALL_FOLDER={os.getcwd()}", f"STALL_FLAG={flag}",
+            f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0"]
+    running = millrace.start("crawl", site.url, "--delay", 0.02, "--worker-timeout", 1.5, "-o",
+                             "site.h5", "--stats", "stats.json", ranks=2, prefix=shim)
+    wait_until(flag.exists)
+    time.sleep(6)  # a rank gives up on rank 0 after twice the time-out and two seconds
+    assert running.process.poll() is None, running.stderr
+    flag.rmdir()
+    running.wait()
+    assert len(read_rows("site.h5")) == 31
+    assert json.loads(Path("stats.json").read_text())["workers_lost"] == 0
