@@ -8,5 +8,6 @@ if(MILLRACE_PMIX AND PMIX_INCLUDE_DIR)
   target_include_directories(millrace_supervisor SYSTEM PRIVATE ${PMIX_INCLUDE_DIR})
   target_compile_definitions(millrace_supervisor PRIVATE HAVE_PMIX)
 else()
-  message(STATUS "Building without pmix.h: a job that has lost a rank will end by MPI_Abort")
+  message(WARNING "Building without pmix.h (libpmix-dev). A job that loses a rank will end by "
+    "MPI_Abort, and if the loss follows the commit, mpirun may exit 1 though the result is whole.")
 endif()
