@@ -9,7 +9,7 @@
 #include "result/commit/commit.h"
 #include "supervisor/child.h"
 #include "supervisor/launcher.h"
-#include "supervisor/open_mpi_sockets.h"
+#include "supervisor/open_mpi.h"
 #include "supervisor/pmix.h"
 
 static void describe_loss(const monitor *self, int wait_status, char *text, size_t size)

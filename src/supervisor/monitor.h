@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 #include "base/options.h"
-#include "supervisor/open_mpi_stderr.h"
+#include "supervisor/open_mpi.h"
 #include "supervisor/rank_status.h"
 
 #define MONITOR_POLL_SECONDS 0.1

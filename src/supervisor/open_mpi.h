@@ -1,13 +1,47 @@
-/* Settings and workarounds for starting Open MPI. They do no harm to another MPI. */
+/* Settings and workarounds for Open MPI. They do no harm to another MPI. */
 #ifndef SUPERVISOR_OPEN_MPI_H
 #define SUPERVISOR_OPEN_MPI_H
 
+#include <sys/types.h>
+
 #include "comm/comm.h"
+#include "supervisor/rank_status.h"
 
 /* Before MPI starts: whether the ranks will talk through shared memory and nothing else. */
 bool open_mpi_needs_no_network(void);
 
 /* Wraps comm_start_mpi. */
 bool open_mpi_start(comm_handle *world, uint32_t *ranks, failure *why);
+
+/* Open MPI 4.1 aborts or spins when a TCP connection breaks during a send. So a process,
+ * socket-keeper, shares the rank's file table, and when the rank dies it holds the connections open
+ * and drains them. To MPI, a dead rank is then only a silent one. */
+
+/* Call it in the rank, while that has one thread and all signals blocked. The new process is a
+ * child of the supervisor and dies with it. Returns 0 if it cannot be started. */
+pid_t open_mpi_sockets_start(const rank_status *shared);
+
+/* Call it in the supervisor, once the rank has ended. Returns when the rank's other files are
+ * closed. The process exits when the job is over. */
+void open_mpi_sockets_take_over(pid_t keeper);
+
+/* Open MPI complains of a dead peer from every survivor, and no setting stops it. So a rank's
+ * standard error goes through its supervisor, which drops those lines. */
+typedef struct stderr_filter {
+    int from_rank; /* -1 where nothing is filtered, or nothing more will come */
+    int to_supervisor;
+    bool drops_blank_line;
+    size_t held; /* the start of a line that may turn out to be noise */
+    char text[64 * 1024];
+} stderr_filter;
+
+/* Before the fork. Where it is not `wanted`, or cannot be made, the rank writes directly. */
+stderr_filter open_mpi_stderr_open(bool wanted);
+
+/* After the fork, in both processes. */
+void open_mpi_stderr_connect(stderr_filter *filter, bool is_rank);
+
+/* Passes on what is waiting. Call it again soon, unless it is the `last` time. */
+void open_mpi_stderr_drain(stderr_filter *filter, bool last);
 
 #endif

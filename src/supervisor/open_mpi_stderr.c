@@ -1,4 +1,4 @@
-#include "supervisor/open_mpi_stderr.h"
+#include "supervisor/open_mpi.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -10,7 +10,6 @@
 #include "supervisor/child_exit.h"
 #include "supervisor/launcher.h"
 #include "supervisor/open_mpi.h"
-#include "supervisor/open_mpi_sockets.h"
 #include "supervisor/pmix.h"
 
 static bool is_being_debugged(void)
