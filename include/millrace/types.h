@@ -41,13 +41,18 @@ typedef struct mr_span {
     uint32_t end;
 } mr_span;
 
-/* The type of a job's keys or values: one of these constants, or MR_FIXED(size). */
+/* The type of a column, or of a job's keys or values: one of these, or MR_FIXED(size). */
 typedef int32_t mr_type;
 enum {
     MR_BYTES = 0,   /* any length */
     MR_INT64 = -1,  /* the eight bytes of an int64_t */
     MR_DOUBLE = -2, /* the eight bytes of a double */
-    MR_NONE = -3    /* for values: rows have none */
+    MR_NONE = -3,   /* for values: rows have none */
+    /* These are for the columns of a schema. */
+    MR_TEXT = -4, /* UTF-8 */
+    MR_BOOL = -5,
+    MR_DATE = -6,     /* an int32_t of days since 1970 */
+    MR_TIMESTAMP = -7 /* an int64_t of microseconds since 1970 */
 };
 #define MR_FIXED(size) ((mr_type)(size))
 
