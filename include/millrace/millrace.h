@@ -7,6 +7,7 @@
 #include <millrace/program.h>
 #include <millrace/reader.h>
 #include <millrace/stages.h>
+#include <millrace/tables.h>
 #include <millrace/task.h>
 #include <millrace/types.h>
 #include <millrace/words.h>
