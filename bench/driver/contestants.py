@@ -10,7 +10,7 @@ from pathlib import Path
 from . import answers
 from .inputs import Inputs
 from .model import Contestant, Unavailable
-from .shell import output_of, quote
+from .shell import ROOT, output_of, quote
 
 CORES = 2
 
@@ -81,18 +81,22 @@ class Contestants:
         return Contestant(LAUNCH, [*launcher(CORES), program], launched=True)
 
     @functools.cached_property
+    def conda_programs(self) -> Path:
+        return Path(output_of(ROOT / "scripts" / "conda-env", "bench").strip()) / "bin"
+
+    @functools.cached_property
     def duckdb(self) -> str | Path:
-        program: str | Path | None = self._duckdb
-        program = program or shutil.which("duckdb")
-        if program is None:
-            prefix = self.inputs.folder / "duckdb"
-            program = prefix / "bin" / "duckdb"
-            if not program.exists():
-                if not shutil.which("micromamba"):
-                    raise Unavailable("it needs duckdb or micromamba on PATH, or --duckdb")
-                output_of("micromamba", "create", "-y", "-p", prefix, "--override-channels",
-                          "-c", "conda-forge", "duckdb-cli")
-        return self.require(DUCKDB, program)
+        found = shutil.which("duckdb")
+        return self.require(DUCKDB, self._duckdb or found or self.conda_programs / "duckdb")
+
+    def python(self, name: str, module: str) -> str:
+        """A Python that has this peer."""
+        program = self.conda_programs / "python"
+        if not program.exists():
+            raise Unavailable(f"{name} comes from conda-forge, and needs micromamba on PATH")
+        self.versions[name] = output_of(
+            program, "-c", f"import {module}; print({module}.__version__)").strip()
+        return str(program)
 
     def _duckdb_command(self, query: str, files: Sequence[Path]) -> list[str | Path]:
         names = ", ".join(map(sql_string, files))

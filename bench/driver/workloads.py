@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import answers
+from . import answers, tables
 from .contestants import DUCKDB, GNU_SORT, JELLYFISH, LAUNCH, MILLRACE, RIPGREP, Contestants
 from .inputs import Inputs, files_in, html_text, non_latin_text
 from .model import MIB, Contestant, Target, Timings, Unavailable, Workload
@@ -42,6 +43,12 @@ def workload(name: str, long: bool = False) -> Callable[[Builder], Builder]:
 def faster_than(factor: float, *peers: str) -> Target:
     return Target("speed against " + " + ".join(peers),
                   lambda times: sum(times[peer].median for peer in peers) / times[MILLRACE].median,
+                  factor)
+
+
+def faster_than_best(factor: float, *peers: str) -> Target:
+    return Target("speed against the faster of " + " and ".join(peers),
+                  lambda times: min(times[peer].median for peer in peers) / times[MILLRACE].median,
                   factor)
 
 
@@ -79,6 +86,24 @@ def sort_two_sizes(make: Contestants, sources: dict[str, Path], *options: str) -
                    for name, path in sources.items()]
     return Workload(list(sources.values()), contestants,
                     expected={name: records_of(path) for name, path in sources.items()})
+
+
+def query_tables(make: Contestants, query: tables.Query, sources: list[Path],
+                 factor: float) -> Workload:
+    contestants = [tables.millrace(make, query, sources), tables.duckdb(make, query, sources),
+                   tables.polars(make, query, sources)]
+    return Workload(sources, contestants, [faster_than_best(factor, DUCKDB, tables.POLARS)])
+
+
+def query_two_sizes(make: Contestants, query: tables.Query,
+                    sources_of: Callable[[int], list[Path]]) -> Workload:
+    sources = {"1x": sources_of(tables.ROWS // 10), "10x": sources_of(tables.ROWS)}
+    contestants = [replace(tables.millrace(make, query, paths, "--memory", f"{SMALL_CAP_MIB}M"),
+                           name=name, question=name) for name, paths in sources.items()]
+    targets = [peak_within(SMALL_CAP_MIB + OVERHEAD_MIB, "10x"), grows_at_most(12, "1x", "10x")]
+    return Workload([*sources["1x"], *sources["10x"]], contestants, targets,
+                    {name: functools.partial(tables.expected, make, query, paths)
+                     for name, paths in sources.items()})
 
 
 @workload("text")
@@ -141,6 +166,42 @@ def kmer(inputs: Inputs, make: Contestants) -> Workload:
     reads = inputs.reads(0.5 * GB)
     contestants = [make.kmer(reads, 31), make.jellyfish(reads, 31), make.kmc(reads, 31)]
     return Workload([reads], contestants, [faster_than(2, JELLYFISH)])
+
+
+@workload("few")
+def few(inputs: Inputs, make: Contestants) -> Workload:
+    """A sum over 10 million rows of CSV, in 100 groups"""
+    return query_tables(make, tables.FEW, [tables.groups(make)], 1.5)
+
+
+@workload("many")
+def many(inputs: Inputs, make: Contestants) -> Workload:
+    """A sum and a mean over the same rows, in 100,000 groups"""
+    return query_tables(make, tables.MANY, [tables.groups(make)], 2)
+
+
+@workload("unique")
+def unique(inputs: Inputs, make: Contestants) -> Workload:
+    """A sum and a count by six columns, in 10 million groups"""
+    return query_tables(make, tables.UNIQUE, [tables.groups(make)], 2)
+
+
+@workload("join")
+def join(inputs: Inputs, make: Contestants) -> Workload:
+    """A join of 10 million rows with 10 million, on an integer"""
+    return query_tables(make, tables.JOIN, tables.join_sides(make), 1.5)
+
+
+@workload("unique-spill")
+def unique_spill(inputs: Inputs, make: Contestants) -> Workload:
+    """1 million groups and 10 million at --memory 64M"""
+    return query_two_sizes(make, tables.UNIQUE, lambda rows: [tables.groups(make, rows)])
+
+
+@workload("join-spill")
+def join_spill(inputs: Inputs, make: Contestants) -> Workload:
+    """A join of 1 million rows and of 10 million at --memory 64M"""
+    return query_two_sizes(make, tables.JOIN, lambda rows: tables.join_sides(make, rows))
 
 
 @workload("stream")
