@@ -8,7 +8,7 @@
 static uint32_t *slot_of(const name_index *index, mr_bytes name)
 {
     size_t mask = index->slot_count - 1;
-    size_t at = hash_bytes(name) & mask;
+    size_t at = hash_bytes(name, 0) & mask;
     while (index->slots[at] != 0 && !mr_equal(index->names[index->slots[at] - 1], name)) {
         at = (at + 1) & mask;
     }

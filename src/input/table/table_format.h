@@ -60,7 +60,7 @@ typedef struct table_request {
     /* The wanted columns, of distinct names, all nullable; maybe none. A scan uses only names. */
     const mr_schema *schema;
     bool all_columns; /* a scan ignores `schema`, and a read refuses a column that it lacks */
-    /* What the schema's types were guessed from; NULL if they are exact. */
+    /* What the schema's types were guessed from; NULL if they and the range's state are exact. */
     const table_evidence *guess;
 } table_request;
 

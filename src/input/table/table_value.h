@@ -2,15 +2,16 @@
 #ifndef INPUT_TABLE_TABLE_VALUE_H
 #define INPUT_TABLE_TABLE_VALUE_H
 
+#include <endian.h>
+
 #include "input/table/table_format.h"
 
 typedef enum number_style {
     NUMBERS_POINT, /* 1,200.25 */
     NUMBERS_COMMA, /* 1.200,25 */
-    /* The head of the file did not tell. */
-    NUMBERS_LIKELY_POINT, /* a number with a comma in it is ambiguous, unless it has one reading
-                             and that is with a decimal point */
-    NUMBERS_EITHER        /* a number with two readings is ambiguous */
+    /* Where the head of the file does not tell: */
+    NUMBERS_LIKELY_POINT, /* what could have a decimal comma is ambiguous */
+    NUMBERS_EITHER        /* what has two readings is ambiguous */
 } number_style;
 
 typedef struct parsed_number {
@@ -21,6 +22,13 @@ typedef struct parsed_number {
 static inline bool is_digit(char byte)
 {
     return (unsigned)(byte - '0') < 10;
+}
+
+static inline uint64_t load_little_endian(const char *at)
+{
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return le64toh(word);
 }
 
 mr_bytes trim_spaces(mr_bytes text);

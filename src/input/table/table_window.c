@@ -67,7 +67,7 @@ bool table_window_view(table_window *window, uint64_t offset, size_t size, mr_by
     if (source->seek != NULL &&
         (offset < window->offset || offset > window->offset + bytes->size)) {
         window->offset = offset;
-        window->at_end = false;
+        window->at_end = offset >= source->size;
         bytes->size = 0;
     }
     if (offset < window->offset) {
