@@ -2,6 +2,7 @@
  * convert_value has the last word on all others. */
 #include <math.h>
 
+#include "base/array.h"
 #include "base/copy.h"
 #include "base/utf8.h"
 #include "input/table/csv_reader.h"
@@ -10,8 +11,8 @@
 /* The value of one to eight digits. */
 static ALWAYS_INLINE bool parse_digits(const char *at, size_t count, uint64_t *value)
 {
-    uint64_t digits = (load_little_endian(at) ^ UINT64_C(0x3030303030303030)) << (64 - 8 * count);
-    uint64_t wrong = (digits | (digits + UINT64_C(0x7676767676767676))) & UINT64_C(0x8080808080808080);
+    uint64_t digits = (load_little_endian(at) ^ EACH_BYTE * '0') << (64 - 8 * count);
+    uint64_t wrong = (digits | (digits + EACH_BYTE * 0x76)) & EACH_BYTE << 7;
     digits = (digits * (1 + (10 << 8)) >> 8) & UINT64_C(0x00ff00ff00ff00ff);
     digits = (digits * (1 + (100 << 16)) >> 16) & UINT64_C(0x0000ffff0000ffff);
     *value = digits * (1 + (UINT64_C(10000) << 32)) >> 32;
@@ -69,6 +70,28 @@ static bool convert_field(const csv_reader *reader, const column_target *target,
     return problem == NULL || refuse_field(reader, target, field, problem, why);
 }
 
+static bool convert_integers(const csv_reader *reader, csv_fields fields, const column_target *target,
+                             int64_t *out, failure *why)
+{
+    size_t rows = reader->rows;
+    size_t stretch = 4; /* grows while the kernel gets nowhere, as with long integers */
+    for (size_t row = 0; row < rows;) {
+        if (reader->kernel->parse_integers != NULL) {
+            size_t reached = reader->kernel->parse_integers(&fields, row, rows, out);
+            stretch = reached > row ? 4 : stretch * 2;
+            row = reached;
+        }
+        for (size_t stop = min_u64(row + stretch, rows); row < stop; row++) {
+            mr_bytes field = csv_field_at(fields, row);
+            if (!parse_plain_integer(field, out + row) &&
+                !convert_field(reader, target, field, row, out + row, why)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 static bool convert_fixed(const csv_reader *reader, csv_fields fields, const column_target *target,
                           failure *why)
 {
@@ -80,15 +103,7 @@ static bool convert_fixed(const csv_reader *reader, csv_fields fields, const col
     mr_type type = target->field->length == 0 ? target->field->type : MR_NONE;
     char decimal = plain_decimal(target->style);
     if (type == MR_INT64) {
-        for (size_t row = 0; row < rows; row++) {
-            int64_t *to = (int64_t *)out + row;
-            mr_bytes field = csv_field_at(fields, row);
-            if (!parse_plain_integer(field, to) &&
-                !convert_field(reader, target, field, row, to, why)) {
-                return false;
-            }
-        }
-        return true;
+        return convert_integers(reader, fields, target, out, why);
     }
     size_t width = field_width(target->field);
     bool doubles = type == MR_DOUBLE && decimal != 0;
@@ -111,6 +126,23 @@ static ALWAYS_INLINE void copy_wide(char *to, mr_bytes text)
     }
 }
 
+static ALWAYS_INLINE size_t copy_quoted(char *to, mr_bytes inside)
+{
+    /* The closing quote follows, so the first quote tells whether there is one inside. */
+    for (size_t at = 0; at < WIDE_COPY; at += 8) {
+        uint64_t differs = load_little_endian(inside.data + at) ^ EACH_BYTE * '"';
+        uint64_t quotes = (differs - EACH_BYTE) & ~differs & EACH_BYTE << 7;
+        if (quotes != 0) {
+            if (at + (size_t)__builtin_ctzll(quotes) / 8 < inside.size) {
+                break;
+            }
+            memcpy(to, inside.data, WIDE_COPY);
+            return inside.size;
+        }
+    }
+    return csv_unescape(inside, to);
+}
+
 static ALWAYS_INLINE void copy_fields(const csv_reader *reader, csv_fields fields,
                                       const column_target *target, text_room room, bool plain)
 {
@@ -121,7 +153,7 @@ static ALWAYS_INLINE void copy_fields(const csv_reader *reader, csv_fields field
     for (size_t row = 0; row < rows; row++) {
         mr_bytes field = csv_field_at(fields, row);
         if (!plain && csv_strip_quotes(syntax, &field)) {
-            end += csv_unescape(field, room.data + end);
+            end += copy_quoted(room.data + end, field);
         } else {
             field = !plain && padded ? trim_spaces(field) : field;
             if (field.size == 0) {

@@ -114,10 +114,26 @@ static bool is_plainly_header(const csv_head *head, size_t at)
     return wide * 2 >= head->count - at;
 }
 
+static void count_fitting(csv_head *head)
+{
+    const head_row *header = &head->rows[head->header];
+    head->fitting = 0;
+    for (const head_row *row = header; row < head->rows + head->count; row++) {
+        head->fitting += row->fields >= header->filled && row->filled <= header->fields;
+    }
+}
+
+/* Otherwise it is one column, with separators in a few of its values. */
+static bool is_table_under_title(const csv_head *head)
+{
+    return head->fitting > 1 && head->fitting * 2 > head->count - head->header &&
+           (head->fitting > head->header || head->rows[head->header + 1].numbers > 0);
+}
+
 void csv_head_read(csv_head *head, csv_syntax syntax, mr_bytes text, bool whole, bool has_header)
 {
     head->syntax = syntax;
-    head->count = head->header = head->fitting = 0;
+    head->count = head->header = 0;
     split_rows(head, text, whole);
     if (has_header) {
         head->header = pass_captions(head);
@@ -128,9 +144,9 @@ void csv_head_read(csv_head *head, csv_syntax syntax, mr_bytes text, bool whole,
             }
         }
     }
-    const head_row *header = &head->rows[head->header];
-    for (size_t i = head->header; i < head->count; i++) {
-        head->fitting += head->rows[i].fields >= header->filled &&
-                         head->rows[i].filled <= header->fields;
+    count_fitting(head);
+    if (head->header > 0 && head->rows[0].fields == 1 && !is_table_under_title(head)) {
+        head->header = 0;
+        count_fitting(head);
     }
 }

@@ -76,24 +76,21 @@ static ALWAYS_INLINE uint64_t mark_quoted(csv_syntax syntax, mr_bytes text, size
     return quoted;
 }
 
-/* Defined for no bits too, as the loops below write some entries too many to save branches. */
-static ALWAYS_INLINE uint32_t lowest_bit(uint64_t bits)
-{
-    return bits != 0 ? (uint32_t)__builtin_ctzll(bits) : 64;
-}
+/* The place of the lowest bit; anything if there is none. */
+typedef uint32_t bit_finder(uint64_t bits);
 
-static ALWAYS_INLINE void list_fields(uint64_t bits, size_t count, uint32_t base, uint32_t *out)
+/* This and the next write a few entries too many, to save branches. */
+static ALWAYS_INLINE void list_fields(uint64_t bits, uint32_t base, uint32_t *out,
+                                      bit_finder *lowest_bit)
 {
-#pragma GCC unroll 8
-    for (size_t i = 0; i < 8; i++, bits &= bits - 1) {
-        out[i] = base + lowest_bit(bits);
-    }
-    for (size_t done = 8; done < count; done += 8) {
-#pragma GCC unroll 8
-        for (size_t i = 0; i < 8; i++, bits &= bits - 1) {
-            out[done + i] = base + lowest_bit(bits);
+    do {
+#pragma GCC unroll 7
+        for (size_t i = 0; i < 7; i++, bits &= bits - 1) {
+            *out++ = base + lowest_bit(bits);
+            /* Gathering the entries in a vector, as compilers would, is slower. */
+            __asm__("" : "+r"(out));
         }
-    }
+    } while (bits != 0);
 }
 
 static ALWAYS_INLINE void list_records(uint64_t lines, uint64_t ends, uint32_t before, uint32_t *out)
@@ -107,7 +104,7 @@ static ALWAYS_INLINE void list_records(uint64_t lines, uint64_t ends, uint32_t b
 }
 
 static ALWAYS_INLINE void index_text(csv_syntax syntax, mr_bytes text, csv_index *index,
-                                     block_masks (*classify)(const char *, char))
+                                     block_masks (*classify)(const char *, char), bit_finder *lowest_bit)
 {
     uint32_t *field_ends = index->field_ends;
     uint32_t *record_ends = index->record_ends;
@@ -135,18 +132,15 @@ static ALWAYS_INLINE void index_text(csv_syntax syntax, mr_bytes text, csv_index
         after_return = masks.returns >> 63;
         beyond_ascii |= masks.beyond_ascii;
         lines &= ends;
-        size_t count = (size_t)__builtin_popcountll(ends);
-        list_fields(ends, count, (uint32_t)base, field_ends + fields);
+        list_fields(ends, (uint32_t)base, field_ends + fields, lowest_bit);
         list_records(lines, ends, (uint32_t)fields, record_ends + records);
-        fields += count;
+        fields += (size_t)__builtin_popcountll(ends);
         records += (size_t)__builtin_popcountll(lines);
     }
     index->fields = fields;
     index->records = records;
     index->beyond_ascii = beyond_ascii != 0;
 }
-
-#define EACH_BYTE UINT64_C(0x0101010101010101)
 
 static ALWAYS_INLINE uint64_t match_word(uint64_t word, char byte)
 {
@@ -169,9 +163,14 @@ static ALWAYS_INLINE block_masks classify_plain(const char *block, char separato
     return masks;
 }
 
+static ALWAYS_INLINE uint32_t lowest_bit_plain(uint64_t bits)
+{
+    return (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
+}
+
 static void index_plain(csv_syntax syntax, mr_bytes text, csv_index *index)
 {
-    index_text(syntax, text, index, classify_plain);
+    index_text(syntax, text, index, classify_plain, lowest_bit_plain);
 }
 
 #ifdef __x86_64__
@@ -193,21 +192,72 @@ AVX2 static ALWAYS_INLINE block_masks classify_avx2(const char *block, char sepa
                          (uint32_t)_mm256_movemask_epi8(_mm256_or_si256(low, high))};
 }
 
+AVX2 static ALWAYS_INLINE uint32_t lowest_bit_avx2(uint64_t bits)
+{
+    return (uint32_t)_tzcnt_u64(bits);
+}
+
 AVX2 static void index_avx2(csv_syntax syntax, mr_bytes text, csv_index *index)
 {
-    index_text(syntax, text, index, classify_avx2);
+    index_text(syntax, text, index, classify_avx2, lowest_bit_avx2);
+}
+
+/* The first eight bytes of four fields, and their sizes. */
+AVX2 static ALWAYS_INLINE __m256i load_fields(csv_fields fields, size_t row, __m256i *sizes)
+{
+    long long words[4];
+    long long bounds[4];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++) {
+        mr_bytes field = csv_field_at(fields, row + i);
+        memcpy(&words[i], field.data, sizeof words[i]);
+        bounds[i] = (long long)field.size;
+    }
+    *sizes = _mm256_setr_epi64x(bounds[0], bounds[1], bounds[2], bounds[3]);
+    return _mm256_setr_epi64x(words[0], words[1], words[2], words[3]);
+}
+
+AVX2 static size_t parse_integers_avx2(const csv_fields *column, size_t row, size_t rows, int64_t *out)
+{
+    csv_fields fields = *column;
+    const __m256i zero = _mm256_setzero_si256();
+    const __m256i one = _mm256_set1_epi64x(1);
+    const __m256i eight = _mm256_set1_epi64x(8);
+    const __m256i first_byte = _mm256_set1_epi64x(0xff);
+    for (; row + 4 <= rows; row += 4) {
+        __m256i sizes;
+        __m256i words = load_fields(fields, row, &sizes);
+        __m256i negative = _mm256_cmpeq_epi64(words & first_byte, _mm256_set1_epi64x('-'));
+        __m256i counts = _mm256_add_epi64(sizes, negative);
+        __m256i digits = _mm256_srlv_epi64(words, negative & eight) ^ _mm256_set1_epi8('0');
+        __m256i wrong = _mm256_cmpgt_epi64(sizes, eight) | _mm256_cmpeq_epi64(counts, zero) |
+                        (_mm256_cmpeq_epi64(digits & first_byte, zero) & _mm256_cmpgt_epi64(counts, one));
+        digits = _mm256_sllv_epi64(digits, _mm256_slli_epi64(_mm256_sub_epi64(eight, counts), 3));
+        wrong |= _mm256_subs_epu8(digits, _mm256_set1_epi8(9));
+        if (!_mm256_testz_si256(wrong, wrong)) {
+            break;
+        }
+        __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(1 << 8 | 10));
+        __m256i fours = _mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100));
+        __m256i values = _mm256_add_epi64(_mm256_mul_epu32(fours, _mm256_set1_epi64x(10000)),
+                                          _mm256_srli_epi64(fours, 32));
+        _mm256_storeu_si256((void *)(out + row), _mm256_sub_epi64(values ^ negative, negative));
+    }
+    return row;
 }
 #endif
 
-size_t csv_kernel_list(csv_kernel *usable[CSV_MOST_KERNELS])
+size_t csv_kernel_list(const csv_kernel *usable[CSV_MOST_KERNELS])
 {
     size_t count = 0;
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
         __builtin_cpu_supports("popcnt")) {
-        usable[count++] = index_avx2;
+        static const csv_kernel VECTOR = {index_avx2, parse_integers_avx2};
+usable[count++] = &VECTOR;
     }
 #endif
-    usable[count++] = index_plain;
+    static const csv_kernel PLAIN = {index_plain, NULL};
+usable[count++] = &PLAIN;
     return count;
 }

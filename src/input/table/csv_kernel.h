@@ -1,4 +1,4 @@
-/* The loop over every byte of CSV, once for each instruction set. */
+/* The hottest loops of CSV, once for each instruction set. */
 #ifndef INPUT_TABLE_CSV_KERNEL_H
 #define INPUT_TABLE_CSV_KERNEL_H
 
@@ -21,10 +21,31 @@ typedef struct csv_index {
     bool beyond_ascii; /* may be set by bytes after the text */
 } csv_index;
 
-/* The text starts a record, and 64 bytes after it are readable. */
-typedef void csv_kernel(csv_syntax syntax, mr_bytes text, csv_index *index);
+/* One column of some rows. */
+typedef struct csv_fields {
+    const char *text;
+    const uint32_t *ends;
+    const uint32_t *first_fields;
+    const uint32_t *starts; /* NULL but for the first column */
+} csv_fields;
+
+/* With its quotes. 64 bytes after it are readable. */
+static inline mr_bytes csv_field_at(csv_fields fields, size_t row)
+{
+    const uint32_t *end = fields.ends + fields.first_fields[row];
+    uint32_t start = fields.starts != NULL ? fields.starts[row] : end[-1] + 1;
+    return mr_bytes_of(fields.text + start, end[0] - start);
+}
+
+typedef struct csv_kernel {
+    /* The text starts a record, and 64 bytes after it are readable. */
+    void (*index)(csv_syntax syntax, mr_bytes text, csv_index *index);
+
+    /* Converts short, plain integers from `row` on, and returns the row at which it gave up. NULL without vector instructions. */
+    size_t (*parse_integers)(const csv_fields *fields, size_t row, size_t rows, int64_t *out);
+} csv_kernel;
 
 /* Lists the kernels that this CPU can run, the fastest first, and returns how many. */
-size_t csv_kernel_list(csv_kernel *usable[CSV_MOST_KERNELS]);
+size_t csv_kernel_list(const csv_kernel *usable[CSV_MOST_KERNELS]);
 
 #endif

@@ -13,7 +13,7 @@ enum {
 bool csv_reader_open(csv_reader *reader, const table_request *request, const csv_layout *layout,
                      table_window *window, failure *why)
 {
-    csv_kernel *kernels[CSV_MOST_KERNELS];
+    const csv_kernel *kernels[CSV_MOST_KERNELS];
     csv_kernel_list(kernels);
     *reader = (csv_reader){.request = request,
                            .layout = layout,
@@ -80,7 +80,7 @@ static bool index_chunk(csv_reader *reader, failure *why)
         if (last && !is_line_end(text.data[text.size - 1])) {
             ((char *)text.data)[text.size++] = '\n'; /* in the window's padding */
         }
-        reader->kernel(reader->layout->syntax, text, index);
+        reader->kernel->index(reader->layout->syntax, text, index);
         if (index->records > 0) {
             size_t used = index->field_ends[index->record_ends[index->records - 1] - 1] + 1;
             reader->chunk_size = clamp_u64(used * (BATCH_MOST_ROWS * 15 / 16) / index->records,

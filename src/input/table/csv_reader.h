@@ -10,7 +10,7 @@ typedef struct csv_reader {
     const table_request *request;
     const csv_layout *layout;
     table_window *window;
-    csv_kernel *kernel;
+    const csv_kernel *kernel;
     uint64_t rows_left_out;
 
     /* The bytes that are indexed. */
@@ -35,26 +35,10 @@ void csv_reader_close(csv_reader *reader);
 /* Finds the next rows. There are none at the end of the range. */
 bool csv_reader_next(csv_reader *reader, failure *why);
 
-/* One column of the batch. */
-typedef struct csv_fields {
-    const char *text;
-    const uint32_t *ends;
-    const uint32_t *first_fields;
-    const uint32_t *starts; /* NULL but for the first column */
-} csv_fields;
-
 static inline csv_fields csv_reader_fields(const csv_reader *reader, size_t column)
 {
     return (csv_fields){reader->text.data, reader->index.field_ends + column, reader->first_fields,
                         column == 0 ? reader->starts : NULL};
-}
-
-/* With its quotes. WIDE_COPY bytes after it are readable. */
-static inline mr_bytes csv_field_at(csv_fields fields, size_t row)
-{
-    const uint32_t *end = fields.ends + fields.first_fields[row];
-    uint32_t start = fields.starts != NULL ? fields.starts[row] : end[-1] + 1;
-    return mr_bytes_of(fields.text + start, end[0] - start);
 }
 
 /* Appends a column of the batch to the target. */

@@ -24,6 +24,8 @@ static inline bool is_digit(char byte)
     return (unsigned)(byte - '0') < 10;
 }
 
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
 static inline uint64_t load_little_endian(const char *at)
 {
     uint64_t word;
