@@ -41,7 +41,7 @@ static ALWAYS_INLINE bool parse_plain_double(mr_bytes text, char decimal, double
 {
     const char *at = text.data + (text.data[0] == '-');
     /* An integer that is too long for int64 is text. */
-    return is_digit(at[0]) & !((at[0] == '0') & is_digit(at[1])) &&
+    return is_digit(at[0]) && !((at[0] == '0') & is_digit(at[1])) &&
            parse_double(text.data, text.size, decimal, out) && fabs(*out) < 9e18;
 }
 
@@ -55,8 +55,8 @@ static bool refuse_field(const csv_reader *reader, const column_target *target, 
                          const char *problem, failure *why)
 {
     uint64_t offset = reader->offset + (uint64_t)(field.data - reader->text.data);
-    return refuse_value(reader->request, reader->window, offset, target->field->name, field, problem,
-                        why);
+    return refuse_value(reader->request, reader->window, offset, target->field->name, field,
+                        problem, why);
 }
 
 static bool convert_field(const csv_reader *reader, const column_target *target, mr_bytes field,
@@ -70,8 +70,8 @@ static bool convert_field(const csv_reader *reader, const column_target *target,
     return problem == NULL || refuse_field(reader, target, field, problem, why);
 }
 
-static bool convert_integers(const csv_reader *reader, csv_fields fields, const column_target *target,
-                             int64_t *out, failure *why)
+static bool convert_integers(const csv_reader *reader, csv_fields fields,
+                             const column_target *target, int64_t *out, failure *why)
 {
     size_t rows = reader->rows;
     size_t stretch = 4; /* grows while the kernel gets nowhere, as with long integers */
@@ -229,8 +229,8 @@ bool csv_convert_column(const csv_reader *reader, size_t column, const column_ta
                                             : convert_fixed(reader, fields, target, why);
 }
 
-bool csv_scan_column(const csv_reader *reader, size_t column, table_evidence *evidence, size_t entry,
-                     failure *why)
+bool csv_scan_column(const csv_reader *reader, size_t column, table_evidence *evidence,
+                     size_t entry, failure *why)
 {
     csv_fields fields = csv_reader_fields(reader, column);
     const column_evidence *seen = &evidence->columns[entry];
@@ -245,8 +245,8 @@ bool csv_scan_column(const csv_reader *reader, size_t column, table_evidence *ev
         value_kind kind = classify_field(reader->layout, &field);
         uint64_t offset = reader->offset + (uint64_t)(field.data - reader->text.data);
         if (!column_has_seen(seen, kind) &&
-            !table_evidence_note(evidence, entry, kind, reader->request->source->path, offset, field,
-                                 why)) {
+            !table_evidence_note(evidence, entry, kind, reader->request->source->path, offset,
+                                 field, why)) {
             return false;
         }
     }

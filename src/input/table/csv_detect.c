@@ -81,10 +81,9 @@ static bool choose_separator(detection *found, char *chosen, failure *why)
     uint64_t best = 0;
     char rival = 0;
     for (const char *next = CSV_SEPARATORS; *next != '\0'; next++) {
-        if (*next == found->request->options->decimal && found->request->options->no_header) {
-            continue;
-        }
-        if (memchr(found->text.data, *next, found->text.size) == NULL) {
+        const table_options *options = found->request->options;
+        if ((*next == options->decimal && options->no_header) ||
+            memchr(found->text.data, *next, found->text.size) == NULL) {
             continue;
         }
         try_separator(found, *next);
@@ -141,7 +140,8 @@ static bool read_head(detection *found, failure *why)
     uint64_t start = offset_of(found, found->text.data);
     if (!found->whole) {
         return refuse_at(found->request, found->window, start, why,
-                         "no row ends within the limit of %zu bytes; is a quote not closed?", limit);
+                         "no row ends within the limit of %zu bytes; is a quote not closed?",
+                         limit);
     }
     return memchr(found->text.data, '"', found->text.size) == NULL ||
            refuse_at(found->request, found->window, start, why,
@@ -157,8 +157,9 @@ static bool add_column(name_index *columns, const name_index *written, buffer *n
     }
     size_t size = name->size;
     for (size_t copy = 2;
-         !name->failed && (name_index_find(columns, buffer_bytes(name)) != NAME_ABSENT ||
-                           (invented && name_index_find(written, buffer_bytes(name)) != NAME_ABSENT));
+         !name->failed &&
+         (name_index_find(columns, buffer_bytes(name)) != NAME_ABSENT ||
+          (invented && name_index_find(written, buffer_bytes(name)) != NAME_ABSENT));
          copy++) {
         name->size = size;
         /* Counting up for each of many equal names would take quadratic time. */
@@ -253,7 +254,8 @@ static bool find_columns(const detection *found, csv_layout *layout, failure *wh
 enum {
     NOT_POINT = 1, /* a value is no number if the decimal mark is a point */
     NOT_COMMA = 2,
-    HAS_COMMA = 4
+    HAS_COMMA = 4,
+    HAS_POINT = 8
 };
 
 static uint8_t test_decimal_marks(csv_syntax syntax, mr_bytes field)
@@ -263,7 +265,9 @@ static uint8_t test_decimal_marks(csv_syntax syntax, mr_bytes field)
     bool not_point = classify_value(field, NUMBERS_POINT, false, &number) == VALUE_TEXT;
     bool not_comma = classify_value(field, NUMBERS_COMMA, false, &number) == VALUE_TEXT;
     bool has_comma = memchr(field.data, ',', field.size) != NULL;
-    return (uint8_t)(not_point * NOT_POINT | not_comma * NOT_COMMA | has_comma * HAS_COMMA);
+    bool has_point = memchr(field.data, '.', field.size) != NULL;
+    return (uint8_t)(has_point * HAS_POINT | not_point * NOT_POINT | not_comma * NOT_COMMA |
+                     has_comma * HAS_COMMA);
 }
 
 /* Tests each value of the head, a stretch of rows at a time. */
@@ -273,7 +277,8 @@ static void test_head(detection *found, const csv_layout *layout, uint8_t *marks
     const char *end = found->text.data + found->text.size;
     const char *at = found->window->bytes.data + layout->data_start;
     for (head->count = HEAD_MOST_ROWS; head->count == HEAD_MOST_ROWS && at < end;) {
-        csv_head_read(head, layout->syntax, mr_bytes_of(at, (size_t)(end - at)), found->whole, false);
+        csv_head_read(head, layout->syntax, mr_bytes_of(at, (size_t)(end - at)), found->whole,
+                      false);
         for (size_t i = 0; i < head->count; i++) {
             mr_bytes rest = head->rows[i].text;
             at = rest.data + rest.size;
@@ -306,14 +311,17 @@ static bool find_number_style(detection *found, csv_layout *layout, failure *why
     bool semicolons = layout->syntax.separator == ';';
     bool point = false;
     bool comma = false;
+    bool either = false;
     for (size_t i = 0; i < layout->columns.count; i++) {
-        point |= (marks[i] & ~HAS_COMMA) == NOT_COMMA;
+        point |= (marks[i] & (NOT_POINT | NOT_COMMA)) == NOT_COMMA;
+        either |= marks[i] == HAS_POINT;
         /* Points alone, as in 192.168.100.200, are too little to go on. */
-        comma |= marks[i] == (NOT_POINT | HAS_COMMA);
+        comma |= (marks[i] & ~HAS_POINT) == (NOT_POINT | HAS_COMMA);
     }
     free(marks);
     if (comma && (semicolons || !point)) {
-        layout->style = NUMBERS_COMMA;
+        /* Between commas, "1,5" may be a list, and is no proof that 1.234 has thousands. */
+        layout->style = either && layout->syntax.separator == ',' ? NUMBERS_EITHER : NUMBERS_COMMA;
     } else {
         layout->style = point ? NUMBERS_POINT : semicolons ? NUMBERS_EITHER : NUMBERS_LIKELY_POINT;
     }

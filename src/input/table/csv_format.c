@@ -21,7 +21,8 @@ static size_t *list_entries(const table_request *request, const csv_layout *layo
                             table_evidence *evidence, failure *why)
 {
     size_t *entries = array_new(layout->columns.count, sizeof *entries, why);
-    for (size_t i = 0; entries != NULL && !request->all_columns && i < request->schema->count; i++) {
+    for (size_t i = 0; entries != NULL && !request->all_columns && i < request->schema->count;
+         i++) {
         size_t column = column_of(layout, &request->schema->fields[i]);
         if (column != NAME_ABSENT) {
             entries[column] = 1;
@@ -50,7 +51,8 @@ static bool scan_range(const table_request *request, const csv_layout *layout, t
     bool ok = csv_reader_open(&reader, request, layout, window, why);
     while (ok && (ok = csv_reader_next(&reader, why)) && reader.rows > 0) {
         for (size_t i = 0; ok && i < layout->columns.count; i++) {
-            ok = entries[i] == NAME_ABSENT || csv_scan_column(&reader, i, evidence, entries[i], why);
+            ok =
+                entries[i] == NAME_ABSENT || csv_scan_column(&reader, i, evidence, entries[i], why);
         }
     }
     csv_reader_close(&reader);
@@ -67,7 +69,8 @@ static bool scan_samples(table_request request, csv_layout *layout, table_window
     request.guess = evidence;
     for (size_t i = 0; i < CSV_SAMPLES; i++) {
         uint64_t near = source->size / CSV_SAMPLES * (i + 1) - SAMPLE_SIZE;
-        if (!csv_find_record(&request, layout, window, near, TABLE_STATE_UNKNOWN, &starts[i], why)) {
+        if (!csv_find_record(&request, layout, window, near, TABLE_STATE_UNKNOWN, &starts[i],
+                             why)) {
             return false;
         }
         if (starts[i] >= source->size) {

@@ -76,24 +76,12 @@ static ALWAYS_INLINE uint64_t mark_quoted(csv_syntax syntax, mr_bytes text, size
     return quoted;
 }
 
-/* The place of the lowest bit; anything if there is none. */
-typedef uint32_t bit_finder(uint64_t bits);
+/* Writes `base` plus the place of each bit. Like list_records, it may write a few entries too many,
+ * to save branches. */
+typedef void field_lister(uint64_t bits, uint32_t base, uint32_t *out);
 
-/* This and the next write a few entries too many, to save branches. */
-static ALWAYS_INLINE void list_fields(uint64_t bits, uint32_t base, uint32_t *out,
-                                      bit_finder *lowest_bit)
-{
-    do {
-#pragma GCC unroll 7
-        for (size_t i = 0; i < 7; i++, bits &= bits - 1) {
-            *out++ = base + lowest_bit(bits);
-            /* Gathering the entries in a vector, as compilers would, is slower. */
-            __asm__("" : "+r"(out));
-        }
-    } while (bits != 0);
-}
-
-static ALWAYS_INLINE void list_records(uint64_t lines, uint64_t ends, uint32_t before, uint32_t *out)
+static ALWAYS_INLINE void list_records(uint64_t lines, uint64_t ends, uint32_t before,
+                                       uint32_t *out)
 {
     do {
 #pragma GCC unroll 2
@@ -104,7 +92,8 @@ static ALWAYS_INLINE void list_records(uint64_t lines, uint64_t ends, uint32_t b
 }
 
 static ALWAYS_INLINE void index_text(csv_syntax syntax, mr_bytes text, csv_index *index,
-                                     block_masks (*classify)(const char *, char), bit_finder *lowest_bit)
+                                     block_masks (*classify)(const char *, char),
+                                     field_lister *list_fields)
 {
     uint32_t *field_ends = index->field_ends;
     uint32_t *record_ends = index->record_ends;
@@ -132,7 +121,7 @@ static ALWAYS_INLINE void index_text(csv_syntax syntax, mr_bytes text, csv_index
         after_return = masks.returns >> 63;
         beyond_ascii |= masks.beyond_ascii;
         lines &= ends;
-        list_fields(ends, (uint32_t)base, field_ends + fields, lowest_bit);
+        list_fields(ends, (uint32_t)base, field_ends + fields);
         list_records(lines, ends, (uint32_t)fields, record_ends + records);
         fields += (size_t)__builtin_popcountll(ends);
         records += (size_t)__builtin_popcountll(lines);
@@ -163,14 +152,19 @@ static ALWAYS_INLINE block_masks classify_plain(const char *block, char separato
     return masks;
 }
 
-static ALWAYS_INLINE uint32_t lowest_bit_plain(uint64_t bits)
+static ALWAYS_INLINE void list_fields_plain(uint64_t bits, uint32_t base, uint32_t *out)
 {
-    return (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
+    do {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 8; i++, bits &= bits - 1) {
+            *out++ = base + (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
+        }
+    } while (bits != 0);
 }
 
 static void index_plain(csv_syntax syntax, mr_bytes text, csv_index *index)
 {
-    index_text(syntax, text, index, classify_plain, lowest_bit_plain);
+    index_text(syntax, text, index, classify_plain, list_fields_plain);
 }
 
 #ifdef __x86_64__
@@ -192,14 +186,33 @@ AVX2 static ALWAYS_INLINE block_masks classify_avx2(const char *block, char sepa
                          (uint32_t)_mm256_movemask_epi8(_mm256_or_si256(low, high))};
 }
 
-AVX2 static ALWAYS_INLINE uint32_t lowest_bit_avx2(uint64_t bits)
+/* For each byte, the places of its set bits, a byte for each. */
+#define PLACE(byte, bit)                                                                           \
+    ((uint64_t)((byte) >> (bit)&1) * (bit) << 8 * __builtin_popcount((byte) & ((1 << (bit)) - 1)))
+#define PLACES_1(b)                                                                                \
+    (PLACE(b, 1) | PLACE(b, 2) | PLACE(b, 3) | PLACE(b, 4) | PLACE(b, 5) | PLACE(b, 6) |           \
+     PLACE(b, 7))
+#define PLACES_4(b) PLACES_1(b), PLACES_1((b) + 1), PLACES_1((b) + 2), PLACES_1((b) + 3)
+#define PLACES_16(b) PLACES_4(b), PLACES_4((b) + 4), PLACES_4((b) + 8), PLACES_4((b) + 12)
+#define PLACES_64(b) PLACES_16(b), PLACES_16((b) + 16), PLACES_16((b) + 32), PLACES_16((b) + 48)
+static const uint64_t PLACES[256] = {PLACES_64(0), PLACES_64(64), PLACES_64(128), PLACES_64(192)};
+
+AVX2 static ALWAYS_INLINE void list_fields_avx2(uint64_t bits, uint32_t base, uint32_t *out)
 {
-    return (uint32_t)_tzcnt_u64(bits);
+    __m256i bases = _mm256_set1_epi32((int)base);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; i++, bits >>= 8) {
+        __m256i places = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&PLACES[bits & 0xff]));
+        _mm256_storeu_si256((void *)out, _mm256_add_epi32(places, bases));
+        out += __builtin_popcountll(bits & 0xff);
+        bases = _mm256_add_epi32(bases, _mm256_set1_epi32(8));
+        __asm__("" : "+x"(bases)); /* or GCC builds eight constants anew for each block */
+    }
 }
 
 AVX2 static void index_avx2(csv_syntax syntax, mr_bytes text, csv_index *index)
 {
-    index_text(syntax, text, index, classify_avx2, lowest_bit_avx2);
+    index_text(syntax, text, index, classify_avx2, list_fields_avx2);
 }
 
 /* The first eight bytes of four fields, and their sizes. */
@@ -217,7 +230,8 @@ AVX2 static ALWAYS_INLINE __m256i load_fields(csv_fields fields, size_t row, __m
     return _mm256_setr_epi64x(words[0], words[1], words[2], words[3]);
 }
 
-AVX2 static size_t parse_integers_avx2(const csv_fields *column, size_t row, size_t rows, int64_t *out)
+AVX2 static size_t parse_integers_avx2(const csv_fields *column, size_t row, size_t rows,
+                                       int64_t *out)
 {
     csv_fields fields = *column;
     const __m256i zero = _mm256_setzero_si256();
@@ -230,8 +244,9 @@ AVX2 static size_t parse_integers_avx2(const csv_fields *column, size_t row, siz
         __m256i negative = _mm256_cmpeq_epi64(words & first_byte, _mm256_set1_epi64x('-'));
         __m256i counts = _mm256_add_epi64(sizes, negative);
         __m256i digits = _mm256_srlv_epi64(words, negative & eight) ^ _mm256_set1_epi8('0');
-        __m256i wrong = _mm256_cmpgt_epi64(sizes, eight) | _mm256_cmpeq_epi64(counts, zero) |
-                        (_mm256_cmpeq_epi64(digits & first_byte, zero) & _mm256_cmpgt_epi64(counts, one));
+        __m256i wrong =
+            _mm256_cmpgt_epi64(sizes, eight) | _mm256_cmpeq_epi64(counts, zero) |
+            (_mm256_cmpeq_epi64(digits & first_byte, zero) & _mm256_cmpgt_epi64(counts, one));
         digits = _mm256_sllv_epi64(digits, _mm256_slli_epi64(_mm256_sub_epi64(eight, counts), 3));
         wrong |= _mm256_subs_epu8(digits, _mm256_set1_epi8(9));
         if (!_mm256_testz_si256(wrong, wrong)) {
@@ -254,10 +269,10 @@ size_t csv_kernel_list(const csv_kernel *usable[CSV_MOST_KERNELS])
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
         __builtin_cpu_supports("popcnt")) {
         static const csv_kernel VECTOR = {index_avx2, parse_integers_avx2};
-usable[count++] = &VECTOR;
+        usable[count++] = &VECTOR;
     }
 #endif
     static const csv_kernel PLAIN = {index_plain, NULL};
-usable[count++] = &PLAIN;
+    usable[count++] = &PLAIN;
     return count;
 }

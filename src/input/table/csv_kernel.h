@@ -41,7 +41,8 @@ typedef struct csv_kernel {
     /* The text starts a record, and 64 bytes after it are readable. */
     void (*index)(csv_syntax syntax, mr_bytes text, csv_index *index);
 
-    /* Converts short, plain integers from `row` on, and returns the row at which it gave up. NULL without vector instructions. */
+    /* Converts short, plain integers from `row` on, and returns the row at which it gave up. NULL
+     * without vector instructions. */
     size_t (*parse_integers)(const csv_fields *fields, size_t row, size_t rows, int64_t *out);
 } csv_kernel;
 

@@ -169,7 +169,8 @@ static bool is_header(const csv_layout *layout, mr_bytes row)
 static bool rest_is_empty(const csv_reader *reader, const uint32_t *ends, size_t fields)
 {
     for (size_t i = reader->layout->columns.count; i < fields; i++) {
-        mr_bytes field = mr_bytes_of(reader->text.data + ends[i - 1] + 1, ends[i] - ends[i - 1] - 1);
+        mr_bytes field =
+            mr_bytes_of(reader->text.data + ends[i - 1] + 1, ends[i] - ends[i - 1] - 1);
         csv_strip_quotes(reader->layout->syntax, &field);
         if (trim_spaces(field).size > 0) {
             return false;

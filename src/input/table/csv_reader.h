@@ -46,7 +46,7 @@ bool csv_convert_column(const csv_reader *reader, size_t column, const column_ta
                         failure *why);
 
 /* Notes the kinds of value in a column of the batch. */
-bool csv_scan_column(const csv_reader *reader, size_t column, table_evidence *evidence, size_t entry,
-                     failure *why);
+bool csv_scan_column(const csv_reader *reader, size_t column, table_evidence *evidence,
+                     size_t entry, failure *why);
 
 #endif

@@ -104,7 +104,8 @@ bool csv_summarize(const csv_layout *layout, table_window *window, table_range r
         for (size_t byte = 0; byte < COUNT_OF(steps); byte++) {
             steps[byte] |= (uint64_t)csv_step(layout->syntax, state, (char)byte) * 8 << state * 8;
         }
-        shifts[state] = (uint64_t)(range.start <= layout->data_start ? CSV_RECORD_START : state) * 8;
+        shifts[state] =
+            (uint64_t)(range.start <= layout->data_start ? CSV_RECORD_START : state) * 8;
     }
     mr_bytes view = mr_string("any");
     for (uint64_t at = max_u64(range.start, layout->data_start); at < range.end && view.size > 0;

@@ -153,8 +153,8 @@ static bool scan_jsonl(const table_request *request, table_evidence *evidence, f
     return step == JSONL_END;
 }
 
-static bool probe_jsonl(const table_options *options, const table_source *source, table_probe *probe,
-                        failure *why)
+static bool probe_jsonl(const table_options *options, const table_source *source,
+                        table_probe *probe, failure *why)
 {
     table_request request = {
         .options = options, .source = source, .range = {.end = HEAD_SIZE}, .all_columns = true};
@@ -171,7 +171,8 @@ static bool probe_jsonl(const table_options *options, const table_source *source
     mr_schema known = {fields, count, 0};
     request.schema = &known;
     request.all_columns = false;
-    for (size_t i = 1; ok && source->seek != NULL && source->size > HEAD_SIZE && i <= SAMPLES; i++) {
+    for (size_t i = 1; ok && source->seek != NULL && source->size > HEAD_SIZE && i <= SAMPLES;
+         i++) {
         request.range.end = source->size / SAMPLES * i;
         request.range.start = request.range.end - SAMPLE_SIZE;
         ok = scan_jsonl(&request, &probe->evidence, why);
@@ -217,7 +218,8 @@ static bool read_member(jsonl_pass *pass, const json_member *member, mr_bytes pa
 {
     const char *problem = NULL;
     if (column >= pass->columns) {
-        bool holds_nothing = member->nested > 0 || (column != NAME_ABSENT && member->kind == JSON_NULL);
+        bool holds_nothing =
+            member->nested > 0 || (column != NAME_ABSENT && member->kind == JSON_NULL);
         if (pass->reader.request->all_columns && !holds_nothing) {
             problem = "is in none of the table's columns";
         }

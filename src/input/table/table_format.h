@@ -67,7 +67,7 @@ typedef struct table_request {
 /* Valid during the call that gets it. */
 typedef struct table_rows {
     const mr_batch *batch;
-    uint64_t offset;        /* row i starts at byte offset + starts[i] */
+    uint64_t offset; /* row i starts at byte offset + starts[i] */
     const uint32_t *starts;
     table_window *window; /* table_window_line(window, that byte) is its line */
 } table_rows;

@@ -205,8 +205,8 @@ static bool take_date(mr_bytes *text, int64_t *days)
     bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
     int64_t leap_days = (year + 3) / 4 - (year + 99) / 100 + (year + 399) / 400;
     const int64_t days_to_1970 = 719528;
-    *days = year * 365 + leap_days + BEFORE[month - 1] + (leap && month > 2) + day - 1 -
-            days_to_1970;
+    *days =
+        year * 365 + leap_days + BEFORE[month - 1] + (leap && month > 2) + day - 1 - days_to_1970;
     return day <= BEFORE[month] - BEFORE[month - 1] + (leap && month == 2);
 }
 
@@ -246,7 +246,8 @@ static bool convert_timestamp(mr_bytes text, int64_t *out)
         }
         int64_t digit = 0;
         if (take_byte(&text, '.')) {
-            for (int64_t unit = 100000; take_digits(&text, 1, unit > 0 ? 9 : 0, &digit); unit /= 10) {
+            for (int64_t unit = 100000; take_digits(&text, 1, unit > 0 ? 9 : 0, &digit);
+                 unit /= 10) {
                 micros += digit * unit;
                 digit = 0;
             }

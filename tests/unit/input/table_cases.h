@@ -16,8 +16,9 @@ typedef struct table_case {
 static inline void check_reading(table_reading *reading, const char *expected)
 {
     bool ok = read_table(reading, &cause);
-    if (expected[0] == '!' ? ok || cause.status != MR_REFUSED || !strstr(cause.message, expected + 1)
-                           : !ok || strcmp(reading->printed.data, expected) != 0) {
+    if (expected[0] == '!'
+            ? ok || cause.status != MR_REFUSED || !strstr(cause.message, expected + 1)
+            : !ok || strcmp(reading->printed.data, expected) != 0) {
         ck_abort_msg("at splits of %zu,\n%.*s\ngave\n%.900s\nand not\n%.900s", reading->split,
                      (int)min_u64(reading->text.size, 900), reading->text.data,
                      ok ? reading->printed.data : cause.message, expected);

@@ -2,7 +2,10 @@
 #include "table_cases.h"
 
 #define CLEAN "a:text|b:double\nx|1.5\ny|1200.25"
-#define GOOD(file, result) {.text = (file), .expected = (result)}
+#define GOOD(file, result)                                                                         \
+    {                                                                                              \
+        .text = (file), .expected = (result)                                                       \
+    }
 
 static const table_case CASES[] = {
     GOOD("a,b\nx,1.5\ny,1200.25\n", CLEAN),
@@ -22,7 +25,9 @@ static const table_case CASES[] = {
     GOOD("a,b,,\nx,1.5,,\ny,1200.25\n", CLEAN),
     GOOD("a,b\nx,1.5,\ny,1200.25,\n", CLEAN),
     GOOD(" a , b \nx, 1.5 \n \"y\" , \"1200.25\"\n", CLEAN),
-    GOOD("a,b\nx,1.5\n\xef\xbb\xbf" "a,b\r\na,b\ny,1200.25\n", CLEAN),
+    GOOD("a,b\nx,1.5\n\xef\xbb\xbf"
+         "a,b\r\na,b\ny,1200.25\n",
+         CLEAN),
     GOOD("a;b\nx;1,5\na;b\ny;1.200,25\n", CLEAN),
     GOOD("Sales, March\nBy:,me,\na,b,c\nx,1,2\ny,3,4\n", "a:text|b:int64|c:int64\nx|1|2\ny|3|4"),
     GOOD("Sales,,\nn,2020,2021\nx,1,2\n", "n:text|2020:int64|2021:int64\nx|1|2"),
@@ -51,6 +56,7 @@ static const table_case CASES[] = {
     GOOD("a;b\n192.168.100.200;x\n10.0.0.1;y\n", "a:text|b:text\n192.168.100.200|x\n10.0.0.1|y"),
     GOOD("a,b\n1.234,x\n", "a:double|b:text\n1.234|x"),
     GOOD("a;b\nx;1\ny;1,234\n", "!t, line 3: '1,234' in column 'b' can be read in two ways"),
+    GOOD("a,b\n\"1,2\",1.234\n", "!--decimal"),
     GOOD("a;b\nx;1.234\n", "!--decimal"),
     GOOD("a,b\nx,\"1,234\"\n", "!--decimal"),
     GOOD("a,b;c\nx,y;z\n", "!t, line 1: either ',' or ';' could separate"),

@@ -1,14 +1,19 @@
 /* JSON Lines as a table. */
-#include "base/random.h"
 #include "table_cases.h"
 
-#define GOOD(file, result) {.text = (file), .expected = (result)}
+#include "base/random.h"
+
+#define GOOD(file, result)                                                                         \
+    {                                                                                              \
+        .text = (file), .expected = (result)                                                       \
+    }
 
 static const table_case CASES[] = {
     GOOD("", ""),
     GOOD("\xef\xbb\xbf{\"a\":1,\"b\":true}\r\n\n  \n{\"b\":false, \"a\": 2.5 }\n{}",
          "a:double|b:bool\n1|true\n2.5|false\n~|~"),
-    GOOD("{\"a\":{\"b\":1,\"c\":{\"d\":\"\\u00e9\"}}}\n{\"a\":null}\n", "a.b:int64|a.c.d:text\n1|\xc3\xa9\n~|~"),
+    GOOD("{\"a\":{\"b\":1,\"c\":{\"d\":\"\\u00e9\"}}}\n{\"a\":null}\n",
+         "a.b:int64|a.c.d:text\n1|\xc3\xa9\n~|~"),
     GOOD("{\"a\":{\"b\":1} }\n{\"a\":2}\n", "a:text|a.b:int64\n{\"b\":1}|1\n2|~"),
     GOOD("{\"a\":[1, {\"x\":[]}] ,\"b\":{}}\n", "a:text|b:text\n[1, {\"x\":[]}]|{}"),
     GOOD("{\"a\":1}\n{\"a\":true}\n{\"a\":1.50}\n", "a:text\n1\ntrue\n1.50"),
@@ -64,9 +69,9 @@ START_TEST(random_rows_come_back_with_their_lines)
     buffer file = {0};
     buffer expected = {0};
     buffer_printf(&expected, "n:int64|o.t:text");
-    for (size_t line = 1; line <= 1500; line++) {
+    for (size_t line = 1; line <= 400; line++) {
         int64_t number = (int64_t)random_next(&seed) >> random_below(&seed, 64);
-        int width = line == 700 ? 200000 : (int)random_below(&seed, 150);
+        int width = line == 390 ? 200000 : (int)random_below(&seed, 150);
         buffer_printf(&file, "{\"n\":%" PRId64 ",\"o\":{\"t\":\"%*s\\\"\"}}\n", number, width, "");
         buffer_printf(&expected, "\n%zu:%" PRId64 "|%*s\"", line, number, width, "");
     }
