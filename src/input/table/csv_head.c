@@ -54,7 +54,8 @@ static void split_rows(csv_head *head, mr_bytes text, bool whole)
     size_t start = 0;
     bool error = false;
     for (size_t at = 0; at < text.size + whole && head->count < HEAD_MOST_ROWS; at++) {
-        csv_state next = csv_step(head->syntax, state, at < text.size ? text.data[at] : '\n');
+        csv_state next =
+            csv_step(head->syntax, state, (char)(at < text.size ? text.data[at] : '\n'));
         error |= csv_step_is_error(state, next);
         state = next;
         if (state <= CSV_AFTER_RETURN) {

@@ -52,7 +52,7 @@ void read_scalar(json::value value, json_member &member)
     } else if (token == "NaN") {
         member.real = NAN;
     } else if (token == "Infinity" || token == "-Infinity") {
-        member.real = token[0] == '-' ? -INFINITY : INFINITY;
+        member.real = token[0] == '-' ? -HUGE_VAL : HUGE_VAL;
     } else {
         member.real = value.get_double();
     }
