@@ -1,5 +1,7 @@
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET GLOBAL libzstd>=1.4)
 pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET GLOBAL libarchive>=3.3)
+pkg_check_modules(SIMDJSON REQUIRED IMPORTED_TARGET GLOBAL simdjson>=3)
+find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
 find_package(Iconv REQUIRED)
 
 option(MILLRACE_ISAL "Unpack gzip with ISA-L where it is found, rather than with zlib" ON)
@@ -14,9 +16,12 @@ else()
 endif()
 
 millrace_add_module(archive SOURCES codec/libarchive_module.c LIBRARIES PkgConfig::LIBARCHIVE)
+millrace_add_module(json SOURCES table/json_parser.cpp LIBRARIES PkgConfig::SIMDJSON stdc++)
+set_source_files_properties(table/json_parser.cpp PROPERTIES COMPILE_OPTIONS "-fexceptions;-frtti")
 millrace_add_layer(input
   LIBRARIES PkgConfig::ZSTD PkgConfig::UTF8PROC Threads::Threads ${gzip_library}
             ${Iconv_LIBRARIES})
+target_include_directories(millrace_input SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
 if(MILLRACE_ISAL AND ISAL_FOUND)
   target_compile_definitions(millrace_input PRIVATE HAVE_ISAL)
 endif()

@@ -6,6 +6,10 @@
 
 #include <simdjson.h>
 
+extern "C" {
+#include "base/module.h"
+}
+
 namespace json = simdjson::ondemand;
 
 static_assert(JSON_PADDING >= simdjson::SIMDJSON_PADDING, "simdjson reads past the text");
@@ -138,8 +142,4 @@ mr_status parse(json_parser *state, mr_bytes text, const json_member **members, 
 
 } // namespace
 
-const json_parser_module *millrace_json_parser(void)
-{
-    static const json_parser_module MODULE = {create, destroy, parse};
-    return &MODULE;
-}
+MODULE_EXPORT const json_parser_module millrace_module = {create, destroy, parse};

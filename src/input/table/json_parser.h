@@ -39,7 +39,4 @@ typedef struct json_parser_module {
                        size_t *count, const char **problem);
 } json_parser_module;
 
-/* The module's one symbol. */
-MR_API const json_parser_module *millrace_json_parser(void);
-
 #endif

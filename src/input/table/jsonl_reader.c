@@ -1,6 +1,7 @@
 #include "input/table/jsonl_reader.h"
 
 #include "base/array.h"
+#include "base/module.h"
 #include "base/utf8.h"
 
 _Static_assert((int)WINDOW_PADDING >= (int)JSON_PADDING, "the parser reads past a line");
@@ -33,10 +34,12 @@ static jsonl_step find_line(jsonl_reader *reader, bool may_move, mr_bytes *line,
 bool jsonl_reader_open(jsonl_reader *reader, const table_request *request, failure *why)
 {
     *reader = (jsonl_reader){.request = request, .window = {.source = request->source}};
-    if (request->options->json == NULL) {
-        return fail(why, "%s: the JSON parser is not loaded", request->source->path);
+    static module_handle handle = {.name = "json"};
+    reader->module = module_load(&handle, why);
+    if (reader->module == NULL) {
+        return false;
     }
-    reader->parser = request->options->json->create();
+    reader->parser = reader->module->create();
     if (reader->parser == NULL) {
         return fail_memory(why);
     }
@@ -55,7 +58,7 @@ bool jsonl_reader_open(jsonl_reader *reader, const table_request *request, failu
 void jsonl_reader_close(jsonl_reader *reader)
 {
     if (reader->parser != NULL) {
-        reader->request->options->json->destroy(reader->parser);
+        reader->module->destroy(reader->parser);
     }
     table_window_free(&reader->window);
 }
@@ -75,8 +78,8 @@ static bool parse_line(jsonl_reader *reader, mr_bytes line, bool overlong, failu
                          table_record_limit(request->options));
     }
     const char *problem = "";
-    mr_status status = request->options->json->parse(reader->parser, line, &reader->members,
-                                                     &reader->count, &problem);
+    mr_status status =
+        reader->module->parse(reader->parser, line, &reader->members, &reader->count, &problem);
     if (status != MR_REFUSED) {
         return status == MR_OK || fail_memory(why);
     }

@@ -8,6 +8,7 @@
 typedef struct jsonl_reader {
     const table_request *request;
     table_window window;
+    const json_parser_module *module;
     json_parser *parser;
     uint64_t next; /* where the next line starts */
 

@@ -24,7 +24,6 @@ typedef struct table_options {
     bool keep_empty_rows; /* --keep-empty-rows: a row of only separators is a row of nulls */
     mr_schema types;      /* --types; see table_types_parse */
     size_t record_limit;  /* in bytes; at most 1 GiB counts */
-    const struct json_parser_module *json; /* for JSON Lines; see json_parser.h */
 } table_options;
 
 /* Starts zeroed. */

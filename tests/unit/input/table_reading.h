@@ -150,7 +150,6 @@ static inline bool read_by_evidence(table_reading *reading, table_request reques
 static inline bool read_table(table_reading *reading, failure *why)
 {
     table_options *options = &reading->options;
-    options->json = millrace_json_parser();
     options->record_limit = options->record_limit > 0 ? options->record_limit : 1 << 20;
     table_source source = {"t", reading, read_memory, reading->split > 0 ? seek_memory : NULL,
                            reading->text.size};
