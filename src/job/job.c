@@ -239,7 +239,7 @@ key_order job_key_order(const mr_job *job)
 
 result_schema job_result_schema(const mr_job *job)
 {
-    result_schema schema = {job->key_type, job->value_type, ORDER_BYTES};
+    result_schema schema = {.key = job->key_type, .value = job->value_type, .order = ORDER_BYTES};
     if (job->has_result_types) {
         schema.key = job->result_key_type;
         schema.value = job->result_value_type;

@@ -1,41 +1,38 @@
 #include "record/schema.h"
 
-#include <stdio.h>
-
-#include "base/array.h"
-#include "base/quantity.h"
+#include "record/row_codec.h"
 
 const char *const order_names[] = {"bytes", "numeric", "input", "custom", NULL};
 
-/* Indexed by the negated type. */
-static const char *const plain_types[] = {"bytes", "int64", "double", "none"};
-static const char fixed_prefix[] = "fixed:";
-
 type_name type_show(mr_type type)
 {
-    type_name name = {""};
-    if (type > 0) {
-        snprintf(name.text, sizeof name.text, "%s%d", fixed_prefix, (int)type);
-    } else if (type >= MR_NONE) {
-        snprintf(name.text, sizeof name.text, "%s", plain_types[-type]);
-    }
-    return name;
+    return field_type_show(&(mr_field){.type = type});
 }
 
 bool type_parse(const char *name, mr_type *type)
 {
-    for (size_t i = 0; i < COUNT_OF(plain_types); i++) {
-        if (strcmp(name, plain_types[i]) == 0) {
-            *type = -(mr_type)i;
-            return true;
-        }
+    mr_field field = {.type = MR_NONE};
+    bool known = strcmp(name, type_show(MR_NONE).text) == 0 || field_type_parse(name, &field);
+    *type = field.type;
+    return known && field.type >= MR_NONE && field.length == 0;
+}
+
+result_schema schema_of_table(const mr_schema *table)
+{
+    result_schema schema = {row_key_type(table), row_value_type(table), ORDER_INPUT, *table};
+    if (table->key_count > 0) {
+        schema.order = type_is_number(schema.key) ? ORDER_NUMERIC : ORDER_BYTES;
     }
-    int64_t size = 0;
-    if (strncmp(name, fixed_prefix, sizeof fixed_prefix - 1) != 0 ||
-        !quantity_parse_int(name + sizeof fixed_prefix - 1, &size) || size < 1 ||
-        size > INT32_MAX) {
-        return false;
+    return schema;
+}
+
+mr_schema schema_columns(const result_schema *schema, mr_field pair[2])
+{
+    if (schema_is_table(schema)) {
+        return schema->table;
     }
-    *type = MR_FIXED(size);
-    return true;
+    pair[0] = (mr_field){.name = "keys", .type = schema->key};
+    pair[1] =
+        (mr_field){.name = "values", .type = schema->value, .nullable = schema->value == MR_BYTES};
+    return (mr_schema){pair, schema->value != MR_NONE ? 2 : 1, 1};
 }

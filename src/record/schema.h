@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include <millrace/types.h>
+#include "record/columns.h"
 
 typedef enum result_order {
     ORDER_BYTES,
@@ -14,10 +14,23 @@ typedef enum result_order {
 } result_order;
 
 typedef struct result_schema {
-    mr_type key;
+    mr_type key; /* of the rows as records: see record/row_codec.h */
     mr_type value;
     result_order order;
+    mr_schema table; /* its fields are borrowed; pairs have none here */
 } result_schema;
+
+/* In the order of its key or, if it has none, in input order. */
+result_schema schema_of_table(const mr_schema *table);
+
+static inline bool schema_is_table(const result_schema *schema)
+{
+    return schema->table.count > 0;
+}
+
+/* The columns of any result. Pairs have `keys` and, unless its type is MR_NONE, `values`, whose
+ * fields are put in `pair`. Such a row's record is the pair itself. */
+mr_schema schema_columns(const result_schema *schema, mr_field pair[2]);
 
 /* Borrowed. Part files get the counters known when they are closed; the whole gets the totals. */
 typedef struct provenance {
@@ -29,10 +42,6 @@ typedef struct provenance {
 
 /* As manifests spell them. The list ends with NULL. */
 extern const char *const order_names[];
-
-typedef struct type_name {
-    char text[24];
-} type_name;
 
 /* "bytes", "int64", "double", "none" or "fixed:SIZE". */
 type_name type_show(mr_type type);
@@ -55,7 +64,8 @@ static inline size_t type_width(mr_type type)
 /* Whether rows are fixed records, which print as their bytes alone. */
 static inline bool schema_is_raw(const result_schema *schema)
 {
-    return schema->key > 0 && (schema->value > 0 || schema->value == MR_NONE);
+    return !schema_is_table(schema) && schema->key > 0 &&
+           (schema->value > 0 || schema->value == MR_NONE);
 }
 
 static inline bool schema_is_sorted(const result_schema *schema)

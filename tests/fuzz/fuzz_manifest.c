@@ -86,9 +86,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_manifest(text);
     check_key(text);
     if (size > 0) {
-        check_row(text, (result_schema){MR_BYTES, MR_BYTES, ORDER_BYTES});
-        check_row(text, (result_schema){MR_INT64, MR_DOUBLE, ORDER_NUMERIC});
-        check_row(text, (result_schema){MR_FIXED(2), MR_NONE, ORDER_BYTES});
+        check_row(text, (result_schema){.key = MR_BYTES, .value = MR_BYTES, .order = ORDER_BYTES});
+        check_row(text,
+                  (result_schema){.key = MR_INT64, .value = MR_DOUBLE, .order = ORDER_NUMERIC});
+        check_row(text,
+                  (result_schema){.key = MR_FIXED(2), .value = MR_NONE, .order = ORDER_BYTES});
     }
     return 0;
 }

@@ -23,8 +23,9 @@ static bool check_files(const crawl_settings *config, failure *why)
                        .stats = config->stats,
                        .scratch = config->scratch,
                        .option_file = config->ca_file};
-    return output_check_schema(&config->output, &(result_schema){MR_BYTES, MR_BYTES, ORDER_BYTES},
-                               why) &&
+    return output_check_schema(
+               &config->output,
+               &(result_schema){.key = MR_BYTES, .value = MR_BYTES, .order = ORDER_BYTES}, why) &&
            paths_check(&paths, why) &&
            (config->scratch == NULL ||
             machine_prepare_scratch(config->scratch, note_sink_saying(), why));
@@ -121,7 +122,7 @@ bool crawl_commit(crawl *self, failure *why)
                          json_from_strings(&config->given->operands),
                          counters_json(frontier_counts(self->front))};
     finished_part part = {.path = string_format(why, "%s/pages", staging_dir_path(self->space))};
-    commit_request request = {.schema = {MR_BYTES, MR_BYTES, ORDER_BYTES},
+    commit_request request = {.schema = {.key = MR_BYTES, .value = MR_BYTES, .order = ORDER_BYTES},
                               .origin = &origin,
                               .parts = &part,
                               .part_count = 1,

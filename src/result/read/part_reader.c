@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "record/order_check.h"
+#include "result/read/convert.h"
 
 record_source *part_open(const part_file *part, failure *why)
 {
@@ -51,6 +52,11 @@ merge *part_merge(const part_merge_request *request, failure *why)
     return rows;
 }
 
+batch_source *part_merge_batches(const part_merge_request *request, failure *why)
+{
+    return batches_of_records(part_merge(request, why), &request->schema, why);
+}
+
 bool part_check_size(const part_file *part, failure *why)
 {
     struct stat status;
@@ -89,7 +95,10 @@ bool part_check_rows(const part_file *part, failure *why)
 bool part_verify(const char *path, const output_spec *output, const part_summary *summary,
                  failure *why)
 {
-    part_file part = {path, {MR_BYTES, MR_BYTES, ORDER_CUSTOM}, part_storage(output), *summary};
+    part_file part = {path,
+                      {.key = MR_BYTES, .value = MR_BYTES, .order = ORDER_CUSTOM},
+                      part_storage(output),
+                      *summary};
     if (!part_check_size(&part, why)) {
         return false;
     }

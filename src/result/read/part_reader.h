@@ -3,6 +3,7 @@
 #define RESULT_READ_PART_READER_H
 
 #include "base/quantity.h"
+#include "record/batch_source.h"
 #include "result/manifest.h"
 #include "sort/merge.h"
 
@@ -32,6 +33,9 @@ typedef struct part_merge_request {
 } part_merge_request;
 
 merge *part_merge(const part_merge_request *request, failure *why);
+
+/* The same rows, with the columns of schema_columns. */
+batch_source *part_merge_batches(const part_merge_request *request, failure *why);
 
 /* Checks that the file is there, at the size it was written with. */
 bool part_check_size(const part_file *part, failure *why);

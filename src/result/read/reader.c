@@ -99,7 +99,8 @@ static bool check_parts(result *opened, failure *why)
         only_lines |= described->parts[i].split == SPLIT_UNKNOWN;
     }
     opened->schema =
-        only_lines ? (result_schema){MR_BYTES, MR_BYTES, ORDER_CUSTOM} : described->schema;
+        only_lines ? (result_schema){.key = MR_BYTES, .value = MR_BYTES, .order = ORDER_CUSTOM}
+                   : described->schema;
     opened->parts = array_new(described->part_count, sizeof *opened->parts, why);
     bool ok = opened->parts != NULL;
     for (size_t i = 0; ok && i < described->part_count; i++) {

@@ -166,7 +166,8 @@ record_source *text_reader_open(const part_file *part, failure *why)
     text->source = (record_source){fill, free_text, text->batch, 0};
     text->part = *part;
     if (part->summary.split == SPLIT_UNKNOWN) {
-        text->part.schema = (result_schema){MR_BYTES, MR_BYTES, ORDER_CUSTOM};
+        text->part.schema =
+            (result_schema){.key = MR_BYTES, .value = MR_BYTES, .order = ORDER_CUSTOM};
     }
     if (part->stored.format == FORMAT_TEXT && schema_is_raw(&text->part.schema)) {
         text->record_size = type_width(part->schema.key) + type_width(part->schema.value);

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "record/order_check.h"
+#include "record/row_codec.h"
 #include "result/read/part_reader.h"
 #include "result/write/hdf5_writer.h"
 #include "result/write/text_writer.h"
@@ -21,6 +22,8 @@ struct part_writer {
     bool check_order;
     order_check order;
     char *path;
+    encoded_fields keys;
+    encoded_fields values;
 };
 
 part_writer *part_writer_new(const part_request *request, failure *why)
@@ -58,6 +61,8 @@ void part_writer_free(part_writer *writer)
         hdf5_writer_free(writer->hdf5);
         text_writer_free(writer->text);
         buffer_free(&writer->order.last_key);
+        encoded_fields_free(&writer->keys);
+        encoded_fields_free(&writer->values);
         free(writer->path);
         free(writer);
     }
@@ -96,6 +101,18 @@ bool part_writer_add(part_writer *writer, mr_bytes key, mr_bytes value, failure 
     return writer->hdf5 != NULL && !writer->check_order
                ? hdf5_writer_add(writer->hdf5, key, value, why)
                : add_checked(writer, key, value, why);
+}
+
+bool part_writer_add_batch(part_writer *writer, const mr_batch *batch, failure *why)
+{
+    mr_field pair[2];
+    mr_schema columns = schema_columns(&writer->settings.schema, pair);
+    bool ok = row_encode_keys(&writer->keys, &columns, batch->columns, batch->rows, why) &&
+              row_encode_values(&writer->values, &columns, batch->columns, batch->rows, why);
+    for (size_t i = 0; ok && i < batch->rows; i++) {
+        ok = part_writer_add(writer, writer->keys.rows[i], writer->values.rows[i], why);
+    }
+    return ok;
 }
 
 static bool rewrite_as_strings(part_writer *writer, const provenance *origin, part_summary *summary,

@@ -48,7 +48,8 @@ static inline bool keep_block(void *context, const input_block *block)
     run->blocks++;
     buffer_printf(&run->places, "%s:%llu ", block->path, (unsigned long long)block->offset);
     if (block->row != NULL) {
-        result_schema schema = {block->row->key, block->row->value, ORDER_CUSTOM};
+        result_schema schema = {
+            .key = block->row->key, .value = block->row->value, .order = ORDER_CUSTOM};
         row_append_text(&run->records, &schema, &(record){block->bytes, block->value});
         return true;
     }

@@ -97,7 +97,9 @@ START_TEST(damage_is_noticed_whichever_range_holds_it)
     write_rows(&output, ORDER_BYTES, 1, &printed);
     run.format.skip_bad_files = false;
     assert_ok(list_files(&run) && plan_splits(&run, MIB));
-    assert_ok(write_sample(&output, &(sample){{MR_BYTES, MR_BYTES, ORDER_BYTES}, .parts = 1}));
+    assert_ok(
+        write_sample(&output, &(sample){{.key = MR_BYTES, .value = MR_BYTES, .order = ORDER_BYTES},
+                                        .parts = 1}));
     assert_refused(read_splits(&run), "r.h5 was changed or replaced");
     assert_read(&run, 1, "");
     buffer_free(&printed);
@@ -144,8 +146,10 @@ START_TEST(numbers_and_line_ends_are_as_cat_prints_them)
     record rows[] = {{BYTES("a\r\nb"), mr_bytes_of(&numbers[0], 8)},
                      {BYTES("c"), mr_bytes_of(&numbers[1], 8)}};
     output_spec output = spec_of("r.h5", FORMAT_HDF5, LAYOUT_STRINGS);
-    assert_ok(
-        write_sample(&output, &(sample){{MR_BYTES, MR_INT64, ORDER_BYTES}, rows, 2, .parts = 1}));
+    assert_ok(write_sample(
+        &output,
+        &(sample){
+            {.key = MR_BYTES, .value = MR_INT64, .order = ORDER_BYTES}, rows, 2, .parts = 1}));
     reading run = reading_of("r.h5");
     assert_read(&run, MIB, "a|b\t-5|c\t7|");
     run.single_records = true;
@@ -164,7 +168,8 @@ START_TEST(fixed_rows_are_fixed_records)
 {
     record rows[] = {{BYTES("a"), BYTES("\r\n")}, {BYTES("b"), BYTES("yz")}};
     output_spec output = spec_of("r", FORMAT_HDF5, LAYOUT_PACKED);
-    assert_ok(write_sample(&output, &(sample){{1, 2, ORDER_INPUT}, rows, 2, .parts = 1}));
+    assert_ok(write_sample(
+        &output, &(sample){{.key = 1, .value = 2, .order = ORDER_INPUT}, rows, 2, .parts = 1}));
     reading run = reading_of("r");
     assert_refused(list_files(&run), "r is a result that holds records of 3 bytes");
     run.format.record_size = 3;
@@ -179,8 +184,10 @@ START_TEST(a_crawl_gives_the_text_of_each_page)
                      {BYTES("http://b/"), BYTES("{\"status\": 404}")},
                      {BYTES("http://c/"), BYTES("{\"text\": \"caf\\u00e9\\n\"}")}};
     output_spec output = spec_of("r", FORMAT_HDF5, LAYOUT_PACKED);
-    assert_ok(
-        write_sample(&output, &(sample){{MR_BYTES, MR_BYTES, ORDER_BYTES}, rows, 3, .parts = 2}));
+    assert_ok(write_sample(
+        &output,
+        &(sample){
+            {.key = MR_BYTES, .value = MR_BYTES, .order = ORDER_BYTES}, rows, 3, .parts = 2}));
     shell("sed -i 's/\"test\"/\"crawl\"/' r/manifest.json");
     reading run = reading_of("r");
     assert_read(&run, 1, "one|two|caf\u00e9|");

@@ -37,7 +37,9 @@ START_TEST(no_rows)
 {
     static const mr_type types[] = {MR_BYTES, MR_INT64, MR_FIXED(3)};
     for (size_t i = 0; i < COUNT_OF(types); i++) {
-        round_trip(outputs[_i], &(sample){.schema = {types[i], types[i], ORDER_BYTES}, .parts = 2});
+        round_trip(outputs[_i],
+                   &(sample){.schema = {.key = types[i], .value = types[i], .order = ORDER_BYTES},
+                             .parts = 2});
     }
 }
 END_TEST
@@ -49,7 +51,7 @@ START_TEST(empty_and_absent_values_stay_distinct)
                                   {BYTES("d"), BYTES("\"")}, {BYTES("e"), {0}}};
     for (size_t first = 0; first < COUNT_OF(rows); first++) {
         for (uint32_t parts = 1; parts <= 2; parts++) {
-            sample data = {.schema = {MR_BYTES, MR_BYTES, ORDER_BYTES},
+            sample data = {.schema = {.key = MR_BYTES, .value = MR_BYTES, .order = ORDER_BYTES},
                            .rows = rows + first,
                            .count = COUNT_OF(rows) - first,
                            .parts = parts};
@@ -67,8 +69,10 @@ START_TEST(any_bytes_survive)
                                   {BYTES("caf\xc3\xa9"), BYTES("\xed\xa0\x80")},
                                   {BYTES("\xff\xff\xff\xff\xff\xff\xff\xff"), BYTES("\0")}};
     const output_spec *output = outputs[_i];
-    sample data = {
-        .schema = {MR_BYTES, MR_BYTES, ORDER_BYTES}, .rows = rows, .count = 5, .parts = 3};
+    sample data = {.schema = {.key = MR_BYTES, .value = MR_BYTES, .order = ORDER_BYTES},
+                   .rows = rows,
+                   .count = 5,
+                   .parts = 3};
     round_trip(output, &data);
     ck_assert_int_eq(data.notes, output->format == FORMAT_HDF5 && output->layout == LAYOUT_STRINGS);
 }
@@ -84,10 +88,12 @@ START_TEST(numbers_are_merged_by_value)
         rows[0][i] = (record){mr_bytes_of(&keys[i], 8), mr_bytes_of(&values[i], 8)};
         rows[1][i] = (record){rows[0][i].value, rows[0][i].key};
     }
-    sample data = {
-        .schema = {MR_DOUBLE, MR_INT64, ORDER_NUMERIC}, .rows = rows[0], .count = 10, .parts = 3};
+    sample data = {.schema = {.key = MR_DOUBLE, .value = MR_INT64, .order = ORDER_NUMERIC},
+                   .rows = rows[0],
+                   .count = 10,
+                   .parts = 3};
     round_trip(outputs[_i], &data);
-    data.schema = (result_schema){MR_INT64, MR_DOUBLE, ORDER_NUMERIC};
+    data.schema = (result_schema){.key = MR_INT64, .value = MR_DOUBLE, .order = ORDER_NUMERIC};
     data.rows = rows[1];
     round_trip(outputs[_i], &data);
 }
@@ -128,8 +134,10 @@ START_TEST(rows_of_every_size)
             rows[i].value = random_field(pool, &seed, i == 30000 ? 300000 : random_below(&seed, 9));
         }
     }
-    sample data = {
-        .schema = {MR_BYTES, MR_BYTES, ORDER_INPUT}, .rows = rows, .count = COUNT, .parts = 1};
+    sample data = {.schema = {.key = MR_BYTES, .value = MR_BYTES, .order = ORDER_INPUT},
+                   .rows = rows,
+                   .count = COUNT,
+                   .parts = 1};
     round_trip(outputs[_i], &data);
     free(rows);
     free(pool);
@@ -149,7 +157,9 @@ START_TEST(fixed_records_of_every_width)
         pool[i] = '\n';
     }
     for (size_t shape = 0; shape < COUNT_OF(shapes); shape++) {
-        sample data = {.schema = {shapes[shape].key, shapes[shape].value, ORDER_INPUT},
+        sample data = {.schema = {.key = shapes[shape].key,
+                                  .value = shapes[shape].value,
+                                  .order = ORDER_INPUT},
                        .count = shapes[shape].count,
                        .parts = 1};
         record *rows = array_new(data.count, sizeof *rows, &cause);
@@ -183,8 +193,10 @@ START_TEST(many_parts_merge_in_passes_and_keep_ties)
         rows[i] = (record){mr_string(keys[i]), mr_bytes_of(&values[i], 8)};
     }
     ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){32, 32}), 0);
-    sample data = {
-        .schema = {MR_BYTES, MR_INT64, ORDER_BYTES}, .rows = rows, .count = COUNT, .parts = PARTS};
+    sample data = {.schema = {.key = MR_BYTES, .value = MR_INT64, .order = ORDER_BYTES},
+                   .rows = rows,
+                   .count = COUNT,
+                   .parts = PARTS};
     data.memory = _i % 2 == 0 ? 1 * GIB : 7 * MIB;
     round_trip(outputs[_i / 2 * 3], &data);
 }
@@ -193,8 +205,10 @@ END_TEST
 START_TEST(keys_out_of_order_make_the_order_custom)
 {
     static const record rows[] = {{BYTES("b"), {0}}, {BYTES("a"), {0}}};
-    sample data = {
-        .schema = {MR_BYTES, MR_NONE, ORDER_BYTES}, .rows = rows, .count = 2, .parts = 1};
+    sample data = {.schema = {.key = MR_BYTES, .value = MR_NONE, .order = ORDER_BYTES},
+                   .rows = rows,
+                   .count = 2,
+                   .parts = 1};
     round_trip(outputs[_i], &data);
     ck_assert_int_eq(order_of(outputs[_i]->path), ORDER_CUSTOM);
 }
@@ -205,8 +219,10 @@ START_TEST(text_parts_find_keys_that_hold_tabs)
     static const record valued[] = {{BYTES("a"), BYTES("2")}, {BYTES("a\t1"), BYTES("3")}};
     static const record bare[] = {{BYTES("a\tb"), {0}}, {BYTES("a\tc"), {0}}};
     output_spec output = spec_of("r", FORMAT_TEXT, LAYOUT_PACKED);
-    sample data = {
-        .schema = {MR_BYTES, MR_BYTES, ORDER_BYTES}, .rows = valued, .count = 2, .parts = 2};
+    sample data = {.schema = {.key = MR_BYTES, .value = MR_BYTES, .order = ORDER_BYTES},
+                   .rows = valued,
+                   .count = 2,
+                   .parts = 2};
     round_trip(&output, &data);
     data.rows = bare;
     round_trip(&output, &data);
@@ -219,8 +235,10 @@ START_TEST(text_parts_with_line_ends_in_rows_read_as_lines)
     static const record rows[] = {{BYTES("z\nb"), BYTES("1")}};
     static const record lines[] = {{BYTES("z"), {0}}, {BYTES("b"), BYTES("1")}};
     output_spec output = spec_of("r", FORMAT_TEXT, LAYOUT_PACKED);
-    sample data = {
-        .schema = {MR_BYTES, MR_BYTES, ORDER_BYTES}, .rows = rows, .count = 1, .parts = 2};
+    sample data = {.schema = {.key = MR_BYTES, .value = MR_BYTES, .order = ORDER_BYTES},
+                   .rows = rows,
+                   .count = 1,
+                   .parts = 2};
     assert_ok(write_sample(&output, &data));
     ck_assert_int_eq(data.notes, 1);
     assert_ok(read_sample("r", &(sample){.rows = lines, .count = 2}));
