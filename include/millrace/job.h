@@ -78,7 +78,16 @@ MR_API void mr_job_set_file_hook(mr_job *job, mr_hook_fn *begin);
 typedef enum mr_aggregate {
     MR_SUM = 1,
     MR_MIN,
-    MR_MAX
+    MR_MAX,
+    /* The rest are only for mr_job_add_aggregate. */
+    MR_COUNT,
+    MR_MEAN,
+    MR_VARIANCE, /* of a sample: it divides by n - 1 */
+    MR_STDDEV,
+    MR_POPULATION_VARIANCE,
+    MR_POPULATION_STDDEV,
+    MR_FIRST, /* in input order */
+    MR_LAST
 } mr_aggregate;
 
 /* Combines each key's values into one, in a hash table beside map and again at the reducer: the

@@ -2,6 +2,7 @@
 #ifndef MILLRACE_MILLRACE_H
 #define MILLRACE_MILLRACE_H
 
+#include <millrace/aggregates.h>
 #include <millrace/arrays.h>
 #include <millrace/job.h>
 #include <millrace/program.h>
