@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "input/codec/signature.h"
+#include "codec/signature.h"
 #include "input/file_format.h"
 #include "input/text/splitter.h"
 #include "result/read/range.h"

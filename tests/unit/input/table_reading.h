@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "input/table/json_parser.h"
-#include "input/table/table_format.h"
+#include "parser/json_parser.h"
+#include "parser/table_format.h"
 
 typedef struct table_reading {
     const table_format *format;

@@ -1,0 +1,153 @@
+#include "parser/csv_head.h"
+
+#include "base/array.h"
+
+enum {
+    MOST_TITLE_ROWS = 100
+};
+
+mr_bytes csv_next_field(csv_syntax syntax, mr_bytes *row)
+{
+    mr_bytes field = *row;
+    csv_state state = CSV_FIELD_START;
+    for (size_t at = 0; at < row->size; at++) {
+        if (state != CSV_QUOTED && row->data[at] == syntax.separator) {
+            *row = mr_bytes_of(row->data + at + 1, row->size - at - 1);
+            return mr_bytes_of(field.data, at);
+        }
+        state = csv_step(syntax, state, row->data[at]);
+    }
+    *row = mr_no_value();
+    return field;
+}
+
+static bool holds_any(mr_bytes text, const char *bytes)
+{
+    while (*bytes != '\0' && memchr(text.data, *bytes, text.size) == NULL) {
+        bytes++;
+    }
+    return *bytes != '\0';
+}
+
+static void describe_row(csv_syntax syntax, head_row *row)
+{
+    for (mr_bytes rest = row->text; rest.data != NULL;) {
+        mr_bytes field = csv_next_field(syntax, &rest);
+        bool quoted = csv_strip_quotes(syntax, &field);
+        row->fields++;
+        if (trim_spaces(field).size == 0) {
+            continue;
+        }
+        row->empty += row->fields - 1 - row->filled;
+        row->filled = row->fields;
+        parsed_number number;
+        value_kind kind = classify_value(field, NUMBERS_EITHER, true, &number);
+        row->numbers += kind != VALUE_TEXT && kind != VALUE_MISSING;
+        row->foreign |= kind == VALUE_TEXT && !quoted && holds_any(field, CSV_SEPARATORS);
+        row->stray_quotes |= !quoted && holds_any(field, "\"");
+    }
+}
+
+static void split_rows(csv_head *head, mr_bytes text, bool whole)
+{
+    csv_state state = CSV_RECORD_START;
+    size_t start = 0;
+    bool error = false;
+    for (size_t at = 0; at < text.size + whole && head->count < HEAD_MOST_ROWS; at++) {
+        csv_state next =
+            csv_step(head->syntax, state, (char)(at < text.size ? text.data[at] : '\n'));
+        error |= csv_step_is_error(state, next);
+        state = next;
+        if (state <= CSV_AFTER_RETURN) {
+            head_row row = {.text = mr_bytes_of(text.data + start, at - start), .foreign = error};
+            describe_row(head->syntax, &row);
+            /* Only a quoted empty text is both unfilled and a value. */
+            if (row.filled > 0 || holds_any(row.text, "\"")) {
+                head->rows[head->count++] = row;
+            }
+            start = at + 1;
+            error = false;
+        }
+    }
+}
+
+static bool is_caption(const head_row *row, const head_row *last)
+{
+    return row->filled <= 1 || (row->text.data[0] == '#' && row->fields != last->fields);
+}
+
+/* Passes the rows of one cell, unless what follows them is no header. */
+static size_t pass_captions(const csv_head *head)
+{
+    const head_row *rows = head->rows;
+    size_t at = 0;
+    while (at < min_u64(head->count, MOST_TITLE_ROWS) &&
+           is_caption(&rows[at], &rows[head->count - 1])) {
+        at++;
+    }
+    if (at == head->count || at == MOST_TITLE_ROWS) {
+        return 0;
+    }
+    const head_row *next = &rows[at];
+    bool may_be_header = rows[0].fields == next->fields && next->fields == 2;
+    return next->numbers + next->empty == next->filled || (may_be_header && next->numbers > 0) ? 0
+                                                                                               : at;
+}
+
+/* Whether it holds only names, is wider than all above it, and stands above numbers. */
+static bool is_plainly_header(const csv_head *head, size_t at)
+{
+    const head_row *row = &head->rows[at];
+    if (row->numbers > 0 || row->empty > 0 || row[1].numbers == 0 || row[1].fields != row->fields) {
+        return false;
+    }
+    for (size_t i = 0; i < at; i++) {
+        if (head->rows[i].filled >= row->filled) {
+            return false;
+        }
+    }
+    /* One wide row among rows like the first is ragged, and no header. */
+    size_t wide = 0;
+    for (size_t i = at + 1; i < head->count; i++) {
+        wide += head->rows[i].fields == row->fields &&
+                head->rows[i].filled > head->rows[head->header].filled;
+    }
+    return wide * 2 >= head->count - at;
+}
+
+static void count_fitting(csv_head *head)
+{
+    const head_row *header = &head->rows[head->header];
+    head->fitting = 0;
+    for (const head_row *row = header; row < head->rows + head->count; row++) {
+        head->fitting += row->fields >= header->filled && row->filled <= header->fields;
+    }
+}
+
+/* Otherwise it is one column, with separators in a few of its values. */
+static bool is_table_under_title(const csv_head *head)
+{
+    return head->fitting > 1 && head->fitting * 2 > head->count - head->header &&
+           (head->fitting > head->header || head->rows[head->header + 1].numbers > 0);
+}
+
+void csv_head_read(csv_head *head, csv_syntax syntax, mr_bytes text, bool whole, bool has_header)
+{
+    head->syntax = syntax;
+    head->count = head->header = 0;
+    split_rows(head, text, whole);
+    if (has_header) {
+        head->header = pass_captions(head);
+        for (size_t i = head->header + 1; i + 1 < min_u64(head->count, MOST_TITLE_ROWS); i++) {
+            if (is_plainly_header(head, i)) {
+                head->header = i;
+                break;
+            }
+        }
+    }
+    count_fitting(head);
+    if (head->header > 0 && head->rows[0].fields == 1 && !is_table_under_title(head)) {
+        head->header = 0;
+        count_fitting(head);
+    }
+}

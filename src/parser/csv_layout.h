@@ -1,0 +1,33 @@
+/* What the head of a CSV file says about the rest. */
+#ifndef PARSER_CSV_LAYOUT_H
+#define PARSER_CSV_LAYOUT_H
+
+#include "parser/csv_syntax.h"
+
+enum {
+    CSV_HEAD_SIZE = 64 * 1024,
+    CSV_SAMPLES = 4
+};
+
+/* Starts zeroed. */
+typedef struct csv_layout {
+    csv_syntax syntax;
+    number_style style;
+    bool padded;       /* a space follows each separator, and is no part of the text */
+    bool stray_quotes; /* the head has quotes within unquoted fields */
+    name_index columns;
+    size_t width;  /* the most fields of a row; those after the columns must be empty */
+    buffer header; /* as it is written; empty if a row like it is data */
+    uint64_t data_start;
+    uint64_t samples[CSV_SAMPLES]; /* where the probe guessed that records start; or 0 */
+} csv_layout;
+
+/* Leaves `samples` to the caller. */
+bool csv_layout_detect(const table_request *request, table_window *window, csv_layout *layout,
+                       uint64_t *title_lines, failure *why);
+
+void csv_layout_encode(const csv_layout *layout, buffer *out);
+bool csv_layout_decode(mr_bytes encoded, csv_layout *layout, failure *why);
+void csv_layout_free(csv_layout *layout);
+
+#endif

@@ -1,0 +1,110 @@
+/* What each format of table implements, and how to drive it.
+ *
+ * 1. Rank 0 probes each file, and merges the evidence in input order. Evidence gives types.
+ * 2. Each range is read with `guess` set to that evidence, and with `state` TABLE_STATE_UNKNOWN.
+ *    If no read refuses, the types and the splits were exact.
+ * 3. After any refusal, all that was read is void. Summarize each range and chain the summaries to
+ *    get each range's `state`, scan each range, merge the evidence in input order, and read again
+ *    with no `guess`. A refusal is now the input's fault, and its message is for the user.
+ *
+ * A wanted column that no probe has seen calls for step 3 if the format `finds_columns_late`. */
+#ifndef PARSER_TABLE_FORMAT_H
+#define PARSER_TABLE_FORMAT_H
+
+#include <millrace/batch.h>
+
+#include "parser/table_evidence.h"
+#include "parser/table_window.h"
+
+typedef struct table_options {
+    char separator; /* --sep, or 0 to detect it */
+    char decimal;   /* --decimal: '.' or ',', or 0 to detect it */
+    bool no_header;
+    bool no_quotes;       /* --no-quotes: a quote is an ordinary character */
+    bool keep_empty_rows; /* --keep-empty-rows: a row of only separators is a row of nulls */
+    mr_schema types;      /* --types; see table_types_parse */
+    size_t record_limit;  /* in bytes; at most 1 GiB counts */
+} table_options;
+
+/* Starts zeroed. */
+typedef struct table_probe {
+    table_evidence evidence; /* every column that was seen, in the file's order */
+    buffer layout;           /* opaque; each request for this file carries it */
+    uint64_t title_lines;    /* lines of text above the header, which are left out */
+} table_probe;
+
+enum {
+    TABLE_STATE_UNKNOWN = 0, /* also right for a file's first range */
+    TABLE_STATES = 8
+};
+
+/* The records that start from `start` up to `end`. A source that cannot seek is one range, from 0
+ * to UINT64_MAX. */
+typedef struct table_range {
+    uint64_t start;
+    uint64_t end;
+    uint8_t state; /* the parser's at `start` */
+} table_range;
+
+/* The next range's state is after[this range's state]. */
+typedef struct table_summary {
+    uint8_t after[TABLE_STATES];
+} table_summary;
+
+typedef struct table_request {
+    const table_options *options;
+    const table_source *source;
+    mr_bytes layout;
+    table_range range;
+    /* The wanted columns, of distinct names, all nullable; maybe none. A scan uses only names. */
+    const mr_schema *schema;
+    bool all_columns; /* a scan ignores `schema`, and a read refuses a column that it lacks */
+    /* What the schema's types were guessed from; NULL if they and the range's state are exact. */
+    const table_evidence *guess;
+} table_request;
+
+/* Valid during the call that gets it. */
+typedef struct table_rows {
+    const mr_batch *batch;
+    uint64_t offset; /* row i starts at byte offset + starts[i] */
+    const uint32_t *starts;
+    table_window *window; /* table_window_line(window, that byte) is its line */
+} table_rows;
+
+typedef struct table_sink {
+    bool (*take)(void *context, const table_rows *rows, failure *why);
+    void *context;
+    uint64_t rows_left_out; /* a read adds the rows of only separators, and repeated headers */
+} table_sink;
+
+typedef struct table_format {
+    const char *name;
+    bool finds_columns_late;
+    bool (*probe)(const table_options *options, const table_source *source, table_probe *probe,
+                  failure *why);
+    /* NULL where ranges need no state. It uses only the source, layout and bounds. */
+    bool (*summarize)(const table_request *request, table_summary *summary, failure *why);
+    /* Adds to `evidence` the wanted columns that the range has. */
+    bool (*scan)(const table_request *request, table_evidence *evidence, failure *why);
+    bool (*read)(const table_request *request, table_sink *sink, failure *why);
+} table_format;
+
+extern const table_format CSV_FORMAT; /* also TSV */
+extern const table_format JSONL_FORMAT;
+
+static inline void table_probe_free(table_probe *probe)
+{
+    table_evidence_free(&probe->evidence);
+    buffer_free(&probe->layout);
+}
+
+/* Parses "a=text,b=double[3]". The caller frees the fields, which hold their names, with free. */
+bool table_types_parse(const char *list, mr_schema *types, failure *why);
+
+/* The column as --types declares it, or NULL. */
+const mr_field *table_declared_field(const table_options *options, const char *name);
+
+/* The column as it is declared, or else as the evidence has it. Borrows the name. */
+mr_field table_column_field(const table_options *options, const column_evidence *column);
+
+#endif
