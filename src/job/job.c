@@ -45,6 +45,8 @@ static void free_stages(mr_job *job)
     free(job->summary);
     free(job->examples);
     free(job->dataset);
+    free(job->schema);
+    free(job->result_schema);
     free(job);
 }
 
@@ -95,6 +97,8 @@ static bool check_types(mr_job *job, mr_type key, mr_type value)
 void mr_job_set_types(mr_job *job, mr_type key, mr_type value)
 {
     if (check_types(job, key, value)) {
+        free(job->schema);
+        job->schema = NULL;
         job->has_types = true;
         job->key_type = key;
         job->value_type = value;
@@ -104,6 +108,8 @@ void mr_job_set_types(mr_job *job, mr_type key, mr_type value)
 void mr_job_set_result_types(mr_job *job, mr_type key, mr_type value)
 {
     if (check_types(job, key, value)) {
+        free(job->result_schema);
+        job->result_schema = NULL;
         job->has_result_types = true;
         job->result_key_type = key;
         job->result_value_type = value;
@@ -232,11 +238,6 @@ void mr_job_set_hooks(mr_job *job, mr_phase phase, mr_hook_fn *begin, mr_hook_fn
     }
 }
 
-key_order job_key_order(const mr_job *job)
-{
-    return (key_order){job->key_type, job->compare, job->group, job->state};
-}
-
 result_schema job_result_schema(const mr_job *job)
 {
     result_schema schema = {.key = job->key_type, .value = job->value_type, .order = ORDER_BYTES};
@@ -244,9 +245,11 @@ result_schema job_result_schema(const mr_job *job)
         schema.key = job->result_key_type;
         schema.value = job->result_value_type;
     }
+    const mr_schema *columns = job_result_columns(job);
     if (job->arrangement == MR_INPUT_ORDER) {
         schema.order = ORDER_INPUT;
-    } else if (job->keeps_part_order || (job->compare != NULL && job->group == NULL)) {
+    } else if (job->keeps_part_order || (job->compare != NULL && job->group == NULL) ||
+               (columns != NULL && columns->key_count == 0)) {
         schema.order = ORDER_CUSTOM;
     } else if (type_is_number(schema.key)) {
         schema.order = ORDER_NUMERIC;

@@ -68,6 +68,10 @@ struct mr_job {
     mr_reduce_fn *combine;
     mr_reduce_fn *reduce;
     mr_row_fn *rewrite;
+    mr_batch_reduce_fn *batch_reduce;
+    size_t group_columns;
+    mr_schema *schema; /* of what map emits; NULL for plain pairs */
+    mr_schema *result_schema;
     phase_hooks hooks[PHASE_COUNT];
     mr_partition_fn *partitioner;
     mr_compare_fn *compare;
@@ -109,8 +113,15 @@ input_kind job_input_kind(const mr_job *stage);
 /* Whether each key's values are brought together, by a reduce or in its place. */
 static inline bool job_groups_values(const mr_job *job)
 {
-    return job->reduce != NULL || job->combine != NULL || job->aggregate != 0;
+    return job->reduce != NULL || job->combine != NULL || job->aggregate != 0 ||
+           job->group_columns > 0;
 }
+
+/* What is wrong with a stage's use of columns, or NULL. */
+const char *job_find_flaw_in_columns(const mr_job *stage);
+
+/* The columns of a stage's rows; NULL for plain pairs. */
+const mr_schema *job_result_columns(const mr_job *job);
 
 key_order job_key_order(const mr_job *job);
 result_schema job_result_schema(const mr_job *job);

@@ -123,7 +123,8 @@ static const char *find_flaw(const mr_job *stage)
     if (stage->group != NULL && stage->reduce == NULL) {
         return "groups keys, but has no reduce function";
     }
-    return find_flaw_in_input(stage);
+    const char *flaw = job_find_flaw_in_columns(stage);
+    return flaw != NULL ? flaw : find_flaw_in_input(stage);
 }
 
 /* How a stage that only passes on the rows of `maker` leaves them in their order. */

@@ -21,6 +21,55 @@ size_t field_width(const mr_field *field)
     }
 }
 
+mr_schema *schema_copy(const mr_schema *schema, failure *why)
+{
+    size_t size = sizeof *schema + schema->count * sizeof(mr_field);
+    for (size_t i = 0; i < schema->count; i++) {
+        size += strlen(schema->fields[i].name) + 1;
+    }
+    mr_schema *copy = array_new(size, 1, why);
+    if (copy == NULL) {
+        return NULL;
+    }
+    mr_field *fields = (mr_field *)(copy + 1);
+    char *names = (char *)(fields + schema->count);
+    for (size_t i = 0; i < schema->count; i++) {
+        fields[i] = schema->fields[i];
+        fields[i].name = names;
+        names = stpcpy(names, schema->fields[i].name) + 1;
+    }
+    *copy = (mr_schema){fields, schema->count, schema->key_count};
+    return copy;
+}
+
+bool column_check_nulls(const mr_field *field, const mr_column *column, size_t rows, failure *why)
+{
+    for (size_t i = 0; !field->nullable && column->validity != NULL && i < rows; i++) {
+        if (mr_is_null(column, i)) {
+            return fail(why, "the column %s has a null, but is not declared nullable", field->name);
+        }
+    }
+    return true;
+}
+
+mr_batch batch_slice(const mr_batch *batch, size_t first, size_t rows, mr_column *columns)
+{
+    for (size_t i = 0; i < batch->schema->count; i++) {
+        const mr_field *field = &batch->schema->fields[i];
+        mr_column column = batch->columns[i];
+        column.validity = column.validity != NULL ? column.validity + first / 8 : NULL;
+        if (field_is_variable(field)) {
+            column.offsets += first;
+            column.data = column.data != NULL ? column.data : "";
+        } else {
+            column.data = (const char *)column.data +
+                          (field->type == MR_BOOL ? first / 8 : first * field_width(field));
+        }
+        columns[i] = column;
+    }
+    return (mr_batch){batch->schema, columns, rows};
+}
+
 mr_bytes mr_value_at(const mr_field *field, const mr_column *column, size_t row)
 {
     if (mr_is_null(column, row)) {

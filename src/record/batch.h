@@ -22,6 +22,20 @@ static inline bool field_is_variable(const mr_field *field)
 /* The size of each value, as mr_builder_add takes it; 0 for text and bytes. */
 size_t field_width(const mr_field *field);
 
+/* One allocation, for free. */
+mr_schema *schema_copy(const mr_schema *schema, failure *why);
+
+/* Fails for a null in a column that is not nullable. */
+bool column_check_nulls(const mr_field *field, const mr_column *column, size_t rows, failure *why);
+
+/* Some rows of a batch, from a multiple of 8 on. `columns` is room for the result's. */
+mr_batch batch_slice(const mr_batch *batch, size_t first, size_t rows, mr_column *columns);
+
+typedef struct batch_sink {
+    bool (*take)(void *context, const mr_batch *batch, failure *why);
+    void *context;
+} batch_sink;
+
 typedef struct column_builder {
     size_t rows;
     buffer data;     /* a byte for each MR_BOOL, until the batch is taken */

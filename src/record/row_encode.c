@@ -219,16 +219,6 @@ static bool lay_out_slots(encoded_fields *encoded, mr_schema part, const mr_colu
     return true;
 }
 
-static bool check_nulls(const mr_field *field, const mr_column *column, size_t count, failure *why)
-{
-    for (size_t i = 0; !field->nullable && column->validity != NULL && i < count; i++) {
-        if (mr_is_null(column, i)) {
-            return fail(why, "the column %s has a null, but is not declared nullable", field->name);
-        }
-    }
-    return true;
-}
-
 static bool encode(encoded_fields *encoded, mr_schema part, const mr_column *columns, size_t count,
                    bool plain, failure *why)
 {
@@ -243,7 +233,7 @@ static bool encode(encoded_fields *encoded, mr_schema part, const mr_column *col
     encoded->rows = rows;
     encoded->is_padded = !plain;
     for (size_t i = 0; i < part.count; i++) {
-        if (!check_nulls(&part.fields[i], &columns[i], count, why)) {
+        if (!column_check_nulls(&part.fields[i], &columns[i], count, why)) {
             return false;
         }
     }

@@ -184,6 +184,7 @@ static void prepare_task(mapper *mapping, const map_request *request, failure *w
         mapping->task.hash_table = mapping->hash_table;
     }
     task_set_output(&mapping->task, job->key_type, job->value_type, sink);
+    mapping->task.schema = job->schema;
     mapping->task.split = request->encoded_split;
     mapping->routing.block_place = (input_place){.split = request->split};
     mapping->filter = request->filter;

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "shuffle/partition_sort.h"
 #include "supervisor/isolate.h"
+#include "task/batch_reduce.h"
 #include "task/groups.h"
 
 struct reducer {
@@ -17,13 +18,14 @@ struct reducer {
     json_t *options;
     json_t *inputs;
     const reduce_request *request;
+    batch_reducer batches;
 };
 
 static bool emits_own_rows(const mr_job *job)
 {
     return job->reduce != NULL || job->combine != NULL || job->rewrite != NULL ||
            job->hooks[MR_REDUCE].begin != NULL || job->hooks[MR_REDUCE].end != NULL ||
-           job->has_result_types;
+           job->has_result_types || job->batch_reduce != NULL;
 }
 
 static bool write_row(void *context, mr_bytes key, mr_bytes value, failure *why)
@@ -82,7 +84,7 @@ static inline void rewrite_pair(mr_task *task, record pair)
     (task->job->rewrite != NULL ? task->job->rewrite : mr_emit)(task, pair.key, pair.value);
 }
 
-static void rewrite_block(mr_task *task, mr_bytes records)
+static void rewrite_block(reducer *reducing, mr_task *task, mr_bytes records)
 {
     const char *end = records.data + records.size;
     for (const char *at = records.data; at != end && !mr_should_stop(task);) {
@@ -92,7 +94,11 @@ static void rewrite_block(mr_task *task, mr_bytes records)
             records_are_malformed(task->why);
             return;
         }
-        rewrite_pair(task, pair);
+        if (task->job->batch_reduce != NULL) {
+            batch_reducer_add(&reducing->batches, pair, true);
+        } else {
+            rewrite_pair(task, pair);
+        }
     }
 }
 
@@ -113,18 +119,20 @@ static void reduce_in_input_order(reducer *reducing, mr_task *task)
             for (; next_split <= block->split; next_split++) {
                 task->records_before = cursor_u64(&numbers);
             }
-            rewrite_block(task, records);
+            rewrite_block(reducing, task, records);
         }
     }
     cursor_check(&numbers, "a partition's list of record numbers", task->why);
 }
 
-static void reduce_sorted(const reducer *reducing, mr_task *task, sorted_records *records)
+static void reduce_sorted(reducer *reducing, mr_task *task, sorted_records *records)
 {
     const mr_job *job = task->job;
     failure *why = task->why;
     record pair;
-    if (job_groups_values(job)) {
+    if (job->batch_reduce != NULL) {
+        batch_reducer_add_sorted(&reducing->batches, records);
+    } else if (job_groups_values(job)) {
         groups_reduce(task, records, job->reduce != NULL ? job->reduce : job->combine, true);
     } else if (emits_own_rows(job) || reducing->writer == NULL) {
         while (!mr_should_stop(task) && sorted_next(records, &pair, why)) {
@@ -143,6 +151,10 @@ static void reduce_sorted(const reducer *reducing, mr_task *task, sorted_records
 static uint64_t write_rows(reducer *reducing, mr_task *task)
 {
     uint64_t spilled = 0;
+    bool in_batches = task->job->batch_reduce != NULL;
+    if (in_batches) {
+        batch_reducer_begin(&reducing->batches, task);
+    }
     task_begin(task, MR_REDUCE);
     if (task->job->arrangement == MR_INPUT_ORDER) {
         reduce_in_input_order(reducing, task);
@@ -153,6 +165,9 @@ static uint64_t write_rows(reducer *reducing, mr_task *task)
             reduce_sorted(reducing, task, &records);
         }
         spilled = partition_sort_end(&reducing->sort);
+    }
+    if (in_batches) {
+        batch_reducer_end(&reducing->batches);
     }
     task_end(task, MR_REDUCE);
     return spilled;
@@ -188,6 +203,7 @@ static bool reduce_here(void *context, buffer *report, failure *why)
         task_in_pass(reducing->shared, request->partition, request->cancelled, &metadata, why);
     result_schema schema = job_result_schema(task.job);
     task_set_output(&task, schema.key, schema.value, reducing->rows);
+    task.schema = job_result_columns(task.job);
     uint64_t spilled = write_rows(reducing, &task);
 
     part_summary summary;

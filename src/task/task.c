@@ -2,6 +2,7 @@
 #include "task/task.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/array.h"
 #include "base/quantity.h"
@@ -53,6 +54,7 @@ bool task_check(mr_task *task)
 
 void task_begin(mr_task *task, mr_phase phase)
 {
+    task->encoder = (batch_encoder){0};
     if (task->job->hooks[phase].begin != NULL) {
         task->job->hooks[phase].begin(task);
     }
@@ -63,6 +65,9 @@ bool task_end(mr_task *task, mr_phase phase)
     if (task->job->hooks[phase].end != NULL) {
         task->job->hooks[phase].end(task);
     }
+    encoded_fields_free(&task->encoder.keys);
+    encoded_fields_free(&task->encoder.values);
+    free(task->encoder.slice);
     return task_check(task);
 }
 

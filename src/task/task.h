@@ -7,6 +7,7 @@
 #include "combine/hash_table.h"
 #include "input/input.h"
 #include "job/job.h"
+#include "record/row_codec.h"
 #include "task/pass.h"
 #include "task/task_metadata.h"
 
@@ -15,6 +16,13 @@ typedef struct size_range {
     size_t least;
     size_t most;
 } size_range;
+
+/* The memory of mr_emit_batch, from task_begin to task_end. */
+typedef struct batch_encoder {
+    encoded_fields keys;
+    encoded_fields values;
+    mr_column *slice;
+} batch_encoder;
 
 struct mr_task {
     const mr_job *job;
@@ -31,7 +39,10 @@ struct mr_task {
     size_range key_sizes;
     size_range value_sizes;
     record_sink sink;
-    hash_table *hash_table; /* takes the pairs in place of `sink`, unless it is NULL */
+    hash_table *hash_table;  /* takes the pairs in place of `sink`, unless it is NULL */
+    const mr_schema *schema; /* of the batches that it emits, or NULL */
+    batch_sink batch_sink;   /* takes them whole, unless it is zeroed */
+    batch_encoder encoder;
 
     mr_bytes split;           /* in its encoded form */
     const input_block *block; /* the one being mapped */
