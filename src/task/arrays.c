@@ -44,6 +44,8 @@ size_t mr_array_doubles(const mr_array *block, size_t first, double *out, size_t
         CONVERT(MR_F16, uint16_t, from_half);
         CONVERT(MR_F32, float, (double));
         CONVERT(MR_F64, double, (double));
+    case MR_STRING:
+        return 0;
     }
     for (size_t i = 0; block->missing != NULL && i < count; i++) {
         out[i] = block->missing[first + i] ? NAN : out[i];
