@@ -5,38 +5,13 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "record/batch.h"
 
 /* Indexed by the negated type. */
 static const char *const plain_types[] = {"bytes", "int64", "double", "none",
                                           "text",  "bool",  "date",   "timestamp"};
 static const char fixed_prefix[] = "fixed:";
 static const char utc_timestamp[] = "timestamptz";
-
-bool schema_copy(const mr_schema *from, mr_schema *copy, failure *why)
-{
-    size_t size = from->count * sizeof(mr_field);
-    for (size_t i = 0; i < from->count; i++) {
-        size += strlen(from->fields[i].name) + 1;
-    }
-    mr_field *fields = array_new(size, 1, why);
-    if (fields == NULL) {
-        return false;
-    }
-    char *names = (char *)(fields + from->count);
-    for (size_t i = 0; i < from->count; i++) {
-        fields[i] = from->fields[i];
-        fields[i].name = names;
-        names = stpcpy(names, from->fields[i].name) + 1;
-    }
-    *copy = (mr_schema){fields, from->count, from->key_count};
-    return true;
-}
-
-void schema_free(mr_schema *copy)
-{
-    free((void *)copy->fields);
-    *copy = (mr_schema){0};
-}
 
 bool schema_equal(const mr_schema *a, const mr_schema *b)
 {
@@ -72,13 +47,13 @@ void schema_encode(const mr_schema *schema, buffer *out)
     }
 }
 
-bool schema_decode(cursor *in, mr_schema *copy, failure *why)
+mr_schema *schema_decode(cursor *in, failure *why)
 {
     size_t key_count = cursor_u64(in);
     size_t count = cursor_count(in);
     mr_field *fields = array_new(count, sizeof *fields, why);
     if (fields == NULL) {
-        return false;
+        return NULL;
     }
     in->failed |= key_count > count;
     for (size_t i = 0; i < count; i++) {
@@ -88,10 +63,11 @@ bool schema_decode(cursor *in, mr_schema *copy, failure *why)
         fields[i].nullable = cursor_u64(in) != 0;
         fields[i].descending = cursor_u64(in) != 0;
     }
-    bool ok = cursor_check(in, "a list of columns", why) &&
-              schema_copy(&(mr_schema){fields, count, key_count}, copy, why);
+    mr_schema *copy = cursor_check(in, "a list of columns", why)
+                          ? schema_copy(&(mr_schema){fields, count, key_count}, why)
+                          : NULL;
     free(fields);
-    return ok;
+    return copy;
 }
 
 type_name field_type_show(const mr_field *field)

@@ -1,14 +1,10 @@
-/* Copying, comparing, sending and describing the columns of a table. */
+/* Comparing, sending and describing the columns of a table. */
 #ifndef RECORD_COLUMNS_H
 #define RECORD_COLUMNS_H
 
 #include <millrace/batch.h>
 
 #include "base/buffer.h"
-
-/* The copy owns its fields and their names. schema_free accepts a zeroed schema, and leaves one. */
-bool schema_copy(const mr_schema *from, mr_schema *copy, failure *why);
-void schema_free(mr_schema *copy);
 
 /* Whether two columns hold the same kind of value, whatever their names and nulls. */
 static inline bool field_same_type(const mr_field *a, const mr_field *b)
@@ -22,9 +18,9 @@ bool schema_equal(const mr_schema *a, const mr_schema *b);
 /* The index of a column, or the number of columns if there is none of that name. */
 size_t schema_find(const mr_schema *schema, const char *name);
 
-/* What is decoded is a copy. */
+/* What is decoded is one allocation, for free. */
 void schema_encode(const mr_schema *schema, buffer *out);
-bool schema_decode(cursor *in, mr_schema *copy, failure *why);
+mr_schema *schema_decode(cursor *in, failure *why);
 
 typedef struct type_name {
     char text[24];
