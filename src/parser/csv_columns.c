@@ -245,7 +245,7 @@ bool csv_scan_column(const csv_reader *reader, size_t column, table_evidence *ev
         value_kind kind = classify_field(reader->layout, &field);
         uint64_t offset = reader->offset + (uint64_t)(field.data - reader->text.data);
         if (!column_has_seen(seen, kind) &&
-            !table_evidence_note(evidence, entry, kind, reader->request->source->path, offset,
+            !table_evidence_note(evidence, entry, kind, reader->window, offset,
                                  field, why)) {
             return false;
         }

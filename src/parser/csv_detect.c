@@ -255,11 +255,15 @@ enum {
     NOT_POINT = 1, /* a value is no number if the decimal mark is a point */
     NOT_COMMA = 2,
     HAS_COMMA = 4,
-    HAS_POINT = 8
+    HAS_POINT = 8,
+    HAS_NULL = 16 /* in a row that is not empty */
 };
 
 static uint8_t test_decimal_marks(csv_syntax syntax, mr_bytes field)
 {
+    if (field.size == 0) {
+        return HAS_NULL;
+    }
     parsed_number number;
     csv_strip_quotes(syntax, &field);
     bool not_point = classify_value(field, NUMBERS_POINT, false, &number) == VALUE_TEXT;
@@ -296,35 +300,44 @@ static void test_head(detection *found, const csv_layout *layout, uint8_t *marks
 }
 
 /* A column votes for the only mark under which it holds numbers. */
-static bool find_number_style(detection *found, csv_layout *layout, failure *why)
+static void find_number_style(csv_layout *layout, const uint8_t *marks)
 {
-    char decimal = found->request->options->decimal;
-    if (decimal != 0) {
-        layout->style = decimal == ',' ? NUMBERS_COMMA : NUMBERS_POINT;
-        return true;
-    }
-    uint8_t *marks = array_new(layout->columns.count, 1, why);
-    if (marks == NULL) {
-        return false;
-    }
-    test_head(found, layout, marks);
     bool semicolons = layout->syntax.separator == ';';
     bool point = false;
     bool comma = false;
     bool either = false;
     for (size_t i = 0; i < layout->columns.count; i++) {
         point |= (marks[i] & (NOT_POINT | NOT_COMMA)) == NOT_COMMA;
-        either |= marks[i] == HAS_POINT;
+        either |= (marks[i] & ~HAS_NULL) == HAS_POINT;
         /* Points alone, as in 192.168.100.200, are too little to go on. */
-        comma |= (marks[i] & ~HAS_POINT) == (NOT_POINT | HAS_COMMA);
+        comma |= (marks[i] & ~(HAS_POINT | HAS_NULL)) == (NOT_POINT | HAS_COMMA);
     }
-    free(marks);
     if (comma && (semicolons || !point)) {
         /* Between commas, "1,5" may be a list, and is no proof that 1.234 has thousands. */
         layout->style = either && layout->syntax.separator == ',' ? NUMBERS_EITHER : NUMBERS_COMMA;
     } else {
         layout->style = point ? NUMBERS_POINT : semicolons ? NUMBERS_EITHER : NUMBERS_LIKELY_POINT;
     }
+}
+
+static bool examine_values(detection *found, csv_layout *layout, failure *why)
+{
+    const table_options *options = found->request->options;
+    uint8_t *marks = array_new(layout->columns.count, 1, why);
+    if (marks == NULL) {
+        return false;
+    }
+    test_head(found, layout, marks);
+    find_number_style(layout, marks);
+    if (options->decimal != 0) {
+        layout->style = options->decimal == ',' ? NUMBERS_COMMA : NUMBERS_POINT;
+    }
+    /* Where each column has nulls, some rows will have nothing else. */
+    layout->keeps_empty_rows = true;
+    for (size_t i = 0; i < layout->columns.count; i++) {
+        layout->keeps_empty_rows &= options->keep_empty_rows || (marks[i] & HAS_NULL) != 0;
+    }
+    free(marks);
     return true;
 }
 
@@ -341,5 +354,5 @@ bool csv_layout_detect(const table_request *request, table_window *window, csv_l
         layout->data_start = window->bytes.size;
         return true;
     }
-    return find_columns(&found, layout, why) && find_number_style(&found, layout, why);
+    return find_columns(&found, layout, why) && examine_values(&found, layout, why);
 }

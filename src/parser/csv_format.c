@@ -11,9 +11,9 @@ enum {
 
 static const mr_schema NO_COLUMNS = {0};
 
-static size_t column_of(const csv_layout *layout, const mr_field *field)
+static size_t column_of(const table_request *request, const csv_layout *layout, size_t wanted)
 {
-    return name_index_find(&layout->columns, mr_string(field->name));
+    return table_find_column(request, &layout->columns, request->schema->fields[wanted].name);
 }
 
 /* For each column of the file, its number in the evidence; NAME_ABSENT if it is not wanted. */
@@ -23,7 +23,7 @@ static size_t *list_entries(const table_request *request, const csv_layout *layo
     size_t *entries = array_new(layout->columns.count, sizeof *entries, why);
     for (size_t i = 0; entries != NULL && !request->all_columns && i < request->schema->count;
          i++) {
-        size_t column = column_of(layout, &request->schema->fields[i]);
+        size_t column = column_of(request, layout, i);
         if (column != NAME_ABSENT) {
             entries[column] = 1;
         }
@@ -62,8 +62,9 @@ static bool scan_range(const table_request *request, const csv_layout *layout, t
 
 /* What a sample refuses is left for the read to find, since the sample may have started amiss. */
 static bool scan_samples(table_request request, csv_layout *layout, table_window *window,
-                         table_evidence *evidence, failure *why)
+                         table_probe *probe, failure *why)
 {
+    table_evidence *evidence = &probe->evidence;
     const table_source *source = request.source;
     uint64_t starts[CSV_SAMPLES] = {0};
     request.guess = evidence;
@@ -73,7 +74,7 @@ static bool scan_samples(table_request request, csv_layout *layout, table_window
                              why)) {
             return false;
         }
-        if (starts[i] >= source->size) {
+        if (starts[i] >= source->size || probe->only_layout) {
             continue;
         }
         request.range = (table_range){starts[i], starts[i] + SAMPLE_SIZE, CSV_RECORD_START};
@@ -95,10 +96,11 @@ static bool probe_csv(const table_options *options, const table_source *source, 
     table_window window = {.source = source};
     csv_layout layout = {0};
     bool ok = csv_layout_detect(&request, &window, &layout, &probe->title_lines, why);
-    request.range = (table_range){0, layout.data_start + CSV_HEAD_SIZE, CSV_RECORD_START};
+    uint64_t head_end = layout.data_start + CSV_HEAD_SIZE;
+    request.range = (table_range){0, probe->only_layout ? 0 : head_end, CSV_RECORD_START};
     ok = ok && scan_range(&request, &layout, &window, &probe->evidence, why) &&
-         (source->seek == NULL || source->size <= request.range.end ||
-          scan_samples(request, &layout, &window, &probe->evidence, why));
+         (source->seek == NULL || source->size <= head_end ||
+          scan_samples(request, &layout, &window, probe, why));
     csv_layout_encode(&layout, &probe->layout);
     csv_layout_free(&layout);
     table_window_free(&window);
@@ -141,7 +143,7 @@ static bool read_rows(csv_reader *reader, mr_builder *builder, wanted_column *wa
     size_t present = 0;
     for (size_t i = 0; i < count; i++) {
         wanted[i] = (wanted_column){column_target_of(request, builder, i, layout->style),
-                                    column_of(layout, &request->schema->fields[i])};
+                                    column_of(request, layout, i)};
         present += wanted[i].column != NAME_ABSENT;
     }
     if (request->all_columns && present < layout->columns.count) {
@@ -184,4 +186,4 @@ static bool read_csv(const table_request *request, table_sink *sink, failure *wh
     return ok;
 }
 
-const table_format CSV_FORMAT = {"csv", false, probe_csv, summarize_csv, scan_csv, read_csv};
+const table_format CSV_FORMAT = {.name = "csv", .probe = probe_csv, .summarize = summarize_csv, .scan = scan_csv, .read = read_csv};

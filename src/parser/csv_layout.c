@@ -7,6 +7,7 @@ void csv_layout_encode(const csv_layout *layout, buffer *out)
     buffer_put_u64(out, layout->style);
     buffer_put_u64(out, layout->padded);
     buffer_put_u64(out, layout->stray_quotes);
+    buffer_put_u64(out, layout->keeps_empty_rows);
     buffer_put_u64(out, layout->width);
     buffer_put_bytes(out, buffer_bytes(&layout->header));
     buffer_put_u64(out, layout->data_start);
@@ -27,6 +28,7 @@ bool csv_layout_decode(mr_bytes encoded, csv_layout *layout, failure *why)
     layout->style = (number_style)cursor_u32(&in);
     layout->padded = cursor_u32(&in) != 0;
     layout->stray_quotes = cursor_u32(&in) != 0;
+    layout->keeps_empty_rows = cursor_u32(&in) != 0;
     layout->width = cursor_u32(&in);
     mr_bytes header = cursor_bytes(&in);
     buffer_append(&layout->header, header.data, header.size);

@@ -15,6 +15,7 @@ typedef struct csv_layout {
     number_style style;
     bool padded;       /* a space follows each separator, and is no part of the text */
     bool stray_quotes; /* the head has quotes within unquoted fields */
+    bool keeps_empty_rows; /* a row of only separators is a row of nulls */
     name_index columns;
     size_t width;  /* the most fields of a row; those after the columns must be empty */
     buffer header; /* as it is written; empty if a row like it is data */

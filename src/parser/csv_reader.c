@@ -191,11 +191,15 @@ static bool examine_record(csv_reader *reader, size_t start, const uint32_t *end
         return refuse_long_row(reader, start, why);
     }
     /* An empty line is the only way to write a null in a table of one column. */
-    bool blank = fits ? row.size < fields && layout->width > 1 && !options->keep_empty_rows
+    bool blank = fits ? row.size < fields && layout->width > 1 && !layout->keeps_empty_rows
                       : is_blank(layout->syntax, row);
     *keep = !blank && !is_header(layout, row);
     reader->rows_left_out += !*keep && row.size > 0;
     if (!*keep || (fits && rest_is_empty(reader, ends, fields))) {
+        return true;
+    }
+    if (table_skip_row(reader->request, reader->offset + start, &reader->bad_rows)) {
+        *keep = false;
         return true;
     }
     char problem[192];

@@ -12,6 +12,7 @@ typedef struct csv_reader {
     table_window *window;
     const csv_kernel *kernel;
     uint64_t rows_left_out;
+    uint64_t bad_rows;
 
     /* The bytes that are indexed. */
     mr_bytes text;

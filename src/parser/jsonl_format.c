@@ -136,9 +136,12 @@ static bool scan_member(jsonl_pass *pass, const json_member *member, mr_bytes pa
     }
     parsed_number number;
     size_t entry = table_evidence_add(pass->evidence, path, why);
-    return entry != NAME_ABSENT &&
-           table_evidence_note(pass->evidence, entry, kind_of(member, &number),
-                               request->source->path, pass->reader.offset, member->text, why);
+    if (entry == NAME_ABSENT) {
+        return false;
+    }
+    pass->evidence->columns[entry].has_exact_case = true;
+    return table_evidence_note(pass->evidence, entry, kind_of(member, &number),
+                               &pass->reader.window, pass->reader.offset, member->text, why);
 }
 
 static bool scan_jsonl(const table_request *request, table_evidence *evidence, failure *why)
@@ -158,6 +161,9 @@ static bool probe_jsonl(const table_options *options, const table_source *source
 {
     table_request request = {
         .options = options, .source = source, .range = {.end = HEAD_SIZE}, .all_columns = true};
+    if (probe->only_layout) {
+        return true;
+    }
     if (!scan_jsonl(&request, &probe->evidence, why)) {
         return false;
     }
@@ -289,4 +295,4 @@ static bool read_jsonl(const table_request *request, table_sink *sink, failure *
     return ok;
 }
 
-const table_format JSONL_FORMAT = {"jsonl", true, probe_jsonl, NULL, scan_jsonl, read_jsonl};
+const table_format JSONL_FORMAT = {.name = "jsonl", .finds_columns_late = true, .probe = probe_jsonl, .scan = scan_jsonl, .read = read_jsonl};

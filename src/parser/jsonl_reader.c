@@ -63,6 +63,7 @@ void jsonl_reader_close(jsonl_reader *reader)
     table_window_free(&reader->window);
 }
 
+/* False with no failure for a line that is skipped. */
 static bool parse_line(jsonl_reader *reader, mr_bytes line, bool overlong, failure *why)
 {
     const table_request *request = reader->request;
@@ -82,6 +83,9 @@ static bool parse_line(jsonl_reader *reader, mr_bytes line, bool overlong, failu
         reader->module->parse(reader->parser, line, &reader->members, &reader->count, &problem);
     if (status != MR_REFUSED) {
         return status == MR_OK || fail_memory(why);
+    }
+    if (table_skip_row(request, reader->offset, &reader->bad_rows)) {
+        return false;
     }
     if (utf8_valid_prefix(line) < line.size) {
         return refuse_at(request, window, reader->offset, why, "the line %s", NOT_UTF8);
@@ -106,8 +110,11 @@ jsonl_step jsonl_reader_next(jsonl_reader *reader, bool may_move, failure *why)
         line = mr_bytes_of(line.data + mark, line.size - mark);
         line.size -= line.size > 0 && line.data[line.size - 1] == '\r';
         line = trim_spaces(line);
-        if (line.size > 0 || overlong) {
-            return parse_line(reader, line, overlong, why) ? JSONL_ROW : JSONL_FAILED;
+        if ((line.size > 0 || overlong) && parse_line(reader, line, overlong, why)) {
+            return JSONL_ROW;
+        }
+        if (failure_is_set(why)) {
+            return JSONL_FAILED;
         }
     }
     return JSONL_END;

@@ -16,6 +16,7 @@ typedef struct jsonl_reader {
     uint64_t offset;
     const json_member *members;
     size_t count;
+    uint64_t bad_rows;
 } jsonl_reader;
 
 /* Close it even if this fails. */

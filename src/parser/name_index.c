@@ -1,14 +1,25 @@
 #include "parser/name_index.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/array.h"
-#include "base/hash.h"
+
+/* Blind to letter case, so that all spellings of a name lie in one run of slots. */
+static size_t hash_name(mr_bytes name)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < name.size; i++) {
+        hash = (hash ^ ((uint8_t)name.data[i] | 0x20)) * UINT64_C(0x9e3779b97f4a7c15);
+        hash ^= hash >> 32;
+    }
+    return hash;
+}
 
 static uint32_t *slot_of(const name_index *index, mr_bytes name)
 {
     size_t mask = index->slot_count - 1;
-    size_t at = hash_bytes(name, 0) & mask;
+    size_t at = hash_name(name) & mask;
     while (index->slots[at] != 0 && !mr_equal(index->names[index->slots[at] - 1], name)) {
         at = (at + 1) & mask;
     }
@@ -18,6 +29,25 @@ static uint32_t *slot_of(const name_index *index, mr_bytes name)
 size_t name_index_find(const name_index *index, mr_bytes name)
 {
     return index->count > 0 ? (size_t)*slot_of(index, name) - 1 : NAME_ABSENT;
+}
+
+size_t name_index_match(const name_index *index, mr_bytes name)
+{
+    size_t found = name_index_find(index, name);
+    if (found != NAME_ABSENT || index->count == 0) {
+        return found;
+    }
+    size_t mask = index->slot_count - 1;
+    for (size_t at = hash_name(name) & mask; index->slots[at] != 0; at = (at + 1) & mask) {
+        mr_bytes other = index->names[index->slots[at] - 1];
+        if (other.size == name.size && strncasecmp(other.data, name.data, name.size) == 0) {
+            if (found != NAME_ABSENT) {
+                return NAME_ABSENT;
+            }
+            found = index->slots[at] - 1;
+        }
+    }
+    return found;
 }
 
 static bool make_room(name_index *index, failure *why)

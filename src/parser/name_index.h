@@ -17,6 +17,9 @@ typedef struct name_index {
 
 size_t name_index_find(const name_index *index, mr_bytes name);
 
+/* The name itself, or else the only one that differs from it just in the case of ASCII letters. */
+size_t name_index_match(const name_index *index, mr_bytes name);
+
 /* The number of the name, old or new; NAME_ABSENT without memory. */
 size_t name_index_add(name_index *index, mr_bytes name, failure *why);
 

@@ -1,9 +1,11 @@
 #include "parser/table_evidence.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/array.h"
 #include "base/utf8.h"
+#include "record/columns.h"
 
 void table_evidence_free(table_evidence *evidence)
 {
@@ -54,66 +56,204 @@ const char *value_excerpt(mr_bytes value, char out[EXCERPT_SIZE])
     return out;
 }
 
-bool table_evidence_note(table_evidence *evidence, size_t column, value_kind kind, const char *path,
-                         uint64_t offset, mr_bytes value, failure *why)
+/* The evidence's own copy, or NULL. */
+static const char *keep_path(table_evidence *evidence, const char *path, failure *why)
+{
+    size_t file = name_index_add(&evidence->paths, mr_string(path), why);
+    return file != NAME_ABSENT ? evidence->paths.names[file].data : NULL;
+}
+
+static bool add_witness(table_evidence *evidence, witness *first, witness found, failure *why)
+{
+    if (first->path != NULL || found.path == NULL) {
+        return true;
+    }
+    *first = found;
+    first->path = keep_path(evidence, found.path, why);
+    return first->path != NULL;
+}
+
+bool table_evidence_note(table_evidence *evidence, size_t column, value_kind kind,
+                         table_window *window, uint64_t offset, mr_bytes value, failure *why)
 {
     if (column_has_seen(&evidence->columns[column], kind)) {
         return true;
     }
-    size_t file = name_index_add(&evidence->paths, mr_string(path), why);
-    if (file == NAME_ABSENT) {
-        return false;
+    witness found = {.path = window->source->path, .offset = offset};
+    found.line = window->source->seek == NULL ? table_window_line(window, offset) : 0;
+    value_excerpt(value, found.value);
+    return add_witness(evidence, &evidence->columns[column].first[kind], found, why);
+}
+
+bool field_widens_to(const mr_field *from, const mr_field *to)
+{
+    return field_same_type(from, to) ||
+           (from->type == MR_INT64 && to->type == MR_DOUBLE && from->length == to->length) ||
+           ((from->type == MR_TEXT || from->type > 0) && to->type == MR_BYTES);
+}
+
+static bool add_declaration(table_evidence *evidence, column_evidence *column, declaration found,
+                            failure *why)
+{
+    declaration *kept = &column->declared;
+    if (found.path == NULL || (kept->path != NULL && field_widens_to(&found.field, &kept->field))) {
+        return true;
     }
-    witness *first = &evidence->columns[column].first[kind];
-    first->path = evidence->paths.names[file].data;
-    first->offset = offset;
-    value_excerpt(value, first->value);
-    return true;
+    if (kept->path != NULL && !field_widens_to(&kept->field, &found.field)) {
+        kept = &column->conflict;
+        if (kept->path != NULL) {
+            return true;
+        }
+    }
+    kept->field =
+        (mr_field){.type = found.field.type, .length = found.field.length, .utc = found.field.utc};
+    kept->path = keep_path(evidence, found.path, why);
+    return kept->path != NULL;
+}
+
+bool table_evidence_declare(table_evidence *evidence, const mr_field *field, const char *path,
+                            failure *why)
+{
+    size_t at = table_evidence_add(evidence, mr_string(field->name), why);
+    return at != NAME_ABSENT &&
+           add_declaration(evidence, &evidence->columns[at], (declaration){path, *field}, why);
+}
+
+static void encode_declaration(const declaration *declared, buffer *out)
+{
+    buffer_put_u64(out, declared->path != NULL);
+    if (declared->path != NULL) {
+        buffer_put_string(out, declared->path);
+        buffer_put_u64(out, (uint32_t)declared->field.type);
+        buffer_put_u64(out, declared->field.length);
+        buffer_put_u64(out, declared->field.utc);
+    }
+}
+
+static declaration decode_declaration(cursor *in)
+{
+    declaration declared = {0};
+    if (cursor_u64(in) != 0) {
+        declared.path = cursor_string(in);
+        declared.field.type = (mr_type)cursor_u32(in);
+        declared.field.length = cursor_u32(in);
+        declared.field.utc = cursor_u64(in) != 0;
+    }
+    return declared;
+}
+
+static void encode_witness(const witness *first, buffer *out)
+{
+    buffer_put_u64(out, first->path != NULL);
+    if (first->path != NULL) {
+        buffer_put_string(out, first->path);
+        buffer_put_u64(out, first->offset);
+        buffer_put_u64(out, first->line);
+        buffer_put_string(out, first->value);
+    }
+}
+
+static witness decode_witness(cursor *in)
+{
+    witness first = {0};
+    if (cursor_u64(in) != 0) {
+        first.path = cursor_string(in);
+        first.offset = cursor_u64(in);
+        first.line = cursor_u64(in);
+        snprintf(first.value, sizeof first.value, "%s", cursor_string(in));
+    }
+    return first;
 }
 
 void table_evidence_encode(const table_evidence *evidence, buffer *out)
 {
     buffer_put_u64(out, evidence->count);
     for (size_t i = 0; i < evidence->count; i++) {
+        const column_evidence *column = &evidence->columns[i];
         buffer_put_bytes(out, evidence->names.names[i]);
+        buffer_put_u64(out, column->has_exact_case);
+    }
+    for (size_t i = 0; i < evidence->count; i++) {
+        const column_evidence *column = &evidence->columns[i];
+        encode_declaration(&column->declared, out);
+        encode_declaration(&column->conflict, out);
         for (size_t kind = 0; kind < VALUE_MISSING; kind++) {
-            const witness *first = &evidence->columns[i].first[kind];
-            buffer_put_u64(out, first->path != NULL);
-            if (first->path != NULL) {
-                buffer_put_string(out, first->path);
-                buffer_put_u64(out, first->offset);
-                buffer_put_string(out, first->value);
-            }
+            encode_witness(&column->first[kind], out);
         }
     }
 }
 
-bool table_evidence_merge(table_evidence *evidence, cursor *later, failure *why)
+/* Finds the place of each later column. Exact names choose first. */
+static bool place_columns(table_evidence *evidence, cursor *later, size_t *places, size_t count,
+                          failure *why)
 {
-    for (size_t left = cursor_count(later); left > 0; left--) {
-        size_t column = table_evidence_add(evidence, cursor_bytes(later), why);
-        if (column == NAME_ABSENT) {
-            return false;
-        }
-        for (value_kind kind = 0; kind < VALUE_MISSING; kind++) {
-            if (cursor_u64(later) == 0) {
-                continue;
-            }
-            const char *path = cursor_string(later);
-            uint64_t offset = cursor_u64(later);
-            mr_bytes value = mr_string(cursor_string(later));
-            if (!table_evidence_note(evidence, column, kind, path, offset, value, why)) {
-                return false;
-            }
+    size_t known = evidence->count;
+    bool *taken = array_new(known, sizeof *taken, why);
+    cursor names = *later;
+    for (size_t i = 0; taken != NULL && i < count; i++) {
+        places[i] = name_index_find(&evidence->names, cursor_bytes(&names));
+        cursor_u64(&names);
+        if (places[i] != NAME_ABSENT) {
+            taken[places[i]] = true;
         }
     }
-    return cursor_check(later, "the evidence of column types", why);
+    bool ok = taken != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        mr_bytes name = cursor_bytes(later);
+        bool has_exact_case = cursor_u64(later) != 0;
+        size_t alike = name_index_match(&evidence->names, name);
+        if (!has_exact_case && alike < known && !taken[alike]) {
+            taken[alike] = true;
+            places[i] = alike;
+        } else if (places[i] == NAME_ABSENT) {
+            places[i] = table_evidence_add(evidence, name, why);
+        }
+        ok = places[i] != NAME_ABSENT;
+        if (ok) {
+            evidence->columns[places[i]].has_exact_case |= has_exact_case;
+        }
+    }
+    free(taken);
+    return ok;
+}
+
+bool table_evidence_merge(table_evidence *evidence, cursor *later, failure *why)
+{
+    size_t count = cursor_count(later);
+    size_t *places = array_new(count, sizeof *places, why);
+    bool ok = places != NULL && place_columns(evidence, later, places, count, why);
+    for (size_t i = 0; ok && i < count; i++) {
+        column_evidence *column = &evidence->columns[places[i]];
+        for (int declarations = 0; ok && declarations < 2; declarations++) {
+            ok = add_declaration(evidence, column, decode_declaration(later), why);
+        }
+        for (value_kind kind = 0; ok && kind < VALUE_MISSING; kind++) {
+            ok = add_witness(evidence, &column->first[kind], decode_witness(later), why);
+        }
+    }
+    free(places);
+    return ok && cursor_check(later, "the evidence of column types", why);
+}
+
+bool table_evidence_join(table_evidence *evidence, const table_evidence *later, failure *why)
+{
+    buffer encoded = {0};
+    table_evidence_encode(later, &encoded);
+    cursor in = cursor_over(buffer_bytes(&encoded));
+    bool ok = buffer_check(&encoded, why) && table_evidence_merge(evidence, &in, why);
+    buffer_free(&encoded);
+    return ok;
 }
 
 mr_type column_type(const column_evidence *column)
 {
     bool fraction =
         column_has_seen(column, VALUE_DOUBLE) || column_has_seen(column, VALUE_AMBIGUOUS);
+    if (column->declared.path != NULL) {
+        const mr_field *declared = &column->declared.field;
+        return declared->type == MR_INT64 && declared->length == 0 && fraction ? MR_DOUBLE
+                                                                               : declared->type;
+    }
     bool number = fraction || column_has_seen(column, VALUE_INTEGER);
     if (column_has_seen(column, VALUE_TEXT) || column_has_seen(column, VALUE_OBJECT) ||
         number == column_has_seen(column, VALUE_BOOL)) {
@@ -139,5 +279,5 @@ bool column_is_listed(const column_evidence *column)
             return true;
         }
     }
-    return !column_has_seen(column, VALUE_OBJECT);
+    return column->declared.path != NULL || !column_has_seen(column, VALUE_OBJECT);
 }

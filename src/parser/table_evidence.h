@@ -1,9 +1,12 @@
-/* What kinds of value each column of a text table has shown, from which its type follows. */
+/* What each column of a table has shown, from which its type follows: the kinds of value in text
+ * files, and the types that other files declare. */
 #ifndef PARSER_TABLE_EVIDENCE_H
 #define PARSER_TABLE_EVIDENCE_H
 
-#include "base/buffer.h"
+#include <millrace/batch.h>
+
 #include "parser/name_index.h"
+#include "parser/table_window.h"
 
 enum {
     TABLE_MOST_COLUMNS = 100000,
@@ -20,15 +23,24 @@ typedef enum value_kind {
     VALUE_MISSING /* fits any type, and is no evidence */
 } value_kind;
 
-/* Where a value is. table_source_line turns the offset into a line. */
+/* Where a value is. */
 typedef struct witness {
     const char *path; /* NULL if there is no such value */
     uint64_t offset;
+    uint64_t line; /* 0 if the source can seek; table_source_line then finds it */
     char value[EXCERPT_SIZE];
 } witness;
 
+typedef struct declaration {
+    const char *path; /* NULL if there is none */
+    mr_field field;   /* without a name */
+} declaration;
+
 typedef struct column_evidence {
     const char *name;
+    bool has_exact_case;  /* a JSON member, which another spelling does not match */
+    declaration declared; /* the type that holds all declared ones */
+    declaration conflict; /* the first that it cannot hold */
     witness first[VALUE_MISSING]; /* of each kind */
 } column_evidence;
 
@@ -54,15 +66,24 @@ static inline bool column_has_seen(const column_evidence *column, value_kind kin
 }
 
 /* Keeps the value if it is the column's first of its kind. */
-bool table_evidence_note(table_evidence *evidence, size_t column, value_kind kind, const char *path,
-                         uint64_t offset, mr_bytes value, failure *why);
+bool table_evidence_note(table_evidence *evidence, size_t column, value_kind kind,
+                         table_window *window, uint64_t offset, mr_bytes value, failure *why);
+
+/* Adds a column whose type the file declares. MR_NONE stands for a type that cannot be read. */
+bool table_evidence_declare(table_evidence *evidence, const mr_field *field, const char *path,
+                            failure *why);
+
+/* Whether each value of type `from` is also one of type `to`. An integer may be rounded. */
+bool field_widens_to(const mr_field *from, const mr_field *to);
 
 void table_evidence_encode(const table_evidence *evidence, buffer *out);
 
-/* Decodes the evidence of later input and adds it. Merging is associative. */
+/* Decodes the evidence of later input and adds it. A column joins one whose name differs only in
+ * letter case, unless the later input has both. */
 bool table_evidence_merge(table_evidence *evidence, cursor *later, failure *why);
+bool table_evidence_join(table_evidence *evidence, const table_evidence *later, failure *why);
 
-/* MR_INT64, MR_DOUBLE, MR_BOOL or MR_TEXT. A column with no values is text. */
+/* The declared type, or else MR_INT64, MR_DOUBLE, MR_BOOL or MR_TEXT. With no values it is text. */
 mr_type column_type(const column_evidence *column);
 
 /* The value that made the column text or double; NULL if none did. */

@@ -1,5 +1,7 @@
 /* What the formats share: declared types, messages and delivery. */
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/array.h"
@@ -87,10 +89,20 @@ const mr_field *table_declared_field(const table_options *options, const char *n
     return NULL;
 }
 
+size_t table_find_column(const table_request *request, const name_index *in_file, const char *name)
+{
+    size_t at = name_index_match(in_file, mr_string(name));
+    const char *found = at != NAME_ABSENT ? in_file->names[at].data : name;
+    bool is_another = request->known != NULL && strcmp(found, name) != 0 &&
+                      table_evidence_find(request->known, found) != NULL;
+    return is_another ? NAME_ABSENT : at;
+}
+
 mr_field table_column_field(const table_options *options, const column_evidence *column)
 {
     const mr_field *declared = table_declared_field(options, column->name);
-    mr_field field = declared != NULL ? *declared : (mr_field){.type = column_type(column)};
+    mr_field field = declared != NULL ? *declared : column->declared.field;
+    field.type = declared != NULL ? declared->type : column_type(column);
     field.name = column->name;
     field.nullable = true;
     return field;
@@ -100,7 +112,10 @@ column_target column_target_of(const table_request *request, mr_builder *builder
                                number_style style)
 {
     const mr_field *field = &request->schema->fields[column];
-    bool declared = table_declared_field(request->options, field->name) != NULL;
+    const column_evidence *known =
+        request->known != NULL ? table_evidence_find(request->known, field->name) : NULL;
+    bool declared = table_declared_field(request->options, field->name) != NULL ||
+                    (known != NULL && known->declared.path != NULL && field->type != MR_INT64);
     column_target target = {builder, column, field, style, declared, false};
     if (request->guess != NULL && field->type == MR_TEXT && !declared) {
         const column_evidence *seen = table_evidence_find(request->guess, field->name);
@@ -132,6 +147,19 @@ bool refuse_value(const table_request *request, table_window *window, uint64_t o
     char excerpt[EXCERPT_SIZE];
     return refuse_at(request, window, offset, why, "'%s' in column '%s' %s",
                      value_excerpt(value, excerpt), column, problem);
+}
+
+bool table_skip_row(const table_request *request, uint64_t offset, uint64_t *skipped)
+{
+    if (*skipped == request->options->most_bad_rows) {
+        return false;
+    }
+    ++*skipped;
+    char topic[PATH_MAX + 32];
+    snprintf(topic, sizeof topic, "%s:%" PRIu64, request->source->path, offset);
+    note(request->notes, NOTE_SKIPPED_RECORD, topic,
+         "skipped a malformed row: %s, offset %" PRIu64, request->source->path, offset);
+    return true;
 }
 
 size_t table_record_limit(const table_options *options)

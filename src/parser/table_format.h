@@ -7,12 +7,17 @@
  *    get each range's `state`, scan each range, merge the evidence in input order, and read again
  *    with no `guess`. A refusal is now the input's fault, and its message is for the user.
  *
- * A wanted column that no probe has seen calls for step 3 if the format `finds_columns_late`. */
+ * A wanted column that no probe has seen calls for step 3 if the format `finds_columns_late`.
+ *
+ * A format that declares its types needs only `recognise`, `probe` and `read`, and opens the path
+ * of its source itself. It is asked only for columns that the file has, in the file's own types. */
 #ifndef PARSER_TABLE_FORMAT_H
 #define PARSER_TABLE_FORMAT_H
 
 #include <millrace/batch.h>
 
+#include "base/notes.h"
+#include "base/string_list.h"
 #include "parser/table_evidence.h"
 #include "parser/table_window.h"
 
@@ -24,13 +29,21 @@ typedef struct table_options {
     bool keep_empty_rows; /* --keep-empty-rows: a row of only separators is a row of nulls */
     mr_schema types;      /* --types; see table_types_parse */
     size_t record_limit;  /* in bytes; at most 1 GiB counts */
+    uint64_t most_bad_rows; /* --skip-bad-records */
+    string_list datasets; /* --dataset; borrowed */
 } table_options;
 
-/* Starts zeroed. */
+/* Starts zeroed, but for `only_layout`. */
 typedef struct table_probe {
+    bool only_layout; /* a text format need not look for types */
     table_evidence evidence; /* every column that was seen, in the file's order */
     buffer layout;           /* opaque; each request for this file carries it */
     uint64_t title_lines;    /* lines of text above the header, which are left out */
+
+    /* Where types are declared. */
+    uint64_t extent;      /* what ranges count, such as rows or row groups */
+    uint64_t bytes;       /* about, once unpacked */
+    uint64_t fingerprint; /* of a folder: it changes when the contents do */
 } table_probe;
 
 enum {
@@ -61,17 +74,20 @@ typedef struct table_request {
     bool all_columns; /* a scan ignores `schema`, and a read refuses a column that it lacks */
     /* What the schema's types were guessed from; NULL if they and the range's state are exact. */
     const table_evidence *guess;
+    const table_evidence *known; /* the columns of the whole table, or NULL */
+    note_sink notes;
 } table_request;
 
 /* Valid during the call that gets it. */
 typedef struct table_rows {
     const mr_batch *batch;
     uint64_t offset; /* row i starts at byte offset + starts[i] */
-    const uint32_t *starts;
+    const uint32_t *starts; /* NULL where types are declared; `offset` then counts rows */
     table_window *window; /* table_window_line(window, that byte) is its line */
 } table_rows;
 
 typedef struct table_sink {
+    /* False with no failure set ends the read early. */
     bool (*take)(void *context, const table_rows *rows, failure *why);
     void *context;
     uint64_t rows_left_out; /* a read adds the rows of only separators, and repeated headers */
@@ -80,6 +96,8 @@ typedef struct table_sink {
 typedef struct table_format {
     const char *name;
     bool finds_columns_late;
+    /* `head` is NULL for a folder. */
+    bool (*recognise)(const table_options *options, const char *path, const mr_bytes *head);
     bool (*probe)(const table_options *options, const table_source *source, table_probe *probe,
                   failure *why);
     /* NULL where ranges need no state. It uses only the source, layout and bounds. */
@@ -103,6 +121,9 @@ bool table_types_parse(const char *list, mr_schema *types, failure *why);
 
 /* The column as --types declares it, or NULL. */
 const mr_field *table_declared_field(const table_options *options, const char *name);
+
+/* Which of a file's columns is the table's column of that name, in any letter case; or NAME_ABSENT. */
+size_t table_find_column(const table_request *request, const name_index *in_file, const char *name);
 
 /* The column as it is declared, or else as the evidence has it. Borrows the name. */
 mr_field table_column_field(const table_options *options, const column_evidence *column);

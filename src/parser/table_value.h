@@ -65,6 +65,9 @@ bool refuse_at(const table_request *request, table_window *window, uint64_t offs
 bool refuse_value(const table_request *request, table_window *window, uint64_t offset,
                   const char *column, mr_bytes value, const char *problem, failure *why);
 
+/* Leaves out a malformed row and says so, unless `skipped` has reached --skip-bad-records. */
+bool table_skip_row(const table_request *request, uint64_t offset, uint64_t *skipped);
+
 size_t table_record_limit(const table_options *options);
 
 /* Gives the builder's rows, of which it may have no columns, to the sink. */
