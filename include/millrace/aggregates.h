@@ -18,8 +18,8 @@
 MR_API void mr_job_add_aggregate(mr_job *job, mr_aggregate function, size_t column,
                                  const char *name);
 
-/* The aggregates added after this skip NaN, but for MR_FIRST and MR_LAST, and give NaN in place of
- * null. MR_COUNT of a vector of doubles then gives a vector, which counts each element's values. */
+/* Aggregates of doubles that are added after this skip NaN, and give NaN in place of null. MR_COUNT
+ * of a vector then gives a count for each element. MR_FIRST and MR_LAST do not change. */
 MR_API void mr_job_skip_nan(mr_job *job);
 
 /* The columns of the aggregated rows, until the next setter; NULL after an error. */

@@ -1,5 +1,5 @@
-/* The built-in aggregates: sum, minimum and maximum, on the bits of integers or doubles. To add
- * one, name it in mr_aggregate and give it a case in aggregate_update. */
+/* The aggregate of a pair's value or a global: a sum, minimum or maximum whose whole state is the
+ * bits of one integer or double. Those of rows are in function.h. */
 #ifndef COMBINE_AGGREGATE_H
 #define COMBINE_AGGREGATE_H
 

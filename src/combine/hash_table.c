@@ -1,4 +1,4 @@
-#include "combine/hash_table.h"
+#include "combine/hash_table_internal.h"
 
 #include <stdlib.h>
 
@@ -8,51 +8,12 @@
 #include "combine/rehash.h"
 
 enum {
-    BATCH = 256,
-    FIRST_SLOTS = 4096,
-    WAITING_KEY_BYTES = 16384,
     /* Once combining has proved useless, this many tables' worth of keys go past it. */
     BYPASS_FACTOR = 64,
     /* Larger tables leave the cache, and must earn their memory by this many uses of a key. */
     CHEAP_SLOTS = 256 * 1024,
     USES_TO_REPAY = 3,
 };
-
-struct hash_table {
-    aggregator how;
-    record_sink sink;
-
-    region slots;
-    size_t capacity; /* a power of two, or 0 while there is no memory */
-    size_t most_slots;
-    unsigned shift; /* from a hash to its slot */
-    size_t used;
-    uint64_t offered; /* keys since the table was last empty */
-    uint64_t offered_in_all;
-    double progress;
-    uint64_t bypassing;
-
-    region long_keys;
-    size_t long_key_room;
-    size_t long_key_bytes;
-
-    /* Keys whose slots are on their way into the cache. */
-    slot waiting[BATCH];
-    slot *homes[BATCH];
-    size_t waiting_count;
-    char waiting_keys[WAITING_KEY_BYTES];
-    size_t waiting_key_bytes;
-};
-
-static inline slot *slots_of(const hash_table *table)
-{
-    return (slot *)(void *)table->slots.data;
-}
-
-static inline slot *home_of(const hash_table *table, const slot *item)
-{
-    return slots_of(table) + (slot_hash(item) >> table->shift);
-}
 
 hash_table *hash_table_new(aggregator how, size_t memory, record_sink sink, failure *why)
 {
@@ -75,19 +36,24 @@ static void hash_table_release(hash_table *table)
 {
     region_free(&table->slots);
     region_free(&table->long_keys);
+    region_free(&table->rows.states);
+    buffer_free(&table->rows.packed);
     table->capacity = 0;
 }
 
 void hash_table_free(hash_table *table)
 {
     if (table != NULL) {
-        hash_table_release(table);
+        hash_table_discard(table);
         free(table);
     }
 }
 
-static bool emit_slot(const hash_table *table, const slot *item, failure *why)
+static bool emit_slot(hash_table *table, const slot *item, failure *why)
 {
+    if (table->rows.list != NULL) {
+        return hash_table_emit_states(table, slot_key(item), states_of(table, item), why);
+    }
     return table->sink.take(table->sink.context, slot_key(item),
                             aggregate_pack(table->how, &item->value), why);
 }
@@ -97,6 +63,8 @@ static void mark_empty(hash_table *table)
     table->used = 0;
     table->offered = 0;
     table->long_key_bytes = 0;
+    table->rows.state_bytes = 0;
+    value_pool_clear(&table->rows.pool);
 }
 
 static bool empty_into_sink(hash_table *table, failure *why)
@@ -166,15 +134,15 @@ static bool is_worth_growing(const hash_table *table)
     return to_come > USES_TO_REPAY * population && population < (double)table->most_slots;
 }
 
-/* Leaves room for a batch, with the table at most half full and its slots staying where they are
- * until that batch is combined. */
-static bool make_room(hash_table *table, failure *why)
+bool hash_table_make_room(hash_table *table, failure *why)
 {
-    bool keys_full = table->long_key_bytes > table->long_key_room / 8 * 7;
-    if (table->used + BATCH <= table->capacity / 2 && !keys_full) {
+    const row_states *rows = &table->rows;
+    bool is_full = table->long_key_bytes > table->long_key_room / 8 * 7 ||
+                   rows->state_bytes > rows->state_room || rows->pool.size > rows->pool_room;
+    if (table->used + BATCH <= table->capacity / 2 && !is_full) {
         return true;
     }
-    if (table->capacity < table->most_slots && !keys_full && is_worth_growing(table)) {
+    if (table->capacity < table->most_slots && !is_full && is_worth_growing(table)) {
         size_t factor = table->capacity * sizeof(slot) < 16 * MIB ? 4 : 2;
         size_t capacity = clamp_u64(table->capacity * factor, FIRST_SLOTS, table->most_slots);
         return resize(table, capacity, why);
@@ -185,37 +153,16 @@ static bool make_room(hash_table *table, failure *why)
     return empty_into_sink(table, why);
 }
 
-static bool occupy(hash_table *table, slot *place, const slot *item, failure *why)
-{
-    const char *kept = NULL;
-    if (slot_is_long(item)) {
-        mr_bytes key = slot_key(item);
-        if (key.size > table->long_key_room - table->long_key_bytes) {
-            return emit_slot(table, item, why);
-        }
-        if (!region_ensure(&table->long_keys, table->long_key_room, why)) {
-            return false;
-        }
-        kept = memcpy(table->long_keys.data + table->long_key_bytes, key.data, key.size);
-        table->long_key_bytes += key.size;
-    }
-    *place = (slot){item->head, item->tail, item->value, kept};
-    table->used++;
-    return true;
-}
-
 /* All but the common case, which is a short key found in its home slot. */
-static bool update_by_probing(hash_table *table, slot *place, const slot *item, failure *why)
+static bool update_by_probing(hash_table *table, slot *home, const slot *item, failure *why)
 {
-    slot *slots = slots_of(table);
-    for (; place->tail != 0; place = place + 1 == slots + table->capacity ? slots : place + 1) {
-        if (slots_match(place, item) &&
-            (!slot_is_long(item) || mr_equal(slot_key(place), slot_key(item)))) {
-            return aggregate_update(table->how, &place->value, item->value) ||
-                   aggregate_overflowed(why);
-        }
+    slot *place = probe(table, home, item);
+    if (place->tail != 0) {
+        return aggregate_update(table->how, &place->value, item->value) ||
+               aggregate_overflowed(why);
     }
-    return occupy(table, place, item, why);
+    return has_room_for_key(table, item) ? occupy(table, place, item, why)
+                                         : emit_slot(table, item, why);
 }
 
 static inline __attribute__((always_inline)) bool update_batch(hash_table *table, aggregator how,
@@ -249,20 +196,9 @@ static bool flush_waiting(hash_table *table, failure *why)
                : update_batch(table, table->how, count, why);
 }
 
-/* Whether so many keys are to go past the table; if so, they count as gone. */
-static bool should_bypass(hash_table *table, size_t count)
-{
-    if (table->bypassing == 0) {
-        return false;
-    }
-    table->bypassing -= min_u64(table->bypassing, count);
-    table->offered_in_all += count;
-    return true;
-}
-
 bool hash_table_add(hash_table *table, mr_bytes key, uint64_t value, failure *why)
 {
-    if (table->waiting_count == 0 && !make_room(table, why)) {
+    if (table->waiting_count == 0 && !hash_table_make_room(table, why)) {
         return false;
     }
     if (should_bypass(table, 1)) {
@@ -315,7 +251,7 @@ bool hash_table_add_records(hash_table *table, mr_bytes records, failure *why)
     const char *end = records.data + records.size;
     bool ok = flush_waiting(table, why);
     for (const char *at = records.data; ok && at != end;) {
-        ok = make_room(table, why) &&
+        ok = hash_table_make_room(table, why) &&
              ((at = load_records(table, at, end)) != NULL || records_are_malformed(why)) &&
              flush_waiting(table, why);
     }
@@ -373,7 +309,7 @@ bool hash_table_add_spans(hash_table *table, mr_bytes text, const mr_span *keys,
     bool ok = flush_waiting(table, why);
     for (size_t done = 0; ok && done < count; done += BATCH) {
         size_t batch = min_u64(BATCH, count - done);
-        ok = make_room(table, why) &&
+        ok = hash_table_make_room(table, why) &&
              (should_bypass(table, batch)
                   ? bypass_spans(table, text, keys + done, batch, value, why)
                   : load_spans(table, text, keys + done, batch, value, why) &&

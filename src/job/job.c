@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "job/settings.h"
+#include "record/row_codec.h"
 
 /* Setters accept the NULL of a failed mr_job_new. */
 #define SET(job, field, value) ((job) != NULL ? (void)((job)->field = (value)) : (void)0)
@@ -45,6 +46,7 @@ static void free_stages(mr_job *job)
     free(job->summary);
     free(job->examples);
     free(job->dataset);
+    job_forget_aggregates(job);
     free(job->schema);
     free(job->result_schema);
     free(job);
@@ -97,6 +99,7 @@ static bool check_types(mr_job *job, mr_type key, mr_type value)
 void mr_job_set_types(mr_job *job, mr_type key, mr_type value)
 {
     if (check_types(job, key, value)) {
+        job_forget_aggregates(job);
         free(job->schema);
         job->schema = NULL;
         job->has_types = true;
@@ -244,6 +247,8 @@ result_schema job_result_schema(const mr_job *job)
     if (job->has_result_types) {
         schema.key = job->result_key_type;
         schema.value = job->result_value_type;
+    } else if (job->aggregate_schema != NULL) {
+        schema.value = row_value_type(job->aggregate_schema);
     }
     const mr_schema *columns = job_result_columns(job);
     if (job->arrangement == MR_INPUT_ORDER) {

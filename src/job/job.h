@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/options.h"
+#include "combine/aggregate_list.h"
 #include "record/order.h"
 
 enum {
@@ -72,6 +73,8 @@ struct mr_job {
     size_t group_columns;
     mr_schema *schema; /* of what map emits; NULL for plain pairs */
     mr_schema *result_schema;
+    aggregate_list aggregates;
+    mr_schema *aggregate_schema; /* the key and the aggregates, if there are any */
     phase_hooks hooks[PHASE_COUNT];
     mr_partition_fn *partitioner;
     mr_compare_fn *compare;
@@ -91,6 +94,7 @@ struct mr_job {
     bool has_types;
     bool has_result_types;
     bool maps_blocks;
+    bool skips_nan;
     bool keeps_part_order;
     bool rereads_input;
     bool delivers; /* it hands the rows to the sink */
@@ -110,15 +114,23 @@ typedef enum input_kind {
 
 input_kind job_input_kind(const mr_job *stage);
 
+static inline bool job_has_hash_table(const mr_job *job)
+{
+    return job->aggregate != 0 || job->aggregates.count > 0;
+}
+
 /* Whether each key's values are brought together, by a reduce or in its place. */
 static inline bool job_groups_values(const mr_job *job)
 {
-    return job->reduce != NULL || job->combine != NULL || job->aggregate != 0 ||
+    return job->reduce != NULL || job->combine != NULL || job_has_hash_table(job) ||
            job->group_columns > 0;
 }
 
 /* What is wrong with a stage's use of columns, or NULL. */
 const char *job_find_flaw_in_columns(const mr_job *stage);
+const char *job_find_flaw_in_aggregates(const mr_job *stage);
+
+void job_forget_aggregates(mr_job *job);
 
 /* The columns of a stage's rows; NULL for plain pairs. */
 const mr_schema *job_result_columns(const mr_job *job);

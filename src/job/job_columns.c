@@ -46,7 +46,11 @@ static bool replace_schema(mr_job *job, mr_schema **kept, const mr_schema *schem
 
 void mr_job_set_schema(mr_job *job, const mr_schema *schema)
 {
-    if (job != NULL && replace_schema(job, &job->schema, schema)) {
+    if (job == NULL) {
+        return;
+    }
+    job_forget_aggregates(job);
+    if (replace_schema(job, &job->schema, schema)) {
         job->has_types = true;
         job->key_type = row_key_type(job->schema);
         job->value_type = row_value_type(job->schema);
@@ -72,7 +76,10 @@ void mr_job_set_batch_reduce(mr_job *job, mr_batch_reduce_fn *reduce, size_t gro
 
 const mr_schema *job_result_columns(const mr_job *job)
 {
-    return job->has_result_types ? job->result_schema : job->schema;
+    if (job->has_result_types) {
+        return job->result_schema;
+    }
+    return job->aggregate_schema != NULL ? job->aggregate_schema : job->schema;
 }
 
 static mr_bytes group_by_columns(void *state, mr_bytes key)

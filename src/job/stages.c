@@ -124,6 +124,7 @@ static const char *find_flaw(const mr_job *stage)
         return "groups keys, but has no reduce function";
     }
     const char *flaw = job_find_flaw_in_columns(stage);
+    flaw = flaw != NULL ? flaw : job_find_flaw_in_aggregates(stage);
     return flaw != NULL ? flaw : find_flaw_in_input(stage);
 }
 

@@ -14,7 +14,7 @@ static bool make_scheduler(master *self, uint32_t partitions, bool follows_sampl
 {
     const settings *config = self->config;
     bool spans_splits =
-        (self->stage.job->aggregate != 0 && !self->pass.is_sample) || saves_tasks(self);
+        (job_has_hash_table(self->stage.job) && !self->pass.is_sample) || saves_tasks(self);
     bool runs_once = self->stage.job->delivers; /* a sink must run here, and only once */
     sched_config scheduling = {
         .ranks = self->cluster.members.size,

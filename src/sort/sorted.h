@@ -2,6 +2,7 @@
 #ifndef SORT_SORTED_H
 #define SORT_SORTED_H
 
+#include "base/buffer.h"
 #include "sort/merge.h"
 #include "sort/run.h"
 #include "sort/sorter.h"
@@ -39,6 +40,25 @@ static inline bool sorted_next(sorted_records *records, record *pair, failure *w
     }
     *pair = record_at(records->base + records->next++->offset);
     return true;
+}
+
+/* Whether the key just read is `before`, which is that of the record before it. */
+static inline bool sorted_repeats(const sorted_records *records, mr_bytes key, mr_bytes before)
+{
+    return records->merging == NULL ? records->next[-1].repeats_key : mr_equal(key, before);
+}
+
+/* A key that outlasts the next read, since a merge reuses the memory of its records. */
+static inline mr_bytes sorted_keep(const sorted_records *records, mr_bytes key, buffer *copy,
+                                   failure *why)
+{
+    if (records->merging == NULL) {
+        return key;
+    }
+    buffer_clear(copy);
+    buffer_append(copy, key.data, key.size);
+    buffer_check(copy, why);
+    return buffer_bytes(copy);
 }
 
 #endif

@@ -26,6 +26,9 @@ static bool add(globals *all, const char *name, mr_aggregate aggregate, double v
         return fail(why, "a job may have %d global values, and \"%s\" is one more", MOST_GLOBALS,
                     name);
     }
+    if (aggregate < MR_SUM || aggregate > MR_MAX) {
+        return fail(why, "the global value %s needs MR_SUM, MR_MIN or MR_MAX", name);
+    }
     global added = {string_copy(name, why), aggregate, value};
     if (added.name != NULL && ARRAY_APPEND(all->items, all->count, all->capacity, added, why)) {
         return true;

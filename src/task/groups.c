@@ -21,34 +21,16 @@ struct mr_values {
     bool has_ahead;
 };
 
-static inline mr_bytes keep(mr_values *values, buffer *copy, mr_bytes key)
-{
-    if (values->records->merging == NULL) {
-        return key;
-    }
-    buffer_clear(copy);
-    buffer_append(copy, key.data, key.size);
-    buffer_check(copy, values->task->why);
-    return buffer_bytes(copy);
-}
-
-/* Whether the record just read has this key, which is that of the record before it. */
-static inline bool repeats(const mr_values *values, record pair, mr_bytes key)
-{
-    const sorted_records *records = values->records;
-    return records->merging == NULL ? records->next[-1].repeats_key : mr_equal(pair.key, key);
-}
-
 static inline bool read_total(mr_values *values)
 {
     failure *why = values->task->why;
     if (!values->has_ahead) {
         return false;
     }
-    mr_bytes key = keep(values, &values->total_key, values->ahead.key);
+    mr_bytes key = sorted_keep(values->records, values->ahead.key, &values->total_key, why);
     values->total = aggregate_unpack(values->ahead.value);
     while ((values->has_ahead = sorted_next(values->records, &values->ahead, why)) &&
-           repeats(values, values->ahead, key)) {
+           sorted_repeats(values->records, values->ahead.key, key)) {
         if (!aggregate_update(values->how, &values->total, aggregate_unpack(values->ahead.value))) {
             return aggregate_overflowed(why);
         }
@@ -69,7 +51,8 @@ static inline void advance(mr_values *values)
     } else if (values->order.group != NULL) {
         values->in_group = mr_equal(key_group(&values->order, values->current.key), values->group);
     } else {
-        values->in_group = !aggregates && repeats(values, values->current, values->key);
+        values->in_group =
+            !aggregates && sorted_repeats(values->records, values->current.key, values->key);
     }
 }
 
@@ -95,7 +78,8 @@ static void reduce_each_group(mr_values *values, mr_reduce_fn *reduce)
 {
     mr_task *task = values->task;
     for (advance(values); values->has_current && task_check(task);) {
-        values->key = keep(values, &values->key_copy, values->current.key);
+        values->key =
+            sorted_keep(values->records, values->current.key, &values->key_copy, task->why);
         values->group = key_group(&values->order, values->key);
         values->in_group = true;
         reduce(task, values->key, values);

@@ -27,6 +27,7 @@ struct mapper {
     const record_filter *filter;
     uint64_t records_reached;
     size_t records_skipped;
+    row_place next_row; /* that goes to the aggregates */
 };
 
 static bool take_sample(void *context, mr_bytes key, mr_bytes value, failure *why)
@@ -40,6 +41,22 @@ static bool discard(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     (void)context, (void)key, (void)value, (void)why;
     return true;
+}
+
+static bool reject_pair(void *context, mr_bytes key, mr_bytes value, failure *why)
+{
+    (void)context, (void)key, (void)value;
+    return fail(why, "a job that adds aggregates must emit batches, not pairs");
+}
+
+static bool aggregate_batch(void *context, const mr_batch *batch, failure *why)
+{
+    mapper *mapping = context;
+    encoded_fields *keys = &mapping->task.encoder.keys;
+    row_place first = mapping->next_row;
+    mapping->next_row.row += batch->rows;
+    return row_encode_keys(keys, batch->schema, batch->columns, batch->rows, why) &&
+           hash_table_add_rows(mapping->hash_table, keys, batch, first, why);
 }
 
 mapper *mapper_new(const pass *shared, map_output *output, failure *why)
@@ -59,6 +76,9 @@ mapper *mapper_new(const pass *shared, map_output *output, failure *why)
     if (job->aggregate != 0) {
         mapping->hash_table =
             hash_table_new((aggregator){job->aggregate, job->value_type}, work, sink, why);
+    } else if (job->aggregates.count > 0) {
+        mapping->hash_table = hash_table_for_rows(&job->aggregates, work,
+                                                  shared->config->format.size_limit, sink, why);
     }
     if (failure_is_set(why)) {
         mapper_free(mapping);
@@ -149,8 +169,8 @@ static bool map_block(void *context, const input_block *block)
             return task_check(task);
         }
         mapping->bytes_mapped += block->bytes.size + block->value.size;
-        if (task->hash_table != NULL) {
-            hash_table_set_progress(task->hash_table,
+        if (mapping->hash_table != NULL) {
+            hash_table_set_progress(mapping->hash_table,
                                     (double)mapping->bytes_mapped /
                                         (double)(mapping->shared->bytes_per_rank + 1));
         }
@@ -180,6 +200,10 @@ static void prepare_task(mapper *mapping, const map_request *request, failure *w
                       request->sample_blocks);
     } else if (job->combine != NULL) {
         sink = (record_sink){combiner_take, &mapping->combining};
+    } else if (job->aggregates.count > 0) {
+        sink = (record_sink){reject_pair, NULL};
+        mapping->task.batch_sink = (batch_sink){aggregate_batch, mapping};
+        mapping->next_row = (row_place){.split = request->split};
     } else {
         mapping->task.hash_table = mapping->hash_table;
     }

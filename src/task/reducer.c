@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "shuffle/partition_sort.h"
 #include "supervisor/isolate.h"
+#include "task/aggregate_reduce.h"
 #include "task/batch_reduce.h"
 #include "task/groups.h"
 
@@ -130,7 +131,9 @@ static void reduce_sorted(reducer *reducing, mr_task *task, sorted_records *reco
     const mr_job *job = task->job;
     failure *why = task->why;
     record pair;
-    if (job->batch_reduce != NULL) {
+    if (job->aggregates.count > 0) {
+        aggregate_reduce(task, records);
+    } else if (job->batch_reduce != NULL) {
         batch_reducer_add_sorted(&reducing->batches, records);
     } else if (job_groups_values(job)) {
         groups_reduce(task, records, job->reduce != NULL ? job->reduce : job->combine, true);
