@@ -15,6 +15,14 @@ configure() {
     cmake -S "$root" -B "$@" --log-level=WARNING
 }
 
+# configure_for_tests FOLDER [CMAKE_OPTION]...
+# Debian has no Parquet library, so it comes from conda-forge where that can be had.
+configure_for_tests() {
+    local prefix
+    prefix=$("$root/scripts/conda-env" test) &&
+        configure "$@" -DBUILD_TESTING=ON -DMILLRACE_PARQUET_PREFIX="$prefix"
+}
+
 # build FOLDER [CMAKE_BUILD_OPTION]...
 build() {
     cmake --build "$@" --parallel "$cores"

@@ -1,0 +1,45 @@
+# Apache's library is linked into the program millrace-parquet alone, and is found by its path, so
+# that the other libraries in its folder stay out of the rest of the build.
+set(MILLRACE_PARQUET AUTO CACHE STRING "Read and write Parquet, which needs libparquet: ON, OFF or AUTO")
+set(MILLRACE_PARQUET_PREFIX "" CACHE PATH "A folder, such as a conda environment, with libparquet")
+if(MILLRACE_PARQUET)
+  find_path(PARQUET_INCLUDE_DIR parquet/parquet_version.h HINTS ${MILLRACE_PARQUET_PREFIX}/include)
+  find_library(PARQUET_LIBRARY parquet HINTS ${MILLRACE_PARQUET_PREFIX}/lib)
+  find_library(ARROW_LIBRARY arrow HINTS ${MILLRACE_PARQUET_PREFIX}/lib)
+endif()
+set(have_parquet 0)
+if(MILLRACE_PARQUET AND PARQUET_INCLUDE_DIR AND PARQUET_LIBRARY AND ARROW_LIBRARY)
+  file(STRINGS ${PARQUET_INCLUDE_DIR}/parquet/parquet_version.h major REGEX "VERSION_MAJOR")
+  string(REGEX MATCH "[0-9]+" major "${major}")
+  if(major GREATER_EQUAL 23)
+    set(have_parquet 1)
+  endif()
+endif()
+
+file(GLOB server_sources CONFIGURE_DEPENDS server/*.c server/*.cpp)
+set_property(GLOBAL APPEND PROPERTY MILLRACE_MODULE_SOURCES ${server_sources})
+millrace_add_layer(parquet LIBRARIES Threads::Threads)
+set_property(SOURCE connection.c PROPERTY COMPILE_DEFINITIONS HAVE_PARQUET=${have_parquet})
+
+if(have_parquet)
+  get_filename_component(folder ${PARQUET_LIBRARY} DIRECTORY)
+  set(cxx_runtime stdc++)
+  if(EXISTS ${folder}/libstdc++.so.6) # the one that libparquet was built for
+    set(cxx_runtime ${folder}/libstdc++.so.6)
+  endif()
+  add_executable(millrace-parquet ${server_sources} protocol.c)
+  set_target_properties(millrace-parquet PROPERTIES CXX_STANDARD 20 LINKER_LANGUAGE C)
+  set_property(SOURCE server/library.cpp PROPERTY COMPILE_OPTIONS -fexceptions -frtti -Wno-pedantic
+    -Wno-missing-field-initializers -fno-sanitize=vptr)
+  target_include_directories(millrace-parquet SYSTEM PRIVATE ${PARQUET_INCLUDE_DIR})
+  target_link_libraries(millrace-parquet PRIVATE
+    millrace_module_support ${PARQUET_LIBRARY} ${ARROW_LIBRARY} ${cxx_runtime})
+  # RPATH, unlike RUNPATH, comes before LD_LIBRARY_PATH.
+  target_link_options(millrace-parquet PRIVATE LINKER:--disable-new-dtags,--allow-shlib-undefined)
+  millrace_place_with_modules(millrace-parquet)
+  add_dependencies(millrace_modules millrace-parquet)
+elseif(MILLRACE_PARQUET STREQUAL "AUTO")
+  message(STATUS "Leaving out Parquet, which needs libparquet 23 or later")
+elseif(MILLRACE_PARQUET)
+  message(FATAL_ERROR "Parquet needs libparquet 23 or later. Set MILLRACE_PARQUET_PREFIX.")
+endif()
