@@ -3,10 +3,12 @@
 #include "hdf5/internal.h"
 
 /* Takes over `type`. */
-static bool put(const h5_file *file, const char *name, hid_t type, const void *value, failure *why)
+static bool put(const h5_file *file, const char *object, const char *name, hid_t type,
+                const void *value, failure *why)
 {
     hid_t space = H5Screate(H5S_SCALAR);
-    hid_t attribute = H5Acreate2(file->id, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    hid_t attribute = H5Acreate_by_name(file->id, object, name, type, space, H5P_DEFAULT,
+                                        H5P_DEFAULT, H5P_DEFAULT);
     bool ok = attribute >= 0 && H5Awrite(attribute, type, value) >= 0;
     ok = attribute >= 0 && H5Aclose(attribute) >= 0 && ok;
     h5_drop(space);
@@ -17,7 +19,7 @@ static bool put(const h5_file *file, const char *name, hid_t type, const void *v
 bool attribute_write_int(const h5_file *file, const char *name, int64_t number, failure *why)
 {
     h5_guard guard = h5_enter();
-    bool ok = put(file, name, column_cell_type(CELL_INT64), &number, why);
+    bool ok = put(file, ".", name, column_cell_type(CELL_INT64), &number, why);
     h5_leave(guard);
     return ok;
 }
@@ -26,8 +28,18 @@ bool attribute_write_text(const h5_file *file, const char *name, const char *tex
                           bool fixed_length, failure *why)
 {
     h5_guard guard = h5_enter();
-    bool ok = fixed_length ? put(file, name, H5Tcreate(H5T_STRING, strlen(text) + 1), text, why)
-                           : put(file, name, column_cell_type(CELL_STRING), &text, why);
+    bool ok = fixed_length
+                  ? put(file, ".", name, H5Tcreate(H5T_STRING, strlen(text) + 1), text, why)
+                  : put(file, ".", name, column_cell_type(CELL_STRING), &text, why);
+    h5_leave(guard);
+    return ok;
+}
+
+bool attribute_write_on(const h5_file *file, const char *object, const char *name, const char *text,
+                        failure *why)
+{
+    h5_guard guard = h5_enter();
+    bool ok = put(file, object, name, column_cell_type(CELL_STRING), &text, why);
     h5_leave(guard);
     return ok;
 }

@@ -2,6 +2,8 @@
 #ifndef HDF5_COLUMN_H
 #define HDF5_COLUMN_H
 
+#include <millrace/batch.h>
+
 #include "base/buffer.h"
 #include "base/copy.h"
 #include "base/hash.h"
@@ -12,10 +14,15 @@ typedef int64_t h5_id; /* HDF5's hid_t */
 typedef enum cell_kind {
     CELL_BYTE,
     CELL_RECORD, /* a row of `width` bytes, in two dimensions */
+    CELL_BOOL,   /* h5py's enumeration, of one byte */
+    CELL_INT32,
     CELL_INT64,
     CELL_UINT64,
     CELL_DOUBLE,
-    CELL_STRING /* a string_ref */
+    CELL_INT64_VECTOR, /* these two have two dimensions too */
+    CELL_DOUBLE_VECTOR,
+    CELL_STRING, /* a string_ref */
+    CELL_BLOB    /* likewise, to a sequence of bytes, which may hold NULs */
 } cell_kind;
 
 typedef struct column_shape {
@@ -24,8 +31,8 @@ typedef struct column_shape {
     size_t width; /* of a cell */
 } column_shape;
 
-/* The shape of a column of numbers or fixed bytes. */
-column_shape column_shape_of(const char *name, mr_type type);
+/* The shape of a column with a cell for each row. Bytes are strings unless `has_blobs`. */
+column_shape column_shape_of(const char *name, const mr_field *field, bool has_blobs);
 
 /* Starts zeroed, and serves one file after another. The dataset is made only once the cells
  * outgrow the buffer, or at the end, so that a short column is stored without padding. */
@@ -36,6 +43,7 @@ typedef struct column_writer {
     h5_file *file;
     column_shape shape;
     h5_id dataset;
+    bool exists;
     bool grows;
     bool compress;
     bool check_nul;

@@ -23,7 +23,6 @@ bool column_find(h5_file *file, const char *name, column_presence *presence, fai
 
 static bool open_dataset(column_reader *column, size_t cache_size)
 {
-    h5_drop(column->dataset);
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
     bool ok = access >= 0 && H5Pset_chunk_cache(access, 1, cache_size, 1) >= 0;
     column->dataset = ok ? H5Dopen2(column->file->id, column->shape.name, access) : -1;
@@ -31,16 +30,34 @@ static bool open_dataset(column_reader *column, size_t cache_size)
     return column->dataset >= 0;
 }
 
+/* Without a cache HDF5 reads straight into our memory, but would inflate a chunk repeatedly. */
+static bool resume(column_reader *column)
+{
+    return column->dataset > 0 ||
+           open_dataset(column, column->filtered ? column->chunk_length * column->shape.width : 0);
+}
+
+static void suspend(column_reader *column)
+{
+    h5_drop(column->dataset);
+    column->dataset = 0;
+}
+
+static hsize_t elements_of(const column_reader *column)
+{
+    return column->shape.width / column_element_size(column->shape);
+}
+
 static bool has_shape(column_reader *column)
 {
-    int rank = column->shape.kind == CELL_RECORD ? 2 : 1;
-    hsize_t size[] = {0, column->shape.width};
+    int rank = column_rank(column->shape);
+    hsize_t size[] = {0, elements_of(column)};
     column->type = column_cell_type(column->shape.kind);
     column->space = H5Dget_space(column->dataset);
     hid_t stored = H5Dget_type(column->dataset);
     bool ok = H5Sget_simple_extent_ndims(column->space) == rank &&
               H5Sget_simple_extent_dims(column->space, size, NULL) == rank &&
-              size[1] == column->shape.width &&
+              size[1] == elements_of(column) &&
               (column->shape.kind == CELL_STRING ? H5Tis_variable_str(stored)
                                                  : H5Tequal(stored, column->type)) > 0;
     h5_drop(stored);
@@ -64,9 +81,10 @@ bool column_open(column_reader *column, h5_file *file, column_shape shape, failu
 {
     *column = (column_reader){.file = file, .shape = shape};
     h5_guard guard = h5_enter();
-    /* Without a cache HDF5 reads straight into our memory, but would inflate a chunk repeatedly. */
-    bool ok = open_dataset(column, 0) && has_shape(column) && learn_storage(column) &&
-              (!column->filtered || open_dataset(column, column->chunk_length * shape.width));
+    bool ok = resume(column) && has_shape(column) && learn_storage(column);
+    if (column->filtered || h5_closes_datasets(file)) {
+        suspend(column);
+    }
     h5_leave(guard);
     if (failure_is_set(&file->io_failure)) {
         return fail_as(why, &file->io_failure);
@@ -88,15 +106,18 @@ bool column_read(column_reader *column, uint64_t count, buffer *cells, failure *
         return fail_memory(why);
     }
     hsize_t corner[] = {column->position, 0};
-    hsize_t size[] = {count, column->shape.width};
+    hsize_t size[] = {count, elements_of(column)};
     h5_guard guard = h5_enter();
-    hid_t memory = H5Screate_simple(column->shape.kind == CELL_RECORD ? 2 : 1, size, NULL);
+    hid_t memory = H5Screate_simple(column_rank(column->shape), size, NULL);
     bool ok =
-        memory >= 0 &&
+        memory >= 0 && resume(column) &&
         H5Sselect_hyperslab(column->space, H5S_SELECT_SET, corner, NULL, size, NULL) >= 0 &&
         H5Dread(column->dataset, column->type, memory, column->space, H5P_DEFAULT, place) >= 0;
     ok = h5_check(column->file, ok, why);
     h5_drop(memory);
+    if (h5_closes_datasets(column->file)) {
+        suspend(column);
+    }
     h5_leave(guard);
     column->position += count;
     cells->size += count * column->shape.width;
@@ -122,11 +143,14 @@ static bool read_stored(column_reader *column, buffer *stored, bool *deflated, f
     hsize_t size = 0;
     uint32_t skipped_filters = 0;
     h5_guard guard = h5_enter();
-    bool ok = H5Dget_chunk_storage_size(column->dataset, corner, &size) >= 0 && size > 0 &&
-              size <= column->file->size;
+    bool ok = resume(column) && H5Dget_chunk_storage_size(column->dataset, corner, &size) >= 0 &&
+              size > 0 && size <= column->file->size;
     char *place = ok ? buffer_reserve(stored, size) : NULL;
     ok = place != NULL && read_chunk(column->dataset, corner, &skipped_filters, place, size);
     ok = buffer_check(stored, why) && h5_check(column->file, ok, why);
+    if (h5_closes_datasets(column->file)) {
+        suspend(column);
+    }
     h5_leave(guard);
     stored->size = ok ? size : 0;
     *deflated = column->filtered && skipped_filters != UINT32_MAX && (skipped_filters & 1) == 0;

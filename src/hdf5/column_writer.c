@@ -4,60 +4,48 @@
 #include "base/array.h"
 #include "base/quantity.h"
 #include "hdf5/internal.h"
-#include "record/schema.h"
 
 enum {
     CHUNK_SIZE = 256 * KIB, /* stays in the CPU's cache from being filled to being written */
     BUFFER_SIZE = 1 * MIB,  /* the most to store as a single chunk */
+    LEAST_BUFFER_SIZE = 2 * KIB,
+    ALL_BUFFERS_SIZE = 4 * MIB,
     DEFLATE_LEVEL = 1
 };
 
-column_shape column_shape_of(const char *name, mr_type type)
+size_t column_buffer_size(const h5_file *file)
 {
-    cell_kind number = type == MR_INT64 ? CELL_INT64 : CELL_DOUBLE;
-    return (column_shape){name, type_is_number(type) ? number : CELL_RECORD, type_width(type)};
+    size_t size = BUFFER_SIZE;
+    while (size > LEAST_BUFFER_SIZE && size * file->datasets > ALL_BUFFERS_SIZE) {
+        size /= 2;
+    }
+    return size;
 }
 
-hid_t column_cell_type(cell_kind kind)
+static bool is_in_heap(column_shape shape)
 {
-    switch (kind) {
-    case CELL_INT64:
-        return H5Tcopy(H5T_STD_I64LE);
-    case CELL_UINT64:
-        return H5Tcopy(H5T_STD_U64LE);
-    case CELL_DOUBLE:
-        return H5Tcopy(H5T_IEEE_F64LE);
-    case CELL_STRING:
-        break;
-    default:
-        return H5Tcopy(H5T_STD_U8LE);
-    }
-    hid_t type = H5Tcopy(H5T_C_S1);
-    if (type >= 0 &&
-        (H5Tset_size(type, H5T_VARIABLE) < 0 || H5Tset_cset(type, H5T_CSET_UTF8) < 0)) {
-        h5_drop(type);
-        return -1;
-    }
-    return type;
+    return shape.kind == CELL_STRING || shape.kind == CELL_BLOB;
 }
 
 bool column_begin(column_writer *column, h5_file *file, column_shape shape, bool compress,
                   checksum *sum, failure *why)
 {
-    char *start = column->start != NULL ? column->start : malloc(BUFFER_SIZE);
+    size_t size = column_buffer_size(file);
+    size_t chunk_size = min_u64(size, CHUNK_SIZE);
+    char *start = column->start != NULL ? column->start : malloc(size);
     if (start == NULL) {
         return fail_memory(why);
     }
-    bool read_whole = compress || shape.kind == CELL_STRING; /* readers hold all of such a chunk */
+    bool read_whole = compress || is_in_heap(shape); /* readers hold all of such a chunk */
     file->has_uneven_chunks |= read_whole;
     *column = (column_writer){
         .start = start,
         .next = start,
-        .limit = start + (read_whole ? CHUNK_SIZE : BUFFER_SIZE),
+        .limit = start + (read_whole ? chunk_size : size),
         .file = file,
         .shape = shape,
         .compress = compress,
-        .chunk_size = max_u64(CHUNK_SIZE / shape.width, 1) * shape.width,
+        .chunk_size = max_u64(chunk_size / shape.width, 1) * shape.width,
         .sum = sum,
         .scratch = column->scratch,
     };
@@ -66,13 +54,17 @@ bool column_begin(column_writer *column, h5_file *file, column_shape shape, bool
 
 static bool is_shuffled(const column_writer *column)
 {
-    cell_kind kind = column->shape.kind;
-    return kind == CELL_INT64 || kind == CELL_UINT64 || kind == CELL_DOUBLE;
+    return !is_in_heap(column->shape) && column_element_size(column->shape) > 1;
+}
+
+static hsize_t elements_of(const column_writer *column)
+{
+    return column->shape.width / column_element_size(column->shape);
 }
 
 static bool set_storage(const column_writer *column, hid_t creation, int rank)
 {
-    hsize_t chunk[] = {column->chunk_size / column->shape.width, column->shape.width};
+    hsize_t chunk[] = {column->chunk_size / column->shape.width, elements_of(column)};
     if (H5Pset_obj_track_times(creation, false) < 0) {
         return false;
     }
@@ -85,9 +77,10 @@ static bool set_storage(const column_writer *column, hid_t creation, int rank)
 /* One that does not grow is a single chunk. */
 static bool create_dataset(column_writer *column, bool grows, failure *why)
 {
+    column->exists = true;
     column->grows = grows;
-    int rank = column->shape.kind == CELL_RECORD ? 2 : 1;
-    hsize_t size[] = {grows ? 0 : column->chunk_size / column->shape.width, column->shape.width};
+    int rank = column_rank(column->shape);
+    hsize_t size[] = {grows ? 0 : column->chunk_size / column->shape.width, elements_of(column)};
     hsize_t most[] = {grows ? H5S_UNLIMITED : size[0], size[1]};
     h5_guard guard = h5_enter();
     hid_t type = column_cell_type(column->shape.kind);
@@ -119,10 +112,11 @@ static bool deflate_chunk(column_writer *column, mr_bytes *chunk, failure *why)
     const char *in = chunk->data;
     if (is_shuffled(column)) {
         char *planes = out + size;
-        size_t count = chunk->size / sizeof(uint64_t);
-        for (size_t byte = 0; byte < sizeof(uint64_t); byte++) {
+        size_t element = column_element_size(column->shape);
+        size_t count = chunk->size / element;
+        for (size_t byte = 0; byte < element; byte++) {
             for (size_t i = 0; i < count; i++) {
-                planes[byte * count + i] = in[i * sizeof(uint64_t) + byte];
+                planes[byte * count + i] = in[i * element + byte];
             }
         }
         in = planes;
@@ -160,11 +154,18 @@ static bool store_chunk(column_writer *column, const char *data, size_t used, fa
     }
     hsize_t corner[] = {column->stored / column->shape.width, 0};
     column->stored += used;
-    hsize_t size[] = {column->stored / column->shape.width, column->shape.width};
+    hsize_t size[] = {column->stored / column->shape.width, elements_of(column)};
     align_next_chunk(column);
     h5_guard guard = h5_enter();
+    if (column->dataset <= 0) {
+        column->dataset = H5Dopen2(column->file->id, column->shape.name, H5P_DEFAULT);
+    }
     bool ok = H5Dset_extent(column->dataset, size) >= 0 &&
               H5Dwrite_chunk(column->dataset, H5P_DEFAULT, 0, corner, chunk.size, chunk.data) >= 0;
+    if (ok && h5_closes_datasets(column->file)) {
+        ok = H5Dclose(column->dataset) >= 0;
+        column->dataset = 0;
+    }
     ok = h5_check(column->file, ok, why);
     h5_leave(guard);
     return ok;
@@ -185,12 +186,14 @@ static bool store_chunks(column_writer *column, const char *data, size_t size, f
 
 bool column_overflow(column_writer *column, const char *data, size_t size, failure *why)
 {
-    if (column->dataset <= 0) {
+    if (!column->exists) {
+        bool fits = column->chunk_size <= (size_t)(column->limit - column->start) &&
+                    column->chunk_size <= CHUNK_SIZE;
         if (!create_dataset(column, true, why) ||
             !store_chunks(column, column->start, (size_t)(column->next - column->start), why)) {
             return false;
         }
-        column->limit = column->start + (column->chunk_size <= CHUNK_SIZE ? column->chunk_size : 0);
+        column->limit = column->start + (fits ? column->chunk_size : 0);
     }
     if (column->next > column->start) {
         size_t taken = min_u64(size, (size_t)(column->limit - column->next));
@@ -212,14 +215,14 @@ bool column_end(column_writer *column, failure *why)
 {
     size_t used = (size_t)(column->next - column->start);
     bool ok = true;
-    if (column->dataset <= 0) {
+    if (!column->exists) {
         column->chunk_size = used;
         ok = create_dataset(column, false, why);
     } else if (used > 0) {
         memset(column->next, 0, column->chunk_size - used);
     }
     ok = ok && (used == 0 || store_chunk(column, column->start, used, why));
-    if (ok) {
+    if (ok && column->dataset > 0) {
         h5_guard guard = h5_enter();
         ok = h5_check(column->file, H5Dclose(column->dataset) >= 0, why);
         column->dataset = 0;

@@ -107,9 +107,12 @@ static hid_t create_with(const h5_file *file, hid_t access)
         COMPACT_ATTRIBUTES = 16
     };
     hid_t creation = H5Pcreate(H5P_FILE_CREATE);
-    bool ok = creation >= 0 && H5Pset_obj_track_times(creation, false) >= 0 &&
-              H5Pset_attr_phase_change(creation, COMPACT_ATTRIBUTES, COMPACT_ATTRIBUTES) >= 0 &&
-              H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110) >= 0;
+    bool ok =
+        creation >= 0 && H5Pset_obj_track_times(creation, false) >= 0 &&
+        H5Pset_attr_phase_change(creation, COMPACT_ATTRIBUTES, COMPACT_ATTRIBUTES) >= 0 &&
+        (!file->keeps_order || H5Pset_link_creation_order(
+                                   creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED) >= 0) &&
+        H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110) >= 0;
     hid_t id = ok ? H5Fcreate(file->path, H5F_ACC_TRUNC, creation, access) : -1;
     h5_drop(creation);
     return id;
@@ -159,11 +162,12 @@ static h5_file *file_new(const char *path, failure *why)
     return file;
 }
 
-h5_file *h5_create(const char *path, writeback *recent, failure *why)
+static h5_file *create(const char *path, writeback *recent, bool keeps_order, failure *why)
 {
     h5_file *file = file_new(path, why);
     if (file != NULL && new_file_create(&file->written, path, recent, why)) {
         file->writing = true;
+        file->keeps_order = keeps_order;
         file->fd = file->written.fd;
         if (start(file, why)) {
             return file;
@@ -171,6 +175,16 @@ h5_file *h5_create(const char *path, writeback *recent, failure *why)
     }
     h5_close(file);
     return NULL;
+}
+
+h5_file *h5_create(const char *path, writeback *recent, failure *why)
+{
+    return create(path, recent, false, why);
+}
+
+h5_file *h5_create_ordered(const char *path, writeback *recent, failure *why)
+{
+    return create(path, recent, true, why);
 }
 
 h5_file *h5_open(const char *path, failure *why)
@@ -217,6 +231,26 @@ void h5_close(h5_file *file)
     }
     free(file->path);
     free(file);
+}
+
+void h5_expect_datasets(h5_file *file, size_t count)
+{
+    file->datasets = count;
+}
+
+/* A link that is moved counts as new. It cannot move onto itself, so it goes there and back. */
+bool h5_list_last(const h5_file *file, const char *name, failure *why)
+{
+    static const char UNUSED_NAME[] = "%2E%2E%2E";
+    h5_guard guard = h5_enter();
+    hid_t creation = H5Pcreate(H5P_LINK_CREATE);
+    bool ok = creation >= 0 && H5Pset_char_encoding(creation, H5T_CSET_UTF8) >= 0 &&
+              H5Lmove(file->id, name, file->id, UNUSED_NAME, creation, H5P_DEFAULT) >= 0 &&
+              H5Lmove(file->id, UNUSED_NAME, file->id, name, creation, H5P_DEFAULT) >= 0;
+    ok = h5_check(file, ok, why);
+    h5_drop(creation);
+    h5_leave(guard);
+    return ok;
 }
 
 bool h5_make_group(const h5_file *file, const char *name, failure *why)

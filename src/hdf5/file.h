@@ -25,6 +25,14 @@ h5_file *h5_open(const char *path, failure *why);
 bool h5_finish(h5_file *file, uint64_t *size, failure *why);
 void h5_close(h5_file *file);
 
+/* Before any column is begun or opened: how many will share the memory for the file. */
+void h5_expect_datasets(h5_file *file, size_t count);
+
+/* A file that lists the objects of its root group in the order of their making, and not by name.
+ * h5_list_last makes one of them the last. */
+h5_file *h5_create_ordered(const char *path, writeback *recent, failure *why);
+bool h5_list_last(const h5_file *file, const char *name, failure *why);
+
 uint64_t h5_size(const h5_file *file);
 bool h5_make_group(const h5_file *file, const char *name, failure *why);
 

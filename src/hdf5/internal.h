@@ -27,6 +27,8 @@ struct h5_file {
     int fd;
     bool writing;
     bool has_uneven_chunks; /* it holds strings or compressed chunks, whose sizes vary */
+    bool keeps_order;       /* of its datasets */
+    size_t datasets;        /* see h5_expect_datasets */
     new_file written;
     uint64_t size;
     uint64_t allocated;
@@ -55,5 +57,18 @@ bool h5_lzf_register(void);
 
 /* A new identifier for the HDF5 type of a cell. Call it after h5_enter. */
 hid_t column_cell_type(cell_kind kind);
+
+/* The size of that type, which is less than the cell's if the dataset has two dimensions. */
+size_t column_element_size(column_shape shape);
+int column_rank(column_shape shape);
+
+/* What each dataset of a file being written may keep in memory, in bytes. */
+size_t column_buffer_size(const h5_file *file);
+
+/* HDF5 takes many KiB for an open dataset, so a file of very many has them closed between uses. */
+static inline bool h5_closes_datasets(const h5_file *file)
+{
+    return file->datasets > 512;
+}
 
 #endif

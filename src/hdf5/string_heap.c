@@ -54,8 +54,9 @@ static bool add_long(h5_file *file, mr_bytes text, string_ref *ref, failure *why
 
 static bool begin_collection(heap_writer *heap, h5_file *file, size_t needed, failure *why)
 {
-    size_t size =
-        clamp_u64(2 * max_u64(heap->size, needed), SMALLEST_COLLECTION, LARGEST_COLLECTION);
+    size_t largest = clamp_u64(column_buffer_size(file), SMALLEST_COLLECTION, LARGEST_COLLECTION);
+    size_t size = clamp_u64(2 * max_u64(heap->size, needed), SMALLEST_COLLECTION,
+                            max_u64(largest, needed + sizeof(collection_header)));
     if (!heap_end(heap, file, why)) {
         return false;
     }

@@ -1,31 +1,100 @@
 #include "result/hdf5_layout.h"
 
-bool hdf5_sums_reset(hdf5_sums *sums, failure *why)
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/json.h"
+#include "base/string_list.h"
+#include "record/batch.h"
+
+static const char MARKS_SUFFIX[] = ".is_null";
+
+size_t layout_dataset_count(const result_schema *schema)
 {
-    for (size_t i = 0; i < SUM_COUNT; i++) {
-        if (sums->of[i] == NULL) {
-            sums->of[i] = checksum_new(why);
-        }
-        if (sums->of[i] == NULL) {
-            return false;
-        }
-        checksum_reset(sums->of[i]);
+    size_t count = layout_field_count(schema);
+    for (size_t i = 0; i < schema->table.count; i++) {
+        count += field_is_variable(&schema->table.fields[i]);
     }
-    return true;
+    return count;
 }
 
-uint64_t hdf5_sums_value(const hdf5_sums *sums)
+/* Escapes as a URL does, but only what HDF5 forbids or what could be taken for another name. */
+static bool needs_escape(const char *name, const char *at)
 {
-    uint64_t values[SUM_COUNT];
-    for (size_t i = 0; i < SUM_COUNT; i++) {
-        values[i] = checksum_value(sums->of[i]);
+    static const char *const ESCAPES[] = {"%00", "%25", "%2E", "%2F"};
+    for (size_t i = 0; i < COUNT_OF(ESCAPES); i++) {
+        if (strncmp(at, ESCAPES[i], strlen(ESCAPES[i])) == 0) {
+            return true;
+        }
     }
-    return hash_bytes(mr_bytes_of(values, sizeof values), 0);
+    return *at == '/' || strcmp(name, ".") == 0 || strcmp(at, MARKS_SUFFIX) == 0;
 }
 
-void hdf5_sums_free(hdf5_sums *sums)
+char *layout_dataset_name(const char *column, failure *why)
 {
-    for (size_t i = 0; i < SUM_COUNT; i++) {
-        checksum_free(sums->of[i]);
+    json_t *as_in_manifest = json_from_text(column);
+    const char *name = json_string_value(as_in_manifest);
+    buffer escaped = {.failed = name == NULL};
+    buffer_printf(&escaped, "%s", *column == '\0' ? "%00" : "");
+    for (const char *at = name; !escaped.failed && *at != '\0'; at++) {
+        buffer_printf(&escaped, needs_escape(name, at) ? "%%%02X" : "%c", *at);
     }
+    char *copy = buffer_check(&escaped, why) ? string_copy(escaped.data, why) : NULL;
+    buffer_free(&escaped);
+    json_decref(as_in_manifest);
+    return copy;
+}
+
+bool layout_init(field_layout *layout, const result_schema *schema, size_t index, failure *why)
+{
+    mr_field pair[2];
+    bool is_table = schema_is_table(schema);
+    layout->field = schema_columns(schema, pair).fields[index];
+    layout->is_of_table = is_table;
+    const char *name = layout->name = layout_dataset_name(layout->field.name, why);
+    if (name == NULL) {
+        return false;
+    }
+    layout->data = string_format(why, "%s/data", name);
+    layout->offsets = string_format(why, "%s/offsets", name);
+    layout->marks =
+        is_table ? string_format(why, "%s%s", name, MARKS_SUFFIX) : string_copy("has_value", why);
+    layout->data_sum = checksum_new(why);
+    layout->offsets_sum = checksum_new(why);
+    layout->marks_sum = checksum_new(why);
+    return layout->data != NULL && layout->offsets != NULL && layout->marks != NULL &&
+           layout->data_sum != NULL && layout->offsets_sum != NULL && layout->marks_sum != NULL;
+}
+
+void layout_free(field_layout *layout)
+{
+    free(layout->name);
+    free(layout->data);
+    free(layout->offsets);
+    free(layout->marks);
+    checksum_free(layout->data_sum);
+    checksum_free(layout->offsets_sum);
+    checksum_free(layout->marks_sum);
+}
+
+void layout_reset_sums(field_layout *layout)
+{
+    checksum_reset(layout->data_sum);
+    checksum_reset(layout->offsets_sum);
+    checksum_reset(layout->marks_sum);
+}
+
+uint64_t layout_column_sum(const field_layout *layout)
+{
+    uint64_t sums[] = {checksum_value(layout->data_sum), checksum_value(layout->offsets_sum),
+                       checksum_value(layout->marks_sum)};
+    return hash_bytes(mr_bytes_of(sums, sizeof sums), 0);
+}
+
+uint64_t layout_pair_sum(const field_layout *keys, const field_layout *values)
+{
+    uint64_t sums[] = {checksum_value(keys->data_sum), checksum_value(keys->offsets_sum),
+                       checksum_value(values->data_sum), checksum_value(values->offsets_sum),
+                       checksum_value(values->marks_sum)};
+    return hash_bytes(mr_bytes_of(sums, sizeof sums), 0);
 }

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/json.h"
+#include "result/hdf5_layout.h"
 
 static const char *const split_names[] = {"first_tab", "last_tab", "nowhere", "unknown", NULL};
 
@@ -13,20 +14,58 @@ static json_t *borrow_or(json_t *value, json_t *(*make_empty)(void))
     return value != NULL ? json_incref(value) : make_empty();
 }
 
+static json_t *describe_column(const mr_field *field, bool hdf5)
+{
+    failure ignored = {0};
+    char *dataset = layout_dataset_name(field->name, &ignored);
+    json_t *column =
+        dataset == NULL
+            ? NULL
+            : json_pack("{s:o, s:s, s:b, s:o*, s:s*}", "name", json_from_text(field->name), "type",
+                        field_type_show(field).text, "nullable", field->nullable, "descending",
+                        field->descending ? json_true() : NULL, "dataset", hdf5 ? dataset : NULL);
+    free(dataset);
+    return column;
+}
+
+static json_t *describe_types(const result_schema *schema, bool hdf5)
+{
+    if (!schema_is_table(schema)) {
+        return json_pack("{s:s, s:s}", "key_type", type_show(schema->key).text, "value_type",
+                         type_show(schema->value).text);
+    }
+    json_t *columns = json_array();
+    for (size_t i = 0; i < schema->table.count; i++) {
+        if (json_array_append_new(columns, describe_column(&schema->table.fields[i], hdf5)) != 0) {
+            json_decref(columns);
+            return NULL;
+        }
+    }
+    return json_pack("{s:o, s:I}", "columns", columns, "key_columns",
+                     (json_int_t)schema->table.key_count);
+}
+
 json_t *manifest_start(const result_schema *schema, storage stored, const provenance *origin)
 {
     provenance known = origin != NULL ? *origin : (provenance){0};
     bool hdf5 = stored.format == FORMAT_HDF5;
-    return json_pack(
-        "{s:s, s:i, s:s, s:o, s:o, s:o, s:o, s:s, s:s, s:s, s:s, s:s*, s:b, s:i, s:[]}", "format",
-        "millrace", "format_version", RESULT_FORMAT_VERSION, "version", mr_version(), "job",
-        json_from_text(known.job != NULL ? known.job : ""), "options",
+    json_t *described = json_pack(
+        "{s:s, s:i, s:s, s:o, s:o, s:o, s:o}", "format", "millrace", "format_version",
+        schema_is_table(schema) ? RESULT_FORMAT_VERSION : PAIR_FORMAT_VERSION, "version",
+        mr_version(), "job", json_from_text(known.job != NULL ? known.job : ""), "options",
         borrow_or(known.options, json_object), "inputs", borrow_or(known.inputs, json_array),
-        "counters", borrow_or(known.counters, json_object), "key_type", type_show(schema->key).text,
-        "value_type", type_show(schema->value).text, "order", order_names[schema->order],
-        "encoding", format_names[stored.format], "layout",
-        hdf5 ? layout_names[stored.layout] : NULL, "compressed", stored.compress, "rows", 0,
-        "parts");
+        "counters", borrow_or(known.counters, json_object));
+    if (json_object_update_new(described, describe_types(schema, hdf5)) != 0 ||
+        json_object_update_new(described,
+                               json_pack("{s:s, s:s, s:s*, s:b, s:i, s:[]}", "order",
+                                         order_names[schema->order], "encoding",
+                                         format_names[stored.format], "layout",
+                                         hdf5 ? layout_names[stored.layout] : NULL, "compressed",
+                                         stored.compress, "rows", 0, "parts")) != 0) {
+        json_decref(described);
+        return NULL;
+    }
+    return described;
 }
 
 static bool is_plain_text(const json_t *json)
@@ -114,19 +153,52 @@ static int read_choice(member_reader *in, const char *name, const char *const *c
     return 0;
 }
 
-static void read_head(member_reader *in, manifest *parsed)
+static bool read_columns(member_reader *in, manifest *parsed, failure *why)
+{
+    const json_t *columns = read_member(in, "columns", JSON_ARRAY);
+    size_t count = json_array_size(columns);
+    size_t key_count = read_count(in, "key_columns");
+    mr_field *fields = parsed->fields = array_new(count, sizeof *fields, why);
+    if (fields == NULL) {
+        return false;
+    }
+    member_reader column = {0};
+    for (size_t i = 0; i < count; i++) {
+        column.object = json_array_get(columns, i);
+        fields[i].name = read_string(&column, "name");
+        require(&column, "type", field_type_parse(read_string(&column, "type"), &fields[i]));
+        fields[i].nullable = json_is_true(json_object_get(column.object, "nullable"));
+        fields[i].descending = json_is_true(json_object_get(column.object, "descending"));
+    }
+    if (require(in, "columns", count > 0 && column.bad == NULL) &&
+        require(in, "key_columns", key_count <= count)) {
+        parsed->schema = schema_of_table(&(mr_schema){fields, count, key_count});
+    }
+    return true;
+}
+
+static bool read_schema(member_reader *in, json_int_t version, manifest *parsed, failure *why)
 {
     result_schema *schema = &parsed->schema;
+    if (version == PAIR_FORMAT_VERSION) {
+        require(in, "key_type",
+                type_parse(read_string(in, "key_type"), &schema->key) && schema->key != MR_NONE);
+        require(in, "value_type", type_parse(read_string(in, "value_type"), &schema->value));
+    } else if (!read_columns(in, parsed, why)) {
+        return false;
+    }
+    schema->order = (result_order)read_choice(in, "order", order_names);
+    return true;
+}
+
+static void read_head(member_reader *in, manifest *parsed)
+{
     require(in, "format", strcmp(read_string(in, "format"), "millrace") == 0);
     read_string(in, "version");
     parsed->origin.job = read_string(in, "job");
     parsed->origin.options = read_member(in, "options", JSON_OBJECT);
     parsed->origin.inputs = read_member(in, "inputs", JSON_ARRAY);
     parsed->origin.counters = read_member(in, "counters", JSON_OBJECT);
-    require(in, "key_type",
-            type_parse(read_string(in, "key_type"), &schema->key) && schema->key != MR_NONE);
-    require(in, "value_type", type_parse(read_string(in, "value_type"), &schema->value));
-    schema->order = (result_order)read_choice(in, "order", order_names);
     parsed->stored.format = (output_format)read_choice(in, "encoding", format_names);
     if (parsed->stored.format == FORMAT_HDF5) {
         parsed->stored.layout = (output_layout)read_choice(in, "layout", layout_names);
@@ -186,7 +258,7 @@ bool manifest_parse(mr_bytes text, const char *path, manifest *parsed, failure *
     }
     member_reader in = {.object = parsed->json};
     read_head(&in, parsed);
-    return read_parts(&in, parsed, why) &&
+    return read_schema(&in, version, parsed, why) && read_parts(&in, parsed, why) &&
            (in.bad == NULL ||
             fail(why, "%s is damaged: \"%s\" in the manifest is missing or wrong", path, in.bad));
 }
@@ -194,6 +266,7 @@ bool manifest_parse(mr_bytes text, const char *path, manifest *parsed, failure *
 void manifest_free(manifest *parsed)
 {
     json_decref(parsed->json);
+    free(parsed->fields);
     free(parsed->parts);
     *parsed = (manifest){0};
 }

@@ -7,13 +7,16 @@
 #define MANIFEST_NAME "manifest.json"
 
 enum {
-    RESULT_FORMAT_VERSION = 1
+    /* Pairs need nothing of version 2, so every release can read them. */
+    PAIR_FORMAT_VERSION = 1,
+    RESULT_FORMAT_VERSION = 2
 };
 
 /* Starts zeroed. A single file is its own one part. */
 typedef struct manifest {
     json_t *json;
     result_schema schema;
+    mr_field *fields; /* of a table; their names point into `json` */
     storage stored;
     provenance origin; /* points into `json` */
     uint64_t rows;

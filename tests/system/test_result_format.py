@@ -205,12 +205,12 @@ def test_damage_is_named(millrace, counts):
 
 def test_newer_formats_and_other_files_are_refused(millrace, counts):
     with h5py.File("counts.h5", "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     manifest = json.loads(Path("counts/manifest.json").read_text())
-    Path("counts/manifest.json").write_text(json.dumps({**manifest, "format_version": 2}))
+    Path("counts/manifest.json").write_text(json.dumps({**manifest, "format_version": 3}))
     h5py.File("other.h5", "w").close()
     os.mkfifo("pipe")
-    for name, reason in [("counts", "version 2"), ("counts.h5", "version 2"), (".", "no manifest"),
+    for name, reason in [("counts", "version 3"), ("counts.h5", "version 3"), (".", "no manifest"),
                          ("other.h5", "not a Millrace"), ("pipe", "not a Millrace"),
                          ("absent", "No such file")]:
         assert reason in millrace("cat", name, status=2).stderr

@@ -111,8 +111,7 @@ static bool stage_folder(const staging_dir *staging, const commit_request *reque
     return ok;
 }
 
-static bool write_rows(const staging_dir *staging, const commit_request *request, result_form whole,
-                       merge *rows, failure *why)
+static bool write_rows(const staging_dir *staging, result_form whole, merge *rows, failure *why)
 {
     suffix_kind suffix = suffix_kind_of(staging->output->path);
     bool has_binary_values = whole.schema.value > 0 && !schema_is_raw(&whole.schema);
@@ -120,13 +119,8 @@ static bool write_rows(const staging_dir *staging, const commit_request *request
         (suffix == SUFFIX_TEXT && has_binary_values)) {
         return text_write_lines(rows, &whole.schema, staging->staged, why);
     }
-    if (whole.stored.format != FORMAT_HDF5) {
-        const char *path = staging->output->kind == OUTPUT_FILE ? staging->staged : NULL;
-        return text_write_all(rows, &whole.schema, whole.stored.format, path, why);
-    }
-    hdf5_settings settings = {.schema = whole.schema, .stored = whole.stored, .is_result = true};
-    return hdf5_write_all(rows, &settings, staging->staged, request->origin, &(part_summary){0},
-                          why);
+    const char *path = staging->output->kind == OUTPUT_FILE ? staging->staged : NULL;
+    return text_write_all(rows, &whole.schema, whole.stored.format, path, why);
 }
 
 /* Lines that are JSON already are written as the text that they are. */
@@ -162,12 +156,20 @@ static bool merge_rows(const staging_dir *staging, const commit_request *request
     }
     part_merge_request merging = {parts,           count,         whole.schema,
                                   request->memory, staging->path, request->stop};
+    if (whole.stored.format == FORMAT_HDF5) {
+        hdf5_settings settings = {
+            .schema = whole.schema, .stored = whole.stored, .is_result = true};
+        bool ok = hdf5_write_all(&merging, &settings, staging->staged, request->origin,
+                                 &(part_summary){0}, why);
+        free(parts);
+        return ok;
+    }
     bool may_be_json = whole.stored.format == FORMAT_JSONL && request->json != JSON_ROWS_WRAPPED &&
                        whole.schema.key == MR_BYTES && whole.schema.value == MR_NONE;
     merge *rows = !may_be_json || choose_json_form(&merging, request, &whole, why)
                       ? part_merge(&merging, why)
                       : NULL;
-    bool ok = rows != NULL && write_rows(staging, request, whole, rows, why);
+    bool ok = rows != NULL && write_rows(staging, whole, rows, why);
     merge_close(rows);
     free(parts);
     return ok;

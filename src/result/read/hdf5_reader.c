@@ -1,154 +1,245 @@
-/* Reading the rows of one HDF5 file. */
+/* Reading the rows of one HDF5 file, as records or as batches. */
 #include <stdlib.h>
 
 #include "base/array.h"
 #include "hdf5/attribute.h"
+#include "record/row_codec.h"
 #include "result/read/field_reader.h"
 
+enum {
+    /* A table is read in steps of several batches, since each call of HDF5 takes microseconds. */
+    TABLE_STEP_ROWS = 8 * BATCH_MOST_ROWS,
+    TABLE_STEP_BYTES = 1 * MIB,
+    LEAST_COLUMN_STEP = 2 * KIB
+};
+
 typedef struct hdf5_reader {
-    record_source source;
+    batch_source source;
     part_file part;
     h5_file *file;
     uint64_t rows_left;
-    hdf5_sums sums;
-    bool skipped;
-    field_reader keys;
-    field_reader values; /* not open if no row has one */
-    column_reader marks; /* open only if some rows have one */
-    buffer marked;
-    record batch[BATCH_ROWS];
+    bool checks;        /* it began at the first row */
+    uint64_t *sums;     /* a table's, for each of its columns */
+    size_t *wanted;     /* for each column of the batches, its place in `fields` */
+    mr_schema schema;   /* of the batches */
+    mr_column *columns; /* of the step, and then of the batch within it */
+    mr_batch step;
+    size_t step_used;
+    mr_batch batch;
+    size_t field_count;
+    field_reader fields[];
 } hdf5_reader;
 
-static bool find_manifest(const h5_file *file, bool *found, failure *why)
+static void free_reader(batch_source *source)
 {
-    return attribute_find(file, "format_version", found, why) &&
-           (!*found || attribute_find(file, "manifest", found, why));
-}
-
-bool hdf5_recognise(const char *path)
-{
-    failure ignored = {0};
-    h5_file *file = h5_open(path, &ignored);
-    bool found = true;
-    if (file != NULL) {
-        find_manifest(file, &found, &ignored);
+    hdf5_reader *reader = (hdf5_reader *)source;
+    for (size_t i = 0; i < reader->field_count; i++) {
+        field_close(&reader->fields[i]);
     }
-    h5_close(file);
-    return found;
+    h5_close(reader->file);
+    free(reader->sums);
+    free(reader->wanted);
+    free((void *)reader->schema.fields);
+    free(reader->columns);
+    free(reader);
 }
 
-bool hdf5_read_manifest(const char *path, manifest *described, failure *why)
+static bool check_sums(const hdf5_reader *reader, failure *why)
 {
-    h5_file *file = h5_open(path, why);
-    bool found = false;
-    int64_t version = 0;
-    buffer text = {0};
-    bool ok = file != NULL && find_manifest(file, &found, why) &&
-              (found || refuse(why, "%s is HDF5, but not a Millrace result", path)) &&
-              attribute_read_int(file, "format_version", &version, why) &&
-              manifest_check_version(version, path, why) &&
-              attribute_read_text(file, "manifest", &text, why) &&
-              manifest_parse(buffer_bytes(&text), path, described, why) &&
-              ((described->part_count == 1 && described->stored.format == FORMAT_HDF5) ||
-               fail(why, "%s is damaged: its manifest is that of a folder", path));
-    buffer_free(&text);
-    h5_close(file);
-    return ok;
-}
-
-static bool read_marks(hdf5_reader *reader, size_t count, failure *why)
-{
-    buffer_clear(&reader->marked);
-    if (!column_read(&reader->marks, count, &reader->marked, why)) {
-        return false;
+    const field_reader *fields = reader->fields;
+    if (!schema_is_table(&reader->part.schema)) {
+        return part_check_sum(&reader->part, layout_pair_sum(&fields[0].layout, &fields[1].layout),
+                              why);
     }
-    checksum_add(reader->sums.of[SUM_MARKS], reader->marked.data, count);
-    for (size_t i = 0; i < count; i++) {
-        if (reader->marked.data[i] == 0) {
-            reader->source.batch[i].value = mr_no_value();
+    for (size_t i = 0; i < reader->field_count; i++) {
+        if (layout_column_sum(&fields[i].layout) != reader->sums[fields[i].index]) {
+            return fail(why, "%s is damaged: the column %s does not match its checksum",
+                        reader->part.path, fields[i].layout.field.name);
         }
     }
     return true;
 }
 
-static bool fill(record_source *source, failure *why)
+/* Reads the same number of rows into each field: at most `count`, and none at the end. */
+static bool read_step(hdf5_reader *reader, size_t *count, failure *why)
+{
+    bool ok = true;
+    *count = min_u64(*count, reader->rows_left);
+    for (size_t i = 0; ok && *count > 0 && i < reader->field_count; i++) {
+        ok = field_limit(&reader->fields[i], count, why);
+    }
+    for (size_t i = 0; ok && *count > 0 && i < reader->field_count; i++) {
+        ok = field_read(&reader->fields[i], *count, why);
+    }
+    reader->rows_left -= *count;
+    return ok && (reader->rows_left > 0 || !reader->checks || check_sums(reader, why));
+}
+
+static const mr_batch *next_batch(batch_source *source, failure *why)
 {
     hdf5_reader *reader = (hdf5_reader *)source;
-    bool has_values = reader->values.data.file != NULL;
-    size_t count = min_u64(reader->rows_left, BATCH_ROWS);
-    source->count = 0;
-    if (count > 0 &&
-        !(field_limit(&reader->keys, &count, why) &&
-          (!has_values || field_limit(&reader->values, &count, why)) &&
-          field_read(&reader->keys, source->batch, count, true, why) &&
-          (!has_values || field_read(&reader->values, source->batch, count, false, why)) &&
-          (reader->marks.file == NULL || read_marks(reader, count, why)))) {
-        return false;
+    if (reader->step_used == reader->step.rows) {
+        size_t count = TABLE_STEP_ROWS;
+        bool ok = read_step(reader, &count, why);
+        for (size_t i = 0; ok && count > 0 && i < reader->schema.count; i++) {
+            ok = field_as_column(&reader->fields[reader->wanted[i]], count, &reader->columns[i],
+                                 why);
+        }
+        if (!ok || count == 0) {
+            return NULL;
+        }
+        reader->step = (mr_batch){&reader->schema, reader->columns, count};
+        reader->step_used = 0;
     }
-    reader->rows_left -= count;
-    if (reader->rows_left == 0 && !reader->skipped &&
-        !part_check_sum(&reader->part, hdf5_sums_value(&reader->sums), why)) {
-        return false;
+    size_t rows = min_u64(reader->step.rows - reader->step_used, BATCH_MOST_ROWS);
+    reader->batch =
+        batch_slice(&reader->step, reader->step_used, rows, reader->columns + reader->schema.count);
+    reader->step_used += rows;
+    return &reader->batch;
+}
+
+/* The part's own checksum vouches for those of its columns. */
+static bool read_column_sums(hdf5_reader *reader, failure *why)
+{
+    size_t count = reader->part.schema.table.count;
+    buffer text = {0};
+    reader->sums = array_new(count, sizeof *reader->sums, why);
+    bool ok = reader->sums != NULL && attribute_read_text(reader->file, CHECKSUMS_NAME, &text, why);
+    for (size_t i = 0; ok && i < min_u64(count, text.size / CHECKSUM_DIGITS); i++) {
+        char digits[CHECKSUM_DIGITS + 1] = "";
+        memcpy(digits, text.data + i * CHECKSUM_DIGITS, CHECKSUM_DIGITS);
+        reader->sums[i] = strtoull(digits, NULL, 16);
     }
-    source->count = count;
-    return true;
+    buffer_free(&text);
+    mr_bytes sums = mr_bytes_of(reader->sums, count * sizeof *reader->sums);
+    return ok && part_check_sum(&reader->part, hash_bytes(sums, 0), why);
 }
 
-bool hdf5_reader_skip(record_source *source, uint64_t rows, failure *why)
+static bool open_fields(hdf5_reader *reader, const part_selection *wanted, failure *why)
 {
-    hdf5_reader *reader = (hdf5_reader *)source;
-    reader->skipped = true;
-    reader->rows_left -= rows;
-    reader->marks.position = min_u64(rows, reader->marks.length);
-    return field_skip(&reader->keys, rows, why) &&
-           (reader->values.data.file == NULL || field_skip(&reader->values, rows, why));
-}
-
-static void free_reader(record_source *source)
-{
-    hdf5_reader *reader = (hdf5_reader *)source;
-    field_close(&reader->keys);
-    field_close(&reader->values);
-    column_close(&reader->marks);
-    h5_close(reader->file);
-    buffer_free(&reader->marked);
-    hdf5_sums_free(&reader->sums);
-    free(reader);
-}
-
-static bool open_values(hdf5_reader *reader, failure *why)
-{
-    mr_type type = reader->part.schema.value;
-    column_presence values = type == MR_NONE ? COLUMN_ABSENT : COLUMN_DATASET;
-    column_presence marks = COLUMN_ABSENT;
-    if (type == MR_BYTES && !(column_find(reader->file, VALUE_NAMES.whole, &values, why) &&
-                              column_find(reader->file, MARKS_NAME, &marks, why))) {
-        return false;
+    const result_schema *schema = &reader->part.schema;
+    bool is_table = schema_is_table(schema);
+    /* Keys and values have one checksum between them. */
+    bool needs_both = !is_table && reader->checks;
+    size_t count = needs_both ? 2 : reader->schema.count;
+    size_t bytes = clamp_u64(TABLE_STEP_BYTES / max_u64(count, 1), LEAST_COLUMN_STEP, BATCH_BYTES);
+    size_t rows = is_table ? min_u64(TABLE_STEP_ROWS, bytes / sizeof(uint64_t)) : BATCH_ROWS;
+    h5_expect_datasets(reader->file, 2 * count);
+    bool ok = !is_table || read_column_sums(reader, why);
+    for (size_t i = 0; ok && i < count; i++) {
+        field_reader *field = &reader->fields[reader->field_count++];
+        *field = (field_reader){.part = &reader->part,
+                                .index = needs_both ? i : reader->wanted[i],
+                                .most_rows = rows,
+                                .most_bytes = bytes};
+        ok = field_open(field, reader->file, why) &&
+             (reader->checks || field_skip(field, wanted->first_row, why));
+        if (!needs_both) {
+            reader->wanted[i] = i;
+        }
     }
-    return (values == COLUMN_ABSENT ||
-            field_open(&reader->values, reader->file, VALUE_NAMES, type, why)) &&
-           (marks == COLUMN_ABSENT || column_open(&reader->marks, reader->file,
-                                                  (column_shape){MARKS_NAME, CELL_BYTE, 1}, why));
+    return ok;
 }
 
-record_source *hdf5_reader_open(const part_file *part, failure *why)
+static hdf5_reader *open_reader(const part_file *part, const part_selection *wanted, failure *why)
 {
-    hdf5_reader *reader = array_new(1, sizeof *reader, why);
+    mr_field pair[2];
+    mr_schema all = schema_columns(&part->schema, pair);
+    size_t count = wanted->columns != NULL ? wanted->count : all.count;
+    hdf5_reader *reader =
+        array_new(1, sizeof *reader + max_u64(count, 2) * sizeof(field_reader), why);
     if (reader == NULL) {
         return NULL;
     }
-    reader->source = (record_source){fill, free_reader, reader->batch, 0};
+    mr_field *fields = array_new(count, sizeof *fields, why);
+    reader->source = (batch_source){next_batch, free_reader};
     reader->part = *part;
-    reader->rows_left = part->summary.rows;
-    reader->keys = (field_reader){.part = &reader->part, .sums = &reader->sums.of[SUM_KEY_DATA]};
-    reader->values =
-        (field_reader){.part = &reader->part, .sums = &reader->sums.of[SUM_VALUE_DATA]};
-    reader->file = h5_open(part->path, why);
-    if (reader->file != NULL && hdf5_sums_reset(&reader->sums, why) &&
-        field_open(&reader->keys, reader->file, KEY_NAMES, part->schema.key, why) &&
-        open_values(reader, why)) {
-        return &reader->source;
+    reader->rows_left = part->summary.rows - wanted->first_row;
+    reader->checks = wanted->first_row == 0;
+    reader->schema = (mr_schema){fields, count, wanted->columns != NULL ? 0 : all.key_count};
+    reader->wanted = array_new(count, sizeof *reader->wanted, why);
+    reader->columns = array_new(2 * count, sizeof *reader->columns, why);
+    bool ok = fields != NULL && reader->wanted != NULL && reader->columns != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        reader->wanted[i] = wanted->columns != NULL ? wanted->columns[i] : i;
+        fields[i] = all.fields[reader->wanted[i]];
     }
-    free_reader(&reader->source);
-    return NULL;
+    reader->file = ok ? h5_open(part->path, why) : NULL;
+    if (reader->file == NULL || !open_fields(reader, wanted, why)) {
+        free_reader(&reader->source);
+        return NULL;
+    }
+    return reader;
+}
+
+batch_source *hdf5_batches_open(const part_file *part, const part_selection *wanted, failure *why)
+{
+    hdf5_reader *reader = open_reader(part, wanted, why);
+    return reader != NULL ? &reader->source : NULL;
+}
+
+typedef struct hdf5_records {
+    record_source source;
+    hdf5_reader *reader;
+    encoded_fields keys;
+    encoded_fields values;
+    record batch[BATCH_ROWS];
+} hdf5_records;
+
+/* A pair is its own record, so it needs no encoding. */
+static bool fill_with_pairs(record_source *source, failure *why)
+{
+    hdf5_reader *reader = ((hdf5_records *)source)->reader;
+    size_t count = BATCH_ROWS;
+    bool ok = read_step(reader, &count, why);
+    source->count = ok ? count : 0;
+    for (size_t i = 0; source->count > 0 && i < reader->field_count; i++) {
+        field_as_records(&reader->fields[i], source->batch, count);
+    }
+    return ok;
+}
+
+static bool fill_with_rows(record_source *source, failure *why)
+{
+    hdf5_records *records = (hdf5_records *)source;
+    const mr_batch *batch = next_batch(&records->reader->source, why);
+    source->count = 0;
+    if (batch == NULL ||
+        !row_encode_keys(&records->keys, batch->schema, batch->columns, batch->rows, why) ||
+        !row_encode_values(&records->values, batch->schema, batch->columns, batch->rows, why)) {
+        return !failure_is_set(why);
+    }
+    for (size_t i = 0; i < batch->rows; i++) {
+        source->batch[i] = (record){records->keys.rows[i], records->values.rows[i]};
+    }
+    source->count = batch->rows;
+    return true;
+}
+
+static void free_records(record_source *source)
+{
+    hdf5_records *records = (hdf5_records *)source;
+    if (records->reader != NULL) {
+        free_reader(&records->reader->source);
+    }
+    encoded_fields_free(&records->keys);
+    encoded_fields_free(&records->values);
+    free(records);
+}
+
+record_source *hdf5_reader_open(const part_file *part, uint64_t first_row, failure *why)
+{
+    hdf5_records *records = array_new(1, sizeof *records, why);
+    if (records == NULL) {
+        return NULL;
+    }
+    records->source =
+        (record_source){schema_is_table(&part->schema) ? fill_with_rows : fill_with_pairs,
+                        free_records, records->batch, 0};
+    records->reader = open_reader(part, &(part_selection){.first_row = first_row}, why);
+    if (records->reader == NULL) {
+        free_records(&records->source);
+        return NULL;
+    }
+    return &records->source;
 }

@@ -6,11 +6,12 @@
 
 #include "base/array.h"
 #include "record/order_check.h"
+#include "result/hdf5_layout.h"
 #include "result/read/convert.h"
 
 record_source *part_open(const part_file *part, failure *why)
 {
-    return part->stored.format == FORMAT_HDF5 ? hdf5_reader_open(part, why)
+    return part->stored.format == FORMAT_HDF5 ? hdf5_reader_open(part, 0, why)
                                               : text_reader_open(part, why);
 }
 
@@ -26,6 +27,11 @@ static uint64_t memory_to_read(const part_file *part)
     if (part->stored.format == FORMAT_HDF5) {
         bool holds_chunks = part->stored.compress || part->stored.layout == LAYOUT_STRINGS;
         memory += holds_chunks ? 2560 * KIB : 1 * MIB;
+    }
+    if (schema_is_table(&part->schema)) {
+        /* Steps of each column, their encoding, and what HDF5 and the reader keep for each. */
+        size_t datasets = layout_dataset_count(&part->schema);
+        memory += min_u64(datasets * 384 * KIB, 8 * MIB) + datasets * 12 * KIB;
     }
     return memory;
 }
@@ -52,9 +58,62 @@ merge *part_merge(const part_merge_request *request, failure *why)
     return rows;
 }
 
+typedef struct parts_in_turn {
+    batch_source source;
+    const part_file *next;
+    const part_file *end;
+    const interrupt *stop;
+    batch_source *current;
+} parts_in_turn;
+
+static const mr_batch *next_in_turn(batch_source *source, failure *why)
+{
+    parts_in_turn *parts = (parts_in_turn *)source;
+    while (interrupt_check(parts->stop, why)) {
+        const mr_batch *batch =
+            parts->current != NULL ? parts->current->next(parts->current, why) : NULL;
+        if (batch != NULL || failure_is_set(why) || parts->next == parts->end) {
+            return batch;
+        }
+        batch_source_free(parts->current);
+        parts->current = hdf5_batches_open(parts->next++, &(part_selection){0}, why);
+    }
+    return NULL;
+}
+
+static void free_in_turn(batch_source *source)
+{
+    batch_source_free(((parts_in_turn *)source)->current);
+    free(source);
+}
+
+static bool needs_records(const part_merge_request *request)
+{
+    size_t with_rows = 0;
+    for (size_t i = 0; i < request->part_count; i++) {
+        if (request->parts[i].stored.format != FORMAT_HDF5) {
+            return true;
+        }
+        with_rows += request->parts[i].summary.rows > 0;
+    }
+    return with_rows > 1 && schema_is_sorted(&request->schema);
+}
+
 batch_source *part_merge_batches(const part_merge_request *request, failure *why)
 {
-    return batches_of_records(part_merge(request, why), &request->schema, why);
+    if (needs_records(request)) {
+        return batches_of_records(part_merge(request, why), &request->schema, why);
+    }
+    parts_in_turn *parts = array_new(1, sizeof *parts, why);
+    if (parts == NULL) {
+        return NULL;
+    }
+    *parts = (parts_in_turn){{next_in_turn, free_in_turn},
+                             request->parts,
+                             request->parts + request->part_count,
+                             request->stop,
+                             NULL};
+    return &parts->source;
 }
 
 bool part_check_size(const part_file *part, failure *why)
@@ -107,8 +166,9 @@ bool part_verify(const char *path, const output_spec *output, const part_summary
     }
     manifest described = {0};
     bool ok = hdf5_read_manifest(path, &described, why);
-    part.schema.key = described.schema.key;
-    part.schema.value = described.schema.value;
+    part.schema = described.schema;
+    part.schema.order = ORDER_CUSTOM;
+    ok = ok && part_check_rows(&part, why);
     manifest_free(&described);
-    return ok && part_check_rows(&part, why);
+    return ok;
 }

@@ -23,6 +23,13 @@ typedef struct part_file {
 
 record_source *part_open(const part_file *part, failure *why);
 
+/* Which rows and columns of a part to read. Only a reading from the first row checks checksums. */
+typedef struct part_selection {
+    uint64_t first_row;    /* less than the number of rows; only HDF5 can start after 0 */
+    const size_t *columns; /* distinct indexes in schema_columns, or NULL for all */
+    size_t count;
+} part_selection;
+
 typedef struct part_merge_request {
     const part_file *parts; /* they outlive the merge */
     size_t part_count;
@@ -54,11 +61,9 @@ static inline bool part_check_sum(const part_file *part, uint64_t found, failure
 }
 
 /* The formats: hdf5_reader.c and text_reader.c. */
-record_source *hdf5_reader_open(const part_file *part, failure *why);
+record_source *hdf5_reader_open(const part_file *part, uint64_t first_row, failure *why);
+batch_source *hdf5_batches_open(const part_file *part, const part_selection *wanted, failure *why);
 record_source *text_reader_open(const part_file *part, failure *why);
-
-/* Before the first fill: leaves out some rows, though not all, and with them the checksum. */
-bool hdf5_reader_skip(record_source *source, uint64_t rows, failure *why);
 
 /* Reads the manifest that an HDF5 file carries. Free it after a failure too. */
 bool hdf5_read_manifest(const char *path, manifest *described, failure *why);

@@ -21,8 +21,9 @@ static bool visit_part(const part_file *part, uint64_t start, visitor *to, failu
     }
     uint64_t number = max_u64(to->first, start);
     uint64_t end = can_skip ? to->end : UINT64_MAX;
-    record_source *source = part_open(part, why);
-    bool ok = source != NULL && (has_first_row || hdf5_reader_skip(source, number - start, why));
+    record_source *source =
+        can_skip ? hdf5_reader_open(part, number - start, why) : part_open(part, why);
+    bool ok = source != NULL;
     while (ok && !to->stopped && (has_first_row || number < end) &&
            (ok = source->fill(source, why)) && source->count > 0) {
         for (size_t i = 0; i < source->count && number < end && !to->stopped; i++) {

@@ -175,6 +175,8 @@ bool result_verify_part(const result *opened, size_t index, failure *why)
     const part_file *part = &opened->parts[index];
     manifest own = {0};
     bool ok = part->stored.format != FORMAT_HDF5 || hdf5_read_manifest(part->path, &own, why);
+    ok = ok && (own.json == NULL || schema_equal(&own.schema.table, &part->schema.table) ||
+                fail(why, "%s is damaged: its columns are not those of the manifest", part->path));
     manifest_free(&own);
     return ok && part_check_rows(part, why);
 }
@@ -189,15 +191,27 @@ static const char *temporary_folder(void)
     return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
+static part_merge_request request_all(const result *opened, size_t memory, const char *spill_folder)
+{
+    return (part_merge_request){opened->parts,
+                                opened->described.part_count,
+                                opened->schema,
+                                memory,
+                                spill_folder != NULL ? spill_folder : temporary_folder(),
+                                NULL};
+}
+
 merge *result_read_all(const result *opened, size_t memory, const char *spill_folder, failure *why)
 {
-    part_merge_request request = {opened->parts,
-                                  opened->described.part_count,
-                                  opened->schema,
-                                  memory,
-                                  spill_folder != NULL ? spill_folder : temporary_folder(),
-                                  NULL};
+    part_merge_request request = request_all(opened, memory, spill_folder);
     return part_merge(&request, why);
+}
+
+batch_source *result_read_batches(const result *opened, size_t memory, const char *spill_folder,
+                                  failure *why)
+{
+    part_merge_request request = request_all(opened, memory, spill_folder);
+    return part_merge_batches(&request, why);
 }
 
 merge *result_read_unmerged(const result *opened, failure *why)

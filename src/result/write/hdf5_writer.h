@@ -2,8 +2,7 @@
 #ifndef RESULT_WRITE_HDF5_WRITER_H
 #define RESULT_WRITE_HDF5_WRITER_H
 
-#include "result/manifest.h"
-#include "sort/merge.h"
+#include "result/read/part_reader.h"
 
 typedef struct hdf5_settings {
     result_schema schema;
@@ -19,7 +18,10 @@ void hdf5_writer_free(hdf5_writer *writer);
 
 /* The strings layout must be given no NUL. */
 bool hdf5_writer_begin(hdf5_writer *writer, const char *path, failure *why);
+
+/* The first is for pairs, and the second for tables. */
 bool hdf5_writer_add(hdf5_writer *writer, mr_bytes key, mr_bytes value, failure *why);
+bool hdf5_writer_add_batch(hdf5_writer *writer, const mr_batch *batch, failure *why);
 
 /* Reads `unordered` from the summary, and fills in the rest. */
 bool hdf5_writer_end(hdf5_writer *writer, const provenance *origin, part_summary *summary,
@@ -28,8 +30,9 @@ bool hdf5_writer_end(hdf5_writer *writer, const provenance *origin, part_summary
 /* Removes an unfinished file, if there is one. */
 void hdf5_writer_abandon(hdf5_writer *writer);
 
-/* Writes all of a stream as one file, and its summary as hdf5_writer_end does. */
-bool hdf5_write_all(merge *rows, const hdf5_settings *settings, const char *path,
-                    const provenance *origin, part_summary *summary, failure *why);
+/* Writes the rows of these parts as one file, and its summary as hdf5_writer_end does. */
+bool hdf5_write_all(const part_merge_request *parts, const hdf5_settings *settings,
+                    const char *path, const provenance *origin, part_summary *summary,
+                    failure *why);
 
 #endif

@@ -24,6 +24,7 @@ struct part_writer {
     char *path;
     encoded_fields keys;
     encoded_fields values;
+    row_decoder *decoder; /* for the records of a table in HDF5 */
 };
 
 part_writer *part_writer_new(const part_request *request, failure *why)
@@ -48,8 +49,13 @@ part_writer *part_writer_new(const part_request *request, failure *why)
     } else {
         writer->text = text_writer_new(&request->schema, output->format, true, why);
     }
-    if (writer->hdf5 == NULL && writer->text == NULL) {
-        free(writer);
+    bool ok = writer->hdf5 != NULL || writer->text != NULL;
+    if (writer->hdf5 != NULL && schema_is_table(&request->schema)) {
+        writer->decoder = row_decoder_new(&writer->settings.schema.table, why);
+        ok = writer->decoder != NULL;
+    }
+    if (!ok) {
+        part_writer_free(writer);
         return NULL;
     }
     return writer;
@@ -61,6 +67,7 @@ void part_writer_free(part_writer *writer)
         hdf5_writer_free(writer->hdf5);
         text_writer_free(writer->text);
         buffer_free(&writer->order.last_key);
+        row_decoder_free(writer->decoder);
         encoded_fields_free(&writer->keys);
         encoded_fields_free(&writer->values);
         free(writer->path);
@@ -82,6 +89,12 @@ bool part_writer_begin(part_writer *writer, const char *path, failure *why)
     return ok;
 }
 
+static bool add_decoded(part_writer *writer, failure *why)
+{
+    const mr_batch *batch = row_decoder_take(writer->decoder, why);
+    return batch != NULL && hdf5_writer_add_batch(writer->hdf5, batch, why);
+}
+
 /* Kept apart, so that the common case needs no stack frame. */
 static __attribute__((noinline)) bool add_checked(part_writer *writer, mr_bytes key, mr_bytes value,
                                                   failure *why)
@@ -89,6 +102,9 @@ static __attribute__((noinline)) bool add_checked(part_writer *writer, mr_bytes 
     if (writer->check_order &&
         !order_check_add(&writer->order, &writer->settings.schema, key, why)) {
         return false;
+    }
+    if (writer->decoder != NULL) {
+        return row_decoder_add(writer->decoder, key, value) || add_decoded(writer, why);
     }
     if (writer->hdf5 != NULL) {
         return hdf5_writer_add(writer->hdf5, key, value, why);
@@ -98,13 +114,28 @@ static __attribute__((noinline)) bool add_checked(part_writer *writer, mr_bytes 
 
 bool part_writer_add(part_writer *writer, mr_bytes key, mr_bytes value, failure *why)
 {
-    return writer->hdf5 != NULL && !writer->check_order
+    return writer->hdf5 != NULL && !writer->check_order && writer->decoder == NULL
                ? hdf5_writer_add(writer->hdf5, key, value, why)
                : add_checked(writer, key, value, why);
 }
 
+static bool check_batch_order(part_writer *writer, const mr_batch *batch, failure *why)
+{
+    const result_schema *schema = &writer->settings.schema;
+    bool ok = row_encode_keys(&writer->keys, &schema->table, batch->columns, batch->rows, why);
+    for (size_t i = 0; ok && i < batch->rows; i++) {
+        ok = order_check_add(&writer->order, schema, writer->keys.rows[i], why);
+    }
+    return ok;
+}
+
 bool part_writer_add_batch(part_writer *writer, const mr_batch *batch, failure *why)
 {
+    if (writer->decoder != NULL) {
+        return add_decoded(writer, why) &&
+               (!writer->check_order || check_batch_order(writer, batch, why)) &&
+               hdf5_writer_add_batch(writer->hdf5, batch, why);
+    }
     mr_field pair[2];
     mr_schema columns = schema_columns(&writer->settings.schema, pair);
     bool ok = row_encode_keys(&writer->keys, &columns, batch->columns, batch->rows, why) &&
@@ -121,11 +152,8 @@ static bool rewrite_as_strings(part_writer *writer, const provenance *origin, pa
     const hdf5_settings *settings = &writer->settings;
     part_file packed = {writer->path, settings->schema, settings->stored, *summary};
     char *draft = string_format(why, "%s.strings", writer->path);
-    merge *rows = part_merge(
-        &(part_merge_request){.parts = &packed, .part_count = 1, .schema = packed.schema}, why);
-    bool ok = draft != NULL && rows != NULL &&
-              hdf5_write_all(rows, settings, draft, origin, summary, why);
-    merge_close(rows);
+    part_merge_request rows = {.parts = &packed, .part_count = 1, .schema = packed.schema};
+    bool ok = draft != NULL && hdf5_write_all(&rows, settings, draft, origin, summary, why);
     if (ok && rename(draft, writer->path) != 0) {
         ok = fail_errno(why, "cannot write %s", writer->path);
         unlink(draft);
@@ -156,6 +184,17 @@ static json_t *first_inputs(json_t *inputs)
     return first;
 }
 
+static bool has_text(const result_schema *schema)
+{
+    mr_field pair[2];
+    mr_schema columns = schema_columns(schema, pair);
+    bool found = false;
+    for (size_t i = 0; i < columns.count; i++) {
+        found |= field_is_variable(&columns.fields[i]);
+    }
+    return found;
+}
+
 bool part_writer_end(part_writer *writer, const provenance *origin, part_summary *summary,
                      failure *why)
 {
@@ -166,10 +205,10 @@ bool part_writer_end(part_writer *writer, const provenance *origin, part_summary
     }
     provenance brief = origin != NULL ? *origin : (provenance){0};
     brief.inputs = first_inputs(brief.inputs);
-    bool wants_strings = settings->stored.layout == LAYOUT_STRINGS &&
-                         (settings->schema.key == MR_BYTES || settings->schema.value == MR_BYTES);
+    bool wants_strings = settings->stored.layout == LAYOUT_STRINGS && has_text(&settings->schema);
     bool ok =
         (brief.inputs != NULL || fail_memory(why)) &&
+        (writer->decoder == NULL || add_decoded(writer, why)) &&
         hdf5_writer_end(writer->hdf5, &brief, summary, why) &&
         (!wants_strings || summary->holds_nul || rewrite_as_strings(writer, &brief, summary, why));
     json_decref(brief.inputs);
@@ -181,6 +220,9 @@ void part_writer_abandon(part_writer *writer)
 {
     if (writer == NULL) {
         return;
+    }
+    if (writer->decoder != NULL) {
+        row_decoder_take(writer->decoder, &(failure){0});
     }
     if (writer->hdf5 != NULL) {
         hdf5_writer_abandon(writer->hdf5);

@@ -23,8 +23,7 @@ bool part_writer_begin(part_writer *writer, const char *path, failure *why);
  * ORDER_BYTES or ORDER_NUMERIC make the part, and so the result, ORDER_CUSTOM. */
 bool part_writer_add(part_writer *writer, mr_bytes key, mr_bytes value, failure *why);
 
-/* The batch has the columns of the schema, and nulls only in those that are nullable. One part gets
- * either records or batches. */
+/* The batch has the columns of the schema, and nulls only in those that are nullable. */
 bool part_writer_add_batch(part_writer *writer, const mr_batch *batch, failure *why);
 
 /* Closes the file without syncing it. */
