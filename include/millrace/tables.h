@@ -62,6 +62,10 @@ MR_API void mr_job_set_result_schema(mr_job *job, const mr_schema *schema);
 /* The batch's columns must have the declared types; its names and key do not matter. */
 MR_API void mr_emit_batch(mr_task *task, const mr_batch *batch);
 
+/* Each row's key as bytes that mr_compare orders as the shuffle would, to hash or compare rows.
+ * They last until the next call. NULL once the task has failed. */
+MR_API const mr_bytes *mr_batch_keys(mr_task *task, const mr_batch *batch);
+
 /* Reducing rows. */
 
 /* `starts_group[i]` tells whether row i is the first of its group. A group may span any number of
@@ -74,7 +78,7 @@ typedef void mr_batch_reduce_fn(mr_task *task, const mr_batch *batch, const bool
 MR_API void mr_job_set_batch_reduce(mr_job *job, mr_batch_reduce_fn *reduce, size_t group_columns);
 
 /* Rows that a task keeps and reads again, such as one side of a join's key. They stay in memory up
- * to half of mr_job_spare_memory, and then go to scratch. An error fails the task. */
+ * to 1/128 of --memory, and then go to scratch. An error fails the task; the calls accept NULL. */
 typedef struct mr_spool mr_spool;
 
 MR_API mr_spool *mr_spool_new(mr_task *task, const mr_schema *schema);
@@ -83,7 +87,7 @@ MR_API void mr_spool_add(mr_spool *spool, const mr_batch *batch, size_t first, s
 MR_API void mr_spool_clear(mr_spool *spool);
 
 /* Gives the next batch, which lasts until the next call. After the last it gives NULL, and then
- * starts from the first again. */
+ * starts from the first again. Clear it before adding more. */
 MR_API const mr_batch *mr_spool_next(mr_spool *spool);
 
 #endif

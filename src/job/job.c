@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "job/settings.h"
-#include "record/row_codec.h"
 
 /* Setters accept the NULL of a failed mr_job_new. */
 #define SET(job, field, value) ((job) != NULL ? (void)((job)->field = (value)) : (void)0)
@@ -243,21 +242,20 @@ void mr_job_set_hooks(mr_job *job, mr_phase phase, mr_hook_fn *begin, mr_hook_fn
 
 result_schema job_result_schema(const mr_job *job)
 {
-    result_schema schema = {.key = job->key_type, .value = job->value_type, .order = ORDER_BYTES};
-    if (job->has_result_types) {
-        schema.key = job->result_key_type;
-        schema.value = job->result_value_type;
-    } else if (job->aggregate_schema != NULL) {
-        schema.value = row_value_type(job->aggregate_schema);
-    }
     const mr_schema *columns = job_result_columns(job);
+    result_schema schema = {.key = job->has_result_types ? job->result_key_type : job->key_type,
+                            .value =
+                                job->has_result_types ? job->result_value_type : job->value_type};
+    if (columns != NULL) {
+        schema = schema_of_table(columns);
+    }
     if (job->arrangement == MR_INPUT_ORDER) {
         schema.order = ORDER_INPUT;
     } else if (job->keeps_part_order || (job->compare != NULL && job->group == NULL) ||
                (columns != NULL && columns->key_count == 0)) {
         schema.order = ORDER_CUSTOM;
-    } else if (type_is_number(schema.key)) {
-        schema.order = ORDER_NUMERIC;
+    } else {
+        schema.order = type_is_number(schema.key) ? ORDER_NUMERIC : ORDER_BYTES;
     }
     return schema;
 }

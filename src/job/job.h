@@ -126,6 +126,13 @@ static inline bool job_groups_values(const mr_job *job)
            job->group_columns > 0;
 }
 
+/* Whether map's batches may cross the shuffle whole, since nothing looks at single rows. */
+static inline bool job_packs_batches(const mr_job *job)
+{
+    return job->arrangement == MR_INPUT_ORDER && job->schema != NULL &&
+           job->schema->key_count == 0 && job->rewrite == NULL;
+}
+
 /* What is wrong with a stage's use of columns, or NULL. */
 const char *job_find_flaw_in_columns(const mr_job *stage);
 const char *job_find_flaw_in_aggregates(const mr_job *stage);

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/copy.h"
+#include "record/columns.h"
 
 size_t field_width(const mr_field *field)
 {
@@ -40,6 +41,24 @@ mr_schema *schema_copy(const mr_schema *schema, failure *why)
     }
     *copy = (mr_schema){fields, schema->count, schema->key_count};
     return copy;
+}
+
+bool batch_check_types(const mr_batch *batch, const mr_schema *declared, const char *verb,
+                       failure *why)
+{
+    if (batch->schema->count != declared->count) {
+        return fail(why, "the job %s a batch of %zu columns, but declared %zu", verb,
+                    batch->schema->count, declared->count);
+    }
+    for (size_t i = 0; i < declared->count; i++) {
+        const mr_field *field = &declared->fields[i];
+        const mr_field *given = &batch->schema->fields[i];
+        if (given->type != field->type || given->length != field->length) {
+            return fail(why, "the job %s the column %s as %s, but declared it %s", verb,
+                        field->name, field_type_show(given).text, field_type_show(field).text);
+        }
+    }
+    return true;
 }
 
 bool column_check_nulls(const mr_field *field, const mr_column *column, size_t rows, failure *why)

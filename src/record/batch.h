@@ -25,6 +25,10 @@ size_t field_width(const mr_field *field);
 /* One allocation, for free. */
 mr_schema *schema_copy(const mr_schema *schema, failure *why);
 
+/* Fails unless a job's batch has the types of the schema. `verb` is what the job did with it. */
+bool batch_check_types(const mr_batch *batch, const mr_schema *declared, const char *verb,
+                       failure *why);
+
 /* Fails for a null in a column that is not nullable. */
 bool column_check_nulls(const mr_field *field, const mr_column *column, size_t rows, failure *why);
 

@@ -34,6 +34,9 @@ bool row_encode_keys(encoded_fields *keys, const mr_schema *schema, const mr_col
                      size_t rows, failure *why);
 bool row_encode_values(encoded_fields *values, const mr_schema *schema, const mr_column *columns,
                        size_t rows, failure *why);
+
+/* Keys that memcmp orders whatever their columns, even where a record's key would be a number. */
+bool row_encode_ordered_keys(encoded_fields *keys, const mr_batch *batch, failure *why);
 void encoded_fields_free(encoded_fields *encoded);
 
 /* The start of a key that holds its first `count` columns, by which rows can be grouped. */

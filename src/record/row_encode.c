@@ -259,6 +259,12 @@ bool row_encode_keys(encoded_fields *keys, const mr_schema *schema, const mr_col
     return encode(keys, part, columns, rows, key_is_plain(schema), why);
 }
 
+bool row_encode_ordered_keys(encoded_fields *keys, const mr_batch *batch, failure *why)
+{
+    mr_schema part = {batch->schema->fields, batch->schema->key_count, batch->schema->key_count};
+    return encode(keys, part, batch->columns, batch->rows, false, why);
+}
+
 bool row_encode_values(encoded_fields *values, const mr_schema *schema, const mr_column *columns,
                        size_t rows, failure *why)
 {

@@ -120,6 +120,12 @@ bool map_buffer_add_when_full(map_buffer *pending, uint32_t partition, const rec
         map_buffer_append(pending, partition, *pair);
         return true;
     }
+    return map_buffer_add_alone(pending, partition, pair, 1, why);
+}
+
+bool map_buffer_add_alone(map_buffer *pending, uint32_t partition, const record *pair,
+                          uint32_t rows, failure *why)
+{
     page alone = {.segment = pending->segment, .entry_count = 1};
     size_t size = sizeof(block_header) + record_size(*pair);
     if (!map_output_reserve_page(pending->output, &alone, size, why)) {
@@ -127,6 +133,6 @@ bool map_buffer_add_when_full(map_buffer *pending, uint32_t partition, const rec
     }
     alone.entries[0] = (page_entry){partition, (uint32_t)size};
     record_write(alone.blocks + sizeof(block_header), *pair);
-    finish_block(pending, alone.blocks, size, 1);
+    finish_block(pending, alone.blocks, size, rows);
     return map_output_add_page(pending->output, &alone, why);
 }

@@ -39,6 +39,10 @@ void map_buffer_release(map_buffer *pending);
 
 bool map_buffer_flush(map_buffer *pending, failure *why);
 
+/* Gives a record a page of its own, where it counts as this many rows. Flush first. */
+bool map_buffer_add_alone(map_buffer *pending, uint32_t partition, const record *pair,
+                          uint32_t rows, failure *why);
+
 /* For map_buffer_add alone. */
 bool map_buffer_add_when_full(map_buffer *pending, uint32_t partition, const record *pair,
                               failure *why);

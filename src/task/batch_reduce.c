@@ -2,61 +2,80 @@
 
 bool batch_reducer_begin(batch_reducer *reducing, mr_task *task)
 {
-    reducing->task = task;
-    reducing->count = 0;
-    reducing->decoder = row_decoder_new(task->job->schema, task->why);
+    const mr_schema *schema = task->job->schema;
+    *reducing = (batch_reducer){.task = task, .unpacker.batch.schema = schema};
+    memset(reducing->starts_group, true, sizeof reducing->starts_group);
+    reducing->decoder = row_decoder_new(schema, task->why);
     return reducing->decoder != NULL;
+}
+
+static void reduce_batch(const batch_reducer *reducing, const mr_batch *batch)
+{
+    mr_task *task = reducing->task;
+    if (batch == NULL || !task_check(task)) {
+        return;
+    }
+    if (task->job->batch_reduce != NULL) {
+        task->job->batch_reduce(task, batch, reducing->starts_group);
+    } else {
+        mr_emit_batch(task, batch);
+    }
 }
 
 static void flush(batch_reducer *reducing)
 {
-    mr_task *task = reducing->task;
-    const mr_batch *batch = row_decoder_take(reducing->decoder, task->why);
-    reducing->count = 0;
-    if (batch != NULL && task_check(task)) {
-        task->job->batch_reduce(task, batch, reducing->starts_group);
+    if (reducing->count > 0) {
+        reducing->count = 0;
+        reduce_batch(reducing, row_decoder_take(reducing->decoder, reducing->task->why));
     }
 }
 
-void batch_reducer_add(batch_reducer *reducing, record pair, bool starts_group)
+static inline void add_row(batch_reducer *reducing, record pair)
 {
-    reducing->starts_group[reducing->count++] = starts_group;
+    reducing->count++;
     if (!row_decoder_add(reducing->decoder, pair.key, pair.value)) {
         flush(reducing);
     }
 }
 
+void batch_reducer_add(batch_reducer *reducing, record pair)
+{
+    failure *why = reducing->task->why;
+    if (!job_packs_batches(reducing->task->job) || pair.key.size == 0) {
+        add_row(reducing, pair);
+        return;
+    }
+    flush(reducing);
+    const mr_batch *batch = batch_unpack(&reducing->unpacker, pair.value, why);
+    if (batch != NULL && (batch->rows <= BATCH_MOST_ROWS || records_are_malformed(why))) {
+        reduce_batch(reducing, batch);
+    }
+}
+
 void batch_reducer_add_sorted(batch_reducer *reducing, sorted_records *records)
 {
-    mr_task *task = reducing->task;
-    const mr_schema *schema = task->job->schema;
-    size_t columns = task->job->group_columns;
-    bool is_whole_key = columns == schema->key_count;
-    buffer copy = {0}; /* a merge reuses the memory of its records */
+    const mr_job *job = reducing->task->job;
+    failure *why = reducing->task->why;
+    size_t columns = job->group_columns;
+    bool is_whole_key = columns == job->schema->key_count;
+    buffer copy = {0};
     mr_bytes group = mr_no_value();
-    for (record pair; !failure_is_set(task->why) && sorted_next(records, &pair, task->why);) {
-        /* No column's encoding is the start of another's. */
-        mr_bytes start = pair.key;
-        start.size = is_whole_key || start.size < group.size ? start.size : group.size;
-        bool starts_group = columns == 0 || group.data == NULL || !mr_equal(start, group);
-        if (starts_group && columns > 0) {
-            group = row_key_prefix(schema, pair.key, columns);
-            if (records->merging != NULL) {
-                buffer_clear(&copy);
-                buffer_append(&copy, group.data, group.size);
-                buffer_check(&copy, task->why);
-                group = buffer_bytes(&copy);
-            }
+    for (record pair; !failure_is_set(why) && sorted_next(records, &pair, why);) {
+        if (columns > 0) {
+            mr_bytes own = is_whole_key ? pair.key : row_key_prefix(job->schema, pair.key, columns);
+            bool repeats = group.data != NULL && (is_whole_key ? sorted_repeats(records, own, group)
+                                                               : mr_equal(own, group));
+            reducing->starts_group[reducing->count] = !repeats;
+            group = repeats ? group : sorted_keep(records, own, &copy, why);
         }
-        batch_reducer_add(reducing, pair, starts_group);
+        add_row(reducing, pair);
     }
     buffer_free(&copy);
 }
 
 void batch_reducer_end(batch_reducer *reducing)
 {
-    if (reducing->count > 0) {
-        flush(reducing);
-    }
+    flush(reducing);
     row_decoder_free(reducing->decoder);
+    batch_unpacker_free(&reducing->unpacker);
 }

@@ -9,25 +9,14 @@ static bool check_columns(const mr_task *task, const mr_batch *batch)
     if (declared == NULL) {
         return fail(task->why, "the job emitted a batch, but declared no schema for it");
     }
-    if (batch->schema->count != declared->count) {
-        return fail(task->why, "the job emitted a batch of %zu columns, but declared %zu",
-                    batch->schema->count, declared->count);
+    bool ok = batch_check_types(batch, declared, "emitted", task->why);
+    for (size_t i = 0; ok && i < declared->count; i++) {
+        ok = column_check_nulls(&declared->fields[i], &batch->columns[i], batch->rows, task->why);
     }
-    for (size_t i = 0; i < declared->count; i++) {
-        const mr_field *field = &declared->fields[i];
-        const mr_field *given = &batch->schema->fields[i];
-        if (given->type != field->type || given->length != field->length) {
-            return fail(task->why, "the job emitted the column %s with another type than declared",
-                        field->name);
-        }
-        if (!column_check_nulls(field, &batch->columns[i], batch->rows, task->why)) {
-            return false;
-        }
-    }
-    return true;
+    return ok;
 }
 
-static void emit_encoded(mr_task *task, const mr_batch *batch)
+void task_emit_encoded(mr_task *task, const mr_batch *batch)
 {
     batch_encoder *encoder = &task->encoder;
     failure *why = task->why;
@@ -69,7 +58,21 @@ void mr_emit_batch(mr_task *task, const mr_batch *batch)
         if (task->batch_sink.take != NULL) {
             task->batch_sink.take(task->batch_sink.context, &slice, task->why);
         } else {
-            emit_encoded(task, &slice);
+            task_emit_encoded(task, &slice);
         }
     }
+}
+
+const mr_bytes *mr_batch_keys(mr_task *task, const mr_batch *batch)
+{
+    static const mr_bytes NO_ROWS[1];
+    encoded_fields *keys = &task->encoder.keys_for_job;
+    if (batch == NULL) {
+        fail(task->why, "mr_batch_keys was given no batch");
+    }
+    if (batch == NULL || failure_is_set(task->why) ||
+        !row_encode_ordered_keys(keys, batch, task->why)) {
+        return NULL;
+    }
+    return batch->rows > 0 ? keys->rows : NO_ROWS;
 }

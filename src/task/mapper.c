@@ -206,9 +206,11 @@ static void prepare_task(mapper *mapping, const map_request *request, failure *w
         mapping->next_row = (row_place){.split = request->split};
     } else {
         mapping->task.hash_table = mapping->hash_table;
+        mapping->task.batch_sink = router_batch_sink(&mapping->routing);
     }
     task_set_output(&mapping->task, job->key_type, job->value_type, sink);
     mapping->task.schema = job->schema;
+    mapping->task.scratch_folder = map_output_scratch(mapping->output)->folder;
     mapping->task.split = request->encoded_split;
     mapping->routing.block_place = (input_place){.split = request->split};
     mapping->filter = request->filter;

@@ -29,6 +29,17 @@ static bool emits_own_rows(const mr_job *job)
            job->has_result_types || job->batch_reduce != NULL;
 }
 
+/* Whether the partition's records are decoded into batches. */
+static bool reduces_batches(const mr_job *job)
+{
+    return job->batch_reduce != NULL || job_packs_batches(job);
+}
+
+static bool write_batch(void *context, const mr_batch *batch, failure *why)
+{
+    return part_writer_add_batch(context, batch, why);
+}
+
 static bool write_row(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     return part_writer_add(context, key, value, why);
@@ -95,8 +106,8 @@ static void rewrite_block(reducer *reducing, mr_task *task, mr_bytes records)
             records_are_malformed(task->why);
             return;
         }
-        if (task->job->batch_reduce != NULL) {
-            batch_reducer_add(&reducing->batches, pair, true);
+        if (reduces_batches(task->job)) {
+            batch_reducer_add(&reducing->batches, pair);
         } else {
             rewrite_pair(task, pair);
         }
@@ -154,7 +165,7 @@ static void reduce_sorted(reducer *reducing, mr_task *task, sorted_records *reco
 static uint64_t write_rows(reducer *reducing, mr_task *task)
 {
     uint64_t spilled = 0;
-    bool in_batches = task->job->batch_reduce != NULL;
+    bool in_batches = reduces_batches(task->job);
     if (in_batches) {
         batch_reducer_begin(&reducing->batches, task);
     }
@@ -207,6 +218,8 @@ static bool reduce_here(void *context, buffer *report, failure *why)
     result_schema schema = job_result_schema(task.job);
     task_set_output(&task, schema.key, schema.value, reducing->rows);
     task.schema = job_result_columns(task.job);
+    task.batch_sink = (batch_sink){kept == NULL ? write_batch : NULL, reducing->writer};
+    task.scratch_folder = request->received->file.folder;
     uint64_t spilled = write_rows(reducing, &task);
 
     part_summary summary;

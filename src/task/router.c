@@ -4,8 +4,9 @@
 
 #include "base/hash_key.h"
 #include "base/random.h"
+#include "record/packed_batch.h"
 
-bool router_init(router *routing, const pass *shared, const mr_task *task, failure *why)
+bool router_init(router *routing, const pass *shared, mr_task *task, failure *why)
 {
     const mr_job *job = shared->job;
     *routing = (router){.shared = shared, .task = task, .order = job_key_order(job)};
@@ -21,6 +22,7 @@ void router_release(router *routing)
 {
     range_partitioner_free(routing->key_ranges);
     map_buffer_release(&routing->pending);
+    buffer_free(&routing->packed);
 }
 
 static bool route_by_hash(void *context, mr_bytes key, mr_bytes value, failure *why)
@@ -47,6 +49,33 @@ static bool route_by_split(void *context, mr_bytes key, mr_bytes value, failure 
     uint32_t partition =
         partition_of_split(routing->block_place.split, shared->splits, shared->partitions);
     return map_buffer_add(&routing->pending, partition, (record){key, value}, why);
+}
+
+/* Such a job's rows have an empty key, so any other key marks a packed batch. */
+static bool route_batch(void *context, const mr_batch *batch, failure *why)
+{
+    enum {
+        LEAST_ROWS = 64 /* that repay a block of their own */
+    };
+    router *routing = context;
+    const pass *shared = routing->shared;
+    if (batch->rows < LEAST_ROWS || batch->schema->count == 0 ||
+        packed_batch_size(batch) > routing->task->size_limit / 4) {
+        task_emit_encoded(routing->task, batch);
+        return !failure_is_set(why);
+    }
+    buffer_clear(&routing->packed);
+    batch_pack(batch, &routing->packed);
+    record pair = {mr_string("B"), buffer_bytes(&routing->packed)};
+    uint32_t partition =
+        partition_of_split(routing->block_place.split, shared->splits, shared->partitions);
+    return buffer_check(&routing->packed, why) && map_buffer_flush(&routing->pending, why) &&
+           map_buffer_add_alone(&routing->pending, partition, &pair, (uint32_t)batch->rows, why);
+}
+
+batch_sink router_batch_sink(router *routing)
+{
+    return (batch_sink){job_packs_batches(routing->shared->job) ? route_batch : NULL, routing};
 }
 
 static bool route_by_partitioner(void *context, mr_bytes key, mr_bytes value, failure *why)

@@ -8,15 +8,16 @@
 
 typedef struct router {
     const pass *shared;
-    const mr_task *task; /* whose place in its block breaks ties between equal keys */
+    mr_task *task; /* whose place in its block breaks ties between equal keys */
     input_place block_place;
     key_order order;
     range_partitioner *key_ranges;
     map_buffer pending;
+    buffer packed;
 } router;
 
 /* The caller sets up `pending`. Release it even if this fails. */
-bool router_init(router *routing, const pass *shared, const mr_task *task, failure *why);
+bool router_init(router *routing, const pass *shared, mr_task *task, failure *why);
 void router_release(router *routing);
 
 static inline input_place router_place(const router *routing)
@@ -26,5 +27,8 @@ static inline input_place router_place(const router *routing)
 }
 
 record_sink router_sink(router *routing);
+
+/* Zeroed unless the job's batches can be kept whole. */
+batch_sink router_batch_sink(router *routing);
 
 #endif

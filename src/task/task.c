@@ -67,6 +67,7 @@ bool task_end(mr_task *task, mr_phase phase)
     }
     encoded_fields_free(&task->encoder.keys);
     encoded_fields_free(&task->encoder.values);
+    encoded_fields_free(&task->encoder.keys_for_job);
     free(task->encoder.slice);
     return task_check(task);
 }

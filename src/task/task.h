@@ -21,6 +21,7 @@ typedef struct size_range {
 typedef struct batch_encoder {
     encoded_fields keys;
     encoded_fields values;
+    encoded_fields keys_for_job;
     mr_column *slice;
 } batch_encoder;
 
@@ -32,6 +33,7 @@ struct mr_task {
     failure *why;
     const atomic_bool *cancelled;
     task_metadata *metadata;
+    const char *scratch_folder;
     void *local;
 
     mr_type key_type;
@@ -54,6 +56,9 @@ struct mr_task {
 mr_task task_in_pass(const pass *shared, uint32_t number, const atomic_bool *cancelled,
                      task_metadata *metadata, failure *why);
 void task_set_output(mr_task *task, mr_type key, mr_type value, record_sink sink);
+
+/* Gives each row of a checked batch to the record sink. */
+void task_emit_encoded(mr_task *task, const mr_batch *batch);
 
 /* False once it has failed. Being cancelled becomes its failure. */
 bool task_check(mr_task *task);
