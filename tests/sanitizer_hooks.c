@@ -28,7 +28,7 @@ VISIBLE const char *__lsan_default_suppressions(void)
 {
     return "leak:libmpi.so\nleak:libopen-pal\nleak:libopen-rte\nleak:libpmix\nleak:libhwloc\n"
            "leak:libevent\nleak:/mca_*.so\nleak:libmca_common\n"
-           "leak:libhdf5\n"; /* it loses what it had read of a damaged header */
+           "leak:libhdf5\nleak:^H5\n"; /* it loses what it had read of a damaged header */
 }
 
 /* A plug-in that is unloaded has no name to suppress it by. */

@@ -18,6 +18,8 @@ struct codec_input {
     bool (*fill)(codec_input *input, failure *why);
     /* Refuses to keep `size` bytes of history, if that is more than --memory allows. */
     bool (*reserve_window)(codec_input *input, uint64_t size, failure *why);
+    /* The same for `size` further bytes of an archive's list of members. */
+    bool (*reserve_index)(codec_input *input, uint64_t size, failure *why);
     /* Only a file can seek, and knows its size; else these are NULL and 0. */
     void (*seek)(codec_input *input, uint64_t offset);
     uint64_t size;

@@ -14,7 +14,8 @@
 
 enum {
     TAR_BLOCK_SIZE = 512,
-    ZIP_HEADER_SIZE = 30
+    ZIP_HEADER_SIZE = 30,
+    ZIP_INDEX_GROWTH = 4 /* libarchive keeps up to this many bytes for each of a directory's */
 };
 
 typedef struct decoder {
@@ -51,8 +52,12 @@ static bool take_pending(decoder *self, mr_bytes *taken)
 static la_ssize_t on_read(struct archive *archive, void *context, const void **data)
 {
     (void)archive;
+    decoder *self = context;
     mr_bytes taken;
-    if (!take_pending(context, &taken)) {
+    bool reads_directory = self->first_header > 0;
+    if (!take_pending(self, &taken) ||
+        (reads_directory &&
+         !self->input->reserve_index(self->input, ZIP_INDEX_GROWTH * taken.size, self->why))) {
         return ARCHIVE_FATAL;
     }
     *data = taken.data;
@@ -345,12 +350,12 @@ static bool next_of_zip(void *context, archive_member *member, failure *why)
 {
     decoder *self = context;
     uint64_t first_header = self->first_header;
+    bool ok = next_member(self, member, why);
     self->first_header = 0;
     /* A directory that leaves out the first member is that of a zip within or after this one. */
-    return next_member(self, member, why) &&
-           (first_header == 0 || member->type == MEMBER_SYMBOLIC_LINK ||
-            (member->type != MEMBER_NONE && consumed(self) <= first_header) ||
-            refuse(why, "it is truncated, or joined to another"));
+    return ok && (first_header == 0 || member->type == MEMBER_SYMBOLIC_LINK ||
+                  (member->type != MEMBER_NONE && consumed(self) <= first_header) ||
+                  refuse(why, "it is truncated, or joined to another"));
 }
 
 static bool next_of_any(void *context, archive_member *member, failure *why)

@@ -13,7 +13,8 @@
 #define USUAL_WINDOW (8 * MIB)
 
 enum {
-    MOST_CODECS = 8 /* an archive can be made to hold itself */
+    MOST_CODECS = 8, /* an archive can be made to hold itself */
+    NAME_NODE_SIZE = 32
 };
 
 /* Bytes, and the codec that reads them. The lowest level's come from the file, any other's from
@@ -26,6 +27,7 @@ typedef struct level {
     const codec *codec;
     void *decoder;
     uint64_t window;
+    uint64_t index_size;
     size_t path_size; /* how much of the path names these bytes */
     void *names;      /* a search tree of the hashes of an archive's names so far */
 } level;
@@ -138,11 +140,25 @@ static bool reserve_window(codec_input *input, uint64_t size, failure *why)
                   quantity_show_size(size).text, quantity_memory_for(total).text);
 }
 
+static bool reserve_index(codec_input *input, uint64_t size, failure *why)
+{
+    level *at = (level *)input;
+    at->index_size += size;
+    if (at->index_size <= max_u64(at->owner->source.window_limit, USUAL_WINDOW)) {
+        return true;
+    }
+    at->owner->needs_memory = true;
+    return refuse(why, "the list of its members does not fit: give more --memory, or extract it");
+}
+
 static void reset_top(unpacker *self)
 {
     level *top = &self->levels[self->depth];
     *top = (level){
-        .input = {.pending = mr_string(""), .fill = fill, .reserve_window = reserve_window},
+        .input = {.pending = mr_string(""),
+                  .fill = fill,
+                  .reserve_window = reserve_window,
+                  .reserve_index = reserve_index},
         .owner = self,
         .memory = top->memory,
         .path_size = self->path.size,
@@ -225,7 +241,8 @@ static bool check_member(unpacker *self, level *archive, member_type type, failu
     if (tfind(hash, &archive->names, compare_hashes) != NULL) {
         return refuse(why, "%s is in its archive more than once: extract the archive first", path);
     }
-    return tsearch(hash, &archive->names, compare_hashes) != NULL || fail_memory(why);
+    return (reserve_index(&archive->input, NAME_NODE_SIZE, why) || fail_in_codec(archive, why)) &&
+           (tsearch(hash, &archive->names, compare_hashes) != NULL || fail_memory(why));
 }
 
 /* Takes one entry of the innermost archive. Leaves `found` false unless that gives content. */

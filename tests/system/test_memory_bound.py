@@ -4,6 +4,8 @@ import json
 import random
 import re
 import sys
+import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -70,3 +72,28 @@ def test_more_reducers_than_memory_can_track_are_refused_at_once(millrace):
                     status=2).stderr
     assert re.search(r"1000000 reducers takes .* give --memory \d+M or more", said)
     assert not Path("out.h5").exists()
+
+
+@pytest.mark.parametrize("name", ["many.zip", pytest.param("many.tar", marks=slow)])
+def test_an_archive_of_too_many_members_is_refused(millrace, name):
+    if name == "many.zip":
+        with zipfile.ZipFile(name, "w") as archive:
+            for number in range(20_000):
+                archive.writestr(f"{number:0100}", "x")
+    else:
+        with tarfile.open(name, "w") as archive:
+            for number in range(300_000):
+                archive.addfile(tarfile.TarInfo(str(number)))
+    for options in [], ["--skip-bad-files"]:
+        refused = millrace("wordcount", name, "--memory=32M", *options, status=2)
+        assert "give more --memory" in refused.stderr and "damaged" not in refused.stderr
+    counted = millrace("wordcount", name, "--memory=256M").stdout
+    assert counted == (b"x\t20000\n" if name == "many.zip" else b"")
+
+
+def test_a_list_of_too_many_files_is_refused_as_it_grows(millrace):
+    name = "n" * 250
+    Path(name).write_text("x")
+    Path("list").write_text(f"{name}\n" * 80_000)
+    refused = millrace("wordcount", "--files-from=list", "--memory=32M", status=2)
+    assert int(re.search(r"now of (\d+), does not fit", refused.stderr)[1]) < 80_000

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/quantity.h"
 #include "input/file_format.h"
 #include "input/filter.h"
 #include "input/list/list.h"
@@ -33,6 +34,7 @@ typedef struct walk {
     note_sink notes;
     input_list *list;
     buffer found;    /* of found_file */
+    uint64_t memory; /* of the list so far */
     bool is_refused; /* for a cause that --skip-bad-files does not excuse */
     struct {
         size_t count;
@@ -101,6 +103,18 @@ static bool is_wanted_archive(walk *state, const char *path, bool is_found)
     return !is_found;
 }
 
+/* The master checks the list's share of --memory once it is whole. This stops one that could not
+ * even be built. */
+static bool check_memory(walk *state, const char *path, failure *why)
+{
+    uint64_t eighth = state->format->size_limit;
+    state->memory += sizeof(input_file) + sizeof(found_file) + strlen(path);
+    state->is_refused = eighth < GIB && state->memory > 8 * MIB + 3 * eighth;
+    return !state->is_refused ||
+           refuse(why, "the list of input files, now of %zu, does not fit: give more --memory",
+                  state->list->count);
+}
+
 /* `format` is for a folder that is read as one file, and otherwise NULL. */
 static bool add_file(walk *state, const char *path, const ancestor *self, const file_format *format,
                      failure *why)
@@ -118,7 +132,8 @@ static bool add_file(walk *state, const char *path, const ancestor *self, const 
     found_file found = {status->st_dev, status->st_ino, self->by_link, state->list->count};
     buffer_append(&state->found, &found, sizeof found);
     input_file file = {.path = path, .is_folder = format != NULL, .format = format};
-    return buffer_check(&state->found, why) && input_list_add(state->list, &file, why);
+    return buffer_check(&state->found, why) && check_memory(state, path, why) &&
+           input_list_add(state->list, &file, why);
 }
 
 static int compare_found(const void *first, const void *second)
