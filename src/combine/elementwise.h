@@ -15,7 +15,7 @@ typedef enum finished {
 /* What the operations on a number need to know of their aggregate. Numbers go as their bits. */
 typedef struct number_use {
     mr_aggregate function;
-    bool is_double;
+    mr_type type;
 } number_use;
 
 typedef void add_number_fn(number_use use, void *state, uint64_t number);
@@ -25,7 +25,7 @@ typedef finished finish_number_fn(number_use use, const void *state, uint64_t *n
 
 static inline number_use use_of(const aggregate_column *self)
 {
-    return (number_use){self->function, self->input.type == MR_DOUBLE};
+    return (number_use){self->function, self->input.type};
 }
 
 static ALWAYS_INLINE void update_each(const aggregate_column *self, const state_update *rows,

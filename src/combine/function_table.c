@@ -6,7 +6,7 @@
 
 typedef enum result_kind {
     RESULT_INTEGER,
-    RESULT_DOUBLE,
+    RESULT_DOUBLE, /* but a timestamp for dates and times */
     RESULT_NUMBER, /* a double for doubles, and else an integer */
     RESULT_AS_INPUT
 } result_kind;
@@ -25,7 +25,7 @@ typedef struct aggregate_function {
 static const aggregate_function FUNCTIONS[] = {
     [MR_COUNT] = {"count", RESULT_INTEGER, &count_rows, &count_rows, &count_rows, &count_rows},
     [MR_SUM] = {"sum", RESULT_NUMBER, &integer_sum, &double_sum, NULL, NULL},
-    [MR_MEAN] = {"mean", RESULT_DOUBLE, &integer_sum, &double_sum, NULL, NULL},
+    [MR_MEAN] = {"mean", RESULT_DOUBLE, &integer_sum, &double_sum, &integer_sum, NULL},
     [MR_VARIANCE] = {"variance", RESULT_DOUBLE, &variance, &variance, NULL, NULL},
     [MR_STDDEV] = {"standard deviation", RESULT_DOUBLE, &variance, &variance, NULL, NULL},
     [MR_POPULATION_VARIANCE] = {"variance", RESULT_DOUBLE, &variance, &variance, NULL, NULL},
@@ -62,6 +62,9 @@ static mr_type result_type(result_kind kind, mr_type input)
     if (kind == RESULT_AS_INPUT) {
         return input;
     }
+    if (kind == RESULT_DOUBLE && (input == MR_DATE || input == MR_TIMESTAMP)) {
+        return MR_TIMESTAMP;
+    }
     bool is_double = kind == RESULT_DOUBLE || (kind == RESULT_NUMBER && input == MR_DOUBLE);
     return is_double ? MR_DOUBLE : MR_INT64;
 }
@@ -85,7 +88,7 @@ bool aggregate_column_resolve(aggregate_column *self, failure *why)
     self->result.type = result_type(function->result, self->input.type);
     self->result.length = self->operations != &count_rows ? self->input.length : 0;
     self->result.nullable = self->function != MR_COUNT;
-    self->result.utc = self->input.utc && function->result == RESULT_AS_INPUT;
+    self->result.utc = self->input.utc && self->result.type == MR_TIMESTAMP;
     self->length = operations->keeps_value ? 1 : max_u64(self->result.length, 1);
     return true;
 }

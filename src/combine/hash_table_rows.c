@@ -70,6 +70,7 @@ static void load_keys(hash_table *table, const mr_bytes *keys, size_t count, boo
         slot item = are_padded && keys[i].size <= SHORT_KEY
                         ? slot_of_padded(keys[i].data, keys[i].size, 0)
                         : slot_of(keys[i], 0);
+        item.long_key = keys[i].data;
         slot *home = slots + (slot_hash(&item) >> shift);
         __builtin_prefetch(home);
         table->waiting[i] = item;

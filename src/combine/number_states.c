@@ -136,7 +136,9 @@ static inline finished finish_integer_total(number_use use, const void *state, u
     }
     if (use.function == MR_MEAN) {
         long double sum = (long double)(int64_t)total->high * 0x1p64L + (long double)total->low;
-        *number = double_to_bits((double)(sum / (long double)total->count));
+        long double mean = sum * (use.type == MR_DATE ? 86400e6L : 1) / (long double)total->count;
+        *number = use.type == MR_DATE || use.type == MR_TIMESTAMP ? (uint64_t)llroundl(mean)
+                                                                  : double_to_bits((double)mean);
         return FINISHED_VALUE;
     }
     *number = total->low;
@@ -224,7 +226,7 @@ typedef struct moments {
 static inline void add_moment(number_use use, void *state, uint64_t bits)
 {
     moments *all = state;
-    double number = use.is_double ? bits_to_double(bits) : (double)(int64_t)bits;
+    double number = use.type == MR_DOUBLE ? bits_to_double(bits) : (double)(int64_t)bits;
     all->origin = all->count++ == 0 ? number : all->origin;
     double distance = number - all->origin;
     double step = distance - all->mean;
@@ -288,7 +290,7 @@ typedef struct extreme {
 /* Its own inverse. It puts -0 below 0, so that the order of the rows does not matter. */
 static inline uint64_t order_as_integer(number_use use, uint64_t number)
 {
-    return use.is_double ? number ^ sign_of(number) >> 1 : number;
+    return use.type == MR_DOUBLE ? number ^ sign_of(number) >> 1 : number;
 }
 
 static inline uint64_t flip_for_minimum(number_use use, uint64_t number)
@@ -304,7 +306,7 @@ static inline void offer_rank(extreme *state, int64_t rank)
 
 static inline void add_extreme(number_use use, void *state, uint64_t number)
 {
-    number = use.is_double && isnan(bits_to_double(number)) ? double_to_bits(NAN) : number;
+    number = use.type == MR_DOUBLE && isnan(bits_to_double(number)) ? double_to_bits(NAN) : number;
     offer_rank(state, (int64_t)flip_for_minimum(use, order_as_integer(use, number)));
 }
 
