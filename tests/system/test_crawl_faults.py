@@ -106,14 +106,16 @@ def test_a_launcher_starts_one_crawl_whatever_the_mode(host, millrace):
     assert site.paths == ["/"] and len(read_rows("site.h5")) == 1
 
 
-def test_a_stalled_file_system_stops_no_heartbeat(host, millrace, tmp_path_factory):
+@pytest.mark.parametrize("moment", ["opendir */lost", "* */scratch*"])
+def test_a_stalled_file_system_stops_no_heartbeat(host, millrace, tmp_path_factory, moment):
     site = host({"/": linking(*LEAVES)})
     flag = tmp_path_factory.mktemp("stall") / "stalled"
     shim = ["env", f"LD_PRELOAD={BUILD}/tests/programs/libstall_files.so",
-            "STALL_AT=opendir */lost", f"STALL_FOLDER={os.getcwd()}", f"STALL_FLAG={flag}",
+            f"STALL_AT={moment}", f"STALL_FOLDER={os.getcwd()}", f"STALL_FLAG={flag}",
             f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0"]
     running = millrace.start("crawl", site.url, "--delay", 0.02, "--worker-timeout", 1.5, "-o",
-                             "site.h5", "--stats", "stats.json", ranks=2, prefix=shim)
+                             "site.h5", "--stats", "stats.json", "--scratch", "scratch", ranks=2,
+                             prefix=shim)
     wait_until(flag.exists)
     time.sleep(6)  # a rank gives up on rank 0 after twice the time-out and two seconds
     assert running.process.poll() is None, running.stderr
