@@ -64,13 +64,18 @@ bool new_file_write_at(new_file *file, const void *data, size_t size, uint64_t o
     if (!file_write_at(file->fd, data, size, offset, file->path, why)) {
         return false;
     }
-    file->size = max_u64(file->size, offset + size);
-    if (file->recent != NULL && file->size >= file->sent + writeback_step) {
-        uint64_t end = file->size - file->size % writeback_step;
-        start_writeback(file, file->sent, end);
-        file->sent = end;
-    }
+    new_file_grew(file, offset + size);
     return true;
+}
+
+void new_file_grew(new_file *file, uint64_t end)
+{
+    file->size = max_u64(file->size, end);
+    if (file->recent != NULL && file->size >= file->sent + writeback_step) {
+        uint64_t whole = file->size - file->size % writeback_step;
+        start_writeback(file, file->sent, whole);
+        file->sent = whole;
+    }
 }
 
 bool new_file_finish(new_file *file, failure *why)

@@ -39,6 +39,9 @@ bool new_file_create(new_file *file, const char *path, writeback *recent, failur
 bool new_file_write_at(new_file *file, const void *data, size_t size, uint64_t offset,
                        failure *why);
 
+/* Tells it of bytes that were written to `fd` by other means, up to `end`. */
+void new_file_grew(new_file *file, uint64_t end);
+
 /* Closes it without syncing. `size` stays valid. */
 bool new_file_finish(new_file *file, failure *why);
 

@@ -24,6 +24,18 @@ mr_bytes trim_spaces(mr_bytes text)
     return text;
 }
 
+static int hex_digit(char byte)
+{
+    return is_digit(byte) ? byte - '0' : byte >= 'A' && byte <= 'F' ? byte - 'A' + 10 : -256;
+}
+
+int escaped_byte(const char *at, const char *end)
+{
+    bool is_escape = end - at >= 4 && at[0] == '\\' && at[1] == 'x';
+    int byte = is_escape ? hex_digit(at[2]) * 16 + hex_digit(at[3]) : -1;
+    return byte >= 0 ? byte : -1;
+}
+
 static bool is_word(mr_bytes text, const char *word)
 {
     return text.size == strlen(word) && strncasecmp(text.data, word, text.size) == 0;

@@ -35,6 +35,9 @@ static inline uint64_t load_little_endian(const char *at)
 
 mr_bytes trim_spaces(mr_bytes text);
 
+/* The byte that \xHH at `at` stands for in a column of bytes; or -1. */
+int escaped_byte(const char *at, const char *end);
+
 /* Where the type is `declared`, 007, +1 and very long integers are numbers too. */
 value_kind classify_value(mr_bytes text, number_style style, bool declared, parsed_number *number);
 

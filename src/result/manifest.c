@@ -7,7 +7,8 @@
 #include "base/json.h"
 #include "result/hdf5_layout.h"
 
-static const char *const split_names[] = {"first_tab", "last_tab", "nowhere", "unknown", NULL};
+static const char *const split_names[] = {"first_tab", "last_tab", "nowhere",
+                                          "columns",   "unknown",  NULL};
 
 static json_t *borrow_or(json_t *value, json_t *(*make_empty)(void))
 {
@@ -49,29 +50,36 @@ json_t *manifest_start(const result_schema *schema, storage stored, const proven
 {
     provenance known = origin != NULL ? *origin : (provenance){0};
     bool hdf5 = stored.format == FORMAT_HDF5;
+    bool fits_first = !schema_is_table(schema) && stored.format <= FORMAT_JSONL && stored.codec == COMPRESSION_NONE;
     json_t *described = json_pack(
         "{s:s, s:i, s:s, s:o, s:o, s:o, s:o}", "format", "millrace", "format_version",
-        schema_is_table(schema) ? RESULT_FORMAT_VERSION : PAIR_FORMAT_VERSION, "version",
+        fits_first ? PAIR_FORMAT_VERSION : RESULT_FORMAT_VERSION, "version",
         mr_version(), "job", json_from_text(known.job != NULL ? known.job : ""), "options",
         borrow_or(known.options, json_object), "inputs", borrow_or(known.inputs, json_array),
         "counters", borrow_or(known.counters, json_object));
     if (json_object_update_new(described, describe_types(schema, hdf5)) != 0 ||
         json_object_update_new(described,
-                               json_pack("{s:s, s:s, s:s*, s:b, s:i, s:[]}", "order",
+                               json_pack("{s:s, s:s, s:s*, s:b, s:o*, s:i, s:[]}", "order",
                                          order_names[schema->order], "encoding",
-                                         format_names[stored.format], "layout",
+                                         file_type_show((file_type){stored.format, stored.codec}).text, "layout",
                                          hdf5 ? layout_names[stored.layout] : NULL, "compressed",
-                                         stored.compress, "rows", 0, "parts")) != 0) {
+                                         stored.compress, "spreadsheet", stored.spreadsheet ? json_true() : NULL, "rows", 0, "parts")) != 0) {
         json_decref(described);
         return NULL;
     }
     return described;
 }
 
+static bool has_split(output_format format)
+{
+    return OUTPUT_FORMATS[format].is_text && format != FORMAT_JSONL;
+}
+
 static bool is_plain_text(const json_t *json)
 {
     const char *encoding = json_string_value(json_object_get(json, "encoding"));
-    return encoding != NULL && strcmp(encoding, format_names[FORMAT_TEXT]) == 0;
+    file_type type;
+    return encoding != NULL && file_type_parse(encoding, &type) && has_split(type.format);
 }
 
 bool manifest_add_part(json_t *json, const char *name, const part_summary *summary, failure *why)
@@ -199,7 +207,11 @@ static void read_head(member_reader *in, manifest *parsed)
     parsed->origin.options = read_member(in, "options", JSON_OBJECT);
     parsed->origin.inputs = read_member(in, "inputs", JSON_ARRAY);
     parsed->origin.counters = read_member(in, "counters", JSON_OBJECT);
-    parsed->stored.format = (output_format)read_choice(in, "encoding", format_names);
+    file_type type = {0};
+    require(in, "encoding", file_type_parse(read_string(in, "encoding"), &type));
+    parsed->stored.format = type.format;
+    parsed->stored.codec = type.codec;
+    parsed->stored.spreadsheet = json_is_true(json_object_get(in->object, "spreadsheet"));
     if (parsed->stored.format == FORMAT_HDF5) {
         parsed->stored.layout = (output_layout)read_choice(in, "layout", layout_names);
     }
@@ -215,11 +227,11 @@ static part_summary read_part(member_reader *in, const manifest *parsed, size_t 
     require(in, "checksum", strlen(digits) == 16 && strspn(digits, "0123456789abcdef") == 16);
     part.checksum = strtoull(digits, NULL, 16);
     if (parsed->part_count > 1 || json_object_get(in->object, "name") != NULL) {
-        part_name expected = part_name_of(index, parsed->stored.format);
+        part_name expected = part_name_of(index, parsed->stored);
         require(in, "name", strcmp(read_string(in, "name"), expected.text) == 0);
         part.bytes = read_count(in, "bytes");
     }
-    if (parsed->stored.format == FORMAT_TEXT) {
+    if (has_split(parsed->stored.format)) {
         part.split = (line_split)read_choice(in, "split", split_names);
     }
     return part;

@@ -1,16 +1,16 @@
 #include "result/output.h"
 
 #include "base/array.h"
-#include "result/suffix.h"
+#include "base/buffer.h"
 
-const char *const format_names[] = {"hdf5", "text", "jsonl", NULL};
 const char *const layout_names[] = {"strings", "packed", NULL};
 
 bool output_declare_options(options *all, failure *why)
 {
     static const option_spec specs[] = {
-        {"output", 'o', "NAME", "NAME.h5, .txt, .tsv, .jsonl: one file; else a folder of parts"},
-        {"format", 0, "FORMAT", "hdf5, text or jsonl, for a folder or for printed rows"},
+        {"output", 'o', "NAME", "NAME.csv, .h5, .txt.gz, ...: one file; else a folder of parts"},
+        {"format", 0, "FORMAT", "Of a folder or printed rows: hdf5, text, csv, jsonl.zst, ..."},
+        {"spreadsheet", 0, NULL, "CSV or TSV for Excel, in which text stays text"},
         {"layout", 0, "LAYOUT", "Text in HDF5: strings (a file's default) or packed (a folder's)"},
         {"compress", 0, NULL, "Deflate the HDF5 datasets"},
         {"overwrite", 0, NULL, "Replace an earlier result, once the new one is whole"},
@@ -18,39 +18,88 @@ bool output_declare_options(options *all, failure *why)
     return options_declare(all, specs, COUNT_OF(specs), why);
 }
 
-static bool infer_from_name(output_spec *output, failure *why)
+static bool refuse_format(const char *flag, const char *given, const char *hint, failure *why)
 {
-    if (output->path == NULL) {
-        output->kind = OUTPUT_PRINTED;
-        output->format = FORMAT_TEXT;
-        return true;
+    buffer known = {0};
+    for (output_format format = 0; format < FORMAT_COUNT; format++) {
+        file_type type = {format, COMPRESSION_NONE};
+        buffer_printf(&known, hint != NULL ? ".%s, " : "%s, ",
+                      (hint != NULL ? file_type_suffix(type) : file_type_show(type)).text);
     }
-    suffix_kind suffix = suffix_kind_of(output->path);
-    output->kind = suffix == SUFFIX_UNKNOWN ? OUTPUT_FOLDER : OUTPUT_FILE;
-    output->format = output->kind == OUTPUT_FOLDER || suffix == SUFFIX_HDF5 ? FORMAT_HDF5
-                     : suffix == SUFFIX_JSONL                               ? FORMAT_JSONL
-                                                                            : FORMAT_TEXT;
-    return (suffix != SUFFIX_COMPRESSED && suffix != SUFFIX_UNSUPPORTED) ||
-           refuse(
-               why,
-               "-o %s: cannot write %s files; end the name in .h5, .tsv, .txt or .jsonl, or in a "
-               "slash for a folder of parts",
-               output->path, strrchr(output->path, '.'));
+    if (buffer_check(&known, why) && hint != NULL) {
+        refuse(why,
+               "%s %s: cannot write %s files; end the name in %sor in a slash for a folder of "
+               "parts; text may also end in .gz or .zst",
+               flag, given, hint, known.data);
+    } else if (!known.failed) {
+        refuse(why,
+               "%s must be one of %snot '%s'; text may be compressed, as in csv.gz or "
+               "jsonl.zst",
+               flag, known.data, given);
+    }
+    buffer_free(&known);
+    return false;
+}
+
+static bool choose_format(const options *all, output_spec *output, failure *why)
+{
+    const char *path = output->path;
+    output->spreadsheet = options_get(all, "spreadsheet") != NULL;
+    file_type type = {output->spreadsheet ? FORMAT_CSV
+                      : path != NULL      ? FORMAT_HDF5
+                                          : FORMAT_TEXT,
+                      COMPRESSION_NONE};
+    suffix_kind suffix = path != NULL ? file_type_of_path(path, &type) : SUFFIX_UNKNOWN;
+    if (suffix == SUFFIX_UNWRITABLE) {
+        return refuse_format("-o", path, strrchr(path, '.'), why);
+    }
+    output->kind = path == NULL                ? OUTPUT_PRINTED
+                   : suffix == SUFFIX_WRITABLE ? OUTPUT_FILE
+                                               : OUTPUT_FOLDER;
+    const char *name = options_get(all, "format");
+    file_type asked = type;
+    if (name != NULL && !file_type_parse(name, &asked)) {
+        return refuse_format("--format", name, NULL, why);
+    }
+    if (output->kind != OUTPUT_FILE) {
+        type = asked;
+    }
+    bool is_delimited = type.format == FORMAT_CSV || type.format == FORMAT_TSV;
+    if ((asked.format != type.format && !(asked.format == FORMAT_TEXT && is_delimited)) ||
+        (asked.codec != type.codec && asked.codec != COMPRESSION_NONE)) {
+        return refuse(why, "--format %s contradicts the name %s, which means %s", name, path,
+                      file_type_show(type).text);
+    }
+    if (path == NULL && !OUTPUT_FORMATS[type.format].is_text) {
+        return refuse(why, "--format %s needs -o: it cannot be printed", name);
+    }
+    output->format = type.format;
+    output->codec = type.codec;
+    return !output->spreadsheet || is_delimited ||
+           refuse(why, "--spreadsheet applies only to CSV and TSV, not to %s",
+                  file_type_show(type).text);
 }
 
 bool output_check_schema(const output_spec *output, const result_schema *schema, failure *why)
 {
-    suffix_kind suffix = suffix_kind_of(output->path);
-    if ((suffix == SUFFIX_TSV || suffix == SUFFIX_LINES) && schema_is_raw(schema)) {
+    const char *path = output->path != NULL ? output->path : "";
+    if ((output->format == FORMAT_CSV || output->format == FORMAT_TSV) && schema_is_raw(schema)) {
         return refuse(why,
-                      "-o %s: the rows are binary records, not lines; end the name in .h5, "
-                      "or in .txt for their bytes alone",
-                      output->path);
+                      "cannot write %s: the rows are binary records, not lines; end the name in "
+                      ".h5, or in .txt for their bytes alone",
+                      output->kind == OUTPUT_FILE ? path : OUTPUT_FORMATS[output->format].name);
     }
-    return suffix != SUFFIX_LINES || schema->value == MR_NONE ||
-           refuse(why,
-                  "-o %s: cannot write keys and values as %s; end the name in .tsv, .jsonl or .h5",
-                  output->path, strrchr(output->path, '.'));
+    return !path_names_lines(path) ||
+           (schema->value == MR_NONE && !schema_is_table(schema) && !output->spreadsheet) ||
+           refuse(why, "-o %s: cannot write %s as %s; end the name in .csv, .tsv, .jsonl or .h5",
+                  path, schema_is_table(schema) ? "a table" : "keys and values",
+                  strrchr(path, '.'));
+}
+
+bool output_printed_from_options(const options *all, output_spec *output, failure *why)
+{
+    *output = (output_spec){0};
+    return choose_format(all, output, why);
 }
 
 bool output_from_options(const options *all, output_spec *output, failure *why)
@@ -61,28 +110,19 @@ bool output_from_options(const options *all, output_spec *output, failure *why)
     if (output->path != NULL && (output->path[0] == '\0' || strcmp(output->path, "-") == 0)) {
         return refuse(why, "-o needs the name of a file or folder; leave it out to print the rows");
     }
-    if (!infer_from_name(output, why)) {
+    if (!choose_format(all, output, why)) {
         return false;
     }
-    int format = (int)output->format;
-    bool one_hdf5 = output->kind == OUTPUT_FILE && output->format == FORMAT_HDF5;
-    int layout = one_hdf5 ? LAYOUT_STRINGS : LAYOUT_PACKED;
-    if (!options_get_choice(all, "format", format_names, &format, why) ||
-        !options_get_choice(all, "layout", layout_names, &layout, why)) {
+    bool is_hdf5 = output->format == FORMAT_HDF5;
+    int layout = is_hdf5 && output->kind == OUTPUT_FILE ? LAYOUT_STRINGS : LAYOUT_PACKED;
+    if (!options_get_choice(all, "layout", layout_names, &layout, why)) {
         return false;
     }
-    if (output->kind == OUTPUT_FILE && format != (int)output->format) {
-        return refuse(why, "--format %s contradicts the name %s, which means %s",
-                      format_names[format], output->path, format_names[output->format]);
+    if (!is_hdf5 && (output->compress || options_get(all, "layout") != NULL)) {
+        return refuse(why, "--%s applies only to HDF5 results: -o NAME.h5, or a folder%s",
+                      output->compress ? "compress" : "layout",
+                      output->compress ? "; to compress text, add .gz or .zst to its format" : "");
     }
-    if (output->kind == OUTPUT_PRINTED && format == FORMAT_HDF5) {
-        return refuse(why, "--format hdf5 needs -o: HDF5 cannot be printed");
-    }
-    if (format != FORMAT_HDF5 && (output->compress || options_get(all, "layout") != NULL)) {
-        return refuse(why, "--%s applies only to HDF5 results: -o NAME.h5, or a folder",
-                      output->compress ? "compress" : "layout");
-    }
-    output->format = (output_format)format;
     output->layout = (output_layout)layout;
     return true;
 }

@@ -4,18 +4,13 @@
 
 #include "base/options.h"
 #include "record/schema.h"
+#include "result/output_format.h"
 
 typedef enum output_kind {
     OUTPUT_PRINTED, /* no -o: rows go to standard output */
     OUTPUT_FILE,
     OUTPUT_FOLDER
 } output_kind;
-
-typedef enum output_format {
-    FORMAT_HDF5,
-    FORMAT_TEXT,
-    FORMAT_JSONL
-} output_format;
 
 typedef enum output_layout {
     LAYOUT_STRINGS,
@@ -29,15 +24,19 @@ typedef struct output_spec {
     output_layout layout;
     bool compress;
     bool overwrite;
+    compression codec;
+    bool spreadsheet;
 } output_spec;
 
-/* As options and manifests spell them. Each list ends with NULL. */
-extern const char *const format_names[];
+/* As options and manifests spell them. The list ends with NULL. */
 extern const char *const layout_names[];
 
-/* Declares -o/--output, --format, --layout, --compress and --overwrite. */
+/* Declares -o/--output, --format, --spreadsheet, --layout, --compress and --overwrite. */
 bool output_declare_options(options *all, failure *why);
 bool output_from_options(const options *all, output_spec *output, failure *why);
+
+/* For a tool that declares only --format and --spreadsheet, and prints. */
+bool output_printed_from_options(const options *all, output_spec *output, failure *why);
 
 /* Refuses an output whose name promises a format that such rows cannot have. */
 bool output_check_schema(const output_spec *output, const result_schema *schema, failure *why);

@@ -3,28 +3,26 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "result/text_dialect.h"
 
-static const char *const part_suffixes[] = {".h5", ".txt", ".jsonl"};
-
-part_name part_name_of(size_t index, output_format format)
+part_name part_name_of(size_t index, storage stored)
 {
     part_name name;
-    snprintf(name.text, sizeof name.text, "part-%05zu%s", index, part_suffixes[format]);
+    snprintf(name.text, sizeof name.text, "part-%05zu.%s", index,
+             file_type_suffix((file_type){stored.format, stored.codec}).text);
     return name;
 }
 
 bool part_name_matches(const char *name)
 {
-    if (strncmp(name, "part-", strlen("part-")) != 0) {
+    file_type type;
+    if (strncmp(name, "part-", strlen("part-")) != 0 ||
+        file_type_of_path(name, &type) != SUFFIX_WRITABLE) {
         return false;
     }
     size_t index = strtoull(name + strlen("part-"), NULL, 10);
-    for (size_t format = 0; format < COUNT_OF(part_suffixes); format++) {
-        if (strcmp(name, part_name_of(index, (output_format)format).text) == 0) {
-            return true;
-        }
-    }
-    return false;
+    storage stored = {.format = type.format, .codec = type.codec};
+    return strcmp(name, part_name_of(index, stored).text) == 0;
 }
 
 void part_summary_encode(const part_summary *summary, buffer *out)
@@ -36,6 +34,8 @@ void part_summary_encode(const part_summary *summary, buffer *out)
     buffer_put_u64(out, summary->unordered);
     buffer_put_u64(out, summary->holds_nul);
     buffer_put_u64(out, summary->split);
+    buffer_put_u64(out, summary->form);
+    buffer_put_u64(out, summary->needs_exact);
 }
 
 void part_summary_decode(cursor *in, part_summary *summary)
@@ -49,11 +49,37 @@ void part_summary_decode(cursor *in, part_summary *summary)
     uint64_t split = cursor_u64(in);
     in->failed |= split > SPLIT_UNKNOWN;
     summary->split = (line_split)min_u64(split, SPLIT_UNKNOWN);
+    uint64_t form = cursor_u64(in);
+    in->failed |= form > PART_ROWS;
+    summary->form = (part_form)min_u64(form, PART_ROWS);
+    summary->needs_exact = cursor_u64(in) != 0;
 }
 
-storage part_storage(const output_spec *output)
+part_form part_form_for(const output_spec *output, const result_schema *schema, bool in_sequence)
 {
-    return output->kind == OUTPUT_FOLDER
-               ? (storage){output->format, output->layout, output->compress}
-               : (storage){FORMAT_HDF5, LAYOUT_PACKED, false};
+    if (output->kind == OUTPUT_FOLDER) {
+        return PART_FINAL;
+    }
+    bool has_columns =
+        text_dialect_of(schema, part_storage(output, PART_FINAL), output->kind).has_columns;
+    /* Only all the rows together tell whether they are JSON already. */
+    bool may_be_json = !has_columns && output->format == FORMAT_JSONL && schema->key == MR_BYTES &&
+                       schema->value == MR_NONE;
+    if (!OUTPUT_FORMATS[output->format].is_text || may_be_json) {
+        return PART_ROWS;
+    }
+    if (in_sequence || !schema_is_sorted(schema)) {
+        return PART_FRAGMENT;
+    }
+    /* A pair's line costs about as much to copy as to make. */
+    return has_columns ? PART_KEYED_LINES : PART_ROWS;
+}
+
+storage part_storage(const output_spec *output, part_form form)
+{
+    if (form == PART_FINAL || form == PART_FRAGMENT) {
+        return (storage){output->format, output->layout, output->compress, output->codec,
+                         output->spreadsheet};
+    }
+    return (storage){.format = FORMAT_HDF5, .layout = LAYOUT_PACKED};
 }

@@ -45,11 +45,18 @@ static bool write_row(void *context, mr_bytes key, mr_bytes value, failure *why)
     return part_writer_add(context, key, value, why);
 }
 
+static bool parts_are_in_sequence(const pass *shared)
+{
+    const mr_job *job = shared->job;
+    return shared->partitions == 1 ||
+           (job->arrangement == MR_TOTAL_ORDER && job->partitioner == NULL && !emits_own_rows(job));
+}
+
 static bool prepare_to_write_parts(reducer *reducing, failure *why)
 {
     const mr_job *job = reducing->shared->job;
     part_request parts = {&reducing->shared->config->output, job_result_schema(job),
-                          !emits_own_rows(job)};
+                          !emits_own_rows(job), parts_are_in_sequence(reducing->shared)};
     reducing->writer = part_writer_new(&parts, why);
     reducing->rows = (record_sink){write_row, reducing->writer};
     reducing->options = job_options_json(job->root);

@@ -18,8 +18,8 @@ static void check_rewrite(const manifest *parsed)
     failure why = {0};
     json_t *again = manifest_start(&parsed->schema, parsed->stored, &parsed->origin);
     for (size_t i = 0; i < parsed->part_count; i++) {
-        require(manifest_add_part(again, part_name_of(i, parsed->stored.format).text,
-                                  &parsed->parts[i], &why));
+        require(manifest_add_part(again, part_name_of(i, parsed->stored).text, &parsed->parts[i],
+                                  &why));
     }
     char *text = json_dumps(again, 0);
     manifest second = {0};

@@ -3,13 +3,12 @@
 #include "apps/millrace/top_rows.h"
 #include "base/array.h"
 #include "job/machine.h"
-#include "result/write/text_writer.h"
 
-static bool print_all(const result *opened, size_t memory, output_format format, failure *why)
+static bool print_all(const result *opened, size_t memory, const writer_settings *printed,
+                      failure *why)
 {
-    result_schema schema = result_get_schema(opened);
     merge *rows = result_read_all(opened, memory, NULL, why);
-    bool ok = rows != NULL && text_write_all(rows, &schema, format, NULL, why);
+    bool ok = rows != NULL && format_write_all(rows, printed, NULL, NULL, why);
     merge_close(rows);
     return ok;
 }
@@ -18,24 +17,30 @@ static bool run(const options *given, failure *why)
 {
     int64_t top = -1;
     int64_t memory = 256 * MIB;
-    int choice = 0;
+    output_spec output;
     if (!options_get_int(given, "top", 0, INT64_MAX, &top, why) ||
         !options_get_int(given, "memory", LEAST_MEMORY, INT64_MAX, &memory, why) ||
-        !options_get_choice(given, "format", format_names + FORMAT_TEXT, &choice, why)) {
+        !output_printed_from_options(given, &output, why)) {
         return false;
     }
-    output_format format = (output_format)(FORMAT_TEXT + choice);
     const char *path = tool_only_operand(given, "result", why);
     result *opened = path != NULL ? result_open(path, why) : NULL;
-    bool ok = opened != NULL && (top >= 0 ? top_rows_print(opened, (uint64_t)top, format, why)
-                                          : print_all(opened, (size_t)memory, format, why));
+    if (opened == NULL) {
+        return false;
+    }
+    writer_settings printed = {result_get_schema(opened), part_storage(&output, PART_FINAL),
+                               OUTPUT_PRINTED, PART_FINAL};
+    bool ok = output_check_schema(&output, &printed.schema, why) &&
+              (top >= 0 ? top_rows_print(opened, (uint64_t)top, &printed, why)
+                        : print_all(opened, (size_t)memory, &printed, why));
     result_close(opened);
     return ok;
 }
 
 static const option_spec OPTIONS[] = {
     {"top", 0, "N", "Only the N rows with the largest values, largest first"},
-    {"format", 0, "FORMAT", "text (the default) or jsonl"},
+    {"format", 0, "FORMAT", "text (the default; CSV for a table), csv, tsv, jsonl, csv.gz, ..."},
+    {"spreadsheet", 0, NULL, "CSV or TSV for Excel, in which text stays text"},
     {"memory", 0, "SIZE", "For merging parts (256M); beyond it, $TMPDIR is used"},
 };
 

@@ -12,7 +12,7 @@
 #include "base/file.h"
 #include "paths/paths.h"
 #include "result/commit/publish.h"
-#include "result/suffix.h"
+#include "result/output_format.h"
 #include "supervisor/launcher.h"
 
 enum {
@@ -199,9 +199,9 @@ static bool write_among_copies(const gen_request *request, const char *path, boo
 
 static bool prepare_output_folder(const char *path, failure *why)
 {
-    suffix_kind suffix = suffix_kind_of(path);
-    if (suffix == SUFFIX_HDF5 || suffix == SUFFIX_JSONL || suffix == SUFFIX_COMPRESSED ||
-        suffix == SUFFIX_UNSUPPORTED) {
+    file_type type = {FORMAT_TEXT, COMPRESSION_NONE};
+    if (file_type_of_path(path, &type) == SUFFIX_UNWRITABLE || type.codec != COMPRESSION_NONE ||
+        !OUTPUT_FORMATS[type.format].is_text || type.format == FORMAT_JSONL) {
         return refuse(why, "-o %s: gen writes plain text, and cannot write %s files", path,
                       strrchr(path, '.'));
     }

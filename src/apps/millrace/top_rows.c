@@ -137,21 +137,22 @@ static bool offer(top_rows *top, const record *row, failure *why)
     return true;
 }
 
-static bool print_sorted(const top_rows *top, output_format format, failure *why)
+static bool print_sorted(const top_rows *top, const writer_settings *printed, failure *why)
 {
-    text_writer *writer = text_writer_new(&top->schema, format, false, why);
-    bool going = writer != NULL && text_writer_begin(writer, NULL, why);
+    format_writer *writer = format_writer_new(printed, why);
+    bool going = writer != NULL && writer->begin(writer, NULL, why);
     for (size_t i = 0; going && i < top->count; i++) {
-        going = text_writer_add(writer, &top->rows[i].row, why);
+        going = writer->add(writer, top->rows[i].row.key, top->rows[i].row.value, why);
     }
     if (going) {
-        text_writer_end(writer, &(part_summary){0}, why);
+        writer->end(writer, NULL, &(part_summary){0}, why);
     }
-    text_writer_free(writer);
+    format_writer_free(writer);
     return !failure_is_set(why);
 }
 
-bool top_rows_print(const result *opened, uint64_t wanted, output_format format, failure *why)
+bool top_rows_print(const result *opened, uint64_t wanted, const writer_settings *printed,
+                    failure *why)
 {
     top_rows top = {.schema = result_get_schema(opened), .wanted = wanted};
     merge *rows = result_read_unmerged(opened, why);
@@ -161,7 +162,7 @@ bool top_rows_print(const result *opened, uint64_t wanted, output_format format,
     }
     merge_close(rows);
     keep_best(&top, wanted);
-    ok = !failure_is_set(why) && print_sorted(&top, format, why);
+    ok = !failure_is_set(why) && print_sorted(&top, printed, why);
     keep_best(&top, 0);
     free(top.rows);
     return ok;

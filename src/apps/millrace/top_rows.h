@@ -3,10 +3,11 @@
 #define APPS_MILLRACE_TOP_ROWS_H
 
 #include "result/read/reader.h"
-#include "result/write/text_writer.h"
+#include "result/write/format_writer.h"
 
 /* Numbers come first, the largest leading; then other text, in falling order; then NaN, and last
  * rows without a value. Ties go by key. */
-bool top_rows_print(const result *opened, uint64_t wanted, output_format format, failure *why);
+bool top_rows_print(const result *opened, uint64_t wanted, const writer_settings *printed,
+                    failure *why);
 
 #endif

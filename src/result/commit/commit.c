@@ -8,14 +8,13 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/new_file.h"
+#include "result/commit/join_text.h"
 #include "result/commit/marker.h"
 #include "result/commit/publish.h"
 #include "result/commit/staging_dir.h"
 #include "result/read/part_reader.h"
-#include "result/suffix.h"
 #include "result/write/hdf5_writer.h"
 #include "result/write/json_lines.h"
-#include "result/write/text_writer.h"
 
 /* The result's order and layout, which depend on what its parts turned out to hold. */
 typedef struct result_form {
@@ -25,13 +24,13 @@ typedef struct result_form {
 
 static result_form choose_form(const output_spec *output, const commit_request *request)
 {
-    result_form whole = {request->schema, {output->format, output->layout, output->compress}};
+    result_form whole = {request->schema, part_storage(output, PART_FINAL)};
     bool holds_nul = false;
     bool only_lines = false;
     for (size_t i = 0; i < request->part_count; i++) {
         const part_summary *summary = &request->parts[i].summary;
         holds_nul |= summary->holds_nul;
-        only_lines |= summary->split == SPLIT_UNKNOWN;
+        only_lines |= summary->split == SPLIT_UNKNOWN && output->kind == OUTPUT_FOLDER;
         if (summary->unordered || only_lines) {
             whole.schema.order = ORDER_CUSTOM;
         }
@@ -93,7 +92,7 @@ static bool stage_folder(const staging_dir *staging, const commit_request *reque
     json_t *described = manifest_start(&whole.schema, whole.stored, request->origin);
     bool ok = folder_make(staging->staged, why);
     for (size_t i = 0; ok && i < request->part_count; i++) {
-        part_name name = part_name_of(i, whole.stored.format);
+        part_name name = part_name_of(i, whole.stored);
         char *path = string_format(why, "%s/%s", staging->staged, name.text);
         ok = path != NULL && interrupt_check(request->stop, why) &&
              place_part(&request->parts[i], request->keep_parts, path, why) &&
@@ -111,16 +110,10 @@ static bool stage_folder(const staging_dir *staging, const commit_request *reque
     return ok;
 }
 
-static bool write_rows(const staging_dir *staging, result_form whole, merge *rows, failure *why)
+/* NULL for standard output. */
+static const char *file_to_write(const staging_dir *staging)
 {
-    suffix_kind suffix = suffix_kind_of(staging->output->path);
-    bool has_binary_values = whole.schema.value > 0 && !schema_is_raw(&whole.schema);
-    if (suffix == SUFFIX_TSV || suffix == SUFFIX_LINES ||
-        (suffix == SUFFIX_TEXT && has_binary_values)) {
-        return text_write_lines(rows, &whole.schema, staging->staged, why);
-    }
-    const char *path = staging->output->kind == OUTPUT_FILE ? staging->staged : NULL;
-    return text_write_all(rows, &whole.schema, whole.stored.format, path, why);
+    return staging->output->kind == OUTPUT_FILE ? staging->staged : NULL;
 }
 
 /* Lines that are JSON already are written as the text that they are. */
@@ -140,37 +133,44 @@ static bool choose_json_form(const part_merge_request *merging, const commit_req
 }
 
 static bool merge_rows(const staging_dir *staging, const commit_request *request, result_form whole,
-                       failure *why)
+                       const part_merge_request *merging, failure *why)
+{
+    bool may_be_json = whole.stored.format == FORMAT_JSONL && request->json != JSON_ROWS_WRAPPED &&
+                       whole.schema.key == MR_BYTES && whole.schema.value == MR_NONE;
+    merge *rows = !may_be_json || choose_json_form(merging, request, &whole, why)
+                      ? part_merge(merging, why)
+                      : NULL;
+    writer_settings settings = {whole.schema, whole.stored, staging->output->kind, PART_FINAL};
+    bool ok = rows != NULL && format_write_all(rows, &settings, file_to_write(staging), request->origin, why);
+    merge_close(rows);
+    return ok;
+}
+
+static bool combine_parts(const staging_dir *staging, const commit_request *request,
+                          result_form whole, failure *why)
 {
     part_file *parts = array_new(request->part_count, sizeof *parts, why);
     if (parts == NULL) {
         return false;
     }
+    part_form form = request->parts[0].summary.form;
+    result_schema schema =
+        form == PART_KEYED_LINES ? keyed_lines_schema(&whole.schema) : whole.schema;
     size_t count = 0;
     for (size_t i = 0; i < request->part_count; i++) {
         const finished_part *part = &request->parts[i];
         if (part->summary.rows > 0) {
             parts[count++] =
-                (part_file){part->path, whole.schema, part_storage(staging->output), part->summary};
+                (part_file){part->path, schema, part_storage(staging->output, form), part->summary};
         }
     }
-    part_merge_request merging = {parts,           count,         whole.schema,
+    part_merge_request merging = {parts,           count,         schema,
                                   request->memory, staging->path, request->stop};
-    if (whole.stored.format == FORMAT_HDF5) {
-        hdf5_settings settings = {
-            .schema = whole.schema, .stored = whole.stored, .is_result = true};
-        bool ok = hdf5_write_all(&merging, &settings, staging->staged, request->origin,
-                                 &(part_summary){0}, why);
-        free(parts);
-        return ok;
-    }
-    bool may_be_json = whole.stored.format == FORMAT_JSONL && request->json != JSON_ROWS_WRAPPED &&
-                       whole.schema.key == MR_BYTES && whole.schema.value == MR_NONE;
-    merge *rows = !may_be_json || choose_json_form(&merging, request, &whole, why)
-                      ? part_merge(&merging, why)
-                      : NULL;
-    bool ok = rows != NULL && write_rows(staging, whole, rows, why);
-    merge_close(rows);
+    writer_settings settings = {whole.schema, whole.stored, staging->output->kind, PART_FINAL};
+    hdf5_settings hdf5 = {.schema = whole.schema, .stored = whole.stored, .is_result = true};
+    bool ok = whole.stored.format == FORMAT_HDF5 ? hdf5_write_all(&merging, &hdf5, staging->staged, request->origin, &(part_summary){0}, why)
+    : form == PART_ROWS ? merge_rows(staging, request, whole, &merging, why)
+                                : join_text(&merging, &settings, file_to_write(staging), why);
     free(parts);
     return ok;
 }
@@ -180,14 +180,14 @@ bool staging_dir_commit(staging_dir *staging, const commit_request *request, fai
     const output_spec *output = staging->output;
     result_form whole = choose_form(output, request);
     if (output->kind == OUTPUT_PRINTED) {
-        return merge_rows(staging, request, whole, why);
+        return combine_parts(staging, request, whole, why);
     }
     if (!output_check_schema(output, &whole.schema, why)) {
         return false;
     }
-    bool staged = output->kind == OUTPUT_FOLDER
-                      ? stage_folder(staging, request, whole, why)
-                      : merge_rows(staging, request, whole, why) && file_sync(staging->staged, why);
+    bool staged = output->kind == OUTPUT_FOLDER ? stage_folder(staging, request, whole, why)
+                                                : combine_parts(staging, request, whole, why) &&
+                                                      file_sync(staging->staged, why);
     if (staged && output->kind == OUTPUT_FILE && output->format != FORMAT_HDF5) {
         marker_set(staging->staged);
     }

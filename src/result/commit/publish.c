@@ -175,9 +175,10 @@ bool publish_prepare(const output_spec *output, const char *staged, const char *
 {
     bool is_folder = output->kind == OUTPUT_FOLDER;
     bool replaces_folder = is_folder && output->overwrite && result_recognise(target);
-    char *template = replaces_folder
-                         ? path_within(target, part_name_of(0, output->format).text, why)
-                         : make_mode_template(staged, why);
+    char *template =
+        replaces_folder
+            ? path_within(target, part_name_of(0, part_storage(output, PART_FINAL)).text, why)
+            : make_mode_template(staged, why);
     if (replaces_folder && template != NULL && access(template, F_OK) != 0) {
         free(template);
         template = path_within(target, MANIFEST_NAME, why);

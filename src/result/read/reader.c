@@ -61,8 +61,7 @@ static bool list_folder(result *opened, const char *folder, failure *why)
 {
     bool ok = load_manifest(folder, &opened->described, why);
     for (size_t i = 0; ok && i < opened->described.part_count; i++) {
-        char *path =
-            path_within(folder, part_name_of(i, opened->described.stored.format).text, why);
+        char *path = path_within(folder, part_name_of(i, opened->described.stored).text, why);
         ok = path != NULL && string_list_add(&opened->paths, path, why);
         free(path);
     }

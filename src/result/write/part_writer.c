@@ -7,8 +7,8 @@
 #include "record/order_check.h"
 #include "record/row_codec.h"
 #include "result/read/part_reader.h"
+#include "result/write/format_writer.h"
 #include "result/write/hdf5_writer.h"
-#include "result/write/text_writer.h"
 
 enum {
     /* A part names only the first inputs: a long list in every part would dwarf the rows. */
@@ -17,7 +17,8 @@ enum {
 
 struct part_writer {
     hdf5_writer *hdf5; /* one of these two */
-    text_writer *text;
+    format_writer *other;
+    part_form form;
     hdf5_settings settings;
     bool check_order;
     order_check order;
@@ -35,21 +36,24 @@ part_writer *part_writer_new(const part_request *request, failure *why)
         return NULL;
     }
     writer->check_order = !request->trust_order && schema_is_sorted(&request->schema);
+    writer->form = part_form_for(output, &request->schema, request->in_sequence);
     writer->settings = (hdf5_settings){
         .schema = request->schema,
-        .stored = part_storage(output),
+        .stored = part_storage(output, writer->form),
         .is_result = output->kind == OUTPUT_FOLDER,
         .check_nul = output->format == FORMAT_HDF5 && output->layout == LAYOUT_STRINGS,
     };
-    if (writer->settings.stored.format == FORMAT_HDF5) {
+    if (writer->form == PART_ROWS || output->format == FORMAT_HDF5) {
         /* Only the last row can tell whether strings will do, so every part starts packed. */
         hdf5_settings packed = writer->settings;
         packed.stored.layout = LAYOUT_PACKED;
         writer->hdf5 = hdf5_writer_new(&packed, why);
     } else {
-        writer->text = text_writer_new(&request->schema, output->format, true, why);
+        writer_settings settings = {request->schema, part_storage(output, PART_FINAL), output->kind,
+                                    writer->form};
+        writer->other = format_writer_new(&settings, why);
     }
-    bool ok = writer->hdf5 != NULL || writer->text != NULL;
+    bool ok = writer->hdf5 != NULL || writer->other != NULL;
     if (writer->hdf5 != NULL && schema_is_table(&request->schema)) {
         writer->decoder = row_decoder_new(&writer->settings.schema.table, why);
         ok = writer->decoder != NULL;
@@ -65,7 +69,7 @@ void part_writer_free(part_writer *writer)
 {
     if (writer != NULL) {
         hdf5_writer_free(writer->hdf5);
-        text_writer_free(writer->text);
+        format_writer_free(writer->other);
         buffer_free(&writer->order.last_key);
         row_decoder_free(writer->decoder);
         encoded_fields_free(&writer->keys);
@@ -80,9 +84,9 @@ bool part_writer_begin(part_writer *writer, const char *path, failure *why)
     writer->order = (order_check){.last_key = writer->order.last_key};
     free(writer->path);
     writer->path = string_copy(path, why);
-    bool ok =
-        writer->path != NULL && (writer->hdf5 != NULL ? hdf5_writer_begin(writer->hdf5, path, why)
-                                                      : text_writer_begin(writer->text, path, why));
+    bool ok = writer->path != NULL &&
+              (writer->hdf5 != NULL ? hdf5_writer_begin(writer->hdf5, path, why)
+                                    : writer->other->begin(writer->other, path, why));
     if (!ok) {
         part_writer_abandon(writer);
     }
@@ -109,7 +113,7 @@ static __attribute__((noinline)) bool add_checked(part_writer *writer, mr_bytes 
     if (writer->hdf5 != NULL) {
         return hdf5_writer_add(writer->hdf5, key, value, why);
     }
-    return text_writer_add(writer->text, &(record){key, value}, why);
+    return writer->other->add(writer->other, key, value, why);
 }
 
 bool part_writer_add(part_writer *writer, mr_bytes key, mr_bytes value, failure *why)
@@ -119,25 +123,31 @@ bool part_writer_add(part_writer *writer, mr_bytes key, mr_bytes value, failure 
                : add_checked(writer, key, value, why);
 }
 
-static bool check_batch_order(part_writer *writer, const mr_batch *batch, failure *why)
+static bool check_batch_order(part_writer *writer, const mr_schema *columns, const mr_batch *batch,
+                              failure *why)
 {
-    const result_schema *schema = &writer->settings.schema;
-    bool ok = row_encode_keys(&writer->keys, &schema->table, batch->columns, batch->rows, why);
+    if (!writer->check_order || writer->order.broken) {
+        return true;
+    }
+    bool ok = row_encode_keys(&writer->keys, columns, batch->columns, batch->rows, why);
     for (size_t i = 0; ok && i < batch->rows; i++) {
-        ok = order_check_add(&writer->order, schema, writer->keys.rows[i], why);
+        ok = order_check_add(&writer->order, &writer->settings.schema, writer->keys.rows[i], why);
     }
     return ok;
 }
 
 bool part_writer_add_batch(part_writer *writer, const mr_batch *batch, failure *why)
 {
-    if (writer->decoder != NULL) {
-        return add_decoded(writer, why) &&
-               (!writer->check_order || check_batch_order(writer, batch, why)) &&
-               hdf5_writer_add_batch(writer->hdf5, batch, why);
-    }
     mr_field pair[2];
     mr_schema columns = schema_columns(&writer->settings.schema, pair);
+    if (writer->decoder != NULL) {
+        return add_decoded(writer, why) && check_batch_order(writer, &columns, batch, why) &&
+               hdf5_writer_add_batch(writer->hdf5, batch, why);
+    }
+    if (writer->other != NULL && writer->other->add_batch != NULL) {
+        return check_batch_order(writer, &columns, batch, why) &&
+               writer->other->add_batch(writer->other, batch, why);
+    }
     bool ok = row_encode_keys(&writer->keys, &columns, batch->columns, batch->rows, why) &&
               row_encode_values(&writer->values, &columns, batch->columns, batch->rows, why);
     for (size_t i = 0; ok && i < batch->rows; i++) {
@@ -200,8 +210,10 @@ bool part_writer_end(part_writer *writer, const provenance *origin, part_summary
 {
     const hdf5_settings *settings = &writer->settings;
     *summary = (part_summary){.unordered = writer->order.broken};
-    if (writer->text != NULL) {
-        return text_writer_end(writer->text, summary, why);
+    if (writer->other != NULL) {
+        bool ok = writer->other->end(writer->other, origin, summary, why);
+        summary->form = writer->form;
+        return ok;
     }
     provenance brief = origin != NULL ? *origin : (provenance){0};
     brief.inputs = first_inputs(brief.inputs);
@@ -212,6 +224,7 @@ bool part_writer_end(part_writer *writer, const provenance *origin, part_summary
         hdf5_writer_end(writer->hdf5, &brief, summary, why) &&
         (!wants_strings || summary->holds_nul || rewrite_as_strings(writer, &brief, summary, why));
     json_decref(brief.inputs);
+    summary->form = writer->form;
     part_writer_abandon(writer);
     return ok;
 }
@@ -227,6 +240,6 @@ void part_writer_abandon(part_writer *writer)
     if (writer->hdf5 != NULL) {
         hdf5_writer_abandon(writer->hdf5);
     } else {
-        text_writer_abandon(writer->text);
+        writer->other->abandon(writer->other);
     }
 }

@@ -8,10 +8,11 @@ typedef struct part_request {
     const output_spec *output;
     result_schema schema;
     bool trust_order; /* the rows are known to come in the schema's order: skip the check */
+    bool in_sequence; /* and so do the parts, one after another */
 } part_request;
 
 /* Writes parts one after another, keeping its buffers. For a folder they are the final files; for
- * other outputs, packed HDF5 that the commit merges. */
+ * other outputs, what the commit joins or merges (see part_form). */
 typedef struct part_writer part_writer;
 
 part_writer *part_writer_new(const part_request *request, failure *why);

@@ -26,7 +26,7 @@ typedef struct sample {
 static inline output_spec spec_of(const char *path, output_format format, output_layout layout)
 {
     output_kind kind = strchr(path, '.') != NULL ? OUTPUT_FILE : OUTPUT_FOLDER;
-    return (output_spec){kind, path, format, layout, false, true};
+    return (output_spec){kind, path, format, layout, false, true, COMPRESSION_NONE, false};
 }
 
 static inline void count_note(void *context, note_kind kind, const char *topic, const char *text)
@@ -50,7 +50,8 @@ static inline bool write_part(part_writer *writer, const sample *data, uint32_t 
 
 static inline bool commit_sample(staging_dir *space, const output_spec *output, sample *data)
 {
-    part_writer *writer = part_writer_new(&(part_request){output, data->schema, false}, &cause);
+    part_writer *writer =
+        part_writer_new(&(part_request){output, data->schema, false, false}, &cause);
     finished_part *parts = array_new(data->parts, sizeof *parts, &cause);
     bool ok = writer != NULL && parts != NULL;
     for (uint32_t i = 0; ok && i < data->parts; i++) {

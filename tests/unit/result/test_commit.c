@@ -165,10 +165,14 @@ START_TEST(a_full_disk_leaves_the_earlier_result_and_no_litter)
                            BYTES("v")};
     }
     const output_spec *const outputs[] = {
-        &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, false, true},
-        &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_STRINGS, false, true},
-        &(output_spec){OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, false, true},
-        &(output_spec){OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, false, true},
+        &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, false, true,
+                       COMPRESSION_NONE, false},
+        &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_STRINGS, false, true,
+                       COMPRESSION_NONE, false},
+        &(output_spec){OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, false, true,
+                       COMPRESSION_NONE, false},
+        &(output_spec){OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, false, true,
+                       COMPRESSION_NONE, false},
     };
     const output_spec *output = outputs[_i];
     sample large = {.schema.order = ORDER_INPUT, .rows = rows, .count = COUNT, .parts = 1};
@@ -221,7 +225,7 @@ START_TEST(options_choose_the_output)
                  {"-o a.h5", OUTPUT_FILE, FORMAT_HDF5, LAYOUT_STRINGS},
                  {"-o a.h5 --layout packed", OUTPUT_FILE, FORMAT_HDF5, LAYOUT_PACKED},
                  {"-o a.h5/", OUTPUT_FOLDER, FORMAT_HDF5, LAYOUT_PACKED},
-                 {"-o a.tsv", OUTPUT_FILE, FORMAT_TEXT, LAYOUT_PACKED},
+                 {"-o a.tsv", OUTPUT_FILE, FORMAT_TSV, LAYOUT_PACKED},
                  {"-o a.jsonl", OUTPUT_FILE, FORMAT_JSONL, LAYOUT_PACKED},
                  {"-o a.v2 --format text", OUTPUT_FOLDER, FORMAT_TEXT, LAYOUT_PACKED}};
     output_spec output = {0};

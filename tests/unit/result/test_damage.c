@@ -13,11 +13,16 @@ static const struct {
     output_spec output;
     const char *victim;
 } cases[] = {
-    {{OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, false, true}, "r.h5"},
-    {{OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, true, true}, "r/part-00000.h5"},
-    {{OUTPUT_FOLDER, "r", FORMAT_TEXT, LAYOUT_PACKED, false, true}, "r/part-00000.txt"},
-    {{OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, false, true}, "r/part-00000.jsonl"},
-    {{OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, false, true}, "r/manifest.json"},
+    {{OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, false, true, COMPRESSION_NONE, false},
+     "r.h5"},
+    {{OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, true, true, COMPRESSION_NONE, false},
+     "r/part-00000.h5"},
+    {{OUTPUT_FOLDER, "r", FORMAT_TEXT, LAYOUT_PACKED, false, true, COMPRESSION_NONE, false},
+     "r/part-00000.txt"},
+    {{OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, false, true, COMPRESSION_NONE, false},
+     "r/part-00000.jsonl"},
+    {{OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, false, true, COMPRESSION_NONE, false},
+     "r/manifest.json"},
 };
 
 /* Flips bits all over a file, though few in its padding; read_sample aborts on rows that differ. */
@@ -63,7 +68,8 @@ END_TEST
 START_TEST(a_saved_part_is_compared_with_its_summary)
 {
     const output_spec *output = &cases[_i].output;
-    part_writer *writer = part_writer_new(&(part_request){output, data.schema, true}, &cause);
+    part_writer *writer =
+        part_writer_new(&(part_request){output, data.schema, true, false}, &cause);
     finished_part part = {.path = "part"};
     assert_ok(write_part(writer, &data, 0, &part));
     assert_ok(part_verify("part", output, &part.summary, &cause));
@@ -83,7 +89,7 @@ START_TEST(misplaced_trust_in_the_order_is_found_out)
     static const record unsorted[] = {{BYTES("a"), {0}}, {BYTES("c"), {0}}, {BYTES("b"), {0}}};
     sample wrong = {.rows = unsorted, .count = 3, .parts = 1};
     part_writer *writer =
-        part_writer_new(&(part_request){&cases[1].output, wrong.schema, true}, &cause);
+        part_writer_new(&(part_request){&cases[1].output, wrong.schema, true, false}, &cause);
     assert_ok(write_part(writer, &wrong, 0, &(finished_part){.path = "part"}));
     part_writer_free(writer);
     result *opened = result_open("part", &cause);
