@@ -166,6 +166,19 @@ static ALWAYS_INLINE void copy_fields(const csv_reader *reader, csv_fields field
     }
 }
 
+static void unescape_column(text_room room, size_t rows)
+{
+    if (memchr(room.data, '\\', (size_t)room.ends[rows - 1]) == NULL) {
+        return;
+    }
+    for (size_t row = 0, start = 0, size = 0; row < rows; row++) {
+        size_t end = (size_t)room.ends[row];
+        size += unescape_bytes(mr_bytes_of(room.data + start, end - start), room.data + size);
+        room.ends[row] = (int32_t)size;
+        start = end;
+    }
+}
+
 static bool check_utf8(const csv_reader *reader, csv_fields fields, const column_target *target,
                        text_room room, failure *why)
 {
@@ -181,22 +194,27 @@ static bool check_utf8(const csv_reader *reader, csv_fields fields, const column
     return true;
 }
 
-static value_kind classify_field(const csv_layout *layout, mr_bytes *field)
+static value_kind classify_field(const csv_layout *layout, size_t column, mr_bytes *field)
 {
     parsed_number number;
     if (parse_plain_integer(*field, &number.integer)) {
         return VALUE_INTEGER;
     }
-    csv_strip_quotes(layout->syntax, field);
-    return classify_value(*field, layout->style, false, &number);
+    bool quoted = csv_strip_quotes(layout->syntax, field);
+    value_kind kind = classify_value(*field, layout->style, false, &number);
+    bool is_text = quoted && kind != VALUE_MISSING && column < layout->quotes_text.size &&
+                   layout->quotes_text.data[column] &&
+                   (layout->is_exact || memchr(field->data, ',', field->size) == NULL);
+    return is_text ? VALUE_TEXT : kind;
 }
 
-static bool convert_text(const csv_reader *reader, csv_fields fields, const column_target *target,
+static bool convert_text(const csv_reader *reader, size_t column, const column_target *target,
                          failure *why)
 {
+    csv_fields fields = csv_reader_fields(reader, column);
     for (size_t row = 0; target->unproven && row < reader->rows; row++) {
         mr_bytes field = csv_field_at(fields, row);
-        if (classify_field(reader->layout, &field) != VALUE_MISSING) {
+        if (classify_field(reader->layout, column, &field) != VALUE_MISSING) {
             return refuse_field(reader, target, field, NOT_AS_GUESSED, why);
         }
     }
@@ -217,6 +235,9 @@ static bool convert_text(const csv_reader *reader, csv_fields fields, const colu
     } else {
         copy_fields(reader, fields, target, room, true);
     }
+    if (target->field->type == MR_BYTES) {
+        unescape_column(room, reader->rows);
+    }
     return !reader->index.beyond_ascii || target->field->type != MR_TEXT ||
            check_utf8(reader, fields, target, room, why);
 }
@@ -224,9 +245,9 @@ static bool convert_text(const csv_reader *reader, csv_fields fields, const colu
 bool csv_convert_column(const csv_reader *reader, size_t column, const column_target *target,
                         failure *why)
 {
-    csv_fields fields = csv_reader_fields(reader, column);
-    return field_is_variable(target->field) ? convert_text(reader, fields, target, why)
-                                            : convert_fixed(reader, fields, target, why);
+    return field_is_variable(target->field)
+               ? convert_text(reader, column, target, why)
+               : convert_fixed(reader, csv_reader_fields(reader, column), target, why);
 }
 
 bool csv_scan_column(const csv_reader *reader, size_t column, table_evidence *evidence,
@@ -242,11 +263,10 @@ bool csv_scan_column(const csv_reader *reader, size_t column, table_evidence *ev
             parse_plain_double(field, decimal, &real)) {
             continue;
         }
-        value_kind kind = classify_field(reader->layout, &field);
+        value_kind kind = classify_field(reader->layout, column, &field);
         uint64_t offset = reader->offset + (uint64_t)(field.data - reader->text.data);
         if (!column_has_seen(seen, kind) &&
-            !table_evidence_note(evidence, entry, kind, reader->window, offset,
-                                 field, why)) {
+            !table_evidence_note(evidence, entry, kind, reader->window, offset, field, why)) {
             return false;
         }
     }

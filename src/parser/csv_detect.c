@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "parser/csv_head.h"
 #include "parser/csv_layout.h"
+#include "parser/csv_quoting.h"
 
 typedef struct detection {
     const table_request *request;
@@ -243,8 +244,10 @@ static bool find_columns(const detection *found, csv_layout *layout, failure *wh
     size_t line_end = end[0] == '\r' && end[1] == '\n' ? 2 : is_line_end(end[0]);
     layout->data_start = offset_of(found, end + line_end);
     layout->padded = is_padded(head->syntax, first->text);
+    layout->is_exact = head->header == 0 && csv_header_is_exact(head->syntax, first->text);
     /* A list of words may well hold the word that heads it. */
-    if (count > 1 || (head->count > head->header + 1 && first[1].numbers > 0 && !first->numbers)) {
+    if (!layout->is_exact && (count > 1 || (head->count > head->header + 1 &&
+                                            first[1].numbers > 0 && !first->numbers))) {
         buffer_append(&layout->header, first->text.data, first->text.size);
     }
     return buffer_check(&layout->header, why) &&
@@ -256,7 +259,11 @@ enum {
     NOT_COMMA = 2,
     HAS_COMMA = 4,
     HAS_POINT = 8,
-    HAS_NULL = 16 /* in a row that is not empty */
+    DECIMAL_MARKS = 15,
+    HAS_NULL = 16, /* in a row that is not empty */
+    HAS_BARE = 32,
+    HAS_NUMBER = 64, /* without quotes, or with a comma that calls for them */
+    HAS_NEEDLESS_QUOTES = 128
 };
 
 static uint8_t test_decimal_marks(csv_syntax syntax, mr_bytes field)
@@ -272,6 +279,19 @@ static uint8_t test_decimal_marks(csv_syntax syntax, mr_bytes field)
     bool has_point = memchr(field.data, '.', field.size) != NULL;
     return (uint8_t)(has_point * HAS_POINT | not_point * NOT_POINT | not_comma * NOT_COMMA |
                      has_comma * HAS_COMMA);
+}
+
+static uint8_t test_quotes(csv_syntax syntax, mr_bytes field, mr_bytes name)
+{
+    parsed_number number;
+    bool quoted = csv_strip_quotes(syntax, &field);
+    value_kind kind = classify_value(field, NUMBERS_EITHER, false, &number);
+    bool is_number = kind != VALUE_TEXT && kind != VALUE_MISSING &&
+                     (!quoted || memchr(field.data, ',', field.size) != NULL);
+    bool is_needless =
+        quoted && kind == VALUE_TEXT && csv_is_identifier(field) && !mr_equal(field, name);
+    return (uint8_t)((!quoted && field.size > 0) * HAS_BARE | is_number * HAS_NUMBER |
+                     is_needless * HAS_NEEDLESS_QUOTES);
 }
 
 /* Tests each value of the head, a stretch of rows at a time. */
@@ -292,8 +312,9 @@ static void test_head(detection *found, const csv_layout *layout, uint8_t *marks
                 continue;
             }
             for (size_t column = 0; column < layout->columns.count && rest.data != NULL; column++) {
-                marks[column] |=
-                    test_decimal_marks(layout->syntax, csv_next_field(layout->syntax, &rest));
+                mr_bytes field = csv_next_field(layout->syntax, &rest);
+                marks[column] |= test_decimal_marks(layout->syntax, field) |
+                                 test_quotes(layout->syntax, field, layout->columns.names[column]);
             }
         }
     }
@@ -308,9 +329,9 @@ static void find_number_style(csv_layout *layout, const uint8_t *marks)
     bool either = false;
     for (size_t i = 0; i < layout->columns.count; i++) {
         point |= (marks[i] & (NOT_POINT | NOT_COMMA)) == NOT_COMMA;
-        either |= (marks[i] & ~HAS_NULL) == HAS_POINT;
+        either |= (marks[i] & DECIMAL_MARKS) == HAS_POINT;
         /* Points alone, as in 192.168.100.200, are too little to go on. */
-        comma |= (marks[i] & ~(HAS_POINT | HAS_NULL)) == (NOT_POINT | HAS_COMMA);
+        comma |= (marks[i] & DECIMAL_MARKS & ~HAS_POINT) == (NOT_POINT | HAS_COMMA);
     }
     if (comma && (semicolons || !point)) {
         /* Between commas, "1,5" may be a list, and is no proof that 1.234 has thousands. */
@@ -320,6 +341,21 @@ static void find_number_style(csv_layout *layout, const uint8_t *marks)
     }
 }
 
+/* Quotes make a number text only in a file that has them just where they are needed. */
+static bool find_quoted_text(csv_layout *layout, const uint8_t *marks, uint8_t all_marks,
+                             failure *why)
+{
+    for (size_t i = 0; i < layout->columns.count; i++) {
+        all_marks |= marks[i];
+    }
+    bool is_sparing = (all_marks & (HAS_BARE | HAS_NEEDLESS_QUOTES)) == HAS_BARE;
+    for (size_t i = 0; i < layout->columns.count; i++) {
+        char is_text = (char)(layout->is_exact || (is_sparing && (marks[i] & HAS_NUMBER) == 0));
+        buffer_append(&layout->quotes_text, &is_text, 1);
+    }
+    return buffer_check(&layout->quotes_text, why);
+}
+
 static bool examine_values(detection *found, csv_layout *layout, failure *why)
 {
     const table_options *options = found->request->options;
@@ -327,18 +363,28 @@ static bool examine_values(detection *found, csv_layout *layout, failure *why)
     if (marks == NULL) {
         return false;
     }
+    mr_bytes header = found->head.rows[found->head.header].text;
+    uint8_t header_marks = 0;
+    while (header.data != NULL) {
+        header_marks |=
+            test_quotes(layout->syntax, csv_next_field(layout->syntax, &header), mr_string(""));
+    }
     test_head(found, layout, marks);
-    find_number_style(layout, marks);
+    if (!layout->is_exact) {
+        find_number_style(layout, marks);
+    }
     if (options->decimal != 0) {
         layout->style = options->decimal == ',' ? NUMBERS_COMMA : NUMBERS_POINT;
     }
     /* Where each column has nulls, some rows will have nothing else. */
     layout->keeps_empty_rows = true;
     for (size_t i = 0; i < layout->columns.count; i++) {
-        layout->keeps_empty_rows &= options->keep_empty_rows || (marks[i] & HAS_NULL) != 0;
+        layout->keeps_empty_rows &=
+            options->keep_empty_rows || layout->is_exact || (marks[i] & HAS_NULL) != 0;
     }
+    bool ok = find_quoted_text(layout, marks, header_marks, why);
     free(marks);
-    return true;
+    return ok;
 }
 
 bool csv_layout_detect(const table_request *request, table_window *window, csv_layout *layout,

@@ -13,12 +13,14 @@ enum {
 typedef struct csv_layout {
     csv_syntax syntax;
     number_style style;
-    bool padded;       /* a space follows each separator, and is no part of the text */
-    bool stray_quotes; /* the head has quotes within unquoted fields */
+    bool padded;           /* a space follows each separator, and is no part of the text */
+    bool stray_quotes;     /* the head has quotes within unquoted fields */
     bool keeps_empty_rows; /* a row of only separators is a row of nulls */
+    bool is_exact;         /* see csv_header_is_exact */
     name_index columns;
-    size_t width;  /* the most fields of a row; those after the columns must be empty */
-    buffer header; /* as it is written; empty if a row like it is data */
+    buffer quotes_text; /* for each column, a byte: whether "12" is text there */
+    size_t width;       /* the most fields of a row; those after the columns must be empty */
+    buffer header;      /* as it is written; empty if a row like it is data */
     uint64_t data_start;
     uint64_t samples[CSV_SAMPLES]; /* where the probe guessed that records start; or 0 */
 } csv_layout;

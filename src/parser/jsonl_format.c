@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "parser/jsonl_reader.h"
-#include "record/batch.h"
+#include "parser/known_table.h"
 
 enum {
     HEAD_SIZE = 64 * 1024,
@@ -58,6 +58,8 @@ static void close_pass(jsonl_pass *pass)
     jsonl_reader_close(&pass->reader);
     name_index_free(&pass->paths);
     buffer_free(&pass->path);
+    mr_builder_free(pass->builder);
+    free(pass->targets);
 }
 
 /* Lines mostly have the same members in the same order. */
@@ -194,7 +196,15 @@ static const char *store_value(const column_target *target, const json_member *m
     if (target->unproven) {
         return NOT_AS_GUESSED;
     }
-    if (field_is_variable(field)) {
+    if (field->type == MR_BYTES) {
+        text_room room = builder_extend_text(target->builder, target->column, 1, member->text.size);
+        if (room.data != NULL) {
+            room.ends[0] =
+                room.ends[-1] + (int32_t)unescape_bytes(member->text, room.data + room.ends[-1]);
+        }
+        return NULL;
+    }
+    if (field->type == MR_TEXT) {
         mr_builder_add(target->builder, target->column, member->text);
         return NULL;
     }
@@ -253,46 +263,90 @@ static bool read_row(jsonl_pass *pass, failure *why)
     return true;
 }
 
-/* A batch ends before the window moves, so that the lines of its rows can be found. */
-static bool read_rows(jsonl_pass *pass, table_sink *sink, failure *why)
+/* A batch ends before the window moves, so that the lines of its rows can be found. It has no rows
+ * only at the end. */
+static bool read_batch(jsonl_pass *pass, uint32_t *starts, uint64_t *offset, failure *why)
 {
-    uint32_t starts[BATCH_MOST_ROWS];
-    table_rows rows = {.starts = starts, .window = &pass->reader.window};
     size_t most = clamp_u64(BATCH_MOST_BYTES / (pass->columns + 1), 1, BATCH_MOST_ROWS);
-    for (jsonl_step step = JSONL_ROW; step != JSONL_END;) {
-        step = jsonl_reader_next(&pass->reader, pass->rows == 0, why);
-        if (step == JSONL_ROW) {
-            rows.offset = pass->rows == 0 ? pass->reader.offset : rows.offset;
-            starts[pass->rows] = (uint32_t)(pass->reader.offset - rows.offset);
+    for (pass->rows = 0; pass->rows < most;) {
+        jsonl_step step = jsonl_reader_next(&pass->reader, pass->rows == 0, why);
+        if (step != JSONL_ROW) {
+            return step != JSONL_FAILED;
         }
-        if (step == JSONL_FAILED || (step == JSONL_ROW && !read_row(pass, why))) {
+        *offset = pass->rows == 0 ? pass->reader.offset : *offset;
+        starts[pass->rows] = (uint32_t)(pass->reader.offset - *offset);
+        if (!read_row(pass, why)) {
             return false;
-        }
-        if (pass->rows == most || (step != JSONL_ROW && pass->rows > 0)) {
-            if (!deliver_rows(pass->builder, pass->rows, rows, sink, why)) {
-                return false;
-            }
-            pass->rows = 0;
         }
     }
     return true;
 }
 
-static bool read_jsonl(const table_request *request, table_sink *sink, failure *why)
+static bool open_read(jsonl_pass *pass, const table_request *request, failure *why)
 {
     size_t count = request->schema->count;
-    jsonl_pass pass = {.visit = read_member,
-                       .builder = mr_builder_new(request->schema),
-                       .targets = array_new(count, sizeof(column_target), why)};
-    bool ok = pass.targets != NULL && (pass.builder != NULL || fail_memory(why));
+    *pass = (jsonl_pass){.visit = read_member,
+                         .builder = mr_builder_new(request->schema),
+                         .targets = array_new(count, sizeof(column_target), why)};
+    bool ok = pass->targets != NULL && (pass->builder != NULL || fail_memory(why));
     for (size_t i = 0; ok && i < count; i++) {
-        pass.targets[i] = column_target_of(request, pass.builder, i, NUMBERS_POINT);
+        pass->targets[i] = column_target_of(request, pass->builder, i, NUMBERS_POINT);
     }
-    ok = ok && open_pass(&pass, request, count, why) && read_rows(&pass, sink, why);
+    return ok && open_pass(pass, request, count, why);
+}
+
+static bool read_jsonl(const table_request *request, table_sink *sink, failure *why)
+{
+    jsonl_pass pass;
+    uint32_t starts[BATCH_MOST_ROWS];
+    table_rows rows = {.starts = starts, .window = &pass.reader.window};
+    bool ok = open_read(&pass, request, why);
+    while (ok && (ok = read_batch(&pass, starts, &rows.offset, why)) && pass.rows > 0) {
+        ok = deliver_rows(pass.builder, pass.rows, rows, sink, why);
+    }
     close_pass(&pass);
-    mr_builder_free(pass.builder);
-    free(pass.targets);
     return ok;
 }
 
-const table_format JSONL_FORMAT = {.name = "jsonl", .finds_columns_late = true, .probe = probe_jsonl, .scan = scan_jsonl, .read = read_jsonl};
+typedef struct known_jsonl {
+    batch_source source;
+    jsonl_pass pass;
+} known_jsonl;
+
+static const mr_batch *next_known(batch_source *source, failure *why)
+{
+    jsonl_pass *pass = &((known_jsonl *)source)->pass;
+    uint32_t starts[BATCH_MOST_ROWS];
+    bool found = read_batch(pass, starts, &(uint64_t){0}, why) && pass->rows > 0;
+    const mr_batch *batch = found ? mr_builder_take(pass->builder) : NULL;
+    if (found && batch == NULL) {
+        fail_memory(why);
+    }
+    return batch;
+}
+
+static void free_known(batch_source *source)
+{
+    close_pass(&((known_jsonl *)source)->pass);
+    free(source);
+}
+
+batch_source *jsonl_read_known(const table_request *request, failure *why)
+{
+    known_jsonl *known = array_new(1, sizeof *known, why);
+    if (known == NULL) {
+        return NULL;
+    }
+    known->source = (batch_source){next_known, free_known};
+    if (!open_read(&known->pass, request, why)) {
+        free_known(&known->source);
+        return NULL;
+    }
+    return &known->source;
+}
+
+const table_format JSONL_FORMAT = {.name = "jsonl",
+                                   .finds_columns_late = true,
+                                   .probe = probe_jsonl,
+                                   .scan = scan_jsonl,
+                                   .read = read_jsonl};

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <strings.h>
 
+#include "base/array.h"
 #include "parser/parse_double.h"
 #include "record/batch.h"
 
@@ -34,6 +35,17 @@ int escaped_byte(const char *at, const char *end)
     bool is_escape = end - at >= 4 && at[0] == '\\' && at[1] == 'x';
     int byte = is_escape ? hex_digit(at[2]) * 16 + hex_digit(at[3]) : -1;
     return byte >= 0 ? byte : -1;
+}
+
+size_t unescape_bytes(mr_bytes text, char *out)
+{
+    size_t size = 0;
+    for (const char *at = text.data, *end = at + text.size; at < end;) {
+        int byte = escaped_byte(at, end);
+        out[size++] = (char)(byte >= 0 ? byte : *at);
+        at += byte >= 0 ? 4 : 1;
+    }
+    return size;
 }
 
 static bool is_word(mr_bytes text, const char *word)
@@ -209,17 +221,23 @@ static bool take_date(mr_bytes *text, int64_t *days)
     int64_t year = 0;
     int64_t month = 0;
     int64_t day = 0;
-    if (!take_digits(text, 4, 9999, &year) || !take_byte(text, '-') ||
+    bool negative = take_byte(text, '-');
+    size_t digits = clamp_u64(count_digits(text->data, text->data + text->size), 4, 7);
+    if (!take_digits(text, digits, INT32_MAX, &year) || !take_byte(text, '-') ||
         !take_digits(text, 2, 12, &month) || !take_byte(text, '-') ||
         !take_digits(text, 2, 31, &day) || month == 0 || day == 0) {
         return false;
     }
+    /* The calendar repeats after 400 years. */
+    int64_t cycles = negative ? year / 400 + 1 : 0;
+    year = negative ? 400 * cycles - year : year;
     bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
     int64_t leap_days = (year + 3) / 4 - (year + 99) / 100 + (year + 399) / 400;
-    const int64_t days_to_1970 = 719528;
+    int64_t days_to_1970 = 719528 + cycles * 146097;
     *days =
         year * 365 + leap_days + BEFORE[month - 1] + (leap && month > 2) + day - 1 - days_to_1970;
-    return day <= BEFORE[month] - BEFORE[month - 1] + (leap && month == 2);
+    return *days == (int32_t)*days &&
+           day <= BEFORE[month] - BEFORE[month - 1] + (leap && month == 2);
 }
 
 /* Takes the offset from UTC, in minutes, if there is one. */
@@ -268,7 +286,13 @@ static bool convert_timestamp(mr_bytes text, int64_t *out)
             return false;
         }
     }
-    *out = (((days * 24 + hour) * 60 + minute - zone) * 60 + second) * 1000000 + micros;
+    /* The earliest second has more microseconds than fit, unless those after it are added first. */
+    int64_t seconds = ((days * 24 + hour) * 60 + minute - zone) * 60 + second;
+    int64_t borrowed = seconds < 0;
+    if (__builtin_mul_overflow(seconds + borrowed, 1000000, out) ||
+        __builtin_add_overflow(*out, micros - borrowed * 1000000, out)) {
+        return false;
+    }
     return text.size == 0;
 }
 

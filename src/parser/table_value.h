@@ -38,6 +38,9 @@ mr_bytes trim_spaces(mr_bytes text);
 /* The byte that \xHH at `at` stands for in a column of bytes; or -1. */
 int escaped_byte(const char *at, const char *end);
 
+/* Decodes those, and returns the size of the copy. `out` may overlap the text, up to its start. */
+size_t unescape_bytes(mr_bytes text, char *out);
+
 /* Where the type is `declared`, 007, +1 and very long integers are numbers too. */
 value_kind classify_value(mr_bytes text, number_style style, bool declared, parsed_number *number);
 

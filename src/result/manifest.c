@@ -50,20 +50,22 @@ json_t *manifest_start(const result_schema *schema, storage stored, const proven
 {
     provenance known = origin != NULL ? *origin : (provenance){0};
     bool hdf5 = stored.format == FORMAT_HDF5;
-    bool fits_first = !schema_is_table(schema) && stored.format <= FORMAT_JSONL && stored.codec == COMPRESSION_NONE;
+    bool fits_first = !schema_is_table(schema) && stored.format <= FORMAT_JSONL &&
+                      stored.codec == COMPRESSION_NONE;
     json_t *described = json_pack(
         "{s:s, s:i, s:s, s:o, s:o, s:o, s:o}", "format", "millrace", "format_version",
-        fits_first ? PAIR_FORMAT_VERSION : RESULT_FORMAT_VERSION, "version",
-        mr_version(), "job", json_from_text(known.job != NULL ? known.job : ""), "options",
+        fits_first ? PAIR_FORMAT_VERSION : RESULT_FORMAT_VERSION, "version", mr_version(), "job",
+        json_from_text(known.job != NULL ? known.job : ""), "options",
         borrow_or(known.options, json_object), "inputs", borrow_or(known.inputs, json_array),
         "counters", borrow_or(known.counters, json_object));
     if (json_object_update_new(described, describe_types(schema, hdf5)) != 0 ||
-        json_object_update_new(described,
-                               json_pack("{s:s, s:s, s:s*, s:b, s:o*, s:i, s:[]}", "order",
-                                         order_names[schema->order], "encoding",
-                                         file_type_show((file_type){stored.format, stored.codec}).text, "layout",
-                                         hdf5 ? layout_names[stored.layout] : NULL, "compressed",
-                                         stored.compress, "spreadsheet", stored.spreadsheet ? json_true() : NULL, "rows", 0, "parts")) != 0) {
+        json_object_update_new(
+            described,
+            json_pack("{s:s, s:s, s:s*, s:b, s:o*, s:i, s:[]}", "order", order_names[schema->order],
+                      "encoding", file_type_show((file_type){stored.format, stored.codec}).text,
+                      "layout", hdf5 ? layout_names[stored.layout] : NULL, "compressed",
+                      stored.compress, "spreadsheet", stored.spreadsheet ? json_true() : NULL,
+                      "rows", 0, "parts")) != 0) {
         json_decref(described);
         return NULL;
     }
@@ -188,7 +190,7 @@ static bool read_columns(member_reader *in, manifest *parsed, failure *why)
 static bool read_schema(member_reader *in, json_int_t version, manifest *parsed, failure *why)
 {
     result_schema *schema = &parsed->schema;
-    if (version == PAIR_FORMAT_VERSION) {
+    if (version == PAIR_FORMAT_VERSION || json_object_get(in->object, "key_type") != NULL) {
         require(in, "key_type",
                 type_parse(read_string(in, "key_type"), &schema->key) && schema->key != MR_NONE);
         require(in, "value_type", type_parse(read_string(in, "value_type"), &schema->value));

@@ -7,7 +7,7 @@
 #define MANIFEST_NAME "manifest.json"
 
 enum {
-    /* Pairs need nothing of version 2, so every release can read them. */
+    /* For pairs in HDF5, text or JSON Lines, so that every release can read them. */
     PAIR_FORMAT_VERSION = 1,
     RESULT_FORMAT_VERSION = 2
 };

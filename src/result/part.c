@@ -71,8 +71,9 @@ part_form part_form_for(const output_spec *output, const result_schema *schema, 
     if (in_sequence || !schema_is_sorted(schema)) {
         return PART_FRAGMENT;
     }
-    /* A pair's line costs about as much to copy as to make. */
-    return has_columns ? PART_KEYED_LINES : PART_ROWS;
+    /* A pair's line costs about as much to copy as to make. And its -0 is no table's key. */
+    return has_columns && (schema_is_table(schema) || schema->key != MR_DOUBLE) ? PART_KEYED_LINES
+                                                                                : PART_ROWS;
 }
 
 storage part_storage(const output_spec *output, part_form form)

@@ -141,7 +141,8 @@ static bool merge_rows(const staging_dir *staging, const commit_request *request
                       ? part_merge(merging, why)
                       : NULL;
     writer_settings settings = {whole.schema, whole.stored, staging->output->kind, PART_FINAL};
-    bool ok = rows != NULL && format_write_all(rows, &settings, file_to_write(staging), request->origin, why);
+    bool ok = rows != NULL &&
+              format_write_all(rows, &settings, file_to_write(staging), request->origin, why);
     merge_close(rows);
     return ok;
 }
@@ -168,9 +169,11 @@ static bool combine_parts(const staging_dir *staging, const commit_request *requ
                                   request->memory, staging->path, request->stop};
     writer_settings settings = {whole.schema, whole.stored, staging->output->kind, PART_FINAL};
     hdf5_settings hdf5 = {.schema = whole.schema, .stored = whole.stored, .is_result = true};
-    bool ok = whole.stored.format == FORMAT_HDF5 ? hdf5_write_all(&merging, &hdf5, staging->staged, request->origin, &(part_summary){0}, why)
-    : form == PART_ROWS ? merge_rows(staging, request, whole, &merging, why)
-                                : join_text(&merging, &settings, file_to_write(staging), why);
+    bool ok = whole.stored.format == FORMAT_HDF5
+                  ? hdf5_write_all(&merging, &hdf5, staging->staged, request->origin,
+                                   &(part_summary){0}, why)
+              : form == PART_ROWS ? merge_rows(staging, request, whole, &merging, why)
+                                  : join_text(&merging, &settings, file_to_write(staging), why);
     free(parts);
     return ok;
 }

@@ -1,4 +1,4 @@
-/* Reading records as batches, by record/row_codec.h. */
+/* Reading records as batches and batches as records, by record/row_codec.h. */
 #ifndef RESULT_READ_CONVERT_H
 #define RESULT_READ_CONVERT_H
 
@@ -8,5 +8,8 @@
 
 /* Takes over `rows`, also when it fails, and fails if that is NULL. */
 batch_source *batches_of_records(merge *rows, const result_schema *schema, failure *why);
+
+/* The same for `batches`. */
+record_source *records_of_batches(batch_source *batches, const result_schema *schema, failure *why);
 
 #endif

@@ -8,9 +8,19 @@
 #include "record/order_check.h"
 #include "result/hdf5_layout.h"
 #include "result/read/convert.h"
+#include "result/text_dialect.h"
+
+static bool is_text_with_columns(const part_file *part)
+{
+    return OUTPUT_FORMATS[part->stored.format].is_text &&
+           text_dialect_of(&part->schema, part->stored, OUTPUT_FOLDER).has_columns;
+}
 
 record_source *part_open(const part_file *part, failure *why)
 {
+    if (is_text_with_columns(part)) {
+        return records_of_batches(table_text_reader_open(part, why), &part->schema, why);
+    }
     return part->stored.format == FORMAT_HDF5 ? hdf5_reader_open(part, 0, why)
                                               : text_reader_open(part, why);
 }
@@ -28,7 +38,11 @@ static uint64_t memory_to_read(const part_file *part)
         bool holds_chunks = part->stored.compress || part->stored.layout == LAYOUT_STRINGS;
         memory += holds_chunks ? 2560 * KIB : 1 * MIB;
     }
-    if (schema_is_table(&part->schema)) {
+    memory += part->stored.codec != COMPRESSION_NONE ? 2 * MIB : 0;
+    if (is_text_with_columns(part)) {
+        /* The parser's index and window, and a row as text, as columns and as a record. */
+        memory += 2 * MIB + 4 * part->summary.largest_row + part->schema.table.count * KIB;
+    } else if (schema_is_table(&part->schema)) {
         /* Steps of each column, their encoding, and what HDF5 and the reader keep for each. */
         size_t datasets = layout_dataset_count(&part->schema);
         memory += min_u64(datasets * 384 * KIB, 8 * MIB) + datasets * 12 * KIB;
@@ -162,7 +176,7 @@ bool part_verify(const char *path, const output_spec *output, const part_summary
         return false;
     }
     if (part.stored.format != FORMAT_HDF5) {
-        return text_check_bytes(&part, why);
+        return part_check_bytes(&part, why);
     }
     manifest described = {0};
     bool ok = hdf5_read_manifest(path, &described, why);

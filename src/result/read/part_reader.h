@@ -60,10 +60,11 @@ static inline bool part_check_sum(const part_file *part, uint64_t found, failure
            fail(why, "%s is damaged: its rows do not match their checksum", part->path);
 }
 
-/* The formats: hdf5_reader.c and text_reader.c. */
+/* The formats: hdf5_reader.c, text_reader.c and table_text_reader.c. */
 record_source *hdf5_reader_open(const part_file *part, uint64_t first_row, failure *why);
 batch_source *hdf5_batches_open(const part_file *part, const part_selection *wanted, failure *why);
 record_source *text_reader_open(const part_file *part, failure *why);
+batch_source *table_text_reader_open(const part_file *part, failure *why);
 
 /* Reads the manifest that an HDF5 file carries. Free it after a failure too. */
 bool hdf5_read_manifest(const char *path, manifest *described, failure *why);
@@ -71,7 +72,7 @@ bool hdf5_read_manifest(const char *path, manifest *described, failure *why);
 /* result_recognise, for a file that begins as HDF5 does. */
 bool hdf5_recognise(const char *path);
 
-/* Compares a text or JSON Lines part with its checksum, which takes no schema. */
-bool text_check_bytes(const part_file *part, failure *why);
+/* Compares a part that is not HDF5 with its checksum, which takes no schema. */
+bool part_check_bytes(const part_file *part, failure *why);
 
 #endif

@@ -1,25 +1,20 @@
-/* Reading the rows of one text or JSON Lines part. */
-#include <fcntl.h>
+/* Reading the rows of one text or JSON Lines part of pairs. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/array.h"
-#include "base/file.h"
-#include "base/hash.h"
 #include "record/number_text.h"
 #include "result/json_row.h"
-#include "result/read/part_reader.h"
+#include "result/read/part_stream.h"
 
 typedef struct text_reader {
     record_source source;
     part_file part;
-    int fd;
-    checksum *sum;
+    part_stream *stream;
     size_t record_size; /* 0 for lines */
     buffer window;
     size_t taken;    /* of the window */
     size_t searched; /* how much after that is known to hold no line end */
-    uint64_t offset;
+    bool at_end;
     uint64_t rows;
     record batch[BATCH_ROWS];
     uint64_t numbers[BATCH_ROWS][2];
@@ -100,19 +95,13 @@ static bool read_more(text_reader *text, failure *why)
     if (window->size > summary->largest_row) {
         return fail_damaged(text, why);
     }
-    size_t size = min_u64(BATCH_BYTES, summary->bytes - text->offset);
-    char *place = buffer_reserve(window, size);
-    if (place == NULL) {
-        return fail_memory(why);
-    }
-    if (!file_read_at(text->fd, place, size, text->offset, text->part.path, why)) {
-        return false;
-    }
-    checksum_add(text->sum, place, size);
-    window->size += size;
-    text->offset += size;
-    return text->offset < summary->bytes ||
-           part_check_sum(&text->part, checksum_value(text->sum), why);
+    char *place = buffer_reserve(window, BATCH_BYTES);
+    size_t got = 0;
+    bool ok = (place != NULL || fail_memory(why)) &&
+              part_stream_read(text->stream, place, BATCH_BYTES, &got, why);
+    window->size += got;
+    text->at_end = got < BATCH_BYTES;
+    return ok;
 }
 
 static bool check_end(const text_reader *text, failure *why)
@@ -137,7 +126,7 @@ static bool fill(record_source *source, failure *why)
             text->rows++;
         } else if (source->count > 0) {
             break;
-        } else if (text->offset == text->part.summary.bytes) {
+        } else if (text->at_end) {
             return check_end(text, why);
         } else if (!read_more(text, why)) {
             return false;
@@ -149,11 +138,8 @@ static bool fill(record_source *source, failure *why)
 static void free_text(record_source *source)
 {
     text_reader *text = (text_reader *)source;
-    if (text->fd >= 0) {
-        close(text->fd);
-    }
+    part_stream_close(text->stream);
     buffer_free(&text->window);
-    checksum_free(text->sum);
     free(text);
 }
 
@@ -172,25 +158,10 @@ record_source *text_reader_open(const part_file *part, failure *why)
     if (part->stored.format == FORMAT_TEXT && schema_is_raw(&text->part.schema)) {
         text->record_size = type_width(part->schema.key) + type_width(part->schema.value);
     }
-    text->sum = checksum_new(why);
-    text->fd = open(part->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (text->fd < 0) {
-        fail_errno(why, "cannot read %s", part->path);
-    } else if (text->sum != NULL) {
-        return &text->source;
+    text->stream = part_stream_open(&text->part, why);
+    if (text->stream == NULL) {
+        free_text(&text->source);
+        return NULL;
     }
-    free_text(&text->source);
-    return NULL;
-}
-
-bool text_check_bytes(const part_file *part, failure *why)
-{
-    text_reader *text = (text_reader *)text_reader_open(part, why);
-    bool ok = text != NULL;
-    while (ok && text->offset < part->summary.bytes) {
-        text->taken = text->window.size;
-        ok = read_more(text, why);
-    }
-    source_free((record_source *)text);
-    return ok;
+    return &text->source;
 }

@@ -256,7 +256,7 @@ END_TEST
 
 START_TEST(summaries_survive_encoding)
 {
-    part_summary sent = {1, 2, UINT64_MAX, 4, true, true, SPLIT_LAST_TAB};
+    part_summary sent = {1, 2, UINT64_MAX, 4, true, true, SPLIT_LAST_TAB, PART_KEYED_LINES, true};
     part_summary got;
     buffer encoded = {0};
     part_summary_encode(&sent, &encoded);
