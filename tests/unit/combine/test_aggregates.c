@@ -196,7 +196,8 @@ static void assert_as_modelled(size_t aggregate, size_t key, const sample *first
     assert_quietly(finish(aggregate, key, &found));
     if (item->operations->keeps_value) {
         mr_bytes wanted = model_value(item, first);
-        assert_quietly(mr_equal(found, wanted) && (found.data == NULL) == (wanted.data == NULL));
+        assert_quietly((found.data == NULL) == (wanted.data == NULL));
+        assert_quietly(found.data == NULL || mr_equal(found, wanted));
         return;
     }
     for (size_t i = 0; i < item->length; i++) {
