@@ -36,7 +36,7 @@ char *layout_dataset_name(const char *column, failure *why)
     const char *name = json_string_value(as_in_manifest);
     buffer escaped = {.failed = name == NULL};
     buffer_printf(&escaped, "%s", *column == '\0' ? "%00" : "");
-    for (const char *at = name; !escaped.failed && *at != '\0'; at++) {
+    for (const char *at = name; at != NULL && *at != '\0'; at++) {
         buffer_printf(&escaped, needs_escape(name, at) ? "%%%02X" : "%c", *at);
     }
     char *copy = buffer_check(&escaped, why) ? string_copy(escaped.data, why) : NULL;

@@ -43,7 +43,7 @@ def random_value(rng, declared):
 
 
 def pack(rows):
-    return b"".join(struct.pack("<i", -1) if value is None else struct.pack("<i", len(value)) + value
+    return b"".join(struct.pack("<i", -1 if value is None else len(value)) + (value or b"")
                     for row in rows for value in row)
 
 

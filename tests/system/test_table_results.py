@@ -71,7 +71,8 @@ def test_a_thousand_columns(program, millrace, output):
 
 
 def test_names_change_only_where_they_must(program):
-    write_table(program, [(name, "bool?") for name in NAMES], [[(None,) * len(NAMES)]], "-o", "r.h5")
+    columns = [(name, "bool?") for name in NAMES]
+    write_table(program, columns, [[(None,) * len(NAMES)]], "-o", "r.h5")
     changed = {"a/b": "a%2Fb", "a%2Fb": "a%252Fb", ".": "%2E", "": "%00", "/": "%2F",
                "a.is_null": "a%2Eis_null", "a%2Eis_null": "a%252Eis_null", "a/data": "a%2Fdata",
                "%2E%2E%2E": "%252E%252E%252E"}
@@ -98,7 +99,8 @@ def test_h5py_sees_the_types_of_numpy(program):
         assert file["day"].attrs["units"] == "days since 1970-01-01"
         assert list(map(str, file["day"][:].astype("M8[D]"))) == ["2024-03-01", "1969-12-31"]
         assert file["at"].attrs["units"] == "microseconds since 1970-01-01 00:00:00 UTC"
-        assert list(map(str, file["at"][:].astype("M8[us]"))) == ["2023-11-14T22:13:20.000001", "NaT"]
+        times = file["at"][:].astype("M8[us]")
+        assert list(map(str, times)) == ["2023-11-14T22:13:20.000001", "NaT"]
         assert file["word"].asstr()[:].tolist() == ["é", ""]
 
 

@@ -55,11 +55,23 @@ static bool print_member(const char *label, json_t *member, failure *why)
     return ok;
 }
 
+static void print_columns(const mr_schema *table)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        const mr_field *field = &table->fields[i];
+        printf("%-16s", i == 0 ? "columns" : "");
+        print_text(field->name);
+        printf(": %s%s%s\n", field_type_show(field).text, i < table->key_count ? ", key" : "",
+               i < table->key_count && field->descending ? ", descending" : "");
+    }
+}
+
 static bool print_summary(const result *opened, failure *why)
 {
     static const char *const names[] = {
         "job",        "rows",           "key_type", "value_type", "order",   "encoding", "layout",
         "compressed", "format_version", "version",  "inputs",     "options", "counters"};
+    result_schema schema = result_get_schema(opened);
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(names); i++) {
         json_t *member = json_object_get(result_get_manifest(opened), names[i]);
@@ -67,6 +79,7 @@ static bool print_summary(const result *opened, failure *why)
         if (strcmp(names[i], "rows") == 0) {
             printf("%-16s%zu\n%-16s%s\n", "parts", result_part_count(opened), "size",
                    quantity_show_size(result_byte_count(opened)).text);
+            print_columns(&schema.table);
         }
     }
     return ok;
@@ -97,7 +110,8 @@ static const option_spec OPTIONS[] = {{"json", 0, NULL, "Print the whole manifes
 
 const tool_spec INFO_TOOL = {
     .usage = "info [--json] RESULT",
-    .summary = "Show a result's size and types, the job that made it, and its counters.",
+    .summary =
+        "Show a result's size, its types or columns, the job that made it, and its counters.",
     .examples = "  millrace info counts.h5\n"
                 "  millrace info --json counts | jq .counters\n",
     .options = OPTIONS,

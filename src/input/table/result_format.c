@@ -2,9 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
-#include "codec/signature.h"
 #include "input/file_format.h"
+#include "input/table/result_input.h"
 #include "input/text/splitter.h"
 #include "result/read/range.h"
 
@@ -27,18 +26,6 @@ static bool needs_merge(const input_format *format, const result *opened)
     return !format->takes_rows && schema_is_sorted(&schema) && result_part_count(opened) > 1;
 }
 
-/* The manifest holds the checksum of every part. */
-static bool take_fingerprint(const result *opened, uint64_t *fingerprint, failure *why)
-{
-    char *text = json_dumps(json_object_get(result_get_manifest(opened), "parts"), JSON_SORT_KEYS);
-    if (text == NULL) {
-        return fail_memory(why);
-    }
-    *fingerprint = hash_bytes(mr_string(text), 0);
-    free(text);
-    return true;
-}
-
 static bool check_shape(const input_format *format, const result *opened, const char *path,
                         failure *why)
 {
@@ -53,25 +40,12 @@ static bool check_shape(const input_format *format, const result *opened, const 
                     : refuse(why, "%s is a result that holds lines: %s", path, ADVICE);
 }
 
-/* Damage to a result is the input's fault; an error that may pass is not. */
-static bool fail_as_input(failure *why)
-{
-    why->status = why->error_number != 0 ? input_file_error_status(why->error_number) : MR_REFUSED;
-    return false;
-}
-
-static bool is_result(const char *path, const mr_bytes *head)
-{
-    return (head == NULL || bytes_start_with(*head, mr_string(HDF5_MAGIC))) &&
-           result_recognise(path);
-}
-
 /* A job's own reader sees only files. A job that reads only results has any other file refused. */
 static bool recognise(const input_format *format, const char *path, const mr_bytes *head)
 {
     return (format->only_rows && head != NULL) ||
            (format->dataset == NULL && (format->read == NULL || format->takes_rows) &&
-            is_result(path, head));
+            result_input_recognise(path, head));
 }
 
 static bool probe(file_context *context, failure *why)
@@ -79,13 +53,13 @@ static bool probe(file_context *context, failure *why)
     const input_format *format = context->format;
     input_file *file = &context->file;
     mr_bytes head = byte_stream_head(context->bytes);
-    if (format->only_rows && !file->is_folder && !is_result(file->path, &head)) {
+    if (format->only_rows && !file->is_folder && !result_input_recognise(file->path, &head)) {
         return refuse(why, "%s is not a Millrace result, and this job reads only results",
                       file->path);
     }
-    result *opened = result_open(file->path, why);
+    result *opened = result_input_open(file->path, &file->fingerprint, why);
     if (opened == NULL) {
-        return fail_as_input(why);
+        return result_input_blame(why);
     }
     file->size = file->expected = result_byte_count(opened);
     file->extent = result_row_count(opened);
@@ -94,8 +68,7 @@ static bool probe(file_context *context, failure *why)
     bool is_whole = needs_merge(format, opened) || format->skip_bad_files ||
                     (!format->takes_rows && result_document_field(opened) != NULL);
     file->splitting = is_whole ? WHOLE_BY_DESIGN : SPLIT_BY_RANGES;
-    bool ok = check_shape(format, opened, file->path, why) &&
-              take_fingerprint(opened, &file->fingerprint, why);
+    bool ok = check_shape(format, opened, file->path, why);
     result_close(opened);
     return ok;
 }
@@ -103,8 +76,8 @@ static bool probe(file_context *context, failure *why)
 static result *reopen(const input_file *file, failure *why)
 {
     uint64_t fingerprint = 0;
-    result *opened = result_open(file->path, why);
-    if (opened != NULL && take_fingerprint(opened, &fingerprint, why) &&
+    result *opened = result_input_open(file->path, &fingerprint, why);
+    if (opened != NULL &&
         (fingerprint == file->fingerprint || input_file_refuse_changed(file, why))) {
         return opened;
     }
@@ -119,7 +92,7 @@ static bool verify(const result *opened, failure *why)
     for (size_t i = 0; ok && i < result_part_count(opened); i++) {
         ok = result_verify_part(opened, i, why);
     }
-    return ok || fail_as_input(why);
+    return ok || result_input_blame(why);
 }
 
 static bool check_fits(const row_reading *state, size_t size, uint64_t row)
@@ -243,9 +216,10 @@ static bool read_rows(file_context *context, failure *why)
     if (visit != print_document && rows.start == 0) {
         announce_file(format, to);
     }
-    bool ok = needs_merge(format, opened)
-                  ? visit_merged(opened, visit, &state, why)
-                  : result_visit_rows(opened, rows.start, rows.end, visit, &state, why);
+    bool ok =
+        needs_merge(format, opened)
+            ? visit_merged(opened, visit, &state, why)
+            : result_visit_rows(opened, (row_range){rows.start, rows.end}, visit, &state, why);
     if (ok && !failure_is_set(why) && !to->finished) {
         flush_text(&state);
     }
