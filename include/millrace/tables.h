@@ -22,8 +22,8 @@ MR_API void mr_job_set_batch_map(mr_job *job, mr_batch_fn *map);
 /* The job takes exactly `count` inputs, and each is a table of its own, numbered from 0. */
 MR_API void mr_job_set_table_count(mr_job *job, size_t count);
 
-/* Reads only these columns of a table, in this order, rather than all. A name may be repeated, and
- * there may be none. An unknown name refuses the job. */
+/* Before bind: reads only these columns of a table, in this order, rather than all. A name may be
+ * repeated, and there may be none. An unknown name refuses the job. */
 MR_API void mr_job_use_columns(mr_job *job, size_t table, const char *const *names, size_t count);
 
 /* `bind` runs on every rank after setup, once the inputs' columns are known. It may call the
@@ -35,6 +35,10 @@ MR_API void mr_job_set_bind(mr_job *job, void (*bind)(mr_job *job));
 MR_API const mr_schema *mr_job_table_schema(const mr_job *job, size_t table);
 MR_API uint64_t mr_job_table_bytes(const mr_job *job, size_t table);
 
+/* From bind: the place of a column in mr_job_table_schema. Letter case counts only between columns
+ * that differ in nothing else. For an unknown name it refuses the job, and returns SIZE_MAX. */
+MR_API size_t mr_job_find_column(mr_job *job, size_t table, const char *name);
+
 /* From bind: why a column has its type, for a message: "orders.csv, line 7, has \"n/a\"". */
 MR_API const char *mr_job_column_origin(const mr_job *job, size_t table, size_t column);
 
@@ -42,7 +46,7 @@ MR_API const char *mr_job_column_origin(const mr_job *job, size_t table, size_t 
 MR_API size_t mr_job_spare_memory(const mr_job *job);
 
 /* From bind: map does not get this table. Any task may read all of it with mr_read_table instead.
- * False where not every rank can reach its files. */
+ * False where not every rank can reach its files, or it has none or more than 1024. */
 MR_API bool mr_job_broadcast_table(mr_job *job, size_t table);
 MR_API void mr_read_table(mr_task *task, size_t table, mr_batch_fn *take);
 

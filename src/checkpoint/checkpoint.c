@@ -147,8 +147,11 @@ static bool read_plan(checkpoint *saved, mr_bytes body, work_shape *shape, failu
     shape->partitions = cursor_u32(&in);
     mr_bytes boundaries = cursor_bytes(&in);
     buffer_append(&shape->boundaries, boundaries.data, boundaries.size);
+    mr_bytes binding = cursor_bytes(&in);
+    buffer_append(&shape->binding, binding.data, binding.size);
     in.failed |= shape->split_size == 0 || shape->partitions == 0;
     return cursor_check(&in, saved->plan_path, why) && buffer_check(&shape->boundaries, why) &&
+           buffer_check(&shape->binding, why) &&
            (identity_compare(identity, buffer_bytes(&saved->identity), why) ||
             fail_within(why,
                         "cannot resume from %s (to start afresh, remove the file %s/" PLAN_NAME ")",
@@ -185,6 +188,7 @@ bool checkpoint_save_plan(checkpoint *saved, const work_shape *shape, failure *w
     buffer_put_u64(&body, shape->splits);
     buffer_put_u64(&body, shape->partitions);
     buffer_put_bytes(&body, buffer_bytes(&shape->boundaries));
+    buffer_put_bytes(&body, buffer_bytes(&shape->binding));
     bool ok = remove_files(saved->folder, is_saved_work, why) &&
               file_header_save(saved->plan_path, &body, why);
     buffer_free(&body);

@@ -12,6 +12,7 @@ typedef struct work_shape {
     uint32_t splits;
     uint32_t partitions;
     buffer boundaries;
+    buffer binding; /* what the work was done under, as the master encodes it */
 } work_shape;
 
 typedef struct checkpoint checkpoint;

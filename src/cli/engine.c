@@ -44,6 +44,7 @@ static bool start(engine *self, mr_job *job, comm_handle handle, failure *cannot
         return false;
     }
     if (!failure_is_set(cannot_start)) {
+        job->spare_memory = context->config.memory.spare;
         input_format_check(&context->config.format, cannot_start);
     }
     context->supervisor->rank = comm_rank(context->ranks);

@@ -17,9 +17,12 @@ typedef struct delivery {
     uint64_t first_position;
     uint64_t passed;       /* the progress through an archive's earlier members */
     uint64_t end;          /* the progress at which the latest reading ended */
-    const row_origin *row; /* these three go into the block as they are */
+    const row_origin *row; /* these go into the block as they are */
     mr_bytes value;
     const mr_array *array;
+    const mr_batch *batch;
+    size_t table;
+    uint64_t batch_bytes;
     bool started;   /* a block of this file has gone out */
     bool finished;  /* this reading has given enough */
     bool cancelled; /* no more of the split is wanted */
@@ -51,6 +54,9 @@ static inline bool deliver_at(delivery *to, mr_bytes bytes, mr_shape shape, uint
         .row = to->row,
         .value = to->value,
         .array = to->array,
+        .batch = to->batch,
+        .table = to->table,
+        .batch_bytes = to->batch_bytes,
     };
     to->started = true;
     to->cancelled = !to->request->take(to->request->context, &block);

@@ -16,12 +16,14 @@ typedef struct file_context {
     void *state; /* the format's own: zeroed at first, and kept while files of that format follow */
     input_file file;
     note_sink notes;
+    table_evidence *evidence; /* a table's probe adds to it */
 
     /* The rest is for reading. */
     bool is_range; /* other splits have the rest of the file */
     byte_range range;
     uint64_t sample_blocks; /* 0 to read it all */
     unsigned elements;      /* of all the plan's files, with the bit 1 << element for each */
+    uint8_t parser_state;   /* of a table_range */
     delivery to;
 } file_context;
 
@@ -35,11 +37,13 @@ typedef struct file_format {
     bool (*read)(file_context *context, failure *why);
 
     const char *unit; /* of the extent, for messages; NULL if it means nothing to users */
+    bool is_table;    /* it is for jobs that read tables, and the others are not */
     bool reads_empty_files;
     size_t state_size;
     void (*free_state)(void *state); /* what it points to; may be NULL */
 } file_format;
 
+extern const file_format TYPED_TABLE_FORMAT, TEXT_TABLE_FORMAT;
 extern const file_format DATASET_FORMAT, RESULT_FORMAT, SOURCE_FORMAT, TEXT_FORMAT;
 
 /* The first format that recognises it. Only for a folder can there be none. */

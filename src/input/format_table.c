@@ -2,18 +2,21 @@
 
 /* In the order in which they are asked. */
 static const file_format *const FORMATS[] = {
-    &DATASET_FORMAT, /* array/dataset_format.c */
-    &RESULT_FORMAT,  /* table/result_format.c */
-    &SOURCE_FORMAT,  /* text/source_format.c */
-    &TEXT_FORMAT,    /* text/text_format.c, which takes any file */
+    &TYPED_TABLE_FORMAT, /* table/typed_table.c */
+    &TEXT_TABLE_FORMAT,  /* table/text_table.c, which takes any file */
+    &DATASET_FORMAT,     /* array/dataset_format.c */
+    &RESULT_FORMAT,      /* table/result_format.c */
+    &SOURCE_FORMAT,      /* text/source_format.c */
+    &TEXT_FORMAT,        /* text/text_format.c, which takes any file */
 };
 
 const file_format *file_format_find(const input_format *format, const char *path,
                                     const mr_bytes *head)
 {
     for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
-        if (FORMATS[i]->recognise != NULL ? FORMATS[i]->recognise(format, path, head)
-                                          : head != NULL) {
+        if (FORMATS[i]->is_table == (format->tables != NULL) &&
+            (FORMATS[i]->recognise != NULL ? FORMATS[i]->recognise(format, path, head)
+                                           : head != NULL)) {
             return FORMATS[i];
         }
     }

@@ -3,11 +3,14 @@
 #ifndef INPUT_INPUT_H
 #define INPUT_INPUT_H
 
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "base/counters.h"
 #include "base/notes.h"
 #include "base/string_list.h"
+#include "input/table_input.h"
 
 #include <millrace/arrays.h>
 #include <millrace/reader.h>
@@ -47,6 +50,7 @@ typedef struct input_format {
     bool raw_values;         /* of the dataset, instead of decoded ones */
     bool takes_rows;         /* a result gives keys and values, not lines */
     bool only_rows;          /* and any other file is refused */
+    table_input *tables;     /* NULL unless the job reads tables */
 } input_format;
 
 /* Refuses an unknown encoding, or options that do not go together. */
@@ -81,6 +85,16 @@ uint64_t input_list_expected_bytes(const input_list *files);
 typedef bool input_stamp_fn(void *context, const char *path, uint64_t stamp, failure *why);
 bool input_list_stamps(const input_list *files, input_stamp_fn *visit, void *context, failure *why);
 
+/* What the probes of a table's files have shown. */
+table_evidence *input_list_evidence(input_list *files, size_t table);
+
+/* Whether the types of some file have to be guessed. */
+bool input_list_has_text_tables(const input_list *files);
+
+/* Returns the expected bytes of a table. Encodes all of it as one split, unless it has too many
+ * files, or one of the `nodes` lacks a file. */
+uint64_t input_list_whole_table(const input_list *files, size_t table, uint32_t nodes, buffer *out);
+
 /* Splits, in input order. A split is a byte range of one file, or one or more whole files. The
  * plan depends only on the files and the split size, and borrows `files`. */
 typedef struct split_plan split_plan;
@@ -101,6 +115,11 @@ bool split_plan_continues_file(const split_plan *plan, uint32_t split);
 uint32_t split_plan_site_count(const split_plan *plan);
 uint32_t split_plan_site(const split_plan *plan, uint32_t split);
 bool split_plan_site_has_node(const split_plan *plan, uint32_t site, uint32_t node);
+
+size_t split_plan_table(const split_plan *plan, uint32_t split);
+
+/* Borrows the state of each split's table_range. */
+void split_plan_set_parser_states(split_plan *plan, const uint8_t *states);
 
 void split_plan_encode(const split_plan *plan, uint32_t split, buffer *out);
 
@@ -132,10 +151,27 @@ typedef struct input_block {
     /* Not NULL for a block of a dataset. `offset` is then the row-major number of its first
      * element. */
     const mr_array *array;
+    /* Not NULL for rows of a table. `offset` is then that of the first, in bytes or rows. */
+    const mr_batch *batch;
+    size_t table;
+    uint64_t batch_bytes; /* about how much of the input they are */
     /* The bytes are the file's head, and `offset` is where this split's share of it starts. */
     bool is_head;
     bool is_announcement; /* only `path` counts: see announces_files */
 } input_block;
+
+/* The passes that make the types and the splits of text tables exact: see table_format.h. */
+typedef enum survey_kind {
+    SURVEY_NONE,
+    SURVEY_STATES,
+    SURVEY_TYPES
+} survey_kind;
+
+typedef struct table_survey {
+    survey_kind kind;
+    table_summary summary;
+    table_evidence evidence;
+} table_survey;
 
 typedef struct split_request {
     mr_bytes split;
@@ -150,13 +186,29 @@ typedef struct split_request {
     note_sink notes;
     mr_task *task;            /* for the format's `read` */
     const char *spill_folder; /* for merging a result of many parts */
+
+    /* For tables. */
+    const atomic_bool *cancelled; /* for reading that hands nothing over; or NULL */
+    counters *counts;             /* or NULL */
+    table_survey *survey;         /* if not NULL, this is filled in, and nothing is handed over */
+    bool takes_broadcast;         /* otherwise a broadcast table is only checked */
 } split_request;
+
+static inline bool split_request_check(const split_request *request, failure *why)
+{
+    return request->cancelled == NULL || !atomic_load(request->cancelled) ||
+           fail(why, "the attempt is no longer needed");
+}
 
 /* Keeps buffers from one split to the next. It borrows `format`. */
 typedef struct split_reader split_reader;
 
 split_reader *split_reader_new(const input_format *format, failure *why);
 bool split_reader_read(split_reader *reader, const split_request *request, failure *why);
+
+/* Appends the split's table_summary, or its encoded evidence. */
+bool split_reader_survey(split_reader *reader, split_request request, survey_kind kind, buffer *out,
+                         failure *why);
 void split_reader_free(split_reader *reader);
 
 #endif

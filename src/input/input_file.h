@@ -28,6 +28,7 @@ typedef struct input_file {
     uint64_t oldest;      /* the range of its replicas' modification times, in nanoseconds */
     uint64_t newest;
     uint32_t site;
+    uint32_t table; /* which of the job's */
     bool is_folder; /* one that a format reads as a whole */
     bool is_packed; /* compressed, or an archive */
 
@@ -36,8 +37,9 @@ typedef struct input_file {
     uint64_t expected; /* an estimate of the size once unpacked */
     uint64_t extent;   /* in the format's unit, such as bytes or rows */
     file_splitting splitting;
-    mr_element element; /* of a dataset */
-    bool cr_lines;      /* of text that is not packed */
+    mr_element element;   /* of a dataset */
+    bool cr_lines;        /* of text that is not packed */
+    uint8_t typed_format; /* of a table that declares its types */
 } input_file;
 
 /* `amount` times `part` over `whole`, or 0 if that is 0. */

@@ -9,6 +9,7 @@ void split_header_encode(const split_header *header, buffer *out)
     buffer_put_u64(out, header->range.start);
     buffer_put_u64(out, header->range.end);
     buffer_put_u64(out, header->elements);
+    buffer_put_u64(out, header->parser_state);
 }
 
 split_header split_header_decode(cursor *in)
@@ -17,6 +18,7 @@ split_header split_header_decode(cursor *in)
     header.range.start = cursor_u64(in);
     header.range.end = cursor_u64(in);
     header.elements = cursor_u32(in);
+    header.parser_state = (uint8_t)cursor_u32(in);
     in->failed |= header.file_count == 0 || header.file_count > SPLIT_MOST_FILES ||
                   header.range.start > header.range.end;
     return header;
@@ -36,6 +38,8 @@ void split_file_encode(const input_file *file, buffer *out)
     buffer_put_u64(out, file->splitting);
     buffer_put_u64(out, file->element);
     buffer_put_u64(out, file->cr_lines);
+    buffer_put_u64(out, file->table);
+    buffer_put_u64(out, file->typed_format);
 }
 
 input_file split_file_decode(cursor *in)
@@ -52,6 +56,8 @@ input_file split_file_decode(cursor *in)
     file.splitting = (file_splitting)cursor_u32(in);
     file.element = (mr_element)cursor_u32(in);
     file.cr_lines = cursor_u64(in) != 0;
+    file.table = cursor_u32(in);
+    file.typed_format = (uint8_t)cursor_u32(in);
     in->failed |= file.format == NULL;
     return file;
 }
@@ -78,8 +84,9 @@ void split_describe(mr_bytes split, char *text, size_t text_size)
         snprintf(text, text_size, "%s and %zu more file%s", first.path, header.file_count - 1,
                  header.file_count > 2 ? "s" : "");
     } else if (first.format->unit == NULL) {
-        snprintf(text, text_size, "%s, from %.3g%% of its dataset", first.path,
-                 100.0 * (double)header.range.start / (double)first.extent);
+        snprintf(text, text_size, "%s, from %.3g%% of its %s", first.path,
+                 100.0 * (double)header.range.start / (double)max_u64(first.extent, 1),
+                 first.format->is_table ? "rows" : "dataset");
     } else {
         byte_range range = split_share_of(&header, &first);
         snprintf(text, text_size, "%s, %s %" PRIu64 "-%" PRIu64, first.path, first.format->unit,

@@ -12,6 +12,7 @@ typedef struct split_header {
     size_t file_count;
     byte_range range;  /* of its one file; empty if its files are whole */
     unsigned elements; /* see file_context */
+    uint8_t parser_state;
 } split_header;
 
 void split_header_encode(const split_header *header, buffer *out);
@@ -27,7 +28,9 @@ static inline byte_range split_share_of(const split_header *header, const input_
     return header->range.end > 0 ? header->range : (byte_range){0, file->extent};
 }
 
-/* Fills in `file` from its path. Refuses what can already be seen to be unusable. */
-bool split_reader_probe(split_reader *reader, input_file *file, note_sink notes, failure *why);
+/* Fills in `file` from its path. Refuses what can already be seen to be unusable. A table's
+ * file adds to `evidence`. */
+bool split_reader_probe(split_reader *reader, input_file *file, table_evidence *evidence,
+                        note_sink notes, failure *why);
 
 #endif

@@ -49,10 +49,11 @@ static bool prepare(split_reader *reader, file_context *context, failure *why)
     return reader->state != NULL;
 }
 
-bool split_reader_probe(split_reader *reader, input_file *file, note_sink notes, failure *why)
+bool split_reader_probe(split_reader *reader, input_file *file, table_evidence *evidence,
+                        note_sink notes, failure *why)
 {
     byte_stream *bytes = &reader->bytes;
-    file_context context = {.file = *file, .notes = notes};
+    file_context context = {.file = *file, .notes = notes, .evidence = evidence};
     bool ok = file->is_folder || byte_stream_open_new(bytes, &context.file, why);
     if (ok && !file->is_folder) {
         mr_bytes head = byte_stream_head(bytes);
@@ -93,6 +94,7 @@ bool split_reader_read(split_reader *reader, const split_request *request, failu
             .notes = blocks > 0 ? NO_NOTES : request->notes, /* the full reading gives them */
             .is_range = header.range.end > 0,
             .elements = header.elements,
+            .parser_state = header.parser_state,
         };
         part.range = split_share_of(&header, &part.file);
         part.sample_blocks = blocks_within(passed + part.file.expected, total, blocks) -
@@ -104,6 +106,7 @@ bool split_reader_read(split_reader *reader, const split_request *request, failu
         part.to = (delivery){
             .request = request,
             .path = part.file.path,
+            .table = part.file.table,
             .first_position = i << POSITION_OFFSET_BITS,
         };
         bool ok = prepare(reader, &part, why) && part.file.format->read(&part, why);
@@ -113,4 +116,21 @@ bool split_reader_read(split_reader *reader, const split_request *request, failu
         }
     }
     return cursor_check(&in, "a split", why);
+}
+
+bool split_reader_survey(split_reader *reader, split_request request, survey_kind kind, buffer *out,
+                         failure *why)
+{
+    table_survey survey = {.kind = kind};
+    request.survey = &survey;
+    cursor in = cursor_over(request.split);
+    bool is_range = split_header_decode(&in).range.end > 0;
+    bool ok = (kind == SURVEY_STATES && !is_range) || split_reader_read(reader, &request, why);
+    if (kind == SURVEY_STATES) {
+        buffer_append(out, &survey.summary, sizeof survey.summary);
+    } else {
+        table_evidence_encode(&survey.evidence, out);
+    }
+    table_evidence_free(&survey.evidence);
+    return ok && buffer_check(out, why);
 }

@@ -35,6 +35,7 @@ static void free_stages(mr_job *job)
     buffer_free(&job->side_inputs);
     counters_free(&job->latest_run.totals);
     mr_job_set_state(job, NULL, NULL);
+    table_input_free(&job->tables);
     options_free(&job->options);
     string_list_free(&job->arguments);
     string_list_free(&job->inputs);

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/options.h"
 #include "combine/aggregate_list.h"
+#include "input/table_input.h"
 #include "record/order.h"
 
 enum {
@@ -43,12 +44,17 @@ struct mr_job {
     string_list variables; /* of the environment, on which the rows depend */
     mr_command_line_fn *command_line_hook;
     void (*setup)(mr_job *job);
+    void (*bind)(mr_job *job);
+    size_t spare_memory;
+    bool is_binding;
     buffer side_inputs; /* of buffer */
     run_record latest_run;
 
     /* The input and the output, likewise. */
     size_t record_size;
     buffer delimiter; /* --delimiter, unescaped */
+    table_input tables;
+    bool has_table_options;
     char *dataset;
     mr_hook_fn *source;
     mr_row_fn *sink;
@@ -66,6 +72,7 @@ struct mr_job {
     void (*destroy_state)(void *state);
     mr_map_fn *map;
     mr_row_fn *row_map;
+    mr_batch_fn *batch_map;
     mr_reduce_fn *combine;
     mr_reduce_fn *reduce;
     mr_row_fn *rewrite;
@@ -102,6 +109,25 @@ struct mr_job {
 
 /* Runs the job's setup, once, and checks that what it describes makes sense. */
 bool job_complete(mr_job *job, failure *why);
+
+/* The checks of job_complete that wait for job_bind, where the job needs that. */
+bool job_check_stages(mr_job *job, failure *why);
+
+static inline bool job_reads_tables(const mr_job *job)
+{
+    return job->root->batch_map != NULL && job->root->source == NULL;
+}
+
+static inline bool job_needs_binding(const mr_job *job)
+{
+    return job->root->bind != NULL || job_reads_tables(job);
+}
+
+/* The part of job_complete that reads the options of tables. */
+bool job_complete_tables(mr_job *job, failure *why);
+
+/* Gives the job its tables, and runs its bind. Equal jobs get equal digests. */
+bool job_bind(mr_job *job, mr_bytes tables, uint64_t *digest, failure *why);
 
 /* NULL past the last. */
 const mr_job *job_stage(const mr_job *job, uint32_t number);

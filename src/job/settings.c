@@ -67,7 +67,15 @@ void settings_set_memory(settings *config, uint64_t total)
         .receive_buffer = min_u64(total / 8, GIB), /* MPI's displacements are int */
         .round = clamp_u64(total / 16, 2 * MIB, 32 * MIB),
     };
+    if (config->has_spare_memory) {
+        config->memory.spare = config->has_stages ? total / 16 : total / 8;
+        config->memory.store -= config->memory.spare;
+    }
     config->format.size_limit = min_u64(total / 8, GIB);
+    if (config->format.tables != NULL) {
+        config->format.tables->options.record_limit = config->format.size_limit;
+        config->format.tables->options.most_bad_rows = config->skip_bad_records;
+    }
 }
 
 static bool is_given(const options *all, const char *name)
@@ -100,7 +108,8 @@ static bool read_input(const mr_job *job, settings *config, failure *why)
     config->format.dataset = job->dataset;
     config->format.raw_values = job->raw_values;
     config->format.takes_rows = job->row_map != NULL;
-    config->format.only_rows = job->map == NULL;
+    config->format.only_rows = job->map == NULL && !job_reads_tables(job);
+    config->format.tables = job_reads_tables(job) ? &job->root->tables : NULL;
     config->format.encoding = options_get(all, "encoding");
     config->format.skip_bad_files = is_given(all, "skip-bad-files");
     const char *delimiter = options_get(all, "delimiter");
@@ -168,6 +177,7 @@ bool settings_read(const mr_job *job, settings *config, failure *why)
     const options *all = &job->options;
     *config = settings_defaults();
     config->has_stages = job->next != NULL;
+    config->has_spare_memory = job_needs_binding(job);
     config->quiet = is_given(all, "quiet");
     return read_faults(all, config, why) && read_sizes(all, config, why) &&
            output_from_options(all, &config->output, why) &&

@@ -14,6 +14,7 @@ typedef struct memory_budget {
     size_t total;
     size_t store;          /* map output, before it spills */
     size_t stage_output;   /* with stages, taken twice from `store`: for rows read and rows made */
+    size_t spare;          /* also taken from `store`: for the job's own tables */
     size_t work;           /* the combiner; or sort entries, then merge buffers */
     size_t staging;        /* while mapping, beside the largest input record */
     size_t receive_buffer; /* each of two, while reducing */
@@ -41,6 +42,7 @@ typedef struct settings {
     const char *report;
     bool quiet;
     bool has_stages;
+    bool has_spare_memory;
 } settings;
 
 bool settings_declare_options(options *all, failure *why);

@@ -85,6 +85,14 @@ static const char *find_flaw_in_input(const mr_job *stage)
     if (asks_for_another_format(stage)) {
         return "reads the input again, and so cannot have a format of its own";
     }
+    if (job_reads_tables(stage) || stage->batch_map != NULL) {
+        bool is_plain = stage->batch_map != NULL && root->batch_map != NULL && stage->map == NULL &&
+                        stage->row_map == NULL && root->read == NULL && root->record_size == 0 &&
+                        root->read_head == NULL && root->file_hook == NULL;
+        return is_plain ? NULL
+                        : "reads tables, so it needs a batch map, and no other map, reader, record "
+                          "size or file hook";
+    }
     if (root->read != NULL && (root->record_size > 0 || stage->map == NULL)) {
         return "has a reader, so it needs a map and no record size";
     }
@@ -194,7 +202,13 @@ bool job_complete(mr_job *job, failure *why)
     if (failure_is_set(&job->error)) {
         return fail_as(why, &job->error);
     }
-    bool ok = buffer_check(&job->delimiter, why);
+    return buffer_check(&job->delimiter, why) && job_complete_tables(job, why) &&
+           (job_needs_binding(job) || job_check_stages(job, why));
+}
+
+bool job_check_stages(mr_job *job, failure *why)
+{
+    bool ok = true;
     for (mr_job *stage = job, *before = job; ok && stage != NULL; stage = stage->next) {
         ok = complete_stage(stage, before, why);
         stage->dataset_was_run = true;

@@ -162,6 +162,9 @@ static bool run_stage(master *self, const mr_job *job)
     if (failure_is_set(&self->why)) {
         return false;
     }
+    if (self->binding.is_refuted) {
+        return binding_make_exact(self);
+    }
     self->chain.rows_are_saved = true;
     return return_to_stage_checkpoint(self, &self->why);
 }

@@ -53,10 +53,14 @@ static void request_map(master *self, const action *next)
 
 static void accept_segment(master *self, uint32_t segment)
 {
+    if (self->survey.kind != SURVEY_NONE) {
+        return;
+    }
     if (segment < self->pass.saved_paths.count) {
         self->log.splits_resumed += number_at(&self->pass.saved_split_counts, segment);
     }
-    if (task_results_accept_segment(self->results, segment, &self->why) &&
+    if (task_results_accept_segment(self->results, segment, self->binding.is_on_trial,
+                                    &self->why) &&
         self->log.skipped_records.count > self->config->skip_bad_records) {
         fail(&self->why, "there are more bad records than --skip-bad-records %" PRIu64 " allows",
              self->config->skip_bad_records);
@@ -108,6 +112,9 @@ static void start_wave(master *self, uint32_t wave)
 
 static void give_up(master *self, uint32_t task, const message *cause)
 {
+    if (binding_refute(self)) {
+        return;
+    }
     if (cause->kind != MESSAGE_MAP_DONE) {
         fail(&self->why, "reduce task %" PRIu32 " failed %d times: %s", task, SCHED_MOST_ATTEMPTS,
              cause->text);
@@ -146,6 +153,7 @@ static void perform(master *self, const action *next, const message *cause)
         master_send(self, next->rank, &(message){.kind = MESSAGE_DROP, .segment = next->segment});
         break;
     case ACTION_ASSIGN:
+        binding_confirm(self);
         assign_partition(self, next);
         break;
     case ACTION_WAVE:
@@ -159,6 +167,7 @@ static void perform(master *self, const action *next, const message *cause)
         master_send(self, next->rank, &(message){.kind = MESSAGE_CANCEL, .attempt = next->attempt});
         break;
     case ACTION_FINISH:
+        binding_confirm(self);
         self->pass.is_complete = true;
         break;
     case ACTION_STOPPED:
@@ -177,8 +186,8 @@ void dispatch_event(master *self, event happened, const message *cause)
 {
     static const message no_cause = {.text = ""};
     /* A job that is ending starts nothing new, but follows its last wave to the end. */
-    if (!self->pass.is_stopping &&
-        (failure_is_set(&self->why) || (signals_want_stop(self) && self->stage.job->number == 0))) {
+    if (!self->pass.is_stopping && (failure_is_set(&self->why) || self->binding.is_refuted ||
+                                    (signals_want_stop(self) && self->stage.job->number == 0))) {
         self->pass.is_stopping = true;
         dispatch_event(self, (event){.kind = EVENT_STOP}, NULL);
     }
@@ -210,6 +219,10 @@ static attempt_end ending_of(const message *answer)
 static event_kind take_map_answer(master *self, const message *answer)
 {
     attempt_end ending = ending_of(answer);
+    if (ending == END_FAILED && answer->status == MR_REFUSED &&
+        self->log.attempts[answer->attempt].kind != ATTEMPT_RESTORE && binding_refute(self)) {
+        ending = END_DROPPED;
+    }
     event_log_end_attempt(&self->log, answer->attempt, ending, (double)answer->micros * 1e-6);
     event_log_explain_failure(&self->log, answer->attempt, answer->text);
     event_log_add_spill(&self->log, answer->attempt, answer->bytes);
@@ -219,10 +232,12 @@ static event_kind take_map_answer(master *self, const message *answer)
                (answer->status == MR_REFUSED || self->stage.job->delivers)) {
         failure_set(&self->why, (mr_status)answer->status, 0, "%s", answer->text);
     }
-    bool held =
-        ending == END_SUCCEEDED &&
-        ((answer->flags & FLAG_SEAL) == 0 ||
-         task_results_hold_segment(self->results, answer->segment, answer->body, &self->why));
+    bool held = ending == END_SUCCEEDED &&
+                (self->survey.kind != SURVEY_NONE
+                     ? survey_take_answer(self, answer->task, answer->body)
+                     : (answer->flags & FLAG_SEAL) == 0 ||
+                           task_results_hold_segment(self->results, answer->segment, answer->body,
+                                                     &self->why));
     return held ? EVENT_MAPPED : EVENT_MAP_FAILED;
 }
 

@@ -35,6 +35,8 @@ static void on_message(void *context, uint32_t rank, const cluster_message *rece
         return;
     } else if (answer.kind == MESSAGE_READY) {
         on_ready(self, rank, &answer);
+    } else if (answer.kind == MESSAGE_BOUND) {
+        binding_take_answer(self, rank, &answer);
     } else if (answer.pass == self->pass.number) {
         dispatch_answer(self, rank, &answer);
     }

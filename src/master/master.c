@@ -96,7 +96,8 @@ static bool clean_up(void *context, failure *why)
 /* The phases of a run. */
 static void lead(master *self)
 {
-    self->committed = start_workers(self) && plan(self) && chain_run(self) && commit(self);
+    self->committed =
+        start_workers(self) && plan(self) && binding_begin(self) && chain_run(self) && commit(self);
     event_log_enter(&self->log, PHASE_ENDED);
     shutdown_cluster(&self->cluster, self->committed, &self->log.totals, clean_up);
 }
@@ -110,6 +111,7 @@ static void master_free(master *self)
     passes_free(&self->pass);
     stage_free(&self->stage);
     chain_free(&self->chain);
+    binding_free(&self->binding);
     inputs_free(self);
     free(self);
 }

@@ -10,11 +10,11 @@ static bool saves_tasks(const master *self)
     return self->dirs.checkpoint != NULL && self->stage.job->number == 0 && !self->pass.is_sample;
 }
 
-static bool make_scheduler(master *self, uint32_t partitions, bool follows_sample)
+static bool make_scheduler(master *self, uint32_t partitions, bool has_same_splits)
 {
     const settings *config = self->config;
     bool spans_splits =
-        (job_has_hash_table(self->stage.job) && !self->pass.is_sample) || saves_tasks(self);
+        (!self->pass.is_sample && job_has_hash_table(self->stage.job)) || saves_tasks(self);
     bool runs_once = self->stage.job->delivers; /* a sink must run here, and only once */
     sched_config scheduling = {
         .ranks = self->cluster.members.size,
@@ -30,7 +30,7 @@ static bool make_scheduler(master *self, uint32_t partitions, bool follows_sampl
     };
     scheduler *earlier = self->pass.sched;
     self->pass.sched = scheduler_new(&scheduling, &self->why);
-    if (self->pass.sched != NULL && follows_sample) {
+    if (self->pass.sched != NULL && earlier != NULL && has_same_splits) {
         scheduler_inherit(self->pass.sched, earlier);
     }
     scheduler_free(earlier);
@@ -54,7 +54,8 @@ static void encode_plan(const master *self, buffer *out)
                       .bytes_per_rank = self->stage.bytes / self->cluster.members.size,
                       .master_tables = self->stage.tables.master,
                       .worker_tables = self->stage.tables.worker,
-                      .only_samples = self->pass.is_sample,
+                      .only_samples = self->pass.is_sample && self->survey.kind == SURVEY_NONE,
+                      .survey = self->survey.kind,
                       .boundaries = buffer_bytes(&shape->boundaries),
                       .checkpoint_folder = "",
                       .saves_tasks = saves_tasks(self)};
@@ -97,7 +98,8 @@ static void end_pass(master *self)
     }
     self->cluster.members.damaged |= scheduler_wave_is_running(self->pass.sched);
     self->pass.is_running = false;
-    bool keep_saving = !self->pass.is_complete && !self->signals.interrupted;
+    bool keep_saving =
+        !self->pass.is_complete && !self->signals.interrupted && !self->binding.is_refuted;
     master_broadcast(
         self, &(message){.kind = MESSAGE_END_PASS, .flags = keep_saving ? FLAG_KEEP_SAVING : 0});
 }
@@ -105,7 +107,8 @@ static void end_pass(master *self)
 static bool run_pass(master *self)
 {
     begin_pass(self);
-    while (!self->pass.is_complete && !self->pass.rows_are_lost && !failure_is_set(&self->why)) {
+    while (!self->pass.is_complete && !self->pass.rows_are_lost && !self->binding.is_refuted &&
+           !failure_is_set(&self->why)) {
         coordinator_poll(&self->cluster);
         if (signals_want_stop(self) && !self->pass.is_complete &&
             (self->pass.has_stopped || master_now(self) >= self->signals.deadline)) {
@@ -113,7 +116,7 @@ static bool run_pass(master *self)
         }
     }
     end_pass(self);
-    return self->pass.is_complete && !failure_is_set(&self->why);
+    return self->pass.is_complete && !self->binding.is_refuted && !failure_is_set(&self->why);
 }
 
 static bool needs_sample(const master *self)
@@ -126,8 +129,16 @@ static bool needs_sample(const master *self)
 static bool sample_keys(master *self)
 {
     self->pass.is_sample = true;
-    bool ok = make_scheduler(self, 0, false) && run_pass(self) &&
+    bool ok = make_scheduler(self, 0, self->binding.starts_over) && run_pass(self) &&
               coordinator_run(&self->cluster, stage_choose_boundaries);
+    self->pass.is_sample = false;
+    return ok;
+}
+
+bool passes_run_survey(master *self)
+{
+    self->pass.is_sample = true;
+    bool ok = make_scheduler(self, 0, true) && run_pass(self);
     self->pass.is_sample = false;
     return ok;
 }
@@ -136,9 +147,11 @@ bool passes_run(master *self)
 {
     bool samples = needs_sample(self);
     self->pass.rows_are_lost = false;
-    return (!samples || sample_keys(self)) &&
-           make_scheduler(self, self->stage.shape.partitions, samples) &&
-           (!saves_tasks(self) || coordinator_run(&self->cluster, resume_saved_work)) &&
+    bool ok =
+        (!samples || sample_keys(self)) &&
+        make_scheduler(self, self->stage.shape.partitions, samples || self->binding.starts_over);
+    self->binding.starts_over = false;
+    return ok && (!saves_tasks(self) || coordinator_run(&self->cluster, resume_saved_work)) &&
            run_pass(self);
 }
 

@@ -85,7 +85,7 @@ bool stage_begin(master *self, const mr_job *job)
                                                     self->cluster.members.size);
         buffer_clear(&shape->boundaries);
     }
-    if (self->stage.job->number > 0 || self->pass.number > 0) {
+    if (self->stage.job->number > 0 || (self->pass.number > 0 && !self->binding.starts_over)) {
         event_log_begin_stage(
             &self->log, self->stage.job->name,
             (uint32_t)chain_state_round(&self->chain.state, self->stage.job->number));
@@ -169,5 +169,6 @@ sched_locality stage_locality(const master *self)
 void stage_free(current_stage *stage)
 {
     buffer_free(&stage->shape.boundaries);
+    buffer_free(&stage->shape.binding);
     free(stage->weights);
 }

@@ -4,6 +4,7 @@
 
 #include "cluster/coordinator.h"
 #include "job/job.h"
+#include "master/binding.h"
 #include "master/chain.h"
 #include "master/dirs.h"
 #include "master/inputs.h"
@@ -11,6 +12,7 @@
 #include "master/signals.h"
 #include "master/stage.h"
 #include "master/stragglers.h"
+#include "master/survey.h"
 #include "master/task_results.h"
 #include "report/monitor.h"
 
@@ -29,6 +31,8 @@ struct master {
     /* Any file may read these. Only the functions in a part's header change it. */
     job_dirs dirs;
     job_inputs inputs;
+    job_binding binding;
+    current_survey survey;
     stage_chain chain;
     current_stage stage;
     current_pass pass;

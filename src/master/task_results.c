@@ -127,12 +127,25 @@ bool task_results_hold_segment(task_results *results, uint32_t segment, mr_bytes
     return buffer_check(&segments[segment].task_metadata, why);
 }
 
-bool task_results_accept_segment(task_results *results, uint32_t segment, failure *why)
+bool task_results_accept_segment(task_results *results, uint32_t segment, bool holds_notes,
+                                 failure *why)
 {
     clear_sums(results);
     results->segments[segment].accepted = true;
-    return task_results_take_notes(results, buffer_bytes(&results->segments[segment].task_metadata),
+    return holds_notes ||
+           task_results_take_notes(results, buffer_bytes(&results->segments[segment].task_metadata),
                                    why);
+}
+
+bool task_results_take_held_notes(task_results *results, failure *why)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < results->segment_count; i++) {
+        const held_segment *held = &results->segments[i];
+        ok = !held->accepted ||
+             task_results_take_notes(results, buffer_bytes(&held->task_metadata), why);
+    }
+    return ok;
 }
 
 void task_results_drop_segment(task_results *results, uint32_t segment)

@@ -20,7 +20,10 @@ bool task_results_begin_pass(task_results *results, uint32_t partitions, failure
 
 bool task_results_hold_segment(task_results *results, uint32_t segment, mr_bytes metadata,
                                failure *why);
-bool task_results_accept_segment(task_results *results, uint32_t segment, failure *why);
+/* With `holds_notes`, its notes wait for task_results_take_held_notes. */
+bool task_results_accept_segment(task_results *results, uint32_t segment, bool holds_notes,
+                                 failure *why);
+bool task_results_take_held_notes(task_results *results, failure *why);
 void task_results_drop_segment(task_results *results, uint32_t segment);
 
 /* Once every split is accepted. */

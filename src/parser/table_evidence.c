@@ -15,6 +15,13 @@ void table_evidence_free(table_evidence *evidence)
     *evidence = (table_evidence){0};
 }
 
+void table_evidence_forget_values(table_evidence *evidence)
+{
+    for (size_t i = 0; i < evidence->count; i++) {
+        memset(evidence->columns[i].first, 0, sizeof evidence->columns[i].first);
+    }
+}
+
 const column_evidence *table_evidence_find(const table_evidence *evidence, const char *name)
 {
     size_t at = name_index_find(&evidence->names, mr_string(name));
@@ -167,6 +174,7 @@ static witness decode_witness(cursor *in)
 
 void table_evidence_encode(const table_evidence *evidence, buffer *out)
 {
+    buffer_put_u64(out, evidence->is_partial);
     buffer_put_u64(out, evidence->count);
     for (size_t i = 0; i < evidence->count; i++) {
         const column_evidence *column = &evidence->columns[i];
@@ -219,6 +227,7 @@ static bool place_columns(table_evidence *evidence, cursor *later, size_t *place
 
 bool table_evidence_merge(table_evidence *evidence, cursor *later, failure *why)
 {
+    evidence->is_partial |= cursor_u64(later) != 0;
     size_t count = cursor_count(later);
     size_t *places = array_new(count, sizeof *places, why);
     bool ok = places != NULL && place_columns(evidence, later, places, count, why);

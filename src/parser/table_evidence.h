@@ -38,9 +38,9 @@ typedef struct declaration {
 
 typedef struct column_evidence {
     const char *name;
-    bool has_exact_case;  /* a JSON member, which another spelling does not match */
-    declaration declared; /* the type that holds all declared ones */
-    declaration conflict; /* the first that it cannot hold */
+    bool has_exact_case;          /* a JSON member, which another spelling does not match */
+    declaration declared;         /* the type that holds all declared ones */
+    declaration conflict;         /* the first that it cannot hold */
     witness first[VALUE_MISSING]; /* of each kind */
 } column_evidence;
 
@@ -51,9 +51,13 @@ typedef struct table_evidence {
     size_t capacity;
     name_index names;
     name_index paths;
+    bool is_partial; /* a scan may find more columns */
 } table_evidence;
 
 void table_evidence_free(table_evidence *evidence);
+
+/* Keeps the names and the declared types. */
+void table_evidence_forget_values(table_evidence *evidence);
 
 const column_evidence *table_evidence_find(const table_evidence *evidence, const char *name);
 

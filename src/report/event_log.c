@@ -93,6 +93,22 @@ void event_log_begin_stage(event_log *log, const char *name, uint32_t round)
     log->expected_bytes = log->output_rows = log->output_bytes = 0;
 }
 
+void event_log_start_over(event_log *log)
+{
+    for (attempt_entry *entry = log->attempts; entry < log->attempts + log->attempt_count;
+         entry++) {
+        if (entry->ending == END_NOT_YET) {
+            entry->end = event_log_now(log);
+            entry->ending = END_DROPPED;
+        } else if (entry->ending == END_SUCCEEDED && entry->kind != ATTEMPT_SAMPLE) {
+            entry->ending = END_DROPPED;
+        }
+    }
+    free(log->done.mapped_by);
+    log->done = (stage_progress){0};
+    log->splits_resumed = 0;
+}
+
 static void set_mapped_by(event_log *log, const attempt_entry *entry, uint32_t holder)
 {
     stage_progress *done = &log->done;

@@ -163,6 +163,9 @@ void event_log_enter(event_log *log, run_phase phase);
  * and output_bytes. All else adds up over the run. */
 void event_log_begin_stage(event_log *log, const char *name, uint32_t round);
 
+/* The first stage begins again: what it has mapped so far is dropped. */
+void event_log_start_over(event_log *log);
+
 stage_figures event_log_stage_figures(const event_log *log);
 stage_figures event_log_sum_stages(const event_log *log);
 

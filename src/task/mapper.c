@@ -141,6 +141,8 @@ static void call_job(mr_task *task, const input_block *block)
         }
     } else if (block->is_head) {
         job->root->read_head(task, block->bytes, block->offset == 0);
+    } else if (block->batch != NULL) {
+        job->batch_map(task, block->batch);
     } else if (block->row != NULL) {
         (job->row_map != NULL ? job->row_map : mr_emit)(task, block->bytes, block->value);
     } else if (job->maps_blocks) {
@@ -168,7 +170,7 @@ static bool map_block(void *context, const input_block *block)
         if (mapping->filter != NULL && !filter_admits(mapping, block)) {
             return task_check(task);
         }
-        mapping->bytes_mapped += block->bytes.size + block->value.size;
+        mapping->bytes_mapped += block->bytes.size + block->value.size + block->batch_bytes;
         if (mapping->hash_table != NULL) {
             hash_table_set_progress(mapping->hash_table,
                                     (double)mapping->bytes_mapped /
@@ -265,6 +267,9 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
                              .context = mapping,
                              .notes = task_metadata_note_sink(&mapping->metadata),
                              .task = task,
+                             .cancelled = request->cancelled,
+                             .counts = mapping->shared->job->number == 0 ? &mapping->metadata.counts
+                                                                         : NULL,
                              .spill_folder = map_output_scratch(mapping->output)->folder};
     task_begin(task, MR_MAP);
     if (task_check(task)) {

@@ -107,6 +107,18 @@ static void run_request(work_item *work)
     task->seconds = clock_now() - start;
 }
 
+static void run_survey(work_item *work)
+{
+    assignment *task = (assignment *)work;
+    split_request request = {.split = task->request.body, .cancelled = &task->cancelled};
+    double start = clock_now();
+    if (task->request.task != SCHED_NONE) {
+        split_reader_survey(task->pass->surveying, request, task->pass->shared.survey,
+                            &task->answer, &task->why);
+    }
+    task->seconds = clock_now() - start;
+}
+
 static void save_segment(work_item *work)
 {
     map_assignment *map = (map_assignment *)work;
@@ -151,7 +163,8 @@ void worker_on_map(worker *self, const message *request)
     }
     if (map_output_name_segment(self->pass->output, request->segment, &fresh->segment,
                                 &fresh->task.why)) {
-        assignment_submit(&fresh->task, QUEUE_COMPUTE, run_request, answer_request);
+        assignment_submit(&fresh->task, QUEUE_COMPUTE,
+                          self->pass->surveying != NULL ? run_survey : run_request, answer_request);
     } else {
         member_report_fatal(&self->link, &fresh->task.why);
         assignment_free(&fresh->task);

@@ -3,6 +3,7 @@
 #define WORKER_PROTOCOL_H
 
 #include "cluster/message.h"
+#include "input/input.h"
 
 /* In the staging directory, for the parts that no checkpoint holds. */
 #define PARTS_FOLDER "parts"
@@ -17,12 +18,15 @@ typedef enum message_kind {
     MESSAGE_WAVE,     /* wave; sequence: its count in the run; body: pairs of rank and partition */
     MESSAGE_CANCEL,   /* attempt */
     MESSAGE_END_PASS, /* flags */
+    MESSAGE_BIND,     /* between passes; body: the binding of the tables */
 
     /* From a worker. Those about tasks carry `pass`, and `micros` for the time spent. */
     MESSAGE_MAP_DONE,   /* as the request; status, text; bytes: spilled; body: task metadata */
     MESSAGE_WAVE_ENDED, /* wave, attempt, bytes; body: the bytes that came from each rank */
     MESSAGE_REDUCED,    /* attempt */
     MESSAGE_PART_DONE,  /* task, attempt, status, flags; text: the path or cause; body: a report */
+
+    MESSAGE_BOUND, /* status, text, flags; bytes: a digest of the bound job */
 
     /* text: the host name; body: its node's files; extra: task metadata */
     MESSAGE_READY = CLUSTER_READY
@@ -33,6 +37,7 @@ enum message_flag {
     FLAG_ISOLATE = 2,
     FLAG_DROPPED = 4,     /* it was given up, and did not fail */
     FLAG_KEEP_SAVING = 8, /* finish the saves that are under way */
+    FLAG_FINAL = 16,      /* exact types would be refused too */
 };
 
 typedef struct message {
@@ -69,6 +74,7 @@ typedef struct pass_plan {
     uint64_t master_tables; /* bytes by which rank 0 must shrink its buffers */
     uint64_t worker_tables; /* likewise, the others */
     bool only_samples;
+    survey_kind survey;
     mr_bytes boundaries;
     const char *checkpoint_folder; /* "" unless the pass saves its parts or rows */
     bool saves_tasks;              /* segments and commit markers too */

@@ -35,6 +35,7 @@ typedef struct pass_state {
     /* The compute thread's. */
     mapper *mapping;
     reducer *reducing;
+    split_reader *surveying; /* in place of both, in a survey */
     uint32_t open_segment;
     buffer open_splits; /* of uint32_t */
 } pass_state;
@@ -65,6 +66,7 @@ struct worker {
     pass_state *pass;
     shared_stage_output *latest_rows;
     assignment *assignments;
+    assignment *waiting_bind; /* one of those, or NULL */
 
     shuffle *shuffler;
     struct reduce_assignment *receiving;
@@ -92,6 +94,10 @@ void worker_release_rows(worker *self);
 
 /* startup.c */
 void worker_on_start(worker *self, const char *staging_dir);
+
+/* bind_request.c */
+void worker_on_bind(worker *self, const message *request);
+void worker_advance_bind(worker *self);
 
 /* map_requests.c */
 void worker_on_map(worker *self, const message *request);

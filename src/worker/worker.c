@@ -65,6 +65,9 @@ void worker_free(worker *self)
         executor_collect(threads, 1);
     }
     pass_end(self, false);
+    if (self->waiting_bind != NULL) {
+        assignment_free(self->waiting_bind);
+    }
     executor_drain(threads);
     worker_release_rows(self);
     shuffle_free(self->shuffler);
@@ -87,6 +90,8 @@ static void on_request(worker *self, const message *request)
         pass_end(self, (request->flags & FLAG_KEEP_SAVING) != 0);
     } else if (request->kind == MESSAGE_BEGIN_PASS && !self->link.has_failed) {
         pass_begin(self, request);
+    } else if (request->kind == MESSAGE_BIND && !self->link.has_failed) {
+        worker_on_bind(self, request);
     } else if (self->pass == NULL || self->link.has_failed) {
         return;
     } else if (request->kind == MESSAGE_MAP || request->kind == MESSAGE_RESTORE) {
@@ -177,6 +182,7 @@ void worker_poll(worker *self, bool hurry)
 {
     bool active = read_messages(self);
     active = worker_advance_wave(self) || active;
+    worker_advance_bind(self);
     member_phase phase = self->link.phase;
     if (phase != MEMBER_ENDED) {
         report_to_master(self);

@@ -10,6 +10,8 @@ typedef struct node_list {
     cursor in;
     size_t left;     /* files not yet joined */
     input_file next; /* the first of them */
+    cursor evidence; /* of the tables from `table` on */
+    size_t table;
 } node_list;
 
 typedef struct joining {
@@ -28,6 +30,14 @@ bool input_list_encode(const input_list *files, buffer *out, failure *why)
     for (size_t i = 0; i < files->missing.count; i++) {
         buffer_put_string(out, files->missing.items[i]);
     }
+    buffer evidence = {0};
+    for (size_t i = 0; i < files->table_count; i++) {
+        table_evidence_encode(&files->evidence[i], &evidence);
+    }
+    buffer_put_u64(out, files->table_count);
+    buffer_put_bytes(out, buffer_bytes(&evidence));
+    out->failed |= evidence.failed;
+    buffer_free(&evidence);
     buffer_put_u64(out, files->count);
     for (size_t i = 0; i < files->count; i++) {
         split_file_encode(&files->files[i], out);
@@ -74,6 +84,11 @@ static bool open_lists(joining *state, const mr_bytes *node_lists, failure *why)
         if (!narrow_missing(&node->in, i == 0, missing, why)) {
             return false;
         }
+        size_t tables = cursor_u32(&node->in);
+        if (i == 0 && !input_list_set_table_count(state->joined, tables, why)) {
+            return false;
+        }
+        node->evidence = cursor_over(cursor_bytes(&node->in));
         node->left = cursor_count(&node->in);
         if (!load_next(node, why)) {
             return false;
@@ -112,11 +127,22 @@ static uint32_t next_holder(const joining *state)
     for (uint32_t i = 0; i < state->node_count; i++) {
         if (state->nodes[i].left > 0 &&
             (best == state->node_count ||
-             strcmp(state->nodes[i].next.path, state->nodes[best].next.path) < 0)) {
+             input_file_compare(&state->nodes[i].next, &state->nodes[best].next) < 0)) {
             best = i;
         }
     }
     return best;
+}
+
+/* A node's evidence of a table counts from its first file of that table. */
+static bool join_evidence(input_list *joined, node_list *node, failure *why)
+{
+    bool ok = true;
+    for (; ok && node->table <= node->next.table && node->table < joined->table_count;
+         node->table++) {
+        ok = table_evidence_merge(&joined->evidence[node->table], &node->evidence, why);
+    }
+    return ok;
 }
 
 static bool join_file(joining *state, uint32_t first, failure *why)
@@ -125,7 +151,7 @@ static bool join_file(joining *state, uint32_t first, failure *why)
     memset(state->holders, 0, state->joined->site_size);
     for (uint32_t i = first; i < state->node_count; i++) {
         node_list *node = &state->nodes[i];
-        if (node->left == 0 || strcmp(node->next.path, file.path) != 0) {
+        if (node->left == 0 || input_file_compare(&node->next, &file) != 0) {
             continue;
         }
         if (node->next.size != file.size || node->next.fingerprint != file.fingerprint) {
@@ -139,7 +165,7 @@ static bool join_file(joining *state, uint32_t first, failure *why)
         file.newest = max_u64(file.newest, node->next.newest);
         state->holders[i / 8] |= (uint8_t)(1U << i % 8);
         node->left--;
-        if (!load_next(node, why)) {
+        if (!join_evidence(state->joined, node, why) || !load_next(node, why)) {
             return false;
         }
     }

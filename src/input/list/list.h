@@ -10,6 +10,8 @@ struct input_list {
     size_t count;
     size_t capacity;
     bool node_local;
+    table_evidence *evidence; /* for each table */
+    size_t table_count;
     string_list missing; /* the arguments that this node does not have */
 
     /* In a joined list, each site is a set of nodes, with a bit for each. */
@@ -17,6 +19,17 @@ struct input_list {
     uint32_t site_count;
     size_t site_size;
 };
+
+static inline bool input_list_site_has_node(const input_list *list, uint32_t site, uint32_t node)
+{
+    return site < list->site_count && node / 8 < list->site_size &&
+           (list->sites[site * list->site_size + node / 8] >> node % 8 & 1) != 0;
+}
+
+/* By table, and then by path. */
+int input_file_compare(const input_file *a, const input_file *b);
+
+bool input_list_set_table_count(input_list *list, size_t count, failure *why);
 
 /* Copies the path. */
 bool input_list_add(input_list *list, const input_file *file, failure *why);

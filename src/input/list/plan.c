@@ -30,7 +30,8 @@ struct split_plan {
     size_t run_count;
     size_t run_capacity;
     uint32_t split_count;
-    unsigned elements; /* a bit for the type of each dataset */
+    const uint8_t *parser_states; /* or NULL */
+    unsigned elements;            /* a bit for the type of each dataset */
 };
 
 static bool fits_last_run(const split_plan *plan, const input_format *format, size_t index)
@@ -43,6 +44,7 @@ static bool fits_last_run(const split_plan *plan, const input_format *format, si
     return !last->is_cut && last->file_count < SPLIT_MOST_FILES &&
            last->first_file + last->file_count == index &&
            files[last->first_file].site == files[index].site &&
+           files[last->first_file].table == files[index].table &&
            last->weight + files[index].expected <= plan->split_size;
 }
 
@@ -183,15 +185,27 @@ uint32_t split_plan_site(const split_plan *plan, uint32_t split)
 
 bool split_plan_site_has_node(const split_plan *plan, uint32_t site, uint32_t node)
 {
-    const input_list *list = plan->list;
-    return site < list->site_count && node / 8 < list->site_size &&
-           (list->sites[site * list->site_size + node / 8] >> node % 8 & 1) != 0;
+    return input_list_site_has_node(plan->list, site, node);
+}
+
+size_t split_plan_table(const split_plan *plan, uint32_t split)
+{
+    return plan->list->files[run_of(plan, split)->first_file].table;
+}
+
+void split_plan_set_parser_states(split_plan *plan, const uint8_t *states)
+{
+    plan->parser_states = states;
 }
 
 void split_plan_encode(const split_plan *plan, uint32_t split, buffer *out)
 {
     const file_run *run = run_of(plan, split);
-    split_header header = {run->file_count, range_of(plan, run, split), plan->elements};
+    split_header header = {.file_count = run->file_count,
+                           .range = range_of(plan, run, split),
+                           .elements = plan->elements,
+                           .parser_state =
+                               plan->parser_states != NULL ? plan->parser_states[split] : 0};
     split_header_encode(&header, out);
     for (size_t i = 0; i < run->file_count; i++) {
         split_file_encode(&plan->list->files[run->first_file + i], out);

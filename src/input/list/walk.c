@@ -33,6 +33,7 @@ typedef struct walk {
     const input_format *format;
     note_sink notes;
     input_list *list;
+    uint32_t table;  /* of the current argument */
     buffer found;    /* of found_file */
     uint64_t memory; /* of the list so far */
     bool is_refused; /* for a cause that --skip-bad-files does not excuse */
@@ -131,7 +132,8 @@ static bool add_file(walk *state, const char *path, const ancestor *self, const 
     }
     found_file found = {status->st_dev, status->st_ino, self->by_link, state->list->count};
     buffer_append(&state->found, &found, sizeof found);
-    input_file file = {.path = path, .is_folder = format != NULL, .format = format};
+    input_file file = {
+        .path = path, .table = state->table, .is_folder = format != NULL, .format = format};
     return buffer_check(&state->found, why) && check_memory(state, path, why) &&
            input_list_add(state->list, &file, why);
 }
@@ -351,13 +353,15 @@ static bool add_files_from(walk *state, const char *path, failure *why)
 
 static int compare_paths(const void *a, const void *b)
 {
-    return strcmp(((const input_file *)a)->path, ((const input_file *)b)->path);
+    return input_file_compare(a, b);
 }
 
 static bool add_all(walk *state, failure *why)
 {
     const input_selection *selection = state->selection;
+    const table_input *tables = state->format->tables;
     for (size_t i = 0; selection->arguments != NULL && i < selection->arguments->count; i++) {
+        state->table = tables != NULL && tables->is_one_per_input ? (uint32_t)i : 0;
         if (!add_argument(state, selection->arguments->items[i], selection->arguments, why)) {
             return false;
         }
@@ -386,8 +390,10 @@ input_list *input_list_make(const input_selection *selection, const input_format
         .notes = notes,
         .list = array_new(1, sizeof *state.list, why),
     };
-    bool ok = state.list != NULL && add_all(&state, why) &&
-              input_list_probe(state.list, format, notes, why);
+    bool ok = state.list != NULL &&
+              input_list_set_table_count(state.list,
+                                         format->tables != NULL ? format->tables->count : 0, why) &&
+              add_all(&state, why) && input_list_probe(state.list, format, notes, why);
     buffer_free(&state.found);
     for (size_t i = 0; i < OMISSION_COUNT; i++) {
         buffer_free(&state.omitted[i].examples);

@@ -74,6 +74,14 @@ static bool read_range(file_context *context, byte_range range, failure *why)
     return ((stream_state *)context->state)->read_range(context, range, why);
 }
 
+/* Reads the open file through, to refuse it if it is damaged. */
+static bool verify(file_context *context, failure *why)
+{
+    stream_state *state = context->state;
+    return state->verify != NULL ? state->verify(context, context->range, why)
+                                 : text_stream_verify(&state->text, why);
+}
+
 static bool add_to_head(void *context, const input_block *block)
 {
     buffer *head = context;
@@ -119,7 +127,7 @@ static bool verify_packed(file_context *context, buffer *bad_members, failure *w
         if (ok && !found) {
             return buffer_check(bad_members, why);
         }
-        bool is_bad = !ok || !text_stream_examine(text, why) || !text_stream_verify(text, why);
+        bool is_bad = !ok || !text_stream_examine(text, why) || !verify(context, why);
         if (is_bad && (!unpacker_can_go_on(bytes->unpacker) ||
                        !format_skip_file(context->format, bytes->path, context->notes, why))) {
             return false;
@@ -185,9 +193,9 @@ static bool read_packed(file_context *context, failure *why)
 static bool read_plain(file_context *context, failure *why)
 {
     text_stream *text = text_of(context);
-    bool verify = context->format->skip_bad_files && !context->is_range;
+    bool verifies = context->format->skip_bad_files && !context->is_range;
     if (!byte_stream_open(context->bytes, &context->file, why) || !text_stream_examine(text, why) ||
-        (verify && !text_stream_verify(text, why))) {
+        (verifies && !verify(context, why))) {
         /* Other splits may have counted records of a file that is shared with them. */
         return !context->is_range &&
                format_skip_file(context->format, context->file.path, context->notes, why);

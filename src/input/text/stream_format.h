@@ -16,6 +16,7 @@ typedef struct stream_state {
     record_buffer held;
     buffer boundary_memory;
     stream_range_fn *read_range;
+    stream_range_fn *verify; /* refuses a file whose records are bad; or NULL */
 } stream_state;
 
 void stream_state_free(void *state);

@@ -1,0 +1,33 @@
+/* What all formats of table share when the engine reads them. */
+#ifndef INPUT_TABLE_TABLE_DELIVERY_H
+#define INPUT_TABLE_TABLE_DELIVERY_H
+
+#include "input/file_format.h"
+
+static inline const input_table *table_of(const file_context *context)
+{
+    return &context->format->tables->tables[context->file.table];
+}
+
+/* The request to read the context's range. It lacks the source and the layout. */
+table_request table_request_for(const file_context *context);
+
+/* Warns of the wanted columns that a file lacks. */
+void table_note_missing(const file_context *context, const table_evidence *in_file);
+
+/* Hands the rows of one file to the job. */
+typedef struct table_delivery {
+    file_context *context;
+    bool is_dry;         /* the rows are only checked */
+    mr_column *columns;  /* as the job asked for them */
+    mr_builder *one_row; /* for single records */
+} table_delivery;
+
+/* Close it even if this fails. */
+bool table_delivery_open(table_delivery *self, file_context *context, bool is_dry, failure *why);
+void table_delivery_close(table_delivery *self);
+
+/* A table_sink's `take`, for batches with the columns of the table's `read`. */
+bool table_deliver(void *context, const table_rows *rows, failure *why);
+
+#endif

@@ -1,0 +1,45 @@
+/* Binding the job to its input on every rank. Text tables are first read under a guess; if that is
+ * refuted, survey.c finds the truth, and the job is bound again and starts over. */
+#ifndef MASTER_BINDING_H
+#define MASTER_BINDING_H
+
+#include "master/master.h"
+#include "worker/protocol.h"
+
+typedef struct bind_answer {
+    bool has_come;
+    uint64_t digest;
+} bind_answer;
+
+typedef struct job_binding {
+    bool is_guess;
+    bool is_on_trial; /* a guess under which some split has not yet been mapped */
+    bool is_refuted;
+    bool starts_over;     /* from the refutation until the first stage runs again */
+    buffer parser_states; /* a byte for each split, unless it is a guess */
+    uint64_t digest;
+
+    /* While ranks bind. */
+    bind_answer *answers;
+    failure refusal; /* of the lowest rank */
+    uint32_t refusing_rank;
+    bool refusal_is_final;
+} job_binding;
+
+/* After planning. */
+bool binding_begin(master *self);
+void binding_take_answer(master *self, uint32_t rank, const message *answer);
+
+/* For a task that has failed for good. Returns whether the guess is blamed, rather than the task.
+ */
+bool binding_refute(master *self);
+
+/* Once every split is mapped. */
+void binding_confirm(master *self);
+
+/* After a pass that refuted the guess. */
+bool binding_make_exact(master *self);
+
+void binding_free(job_binding *binding);
+
+#endif
