@@ -13,5 +13,6 @@ mr_job *kmer_job(void);
 mr_job *pagerank_job(void);
 mr_job *components_job(void);
 mr_job *histogram_job(void);
+mr_job *aggregate_job(void);
 
 #endif

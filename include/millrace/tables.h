@@ -39,7 +39,8 @@ MR_API uint64_t mr_job_table_bytes(const mr_job *job, size_t table);
  * that differ in nothing else. For an unknown name it refuses the job, and returns SIZE_MAX. */
 MR_API size_t mr_job_find_column(mr_job *job, size_t table, const char *name);
 
-/* From bind: why a column has its type, for a message: "orders.csv, line 7, has \"n/a\"". */
+/* From bind: why a column has its type, for a message: "orders.csv, line 7, has \"n/a\"". It is
+ * "" for a column that is text because it has no values. */
 MR_API const char *mr_job_column_origin(const mr_job *job, size_t table, size_t column);
 
 /* From bind: the bytes of --memory that the job's own tables may take on each rank. */

@@ -52,6 +52,7 @@ static const command jobs[] = {
     {"kmer", "Count the k-mers of FASTA and FASTQ files", .make_job = kmer_job},
     {"pagerank", "Rank the nodes of a graph, or the pages of a crawl", .make_job = pagerank_job},
     {"components", "Find the connected components of a graph", .make_job = components_job},
+    {"aggregate", "Count, sum and summarise a table in groups", .make_job = aggregate_job},
     {"histogram", "Count the values of an HDF5 dataset in equal bins", .make_job = histogram_job},
     {"crawl", "Fetch the pages of a web site, with their text and links", .program = &CRAWL},
     {0},
