@@ -157,8 +157,8 @@ bool table_skip_row(const table_request *request, uint64_t offset, uint64_t *ski
     ++*skipped;
     char topic[PATH_MAX + 32];
     snprintf(topic, sizeof topic, "%s:%" PRIu64, request->source->path, offset);
-    note(request->notes, NOTE_SKIPPED_RECORD, topic,
-         "skipped a malformed row: %s, offset %" PRIu64, request->source->path, offset);
+    note(request->notes, NOTE_SKIPPED_RECORD, topic, "skipped a malformed row: %s, offset %" PRIu64,
+         request->source->path, offset);
     return true;
 }
 

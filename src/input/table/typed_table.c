@@ -48,8 +48,10 @@ static bool run_probe(file_context *context, failure *why)
     }
     forget_probe(self);
     table_source source = {.path = file->path, .size = file->size};
-    return (format != NULL || input_file_refuse_changed(file, why)) &&
-           format->probe(&context->format->tables->options, &source, &self->probe, why) &&
+    if (format == NULL) {
+        return input_file_refuse_changed(file, why);
+    }
+    return format->probe(&context->format->tables->options, &source, &self->probe, why) &&
            (self->probed_path = string_copy(file->path, why)) != NULL;
 }
 
