@@ -3,7 +3,7 @@
 #include "apps/kv/keys.h"
 #include "base/array.h"
 #include "base/quantity.h"
-#include "result/read/reader.h"
+#include "result/read/table_pairs.h"
 
 #define READING_MEMORY (64 * MIB)
 #define BYTES_A_COMMIT (4 * MIB)
@@ -13,6 +13,9 @@ typedef struct row_group {
     buffer rows;
     buffer field;
     mr_bytes repeated_key; /* within `rows`, or no value */
+    kv_store *draft;
+    result_schema schema;
+    failure *why;
 } row_group;
 
 static void add_field(row_group *group, mr_type type, mr_bytes field)
@@ -52,16 +55,28 @@ static bool commit_group(kv_store *draft, row_group *group, failure *why)
     return true;
 }
 
-static bool copy_rows(kv_store *draft, merge *rows, result_schema schema, failure *why)
+static bool add_row(void *context, const record *row, uint64_t number)
 {
-    row_group group = {0};
-    bool ok = true;
-    for (record row; ok && merge_next(rows, &row, why);) {
-        add_field(&group, schema.key, row.key);
-        add_field(&group, schema.value, row.value);
-        ok = group.rows.size < BYTES_A_COMMIT || commit_group(draft, &group, why);
+    (void)number;
+    row_group *group = context;
+    add_field(group, group->schema.key, row->key);
+    add_field(group, group->schema.value, row->value);
+    return group->rows.size < BYTES_A_COMMIT || commit_group(group->draft, group, group->why);
+}
+
+static bool copy_rows(kv_store *draft, const part_merge_request *parts, failure *why)
+{
+    row_group group = {.draft = draft, .schema = parts->schema, .why = why};
+    bool ok = false;
+    if (schema_is_table(&parts->schema)) {
+        group.schema = (result_schema){.key = MR_BYTES, .value = MR_BYTES};
+        table_pairs *pairs = table_pairs_new(&parts->schema.table, add_row, &group, why);
+        ok = pairs != NULL && result_visit_merged_batches(parts, table_pairs_visit, pairs, why);
+        table_pairs_free(pairs);
+    } else {
+        ok = result_visit_merged_rows(parts, add_row, &group, why);
     }
-    ok = !failure_is_set(why) && commit_group(draft, &group, why);
+    ok = ok && commit_group(draft, &group, why);
     buffer_free(&group.rows);
     buffer_free(&group.field);
     return ok;
@@ -73,9 +88,8 @@ bool load_result(kv_store *draft, const char *result_path, failure *why)
     if (opened == NULL) {
         return false;
     }
-    merge *rows = result_read_all(opened, READING_MEMORY, NULL, why);
-    bool ok = rows != NULL && copy_rows(draft, rows, result_get_schema(opened), why);
-    merge_close(rows);
+    part_merge_request parts = result_all_parts(opened, READING_MEMORY, NULL);
+    bool ok = copy_rows(draft, &parts, why);
     result_close(opened);
     return ok || fail_within(why, "cannot load %s", result_path);
 }

@@ -4,15 +4,6 @@
 #include "base/array.h"
 #include "job/machine.h"
 
-static bool print_all(const result *opened, size_t memory, const writer_settings *printed,
-                      failure *why)
-{
-    merge *rows = result_read_all(opened, memory, NULL, why);
-    bool ok = rows != NULL && format_write_all(rows, printed, NULL, NULL, why);
-    merge_close(rows);
-    return ok;
-}
-
 static bool run(const options *given, failure *why)
 {
     int64_t top = -1;
@@ -23,6 +14,10 @@ static bool run(const options *given, failure *why)
         !output_printed_from_options(given, &output, why)) {
         return false;
     }
+    const char *by = options_get(given, "by");
+    if (by != NULL && top < 0) {
+        return refuse(why, "--by names the column for --top; millrace sort --by sorts all rows");
+    }
     const char *path = tool_only_operand(given, "result", why);
     result *opened = path != NULL ? result_open(path, why) : NULL;
     if (opened == NULL) {
@@ -30,15 +25,17 @@ static bool run(const options *given, failure *why)
     }
     writer_settings printed = {result_get_schema(opened), part_storage(&output, PART_FINAL),
                                OUTPUT_PRINTED, PART_FINAL};
+    part_merge_request parts = result_all_parts(opened, (size_t)memory, NULL);
     bool ok = output_check_schema(&output, &printed.schema, why) &&
-              (top >= 0 ? top_rows_print(opened, (uint64_t)top, &printed, why)
-                        : print_all(opened, (size_t)memory, &printed, why));
+              (top >= 0 ? top_rows_print(opened, (uint64_t)top, by, &printed, why)
+                        : format_write_all(&parts, &printed, NULL, NULL, why));
     result_close(opened);
     return ok;
 }
 
 static const option_spec OPTIONS[] = {
     {"top", 0, "N", "Only the N rows with the largest values, largest first"},
+    {"by", 0, "COLUMN", "The column of a table that --top ranks by (the last of numbers)"},
     {"format", 0, "FORMAT", "text (the default; CSV for a table), csv, tsv, jsonl, csv.gz, ..."},
     {"spreadsheet", 0, NULL, "CSV or TSV for Excel, in which text stays text"},
     {"memory", 0, "SIZE", "For merging parts (256M); beyond it, $TMPDIR is used"},
@@ -46,7 +43,8 @@ static const option_spec OPTIONS[] = {
 
 const tool_spec CAT_TOOL = {
     .usage = "cat [OPTION]... RESULT",
-    .summary = "Print a result's rows as KEY<tab>VALUE lines, in key order if it has one.",
+    .summary = "Print a result's rows as KEY<tab>VALUE lines, or a table as CSV, in key order if "
+               "it has one.",
     .examples = "  millrace cat counts.h5 | less\n"
                 "  millrace cat --top 10 counts\n"
                 "  millrace cat --format jsonl counts > counts.jsonl\n",

@@ -5,6 +5,8 @@
 
 #include "base/array.h"
 #include "record/number_text.h"
+#include "record/row_codec.h"
+#include "result/read/range.h"
 
 typedef enum value_class {
     CLASS_NONE,
@@ -27,7 +29,11 @@ typedef struct top_rows {
     ranked_row *rows;
     size_t count;
     size_t capacity;
-    bool is_full; /* the first `wanted` rows are sorted, and a new row must beat the last */
+    bool is_full;  /* the first `wanted` rows are sorted, and a new row must beat the last */
+    size_t column; /* of a table, to rank by */
+    encoded_fields keys;
+    encoded_fields values;
+    failure *why;
 } top_rows;
 
 static bool is_blank(char byte)
@@ -116,10 +122,11 @@ static bool keep_bytes(record *row, failure *why)
     return true;
 }
 
-static bool offer(top_rows *top, const record *row, failure *why)
+static bool offer(top_rows *top, const record *row, mr_type type, mr_bytes value)
 {
+    failure *why = top->why;
     ranked_row ranked = {.row = *row, .arrival = top->seen++};
-    ranked.class = classify(top->schema.value, row->value, &ranked.number);
+    ranked.class = classify(type, value, &ranked.number);
     if (top->wanted == 0 ||
         (top->is_full && !is_better(top, &ranked, &top->rows[top->wanted - 1]))) {
         return true;
@@ -137,6 +144,60 @@ static bool offer(top_rows *top, const record *row, failure *why)
     return true;
 }
 
+static bool offer_pair(void *context, const record *row, uint64_t number)
+{
+    (void)number;
+    top_rows *top = context;
+    return offer(top, row, top->schema.value, row->value);
+}
+
+static bool offer_batch(void *context, const mr_batch *batch, uint64_t first_number)
+{
+    (void)first_number;
+    top_rows *top = context;
+    const mr_schema *table = &top->schema.table;
+    const mr_field *field = &table->fields[top->column];
+    bool ok = row_encode_keys(&top->keys, table, batch->columns, batch->rows, top->why) &&
+              row_encode_values(&top->values, table, batch->columns, batch->rows, top->why);
+    for (size_t i = 0; ok && i < batch->rows; i++) {
+        mr_bytes value = mr_value_at(field, &batch->columns[top->column], i);
+        int64_t days = 0;
+        if (field->type == MR_DATE && value.data != NULL) {
+            days = mr_date_at(&batch->columns[top->column], i);
+            value = mr_bytes_of(&days, sizeof days);
+        }
+        ok = offer(top, &(record){top->keys.rows[i], top->values.rows[i]},
+                   field->type == MR_DOUBLE ? MR_DOUBLE : MR_INT64, value);
+    }
+    return ok;
+}
+
+static bool choose_column(top_rows *top, const char *by, failure *why)
+{
+    const mr_schema *table = &top->schema.table;
+    if (!schema_is_table(&top->schema)) {
+        return by == NULL || strcmp(by, "values") == 0 ||
+               refuse(why, "--by is for tables, and this result has keys and values");
+    }
+    buffer names = {0};
+    top->column = SIZE_MAX;
+    for (size_t i = 0; i < table->count; i++) {
+        const mr_field *field = &table->fields[i];
+        bool is_number = type_is_number(field->type) && field->length == 0;
+        if (is_number || field->type == MR_DATE || field->type == MR_TIMESTAMP) {
+            buffer_printf(&names, "%s%s", names.size > 0 ? ", " : "", field->name);
+            top->column = (by != NULL ? strcmp(by, field->name) == 0 : is_number) ? i : top->column;
+        }
+    }
+    bool ok = top->column != SIZE_MAX ||
+              (buffer_check(&names, why) && refuse(why,
+                                                   "--top ranks by a column of numbers, dates or "
+                                                   "times, which --by names; the table has %s",
+                                                   names.size > 0 ? names.data : "none"));
+    buffer_free(&names);
+    return ok;
+}
+
 static bool print_sorted(const top_rows *top, const writer_settings *printed, failure *why)
 {
     format_writer *writer = format_writer_new(printed, why);
@@ -151,19 +212,20 @@ static bool print_sorted(const top_rows *top, const writer_settings *printed, fa
     return !failure_is_set(why);
 }
 
-bool top_rows_print(const result *opened, uint64_t wanted, const writer_settings *printed,
-                    failure *why)
+bool top_rows_print(const result *opened, uint64_t wanted, const char *by,
+                    const writer_settings *printed, failure *why)
 {
-    top_rows top = {.schema = result_get_schema(opened), .wanted = wanted};
-    merge *rows = result_read_unmerged(opened, why);
-    bool ok = rows != NULL;
-    for (record row; ok && merge_next(rows, &row, why);) {
-        ok = offer(&top, &row, why);
-    }
-    merge_close(rows);
+    top_rows top = {.schema = result_get_schema(opened), .wanted = wanted, .why = why};
+    row_range all = {0, UINT64_MAX};
+    bool ok = choose_column(&top, by, why) &&
+              (schema_is_table(&top.schema)
+                   ? result_visit_batches(opened, all, NULL, 0, offer_batch, &top, why)
+                   : result_visit_rows(opened, all, offer_pair, &top, why));
     keep_best(&top, wanted);
-    ok = !failure_is_set(why) && print_sorted(&top, printed, why);
+    ok = ok && !failure_is_set(why) && print_sorted(&top, printed, why);
     keep_best(&top, 0);
+    encoded_fields_free(&top.keys);
+    encoded_fields_free(&top.values);
     free(top.rows);
     return ok;
 }

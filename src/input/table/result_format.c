@@ -5,7 +5,8 @@
 #include "input/file_format.h"
 #include "input/table/result_input.h"
 #include "input/text/splitter.h"
-#include "result/read/range.h"
+#include "result/read/table_pairs.h"
+#include "result/render/table_text.h"
 
 typedef struct row_reading {
     const input_format *format;
@@ -16,6 +17,7 @@ typedef struct row_reading {
     buffer text;            /* whole records that are yet to go out */
     uint64_t first_row;     /* of those */
     uint64_t progress;
+    table_text *lines; /* of a table */
     failure *why;
 } row_reading;
 
@@ -152,6 +154,19 @@ static bool print_row(void *context, const record *row, uint64_t number)
     return (state->text.size < enough && !state->to->request->single_records) || flush_text(state);
 }
 
+static bool print_batch(void *context, const mr_batch *batch, uint64_t number)
+{
+    row_reading *state = context;
+    bool more = true;
+    for (size_t done = 0; more && done < batch->rows;) {
+        state->first_row = number + done;
+        size_t count = table_text_rows(state->lines, batch, done, &state->text, state->why);
+        more = count > 0 && flush_text(state);
+        done += count;
+    }
+    return more;
+}
+
 static bool print_document(void *context, const record *row, uint64_t number)
 {
     row_reading *state = context;
@@ -177,25 +192,56 @@ static bool print_document(void *context, const record *row, uint64_t number)
     return more;
 }
 
-static bool visit_merged(const result *opened, row_visit_fn *visit, row_reading *state,
-                         failure *why)
+static part_merge_request all_parts(const result *opened, const row_reading *state)
 {
-    merge *rows =
-        result_read_all(opened, state->format->size_limit, state->to->request->spill_folder, why);
-    record row;
-    uint64_t number = 0;
-    while (rows != NULL && merge_next(rows, &row, why) && visit(state, &row, number)) {
-        number++;
+    return result_all_parts(opened, state->format->size_limit, state->to->request->spill_folder);
+}
+
+static bool read_pairs(const result *opened, row_range rows, row_reading *state, failure *why)
+{
+    part_merge_request parts = all_parts(opened, state);
+    row_visit_fn *visit = state->format->takes_rows   ? pass_row
+                          : state->text_field != NULL ? print_document
+                                                      : print_row;
+    return needs_merge(state->format, opened) ? result_visit_merged_rows(&parts, visit, state, why)
+                                              : result_visit_rows(opened, rows, visit, state, why);
+}
+
+static bool read_table_as_pairs(const result *opened, row_range rows, row_reading *state,
+                                failure *why)
+{
+    table_pairs *pairs = table_pairs_new(&state->schema.table, pass_row, state, why);
+    bool ok =
+        pairs != NULL && result_visit_batches(opened, rows, NULL, 0, table_pairs_visit, pairs, why);
+    table_pairs_free(pairs);
+    return ok;
+}
+
+static bool read_table_as_text(const result *opened, row_range rows, row_reading *state,
+                               failure *why)
+{
+    part_merge_request parts = all_parts(opened, state);
+    text_dialect printed =
+        text_dialect_of(&state->schema, (storage){.format = FORMAT_TEXT}, OUTPUT_PRINTED);
+    table_text lines;
+    state->lines = &lines;
+    if (rows.first == 0) {
+        table_text_header(&state->schema.table, printed, false, &state->text);
     }
-    merge_close(rows);
-    return !failure_is_set(why);
+    bool ok = table_text_init(&lines, state->schema.table, printed, why) &&
+              (needs_merge(state->format, opened)
+                   ? result_visit_merged_batches(&parts, print_batch, state, why)
+                   : result_visit_batches(opened, rows, NULL, 0, print_batch, state, why));
+    table_text_free(&lines);
+    state->lines = NULL;
+    return ok;
 }
 
 static bool read_rows(file_context *context, failure *why)
 {
     const input_format *format = context->format;
     const input_file *file = &context->file;
-    byte_range rows = context->range;
+    row_range rows = {context->range.start, context->range.end};
     delivery *to = &context->to;
     result *opened = reopen(file, why);
     if (format->skip_bad_files && !verify(opened, why)) {
@@ -208,18 +254,17 @@ static bool read_rows(file_context *context, failure *why)
     }
     row_reading state = {
         format, file, result_get_schema(opened), to, result_document_field(opened), .why = why};
-    row_origin origin = {state.schema.key, state.schema.value, result_get_provenance(opened)->job};
+    bool is_table = schema_is_table(&state.schema);
+    row_origin origin = {is_table ? MR_BYTES : state.schema.key,
+                         is_table ? MR_BYTES : state.schema.value,
+                         result_get_provenance(opened)->job};
     to->row = format->takes_rows ? &origin : NULL;
-    row_visit_fn *visit = format->takes_rows         ? pass_row
-                          : state.text_field != NULL ? print_document
-                                                     : print_row;
-    if (visit != print_document && rows.start == 0) {
+    if ((format->takes_rows || state.text_field == NULL) && rows.first == 0) {
         announce_file(format, to);
     }
-    bool ok =
-        needs_merge(format, opened)
-            ? visit_merged(opened, visit, &state, why)
-            : result_visit_rows(opened, (row_range){rows.start, rows.end}, visit, &state, why);
+    bool ok = !is_table            ? read_pairs(opened, rows, &state, why)
+              : format->takes_rows ? read_table_as_pairs(opened, rows, &state, why)
+                                   : read_table_as_text(opened, rows, &state, why);
     if (ok && !failure_is_set(why) && !to->finished) {
         flush_text(&state);
     }

@@ -8,13 +8,13 @@
 #include "input/table/result_input.h"
 #include "result/read/range.h"
 
-static bool recognise(const table_options *options, const char *path, const mr_bytes *head)
+static bool recognise(const table_options *given, const char *path, const mr_bytes *head)
 {
-    (void)options;
+    (void)given;
     return result_input_recognise(path, head);
 }
 
-static bool probe(const table_options *options, const table_source *source, table_probe *found,
+static bool probe(const table_options *given, const table_source *source, table_probe *found,
                   failure *why)
 {
     result *opened = result_input_open(source->path, &found->fingerprint, why);
@@ -27,7 +27,7 @@ static bool probe(const table_options *options, const table_source *source, tabl
     bool ok = true;
     for (size_t i = 0; ok && i < columns.count; i++) {
         mr_field field = columns.fields[i];
-        const mr_field *declared = table_declared_field(options, field.name);
+        const mr_field *declared = table_declared_field(given, field.name);
         /* Pairs do not tell text from other bytes. */
         if (!schema_is_table(&schema) && field.type == MR_BYTES &&
             (declared == NULL || declared->type != MR_BYTES)) {

@@ -1,12 +1,14 @@
 /* Files that declare their columns' types, and fitting their rows to the columns of the table. */
 #include <stdlib.h>
 
+#include "input/table/result_input.h"
 #include "input/table/table_delivery.h"
 #include "record/batch.h"
 #include "record/columns.h"
 
 /* In the order in which they are asked. */
 static const table_format *const TYPED_FORMATS[] = {
+    &RESULT_TABLE_FORMAT,
     NULL,
 };
 

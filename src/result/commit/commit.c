@@ -137,14 +137,11 @@ static bool merge_rows(const staging_dir *staging, const commit_request *request
 {
     bool may_be_json = whole.stored.format == FORMAT_JSONL && request->json != JSON_ROWS_WRAPPED &&
                        whole.schema.key == MR_BYTES && whole.schema.value == MR_NONE;
-    merge *rows = !may_be_json || choose_json_form(merging, request, &whole, why)
-                      ? part_merge(merging, why)
-                      : NULL;
+    if (may_be_json && !choose_json_form(merging, request, &whole, why)) {
+        return false;
+    }
     writer_settings settings = {whole.schema, whole.stored, staging->output->kind, PART_FINAL};
-    bool ok = rows != NULL &&
-              format_write_all(rows, &settings, file_to_write(staging), request->origin, why);
-    merge_close(rows);
-    return ok;
+    return format_write_all(merging, &settings, file_to_write(staging), request->origin, why);
 }
 
 static bool combine_parts(const staging_dir *staging, const commit_request *request,

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "result/read/part_reader.h"
 
 typedef struct visitor {
     row_visit_fn *visit_row; /* one of these two */
@@ -103,4 +102,31 @@ bool result_visit_batches(const result *opened, row_range rows, const size_t *co
                           batch_visit_fn *visit, void *context, failure *why)
 {
     return visit_parts(opened, rows, &(visitor){NULL, visit, context, columns, count, false}, why);
+}
+
+bool result_visit_merged_rows(const part_merge_request *parts, row_visit_fn *visit, void *context,
+                              failure *why)
+{
+    merge *rows = part_merge(parts, why);
+    record row;
+    uint64_t number = 0;
+    while (rows != NULL && merge_next(rows, &row, why) && visit(context, &row, number)) {
+        number++;
+    }
+    merge_close(rows);
+    return !failure_is_set(why);
+}
+
+bool result_visit_merged_batches(const part_merge_request *parts, batch_visit_fn *visit,
+                                 void *context, failure *why)
+{
+    batch_source *rows = part_merge_batches(parts, why);
+    const mr_batch *batch = NULL;
+    uint64_t number = 0;
+    while (rows != NULL && (batch = rows->next(rows, why)) != NULL &&
+           visit(context, batch, number)) {
+        number += batch->rows;
+    }
+    batch_source_free(rows);
+    return !failure_is_set(why);
 }

@@ -1,7 +1,8 @@
-/* Reading some of a result's rows, so that several ranks can share it. */
+/* Visiting a result's rows: all of them, or a range, so that several ranks can share it. */
 #ifndef RESULT_READ_RANGE_H
 #define RESULT_READ_RANGE_H
 
+#include "result/read/part_reader.h"
 #include "result/read/reader.h"
 
 typedef struct row_range {
@@ -24,5 +25,11 @@ bool result_visit_rows(const result *opened, row_range rows, row_visit_fn *visit
 /* Likewise, with only these distinct columns of schema_columns, or all if `columns` is NULL. */
 bool result_visit_batches(const result *opened, row_range rows, const size_t *columns, size_t count,
                           batch_visit_fn *visit, void *context, failure *why);
+
+/* These two visit every row, in the order that `cat` prints. See result_all_parts. */
+bool result_visit_merged_rows(const part_merge_request *parts, row_visit_fn *visit, void *context,
+                              failure *why);
+bool result_visit_merged_batches(const part_merge_request *parts, batch_visit_fn *visit,
+                                 void *context, failure *why);
 
 #endif

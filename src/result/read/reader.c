@@ -190,7 +190,7 @@ static const char *temporary_folder(void)
     return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
-static part_merge_request request_all(const result *opened, size_t memory, const char *spill_folder)
+part_merge_request result_all_parts(const result *opened, size_t memory, const char *spill_folder)
 {
     return (part_merge_request){opened->parts,
                                 opened->described.part_count,
@@ -202,21 +202,13 @@ static part_merge_request request_all(const result *opened, size_t memory, const
 
 merge *result_read_all(const result *opened, size_t memory, const char *spill_folder, failure *why)
 {
-    part_merge_request request = request_all(opened, memory, spill_folder);
+    part_merge_request request = result_all_parts(opened, memory, spill_folder);
     return part_merge(&request, why);
 }
 
 batch_source *result_read_batches(const result *opened, size_t memory, const char *spill_folder,
                                   failure *why)
 {
-    part_merge_request request = request_all(opened, memory, spill_folder);
+    part_merge_request request = result_all_parts(opened, memory, spill_folder);
     return part_merge_batches(&request, why);
-}
-
-merge *result_read_unmerged(const result *opened, failure *why)
-{
-    part_merge_request request = {
-        opened->parts, opened->described.part_count, opened->schema, 0, NULL, NULL};
-    request.schema.order = ORDER_CUSTOM;
-    return part_merge(&request, why);
 }

@@ -93,17 +93,39 @@ format_writer *format_writer_new(const writer_settings *settings, failure *why)
     return &self->writer;
 }
 
-bool format_write_all(merge *rows, const writer_settings *settings, const char *path,
-                      const provenance *origin, failure *why)
+static bool add_records(format_writer *writer, merge *rows, failure *why)
 {
-    format_writer *writer = format_writer_new(settings, why);
-    bool going = writer != NULL && writer->begin(writer, path, why);
+    bool going = true;
     for (record row; going && merge_next(rows, &row, why);) {
         going = writer->add(writer, row.key, row.value, why);
     }
-    if (going && !failure_is_set(why)) {
+    return going;
+}
+
+static bool add_batches(format_writer *writer, batch_source *rows, failure *why)
+{
+    bool going = true;
+    for (const mr_batch *batch; going && (batch = rows->next(rows, why)) != NULL;) {
+        going = writer->add_batch(writer, batch, why);
+    }
+    return going;
+}
+
+bool format_write_all(const part_merge_request *parts, const writer_settings *settings,
+                      const char *path, const provenance *origin, failure *why)
+{
+    bool is_table = schema_is_table(&parts->schema);
+    batch_source *batches = is_table ? part_merge_batches(parts, why) : NULL;
+    merge *records = is_table ? NULL : part_merge(parts, why);
+    format_writer *writer =
+        batches != NULL || records != NULL ? format_writer_new(settings, why) : NULL;
+    if (writer != NULL && writer->begin(writer, path, why) &&
+        (batches != NULL ? add_batches(writer, batches, why) : add_records(writer, records, why)) &&
+        !failure_is_set(why)) {
         writer->end(writer, origin, &(part_summary){0}, why);
     }
     format_writer_free(writer);
+    batch_source_free(batches);
+    merge_close(records);
     return !failure_is_set(why);
 }

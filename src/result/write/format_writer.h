@@ -2,8 +2,7 @@
 #ifndef RESULT_WRITE_FORMAT_WRITER_H
 #define RESULT_WRITE_FORMAT_WRITER_H
 
-#include "result/part.h"
-#include "sort/merge.h"
+#include "result/read/part_reader.h"
 
 /* A writer copies them, and borrows the schema's columns. */
 typedef struct writer_settings {
@@ -44,8 +43,8 @@ static inline void format_writer_free(format_writer *writer)
 /* As schema_columns, but a pair's are named `key` and `value`. */
 mr_schema writer_columns(const result_schema *schema, mr_field pair[2]);
 
-/* Writes all of a stream to `path`, or prints it. A reader that leaves early is no failure. */
-bool format_write_all(merge *rows, const writer_settings *settings, const char *path,
-                      const provenance *origin, failure *why);
+/* Writes these parts to `path`, or prints it. A reader that leaves early is no failure. */
+bool format_write_all(const part_merge_request *parts, const writer_settings *settings,
+                      const char *path, const provenance *origin, failure *why);
 
 #endif
