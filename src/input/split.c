@@ -40,6 +40,7 @@ void split_file_encode(const input_file *file, buffer *out)
     buffer_put_u64(out, file->cr_lines);
     buffer_put_u64(out, file->table);
     buffer_put_u64(out, file->typed_format);
+    buffer_put_u64(out, file->is_folder);
 }
 
 input_file split_file_decode(cursor *in)
@@ -58,6 +59,7 @@ input_file split_file_decode(cursor *in)
     file.cr_lines = cursor_u64(in) != 0;
     file.table = cursor_u32(in);
     file.typed_format = (uint8_t)cursor_u32(in);
+    file.is_folder = cursor_u64(in) != 0;
     in->failed |= file.format == NULL;
     return file;
 }
