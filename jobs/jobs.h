@@ -14,5 +14,9 @@ mr_job *pagerank_job(void);
 mr_job *components_job(void);
 mr_job *histogram_job(void);
 mr_job *aggregate_job(void);
+mr_job *join_job(void);
+mr_job *distinct_job(void);
+mr_job *select_job(void);
+mr_job *shuffle_job(void);
 
 #endif

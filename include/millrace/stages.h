@@ -26,6 +26,10 @@ MR_API void mr_job_set_loop(mr_job *first, mr_job *last, mr_again_fn *again);
 /* How many times this stage has run before. */
 MR_API uint64_t mr_round(const mr_task *task);
 
+/* In the map of a later stage: the number of this row, or of a batch's first, among all the rows of
+ * the stage before. They count from 0, through its partitions in turn. */
+MR_API uint64_t mr_row_number(const mr_task *task);
+
 /* Aggregates a number into a global value. Like a counter it counts each task once, but it starts
  * afresh in each stage that adds to it, and later stages can read it on every rank. */
 MR_API void mr_add_global(mr_task *task, const char *name, mr_aggregate aggregate, double value);

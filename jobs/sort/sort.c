@@ -3,12 +3,16 @@
 #include "buffer.h"
 #include "jobs.h"
 #include "setup.h"
+#include "sort/csv_check.h"
 #include "sort/key.h"
+#include "table/sort_by.h"
+#include "table/table_names.h"
 
 typedef struct sorting {
     size_t record_size; /* 0 for lines */
     size_t key_size;
     int separator;
+    bool splits_like_csv;
     mr_row_fn *emit_row; /* makes a row of a sorted pair */
     job_buffer space;
     size_t key_count;
@@ -40,9 +44,8 @@ static void map_lines(mr_task *task, mr_bytes block)
     }
 }
 
-static void map_fields(mr_task *task, mr_bytes line)
+static void map_line(mr_task *task, sorting *sort, mr_bytes line)
 {
-    sorting *sort = mr_state(task);
     size_t size = 0;
     for (size_t i = 0; i < sort->key_count; i++) {
         mr_bytes found = sort_key_find(&sort->keys[i], sort->separator, line);
@@ -55,6 +58,19 @@ static void map_fields(mr_task *task, mr_bytes line)
         size = (size_t)(sort_key_encode(&sort->keys[i], found, last, key + size) - key);
     }
     mr_emit(task, mr_bytes_of(sort->space.data, size), line);
+}
+
+static void map_fields(mr_task *task, mr_bytes block)
+{
+    sorting *sort = mr_state(task);
+    bool has_quoted_fields = sort->splits_like_csv && name_has_suffix(mr_path(task), ".csv") &&
+                             memchr(block.data, '"', block.size) != NULL;
+    for (mr_bytes line; mr_next_record(task, &block, &line);) {
+        if (has_quoted_fields) {
+            sort_check_csv_line(task, sort->keys, sort->key_count, (char)sort->separator, line);
+        }
+        map_line(task, sort, line);
+    }
 }
 
 static void restore_line(mr_task *task, mr_bytes key, mr_bytes line)
@@ -112,17 +128,22 @@ static void set_restoring(mr_job *job, sorting *sort, mr_row_fn *restore)
     mr_job_keep_part_order(job);
 }
 
-static void setup_records(mr_job *job, sorting *sort)
+static void refuse_line_options(mr_job *job, const char *option)
 {
     static const char *const FOR_LINES[] = {
         "field-separator",    "key",          "numeric-sort", "general-numeric-sort",
         "human-numeric-sort", "version-sort", "ignore-case",  "ignore-leading-blanks"};
     for (size_t i = 0; i < sizeof FOR_LINES / sizeof *FOR_LINES; i++) {
         if (job_has_option(job, FOR_LINES[i])) {
-            mr_job_refuse(job, "--%s is for lines, and does not go with --record-size",
-                          FOR_LINES[i]);
+            mr_job_refuse(job, "--%s is for lines, and does not go with --%s", FOR_LINES[i],
+                          option);
         }
     }
+}
+
+static void setup_records(mr_job *job, sorting *sort)
+{
+    refuse_line_options(job, "record-size");
     int64_t size = mr_job_int_option(job, "record-size", 1, 1 << 30, 1);
     int64_t key_size = mr_job_int_option(job, "key-size", 1, size, size);
     sort->record_size = (size_t)size;
@@ -166,6 +187,8 @@ static void setup_lines(mr_job *job, sorting *sort)
         }
     }
     sort->separator = read_separator(job);
+    sort->splits_like_csv =
+        sort->key_count > 0 && (sort->separator == ',' || sort->separator == ';');
     for (size_t i = 0; i < sort->key_count; i++) {
         sort_key_parse(job, mr_job_option_at(job, "key", i), &usual, &sort->keys[i]);
     }
@@ -179,13 +202,34 @@ static void setup_lines(mr_job *job, sorting *sort)
         mr_job_set_block_map(job, map_lines);
     } else {
         mr_job_set_result_types(job, MR_BYTES, MR_NONE);
-        mr_job_set_map(job, map_fields);
+        mr_job_set_block_map(job, map_fields);
         set_restoring(job, sort, restore_line);
     }
 }
 
+static void setup_table(mr_job *job)
+{
+    refuse_line_options(job, "by");
+    if (job_has_option(job, "reverse")) {
+        mr_job_refuse(job, "-r does not go with --by; write --by COLUMN:desc");
+    } else if (job_has_option(job, "unique")) {
+        mr_job_refuse(job, "-u does not go with --by; use millrace distinct --by");
+    } else if (job_has_option(job, "record-size") || job_has_option(job, "key-size")) {
+        mr_job_refuse(job, "--record-size and --key-size do not go with --by");
+    }
+    sort_by_setup(job);
+}
+
 static void setup(mr_job *job)
 {
+    if (job_has_option(job, "by")) {
+        setup_table(job);
+        return;
+    }
+    const char *for_tables = job_has_option(job, "limit") ? "limit" : job_table_option(job);
+    if (for_tables != NULL) {
+        mr_job_refuse(job, "--%s is for tables, and needs --by COLUMNS", for_tables);
+    }
     size_t keys = 0;
     while (mr_job_option_at(job, "key", keys) != NULL) {
         keys++;
@@ -209,10 +253,13 @@ static void setup(mr_job *job)
 mr_job *sort_job(void)
 {
     mr_job *job = mr_job_new("sort");
-    mr_job_set_help(job, "Sort lines as LC_ALL=C sort -s does, or fixed-size records.",
+    mr_job_set_help(job, "Sort a table by its columns, lines as LC_ALL=C sort -s does, or records.",
                     "mpirun -np 4 millrace sort logs -o sorted.txt\n"
-                    "millrace sort -t , -k 3,3nr -k 1,1 sales.csv\n"
+                    "millrace sort --by amount:desc,city --limit 10 sales.csv\n"
+                    "millrace sort -t : -k 3,3nr -k 1,1 /etc/passwd\n"
                     "millrace sort --record-size 100 --key-size 10 records.bin -o sorted");
+    mr_job_add_option(job, "by", 0, "COLUMNS", "Sort a table by these columns, such as a,b:desc");
+    mr_job_add_option(job, "limit", 0, "N", "With --by, keep only the first N rows");
     mr_job_add_option(job, "key", 'k', "FIELDS",
                       "Sort by F[.C][bfghnrV][,F[.C][bfghnrV]]; repeatable");
     mr_job_add_option(job, "field-separator", 't', "SEP", "Split fields at SEP, not at blanks");
@@ -226,6 +273,7 @@ mr_job *sort_job(void)
     mr_job_add_option(job, "stable", 's', NULL, "Keep equal keys in input order (always so)");
     mr_job_add_option(job, "record-size", 0, "N", "Read records of N bytes, not lines");
     mr_job_add_option(job, "key-size", 0, "K", "Order records by their first K bytes (all)");
+    mr_job_add_table_options(job);
     mr_job_set_setup(job, setup);
     mr_job_set_arrangement(job, MR_TOTAL_ORDER);
     return job;

@@ -1,6 +1,5 @@
 #include "table/column_list.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 void column_list_free(column_list *list)
@@ -96,22 +95,6 @@ size_t column_number(const mr_schema *schema, const char *name)
     size_t column = 0;
     while (column < schema->count && strcmp(schema->fields[column].name, name) != 0) {
         column++;
-    }
-    return column;
-}
-
-size_t column_require(mr_job *job, const mr_schema *schema, const char *name, const char *table)
-{
-    size_t column = column_number(schema, name);
-    if (column == schema->count) {
-        char known[2048] = "none";
-        size_t size = 0;
-        for (size_t i = 0; i < schema->count && size < sizeof known; i++) {
-            size += (size_t)snprintf(known + size, sizeof known - size, "%s\"%s\"",
-                                     i > 0 ? ", " : "", schema->fields[i].name);
-        }
-        mr_job_refuse(job, "%s has no column \"%s\"; its columns are %s%s", table, name, known,
-                      size >= sizeof known ? "..." : "");
     }
     return column;
 }

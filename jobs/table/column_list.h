@@ -27,8 +27,4 @@ bool column_list_parse(mr_job *job, column_list *list, const char *option);
 /* The number of the column of that name, or schema->count if there is none. */
 size_t column_number(const mr_schema *schema, const char *name);
 
-/* Likewise, but a missing column refuses the job, with a list of the known ones. `table` is a
- * phrase such as "the input". */
-size_t column_require(mr_job *job, const mr_schema *schema, const char *name, const char *table);
-
 #endif

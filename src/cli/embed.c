@@ -15,6 +15,15 @@ void mr_job_set_sink(mr_job *job, mr_row_fn *sink)
 {
     if (job != NULL) {
         job->root->sink = sink;
+        job->root->batch_sink = NULL;
+    }
+}
+
+void mr_job_set_batch_sink(mr_job *job, mr_batch_fn *sink)
+{
+    if (job != NULL) {
+        job->root->sink = NULL;
+        job->root->batch_sink = sink;
     }
 }
 

@@ -58,6 +58,7 @@ struct mr_job {
     char *dataset;
     mr_hook_fn *source;
     mr_row_fn *sink;
+    mr_batch_fn *batch_sink;
     mr_read_fn *read;
     mr_hook_fn *file_hook;
     mr_head_fn *read_head;
@@ -152,6 +153,17 @@ static inline bool job_groups_values(const mr_job *job)
            job->group_columns > 0;
 }
 
+static inline bool job_has_sink(const mr_job *job)
+{
+    return job->root->sink != NULL || job->root->batch_sink != NULL;
+}
+
+/* Whether a later stage gets the rows before it as batches. With no map it emits them. */
+static inline bool job_takes_batches(const mr_job *stage)
+{
+    return stage->batch_map != NULL || (stage->row_map == NULL && stage->schema != NULL);
+}
+
 /* Whether map's batches may cross the shuffle whole, since nothing looks at single rows. */
 static inline bool job_packs_batches(const mr_job *job)
 {
@@ -160,10 +172,13 @@ static inline bool job_packs_batches(const mr_job *job)
 }
 
 /* What is wrong with a stage's use of columns, or NULL. */
-const char *job_find_flaw_in_columns(const mr_job *stage);
+const char *job_find_flaw_in_columns(const mr_job *stage, const mr_job *before);
 const char *job_find_flaw_in_aggregates(const mr_job *stage);
 
 void job_forget_aggregates(mr_job *job);
+
+/* Gives a stage that has no map, and declares no types, those of the rows before it. */
+bool job_inherit_types(mr_job *stage, const mr_job *before, failure *why);
 
 /* The columns of a stage's rows; NULL for plain pairs. */
 const mr_schema *job_result_columns(const mr_job *job);

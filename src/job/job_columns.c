@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "record/columns.h"
 #include "record/row_codec.h"
 
 static const char *find_flaw_in_field(const mr_field *field)
@@ -96,8 +97,55 @@ key_order job_key_order(const mr_job *job)
     return (key_order){job->key_type, job->compare, job->group, job->state};
 }
 
-const char *job_find_flaw_in_columns(const mr_job *stage)
+bool job_inherit_types(mr_job *stage, const mr_job *before, failure *why)
 {
+    result_schema rows = job_result_schema(before);
+    stage->key_type = rows.key;
+    stage->value_type = rows.value;
+    free(stage->schema);
+    stage->schema = schema_is_table(&rows) ? schema_copy(&rows.table, why) : NULL;
+    return stage->schema != NULL || !schema_is_table(&rows);
+}
+
+static bool has_repeated_names(const mr_schema *schema)
+{
+    for (size_t i = 0; schema != NULL && i < schema->count; i++) {
+        if (schema_find(schema, schema->fields[i].name) < i) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *find_flaw_in_rows(const mr_job *stage, const mr_schema *incoming)
+{
+    if (stage->row_map != NULL && stage->batch_map != NULL) {
+        return "has both a row map and a batch map";
+    }
+    if (incoming != NULL && !job_takes_batches(stage) && !row_is_pair(incoming)) {
+        return stage->delivers ? "gets rows with columns, so it needs mr_job_set_batch_sink"
+                               : "gets rows with columns, so it needs a batch map";
+    }
+    return NULL;
+}
+
+const char *job_find_flaw_in_columns(const mr_job *stage, const mr_job *before)
+{
+    const char *flaw = job_input_kind(stage) == INPUT_ROWS
+                           ? find_flaw_in_rows(stage, job_result_columns(before))
+                           : NULL;
+    if (flaw != NULL) {
+        return flaw;
+    }
+    if ((stage->next == NULL || stage->next->delivers) &&
+        has_repeated_names(job_result_columns(stage))) {
+        return "has two columns of the same name in its result";
+    }
+    if (stage->result_schema != NULL && stage->schema != NULL && !job_groups_values(stage) &&
+        stage->batch_reduce == NULL && stage->rewrite == NULL &&
+        !schema_equal(stage->schema, stage->result_schema)) {
+        return "has a result schema, but no reduce that makes such rows";
+    }
     if (stage->batch_reduce == NULL) {
         return NULL;
     }

@@ -181,7 +181,7 @@ bool settings_read(const mr_job *job, settings *config, failure *why)
     config->quiet = is_given(all, "quiet");
     return read_faults(all, config, why) && read_sizes(all, config, why) &&
            output_from_options(all, &config->output, why) &&
-           (job->sink == NULL || config->output.path == NULL ||
+           (!job_has_sink(job) || config->output.path == NULL ||
             refuse(why, "a job that gives its rows to a sink takes no output")) &&
            read_path(all, "scratch", &config->scratch, why) &&
            read_path(all, "stats", &config->stats, why) &&

@@ -78,7 +78,9 @@ static const char *find_flaw_in_input(const mr_job *stage)
     case INPUT_ROWS:
         return stage->map != NULL ? "reads rows, so it needs a row map instead of a map" : NULL;
     case INPUT_SOURCE:
-        return stage->map != NULL || stage->row_map != NULL ? "has both a source and a map" : NULL;
+        return stage->map != NULL || stage->row_map != NULL || stage->batch_map != NULL
+                   ? "has both a source and a map"
+                   : NULL;
     case INPUT_FILES:
         break;
     }
@@ -111,7 +113,7 @@ static const char *find_flaw_in_input(const mr_job *stage)
 }
 
 /* What is wrong with the description, or NULL. */
-static const char *find_flaw(const mr_job *stage)
+static const char *find_flaw(const mr_job *stage, const mr_job *before)
 {
     if (stage->aggregate != 0 && stage->combine != NULL) {
         return "has both an aggregate and a combine function";
@@ -131,7 +133,7 @@ static const char *find_flaw(const mr_job *stage)
     if (stage->group != NULL && stage->reduce == NULL) {
         return "groups keys, but has no reduce function";
     }
-    const char *flaw = job_find_flaw_in_columns(stage);
+    const char *flaw = job_find_flaw_in_columns(stage, before);
     flaw = flaw != NULL ? flaw : job_find_flaw_in_aggregates(stage);
     return flaw != NULL ? flaw : find_flaw_in_input(stage);
 }
@@ -151,7 +153,7 @@ static void add_closing_stages(mr_job *job)
     while (last->next != NULL) {
         last = last->next;
     }
-    if (job->sink != NULL && !last->delivers) {
+    if (job_has_sink(job) && !last->delivers) {
         mr_job *delivery = mr_job_add_stage(job, "sink");
         if (delivery != NULL) {
             delivery->delivers = true;
@@ -172,15 +174,16 @@ static bool complete_stage(mr_job *stage, const mr_job *before, failure *why)
     }
     if (stage->delivers) {
         stage->row_map = root->sink;
+        stage->batch_map = root->batch_sink;
     }
-    if (job_input_kind(stage) == INPUT_ROWS && stage->row_map == NULL && !stage->has_types) {
-        stage->key_type = job_result_schema(before).key;
-        stage->value_type = job_result_schema(before).value;
+    if (job_input_kind(stage) == INPUT_ROWS && stage->row_map == NULL && stage->batch_map == NULL &&
+        !stage->has_types && !job_inherit_types(stage, before, why)) {
+        return false;
     }
     if (stage->aggregate != 0 && stage->value_type == MR_BYTES) {
         stage->value_type = MR_INT64;
     }
-    const char *flaw = find_flaw(stage);
+    const char *flaw = find_flaw(stage, before);
     return flaw == NULL ||
            fail(why, "the %s %s %s", stage == root ? "job" : "stage", stage->name, flaw);
 }

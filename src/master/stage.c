@@ -117,7 +117,11 @@ void stage_encode_split(const master *self, uint32_t split, buffer *out)
         split_plan_encode(self->inputs.splits, split, out);
     } else if (job_input_kind(self->stage.job) == INPUT_ROWS) {
         const finished_part *part = &self->chain.state.rows.parts[split];
-        row_split_encode(part->path, &part->summary, out);
+        uint64_t first_row = 0;
+        for (uint32_t i = 0; i < split; i++) {
+            first_row += self->chain.state.rows.parts[i].summary.rows;
+        }
+        row_split_encode(part->path, &part->summary, first_row, out);
     }
 }
 

@@ -21,6 +21,9 @@
 mr_type row_key_type(const mr_schema *schema);
 mr_type row_value_type(const mr_schema *schema);
 
+/* Whether its records hold the columns' own bytes, as a job without a schema would emit them. */
+bool row_is_pair(const mr_schema *schema);
+
 /* The keys, or the values, of a batch. Starts zeroed. It may point into the batch. */
 typedef struct encoded_fields {
     mr_bytes *rows;

@@ -22,6 +22,11 @@ mr_type row_value_type(const mr_schema *schema)
     return is_pair_type && !field->nullable && field->length == 0 ? field->type : MR_BYTES;
 }
 
+bool row_is_pair(const mr_schema *schema)
+{
+    return key_is_plain(schema) && schema->count <= 2;
+}
+
 void encoded_fields_free(encoded_fields *encoded)
 {
     free(encoded->rows);

@@ -29,7 +29,6 @@ void task_emit_encoded(mr_task *task, const mr_batch *batch)
     size_t limit = task->hash_table == NULL ? task->size_limit : 0;
     record_sink sink = task->sink;
     for (size_t i = 0; i < batch->rows && !failure_is_set(why); i++) {
-        task->record_offset++;
         if (keys[i].size + values[i].size < limit) {
             sink.take(sink.context, keys[i], values[i], why);
         } else {

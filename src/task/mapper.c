@@ -142,7 +142,7 @@ static void call_job(mr_task *task, const input_block *block)
     } else if (block->is_head) {
         job->root->read_head(task, block->bytes, block->offset == 0);
     } else if (block->batch != NULL) {
-        job->batch_map(task, block->batch);
+        (job->batch_map != NULL ? job->batch_map : mr_emit_batch)(task, block->batch);
     } else if (block->row != NULL) {
         (job->row_map != NULL ? job->row_map : mr_emit)(task, block->bytes, block->value);
     } else if (job->maps_blocks) {

@@ -3,32 +3,59 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "task/task.h"
+
 typedef struct row_delivery {
     const split_request *request;
     input_block block;
     uint64_t stride; /* above 1 for a sample */
+    uint64_t rows;
+    row_decoder *decoder; /* for a stage that takes batches */
 } row_delivery;
 
-void row_split_encode(const char *path, const part_summary *summary, buffer *out)
+void row_split_encode(const char *path, const part_summary *summary, uint64_t first_row,
+                      buffer *out)
 {
     buffer_put_string(out, path);
     part_summary_encode(summary, out);
+    buffer_put_u64(out, first_row);
+}
+
+static bool deliver_block(row_delivery *to)
+{
+    to->block.position = to->block.offset;
+    bool wanted = to->request->take(to->request->context, &to->block);
+    to->block.starts_file = false;
+    return wanted;
+}
+
+static bool deliver_batch(row_delivery *to, failure *why)
+{
+    to->block.batch = row_decoder_take(to->decoder, why);
+    bool wanted = to->block.batch != NULL && deliver_block(to);
+    to->block.batch_bytes = 0;
+    return wanted;
 }
 
 static bool deliver_row(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
-    (void)why;
     row_delivery *to = context;
     input_block *block = &to->block;
-    bool wanted = true;
-    if (to->stride == 1 || block->position % to->stride == 0) {
+    uint64_t row = to->rows++;
+    if (to->stride > 1 && row % to->stride != 0) {
+        return true;
+    }
+    if (to->decoder == NULL) {
+        block->offset = row;
         block->bytes = key;
         block->value = value;
-        wanted = to->request->take(to->request->context, block);
-        block->starts_file = false;
+        return deliver_block(to);
     }
-    block->offset = ++block->position;
-    return wanted;
+    block->offset = block->batch_bytes == 0 ? row : block->offset;
+    block->batch_bytes += key.size + value.size + 1;
+    return (row_decoder_add(to->decoder, key, value) && to->stride == 1 &&
+            !to->request->single_records) ||
+           deliver_batch(to, why);
 }
 
 bool row_split_read(const pass *shared, uint32_t split, const split_request *request, failure *why)
@@ -40,6 +67,7 @@ bool row_split_read(const pass *shared, uint32_t split, const split_request *req
     const char *path = cursor_string(&in);
     part_summary summary;
     part_summary_decode(&in, &summary);
+    request->task->first_row = cursor_u64(&in);
     if (!cursor_check(&in, "a split of rows", why)) {
         return false;
     }
@@ -50,9 +78,19 @@ bool row_split_read(const pass *shared, uint32_t split, const split_request *req
         .request = request,
         .block = {.shape = MR_ONE_RECORD, .path = origin.job, .starts_file = true, .row = &origin},
         .stride = samples > 0 ? summary.rows / samples + 1 : 1};
+    mr_field pair[2];
+    mr_schema columns = schema_columns(&schema, pair);
+    if (job_takes_batches(shared->job) && (to.decoder = row_decoder_new(&columns, why)) == NULL) {
+        return false;
+    }
     record_sink sink = {deliver_row, &to};
-    return *path != '\0' ? stage_output_read_file(path, &summary, sink, why)
-                         : stage_output_read(shared->rows_in, split, sink, why);
+    bool ok = *path != '\0' ? stage_output_read_file(path, &summary, sink, why)
+                            : stage_output_read(shared->rows_in, split, sink, why);
+    if (ok && to.block.batch_bytes > 0) {
+        deliver_batch(&to, why);
+    }
+    row_decoder_free(to.decoder);
+    return !failure_is_set(why);
 }
 
 void pass_describe_split(const mr_job *stage, uint32_t split, mr_bytes encoded, char *text,

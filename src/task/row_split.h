@@ -5,7 +5,8 @@
 #include "task/pass.h"
 
 /* `path` is "" for rows in a rank's stage output. */
-void row_split_encode(const char *path, const part_summary *summary, buffer *out);
+void row_split_encode(const char *path, const part_summary *summary, uint64_t first_row,
+                      buffer *out);
 
 /* As split_reader_read does for files. */
 bool row_split_read(const pass *shared, uint32_t split, const split_request *request, failure *why);

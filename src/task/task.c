@@ -231,6 +231,11 @@ uint64_t mr_round(const mr_task *task)
     return task->shared->round;
 }
 
+uint64_t mr_row_number(const mr_task *task)
+{
+    return task->block != NULL ? task->first_row + task->block->offset : 0;
+}
+
 void mr_add_global(mr_task *task, const char *name, mr_aggregate aggregate, double value)
 {
     globals_aggregate(&task->metadata->globals, name, aggregate, value, task->why);

@@ -51,6 +51,7 @@ struct mr_task {
     size_t record_offset;     /* of its latest record, to break ties between equal keys */
     uint64_t records_passed;
     uint64_t records_before;
+    uint64_t first_row; /* of a later stage's split */
 };
 
 mr_task task_in_pass(const pass *shared, uint32_t number, const atomic_bool *cancelled,

@@ -11,6 +11,7 @@ endforeach()
 target_link_libraries(program_kv_calls PRIVATE millrace_kv)
 target_link_libraries(program_embedded PRIVATE MPI::MPI_C)
 target_link_libraries(program_faulty PRIVATE MPI::MPI_C)
+target_link_libraries(program_table_jobs PRIVATE MPI::MPI_C)
 
 add_library(stall_files MODULE preload/stall_files.c)
 target_link_libraries(stall_files PRIVATE ${CMAKE_DL_LIBS})

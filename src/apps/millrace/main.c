@@ -44,7 +44,7 @@ static mr_job *stream_job_with_subreaper(void)
 /* Each table ends with an empty row. */
 static const command jobs[] = {
     {"wordcount", "Count how often each word occurs", .make_job = wordcount_job},
-    {"sort", "Sort lines or fixed-size records", .make_job = sort_job},
+    {"sort", "Sort a table, lines or fixed-size records", .make_job = sort_job},
     {"grep", "Find the lines that match a pattern", .make_job = grep_job},
     {"index", "List the files in which each word occurs", .make_job = index_job},
     {"stream", "Run commands in any language as map and reduce",
@@ -53,6 +53,10 @@ static const command jobs[] = {
     {"pagerank", "Rank the nodes of a graph, or the pages of a crawl", .make_job = pagerank_job},
     {"components", "Find the connected components of a graph", .make_job = components_job},
     {"aggregate", "Count, sum and summarise a table in groups", .make_job = aggregate_job},
+    {"join", "Join two tables on equal keys", .make_job = join_job},
+    {"distinct", "Keep the first of a table's equal rows", .make_job = distinct_job},
+    {"select", "Pick columns and rows of a table, or convert it", .make_job = select_job},
+    {"shuffle", "Put rows or lines in a random order", .make_job = shuffle_job},
     {"histogram", "Count the values of an HDF5 dataset in equal bins", .make_job = histogram_job},
     {"crawl", "Fetch the pages of a web site, with their text and links", .program = &CRAWL},
     {0},

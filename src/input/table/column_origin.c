@@ -42,7 +42,7 @@ char *table_column_origin(const table_input *input, const input_table *table, si
         first = &seen->first[field->type == MR_BOOL ? VALUE_BOOL : VALUE_INTEGER];
     }
     if (first->path == NULL) {
-        return string_copy("", why);
+        return string_copy(input->is_guess ? "its first rows have no values" : "", why);
     }
     /* That takes a pass over the file, and nobody sees the refusal of a guess. */
     uint64_t line =
