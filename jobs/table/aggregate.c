@@ -177,7 +177,7 @@ static void declare_map_rows(mr_job *job, aggregate_state *state, const mr_schem
     }
 }
 
-static void declare_result(mr_job *job, aggregate_state *state, const mr_schema *aggregated)
+static void plan_result(mr_job *job, aggregate_state *state, const mr_schema *aggregated)
 {
     agg_plan *plan = &state->plan;
     const agg_query *query = &plan->query;
@@ -200,7 +200,6 @@ static void declare_result(mr_job *job, aggregate_state *state, const mr_schema 
                           i < query->by_count ? "" : "; name one as in --agg 'n=count'");
         }
     }
-    mr_job_set_result_schema(job, &plan->result);
 }
 
 static uint32_t first_partition(void *state, mr_bytes key, uint32_t partitions)
@@ -217,9 +216,10 @@ static void bind(mr_job *job)
     if (aggregated == NULL) {
         return;
     }
-    declare_result(job, state, aggregated);
+    plan_result(job, state, aggregated);
     size_t by_count = state->plan.query.by_count;
     if (by_count == 0 || state->plan.sorted_count > 0) {
+        mr_job_set_result_schema(job, &state->plan.result);
         mr_job_set_batch_reduce(job, agg_reduce, by_count);
         mr_job_set_hooks(job, MR_REDUCE, agg_begin_partition, agg_end_partition);
     }

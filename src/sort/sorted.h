@@ -2,6 +2,7 @@
 #ifndef SORT_SORTED_H
 #define SORT_SORTED_H
 
+#include "base/array.h"
 #include "base/buffer.h"
 #include "sort/merge.h"
 #include "sort/run.h"
@@ -12,12 +13,15 @@ typedef struct sorted_records {
     const char *base;
     const sort_entry *next;
     const sort_entry *end;
+    size_t reach; /* how far into a record to prefetch */
 } sorted_records;
 
 static inline sorted_records sorted_from_sorter(const sorter *sort)
 {
-    return (sorted_records){
-        .base = sort->base, .next = sort->entries, .end = sort->entries + sort->count};
+    return (sorted_records){.base = sort->base,
+                            .next = sort->entries,
+                            .end = sort->entries + sort->count,
+                            .reach = min_u64(sort->bytes / (sort->count + 1), 127)};
 }
 
 /* False at the end, and on a failure. */
@@ -35,8 +39,8 @@ static inline bool sorted_next(sorted_records *records, record *pair, failure *w
     if (records->end - records->next > PREFETCH_AHEAD) {
         const char *coming = records->base + records->next[PREFETCH_AHEAD].offset;
         __builtin_prefetch(coming);
-        __builtin_prefetch(coming + 64);
-        __builtin_prefetch(coming + 127);
+        __builtin_prefetch(coming + records->reach / 2);
+        __builtin_prefetch(coming + records->reach);
     }
     *pair = record_at(records->base + records->next++->offset);
     return true;

@@ -1,12 +1,14 @@
 #include "sort/sorter.h"
 
 #include "base/array.h"
+#include "sort/dense_prefix.h"
 
 enum {
     FEW_ENTRIES = 24, /* insertion beats a radix pass up to here */
     FEW_KEYS = 6,     /* and whole comparisons beat loading new prefixes */
     MOST_DIGIT_BITS = 13,
     TAIL_BYTES = 3,
+    DEEP_LEVEL = 3, /* from here on, even few keys first skip all that they share */
     /* Keys that differ a little at every depth would otherwise recurse once for every 7 bytes. */
     MOST_LEVELS = 24,
     PREFETCH_AHEAD = 16,
@@ -35,7 +37,7 @@ bool sorter_begin(sorter *sort, const key_order *order, const char *base, size_t
     sort->order = order;
     sort->base = base;
     sort->entries = (sort_entry *)(void *)(sort->memory.data + COUNTS_SIZE);
-    sort->count = 0;
+    sort->count = sort->bytes = 0;
     sort->capacity = capacity;
     return true;
 }
@@ -76,6 +78,7 @@ bool sorter_add(sorter *sort, mr_bytes records, failure *why)
         at = next;
     }
     sort->count = (size_t)(entry - sort->entries);
+    sort->bytes += records.size;
     return true;
 }
 
@@ -224,7 +227,7 @@ static void break_ties(const sorter *sort, sort_entry *entries, size_t count, si
     for (size_t i = 0; i < min_u64(count, PREFETCH_AHEAD); i++) {
         __builtin_prefetch(sort->base + entries[i].offset);
     }
-    if (count > FEW_KEYS || level > 2) {
+    if (count > FEW_KEYS || level >= DEEP_LEVEL) {
         depth = shared_depth(sort, entries, count, depth);
     }
     for (size_t i = 0; i < count; i++) {
@@ -264,10 +267,28 @@ static void sort_from_depth(const sorter *sort, sort_entry *entries, size_t coun
     }
 }
 
+static void sort_by_dense_prefix(const sorter *sort)
+{
+    sort_entry *entries = sort->entries;
+    sort_by_prefix(sort, entries, sort->count);
+    for (size_t first = 0, end = 1; first < sort->count; first = end++) {
+        while (end < sort->count && entries[end].prefix == entries[first].prefix) {
+            end++;
+        }
+        if (end - first == 1) {
+            entries[first].repeats_key = false;
+        } else {
+            break_ties(sort, entries + first, end - first, 0, DEEP_LEVEL);
+        }
+    }
+}
+
 void sorter_sort(sorter *sort)
 {
     if (sort->order->compare != NULL) {
         sort_by_comparing(sort, sort->entries, sort->count);
+    } else if (!type_is_number(sort->order->type) && make_prefixes_dense(sort)) {
+        sort_by_dense_prefix(sort);
     } else {
         sort_from_depth(sort, sort->entries, sort->count, PREFIX_BYTES, 0);
     }

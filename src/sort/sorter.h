@@ -24,6 +24,7 @@ typedef struct sorter {
     sort_entry *entries;
     size_t count;
     size_t capacity;
+    size_t bytes; /* of the records */
     region memory;
 } sorter;
 

@@ -21,6 +21,7 @@ typedef enum key_shape {
     FALLING,
     LONG_COMMON_PREFIX,
     STAIRCASE, /* a few part from the rest at every depth */
+    SPARSE,    /* few bits vary, some of them rarely, and a few keys are cut short */
     INTEGERS,
     DOUBLES,
     OWN_ORDER,
@@ -71,6 +72,12 @@ static inline mr_bytes make_key(key_shape shape, uint64_t *seed, uint64_t index,
         double number = index % 4 == 0 ? SPECIAL[bits % COUNT_OF(SPECIAL)]
                                        : ldexp((double)(bits % 99) - 49, (int)(bits >> 58) - 32);
         memcpy(key, &number, size);
+    } else if (shape == SPARSE) {
+        size = index % 1000 == 999 ? bits % 60 : 60 + bits % 3;
+        for (size_t i = 0; i < size; i++) {
+            bool varies = i % 7 == 5 || i > 50 || (index % 500 == 499 && i % 11 == 0);
+            key[i] = (char)(varies ? random_below(seed, i > 50 && index % 2 == 0 ? 256 : 2) : 0);
+        }
     } else if (shape == RISING || shape == FALLING) {
         bits = __builtin_bswap64(shape == RISING ? index : ~index);
         memcpy(key, &bits, size);
