@@ -1,6 +1,7 @@
 /* The setters of millrace/tables.h for what a job emits and reduces. */
 #include "job/job.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 #include "record/columns.h"
@@ -107,14 +108,27 @@ bool job_inherit_types(mr_job *stage, const mr_job *before, failure *why)
     return stage->schema != NULL || !schema_is_table(&rows);
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+static void keep_name(void *name)
+{
+    (void)name;
+}
+
 static bool has_repeated_names(const mr_schema *schema)
 {
-    for (size_t i = 0; schema != NULL && i < schema->count; i++) {
-        if (schema_find(schema, schema->fields[i].name) < i) {
-            return true;
-        }
+    void *seen = NULL;
+    bool repeats = false;
+    for (size_t i = 0; schema != NULL && i < schema->count && !repeats; i++) {
+        const char *name = schema->fields[i].name;
+        const char *const *found = (const char *const *)tsearch(name, &seen, compare_names);
+        repeats = found != NULL && *found != name;
     }
-    return false;
+    tdestroy(seen, keep_name);
+    return repeats;
 }
 
 static const char *find_flaw_in_rows(const mr_job *stage, const mr_schema *incoming)
