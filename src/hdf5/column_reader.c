@@ -41,6 +41,9 @@ static void suspend(column_reader *column)
 {
     h5_drop(column->dataset);
     column->dataset = 0;
+    if (column->space > 0) {
+        H5Sselect_none(column->space); /* a hyperslab takes over 2 KiB */
+    }
 }
 
 static hsize_t elements_of(const column_reader *column)
