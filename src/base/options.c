@@ -9,7 +9,8 @@
 
 static option *find_name(const options *all, mr_bytes name)
 {
-    for (size_t i = 0; i < all->count; i++) {
+    /* The last of a name has replaced any other. */
+    for (size_t i = all->count; i-- > 0;) {
         if (mr_equal(mr_string(all->items[i].spec.name), name)) {
             return &all->items[i];
         }
@@ -37,7 +38,8 @@ static void free_option(option *item)
 
 static bool declare(options *all, const option_spec *spec, failure *why)
 {
-    if (options_find(all, spec->name) != NULL) {
+    const option *earlier = options_find(all, spec->name);
+    if (earlier != NULL && !earlier->gives_way) {
         return fail(why, "the option --%s is declared twice", spec->name);
     }
     if (spec->letter != 0 && find_letter(all, spec->letter) != NULL) {
@@ -57,6 +59,21 @@ static bool declare(options *all, const option_spec *spec, failure *why)
     }
 
     return true;
+}
+
+bool options_declare_replaceable(options *all, const option_spec *spec, failure *why)
+{
+    if (!declare(all, spec, why)) {
+        return false;
+    }
+    all->items[all->count - 1].gives_way = true;
+    return true;
+}
+
+const char *options_get_unless_replaced(const options *all, const char *name)
+{
+    const option *item = options_find(all, name);
+    return item != NULL && item->gives_way ? options_get(all, name) : NULL;
 }
 
 bool options_declare(options *all, const option_spec *specs, size_t count, failure *why)
@@ -262,6 +279,9 @@ void options_print(const options *all, size_t first, size_t count, FILE *out)
     };
     for (size_t i = first; i < first + count; i++) {
         const option_spec *spec = &all->items[i].spec;
+        if (options_find(all, spec->name) != &all->items[i]) {
+            continue;
+        }
         int width =
             spec->letter != 0 ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");
         width +=

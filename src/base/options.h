@@ -16,6 +16,7 @@ typedef struct option_spec {
 typedef struct option {
     option_spec spec;
     string_list values; /* one for each time it was given; "" for a flag */
+    bool gives_way;
 } option;
 
 /* Starts zeroed, and owns copies of its strings. */
@@ -28,6 +29,11 @@ typedef struct options {
 } options;
 
 bool options_declare(options *all, const option_spec *specs, size_t count, failure *why);
+
+/* For an option that programs may already have under its name: declaring the name again replaces
+ * it. Read it with options_get_unless_replaced. */
+bool options_declare_replaceable(options *all, const option_spec *spec, failure *why);
+const char *options_get_unless_replaced(const options *all, const char *name);
 
 /* Takes arguments without the program's name. Options may stand anywhere before a "--", as
  * "--name VALUE", "--name=VALUE", "-x VALUE", "-xVALUE" or, for flags, "-xyz". A separate VALUE

@@ -10,12 +10,12 @@ bool output_declare_options(options *all, failure *why)
     static const option_spec specs[] = {
         {"output", 'o', "NAME", "NAME.csv, .h5, .txt.gz, ...: one file; else a folder of parts"},
         {"format", 0, "FORMAT", "Of a folder or printed rows: hdf5, text, csv, jsonl.zst, ..."},
-        {"spreadsheet", 0, NULL, "CSV or TSV for Excel, in which text stays text"},
         {"layout", 0, "LAYOUT", "Text in HDF5: strings (a file's default) or packed (a folder's)"},
         {"compress", 0, NULL, "Deflate the HDF5 datasets"},
         {"overwrite", 0, NULL, "Replace an earlier result, once the new one is whole"},
     };
-    return options_declare(all, specs, COUNT_OF(specs), why);
+    static const option_spec spreadsheet = {"spreadsheet", 0, NULL, "CSV or TSV for Excel, in which text stays text"};
+    return options_declare(all, specs, COUNT_OF(specs), why) && options_declare_replaceable(all, &spreadsheet, why);
 }
 
 static bool refuse_format(const char *flag, const char *given, const char *hint, failure *why)
@@ -44,7 +44,6 @@ static bool refuse_format(const char *flag, const char *given, const char *hint,
 static bool choose_format(const options *all, output_spec *output, failure *why)
 {
     const char *path = output->path;
-    output->spreadsheet = options_get(all, "spreadsheet") != NULL;
     file_type type = {output->spreadsheet ? FORMAT_CSV
                       : path != NULL      ? FORMAT_HDF5
                                           : FORMAT_TEXT,
@@ -98,7 +97,7 @@ bool output_check_schema(const output_spec *output, const result_schema *schema,
 
 bool output_printed_from_options(const options *all, output_spec *output, failure *why)
 {
-    *output = (output_spec){0};
+    *output = (output_spec){.spreadsheet = options_get(all, "spreadsheet") != NULL};
     return choose_format(all, output, why);
 }
 
@@ -106,7 +105,7 @@ bool output_from_options(const options *all, output_spec *output, failure *why)
 {
     *output = (output_spec){.path = options_get(all, "output"),
                             .compress = options_get(all, "compress") != NULL,
-                            .overwrite = options_get(all, "overwrite") != NULL};
+                            .overwrite = options_get(all, "overwrite") != NULL, .spreadsheet = options_get_unless_replaced(all, "spreadsheet") != NULL};
     if (output->path != NULL && (output->path[0] == '\0' || strcmp(output->path, "-") == 0)) {
         return refuse(why, "-o needs the name of a file or folder; leave it out to print the rows");
     }

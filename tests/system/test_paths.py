@@ -69,9 +69,9 @@ def mode(path):
     ("gen text --size=1K -o notes.mine --overwrite", "not a Millrace result"),
     ("sort in -o x.parquet", "cannot write .parquet"),
     ("sort in -o x.XLSX", "cannot write .XLSX"),
-    ("sort in -o x.txt.gz", "cannot write .gz"),
+    ("sort in -o x.txt.xz", "cannot write .xz"),
     ("sort in -o x.json", "cannot write .json"),
-    ("wordcount in -o x.csv", "keys and values as .csv"),
+    ("wordcount in -o x.bed", "keys and values as .bed"),
     ("sort in --record-size 2 -o x.tsv", "binary records"),
     ("sort in --delimiter , -o x.tsv", "line end or binary data"),
 ])

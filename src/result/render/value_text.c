@@ -2,6 +2,22 @@
 
 #include "record/double_text.h"
 
+#define TEN(n)                                                                                     \
+    (n), (n) + 0x10000, (n) + 0x20000, (n) + 0x30000, (n) + 0x40000, (n) + 0x50000, (n) + 0x60000, \
+        (n) + 0x70000, (n) + 0x80000, (n) + 0x90000
+#define HUNDRED(n)                                                                                 \
+    TEN(n), TEN((n) + 0x100), TEN((n) + 0x200), TEN((n) + 0x300), TEN((n) + 0x400),                \
+        TEN((n) + 0x500), TEN((n) + 0x600), TEN((n) + 0x700), TEN((n) + 0x800), TEN((n) + 0x900)
+
+const uint32_t THREE_DIGITS[1000] = {HUNDRED(0), HUNDRED(1), HUNDRED(2), HUNDRED(3), HUNDRED(4),
+                                     HUNDRED(5), HUNDRED(6), HUNDRED(7), HUNDRED(8), HUNDRED(9)};
+
+char *write_long_number(char *out, uint64_t number)
+{
+    out = write_unsigned(out, number / 1000000);
+    return put_digits(out, six_digits((uint32_t)(number % 1000000)), 6);
+}
+
 char *write_any_double(char *out, double number)
 {
     char *end = double_write(out, out + VALUE_TEXT_ROOM, number);
@@ -44,8 +60,8 @@ char *write_date(char *out, int64_t days)
     *out = '-';
     out += year < 0;
     uint64_t digits = (uint64_t)(year < 0 ? -year : year);
-    out = digits < 10000 ? put_digits(out, eight_digits(digits) >> 32, 4)
-                         : write_short_number(out, digits);
+    out = digits < 10000 ? put_digits(out, six_digits((uint32_t)digits) >> 16, 4)
+                         : write_unsigned(out, digits);
     return write_two_digits(write_two_digits(out, '-', (month + 2) % 12 + 1), '-', days + 1);
 }
 

@@ -16,15 +16,12 @@ enum {
 
 #define ASCII_ZEROS UINT64_C(0x3030303030303030)
 
-/* The eight digits of a number below 10^8, the first in the lowest byte. */
-static ALWAYS_INLINE uint64_t eight_digits(uint64_t number)
+/* The digits of each number, the first in the lowest byte. */
+extern const uint32_t THREE_DIGITS[1000];
+
+static ALWAYS_INLINE uint64_t six_digits(uint32_t number)
 {
-    uint64_t high = number * 109951163 >> 40;
-    uint64_t fours = high | (number - high * 10000) << 32;
-    high = (fours * 10486 >> 20) & UINT64_C(0x0000007f0000007f);
-    uint64_t twos = high | (fours - high * 100) << 16;
-    high = (twos * 103 >> 10) & UINT64_C(0x000f000f000f000f);
-    return high | (twos - high * 10) << 8;
+    return THREE_DIGITS[number / 1000] | (uint64_t)THREE_DIGITS[number % 1000] << 24;
 }
 
 static ALWAYS_INLINE char *put_digits(char *out, uint64_t digits, size_t count)
@@ -34,24 +31,19 @@ static ALWAYS_INLINE char *put_digits(char *out, uint64_t digits, size_t count)
     return out + count;
 }
 
+/* For a number below a million. */
 static ALWAYS_INLINE char *write_short_number(char *out, uint64_t number)
 {
-    uint64_t digits = eight_digits(number);
-    size_t zeros = (size_t)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
-    return put_digits(out, digits >> 8 * zeros, 8 - zeros);
+    uint64_t digits = six_digits((uint32_t)number);
+    size_t zeros = (size_t)__builtin_ctzll(digits | UINT64_C(1) << 40) / 8;
+    return put_digits(out, digits >> 8 * zeros, 6 - zeros);
 }
+
+char *write_long_number(char *out, uint64_t number);
 
 static ALWAYS_INLINE char *write_unsigned(char *out, uint64_t number)
 {
-    const uint64_t base = 100000000;
-    if (number < base) {
-        return write_short_number(out, number);
-    }
-    uint64_t high = number / base;
-    out = high < base
-              ? write_short_number(out, high)
-              : put_digits(write_short_number(out, high / base), eight_digits(high % base), 8);
-    return put_digits(out, eight_digits(number % base), 8);
+    return number < 1000000 ? write_short_number(out, number) : write_long_number(out, number);
 }
 
 static ALWAYS_INLINE char *write_integer(char *out, int64_t number)
@@ -63,7 +55,7 @@ static ALWAYS_INLINE char *write_integer(char *out, int64_t number)
 /* A point and up to six decimals, at least one, of a number of millionths. */
 static ALWAYS_INLINE char *write_millionths(char *out, uint64_t millionths)
 {
-    uint64_t digits = eight_digits(millionths) >> 16;
+    uint64_t digits = six_digits((uint32_t)millionths);
     *out = '.';
     return put_digits(out + 1, digits, 8 - (size_t)__builtin_clzll(digits | 1) / 8);
 }
@@ -80,8 +72,9 @@ static ALWAYS_INLINE char *write_double(char *out, double number)
         int64_t scaled = (int64_t)(size * 1e6 + 0.5);
         if ((double)scaled / 1e6 == size) {
             *out = '-';
-            out = write_unsigned(out + (number < 0), (uint64_t)scaled / 1000000);
-            return write_millionths(out, (uint64_t)scaled % 1000000);
+            int64_t whole = (int64_t)size;
+            out = write_unsigned(out + (number < 0), (uint64_t)whole);
+            return write_millionths(out, (uint64_t)(scaled - whole * 1000000));
         }
     }
     return write_any_double(out, number);

@@ -58,9 +58,24 @@ START_TEST(sizes_are_powers_of_1024_and_never_wrap)
 }
 END_TEST
 
+START_TEST(a_program_may_take_the_name_of_a_replaceable_option)
+{
+    options all = {0};
+    const option_spec own = {"sheet", 0, "NAME", ""};
+    assert_ok(options_declare_replaceable(&all, &(option_spec){"sheet", 0, NULL, ""}, &cause));
+    assert_ok(options_declare(&all, &own, 1, &cause));
+    assert_ok(options_parse(&all, 2, (char *[]){"--sheet", "a"}, &cause));
+    ck_assert_str_eq(options_get(&all, "sheet"), "a");
+    ck_assert_ptr_null(options_get_unless_replaced(&all, "sheet"));
+    assert_fails(options_declare(&all, &own, 1, &cause), "declared twice");
+    options_free(&all);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, options_stand_anywhere_in_any_spelling);
     tcase_add_test(tests, bad_options_are_named);
+    tcase_add_test(tests, a_program_may_take_the_name_of_a_replaceable_option);
     tcase_add_test(tests, sizes_are_powers_of_1024_and_never_wrap);
 }
