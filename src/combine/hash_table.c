@@ -13,6 +13,7 @@ enum {
     /* Larger tables leave the cache, and must earn their memory by this many uses of a key. */
     CHEAP_SLOTS = 256 * 1024,
     USES_TO_REPAY = 3,
+    FETCH_AHEAD = 12
 };
 
 hash_table *hash_table_new(aggregator how, size_t memory, record_sink sink, failure *why)
@@ -64,6 +65,7 @@ static void mark_empty(hash_table *table)
     table->offered = 0;
     table->long_key_bytes = 0;
     table->rows.state_bytes = 0;
+    table->rows.of_new_keys = (key_counts){0};
     value_pool_clear(&table->rows.pool);
 }
 
@@ -78,7 +80,12 @@ static bool empty_into_sink(hash_table *table, failure *why)
             taken[count] = item;
             count += item->tail != 0;
         }
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0, fetched = 0; i < count; i++) {
+            for (; table->rows.list != NULL && fetched < min_u64(i + FETCH_AHEAD, count);
+                 fetched++) {
+                __builtin_prefetch(slot_key(taken[fetched]).data);
+                prefetch_states(table, states_of(table, taken[fetched]));
+            }
             if (!emit_slot(table, taken[i], why)) {
                 return false;
             }
@@ -117,19 +124,18 @@ void hash_table_set_progress(hash_table *table, double share)
     table->progress = share;
 }
 
-static bool keys_seldom_repeat(const hash_table *table)
-{
-    return table->used > table->offered / 5 * 4;
-}
-
 /* Of n keys drawn from a population of p, about n * n / 2p are repeats: that tells p early on. */
 static bool is_worth_growing(const hash_table *table)
 {
-    if (table->capacity < CHEAP_SLOTS || !keys_seldom_repeat(table) || table->progress <= 0) {
+    /* Batches of a few hot keys must not hide that the table fills with keys that never recur. */
+    key_counts seen = table->rows.of_new_keys.added > table->used / 4 * 3
+                          ? table->rows.of_new_keys
+                          : (key_counts){table->offered, table->used};
+    if (table->capacity < CHEAP_SLOTS || !keys_seldom_repeat(seen) || table->progress <= 0) {
         return true;
     }
-    double offered = (double)table->offered;
-    double population = offered * offered / (2 * (offered - (double)table->used) + 1);
+    double offered = (double)seen.offered;
+    double population = offered * offered / (2 * (offered - (double)seen.added) + 1);
     double to_come = (double)table->offered_in_all * (1 / table->progress - 1);
     return to_come > USES_TO_REPAY * population && population < (double)table->most_slots;
 }
@@ -147,7 +153,7 @@ bool hash_table_make_room(hash_table *table, failure *why)
         size_t capacity = clamp_u64(table->capacity * factor, FIRST_SLOTS, table->most_slots);
         return resize(table, capacity, why);
     }
-    if (keys_seldom_repeat(table)) {
+    if (keys_seldom_repeat((key_counts){table->offered, table->used})) {
         table->bypassing = table->used * BYPASS_FACTOR;
     }
     return empty_into_sink(table, why);

@@ -14,6 +14,16 @@ enum {
     WAITING_KEY_BYTES = 16384
 };
 
+typedef struct key_counts {
+    uint64_t offered;
+    uint64_t added;
+} key_counts;
+
+static inline bool keys_seldom_repeat(key_counts keys)
+{
+    return keys.added > keys.offered / 5 * 4;
+}
+
 /* All zero in a table of pairs. */
 typedef struct row_states {
     const aggregate_list *list;
@@ -25,6 +35,7 @@ typedef struct row_states {
     value_pool pool;
     size_t pool_room;
     buffer packed;
+    key_counts of_new_keys; /* in the steps whose keys seldom repeated */
 } row_states;
 
 struct hash_table {
@@ -74,6 +85,13 @@ static inline slot *home_of(const hash_table *table, const slot *item)
 static inline char *states_of(const hash_table *table, const slot *item)
 {
     return table->rows.states.data + item->value;
+}
+
+/* GCC drops a call to a function that only prefetches. */
+static ALWAYS_INLINE void prefetch_states(const hash_table *table, const char *states)
+{
+    __builtin_prefetch(states);
+    __builtin_prefetch(states + table->rows.list->state_size - 1);
 }
 
 /* The slot that has the item's key, or else the free one where it belongs. */

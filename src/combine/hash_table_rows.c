@@ -93,30 +93,56 @@ static char *find_by_probing(hash_table *table, size_t row, bool *left_out, fail
     return memset(states_of(table, item), 0, rows->list->state_size);
 }
 
+/* Finds the short keys that are in their home slots, and lists the rows of the others. Which those
+ * are is random, so it has no branch on that. */
+static size_t find_at_home(const hash_table *table, size_t count, char **states, uint16_t *others)
+{
+    char *all_states = table->rows.states.data;
+    size_t last_byte = table->rows.list->state_size - 1;
+    size_t other_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const slot *item = &table->waiting[i];
+        const slot *home = table->homes[i];
+        bool is_found = slots_match(home, item) & !slot_is_long(item);
+        char *found = all_states + (home->value & (0 - (uint64_t)is_found));
+        __builtin_prefetch(found);
+        __builtin_prefetch(found + last_byte);
+        __builtin_prefetch(home + !is_found);
+        states[i] = found;
+        others[other_count] = (uint16_t)i;
+        other_count += !is_found;
+    }
+    return other_count;
+}
+
+static void count_step(hash_table *table, key_counts step)
+{
+    table->offered += step.offered;
+    table->offered_in_all += step.offered;
+    if (keys_seldom_repeat(step)) {
+        table->rows.of_new_keys.offered += step.offered;
+        table->rows.of_new_keys.added += step.added;
+    }
+}
+
 static bool combine_rows(hash_table *table, const mr_bytes *keys, bool are_padded,
                          state_update update, const mr_column *columns, failure *why)
 {
     char *states[BATCH];
-    size_t left_out[BATCH];
+    uint16_t others[BATCH];
+    uint16_t left_out[BATCH];
     size_t left_out_count = 0;
-    char *all_states = table->rows.states.data;
+    size_t used = table->used;
     load_keys(table, keys, update.count, are_padded);
-    for (size_t i = 0; i < update.count; i++) {
-        const slot *item = &table->waiting[i];
-        const slot *home = table->homes[i];
-        if (__builtin_expect(slots_match(home, item) && !slot_is_long(item), 1)) {
-            states[i] = all_states + home->value;
-        } else {
-            bool is_left_out = false;
-            states[i] = find_by_probing(table, i, &is_left_out, why);
-            left_out[left_out_count] = i;
-            left_out_count += is_left_out;
-        }
-        __builtin_prefetch(states[i]);
-        __builtin_prefetch(states[i] + table->rows.list->state_size - 1);
+    size_t other_count = find_at_home(table, update.count, states, others);
+    for (const uint16_t *row = others; row < others + other_count; row++) {
+        bool is_left_out = false;
+        states[*row] = find_by_probing(table, *row, &is_left_out, why);
+        prefetch_states(table, states[*row]);
+        left_out[left_out_count] = *row;
+        left_out_count += is_left_out;
     }
-    table->offered += update.count;
-    table->offered_in_all += update.count;
+    count_step(table, (key_counts){update.count, table->used - used});
     update.states = states;
     bool ok = !failure_is_set(why) && aggregate_list_update(table->rows.list, update, columns, why);
     for (size_t i = 0; ok && i < left_out_count; i++) {

@@ -52,8 +52,8 @@ static uint32_t partitions_for(const mr_job *job, uint64_t input_bytes, uint32_t
     uint64_t for_memory = divide_up(input_bytes, memory->receive_buffer / 3 * 2);
     if (job->arrangement == MR_INPUT_ORDER) {
         for_cache = for_memory = input_bytes / GIB; /* nothing is sorted */
-    } else if (job_has_hash_table(job) || job->combine != NULL) {
-        for_memory /= 2; /* the output is probably the smaller */
+    } else if (job->aggregate != 0 || job->combine != NULL) {
+        for_memory /= 2; /* pairs probably shrink, whereas rows often have a key each */
     }
     uint64_t count = max_u64(min_u64(for_cache, (uint64_t)ranks * MOST_PARTITIONS_PER_RANK),
                              min_u64(for_memory, memory->staging / LEAST_BLOCK));
