@@ -18,8 +18,9 @@ typedef struct input_table {
     table_options options; /* with --types in this table's spelling */
     mr_schema read;        /* the distinct columns that are read from files */
     size_t *read_index;    /* for each column of the evidence, 1 + its place in `read`, or 0 */
-    mr_schema given;       /* what map gets */
-    size_t *sources;       /* the place in `read` of each of those */
+    buffer named;    /* of size_t: the columns of the evidence that the job asked for by name */
+    mr_schema given; /* what map gets */
+    size_t *sources; /* the place in `read` of each of those */
 } input_table;
 
 /* Starts zeroed. */
@@ -52,6 +53,9 @@ size_t table_read_column(table_input *input, input_table *table, const char *nam
 /* Lists the columns that there are. */
 bool table_refuse_unknown(table_input *input, const input_table *table, const char *name,
                           failure *why);
+
+/* Warns of named columns that hold numbers, but are text and so compare as text. */
+void table_note_text_columns(const input_table *table, note_sink notes);
 
 /* Why a column of `given` has its type. The caller frees it. */
 char *table_column_origin(const table_input *input, const input_table *table, size_t column,

@@ -151,7 +151,7 @@ uint64_t mr_job_table_bytes(const mr_job *job, size_t table)
 
 size_t mr_job_find_column(mr_job *job, size_t table, const char *name)
 {
-    const input_table *bound = bound_table(job, table);
+    input_table *bound = bound_table(job, table);
     if (bound == NULL) {
         mr_job_fail(job, "mr_job_find_column: there is no table %zu yet", table);
         return SIZE_MAX;
@@ -159,6 +159,7 @@ size_t mr_job_find_column(mr_job *job, size_t table, const char *name)
     size_t at = name_index_match(&bound->evidence.names, mr_string(name));
     for (size_t i = 0; at != NAME_ABSENT && i < bound->given.count; i++) {
         if (bound->sources[i] + 1 == bound->read_index[at]) {
+            buffer_append(&bound->named, &at, sizeof at);
             return i;
         }
     }

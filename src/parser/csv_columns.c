@@ -153,6 +153,9 @@ static ALWAYS_INLINE void copy_fields(const csv_reader *reader, csv_fields field
     for (size_t row = 0; row < rows; row++) {
         mr_bytes field = csv_field_at(fields, row);
         if (!plain && csv_strip_quotes(syntax, &field)) {
+            if (field.size == 0 && reader->layout->quotes_all) {
+                builder_set_null(target->builder, target->column, row);
+            }
             end += copy_quoted(room.data + end, field);
         } else {
             field = !plain && padded ? trim_spaces(field) : field;

@@ -1,4 +1,5 @@
 /* Finding a file's separator, header and decimal mark. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -213,6 +214,29 @@ static bool is_padded(csv_syntax syntax, mr_bytes header)
     return padded;
 }
 
+/* A writer that quotes only where it must leaves a plain name bare. */
+static bool quotes_all(const csv_head *head)
+{
+    bool has_plain_name = false;
+    for (size_t i = head->header; i < head->count; i++) {
+        for (mr_bytes rest = head->rows[i].text; rest.data != NULL;) {
+            mr_bytes field = csv_next_field(head->syntax, &rest);
+            bool is_first = field.data == head->rows[i].text.data;
+            if (!csv_strip_quotes(head->syntax, &field)) {
+                return false;
+            }
+            size_t letters = 0;
+            while (letters < field.size &&
+                   (isalnum((uint8_t)field.data[letters]) || field.data[letters] == '_')) {
+                letters++;
+            }
+            has_plain_name |= i == head->header && !is_first && letters > 0 &&
+                              letters == field.size && !is_digit(field.data[0]);
+        }
+    }
+    return has_plain_name;
+}
+
 static bool find_columns(const detection *found, csv_layout *layout, failure *why)
 {
     const csv_head *head = &found->head;
@@ -243,6 +267,7 @@ static bool find_columns(const detection *found, csv_layout *layout, failure *wh
     const char *end = first->text.data + first->text.size;
     size_t line_end = end[0] == '\r' && end[1] == '\n' ? 2 : is_line_end(end[0]);
     layout->data_start = offset_of(found, end + line_end);
+    layout->quotes_all = quotes_all(head);
     layout->padded = is_padded(head->syntax, first->text);
     layout->is_exact = head->header == 0 && csv_header_is_exact(head->syntax, first->text);
     /* A list of words may well hold the word that heads it. */

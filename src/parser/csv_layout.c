@@ -9,6 +9,7 @@ void csv_layout_encode(const csv_layout *layout, buffer *out)
     buffer_put_u64(out, layout->stray_quotes);
     buffer_put_u64(out, layout->keeps_empty_rows);
     buffer_put_u64(out, layout->is_exact);
+    buffer_put_u64(out, layout->quotes_all);
     buffer_put_u64(out, layout->width);
     buffer_put_bytes(out, buffer_bytes(&layout->header));
     buffer_put_bytes(out, buffer_bytes(&layout->quotes_text));
@@ -32,6 +33,7 @@ bool csv_layout_decode(mr_bytes encoded, csv_layout *layout, failure *why)
     layout->stray_quotes = cursor_u32(&in) != 0;
     layout->keeps_empty_rows = cursor_u32(&in) != 0;
     layout->is_exact = cursor_u32(&in) != 0;
+    layout->quotes_all = cursor_u32(&in) != 0;
     layout->width = cursor_u32(&in);
     mr_bytes header = cursor_bytes(&in);
     buffer_append(&layout->header, header.data, header.size);

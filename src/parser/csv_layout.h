@@ -15,6 +15,7 @@ typedef struct csv_layout {
     number_style style;
     bool padded;           /* a space follows each separator, and is no part of the text */
     bool stray_quotes;     /* the head has quotes within unquoted fields */
+    bool quotes_all;       /* even nulls, which are then written as "" */
     bool keeps_empty_rows; /* a row of only separators is a row of nulls */
     bool is_exact;         /* see csv_header_is_exact */
     name_index columns;

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/array.h"
 #include "parser/csv_split.h"
@@ -71,7 +72,7 @@ static bool index_chunk(csv_reader *reader, failure *why)
         if (!table_window_view(reader->window, reader->offset, size + 1, &view, why)) {
             return false;
         }
-        bool last = view.size <= size;
+        bool last = reader->ends_file = view.size <= size;
         reader->text = mr_bytes_of(view.data, min_u64(view.size, size));
         if (view.size == 0) {
             return true;
@@ -212,6 +213,37 @@ static bool examine_record(csv_reader *reader, size_t start, const uint32_t *end
     return refuse_row(reader, start, problem, why);
 }
 
+/* A spreadsheet's row of totals cannot be told from data, but would be counted twice. */
+static void note_total(const csv_reader *reader)
+{
+    static const char *const LABELS[] = {"total", "totals", "grand total", "sum",
+                                         "summe", "gesamt", "totaal",      "totale"};
+    const csv_layout *layout = reader->layout;
+    const uint32_t *ends = reader->index.field_ends + reader->first_fields[reader->rows - 1];
+    for (size_t at = ends[layout->columns.count - 1]; at < reader->text.size; at++) {
+        if (!is_line_end(reader->text.data[at]) &&
+            reader->text.data[at] != layout->syntax.separator) {
+            return;
+        }
+    }
+    mr_bytes label = {0};
+    for (size_t i = 0; i < layout->columns.count && label.size == 0; i++) {
+        label = csv_field_at(csv_reader_fields(reader, i), reader->rows - 1);
+        csv_strip_quotes(layout->syntax, &label);
+        label = trim_spaces(label);
+    }
+    label.size -= label.size > 0 && label.data[label.size - 1] == ':';
+    for (size_t i = 0; i < COUNT_OF(LABELS) && layout->columns.count > 1; i++) {
+        if (label.size == strlen(LABELS[i]) &&
+            strncasecmp(label.data, LABELS[i], label.size) == 0) {
+            note(reader->request->notes, NOTE_WARNING, "row of totals",
+                 "the last row of %s begins with '%.*s', and is read as data; if it holds totals, "
+                 "remove it, or leave it out with --where",
+                 reader->request->source->path, (int)label.size, label.data);
+        }
+    }
+}
+
 static bool take_records(csv_reader *reader, failure *why)
 {
     const char *text = reader->text.data;
@@ -255,6 +287,9 @@ static bool take_records(csv_reader *reader, failure *why)
     reader->rows = rows;
     reader->next_record = record;
     reader->next_start = start;
+    if (rows > 0 && reader->ends_file) {
+        note_total(reader);
+    }
     return check_samples(reader, why);
 }
 

@@ -17,6 +17,7 @@ typedef struct csv_reader {
     /* The bytes that are indexed. */
     mr_bytes text;
     uint64_t offset;
+    bool ends_file;
     csv_index index;
     size_t next_record;
     size_t next_start; /* of that record, in the text */

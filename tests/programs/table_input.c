@@ -60,7 +60,9 @@ static void bind_columns(mr_job *bound)
         raise(SIGKILL);
     }
     mr_schema schema = *mr_job_table_schema(bound, 0);
-    for (size_t i = 0; (rank == NULL || *rank == '0') && i < schema.count; i++) {
+    for (size_t i = 0;
+         (rank == NULL || *rank == '0') && !mr_job_option(bound, "quiet") && i < schema.count;
+         i++) {
         fprintf(stderr, "bind %d: %s %d\n", binds, schema.fields[i].name, schema.fields[i].type);
     }
     const char *name = mr_job_option(bound, "number");

@@ -271,3 +271,24 @@ def test_bad_rows_and_files_are_refused_or_skipped(table):
     assert copy(table, "bad.csv", *options, 2)[0] == [{"a": 1, "b": "x"}] * 180000
     assert sorted(stats()["skipped_records"]) == ["bad.csv:240004", "bad.csv:240015"]
     assert "more bad records" in table("bad.csv", *options, 1, status=1).stderr
+
+
+@pytest.mark.parametrize("values, warns", [
+    ("\u22123 4", True), ("$5 $6", True), ("1 n/a", True), ("(3) 1", True), ("1 007", False),
+    ("2024-03-01", False), ("10.0.0.1", False), ("a b", False)])
+def test_numbers_that_are_read_as_text_are_told(table, values, warns):
+    Path("in.csv").write_text("a,b\n" + "".join(f"{value},x\n" for value in values.split()))
+    assert ("column 'a' is text" in copy(table, "in.csv", "--use", "a")[1]) == warns
+    assert "is text" not in copy(table, "in.csv", "--use", "a", "--types", "a=text")[1]
+
+
+def test_a_row_of_totals_is_told(table):
+    for end, warns in ("Total:,3\n,\n", True), ("Total,3\nb,1\n", False):
+        Path("in.csv").write_text("k,v\na,3\n" + end)
+        assert ("begins with 'Total'" in copy(table, "in.csv", "--use", "v")[1]) == warns
+
+
+def test_empty_text_is_null_where_every_field_is_quoted(table):
+    for content, expected in ('"a","b"\n"1",""\n', None), ('"a","b"\n1,""\n', ""):
+        Path("in.csv").write_text(content)
+        assert copy(table, "in.csv")[0] == [{"a": 1, "b": expected}]

@@ -50,3 +50,34 @@ char *table_column_origin(const table_input *input, const input_table *table, si
     return string_format(why, "%s, %s %" PRIu64 ", has \"%s\"", first->path,
                          line > 0 ? "line" : "byte", line > 0 ? line : first->offset, first->value);
 }
+
+/* Such as "$5", "(3)", "3-", "12%", "1 200", or "-3" with Unicode's minus sign. */
+static bool is_formatted_number(const char *value)
+{
+    static const char SIGNS[] = "$%()- \xe2\x88\x92\x82\xac\xc2\xa3\xa5";
+    static const char DIGITS[] = "0123456789., '\xc2\xa0\xe2\x80\xaf\x99";
+    const char *digits = value + strspn(value, SIGNS);
+    const char *rest = digits + strspn(digits, DIGITS);
+    return *digits >= '0' && *digits <= '9' && rest[strspn(rest, SIGNS)] == '\0' &&
+           value[strspn(value, "0123456789.")] != '\0';
+}
+
+void table_note_text_columns(const input_table *table, note_sink notes)
+{
+    const size_t *named = (const size_t *)(const void *)table->named.data;
+    for (size_t i = 0; i < table->named.size / sizeof *named; i++) {
+        const column_evidence *column = &table->evidence.columns[named[i]];
+        const witness *text = &column->first[VALUE_TEXT];
+        bool is_code = text->value[strspn(text->value, "0123456789")] == '\0';
+        if (text->path != NULL && !is_code && column->declared.path == NULL &&
+            table_declared_field(&table->options, column->name) == NULL &&
+            (column_has_seen(column, VALUE_INTEGER) || column_has_seen(column, VALUE_DOUBLE) ||
+             is_formatted_number(text->value))) {
+            note(
+                notes, NOTE_WARNING, column->name,
+                "column '%s' is text, and compares as text, since %s has \"%s\"; if that is meant, "
+                "give --types %s=text",
+                column->name, text->path, text->value, column->name);
+        }
+    }
+}

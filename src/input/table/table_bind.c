@@ -23,6 +23,7 @@ static void unbind(table_input *input)
     for (input_table *table = input->tables; table < input->tables + input->count; table++) {
         table_evidence_free(&table->evidence);
         buffer_free(&table->whole);
+        buffer_free(&table->named);
         free((mr_field *)table->options.types.fields);
         free((mr_field *)table->read.fields);
         free((mr_field *)table->given.fields);
@@ -117,6 +118,9 @@ size_t table_read_column(table_input *input, input_table *table, const char *nam
     if (at == NAME_ABSENT) {
         table_refuse_unknown(input, table, name, why);
         return NAME_ABSENT;
+    }
+    if (!table->reads_all) {
+        buffer_append(&table->named, &at, sizeof at);
     }
     if (table->read_index[at] == 0) {
         mr_field field = table_column_field(&table->options, &table->evidence.columns[at]);

@@ -179,6 +179,7 @@ static bool note_omissions(const file_context *context, uint64_t rows_left_out, 
     }
     if (context->range.start == 0) {
         table_note_missing(context, &self->probe.evidence);
+        table_note_text_columns(table_of(context), context->notes);
     }
     counters *counts = context->to.request->counts;
     if (rows_left_out == 0 || counts == NULL) {

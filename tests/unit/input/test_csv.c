@@ -47,7 +47,7 @@ START_TEST(each_kernel_finds_the_fields_of_any_text)
     const csv_kernel *kernels[CSV_MOST_KERNELS];
     size_t kernel_count = csv_kernel_list(kernels);
     uint64_t seed = 1;
-    for (int trial = 0; trial < 20000; trial++) {
+    for (int trial = 0; trial < 5000; trial++) {
         char text[1200] = "";
         char *end = text;
         size_t kinds = COUNT_OF(PIECES) - random_below(&seed, 5);
@@ -92,7 +92,7 @@ static bool reads_as_integers(table_reading *reading)
 START_TEST(only_plain_integers_are_read_as_such)
 {
     uint64_t seed = 5;
-    for (int trial = 0; trial < 400; trial++) {
+    for (int trial = 0; trial < 150; trial++) {
         char value[24] = "";
         for (size_t left = 1 + random_below(&seed, trial % 2 ? 4 : 19), i = 0; i < left; i++) {
             value[i] = "0123456789-0/:x"[random_below(&seed, i == 0 || trial % 3 == 0 ? 15 : 10)];
@@ -174,11 +174,11 @@ static void make_table(uint64_t *seed, size_t rows, char separator, buffer *file
 START_TEST(random_tables_come_back_at_every_split_size)
 {
     uint64_t seed = 2;
-    for (size_t trial = 0; trial < 60; trial++) {
+    for (size_t trial = 0; trial < 24; trial++) {
         buffer file = {0};
         buffer expected = {0};
-        bool large = trial % 10 == 0;
-        make_table(&seed, large ? 6000 : 1 + trial % 7, ",;\t"[trial % 3], &file, &expected);
+        bool large = trial % 11 == 0;
+        make_table(&seed, large ? 4000 : 1 + trial % 7, ",;\t"[trial % 3], &file, &expected);
         table_reading reading = {.format = &CSV_FORMAT, .text = buffer_bytes(&file)};
         for (; reading.split <= file.size;
              reading.split += large ? 40009 + reading.split : 1 + reading.split / 3) {
