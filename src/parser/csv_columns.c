@@ -245,12 +245,33 @@ static bool convert_text(const csv_reader *reader, size_t column, const column_t
            check_utf8(reader, fields, target, room, why);
 }
 
+/* Where a scan would take "12" for text, it refutes the guess of a number. */
+static bool check_quoted(const csv_reader *reader, size_t column, const column_target *target,
+                         failure *why)
+{
+    const buffer *quotes_text = &reader->layout->quotes_text;
+    if (reader->request->guess == NULL || target->declared || !reader->index.has_quotes ||
+        column >= quotes_text->size || !quotes_text->data[column]) {
+        return true;
+    }
+    csv_fields fields = csv_reader_fields(reader, column);
+    for (size_t row = 0; row < reader->rows; row++) {
+        mr_bytes field = csv_field_at(fields, row);
+        if (!is_digit(field.data[0]) &&
+            classify_field(reader->layout, column, &field) == VALUE_TEXT) {
+            return refuse_field(reader, target, field, NOT_AS_GUESSED, why);
+        }
+    }
+    return true;
+}
+
 bool csv_convert_column(const csv_reader *reader, size_t column, const column_target *target,
                         failure *why)
 {
     return field_is_variable(target->field)
                ? convert_text(reader, column, target, why)
-               : convert_fixed(reader, csv_reader_fields(reader, column), target, why);
+               : check_quoted(reader, column, target, why) &&
+                     convert_fixed(reader, csv_reader_fields(reader, column), target, why);
 }
 
 bool csv_scan_column(const csv_reader *reader, size_t column, table_evidence *evidence,

@@ -25,6 +25,9 @@ static uint64_t offset_of(const detection *found, const char *at)
 static void try_separator(detection *found, char separator)
 {
     const table_options *options = found->request->options;
+    if (found->head.syntax.separator == separator) {
+        return;
+    }
     csv_head_read(&found->head, (csv_syntax){separator, !options->no_quotes}, found->text,
                   found->whole, !options->no_header);
 }
@@ -119,6 +122,7 @@ static bool read_head(detection *found, failure *why)
             return false;
         }
         found->whole = view.size <= size;
+        found->head.syntax.separator = 0;
         size_t mark = byte_order_mark_size(view);
         found->text = mr_bytes_of(view.data + mark, min_u64(view.size, size) - mark);
         char separator = take_separator_line(&found->text);
@@ -291,13 +295,18 @@ enum {
     HAS_NEEDLESS_QUOTES = 128
 };
 
-static uint8_t test_decimal_marks(csv_syntax syntax, mr_bytes field)
+/* It may leave out what `known` makes moot. */
+static uint8_t test_decimal_marks(csv_syntax syntax, mr_bytes field, uint8_t known)
 {
     if (field.size == 0) {
         return HAS_NULL;
     }
     parsed_number number;
     csv_strip_quotes(syntax, &field);
+    if ((known & (NOT_POINT | NOT_COMMA)) == (NOT_POINT | NOT_COMMA) ||
+        is_plain_number(field, (known & NOT_COMMA) != 0)) {
+        return 0;
+    }
     bool not_point = classify_value(field, NUMBERS_POINT, false, &number) == VALUE_TEXT;
     bool not_comma = classify_value(field, NUMBERS_COMMA, false, &number) == VALUE_TEXT;
     bool has_comma = memchr(field.data, ',', field.size) != NULL;
@@ -308,6 +317,9 @@ static uint8_t test_decimal_marks(csv_syntax syntax, mr_bytes field)
 
 static uint8_t test_quotes(csv_syntax syntax, mr_bytes field, mr_bytes name)
 {
+    if (is_plain_number(field, false)) {
+        return HAS_BARE | HAS_NUMBER;
+    }
     parsed_number number;
     bool quoted = csv_strip_quotes(syntax, &field);
     value_kind kind = classify_value(field, NUMBERS_EITHER, false, &number);
@@ -319,28 +331,22 @@ static uint8_t test_quotes(csv_syntax syntax, mr_bytes field, mr_bytes name)
                      is_needless * HAS_NEEDLESS_QUOTES);
 }
 
-/* Tests each value of the head, a stretch of rows at a time. */
-static void test_head(detection *found, const csv_layout *layout, uint8_t *marks)
+static void test_head(const detection *found, const csv_layout *layout, uint8_t *marks)
 {
-    csv_head *head = &found->head;
+    const char *start = found->window->bytes.data + layout->data_start;
     const char *end = found->text.data + found->text.size;
-    const char *at = found->window->bytes.data + layout->data_start;
-    for (head->count = HEAD_MOST_ROWS; head->count == HEAD_MOST_ROWS && at < end;) {
-        csv_head_read(head, layout->syntax, mr_bytes_of(at, (size_t)(end - at)), found->whole,
-                      false);
-        for (size_t i = 0; i < head->count; i++) {
-            mr_bytes rest = head->rows[i].text;
-            at = rest.data + rest.size;
-            size_t mark = byte_order_mark_size(rest);
-            if (mr_equal(mr_bytes_of(rest.data + mark, rest.size - mark),
-                         buffer_bytes(&layout->header))) {
-                continue;
-            }
-            for (size_t column = 0; column < layout->columns.count && rest.data != NULL; column++) {
-                mr_bytes field = csv_next_field(layout->syntax, &rest);
-                marks[column] |= test_decimal_marks(layout->syntax, field) |
-                                 test_quotes(layout->syntax, field, layout->columns.names[column]);
-            }
+    mr_bytes text = mr_bytes_of(start, start < end ? (size_t)(end - start) : 0);
+    for (head_row row; csv_next_row(layout->syntax, &text, found->whole, &row);) {
+        mr_bytes rest = row.text;
+        size_t mark = byte_order_mark_size(rest);
+        if (mr_equal(mr_bytes_of(rest.data + mark, rest.size - mark),
+                     buffer_bytes(&layout->header))) {
+            continue;
+        }
+        for (size_t column = 0; column < layout->columns.count && rest.data != NULL; column++) {
+            mr_bytes field = csv_next_field(layout->syntax, &rest);
+            marks[column] |= test_decimal_marks(layout->syntax, field, marks[column]) |
+                             test_quotes(layout->syntax, field, layout->columns.names[column]);
         }
     }
 }

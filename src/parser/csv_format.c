@@ -169,7 +169,7 @@ static bool read_rows(csv_reader *reader, mr_builder *builder, wanted_column *wa
 
 static bool read_csv(const table_request *request, table_sink *sink, failure *why)
 {
-    table_window window = {.source = request->source};
+    table_window window = {.source = request->source, .reads_little = request->is_sample};
     csv_layout layout = {0};
     csv_reader reader = {0};
     mr_builder *builder = mr_builder_new(request->schema);
@@ -186,4 +186,8 @@ static bool read_csv(const table_request *request, table_sink *sink, failure *wh
     return ok;
 }
 
-const table_format CSV_FORMAT = {.name = "csv", .probe = probe_csv, .summarize = summarize_csv, .scan = scan_csv, .read = read_csv};
+const table_format CSV_FORMAT = {.name = "csv",
+                                 .probe = probe_csv,
+                                 .summarize = summarize_csv,
+                                 .scan = scan_csv,
+                                 .read = read_csv};

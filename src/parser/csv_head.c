@@ -11,6 +11,13 @@ mr_bytes csv_next_field(csv_syntax syntax, mr_bytes *row)
     mr_bytes field = *row;
     csv_state state = CSV_FIELD_START;
     for (size_t at = 0; at < row->size; at++) {
+        if (state == CSV_UNQUOTED) {
+            const char *end = memchr(row->data + at, syntax.separator, row->size - at);
+            if (end == NULL) {
+                break;
+            }
+            at = (size_t)(end - row->data);
+        }
         if (state != CSV_QUOTED && row->data[at] == syntax.separator) {
             *row = mr_bytes_of(row->data + at + 1, row->size - at - 1);
             return mr_bytes_of(field.data, at);
@@ -21,53 +28,84 @@ mr_bytes csv_next_field(csv_syntax syntax, mr_bytes *row)
     return field;
 }
 
-static bool holds_any(mr_bytes text, const char *bytes)
+static bool holds_separator(mr_bytes text)
 {
-    while (*bytes != '\0' && memchr(text.data, *bytes, text.size) == NULL) {
-        bytes++;
+    bool found = false;
+    for (size_t i = 0; i < text.size; i++) {
+        char byte = text.data[i];
+        found |= (byte == ',') | (byte == ';') | (byte == '\t') | (byte == '|');
     }
-    return *bytes != '\0';
+    return found;
 }
 
 static void describe_row(csv_syntax syntax, head_row *row)
 {
+    bool has_quotes = memchr(row->text.data, '"', row->text.size) != NULL;
     for (mr_bytes rest = row->text; rest.data != NULL;) {
         mr_bytes field = csv_next_field(syntax, &rest);
-        bool quoted = csv_strip_quotes(syntax, &field);
+        bool quoted = has_quotes && csv_strip_quotes(syntax, &field);
         row->fields++;
-        if (trim_spaces(field).size == 0) {
+        bool is_plain = is_plain_number(field, true);
+        if (!is_plain && trim_spaces(field).size == 0) {
             continue;
         }
         row->empty += row->fields - 1 - row->filled;
         row->filled = row->fields;
         parsed_number number;
-        value_kind kind = classify_value(field, NUMBERS_EITHER, true, &number);
+        value_kind kind =
+            is_plain ? VALUE_DOUBLE : classify_value(field, NUMBERS_EITHER, true, &number);
         row->numbers += kind != VALUE_TEXT && kind != VALUE_MISSING;
-        row->foreign |= kind == VALUE_TEXT && !quoted && holds_any(field, CSV_SEPARATORS);
-        row->stray_quotes |= !quoted && holds_any(field, "\"");
+        row->foreign |= kind == VALUE_TEXT && !quoted && holds_separator(field);
+        row->stray_quotes |= has_quotes && !quoted && memchr(field.data, '"', field.size) != NULL;
     }
+}
+
+/* Where the row ends; at the size if the text ends first, and after it if that is within quotes. */
+static size_t find_row_end(csv_syntax syntax, mr_bytes text, bool *has_error)
+{
+    size_t at = 0;
+    while (at < text.size && !is_line_end(text.data[at]) && text.data[at] != '"') {
+        at++;
+    }
+    *has_error = false;
+    if (at == text.size || text.data[at] != '"') {
+        return at;
+    }
+    csv_state state = CSV_RECORD_START;
+    for (at = 0; at < text.size; at++) {
+        csv_state next = csv_step(syntax, state, text.data[at]);
+        *has_error |= csv_step_is_error(state, next);
+        if (next <= CSV_AFTER_RETURN) {
+            return at;
+        }
+        state = next;
+    }
+    return at + (state == CSV_QUOTED);
+}
+
+bool csv_next_row(csv_syntax syntax, mr_bytes *text, bool whole, head_row *row)
+{
+    while (text->size > 0) {
+        *row = (head_row){0};
+        size_t end = find_row_end(syntax, *text, &row->foreign);
+        if (end >= text->size + whole) {
+            return false;
+        }
+        row->text = mr_bytes_of(text->data, end);
+        size_t taken = min_u64(end + 1, text->size);
+        *text = mr_bytes_of(text->data + taken, text->size - taken);
+        if (!csv_is_blank(syntax, row->text)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void split_rows(csv_head *head, mr_bytes text, bool whole)
 {
-    csv_state state = CSV_RECORD_START;
-    size_t start = 0;
-    bool error = false;
-    for (size_t at = 0; at < text.size + whole && head->count < HEAD_MOST_ROWS; at++) {
-        csv_state next =
-            csv_step(head->syntax, state, (char)(at < text.size ? text.data[at] : '\n'));
-        error |= csv_step_is_error(state, next);
-        state = next;
-        if (state <= CSV_AFTER_RETURN) {
-            head_row row = {.text = mr_bytes_of(text.data + start, at - start), .foreign = error};
-            describe_row(head->syntax, &row);
-            /* Only a quoted empty text is both unfilled and a value. */
-            if (row.filled > 0 || holds_any(row.text, "\"")) {
-                head->rows[head->count++] = row;
-            }
-            start = at + 1;
-            error = false;
-        }
+    while (head->count < HEAD_MOST_ROWS &&
+           csv_next_row(head->syntax, &text, whole, &head->rows[head->count])) {
+        describe_row(head->syntax, &head->rows[head->count++]);
     }
 }
 

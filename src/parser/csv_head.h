@@ -31,6 +31,26 @@ typedef struct csv_head {
 /* `whole` says that the file ends with the text. */
 void csv_head_read(csv_head *head, csv_syntax syntax, mr_bytes text, bool whole, bool has_header);
 
+/* Takes the next whole row that is not blank off the text. It sets only `text` and `foreign`. */
+bool csv_next_row(csv_syntax syntax, mr_bytes *text, bool whole, head_row *row);
+
+/* Digits without a leading zero, perhaps with one point among them: a quick test for most numbers.
+ */
+static inline bool is_plain_number(mr_bytes text, bool may_have_point)
+{
+    if (text.size - 1 >= 18 || !is_digit(text.data[0]) ||
+        (text.data[0] == '0' && text.size > 1 && text.data[1] != '.')) {
+        return false;
+    }
+    size_t others = 0;
+    size_t points = 0;
+    for (size_t i = 1; i < text.size; i++) {
+        others += !is_digit(text.data[i]);
+        points += text.data[i] == '.';
+    }
+    return others == points && points <= may_have_point;
+}
+
 /* Takes the next field off a row, with its quotes. The row has no value after its last. */
 mr_bytes csv_next_field(csv_syntax syntax, mr_bytes *row);
 

@@ -20,7 +20,7 @@ bool csv_reader_open(csv_reader *reader, const table_request *request, const csv
                            .layout = layout,
                            .window = window,
                            .kernel = kernels[0],
-                           .chunk_size = 8 * LEAST_CHUNK};
+                           .chunk_size = (request->is_sample ? 2 : 8) * LEAST_CHUNK};
     if (request->guess == NULL && request->range.state == TABLE_STATE_UNKNOWN &&
         request->range.start > layout->data_start) {
         return fail(why, "%s: an exact read needs the state of its range", request->source->path);
@@ -137,7 +137,7 @@ static bool check_end(csv_reader *reader, failure *why)
     const table_request *request = reader->request;
     const table_source *source = request->source;
     bool told = request->range.state != TABLE_STATE_UNKNOWN || request->guess == NULL;
-    if (told || source->seek == NULL || request->range.end >= source->size) {
+    if (told || request->is_sample || source->seek == NULL || request->range.end >= source->size) {
         return true;
     }
     uint64_t guess = 0;
@@ -147,16 +147,6 @@ static bool check_end(csv_reader *reader, failure *why)
     }
     return guess == min_u64(reader->offset, source->size) ||
            refuse(why, "%s: a split starts within quotes", source->path);
-}
-
-static bool is_blank(csv_syntax syntax, mr_bytes text)
-{
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] != syntax.separator && text.data[i] != ' ' && text.data[i] != '\t') {
-            return false;
-        }
-    }
-    return true;
 }
 
 static bool is_header(const csv_layout *layout, mr_bytes row)
@@ -193,7 +183,7 @@ static bool examine_record(csv_reader *reader, size_t start, const uint32_t *end
     }
     /* An empty line is the only way to write a null in a table of one column. */
     bool blank = fits ? row.size < fields && layout->width > 1 && !layout->keeps_empty_rows
-                      : is_blank(layout->syntax, row);
+                      : csv_is_blank(layout->syntax, row);
     *keep = !blank && !is_header(layout, row);
     reader->rows_left_out += !*keep && row.size > 0;
     if (!*keep || (fits && rest_is_empty(reader, ends, fields))) {

@@ -48,6 +48,16 @@ static inline bool csv_step_is_error(csv_state from, csv_state to)
     return from >= CSV_AFTER_QUOTE && to == CSV_UNQUOTED;
 }
 
+static inline bool csv_is_blank(csv_syntax syntax, mr_bytes row)
+{
+    for (size_t i = 0; i < row.size; i++) {
+        if (row.data[i] != syntax.separator && row.data[i] != ' ' && row.data[i] != '\t') {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Takes the quotes off a field, and says whether it had any. Quotes within it stay doubled. */
 static inline bool csv_strip_quotes(csv_syntax syntax, mr_bytes *field)
 {

@@ -33,7 +33,9 @@ static jsonl_step find_line(jsonl_reader *reader, bool may_move, mr_bytes *line,
 
 bool jsonl_reader_open(jsonl_reader *reader, const table_request *request, failure *why)
 {
-    *reader = (jsonl_reader){.request = request, .window = {.source = request->source}};
+    *reader =
+        (jsonl_reader){.request = request,
+                       .window = {.source = request->source, .reads_little = request->is_sample}};
     static module_handle handle = {.name = "json"};
     reader->module = module_load(&handle, why);
     if (reader->module == NULL) {

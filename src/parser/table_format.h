@@ -25,17 +25,17 @@ typedef struct table_options {
     char separator; /* --sep, or 0 to detect it */
     char decimal;   /* --decimal: '.' or ',', or 0 to detect it */
     bool no_header;
-    bool no_quotes;       /* --no-quotes: a quote is an ordinary character */
-    bool keep_empty_rows; /* --keep-empty-rows: a row of only separators is a row of nulls */
-    mr_schema types;      /* --types; see table_types_parse */
-    size_t record_limit;  /* in bytes; at most 1 GiB counts */
+    bool no_quotes;         /* --no-quotes: a quote is an ordinary character */
+    bool keep_empty_rows;   /* --keep-empty-rows: a row of only separators is a row of nulls */
+    mr_schema types;        /* --types; see table_types_parse */
+    size_t record_limit;    /* in bytes; at most 1 GiB counts */
     uint64_t most_bad_rows; /* --skip-bad-records */
-    string_list datasets; /* --dataset; borrowed */
+    string_list datasets;   /* --dataset; borrowed */
 } table_options;
 
 /* Starts zeroed, but for `only_layout`. */
 typedef struct table_probe {
-    bool only_layout; /* a text format need not look for types */
+    bool only_layout;        /* a text format need not look for types */
     table_evidence evidence; /* every column that was seen, in the file's order */
     buffer layout;           /* opaque; each request for this file carries it */
     uint64_t title_lines;    /* lines of text above the header, which are left out */
@@ -76,14 +76,15 @@ typedef struct table_request {
     const table_evidence *guess;
     const table_evidence *known; /* the columns of the whole table, or NULL */
     note_sink notes;
+    bool is_sample; /* a short range, whose end need not be checked */
 } table_request;
 
 /* Valid during the call that gets it. */
 typedef struct table_rows {
     const mr_batch *batch;
-    uint64_t offset; /* row i starts at byte offset + starts[i] */
+    uint64_t offset;        /* row i starts at byte offset + starts[i] */
     const uint32_t *starts; /* NULL where types are declared; `offset` then counts rows */
-    table_window *window; /* table_window_line(window, that byte) is its line */
+    table_window *window;   /* table_window_line(window, that byte) is its line */
 } table_rows;
 
 typedef struct table_sink {
@@ -122,7 +123,8 @@ bool table_types_parse(const char *list, mr_schema *types, failure *why);
 /* The column as --types declares it, or NULL. */
 const mr_field *table_declared_field(const table_options *options, const char *name);
 
-/* Which of a file's columns is the table's column of that name, in any letter case; or NAME_ABSENT. */
+/* Which of a file's columns is the table's column of that name, in any letter case; or NAME_ABSENT.
+ */
 size_t table_find_column(const table_request *request, const name_index *in_file, const char *name);
 
 /* The column as it is declared, or else as the evidence has it. Borrows the name. */

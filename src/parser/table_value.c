@@ -141,6 +141,11 @@ value_kind classify_value(mr_bytes text, number_style style, bool declared, pars
     if (is_missing(text)) {
         return VALUE_MISSING;
     }
+    char first = (char)(text.data[0] | 0x20);
+    if (first >= 'a' && first <= 'z' && first != 'n' &&
+        (first != 'i' || (text.size != 3 && text.size != 8))) {
+        return VALUE_TEXT;
+    }
     value_kind kind = classify_number(text, style == NUMBERS_COMMA ? ',' : '.', declared, number);
     if (style == NUMBERS_POINT || style == NUMBERS_COMMA ||
         (style == NUMBERS_LIKELY_POINT && memchr(text.data, ',', text.size) == NULL)) {

@@ -3,6 +3,7 @@
 #include "base/array.h"
 
 enum {
+    PAGE_READ_SIZE = 4096,
     READ_SIZE = 128 * 1024 /* stays in the cache until it is parsed */
 };
 
@@ -81,7 +82,10 @@ bool table_window_view(table_window *window, uint64_t offset, size_t size, mr_by
             return false;
         }
         placed = true;
-        if (!read_more(window, max_u64(size - min_u64(size, bytes->size), READ_SIZE), why)) {
+        if (!read_more(window,
+                       max_u64(size - min_u64(size, bytes->size),
+                               window->reads_little ? PAGE_READ_SIZE : READ_SIZE),
+                       why)) {
             return false;
         }
     }

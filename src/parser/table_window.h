@@ -27,6 +27,7 @@ typedef struct line_count {
 typedef struct table_window {
     const table_source *source;
     buffer bytes;
+    bool reads_little; /* no more than is asked for, or a page */
     uint64_t offset;   /* of the first byte */
     bool at_end;       /* the last byte is the source's last */
     line_count passed; /* before `offset`, if the source cannot seek */

@@ -292,3 +292,13 @@ def test_empty_text_is_null_where_every_field_is_quoted(table):
     for content, expected in ('"a","b"\n"1",""\n', None), ('"a","b"\n1,""\n', ""):
         Path("in.csv").write_text(content)
         assert copy(table, "in.csv")[0] == [{"a": 1, "b": expected}]
+
+
+def test_a_quoted_number_gives_one_type_wherever_it_lies(table):
+    types = set()
+    for place in 30000, 49999:
+        rows = ["x,\n"] * 20000 + ["x,1\n"] * 30000
+        rows[place] = 'x,"2"\n'
+        Path("in.csv").write_text("a,b\n" + "".join(rows) + "x,1\n")
+        types.add(type(copy(table, "in.csv")[0][-1]["b"]))
+    assert len(types) == 1

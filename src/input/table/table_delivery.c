@@ -14,6 +14,7 @@ table_request table_request_for(const file_context *context)
         .guess = is_guess ? &table->evidence : NULL,
         .known = &table->evidence,
         .notes = context->notes,
+        .is_sample = context->sample_blocks > 0,
     };
 }
 

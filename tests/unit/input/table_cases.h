@@ -43,8 +43,10 @@ static inline void bury(buffer *text, const char *head, const char *row, const c
     buffer_clear(text);
     buffer_printf(text, "%s", head);
     for (size_t i = 0; text->size < 500000; i++) {
-        buffer_printf(text, "%s", i == 80000 / strlen(row) ? rare : row);
+        const char *next = i == 80000 / strlen(row) ? rare : row;
+        buffer_append(text, next, strlen(next));
     }
+    buffer_printf(text, "%s", "");
 }
 
 #endif

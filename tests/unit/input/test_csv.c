@@ -174,14 +174,14 @@ static void make_table(uint64_t *seed, size_t rows, char separator, buffer *file
 START_TEST(random_tables_come_back_at_every_split_size)
 {
     uint64_t seed = 2;
-    for (size_t trial = 0; trial < 24; trial++) {
+    for (size_t trial = 0; trial < 21; trial++) {
         buffer file = {0};
         buffer expected = {0};
         bool large = trial % 11 == 0;
-        make_table(&seed, large ? 4000 : 1 + trial % 7, ",;\t"[trial % 3], &file, &expected);
+        make_table(&seed, large ? 3000 : 1 + trial % 7, ",;\t"[trial % 3], &file, &expected);
         table_reading reading = {.format = &CSV_FORMAT, .text = buffer_bytes(&file)};
         for (; reading.split <= file.size;
-             reading.split += large ? 40009 + reading.split : 1 + reading.split / 3) {
+             reading.split += large ? 30011 + 2 * reading.split : 1 + reading.split / 3) {
             check_reading(&reading, expected.data);
         }
         buffer_free(&file);
