@@ -62,7 +62,7 @@ def test_a_crash_on_rank_0_names_its_task(program, phase, ranks):
        [("sum", None), ("sorted", 3)])
 def test_isolated_attempts_crash_without_harm(program, kind, ranks):
     job = Job(program, kind)
-    job.start("--isolate", ranks=ranks,
+    job.start("--isolate", "--no-backup-tasks", ranks=ranks,  # or a backup may take the faults
               faults=[fault("map", "crash", task=5, times=3), fault("map", "exit", task=7, times=2),
                       fault("reduce", "kill", task=5, times=2)])
     assert job.succeed() == []
