@@ -120,7 +120,8 @@ def test_one_file_reads_back_without_options(program, seed):
 
 @pytest.mark.parametrize("text, types", [
     ('"a","b"\n"1","2"\n', ["int64", "int64"]), ('a,b\n"x","2"\n', ["text", "int64"]),
-    ('a,b\n1,"2"\n3,4\n', ["int64", "int64"]), ('a,b\n1,"2.5"\n3,"1,200.25"\n', ["int64", "double"]),
+    ('a,b\n1,"2"\n3,4\n', ["int64", "int64"]),
+    ('a,b\n1,"2.5"\n3,"1,200.25"\n', ["int64", "double"]),
     ('"a b",c\n1,"1,200.5"\n', ["int64", "double"]), ('a,b\n1,"2"\n', ["int64", "text"])])
 def test_quotes_mean_text_only_where_they_are_sparing(program, text, types):
     Path("in.csv").write_text(text)
@@ -219,8 +220,9 @@ def shown_by_spreadsheet(cell):
 
 @pytest.mark.parametrize("name", ["r.csv", "r.tsv"])
 def test_a_spreadsheet_keeps_text_as_text(program, name):
-    risky = ["=1+1", "+1", "-x", "@a", "007", "1-2", "1E5", "TRUE", "false", "1" * 30, "\t=1", " =1",
-             "\r=1", "MARCH1", "€5", "(5)", "#N/A", "'a", '="&A1&"', "＝1", "=" + "1" * 300]
+    risky = ["=1+1", "+1", "-x", "@a", "007", "1-2", "1E5", "TRUE", "false", "1" * 30, "\t=1",
+             " =1", "\r=1", "MARCH1", "€5", "(5)", "#N/A", "'a", '="&A1&"', "＝1",
+             "=" + "1" * 300]
     plain = ["word", "é", "a=1", "two words", "a;=1"]
     numbers = [10**15 - 1, 10**15, -2**63] * 9
     write(program, [("=t", "text"), ("n", "int64")], list(zip(risky + plain, numbers)), "-o", name,
