@@ -251,14 +251,16 @@ static void setup(mr_job *job)
 mr_job *aggregate_job(void)
 {
     mr_job *job = mr_job_new("aggregate");
-    mr_job_set_help(job, "Count, sum and summarise the rows of a table, in groups.",
-                    "millrace aggregate --by city --agg 'count,sum(amount)' orders.csv\n"
-                    "millrace aggregate --agg 'p99=quantile(ms,0.99),distinct(user)' logs/");
+    mr_job_set_help(
+        job,
+        "Count, sum and summarise the rows of a table, in groups. The functions are count,\n"
+        "count(C), distinct(C), sum(C), mean(C), min(C), max(C), var(C), std(C),\n"
+        "median(C), quantile(C,Q), first(C) and last(C).",
+        "millrace aggregate --by city --agg 'count,sum(amount)' orders.csv\n"
+        "millrace aggregate --agg 'p99=quantile(ms,0.99),distinct(user)' logs/");
     mr_job_add_option(job, "by", 0, "COLUMNS", "Give a row for each value of these columns");
     mr_job_add_option(job, "agg", 0, "LIST",
-                      "What to compute (required): count, count(C), distinct(C), sum(C), mean(C), "
-                      "min(C), max(C), var(C), std(C), median(C), quantile(C,Q), first(C) or "
-                      "last(C), each with an optional NAME= before it");
+                      "What to compute, such as 'count,avg=mean(v)' (required)");
     mr_job_add_table_options(job);
     mr_job_set_setup(job, setup);
     mr_job_set_bind(job, bind);

@@ -49,6 +49,21 @@ bool aggregate_list_update(const aggregate_list *list, state_update rows, const 
     return !rows.pool->failed || fail_memory(why);
 }
 
+size_t aggregate_list_value_bytes(const aggregate_list *list, const mr_column *columns,
+                                  size_t first, size_t count)
+{
+    size_t bytes = 0;
+    for (const aggregate_column *item = list->items; item < list->items + list->count; item++) {
+        if (item->operations->keeps_value) {
+            const int32_t *offsets = columns[item->column].offsets;
+            bytes += field_is_variable(&item->input)
+                         ? (size_t)(offsets[first + count] - offsets[first])
+                         : count * field_width(&item->input);
+        }
+    }
+    return bytes;
+}
+
 bool aggregate_list_pack(const aggregate_list *list, const char *states, buffer *out, failure *why)
 {
     const aggregate_column *end = list->items + list->count;

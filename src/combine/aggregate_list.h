@@ -27,6 +27,10 @@ void aggregate_list_free(aggregate_list *list);
 bool aggregate_list_update(const aggregate_list *list, state_update rows, const mr_column *columns,
                            failure *why);
 
+/* The size of the values that the states would keep if each of these rows had its own key. */
+size_t aggregate_list_value_bytes(const aggregate_list *list, const mr_column *columns,
+                                  size_t first, size_t count);
+
 /* Replaces what `out` holds. */
 bool aggregate_list_pack(const aggregate_list *list, const char *states, buffer *out, failure *why);
 bool aggregate_list_merge(const aggregate_list *list, char *states, mr_bytes packed,

@@ -103,7 +103,7 @@ static size_t find_at_home(const hash_table *table, size_t count, char **states,
     for (size_t i = 0; i < count; i++) {
         const slot *item = &table->waiting[i];
         const slot *home = table->homes[i];
-        bool is_found = slots_match(home, item) & !slot_is_long(item);
+        bool is_found = (int)slots_match(home, item) & (int)!slot_is_long(item);
         char *found = all_states + (home->value & (0 - (uint64_t)is_found));
         __builtin_prefetch(found);
         __builtin_prefetch(found + last_byte);
@@ -170,18 +170,32 @@ static bool bypass_rows(hash_table *table, const mr_bytes *keys, state_update up
     return ok;
 }
 
+/* How many rows to take, so that the values that they may add to the pool stay in bounds. */
+static bool choose_step(const row_states *rows, const mr_batch *batch, size_t first, size_t *count,
+                        failure *why)
+{
+    size_t bytes = 0;
+    for (*count = min_u64(rows->step, batch->rows - first); rows->list->keeps_values; *count /= 2) {
+        bytes = aggregate_list_value_bytes(rows->list, batch->columns, first, *count);
+        if (*count == 1 || bytes <= min_u64(rows->pool_room / 4, rows->size_limit)) {
+            break;
+        }
+    }
+    return check_size("a key and its aggregates", bytes, rows->size_limit, why);
+}
+
 bool hash_table_add_rows(hash_table *table, const encoded_fields *keys, const mr_batch *batch,
                          row_place place, failure *why)
 {
     row_states *rows = &table->rows;
     bool ok =
         region_ensure(&rows->states, rows->state_room + rows->step * rows->list->state_size, why);
-    for (size_t first = 0; ok && first < batch->rows; first += rows->step) {
-        state_update update = {.count = min_u64(rows->step, batch->rows - first),
-                               .first = first,
-                               .place = {place.split, place.row + first},
-                               .pool = &rows->pool};
-        ok = hash_table_make_room(table, why) &&
+    state_update update = {.place = place, .pool = &rows->pool};
+    for (size_t first = 0; ok && first < batch->rows; first += update.count) {
+        update.first = first;
+        update.place.row = place.row + first;
+        ok = choose_step(rows, batch, first, &update.count, why) &&
+             hash_table_make_room(table, why) &&
              (should_bypass(table, update.count)
                   ? bypass_rows(table, keys->rows + first, update, batch->columns, why)
                   : combine_rows(table, keys->rows + first, keys->is_padded, update, batch->columns,

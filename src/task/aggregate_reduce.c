@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/quantity.h"
 
 /* The keys of one batch, with their states. */
 typedef struct key_states {
@@ -95,6 +96,19 @@ static bool add_key(key_states *self, mr_bytes key, mr_bytes before)
     return true;
 }
 
+static bool merge_states(key_states *self, mr_bytes packed)
+{
+    const mr_task *task = self->task;
+    /* A value that keeps growing leaves behind up to three times its size. */
+    size_t kept = self->pool.size / 4;
+    if (kept > task->size_limit) {
+        return refuse(task->why, "a key and its aggregates need --memory %s or more",
+                      quantity_memory_for(self->pool.size).text);
+    }
+    return aggregate_list_merge(self->list, self->states[self->count - 1], packed, &self->pool,
+                                task->why);
+}
+
 void aggregate_reduce(mr_task *task, sorted_records *records)
 {
     failure *why = task->why;
@@ -107,8 +121,7 @@ void aggregate_reduce(mr_task *task, sorted_records *records)
             ok = add_key(&self, pair.key, key);
             key = sorted_keep(records, pair.key, &copy, why);
         }
-        ok = ok && aggregate_list_merge(self.list, self.states[self.count - 1], pair.value,
-                                        &self.pool, why);
+        ok = ok && merge_states(&self, pair.value);
     }
     if (self.count > 0 && !failure_is_set(why)) {
         flush(&self);

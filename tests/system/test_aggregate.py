@@ -160,6 +160,20 @@ def test_one_huge_group_and_many_small_ones_keep_to_memory(millrace, by):
     assert_as_duckdb("out.csv", by, items)
 
 
+def test_long_text_is_kept_within_memory_or_refused(millrace):
+    Path("t.csv").write_text("k,t\n" + "".join(f"{i % 3},{chr(97 + i) * (900_000 + i)}\n"
+                                               for i in range(24)))
+    command = ["aggregate", "t.csv", "-o", "out.csv", "--memory", "32M", "--by", "k", "--agg"]
+    said = millrace(*command, ",".join(f"m{i}=max(t)" for i in range(100)), prefix=MEASURED,
+                    status=2).stderr
+    assert "need --memory" in said
+    millrace(*command, "min(t),max(t),first(t),last(t)", prefix=MEASURED)
+    rows = [line.split(",")[1:] for line in Path("out.csv").read_text().splitlines()[1:]]
+    assert [[(text[0], len(text)) for text in row] for row in rows] == [
+        [(chr(97 + i), 900_000 + i) for i in (k, 21 + k, k, 21 + k)] for k in range(3)]
+    assert SANITIZED or max(map(int, Path("peaks").read_text().split())) <= BOUND_KIB
+
+
 def test_an_empty_table_has_one_row_unless_it_is_grouped(millrace):
     listed = "count,count(v),distinct(v),sum(v),mean(v),min(v),std(v),median(v),last(v)"
     assert printed(millrace, "k,v\n", "--agg", listed, "--reducers", 3)[1:] == ["0,0,0,,,,,,"]
