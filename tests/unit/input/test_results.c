@@ -1,6 +1,8 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
+#include "support.h"
+
 #include "../result/fixture.h"
 #undef BYTES /* that one is an initialiser */
 #include "reading.h"
@@ -23,8 +25,10 @@ static void write_rows(const output_spec *output, result_order order, uint32_t p
         buffer_printf(printed, "%s%s%.*s\n", keys[i], i % 3 ? "\t" : "", (int)rows[i].value.size,
                       "wxyz");
     }
-    assert_ok(
-        write_sample(output, &(sample){{MR_BYTES, MR_BYTES, order}, rows, ROWS, .parts = parts}));
+    assert_ok(write_sample(output, &(sample){{.key = MR_BYTES, .value = MR_BYTES, .order = order},
+                                             rows,
+                                             ROWS,
+                                             .parts = parts}));
 }
 
 static void assert_printed(reading *run, buffer *printed)
