@@ -86,7 +86,7 @@ static void begin_pass(master *self)
         }
     }
     self->pass.is_running = true;
-    self->pass.is_complete = self->pass.is_stopping = false;
+    self->pass.is_complete = self->pass.is_stopping = self->pass.has_stopped = false;
     dispatch_event(self, (event){.kind = EVENT_TICK}, NULL);
 }
 

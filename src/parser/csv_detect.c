@@ -317,7 +317,7 @@ static uint8_t test_decimal_marks(csv_syntax syntax, mr_bytes field, uint8_t kno
 
 static uint8_t test_quotes(csv_syntax syntax, mr_bytes field, mr_bytes name)
 {
-    if (is_plain_number(field, false)) {
+    if (is_plain_number(field, true)) {
         return HAS_BARE | HAS_NUMBER;
     }
     parsed_number number;

@@ -152,8 +152,9 @@ def test_each_node_scans_its_own_disk(table):
         write_csv("disks/1/a.csv", rows)
         Path("disks/0/b.csv").write_text("more,id\nx,5\n")
         Path("disks/0/side.txt").write_text("k\n1\n")
-        got, _ = copy(table, "disk/*.csv", "disk/side.txt", "--two", "--local-input", "--split-size",
-                      "50K", ranks=2, launcher_options=hosts.options(1, 1), executable=hosts.mpirun)
+        got, _ = copy(table, "disk/*.csv", "disk/side.txt", "--two", "--local-input",
+                      "--split-size", "50K", ranks=2, launcher_options=hosts.options(1, 1),
+                      executable=hosts.mpirun)
     expected = [{**row, "more": None} for row in by_duckdb("disks/1/a.csv")]
     assert typed(got) == typed([*expected, {"id": 5, "n": None, "text": None, "more": "x"}])
     assert stats()["counters"] == {"rows": ROWS + 1, "other_rows": 1}
@@ -275,7 +276,7 @@ def test_bad_rows_and_files_are_refused_or_skipped(table):
 
 @pytest.mark.parametrize("values, warns", [
     ("\u22123 4", True), ("$5 $6", True), ("1 n/a", True), ("(3) 1", True), ("1 007", False),
-    ("2024-03-01", False), ("10.0.0.1", False), ("a b", False)])
+    ("\uff11 2", True), ("2024-03-01", False), ("10.0.0.1", False), ("a b", False)])
 def test_numbers_that_are_read_as_text_are_told(table, values, warns):
     Path("in.csv").write_text("a,b\n" + "".join(f"{value},x\n" for value in values.split()))
     assert ("column 'a' is text" in copy(table, "in.csv", "--use", "a")[1]) == warns

@@ -56,6 +56,9 @@ static bool is_formatted_number(const char *value)
 {
     static const char SIGNS[] = "$%()- \xe2\x88\x92\x82\xac\xc2\xa3\xa5";
     static const char DIGITS[] = "0123456789., '\xc2\xa0\xe2\x80\xaf\x99";
+    if (strncmp(value, "\xef\xbc", 2) == 0 && (uint8_t)value[2] - 0x90U < 10) {
+        return true; /* a full-width digit */
+    }
     const char *digits = value + strspn(value, SIGNS);
     const char *rest = digits + strspn(digits, DIGITS);
     return *digits >= '0' && *digits <= '9' && rest[strspn(rest, SIGNS)] == '\0' &&
