@@ -69,7 +69,8 @@ def assert_as_duckdb(output, by, items):
                 *(f"{SQL[function].format(*rest)} AS c{i}"
                   for i, (function, *rest) in enumerate(items))]
     grouped = f"GROUP BY ALL ORDER BY {', '.join(by)}" if by else ""
-    duck.query(f"""CREATE TABLE t AS FROM read_csv('in/*.csv', header=true, columns={TYPES});
+    duck.query(f"""CREATE TABLE t AS FROM read_csv('in/*.csv', header=true, columns={TYPES},
+            auto_detect=false, escape='"');
         COPY (SELECT {', '.join(selected)} FROM t {grouped}) TO 'expected.csv'""")
     found, expected = (list(csv.reader(io.StringIO(Path(name).read_text(encoding="utf-8"))))
                        for name in (output, "expected.csv"))
