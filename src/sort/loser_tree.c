@@ -46,10 +46,20 @@ bool loser_tree_add(loser_tree *tree, record_source *source, failure *why)
     return refill(added, why);
 }
 
+/* Ties are compared in full anyway, so an eighth byte serves better than the key's size. */
+static inline uint64_t merge_prefix(const key_order *order, mr_bytes key)
+{
+    if (order->compare != NULL || type_is_number(order->type)) {
+        return key_prefix(order, key);
+    }
+    return __builtin_bswap64(key.size >= sizeof(uint64_t) ? load_u64(key.data)
+                                                          : load_partial(key.data, key.size));
+}
+
 static inline contender contender_of(const loser_tree *tree, size_t index)
 {
     const record *next = tree->leaves[index].next;
-    return (contender){next != NULL ? key_prefix(&tree->order, next->key) : UINT64_MAX, index};
+    return (contender){next != NULL ? merge_prefix(&tree->order, next->key) : UINT64_MAX, index};
 }
 
 static bool wins_tie(const loser_tree *tree, size_t a, size_t b)
