@@ -1,5 +1,3 @@
-pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8)
-
 # The built-in jobs see only the public headers, as a user's job does.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(FILTER sources EXCLUDE REGEX "^examples/|^stream/subreaper\\.c$")

@@ -26,6 +26,7 @@ mr_job *wordcount_job(void)
                     "mpirun -np 4 millrace wordcount books -o counts.h5\n"
                     "millrace wordcount --words letters --lower notes.txt");
     mr_words_add_options(job, MR_SPACE_WORDS);
+    mr_job_add_column_option(job);
     mr_job_set_setup(job, setup);
     mr_job_set_block_map(job, map);
     mr_job_set_aggregate(job, MR_SUM);

@@ -15,6 +15,11 @@ typedef void mr_batch_fn(mr_task *task, const mr_batch *batch);
 /* Declares the options of table input, such as --sep, --types and --where. */
 MR_API void mr_job_add_table_options(mr_job *job);
 
+/* For a job that maps text: declares --column and the table options. With --column the inputs are a
+ * table, and the records are that column's values, without nulls. A record's number is its row's.
+ */
+MR_API void mr_job_add_column_option(mr_job *job);
+
 /* The inputs are a table, and map gets the rows that pass --where, in order. Each file has its own
  * format. In a later stage, map gets the rows of the stage before. */
 MR_API void mr_job_set_batch_map(mr_job *job, mr_batch_fn *map);
@@ -50,6 +55,11 @@ MR_API size_t mr_job_spare_memory(const mr_job *job);
  * False where not every rank can reach its files, or it has none or more than 1024. */
 MR_API bool mr_job_broadcast_table(mr_job *job, size_t table);
 MR_API void mr_read_table(mr_task *task, size_t table, mr_batch_fn *take);
+
+/* From bind, in a job of several tables, which must apply each --where itself. The first gives the
+ * column that a condition names, or NULL past the last. The second tests this column of a table. */
+MR_API const char *mr_job_where_column(const mr_job *job, size_t index, bool *accepts_null);
+MR_API void mr_job_apply_where(mr_job *job, size_t index, size_t table, const char *column);
 
 /* In map: the table that the batch comes from. */
 MR_API size_t mr_table_number(const mr_task *task);

@@ -296,6 +296,7 @@ mr_job *grep_job(void)
     mr_job_add_option(job, "line-number", 'n', NULL, "Show line numbers even with -h");
     mr_job_add_option(job, "recursive", 'r', NULL, "Read folders (always so)");
     mr_job_set_command_line_hook(job, read_command_line);
+    mr_job_add_column_option(job);
     mr_job_set_setup(job, setup);
     mr_job_set_block_map(job, map);
     return job;

@@ -239,6 +239,7 @@ mr_job *index_job(void)
                     "mpirun -np 4 millrace index --lower manuals -o index.h5\n"
                     "millrace index --words space --include '*.log' logs");
     mr_words_add_options(job, MR_LETTER_WORDS);
+    mr_job_add_column_option(job);
     mr_job_set_setup(job, setup);
     mr_job_set_block_map(job, map);
     mr_job_set_hooks(job, MR_MAP, NULL, emit_counts);

@@ -23,6 +23,7 @@ typedef struct delivery {
     const mr_batch *batch;
     size_t table;
     uint64_t batch_bytes;
+    uint64_t records_left_out;
     bool started;   /* a block of this file has gone out */
     bool finished;  /* this reading has given enough */
     bool cancelled; /* no more of the split is wanted */
@@ -57,7 +58,9 @@ static inline bool deliver_at(delivery *to, mr_bytes bytes, mr_shape shape, uint
         .batch = to->batch,
         .table = to->table,
         .batch_bytes = to->batch_bytes,
+        .records_left_out = to->records_left_out,
     };
+    to->records_left_out = 0;
     to->started = true;
     to->cancelled = !to->request->take(to->request->context, &block);
     to->finished = to->cancelled;

@@ -154,7 +154,8 @@ typedef struct input_block {
     /* Not NULL for rows of a table. `offset` is then that of the first, in bytes or rows. */
     const mr_batch *batch;
     size_t table;
-    uint64_t batch_bytes; /* about how much of the input they are */
+    uint64_t batch_bytes;      /* about how much of the input they are */
+    uint64_t records_left_out; /* of the file, since the block before; they have numbers too */
     /* The bytes are the file's head, and `offset` is where this split's share of it starts. */
     bool is_head;
     bool is_announcement; /* only `path` counts: see announces_files */
@@ -190,8 +191,10 @@ typedef struct split_request {
     /* For tables. */
     const atomic_bool *cancelled; /* for reading that hands nothing over; or NULL */
     counters *counts;             /* or NULL */
-    table_survey *survey;         /* if not NULL, this is filled in, and nothing is handed over */
-    bool takes_broadcast;         /* otherwise a broadcast table is only checked */
+    uint64_t *rows_read;          /* these two are added to, unless they are NULL */
+    uint64_t *rows_after_where;
+    table_survey *survey; /* if not NULL, this is filled in, and nothing is handed over */
+    bool takes_broadcast; /* otherwise a broadcast table is only checked */
 } split_request;
 
 static inline bool split_request_check(const split_request *request, failure *why)

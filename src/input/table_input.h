@@ -2,6 +2,7 @@
 #ifndef INPUT_TABLE_INPUT_H
 #define INPUT_TABLE_INPUT_H
 
+#include "input/table/row_filter.h"
 #include "parser/table_format.h"
 
 typedef struct input_table {
@@ -18,9 +19,10 @@ typedef struct input_table {
     table_options options; /* with --types in this table's spelling */
     mr_schema read;        /* the distinct columns that are read from files */
     size_t *read_index;    /* for each column of the evidence, 1 + its place in `read`, or 0 */
-    buffer named;    /* of size_t: the columns of the evidence that the job asked for by name */
-    mr_schema given; /* what map gets */
-    size_t *sources; /* the place in `read` of each of those */
+    buffer named;       /* of size_t: the columns of the evidence that the job asked for by name */
+    mr_schema given;    /* what map gets */
+    size_t *sources;    /* the place in `read` of each of those */
+    row_filter *filter; /* on the columns of `read`; or NULL */
 } input_table;
 
 /* Starts zeroed. */
@@ -29,6 +31,8 @@ typedef struct table_input {
     input_table *tables;
     size_t count;
     bool is_one_per_input;
+    condition *conditions; /* --where */
+    size_t condition_count;
 
     bool is_guess;         /* types come from samples, and splits guess where rows start */
     bool refusal_is_final; /* a scan could not cure what the binding refused */
@@ -49,6 +53,13 @@ bool table_input_bind(table_input *input, mr_bytes binding, failure *why);
 
 /* While binding: the place in `read` of a column, which is added if need be; or NAME_ABSENT. */
 size_t table_read_column(table_input *input, input_table *table, const char *name, failure *why);
+
+/* Replaces the conditions. It borrows their texts. */
+bool table_input_set_conditions(table_input *input, const string_list *texts, failure *why);
+
+/* While binding: keeps only the table's rows in which this column meets the condition. */
+bool table_apply_condition(table_input *input, input_table *table, condition *test,
+                           const char *column, failure *why);
 
 /* Lists the columns that there are. */
 bool table_refuse_unknown(table_input *input, const input_table *table, const char *name,

@@ -55,6 +55,7 @@ struct mr_job {
     buffer delimiter; /* --delimiter, unescaped */
     table_input tables;
     bool has_table_options;
+    bool has_column_option;
     char *dataset;
     mr_hook_fn *source;
     mr_row_fn *sink;
@@ -114,9 +115,16 @@ bool job_complete(mr_job *job, failure *why);
 /* The checks of job_complete that wait for job_bind, where the job needs that. */
 bool job_check_stages(mr_job *job, failure *why);
 
+/* The value of --column, or NULL. */
+static inline const char *job_text_column(const mr_job *job)
+{
+    return job->root->has_column_option ? options_get(&job->root->options, "column") : NULL;
+}
+
 static inline bool job_reads_tables(const mr_job *job)
 {
-    return job->root->batch_map != NULL && job->root->source == NULL;
+    return (job->root->batch_map != NULL || job_text_column(job) != NULL) &&
+           job->root->source == NULL;
 }
 
 static inline bool job_needs_binding(const mr_job *job)

@@ -9,20 +9,57 @@
 #include "input/input.h"
 #include "record/columns.h"
 
+static const option_spec TABLE_OPTIONS[] = {
+    {"where", 0, "TEST", "Only rows where COLUMN OP VALUE; OP is = != < <= > >= or ~ (repeatable)"},
+    {"sep", 0, "TEXT", "What separates fields, such as ';' or '\\t' (default: detected)"},
+    {"decimal", 0, "TEXT", "The decimal mark, '.' or ',' (default: detected)"},
+    {"no-header", 0, NULL, "The first row is data, and the columns are 1, 2, ..."},
+    {"no-quotes", 0, NULL, "A quote is an ordinary character"},
+    {"keep-empty-rows", 0, NULL, "A row of only separators is a row of nulls"},
+    {"types", 0, "LIST", "Types of columns, such as zip=text,day=date"},
+};
+
 void mr_job_add_table_options(mr_job *job)
 {
-    static const option_spec OPTIONS[] = {
-        {"sep", 0, "TEXT", "What separates fields, such as ';' or '\\t' (default: detected)"},
-        {"decimal", 0, "TEXT", "The decimal mark, '.' or ',' (default: detected)"},
-        {"no-header", 0, NULL, "The first row is data, and the columns are 1, 2, ..."},
-        {"no-quotes", 0, NULL, "A quote is an ordinary character"},
-        {"keep-empty-rows", 0, NULL, "A row of only separators is a row of nulls"},
-        {"types", 0, "LIST", "Types of columns, such as zip=text,day=date"},
-    };
     if (job != NULL && !job->root->has_table_options) {
         job->root->has_table_options = true;
-        options_declare(&job->root->options, OPTIONS, COUNT_OF(OPTIONS), &job->root->error);
+        options_declare(&job->root->options, TABLE_OPTIONS, COUNT_OF(TABLE_OPTIONS),
+                        &job->root->error);
     }
+}
+
+void mr_job_add_column_option(mr_job *job)
+{
+    static const option_spec COLUMN = {"column", 0, "NAME",
+                                       "The inputs are a table; read the text of this column"};
+    if (job != NULL && !job->root->has_column_option) {
+        job->root->has_column_option = true;
+        options_declare(&job->root->options, &COLUMN, 1, &job->root->error);
+        mr_job_add_table_options(job);
+    }
+}
+
+static bool check_no_table_options(const mr_job *job, failure *why)
+{
+    for (size_t i = 0; job->has_column_option && i < COUNT_OF(TABLE_OPTIONS); i++) {
+        if (options_get(&job->options, TABLE_OPTIONS[i].name) != NULL) {
+            return refuse(why, "--%s is for tables, so it needs --column", TABLE_OPTIONS[i].name);
+        }
+    }
+    return true;
+}
+
+static bool choose_text_column(mr_job *job, failure *why)
+{
+    const char *name = job->tables.options.text_column = job_text_column(job);
+    if (name == NULL) {
+        return true;
+    }
+    if (options_find(&job->options, "column")->values.count > 1) {
+        return refuse(why, "--column can be given only once");
+    }
+    mr_job_use_columns(job, 0, &name, 1);
+    return !failure_is_set(&job->error) || fail_as(why, &job->error);
 }
 
 static bool read_separator(const char *typed, char *separator, failure *why)
@@ -69,7 +106,7 @@ bool job_complete_tables(mr_job *job, failure *why)
 {
     table_input *input = &job->tables;
     if (!job_reads_tables(job)) {
-        return true;
+        return check_no_table_options(job, why);
     }
     if (input->is_one_per_input &&
         (job->inputs.count != input->count || options_get(&job->options, "files-from") != NULL)) {
@@ -83,7 +120,11 @@ bool job_complete_tables(mr_job *job, failure *why)
     free((mr_field *)input->options.types.fields);
     input->options = (table_options){0};
     return table_input_reserve(input, 1, why) &&
-           (!job->has_table_options || read_table_options(&job->options, &input->options, why));
+           (!job->has_table_options ||
+            (read_table_options(&job->options, &input->options, why) &&
+             choose_text_column(job, why) &&
+             table_input_set_conditions(input, &options_find(&job->options, "where")->values,
+                                        why)));
 }
 
 void mr_job_set_batch_map(mr_job *job, mr_batch_fn *map)
@@ -197,6 +238,40 @@ bool mr_job_broadcast_table(mr_job *job, size_t table)
     return bound->is_broadcast;
 }
 
+const char *mr_job_where_column(const mr_job *job, size_t index, bool *accepts_null)
+{
+    if (job == NULL || index >= job->root->tables.condition_count) {
+        return NULL;
+    }
+    const condition *test = &job->root->tables.conditions[index];
+    *accepts_null = test->accepts == IS_NULL;
+    return test->column;
+}
+
+void mr_job_apply_where(mr_job *job, size_t index, size_t table, const char *column)
+{
+    input_table *bound = bound_table(job, table);
+    if (bound == NULL || !job->root->is_binding || index >= job->root->tables.condition_count) {
+        mr_job_fail(job, "mr_job_apply_where needs a table and a --where, and is for bind");
+    } else if (!failure_is_set(&job->root->error)) {
+        table_input *input = &job->root->tables;
+        table_apply_condition(input, bound, &input->conditions[index], column, &job->root->error);
+    }
+}
+
+static bool check_conditions_applied(const mr_job *job, failure *why)
+{
+    for (size_t i = 0; i < job->tables.condition_count; i++) {
+        const condition *test = &job->tables.conditions[i];
+        if (!test->is_applied) {
+            return condition_refuse(test, why,
+                                    "%s has several tables, and does not say which one this is for",
+                                    job->name);
+        }
+    }
+    return true;
+}
+
 static void describe_columns(const mr_schema *schema, buffer *out)
 {
     schema_encode(schema != NULL ? schema : &(mr_schema){0}, out);
@@ -237,5 +312,6 @@ bool job_bind(mr_job *job, mr_bytes tables, uint64_t *digest, failure *why)
         failure_clear(&job->error); /* the next binding may do better */
         return false;
     }
-    return job_check_stages(job, why) && take_digest(job, digest, why);
+    return check_conditions_applied(job, why) && job_check_stages(job, why) &&
+           take_digest(job, digest, why);
 }

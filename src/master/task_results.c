@@ -25,6 +25,7 @@ struct task_results {
     uint64_t *records_before;
 
     pass_output output;
+    row_counts reduce_rows;
     counters reduce_counters;
     globals reduce_globals;
 };
@@ -60,6 +61,7 @@ static void forget_pass(task_results *results)
     pass_output_free(&results->output);
     globals_free(&results->reduce_globals);
     counters_free(&results->reduce_counters);
+    results->reduce_rows = (row_counts){0};
     clear_sums(results);
 }
 
@@ -249,6 +251,7 @@ bool task_results_take_part(task_results *results, uint32_t partition, uint32_t 
     }
     results->output.parts[partition] = (finished_part){string_copy(path, why), decoded.part};
     results->output.holders[partition] = holder;
+    row_counts_add(&results->reduce_rows, &view.rows);
     results->log->partitions_committed++;
     results->log->spilled_bytes += decoded.spilled_bytes;
     return task_results_has_part(results, partition) &&
@@ -265,7 +268,9 @@ bool task_results_has_part(const task_results *results, uint32_t partition)
 bool task_results_end_pass(task_results *results, chain_state *chain, failure *why)
 {
     task_metadata_view view;
+    results->log->rows = results->reduce_rows;
     for (size_t next = 0; next_accepted(results, &next, &view, why);) {
+        row_counts_add(&results->log->rows, &view.rows);
         globals_aggregate_encoded(&results->reduce_globals, view.globals, why);
     }
     chain->rows = results->output;

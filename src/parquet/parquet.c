@@ -43,6 +43,7 @@ bool parquet_describe(const char *path, parquet_description *description, failur
         return false;
     }
     description->rows = cursor_u64(&in);
+    description->bytes = cursor_u64(&in);
     size_t count = cursor_count(&in);
     description->columns = array_new(count + 1, sizeof(parquet_column), why);
     while (description->columns != NULL && description->count < count) {

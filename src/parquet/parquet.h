@@ -24,6 +24,7 @@ typedef struct parquet_description {
     parquet_column *columns;
     size_t count;
     uint64_t rows;
+    uint64_t bytes; /* about, once unpacked */
     buffer memory;
 } parquet_description;
 
@@ -33,7 +34,7 @@ void parquet_description_free(parquet_description *description);
 typedef struct parquet_request {
     const char *path;
     const mr_schema *schema; /* a column that the file lacks is null */
-    /* Each row group belongs to one byte of the file, in order. These are read. */
+    /* The row groups that begin from row `start` up to `end` are read, whole. */
     uint64_t start;
     uint64_t end;
     size_t memory; /* for pages */

@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 
 typedef enum request_kind {
-    REQUEST_DESCRIBE,    /* a descriptor -> rows, and the columns */
+    REQUEST_DESCRIBE,    /* a descriptor -> rows, bytes, and the columns */
     REQUEST_OPEN_READER, /* a descriptor, memory, schema, start, end */
     REQUEST_READ,        /* -> the first row's number, and a batch */
     REQUEST_OPEN_WRITER, /* a descriptor, memory, schema */

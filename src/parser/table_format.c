@@ -81,6 +81,10 @@ bool table_types_parse(const char *list, mr_schema *types, failure *why)
 
 const mr_field *table_declared_field(const table_options *options, const char *name)
 {
+    static const mr_field TEXT = {.name = "", .type = MR_TEXT, .nullable = true};
+    if (options->text_column != NULL && strcmp(options->text_column, name) == 0) {
+        return &TEXT;
+    }
     for (size_t i = options->types.count; i-- > 0;) {
         if (strcmp(options->types.fields[i].name, name) == 0) {
             return &options->types.fields[i];

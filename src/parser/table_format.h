@@ -10,7 +10,8 @@
  * A wanted column that no probe has seen calls for step 3 if the format `finds_columns_late`.
  *
  * A format that declares its types needs only `recognise`, `probe` and `read`, and opens the path
- * of its source itself. It is asked only for columns that the file has, in the file's own types. */
+ * of its source itself. It is asked only for columns that the file has, in the file's own types;
+ * but a column that it adds without declaring a type is asked for in the table's. */
 #ifndef PARSER_TABLE_FORMAT_H
 #define PARSER_TABLE_FORMAT_H
 
@@ -25,12 +26,13 @@ typedef struct table_options {
     char separator; /* --sep, or 0 to detect it */
     char decimal;   /* --decimal: '.' or ',', or 0 to detect it */
     bool no_header;
-    bool no_quotes;         /* --no-quotes: a quote is an ordinary character */
-    bool keep_empty_rows;   /* --keep-empty-rows: a row of only separators is a row of nulls */
-    mr_schema types;        /* --types; see table_types_parse */
-    size_t record_limit;    /* in bytes; at most 1 GiB counts */
-    uint64_t most_bad_rows; /* --skip-bad-records */
-    string_list datasets;   /* --dataset; borrowed */
+    bool no_quotes;          /* --no-quotes: a quote is an ordinary character */
+    bool keep_empty_rows;    /* --keep-empty-rows: a row of only separators is a row of nulls */
+    mr_schema types;         /* --types; see table_types_parse */
+    const char *text_column; /* --column, which is read as text; or NULL */
+    size_t record_limit;     /* in bytes; at most 1 GiB counts */
+    uint64_t most_bad_rows;  /* --skip-bad-records */
+    string_list datasets;    /* --dataset; borrowed */
 } table_options;
 
 /* Starts zeroed, but for `only_layout`. */
@@ -110,6 +112,7 @@ typedef struct table_format {
 
 extern const table_format CSV_FORMAT; /* also TSV */
 extern const table_format JSONL_FORMAT;
+extern const table_format PARQUET_FORMAT;
 
 static inline void table_probe_free(table_probe *probe)
 {

@@ -54,8 +54,9 @@ void event_log_enter(event_log *log, run_phase phase)
 
 stage_figures event_log_stage_figures(const event_log *log)
 {
-    return (stage_figures){log->splits, log->partitions, log->splits_resumed,
-                           log->partitions_resumed, log->expected_bytes};
+    return (stage_figures){log->splits,         log->partitions,
+                           log->splits_resumed, log->partitions_resumed,
+                           log->expected_bytes, log->rows};
 }
 
 stage_figures event_log_sum_stages(const event_log *log)
@@ -66,6 +67,7 @@ stage_figures event_log_sum_stages(const event_log *log)
     sums.splits_resumed += log->splits_resumed;
     sums.partitions_resumed += log->partitions_resumed;
     sums.expected_bytes += log->expected_bytes;
+    row_counts_add(&sums.rows, &log->rows);
     return sums;
 }
 
@@ -88,6 +90,7 @@ void event_log_begin_stage(event_log *log, const char *name, uint32_t round)
     snprintf(log->stage.name, sizeof log->stage.name, "%s", name != NULL ? name : "");
     free(log->done.mapped_by);
     log->done = (stage_progress){0};
+    log->rows = (row_counts){0};
     log->splits = log->splits_resumed = 0;
     log->partitions = log->partitions_resumed = log->partitions_committed = 0;
     log->expected_bytes = log->output_rows = log->output_bytes = 0;

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/counters.h"
 #include "base/string_list.h"
+#include "task/row_counts.h"
 
 typedef enum run_phase {
     PHASE_PLAN,
@@ -81,6 +82,7 @@ typedef struct stage_figures {
     uint64_t splits_resumed;
     uint64_t partitions_resumed;
     uint64_t expected_bytes;
+    row_counts rows;
 } stage_figures;
 
 typedef struct past_stage {
@@ -130,6 +132,7 @@ typedef struct event_log {
     uint32_t splits_resumed;
     uint32_t partitions_resumed;
     uint32_t partitions_committed;
+    row_counts rows; /* once the stage has ended */
 
     attempt_entry *attempts;
     size_t attempt_count;

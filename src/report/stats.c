@@ -23,17 +23,32 @@ static json_t *phases_json(const event_log *log)
     return phases;
 }
 
+static json_t *rows_json(const row_counts *rows)
+{
+    static const char *const NAMES[ROW_COUNTS] = {"read",     "after_where", "map_in",    "map_out",
+                                                  "shuffled", "reduce_in",   "reduce_out"};
+    json_t *counts = json_object();
+    for (size_t i = 0; i < ROW_COUNTS; i++) {
+        if (!json_set_member(counts, NAMES[i], json_integer((json_int_t)rows->of[i]))) {
+            json_decref(counts);
+            return NULL;
+        }
+    }
+    return counts;
+}
+
 static json_t *stages_json(const run_summary *summary)
 {
     json_t *stages = json_array();
     for (size_t i = 0; i < summary->stage_count; i++) {
         stage_span stage = summary_stage(summary, i);
         const char *name = stage.entry.name[0] != '\0' ? stage.entry.name : summary->log->job;
-        json_t *each = json_pack(
-            "{so sI sf sI sI sI}", "name", json_from_text(name), "round",
-            (json_int_t)stage.entry.round, "seconds", stage.end - stage.entry.start, "map_tasks",
-            (json_int_t)stage.figures.splits, "reduce_tasks", (json_int_t)stage.figures.partitions,
-            "shuffled_bytes", (json_int_t)stage.shuffled_bytes);
+        json_t *each =
+            json_pack("{so sI sf sI sI sI so}", "name", json_from_text(name), "round",
+                      (json_int_t)stage.entry.round, "seconds", stage.end - stage.entry.start,
+                      "map_tasks", (json_int_t)stage.figures.splits, "reduce_tasks",
+                      (json_int_t)stage.figures.partitions, "shuffled_bytes",
+                      (json_int_t)stage.shuffled_bytes, "rows", rows_json(&stage.figures.rows));
         if (json_array_append_new(stages, each) != 0) {
             json_decref(stages);
             return NULL;
@@ -91,7 +106,9 @@ bool stats_save(const run_summary *summary, const failure *ending, const char *p
         json_set_member(stats, "seconds", json_real(log->phase_since)) &&
         json_set_member(stats, "phase_seconds", phases_json(log)) &&
         json_set_member(stats, "shuffle_seconds", json_real(log->shuffle_seconds)) &&
-        add_numbers(stats, summary) && json_set_member(stats, "stages", stages_json(summary)) &&
+        add_numbers(stats, summary) &&
+        json_set_member(stats, "rows", rows_json(&summary->sums.rows)) &&
+        json_set_member(stats, "stages", stages_json(summary)) &&
         json_set_member(stats, "counters", json_from_counters(&log->totals)) &&
         json_set_member(stats, "skipped_files", json_from_strings(&log->skipped_files)) &&
         json_set_member(stats, "skipped_records", json_from_strings(&log->skipped_records));

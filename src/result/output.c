@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "parquet/parquet.h"
 
 const char *const layout_names[] = {"strings", "packed", NULL};
 
@@ -71,6 +72,9 @@ static bool choose_format(const options *all, output_spec *output, failure *why)
     }
     if (path == NULL && !OUTPUT_FORMATS[type.format].is_text) {
         return refuse(why, "--format %s needs -o: it cannot be printed", name);
+    }
+    if (type.format == FORMAT_PARQUET && !parquet_check_available(why)) {
+        return false;
     }
     output->format = type.format;
     output->codec = type.codec;

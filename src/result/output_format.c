@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "result/write/parquet_writer.h"
 #include "result/write/text_writer.h"
 
 #define ONLY_LINES "psv bed"
@@ -13,6 +14,7 @@ const format_info OUTPUT_FORMATS[FORMAT_COUNT] = {
     [FORMAT_JSONL] = {"jsonl", "jsonl ndjson", true, text_writer_new},
     [FORMAT_CSV] = {"csv", "csv", true, text_writer_new},
     [FORMAT_TSV] = {"tsv", "tsv tab " ONLY_LINES, true, text_writer_new},
+    [FORMAT_PARQUET] = {"parquet", "parquet parq pq", false, parquet_format_writer_new},
 };
 
 static const char *const CODEC_SUFFIXES[] = {"", "gz gzip", "zst zstd"};
@@ -20,7 +22,7 @@ static const char *const CODEC_SUFFIXES[] = {"", "gz gzip", "zst zstd"};
 /* The formats above come first. */
 static const char WELL_KNOWN[] =
     "gz gzip bgz zst zstd bz2 xz lzma lz4 lz lzo br snappy deflate z zip 7z rar tar tgz tbz2 txz "
-    "tzst parquet parq pq arrow arrows feather ipc orc avro nc nc4 cdf netcdf zarr grib grib2 grb "
+    "tzst arrow arrows feather ipc orc avro nc nc4 cdf netcdf zarr grib grib2 grb "
     "fits hdf4 h4 h5ad loom mat npy npz pkl pickle rds rdata rda dta sav sas7bdat json geojson "
     "xml yaml yml toml html htm md xls xlsx xlsm ods doc docx pdf png jpg jpeg svg tif tiff db "
     "sqlite sqlite3 duckdb sql msgpack bson cbor tfrecord fa fasta fna faa fq fastq sam bam "

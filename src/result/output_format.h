@@ -10,6 +10,7 @@ typedef enum output_format {
     FORMAT_JSONL,
     FORMAT_CSV,
     FORMAT_TSV,
+    FORMAT_PARQUET,
     FORMAT_COUNT
 } output_format;
 

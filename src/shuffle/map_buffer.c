@@ -37,12 +37,13 @@ void map_buffer_release(map_buffer *pending)
     *pending = (map_buffer){0};
 }
 
-static void finish_block(const map_buffer *pending, char *block, size_t size, uint32_t records)
+static void finish_block(map_buffer *pending, char *block, size_t size, uint32_t records)
 {
     block_header header = {pending->segment, pending->split, (uint32_t)(size - sizeof header),
                            records, 0};
     header.checksum = block_checksum(&header, block + sizeof header);
     memcpy(block, &header, sizeof header);
+    pending->rows_written += records;
 }
 
 /* Returns how many partitions have records. */

@@ -22,6 +22,7 @@ typedef struct map_buffer {
     uint32_t partitions;
     uint32_t segment; /* flush before changing these two */
     uint32_t split;
+    uint64_t rows_written; /* to pages */
 
     region memory;
     char *start;

@@ -50,6 +50,7 @@ void mr_emit_batch(mr_task *task, const mr_batch *batch)
     if (encoder->slice == NULL) {
         encoder->slice = array_new(task->schema->count, sizeof *encoder->slice, task->why);
     }
+    uint64_t emitted = task->rows_emitted + batch->rows; /* mr_emit would count some again */
     for (size_t first = 0; first < batch->rows && !mr_should_stop(task); first += BATCH_MOST_ROWS) {
         mr_batch slice = batch_slice(batch, first, min_u64(batch->rows - first, BATCH_MOST_ROWS),
                                      encoder->slice);
@@ -60,6 +61,7 @@ void mr_emit_batch(mr_task *task, const mr_batch *batch)
             task_emit_encoded(task, &slice);
         }
     }
+    task->rows_emitted = emitted;
 }
 
 const mr_bytes *mr_batch_keys(mr_task *task, const mr_batch *batch)

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include <millrace/words.h>
+
 #include "base/array.h"
 #include "task/combiner.h"
 #include "task/router.h"
@@ -156,6 +158,38 @@ static void call_job(mr_task *task, const input_block *block)
     }
 }
 
+static uint64_t rows_in_block(const mr_task *task, const input_block *block)
+{
+    const settings *config = task->shared->config;
+    if (block->batch != NULL) {
+        return block->batch->rows;
+    }
+    if (block->array != NULL) {
+        return block->array->count;
+    }
+    if (block->row != NULL || block->shape == MR_ONE_RECORD) {
+        return 1;
+    }
+    if (block->shape == MR_FIXED_RECORDS) {
+        return block->bytes.size / task->job->root->record_size;
+    }
+    /* Lines take a pass over the text, so they are counted only if the number may be shown. */
+    bool is_wanted = config->stats != NULL || config->report != NULL || config->checkpoint != NULL;
+    return is_wanted ? mr_count_lines(block->bytes) : 0;
+}
+
+static void count_block(mapper *mapping, const input_block *block)
+{
+    uint64_t *counts = mapping->metadata.rows.of;
+    uint64_t rows = rows_in_block(&mapping->task, block);
+    counts[ROWS_MAP_IN] += rows;
+    if (job_input_kind(mapping->shared->job) == INPUT_FILES &&
+        !job_reads_tables(mapping->shared->job)) {
+        counts[ROWS_READ] += rows;
+        counts[ROWS_AFTER_WHERE] += rows;
+    }
+}
+
 static bool map_block(void *context, const input_block *block)
 {
     mapper *mapping = context;
@@ -164,12 +198,14 @@ static bool map_block(void *context, const input_block *block)
         if (block->starts_file) {
             task->records_passed = 0;
         }
+        task->records_passed += block->records_left_out;
         if (mapping->filter != NULL && mapping->records_reached == mapping->filter->end) {
             return false;
         }
         if (mapping->filter != NULL && !filter_admits(mapping, block)) {
             return task_check(task);
         }
+        count_block(mapping, block);
         mapping->bytes_mapped += block->bytes.size + block->value.size + block->batch_bytes;
         if (mapping->hash_table != NULL) {
             hash_table_set_progress(mapping->hash_table,
@@ -270,6 +306,8 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
                              .cancelled = request->cancelled,
                              .counts = mapping->shared->job->number == 0 ? &mapping->metadata.counts
                                                                          : NULL,
+                             .rows_read = &mapping->metadata.rows.of[ROWS_READ],
+                             .rows_after_where = &mapping->metadata.rows.of[ROWS_AFTER_WHERE],
                              .spill_folder = map_output_scratch(mapping->output)->folder};
     task_begin(task, MR_MAP);
     if (task_check(task)) {
@@ -278,6 +316,7 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
     if (!task_end(task, MR_MAP)) {
         return false;
     }
+    mapping->metadata.rows.of[ROWS_MAP_OUT] += task->rows_emitted;
     if (task->records_passed > 0) {
         task_metadata_add_record_count(&mapping->metadata, request->split, task->records_passed);
     }
@@ -289,8 +328,12 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
 bool mapper_seal(mapper *mapping, buffer *metadata_out, failure *why)
 {
     if ((mapping->hash_table != NULL && !hash_table_drain(mapping->hash_table, why)) ||
-        !map_buffer_flush(&mapping->routing.pending, why) ||
-        !task_metadata_encode(&mapping->metadata, metadata_out, why)) {
+        !map_buffer_flush(&mapping->routing.pending, why)) {
+        return false;
+    }
+    mapping->metadata.rows.of[ROWS_SHUFFLED] = mapping->routing.pending.rows_written;
+    mapping->routing.pending.rows_written = 0;
+    if (!task_metadata_encode(&mapping->metadata, metadata_out, why)) {
         return false;
     }
     task_metadata_clear(&mapping->metadata);

@@ -56,7 +56,8 @@ static bool prepare_to_write_parts(reducer *reducing, failure *why)
 {
     const mr_job *job = reducing->shared->job;
     part_request parts = {&reducing->shared->config->output, job_result_schema(job),
-                          !emits_own_rows(job), parts_are_in_sequence(reducing->shared)};
+                          !emits_own_rows(job), parts_are_in_sequence(reducing->shared),
+                          reducing->shared->config->memory.staging};
     reducing->writer = part_writer_new(&parts, why);
     reducing->rows = (record_sink){write_row, reducing->writer};
     reducing->options = job_options_json(job->root);
@@ -190,6 +191,9 @@ static uint64_t write_rows(reducer *reducing, mr_task *task)
     if (in_batches) {
         batch_reducer_end(&reducing->batches);
     }
+    for (size_t i = 0; i < reducing->sort.blocks.count; i++) {
+        task->metadata->rows.of[ROWS_REDUCE_IN] += reducing->sort.blocks.items[i].records;
+    }
     task_end(task, MR_REDUCE);
     return spilled;
 }
@@ -234,6 +238,7 @@ static bool reduce_here(void *context, buffer *report, failure *why)
         !failure_is_set(why) && (kept != NULL ? stage_output_end(kept, &summary, &spilled, why)
                                               : close_part(reducing, &metadata, &summary, why));
     if (ok) {
+        metadata.rows.of[ROWS_REDUCE_OUT] = summary.rows;
         part_summary_encode(&summary, report);
         buffer_put_u64(report,
                        spilled + (request->received->on_disk ? request->received->size : 0));

@@ -94,6 +94,7 @@ void mr_emit(mr_task *task, mr_bytes key, mr_bytes value)
     if (failure_is_set(task->why)) {
         return;
     }
+    task->rows_emitted++;
     if (key.data == NULL) {
         key = mr_string("");
     }
@@ -138,6 +139,7 @@ void mr_emit_spans(mr_task *task, mr_bytes text, const mr_span *keys, size_t cou
     }
     if (task->hash_table != NULL && task->key_type == MR_BYTES && task->value_type == MR_INT64 &&
         text.size <= task->size_limit) {
+        task->rows_emitted += count;
         hash_table_add_spans(task->hash_table, text, keys, count, (uint64_t)value, task->why);
         return;
     }

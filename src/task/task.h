@@ -49,6 +49,7 @@ struct mr_task {
     mr_bytes split;           /* in its encoded form */
     const input_block *block; /* the one being mapped */
     size_t record_offset;     /* of its latest record, to break ties between equal keys */
+    uint64_t rows_emitted;
     uint64_t records_passed;
     uint64_t records_before;
     uint64_t first_row; /* of a later stage's split */

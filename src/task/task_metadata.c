@@ -35,6 +35,9 @@ bool task_metadata_encode(const task_metadata *metadata, buffer *out, failure *w
 {
     buffer counts = {0};
     buffer values = {0};
+    for (size_t i = 0; i < ROW_COUNTS; i++) {
+        buffer_put_u64(out, metadata->rows.of[i]);
+    }
     counters_encode(&metadata->counts, &counts);
     globals_encode(&metadata->globals, &values);
     const buffer *sections[] = {
@@ -50,6 +53,7 @@ bool task_metadata_encode(const task_metadata *metadata, buffer *out, failure *w
 
 void task_metadata_clear(task_metadata *metadata)
 {
+    metadata->rows = (row_counts){0};
     counters_free(&metadata->counts);
     globals_free(&metadata->globals);
     buffer_free(&metadata->notes);
@@ -61,6 +65,9 @@ void task_metadata_clear(task_metadata *metadata)
 bool task_metadata_open(mr_bytes encoded, task_metadata_view *view, failure *why)
 {
     cursor in = cursor_over(encoded);
+    for (size_t i = 0; i < ROW_COUNTS; i++) {
+        view->rows.of[i] = cursor_u64(&in);
+    }
     view->counts = cursor_bytes(&in);
     view->globals = cursor_bytes(&in);
     view->notes = cursor_bytes(&in);

@@ -7,9 +7,11 @@
 #include "base/notes.h"
 #include "base/string_list.h"
 #include "task/globals.h"
+#include "task/row_counts.h"
 
 /* Starts zeroed. */
 typedef struct task_metadata {
+    row_counts rows;
     counters counts;
     globals globals;
     buffer notes;         /* kind, topic and text of each */
@@ -27,6 +29,7 @@ void task_metadata_clear(task_metadata *metadata);
 
 /* The sections of the encoded form. */
 typedef struct task_metadata_view {
+    row_counts rows;
     mr_bytes counts;
     mr_bytes globals;
     mr_bytes notes;

@@ -13,5 +13,8 @@ target_link_libraries(program_embedded PRIVATE MPI::MPI_C)
 target_link_libraries(program_faulty PRIVATE MPI::MPI_C)
 target_link_libraries(program_table_jobs PRIVATE MPI::MPI_C)
 
+add_executable(shared_table_input table_input.c)
+target_link_libraries(shared_table_input PRIVATE Millrace::millrace)
+
 add_library(stall_files MODULE preload/stall_files.c)
 target_link_libraries(stall_files PRIVATE ${CMAKE_DL_LIBS})

@@ -104,10 +104,11 @@ static void end_map(mr_task *task)
     join_output_end(&method_of(task)->output);
 }
 
-static void add_matches(broadcast_join *join, join_kind kind, uint32_t row, uint32_t match)
+static void add_matches(broadcast_join *join, const join_plan *plan, uint32_t row, uint32_t match)
 {
+    join_kind kind = plan->kind;
     const uint32_t *next = (const uint32_t *)(void *)join->next_rows.data;
-    if (match == MR_NULL_ROW ? join_keeps_unmatched(kind, LEFT) : kind == JOIN_SEMI) {
+    if (match == MR_NULL_ROW ? join_keeps_unmatched(plan, LEFT) : kind == JOIN_SEMI) {
         join_output_add(&join->output, row, MR_NULL_ROW);
     }
     for (; match != MR_NULL_ROW && !join_only_filters(kind); match = next[match]) {
@@ -135,7 +136,7 @@ static void map(mr_task *task, const mr_batch *input)
     join_output_use(&join->output, is_left ? batch : join->rows, is_left ? join->rows : batch,
                     join->most_row_bytes + batch_most_row_bytes(batch));
     for (uint32_t row = 0; row < batch->rows && (row % 16 != 0 || !mr_should_stop(task)); row++) {
-        add_matches(join, plan->kind, row, numbers[row]);
+        add_matches(join, plan, row, numbers[row]);
     }
     join_output_flush(&join->output);
 }

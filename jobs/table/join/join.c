@@ -37,7 +37,7 @@ static bool should_broadcast(const mr_job *job, join_kind kind, size_t side)
 static void bind(mr_job *job)
 {
     join_plan *plan = mr_job_state(job);
-    if (!join_plan_bind(job, plan)) {
+    if (!join_plan_bind(job, plan) || !join_apply_where(job, plan)) {
         return;
     }
     size_t side = should_broadcast(job, plan->kind, RIGHT) ? RIGHT : LEFT;

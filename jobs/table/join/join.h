@@ -39,6 +39,7 @@ typedef struct join_plan {
     size_t result_keys;
     size_t result_left; /* how many columns come from the left, with the key */
     column_list new_names;
+    bool drops_unmatched[SIDES]; /* since --where rejects the nulls beside them */
 
     /* The state of the way that bind chose. */
     void *method;
@@ -48,6 +49,9 @@ typedef struct join_plan {
 /* False once it has refused or failed the job. */
 bool join_plan_bind(mr_job *job, join_plan *plan);
 void join_plan_unbind(join_plan *plan);
+
+/* Filters the sides so that the rows are those that meet --where after the join. */
+bool join_apply_where(mr_job *job, join_plan *plan);
 
 /* A batch of the input as the side's view; NULL if the task has failed. */
 const mr_batch *join_view(mr_task *task, join_side *side, const mr_batch *input);
@@ -69,9 +73,11 @@ static inline bool join_only_filters(join_kind kind)
 }
 
 /* Whether a row of this side is in the result when nothing matches it. */
-static inline bool join_keeps_unmatched(join_kind kind, size_t side)
+static inline bool join_keeps_unmatched(const join_plan *plan, size_t side)
 {
-    return kind == JOIN_OUTER || (side == LEFT && (kind == JOIN_LEFT || kind == JOIN_ANTI));
+    join_kind kind = plan->kind;
+    return !plan->drops_unmatched[side] &&
+           (kind == JOIN_OUTER || (side == LEFT && (kind == JOIN_LEFT || kind == JOIN_ANTI)));
 }
 
 /* Each describes the job, from bind. */

@@ -91,7 +91,7 @@ static void map(mr_task *task, const mr_batch *input)
     merge_join *join = plan->method;
     size_t side = mr_table_number(task);
     const mr_batch *batch = join_view(task, &plan->sides[side], input);
-    if (batch != NULL && !join_keeps_unmatched(plan->kind, side)) {
+    if (batch != NULL && !join_keeps_unmatched(plan, side)) {
         batch = without_null_keys(task, join, side, batch);
     }
     const void *zeros = filled(task, &join->zeros, 0, (input->rows + 1) * join->widest_field);
@@ -150,8 +150,9 @@ static uint32_t add_spooled_pairs(merge_join *join, const mr_batch *left, size_t
     return end;
 }
 
-static void join_spooled(merge_join *join, join_kind kind)
+static void join_spooled(merge_join *join, const join_plan *plan)
 {
+    join_kind kind = plan->kind;
     bool matches =
         join->spooled[LEFT] > 0 && join->spooled[RIGHT] > 0 && !join->spooled_key_is_null;
     if (matches && !join_only_filters(kind)) {
@@ -163,7 +164,7 @@ static void join_spooled(merge_join *join, join_kind kind)
         }
     }
     for (size_t side = 0; side < SIDES; side++) {
-        if (matches ? kind == JOIN_SEMI && side == LEFT : join_keeps_unmatched(kind, side)) {
+        if (matches ? kind == JOIN_SEMI && side == LEFT : join_keeps_unmatched(plan, side)) {
             add_spooled_alone(join, side);
         }
         mr_spool_clear(join->spools[side]);
@@ -202,9 +203,10 @@ static void spool_rows(merge_join *join, join_kind kind, const mr_batch *batch, 
     }
 }
 
-static inline void join_rows(join_output *output, join_kind kind, const mr_batch *batch,
+static inline void join_rows(join_output *output, const join_plan *plan, const mr_batch *batch,
                              key_rows rows)
 {
+    join_kind kind = plan->kind;
     bool matches = rows.first < rows.first_right && rows.first_right < rows.end &&
                    !join_key_is_null(batch, rows.first);
     if (matches && !join_only_filters(kind)) {
@@ -213,11 +215,15 @@ static inline void join_rows(join_output *output, join_kind kind, const mr_batch
                 join_output_add(output, left, right);
             }
         }
-    } else if (matches ? kind == JOIN_SEMI : join_keeps_unmatched(kind, LEFT)) {
+        return;
+    }
+    if (matches ? kind == JOIN_SEMI : join_keeps_unmatched(plan, LEFT)) {
         for (uint32_t left = rows.first; left < rows.first_right; left++) {
             join_output_add(output, left, MR_NULL_ROW);
         }
-        for (uint32_t right = rows.first_right; kind == JOIN_OUTER && right < rows.end; right++) {
+    }
+    if (join_keeps_unmatched(plan, RIGHT)) {
+        for (uint32_t right = rows.first_right; right < rows.end; right++) {
             join_output_add(output, MR_NULL_ROW, right);
         }
     }
@@ -225,7 +231,8 @@ static inline void join_rows(join_output *output, join_kind kind, const mr_batch
 
 static void reduce(mr_task *task, const mr_batch *batch, const bool *starts_group)
 {
-    join_kind kind = ((const join_plan *)mr_state(task))->kind;
+    const join_plan *plan = mr_state(task);
+    join_kind kind = plan->kind;
     merge_join *join = method_of(task);
     const mr_batch *left = projection_apply(&join->views[LEFT], batch);
     const mr_batch *right = projection_apply(&join->views[RIGHT], batch);
@@ -237,10 +244,10 @@ static void reduce(mr_task *task, const mr_batch *batch, const bool *starts_grou
     if (rows.end == batch->rows) {
         return;
     }
-    join_spooled(join, kind);
+    join_spooled(join, plan);
     join_output_use(&join->output, left, right, 2 * batch_most_row_bytes(batch));
     while ((rows = find_key_rows(join, batch, starts_group, rows.end)).end < batch->rows) {
-        join_rows(&join->output, kind, batch, rows);
+        join_rows(&join->output, plan, batch, rows);
     }
     join_output_flush(&join->output);
     spool_rows(join, kind, batch, rows);
@@ -249,7 +256,7 @@ static void reduce(mr_task *task, const mr_batch *batch, const bool *starts_grou
 static void end_reduce(mr_task *task)
 {
     merge_join *join = method_of(task);
-    join_spooled(join, ((const join_plan *)mr_state(task))->kind);
+    join_spooled(join, mr_state(task));
     join_output_end(&join->output);
     mr_spool_free(join->spools[LEFT]);
     mr_spool_free(join->spools[RIGHT]);

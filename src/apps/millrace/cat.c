@@ -24,7 +24,7 @@ static bool run(const options *given, failure *why)
         return false;
     }
     writer_settings printed = {result_get_schema(opened), part_storage(&output, PART_FINAL),
-                               OUTPUT_PRINTED, PART_FINAL};
+                               OUTPUT_PRINTED, PART_FINAL, 0};
     part_merge_request parts = result_all_parts(opened, (size_t)memory, NULL);
     bool ok = output_check_schema(&output, &printed.schema, why) &&
               (top >= 0 ? top_rows_print(opened, (uint64_t)top, by, &printed, why)

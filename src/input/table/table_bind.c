@@ -29,7 +29,11 @@ static void unbind(table_input *input)
         free((mr_field *)table->given.fields);
         free(table->read_index);
         free(table->sources);
+        row_filter_free(table->filter);
         *table = (input_table){.reads_all = table->reads_all, .names = table->names};
+    }
+    for (size_t i = 0; i < input->condition_count; i++) {
+        input->conditions[i].is_applied = false;
     }
     string_list_free(&input->origins);
     input->refusal_is_final = false;
@@ -41,6 +45,7 @@ void table_input_free(table_input *input)
     for (size_t i = 0; i < input->count; i++) {
         string_list_free(&input->tables[i].names);
     }
+    table_input_set_conditions(input, &(string_list){0}, &(failure){0});
     free(input->tables);
     free((mr_field *)input->options.types.fields);
 }
@@ -98,8 +103,15 @@ static bool check_declared(const column_evidence *column, const mr_field *field,
 {
     const declaration *declared = &column->declared;
     if (declared->path != NULL && declared->field.type == MR_NONE) {
-        return refuse(why, "%s: column '%s' has a type that Millrace cannot read", declared->path,
-                      column->name);
+        const witness *type = &column->first[VALUE_TEXT]; /* where the format names the type */
+        bool is_named = type->path != NULL && strcmp(type->path, declared->path) == 0;
+        return refuse(why,
+                      "%s: column '%s' %s%s%s a type that Millrace cannot read; leave it out%s",
+                      declared->path, column->name, is_named ? "is " : "has",
+                      is_named ? type->value : "", is_named ? "," : "",
+                      is_named && strstr(type->value, "list<")
+                          ? ", or make it a vector with --types, such as double[3]"
+                          : "");
     }
     if (column->conflict.path != NULL) {
         return refuse(why, "column '%s' is %s in %s, but %s in %s", column->name,
@@ -213,8 +225,17 @@ bool table_input_bind(table_input *input, mr_bytes binding, failure *why)
         ok = decode_table(&in, &input->tables[i], why);
     }
     ok = ok && share_types(input, why);
+    if (ok && input->options.text_column != NULL) {
+        const table_evidence *evidence = &input->tables->evidence;
+        size_t at = name_index_match(&evidence->names, mr_string(input->options.text_column));
+        input->tables->options.text_column = at != NAME_ABSENT ? evidence->columns[at].name : NULL;
+    }
     for (size_t i = 0; ok && i < input->count; i++) {
         ok = choose_columns(input, &input->tables[i], why);
+    }
+    for (size_t i = 0; ok && input->count == 1 && i < input->condition_count; i++) {
+        condition *test = &input->conditions[i];
+        ok = table_apply_condition(input, input->tables, test, test->column, why);
     }
     return ok;
 }

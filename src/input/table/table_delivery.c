@@ -40,60 +40,85 @@ bool table_delivery_open(table_delivery *self, file_context *context, bool is_dr
         .context = context,
         .is_dry = is_dry || (table->is_broadcast && !request->takes_broadcast),
         .columns = array_new(table->given.count, sizeof *self->columns, why),
-        .one_row = request->single_records ? mr_builder_new(&table->given) : NULL,
+        .is_counted = !is_dry && request->rows_read != NULL,
+        .chosen = mr_builder_new(&table->given),
     };
-    return self->columns != NULL &&
-           (self->one_row != NULL || !request->single_records || fail_memory(why));
+    return self->columns != NULL && (self->chosen != NULL || fail_memory(why));
 }
 
 void table_delivery_close(table_delivery *self)
 {
     free(self->columns);
-    mr_builder_free(self->one_row);
+    mr_builder_free(self->chosen);
+    buffer_free(&self->kept);
+    buffer_free(&self->lines);
 }
 
-static bool deliver_batch(delivery *to, const mr_batch *batch, uint64_t offset)
+/* `kept` is in order, so it needs no copy if it has every row. */
+static bool deliver_rows_at(table_delivery *self, const table_rows *rows, const uint32_t *kept,
+                            size_t count, failure *why)
 {
-    to->batch = batch;
-    to->end = offset + 1;
-    return deliver(to, mr_string(""), MR_ONE_RECORD, offset);
-}
-
-static uint64_t offset_of(const table_rows *rows, size_t row)
-{
-    return rows->offset + (rows->starts != NULL ? rows->starts[row] : row);
-}
-
-static bool deliver_singly(table_delivery *self, const mr_batch *batch, const table_rows *rows,
-                           failure *why)
-{
-    bool more = true;
-    for (uint32_t row = 0; more && row < batch->rows; row++) {
-        for (size_t i = 0; i < batch->schema->count; i++) {
-            mr_builder_gather(self->one_row, i, &batch->columns[i], &row, 1);
+    delivery *to = &self->context->to;
+    mr_batch batch = {&table_of(self->context)->given, self->columns, count};
+    if (count < rows->batch->rows) {
+        for (size_t i = 0; i < batch.schema->count; i++) {
+            mr_builder_gather(self->chosen, i, &self->columns[i], kept, count);
         }
-        const mr_batch *taken = mr_builder_take(self->one_row);
-        more = (taken != NULL || fail_memory(why)) &&
-               deliver_batch(&self->context->to, &(mr_batch){batch->schema, taken->columns, 1},
-                             offset_of(rows, row));
+        const mr_batch *taken = mr_builder_take(self->chosen);
+        if (taken == NULL) {
+            return fail_memory(why);
+        }
+        batch.columns = taken->columns;
     }
+    uint64_t offset = table_row_offset(rows, kept[0]);
+    to->batch = &batch;
+    to->end = offset + 1;
+    bool more = deliver(to, mr_string(""), MR_ONE_RECORD, offset);
+    to->batch = NULL;
     return more;
+}
+
+/* Lists the rows that pass --where. */
+static const uint32_t *select_rows(table_delivery *self, const mr_batch *batch, size_t *count,
+                                   failure *why)
+{
+    row_filter *filter = table_of(self->context)->filter;
+    const split_request *request = self->context->to.request;
+    uint32_t *kept = (uint32_t *)(void *)buffer_reserve(&self->kept, batch->rows * sizeof *kept);
+    if (!buffer_check(&self->kept, why) || !row_filter_select(filter, batch, kept, count, why)) {
+        return NULL;
+    }
+    if (self->is_counted) {
+        *request->rows_read += batch->rows;
+        *request->rows_after_where += *count;
+    }
+    return kept;
 }
 
 bool table_deliver(void *context, const table_rows *rows, failure *why)
 {
     table_delivery *self = context;
     const input_table *table = table_of(self->context);
-    if (self->is_dry || rows->batch->rows == 0) {
-        return split_request_check(self->context->to.request, why);
+    delivery *to = &self->context->to;
+    size_t all = rows->batch->rows;
+    size_t count = 0;
+    const uint32_t *kept = all > 0 ? select_rows(self, rows->batch, &count, why) : NULL;
+    if (kept == NULL || self->is_dry) {
+        return !failure_is_set(why) && split_request_check(to->request, why);
     }
     for (size_t i = 0; i < table->given.count; i++) {
         self->columns[i] = rows->batch->columns[table->sources[i]];
     }
-    mr_batch batch = {&table->given, self->columns, rows->batch->rows};
-    uint64_t bytes = rows->starts != NULL ? rows->starts[batch.rows - 1] - rows->starts[0]
-                                          : batch.rows * table->read.count * sizeof(int64_t);
-    self->context->to.batch_bytes = self->one_row != NULL ? bytes / batch.rows : bytes;
-    return self->one_row != NULL ? deliver_singly(self, &batch, rows, why)
-                                 : deliver_batch(&self->context->to, &batch, offset_of(rows, 0));
+    if (table->options.text_column != NULL) {
+        return table_deliver_text(self, rows, kept, count, why);
+    }
+    uint64_t bytes = rows->starts != NULL ? rows->starts[all - 1] - rows->starts[0]
+                                          : all * table->read.count * sizeof(int64_t);
+    size_t step = to->request->single_records ? 1 : count;
+    to->batch_bytes = to->request->single_records ? bytes / all : bytes;
+    bool more = split_request_check(to->request, why);
+    for (size_t first = 0; more && first < count; first += step) {
+        more = deliver_rows_at(self, rows, kept + first, step, why);
+    }
+    return more;
 }

@@ -18,14 +18,27 @@ void table_note_missing(const file_context *context, const table_evidence *in_fi
 /* Hands the rows of one file to the job. */
 typedef struct table_delivery {
     file_context *context;
-    bool is_dry;         /* the rows are only checked */
-    mr_column *columns;  /* as the job asked for them */
-    mr_builder *one_row; /* for single records */
+    bool is_dry;        /* the rows are only checked */
+    mr_column *columns; /* as the job asked for them */
+    bool is_counted;
+    mr_builder *chosen; /* for single records, and for the rows that --where keeps */
+    buffer kept;        /* their places in the batch */
+    buffer lines;       /* for --column */
 } table_delivery;
 
 /* Close it even if this fails. */
 bool table_delivery_open(table_delivery *self, file_context *context, bool is_dry, failure *why);
 void table_delivery_close(table_delivery *self);
+
+/* Where a row of the batch is in its file. */
+static inline uint64_t table_row_offset(const table_rows *rows, size_t row)
+{
+    return rows->offset + (rows->starts != NULL ? rows->starts[row] : row);
+}
+
+/* column_text.c: hands over the listed rows of the table's one column as text. */
+bool table_deliver_text(table_delivery *self, const table_rows *rows, const uint32_t *kept,
+                        size_t count, failure *why);
 
 /* A table_sink's `take`, for batches with the columns of the table's `read`. */
 bool table_deliver(void *context, const table_rows *rows, failure *why);

@@ -9,6 +9,7 @@
 /* In the order in which they are asked. */
 static const table_format *const TYPED_FORMATS[] = {
     &RESULT_TABLE_FORMAT,
+    &PARQUET_FORMAT,
     NULL,
 };
 
@@ -118,7 +119,10 @@ static bool open_conversion(conversion *self, file_context *context, bool is_dry
         if (at != NAME_ABSENT) {
             mr_field *field = &fields[self->stored.count++];
             *field = table_column_field(&(table_options){0}, &in_file->columns[at]);
-            if (!field_widens_to(field, wanted)) {
+            if (in_file->columns[at].declared.path == NULL) {
+                *field = *wanted;
+                field->name = in_file->columns[at].name;
+            } else if (!field_widens_to(field, wanted)) {
                 return input_file_refuse_changed(&context->file, why);
             }
         }

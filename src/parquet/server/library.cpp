@@ -35,6 +35,7 @@ struct library_input {
     std::deque<std::string> names;
     std::vector<stored_column> columns;
     std::vector<uint64_t> group_starts{0};
+    uint64_t bytes = 0;
 };
 
 struct library_output {
@@ -173,7 +174,12 @@ void describe(library_input &input)
     }
     int64_t left = metadata.num_rows();
     for (int i = 0; i < metadata.num_row_groups() && left >= 0; i++) {
-        int64_t rows = metadata.RowGroup(i)->num_rows();
+        auto group = metadata.RowGroup(i);
+        int64_t rows = group->num_rows();
+        /* A dictionary makes the stated size far less than that of the values. */
+        input.bytes +=
+            std::max(static_cast<uint64_t>(group->total_byte_size()),
+                     static_cast<uint64_t>(rows) * input.columns.size() * sizeof(int64_t));
         left = rows >= 0 ? left - rows : -1;
         input.group_starts.push_back(input.group_starts.back() + static_cast<uint64_t>(rows));
     }
@@ -260,7 +266,6 @@ library_input *library_open(int fd, size_t memory, stored_table *table, failure 
     bool ok = attempt(true, why, [&] {
         PARQUET_ASSIGN_OR_THROW(auto file,
                                 arrow::io::ReadableFile::Open(fd, arrow::system_memory_pool()));
-        PARQUET_ASSIGN_OR_THROW(int64_t size, file->GetSize());
         input = std::make_unique<library_input>(static_cast<int64_t>(memory));
         parquet::ReaderProperties properties(&input->pool);
         properties.enable_buffered_stream();
@@ -269,7 +274,7 @@ library_input *library_open(int fd, size_t memory, stored_table *table, failure 
         input->file = parquet::ParquetFileReader::Open(file, properties);
         describe(*input);
         *table = {input->columns.data(), input->columns.size(), input->group_starts.data(),
-                  input->group_starts.size() - 1, static_cast<uint64_t>(size)};
+                  input->group_starts.size() - 1, input->bytes};
     });
     return ok ? input.release() : nullptr;
 }

@@ -56,7 +56,7 @@ typedef struct stored_table {
     size_t count;
     const uint64_t *group_starts; /* the first row of each row group, then the number of rows */
     size_t group_count;
-    uint64_t bytes;
+    uint64_t bytes; /* about, once unpacked */
 } stored_table;
 
 /* Values that are not null, and the levels of all. Bytes last until the column is next read. */

@@ -28,6 +28,7 @@ static bool describe(int fd, buffer *reply, failure *why)
         return false;
     }
     buffer_put_u64(reply, table.group_starts[table.group_count]);
+    buffer_put_u64(reply, table.bytes);
     buffer_put_u64(reply, table.count);
     for (size_t i = 0; i < table.count; i++) {
         const stored_column *column = &table.columns[i];

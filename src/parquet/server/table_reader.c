@@ -46,13 +46,10 @@ static bool refuse_row(const column_reader *column, uint64_t row, const char *pr
     return refuse(why, "row %" PRIu64 ": column \"%s\" %s", row + 1, column->field->name, problem);
 }
 
-/* Row groups are spread over the file's bytes by their rows, so that each is in just one range. */
-static size_t first_group_from(const stored_table *table, uint64_t offset)
+static size_t first_group_from(const stored_table *table, uint64_t row)
 {
-    double rows = (double)table->group_starts[table->group_count] + 1;
     size_t group = 0;
-    while (group < table->group_count && (uint64_t)((double)table->group_starts[group] / rows *
-                                                    (double)(table->bytes - 1)) < offset) {
+    while (group < table->group_count && table->group_starts[group] < row) {
         group++;
     }
     return group;

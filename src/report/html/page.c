@@ -162,6 +162,7 @@ bool page_render(const page_request *request, const run_summary *summary, buffer
     if (has_worked) {
         write_charts(out, summary);
     }
+    table_of_rows(out, summary);
     table_of_stages(out, summary);
     table_of_counters(out, summary);
     table_of_settings(out, summary, request->job);

@@ -20,6 +20,7 @@ void chart_spills(buffer *out, const run_summary *summary);
 
 /* Each table is left out if it would be empty. */
 void table_of_incidents(buffer *out, const run_summary *summary);
+void table_of_rows(buffer *out, const run_summary *summary);
 void table_of_stages(buffer *out, const run_summary *summary);
 void table_of_counters(buffer *out, const run_summary *summary);
 void table_of_settings(buffer *out, const run_summary *summary, const mr_job *job);

@@ -132,6 +132,29 @@ void table_of_incidents(buffer *out, const run_summary *summary)
     close_table(out);
 }
 
+void table_of_rows(buffer *out, const run_summary *summary)
+{
+    static const char *const NAMES[ROW_COUNTS] = {"read",         "after --where", "into map",
+                                                  "out of map",   "shuffled",      "into reduce",
+                                                  "out of reduce"};
+    const uint64_t *rows = summary->sums.rows.of;
+    uint64_t largest = 0;
+    for (size_t i = 0; i < ROW_COUNTS; i++) {
+        largest = max_u64(largest, rows[i]);
+    }
+    if (largest == 0) {
+        return;
+    }
+    open_table(out, "rows", summary->stage_count > 1 ? "Rows in all stages" : "Rows", "");
+    for (size_t i = 0; i < ROW_COUNTS; i++) {
+        if (i != ROWS_AFTER_WHERE || rows[i] != rows[ROWS_READ]) {
+            buffer_printf(out, "<tr><td>%s<td class=n>%s", NAMES[i], humanize_number(rows[i]).text);
+            add_bar(out, share_of((double)rows[i], (double)largest));
+        }
+    }
+    close_table(out);
+}
+
 static void list_stage(buffer *out, const run_summary *summary, size_t index, double longest)
 {
     stage_span stage = summary_stage(summary, index);

@@ -140,7 +140,8 @@ static bool merge_rows(const staging_dir *staging, const commit_request *request
     if (may_be_json && !choose_json_form(merging, request, &whole, why)) {
         return false;
     }
-    writer_settings settings = {whole.schema, whole.stored, staging->output->kind, PART_FINAL};
+    writer_settings settings = {whole.schema, whole.stored, staging->output->kind, PART_FINAL,
+                                request->memory / 2};
     return format_write_all(merging, &settings, file_to_write(staging), request->origin, why);
 }
 
@@ -164,7 +165,7 @@ static bool combine_parts(const staging_dir *staging, const commit_request *requ
     }
     part_merge_request merging = {parts,           count,         schema,
                                   request->memory, staging->path, request->stop};
-    writer_settings settings = {whole.schema, whole.stored, staging->output->kind, PART_FINAL};
+    writer_settings settings = {whole.schema, whole.stored, staging->output->kind, PART_FINAL, 0};
     hdf5_settings hdf5 = {.schema = whole.schema, .stored = whole.stored, .is_result = true};
     bool ok = whole.stored.format == FORMAT_HDF5
                   ? hdf5_write_all(&merging, &hdf5, staging->staged, request->origin,

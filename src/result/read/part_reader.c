@@ -21,6 +21,9 @@ record_source *part_open(const part_file *part, failure *why)
     if (is_text_with_columns(part)) {
         return records_of_batches(table_text_reader_open(part, why), &part->schema, why);
     }
+    if (part->stored.format == FORMAT_PARQUET) {
+        return records_of_batches(parquet_part_open(part, why), &part->schema, why);
+    }
     return part->stored.format == FORMAT_HDF5 ? hdf5_reader_open(part, 0, why)
                                               : text_reader_open(part, why);
 }
@@ -42,6 +45,9 @@ static uint64_t memory_to_read(const part_file *part)
     if (is_text_with_columns(part)) {
         /* The parser's index and window, and a row as text, as columns and as a record. */
         memory += 2 * MIB + 4 * part->summary.largest_row + part->schema.table.count * KIB;
+    } else if (part->stored.format == FORMAT_PARQUET) {
+        /* A batch in each process, and a page and a dictionary for each column. */
+        memory += 2 * MIB + 4 * part->summary.largest_row + part->schema.table.count * 448 * KIB;
     } else if (schema_is_table(&part->schema)) {
         /* Steps of each column, their encoding, and what HDF5 and the reader keep for each. */
         size_t datasets = layout_dataset_count(&part->schema);

@@ -64,6 +64,7 @@ static inline bool part_check_sum(const part_file *part, uint64_t found, failure
 record_source *hdf5_reader_open(const part_file *part, uint64_t first_row, failure *why);
 batch_source *hdf5_batches_open(const part_file *part, const part_selection *wanted, failure *why);
 record_source *text_reader_open(const part_file *part, failure *why);
+batch_source *parquet_part_open(const part_file *part, failure *why);
 batch_source *table_text_reader_open(const part_file *part, failure *why);
 
 /* Reads the manifest that an HDF5 file carries. Free it after a failure too. */

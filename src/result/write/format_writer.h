@@ -10,6 +10,7 @@ typedef struct writer_settings {
     storage stored;
     output_kind kind;
     part_form form; /* PART_FINAL, unless the format is text */
+    size_t memory;  /* for rows that a format holds back; with 0 it takes a few MiB */
 } writer_settings;
 
 /* The first member of each format's writer. Once nobody reads standard output any more, its calls

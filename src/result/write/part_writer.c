@@ -50,7 +50,7 @@ part_writer *part_writer_new(const part_request *request, failure *why)
         writer->hdf5 = hdf5_writer_new(&packed, why);
     } else {
         writer_settings settings = {request->schema, part_storage(output, PART_FINAL), output->kind,
-                                    writer->form};
+                                    writer->form, request->memory};
         writer->other = format_writer_new(&settings, why);
     }
     bool ok = writer->hdf5 != NULL || writer->other != NULL;

@@ -9,6 +9,7 @@ typedef struct part_request {
     result_schema schema;
     bool trust_order; /* the rows are known to come in the schema's order: skip the check */
     bool in_sequence; /* and so do the parts, one after another */
+    size_t memory;    /* as in writer_settings */
 } part_request;
 
 /* Writes parts one after another, keeping its buffers. For a folder they are the final files; for
