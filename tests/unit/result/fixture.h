@@ -51,7 +51,7 @@ static inline bool write_part(part_writer *writer, const sample *data, uint32_t 
 static inline bool commit_sample(staging_dir *space, const output_spec *output, sample *data)
 {
     part_writer *writer =
-        part_writer_new(&(part_request){output, data->schema, false, false}, &cause);
+        part_writer_new(&(part_request){output, data->schema, false, false, 0}, &cause);
     finished_part *parts = array_new(data->parts, sizeof *parts, &cause);
     bool ok = writer != NULL && parts != NULL;
     for (uint32_t i = 0; ok && i < data->parts; i++) {

@@ -69,7 +69,7 @@ START_TEST(a_saved_part_is_compared_with_its_summary)
 {
     const output_spec *output = &cases[_i].output;
     part_writer *writer =
-        part_writer_new(&(part_request){output, data.schema, true, false}, &cause);
+        part_writer_new(&(part_request){output, data.schema, true, false, 0}, &cause);
     finished_part part = {.path = "part"};
     assert_ok(write_part(writer, &data, 0, &part));
     assert_ok(part_verify("part", output, &part.summary, &cause));
@@ -89,7 +89,7 @@ START_TEST(misplaced_trust_in_the_order_is_found_out)
     static const record unsorted[] = {{BYTES("a"), {0}}, {BYTES("c"), {0}}, {BYTES("b"), {0}}};
     sample wrong = {.rows = unsorted, .count = 3, .parts = 1};
     part_writer *writer =
-        part_writer_new(&(part_request){&cases[1].output, wrong.schema, true, false}, &cause);
+        part_writer_new(&(part_request){&cases[1].output, wrong.schema, true, false, 0}, &cause);
     assert_ok(write_part(writer, &wrong, 0, &(finished_part){.path = "part"}));
     part_writer_free(writer);
     result *opened = result_open("part", &cause);
