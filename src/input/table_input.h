@@ -31,7 +31,7 @@ typedef struct table_input {
     input_table *tables;
     size_t count;
     bool is_one_per_input;
-    condition *conditions; /* --where */
+    row_condition *conditions; /* --where */
     size_t condition_count;
 
     bool is_guess;         /* types come from samples, and splits guess where rows start */
@@ -58,7 +58,7 @@ size_t table_read_column(table_input *input, input_table *table, const char *nam
 bool table_input_set_conditions(table_input *input, const string_list *texts, failure *why);
 
 /* While binding: keeps only the table's rows in which this column meets the condition. */
-bool table_apply_condition(table_input *input, input_table *table, condition *test,
+bool table_apply_condition(table_input *input, input_table *table, row_condition *test,
                            const char *column, failure *why);
 
 /* Lists the columns that there are. */

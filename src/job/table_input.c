@@ -243,7 +243,7 @@ const char *mr_job_where_column(const mr_job *job, size_t index, bool *accepts_n
     if (job == NULL || index >= job->root->tables.condition_count) {
         return NULL;
     }
-    const condition *test = &job->root->tables.conditions[index];
+    const row_condition *test = &job->root->tables.conditions[index];
     *accepts_null = test->accepts == IS_NULL;
     return test->column;
 }
@@ -262,7 +262,7 @@ void mr_job_apply_where(mr_job *job, size_t index, size_t table, const char *col
 static bool check_conditions_applied(const mr_job *job, failure *why)
 {
     for (size_t i = 0; i < job->tables.condition_count; i++) {
-        const condition *test = &job->tables.conditions[i];
+        const row_condition *test = &job->tables.conditions[i];
         if (!test->is_applied) {
             return condition_refuse(test, why,
                                     "%s has several tables, and does not say which one this is for",

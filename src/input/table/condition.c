@@ -24,7 +24,7 @@ static const struct {
                  {" is null", IS_NULL},
                  {" is not null", IS_NOT_NULL}};
 
-bool condition_refuse(const condition *which, failure *why, const char *format, ...)
+bool condition_refuse(const row_condition *which, failure *why, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -92,7 +92,7 @@ static bool holds_another_condition(const char *value)
     return false;
 }
 
-static bool take_value(const char *text, char *value, condition *parsed, failure *why)
+static bool take_value(const char *text, char *value, row_condition *parsed, failure *why)
 {
     static const char ONE_EACH[] = "give one condition in each --where; all of them must hold";
     text += strspn(text, SPACES);
@@ -128,10 +128,10 @@ static bool take_value(const char *text, char *value, condition *parsed, failure
            condition_refuse(parsed, why, "%s. If this is one value, quote it", ONE_EACH);
 }
 
-bool condition_parse(const char *text, condition *parsed, failure *why)
+bool condition_parse(const char *text, row_condition *parsed, failure *why)
 {
     size_t room = strlen(text) + 1;
-    *parsed = (condition){.text = text, .column = array_new(2, room, why)};
+    *parsed = (row_condition){.text = text, .column = array_new(2, room, why)};
     if (parsed->column == NULL) {
         return false;
     }

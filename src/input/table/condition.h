@@ -15,20 +15,20 @@ typedef enum comparison {
     IS_NOT_NULL = 64
 } comparison;
 
-typedef struct condition {
+typedef struct row_condition {
     const char *text; /* as it was typed */
     char *column;     /* for free, which also frees the value */
     const char *value;
     unsigned accepts;
     bool is_quoted;  /* the value */
     bool is_applied; /* to some table */
-} condition;
+} row_condition;
 
 /* Borrows the text. Free the column after a failure too. */
-bool condition_parse(const char *text, condition *parsed, failure *why);
+bool condition_parse(const char *text, row_condition *parsed, failure *why);
 
 /* Begins the message with the option. */
-bool condition_refuse(const condition *which, failure *why, const char *format, ...)
+bool condition_refuse(const row_condition *which, failure *why, const char *format, ...)
     MR_PRINTF(3, 4);
 
 #endif

@@ -18,7 +18,7 @@ enum {
 /* A value that lies between two integers, or beyond all, is `integer` and the side that it is on.
  */
 typedef struct column_test {
-    const condition *source;
+    const row_condition *source;
     size_t column;
     mr_field field;
     int64_t integer;
@@ -92,7 +92,7 @@ static void place_among_integers(const char *text, column_test *test)
 
 static bool prepare_number(column_test *test, failure *why)
 {
-    const condition *source = test->source;
+    const row_condition *source = test->source;
     if (!parse_number(source->value, &test->real)) {
         return condition_refuse(source, why,
                                 "column \"%s\" holds numbers, and \"%s\" is not a number such as "
@@ -136,7 +136,7 @@ static bool prepare_time(column_test *test, failure *why)
 
 static bool prepare_regex(row_filter *filter, column_test *test, failure *why)
 {
-    const condition *source = test->source;
+    const row_condition *source = test->source;
     if (!field_is_variable(&test->field)) {
         return condition_refuse(
             source, why, "~ needs text, and column \"%s\" is %s; add --types '%s=text'",
@@ -170,7 +170,7 @@ static bool prepare_regex(row_filter *filter, column_test *test, failure *why)
 /* One stray word makes a column of numbers text, in which 10 comes before 9. */
 static bool check_text(const column_test *test, failure *why)
 {
-    const condition *source = test->source;
+    const row_condition *source = test->source;
     bool orders = ((source->accepts & IS_LESS) != 0) != ((source->accepts & IS_GREATER) != 0);
     return !orders || source->is_quoted || !parse_number(source->value, &(double){0}) ||
            condition_refuse(source, why,
@@ -181,7 +181,7 @@ static bool check_text(const column_test *test, failure *why)
 
 static bool prepare(row_filter *filter, column_test *test, bool has_values, failure *why)
 {
-    const condition *source = test->source;
+    const row_condition *source = test->source;
     bool truth = false;
     if (source->accepts >= IS_NULL) {
         return true;
@@ -210,7 +210,7 @@ static bool prepare(row_filter *filter, column_test *test, bool has_values, fail
     }
 }
 
-bool row_filter_add(row_filter **filter, const condition *test, size_t column,
+bool row_filter_add(row_filter **filter, const row_condition *test, size_t column,
                     const mr_field *field, bool has_values, failure *why)
 {
     if (*filter == NULL && (*filter = array_new(1, sizeof **filter, why)) == NULL) {

@@ -10,7 +10,7 @@ typedef struct row_filter row_filter;
 
 /* Adds a condition on a column, and makes `*filter` if that is NULL. Refuses a value that does not
  * suit the field; text that has no values suits any. Borrows the condition. */
-bool row_filter_add(row_filter **filter, const condition *test, size_t column,
+bool row_filter_add(row_filter **filter, const row_condition *test, size_t column,
                     const mr_field *field, bool has_values, failure *why);
 void row_filter_free(row_filter *filter);
 

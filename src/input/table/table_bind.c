@@ -234,7 +234,7 @@ bool table_input_bind(table_input *input, mr_bytes binding, failure *why)
         ok = choose_columns(input, &input->tables[i], why);
     }
     for (size_t i = 0; ok && input->count == 1 && i < input->condition_count; i++) {
-        condition *test = &input->conditions[i];
+        row_condition *test = &input->conditions[i];
         ok = table_apply_condition(input, input->tables, test, test->column, why);
     }
     return ok;

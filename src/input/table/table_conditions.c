@@ -11,7 +11,8 @@ bool table_input_set_conditions(table_input *input, const string_list *texts, fa
         free(input->conditions[--input->condition_count].column);
     }
     free(input->conditions);
-    input->conditions = texts->count > 0 ? array_new(texts->count, sizeof(condition), why) : NULL;
+    input->conditions =
+        texts->count > 0 ? array_new(texts->count, sizeof(row_condition), why) : NULL;
     bool ok = texts->count == 0 || input->conditions != NULL;
     for (size_t i = 0; ok && i < texts->count; i++) {
         ok = condition_parse(texts->items[i], &input->conditions[input->condition_count++], why);
@@ -33,7 +34,7 @@ static void say_why_text(const table_input *input, const input_table *table, siz
     free(origin);
 }
 
-bool table_apply_condition(table_input *input, input_table *table, condition *test,
+bool table_apply_condition(table_input *input, input_table *table, row_condition *test,
                            const char *column, failure *why)
 {
     size_t at = table_read_column(input, table, column, why);
