@@ -47,7 +47,7 @@ static bool sums;
 static bool used_collective;
 static uint64_t calls_in_attempt;
 
-static void nap(double seconds)
+static void sleep_for(double seconds)
 {
     struct timespec length = {(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
     while (nanosleep(&length, &length) != 0) {
@@ -87,18 +87,18 @@ static void act(mr_task *task, mr_bytes action, double seconds, const char *mark
         fputs("writev failed: Broken pipe (32)\n[job] a Broken pipe of its own\n[no end", stderr);
     } else if (mr_equal(action, mr_string("spawn"))) {
         if (fork() == 0) {
-            nap(3600);
+            sleep_for(3600);
         }
     } else if (mr_equal(action, mr_string("hang"))) {
-        nap(3600);
+        sleep_for(3600);
     } else if (mr_equal(action, mr_string("wait"))) {
         char release[2 * NAME_SIZE];
         snprintf(release, sizeof release, "%s.go", mark);
         while (access(release, F_OK) != 0) {
-            nap(0.01);
+            sleep_for(0.01);
         }
     } else {
-        nap(seconds);
+        sleep_for(seconds);
     }
 }
 
@@ -292,7 +292,7 @@ static int run_embedded(mr_job *job, int argc, char **argv)
     int status = (int)mr_run(job, MPI_COMM_WORLD);
     if (mr_job_left_mpi_damaged(job)) {
         leave_mark("marks/damaged", O_TRUNC);
-        nap(my_rank == 0 ? 0 : 3600);
+        sleep_for(my_rank == 0 ? 0 : 3600);
         MPI_Abort(MPI_COMM_WORLD, status);
     }
     mr_job_free(job);

@@ -112,7 +112,7 @@ class Job:
         """Checks the rows, the counters, and that nothing else is left."""
         said = self.wait()
         self.check_result(lines)
-        assert not list(Path().glob(".*")), "the workspace was left behind"
+        assert not list(Path().glob(".*")), "the staging directory was left behind"
         return said
 
     def fail(self, status=1):
@@ -153,11 +153,11 @@ class Job:
         os.kill(self.reached(f"rank-{rank}"), number)
 
     def signal_host(self, rank, number):
-        """To a rank and its guardian."""
+        """To a rank and its supervisor."""
         pid = self.reached(f"rank-{rank}")
-        [guardian] = [parent for each, parent, _ in living_processes() if each == pid]
+        [supervisor] = [parent for each, parent, _ in living_processes() if each == pid]
         os.kill(pid, number)
-        os.kill(guardian, number)
+        os.kill(supervisor, number)
 
     def suspend(self, seconds):
         """As a batch system does: every process, and then all again."""

@@ -31,7 +31,7 @@ def start_held_crawl(host, millrace, *options, ranks, launcher_options=()):
 
 
 def pid_of_rank(running, rank, name="millrace"):
-    """Of the children of its guardian, the one with this name."""
+    """Of the children of its supervisor, the one with this name."""
     mark = f"OMPI_COMM_WORLD_RANK={rank}".encode()
     ours = {}
     for pid in running.pids():

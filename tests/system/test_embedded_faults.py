@@ -1,4 +1,4 @@
-"""Faults in a program that starts MPI itself, and so has no guardian."""
+"""Faults in a program that starts MPI itself, and so has no supervisor."""
 
 from pathlib import Path
 

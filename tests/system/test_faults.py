@@ -82,7 +82,7 @@ def test_committed_partitions_do_not_run_again(program):
     job.reached("0-0")
     job.signal_rank(1)
     assert lost_ranks(job, job.succeed()) == [1]
-    assert job.stats["reduce_attempts"] <= REDUCERS + 3  # two in inboxes, one being fed or synced
+    assert job.stats["reduce_attempts"] <= REDUCERS + 3  # two buffered, one in transit or syncing
     assert job.stats["map_attempts"] > job.stats["map_tasks"]
 
 

@@ -48,7 +48,7 @@ def test_acknowledged_writes_survive_sigkill(serve):
                         return
                     acknowledged.append(key)
 
-    # The second kill comes about when the journal is folded.
+    # The second kill comes about when the write log is folded.
     for goal in (500, 16384, 20000):
         server = serve()
         with ThreadPoolExecutor() as pool:

@@ -115,12 +115,12 @@ def test_a_scan_gives_every_key_that_outlasts_it(serve):
     lasting |= {b"%d" % number for number in range(60)}
     pipeline = server.redis.pipeline()
     for number, key in enumerate(sorted(lasting)):
-        pipeline.set(key, "x" * 2000 * (number % 2))  # the small ones go to the journal
+        pipeline.set(key, "x" * 2000 * (number % 2))  # the small ones go to the write log
     pipeline.set("gone", 1).delete("gone").set("1", "again").execute()
     assert sorted(server.redis.scan_iter(count=3)) == sorted(lasting)
 
     cursor, seen = server.redis.scan(0, count=3)
-    redis_cli(server, "--pipe", input=encode("set", "!", 1) * 17_000)  # fills the journal
+    redis_cli(server, "--pipe", input=encode("set", "!", 1) * 17_000)  # fills the write log
     server.redis.delete("!")  # waits for the fold
     assert server.redis.scan(cursor, count=3)[1] == server.redis.scan(cursor, count=3)[1]
     while cursor != 0:

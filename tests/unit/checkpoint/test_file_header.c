@@ -2,7 +2,7 @@
 
 #include "checkpoint/file_header.h"
 
-#define BODY "the body of an envelope"
+#define BODY "the body after a header"
 
 enum {
     VERSION_OFFSET = 8,

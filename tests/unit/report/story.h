@@ -1,4 +1,4 @@
-/* Journals of runs that never happened, written through the calls that the master uses. */
+/* Event logs of runs that never happened, written through the calls that the master uses. */
 #ifndef TESTS_UNIT_REPORT_STORY_H
 #define TESTS_UNIT_REPORT_STORY_H
 

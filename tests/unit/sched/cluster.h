@@ -65,10 +65,10 @@ typedef struct happening {
 } happening;
 
 /* A thread's work items, the running one first. */
-typedef struct lane {
+typedef struct work_queue {
     action work_items[MOST_ATTEMPTS_ON_RANK + MOST_REQUESTS];
     uint32_t count;
-} lane;
+} work_queue;
 
 typedef struct model_rank {
     bool dead;
@@ -77,9 +77,9 @@ typedef struct model_rank {
     double outbound;
     uint32_t next_request;
     uint32_t last_segment;
-    lane compute;
-    lane disk;
-    uint32_t boxes_used;
+    work_queue compute;
+    work_queue disk;
+    uint32_t buffers_used;
     bool is_receiving;
     action assign;
     uint32_t wave; /* 0 outside one */

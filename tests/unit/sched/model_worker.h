@@ -44,14 +44,14 @@ static inline void start_work_item(cluster *world, uint32_t rank, happening_kind
     expect(world, (happening){.time = world->now + seconds, .kind = ending, .rank = rank});
 }
 
-static inline lane *lane_of(cluster *world, uint32_t rank, happening_kind ending)
+static inline work_queue *queue_of(cluster *world, uint32_t rank, happening_kind ending)
 {
     return ending == SYNC_ENDS ? &world->ranks[rank].disk : &world->ranks[rank].compute;
 }
 
 static inline void submit(cluster *world, uint32_t rank, happening_kind ending, action work_item)
 {
-    lane *thread = lane_of(world, rank, ending);
+    work_queue *thread = queue_of(world, rank, ending);
     require(world, thread->count < COUNT_OF(thread->work_items));
     thread->work_items[thread->count++] = work_item;
     if (thread->count == 1) {
@@ -102,7 +102,7 @@ static inline bool end_reduce_step(cluster *world, action request, event_kind su
 
 static inline void end_work_item(cluster *world, uint32_t rank, happening_kind ending)
 {
-    lane *thread = lane_of(world, rank, ending);
+    work_queue *thread = queue_of(world, rank, ending);
     action work_item = thread->work_items[0];
     memmove(thread->work_items, thread->work_items + 1, --thread->count * sizeof work_item);
     if (ending == SYNC_ENDS) {
@@ -110,7 +110,7 @@ static inline void end_work_item(cluster *world, uint32_t rank, happening_kind e
     } else if (work_item.kind != ACTION_ASSIGN) {
         end_map(world, work_item);
     } else {
-        world->ranks[rank].boxes_used--;
+        world->ranks[rank].buffers_used--;
         if (end_reduce_step(world, work_item, EVENT_REDUCED)) {
             submit(world, rank, SYNC_ENDS, work_item);
         }
@@ -184,7 +184,7 @@ static inline void abandon_wave(cluster *world, uint32_t rank)
     self->wave = 0;
     if (self->is_receiving) {
         self->is_receiving = false;
-        self->boxes_used--;
+        self->buffers_used--;
         world->cancelled[self->assign.attempt] = true;
         end_reduce_step(world, self->assign, EVENT_REDUCED);
     }
@@ -197,7 +197,7 @@ static inline void on_request(cluster *world, uint32_t rank, action request)
         require(world, self->wave == 0 || world->segments[request.segment].dropped);
         drop_segment(world, &world->segments[request.segment]);
     } else if (request.kind == ACTION_ASSIGN) {
-        require(world, !self->is_receiving && self->boxes_used++ < SCHED_RECEIVE_BUFFERS);
+        require(world, !self->is_receiving && self->buffers_used++ < SCHED_RECEIVE_BUFFERS);
         self->is_receiving = true;
         self->assign = request;
     } else if (request.kind == ACTION_WAVE) {
