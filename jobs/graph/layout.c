@@ -18,6 +18,7 @@ enum {
 #define NODE_WORD                                                                                  \
     "@(node|vertex|id|name|user|person|protein|gene|author|item|city|character)?([ _.])"
 #define PAIRED_NAMES NODE_WORD "?(id)?([ _.])[12ab]"
+#define ID_NAME "[a-z]*[ _]id"
 
 typedef struct sample {
     mr_bytes lines[SAMPLE_LINES];
@@ -86,6 +87,9 @@ static bool has_usual_names(const sample *seen, size_t line, char separator)
     mr_bytes text = seen->lines[line];
     return (find_column(text, separator, FROM_NAMES, NULL) >= 0 &&
             find_column(text, separator, TO_NAMES, NULL) >= 0) ||
+           (graph_matches(ID_NAME, graph_field(text, separator, 0)) &&
+            graph_matches(ID_NAME, graph_field(text, separator, 1)) &&
+            count_below(seen, line, separator, 0, ID_NAME) == 0) ||
            (graph_matches(PAIRED_NAMES, graph_field(text, separator, 0)) &&
             graph_matches(PAIRED_NAMES, graph_field(text, separator, 1)) &&
             count_below(seen, line, separator, 0, NODE_WORD "@(+([0-9])|?)") == 0);
@@ -228,6 +232,30 @@ static void choose_columns(mr_task *task, const graph_options *options, mr_bytes
     }
 }
 
+/* In "subject, relation, object" and after a row number, the third column holds nodes. */
+static void check_third_column(mr_task *task, const sample *seen, const graph_layout *layout)
+{
+    mr_bytes nodes[2 * SAMPLE_LINES];
+    size_t count = 0;
+    for (size_t i = 2 * layout->preamble; i < 2 * seen->count; i++) {
+        nodes[count++] = graph_field(seen->lines[i / 2], layout->separator, (int)(i % 2));
+    }
+    for (size_t i = layout->preamble; i < seen->count; i++) {
+        mr_bytes third = graph_field(seen->lines[i], layout->separator, 2);
+        size_t node = third.size > 0 && !graph_is_number(third) ? 0 : count;
+        while (node < count && !mr_equal(third, nodes[node])) {
+            node++;
+        }
+        if (node < count) {
+            mr_refuse(task,
+                      "%s has nodes in three columns, as in \"%.*s\": choose two with --from and"
+                      " --to",
+                      mr_path(task), GRAPH_SHOW(seen->lines[i]));
+            return;
+        }
+    }
+}
+
 /* Tells of columns that are left out, and refuses lines whose words may belong to names. */
 static void check_other_columns(mr_task *task, const graph_options *options, const sample *seen,
                                 graph_layout *layout)
@@ -355,6 +383,11 @@ graph_layout graph_layout_of(mr_task *task, const graph_options *options, mr_byt
         if (!mr_should_stop(task)) {
             check_other_columns(task, options, &seen, &layout);
             check_numbers(task, &seen, &layout);
+        }
+        if (!mr_should_stop(task) && options->columns[GRAPH_TO] == NULL &&
+            layout.columns[GRAPH_FROM] == 0 && layout.columns[GRAPH_TO] == 1 &&
+            find_column(header, layout.separator, TO_NAMES, NULL) != 1) {
+            check_third_column(task, &seen, &layout);
         }
     }
     return layout;

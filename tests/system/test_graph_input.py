@@ -33,6 +33,9 @@ def printed(done):
     (CITIES, "Our routes\n\nFrom;To\n", "{} ; {}\n;", []),
     (CITIES, "id,Target,Source\n", "x,{1},{0}", []),
     (CITIES, "node_1,node_2\n", "{},{}", []),
+    (CITIES, "User_ID,Friend_ID\n", "{},{}", []),
+    (CITIES, "", "{}\tnear\t{}", ["--from", 1, "--to", 3]),
+    (CITIES, "src,dst,via\n", "{},{},Reno", []),
     (CITIES, "", "{}|{}", []),
     (CITIES, "here,there\n", "{1},{0}", ["--from", "there", "--to", "here"]),
     (NUMBERS, "", "{}, {}", []),
@@ -147,6 +150,8 @@ def test_matrices_agree_with_scipy(millrace, field, symmetry, ranks, name):
     ("src\tdst\tw\n\ta\t1\n\tb\t1\n", "not two names"),
     ("a,b\nWashington, DC,Boston\n", "more fields"),
     pytest.param("a b\n" * 300 + "New York Boston\n", "more fields", id="past the sample"),
+    ("Al\tknows\tBo\nBo\tlikes\tCy\n", "three columns"), ("0,a,b\n1,b,c\n", "three columns"),
+    ("a pp b\nb pp c\n", "three columns"),
     ("(1, 2)\n", "tuple"), ("1: 2 3\n", "adjacency"),
     ("% bip unweighted\n1 1\n", "bipartite"),
 ])
