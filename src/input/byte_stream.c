@@ -95,7 +95,6 @@ bool byte_stream_unpack(byte_stream *stream, note_sink notes, failure *why)
         return false;
     }
     stream->notes = notes;
-    stream->note_if_empty = filter_includes_all(stream->format);
     unpacker_source source = {
         stream->file->path, stream->file->size, stream->format->size_limit, stream, read_stored,
         choose_codec,       select_member};
@@ -108,11 +107,6 @@ bool byte_stream_next(byte_stream *stream, bool *found, failure *why)
     unpacked_file next;
     bool ok = unpacker_next(stream->unpacker, &next, why);
     *found = next.found;
-    stream->note_if_empty &= !*found;
-    if (ok && stream->note_if_empty) {
-        note(stream->notes, NOTE_WARNING, "empty archive", "%s holds no file to read",
-             stream->file->path);
-    }
     stream->path = next.path;
     stream->offset = 0;
     stream->can_rewind = true;

@@ -19,9 +19,8 @@ typedef struct byte_stream {
     bool was_compressed; /* so the name describes other bytes than these */
     unpacker *unpacker;
     note_sink notes;
-    bool note_if_empty; /* cleared once an archive has given a file */
-    buffer replay;      /* what was unpacked while the stream could rewind */
-    bool can_rewind;    /* true at first for each unpacked file: clear it before the last reading */
+    buffer replay;   /* what was unpacked while the stream could rewind */
+    bool can_rewind; /* true at first for each unpacked file: clear it before the last reading */
 } byte_stream;
 
 /* Refuses a file that is no longer the one that was listed. Borrows `file`. Select a range

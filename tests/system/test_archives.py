@@ -110,6 +110,21 @@ def test_an_archive_may_be_empty(millrace, name):
     assert run.stdout == b"" and f"{name} holds no file to read" in run.stderr
 
 
+@pytest.mark.parametrize("members, options", [
+    ({}, []), ({".hidden": TEXT}, []), ({"a.txt": TEXT}, ["--include=*.log"]),
+    ({"a.pdf": b"%PDF-1.4\n"}, ["--skip-bad-files"])])
+def test_an_archive_that_gives_no_file_replaces_no_result(millrace, members, options):
+    Path("in.tgz").write_bytes(gzip.compress(tar(members)))
+    Path("out.txt").write_bytes(TEXT)
+    command = ["sort", "in.tgz", "-o", "out.txt", "--overwrite", *options]
+    said = millrace(*command, status=2).stderr
+    assert "in.tgz holds no file to read" in said and "stays as it is" in said
+    assert Path("out.txt").read_bytes() == TEXT
+    Path("other.zip").write_bytes(zip_of({"a.log": b"x"}))
+    millrace(*command, "other.zip")
+    assert Path("out.txt").read_bytes() == b"x\n"
+
+
 def test_a_job_with_its_own_reader_gets_the_members(millrace):
     Path("in.tar.xz").write_bytes(lzma.compress(tar({"a.fa": b">a\nAAA", "b.fa": b">b\nAA\n"})))
     assert millrace("kmer", "-k", 2, "in.tar.xz").stdout == b"AA\t3\n"

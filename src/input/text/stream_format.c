@@ -161,15 +161,22 @@ static bool read_members(file_context *context, mr_bytes bad_members, failure *w
     byte_stream *bytes = context->bytes;
     bool ok = byte_stream_unpack(bytes, context->notes, why);
     bool found = true;
+    bool read_any = false;
     for (size_t i = 0; ok && !context->to.finished; i++) {
         ok = byte_stream_next(bytes, &found, why);
         if (i < bad_members.size && bad_members.data[i] && unpacker_can_go_on(bytes->unpacker)) {
             ok = ok || format_skip_file(context->format, "", NO_NOTES, why);
         } else if (ok && found) {
+            read_any = true;
             ok = read_member(context, why);
         } else {
             break;
         }
+    }
+    /* It counts as skipped, so that no result is replaced for lack of input. */
+    if (ok && !read_any && !context->to.finished) {
+        note(context->notes, NOTE_SKIPPED_FILE, context->file.path,
+             "skipped a file: %s holds no file to read", context->file.path);
     }
     return ok;
 }
