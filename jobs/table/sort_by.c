@@ -96,7 +96,10 @@ static bool read_key(mr_job *job, table_sort *sort, const char **text)
     if (**text != ':') {
         return column_list_add(job, &sort->directions, "asc");
     }
-    ++*text;
+    if (strchr(",", *++*text) != NULL) {
+        mr_job_refuse(job, "--by: asc or desc is missing after a colon");
+        return false;
+    }
     if (!column_list_read(job, &sort->directions, "by", text, ",")) {
         return false;
     }

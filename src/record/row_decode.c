@@ -16,6 +16,7 @@ typedef struct unread {
 struct row_decoder {
     mr_builder *builder;
     buffer copies;
+    buffer text; /* one column of a wide row, until its size is known */
     size_t count;
     bool is_malformed;
     unread keys[BATCH_MOST_ROWS];
@@ -38,6 +39,7 @@ void row_decoder_free(row_decoder *decoder)
     if (decoder != NULL) {
         mr_builder_free(decoder->builder);
         buffer_free(&decoder->copies);
+        buffer_free(&decoder->text);
         free(decoder);
     }
 }
@@ -172,11 +174,10 @@ static inline const char *copy_sized(const char *in, const char *end, char **out
 }
 
 static ALWAYS_INLINE bool decode_text(row_decoder *decoder, size_t column, unread *rows,
-                                      bool ordered, uint64_t flip)
+                                      text_room room, bool ordered, uint64_t flip)
 {
     const char *copies = decoder->copies.data;
     size_t count = decoder->count;
-    text_room room = builder_extend_text(decoder->builder, column, count, decoder->copies.size);
     char *out = room.data;
     for (size_t i = 0; room.data != NULL && i < count; i++) {
         const char *in = copies + rows[i].at;
@@ -197,14 +198,41 @@ static ALWAYS_INLINE bool decode_text(row_decoder *decoder, size_t column, unrea
     return true;
 }
 
+/* A column's size is not known beforehand, and many columns cannot each have room for all text. */
+static bool decode_text_column(row_decoder *decoder, size_t column, unread *rows, bool ordered,
+                               uint64_t flip)
+{
+    enum {
+        MOST_ROOM = 4 << 20
+    };
+    mr_builder *builder = decoder->builder;
+    size_t count = decoder->count;
+    size_t most = decoder->copies.size;
+    int32_t ends[BATCH_MOST_ROWS];
+    bool is_direct = builder->batch.schema->count * most <= MOST_ROOM;
+    text_room room = is_direct
+                         ? builder_extend_text(builder, column, count, most)
+                         : (text_room){buffer_reserve(&decoder->text, most + WIDE_COPY), ends};
+    builder->failed |= room.data == NULL;
+    bool ok = ordered ? decode_text(decoder, column, rows, room, true, flip)
+                      : decode_text(decoder, column, rows, room, false, 0);
+    if (ok && !is_direct && room.data != NULL && count > 0) {
+        text_room exact = builder_extend_text(builder, column, count, (size_t)ends[count - 1]);
+        if (exact.data != NULL) {
+            memcpy(exact.data, room.data, (size_t)ends[count - 1]);
+            memcpy(exact.ends, ends, count * sizeof *ends);
+        }
+    }
+    return ok;
+}
+
 static bool decode_column(row_decoder *decoder, size_t column, unread *rows, bool ordered)
 {
     const mr_field *field = &decoder->builder->batch.schema->fields[column];
     uint64_t flip = ordered && field->descending ? UINT64_MAX : 0;
     size_t width = field_width(field);
     if (field_is_variable(field)) {
-        return ordered ? decode_text(decoder, column, rows, true, flip)
-                       : decode_text(decoder, column, rows, false, 0);
+        return decode_text_column(decoder, column, rows, ordered, flip);
     }
     if (field_is_integer(field)) {
         return width == sizeof(int64_t)

@@ -124,3 +124,26 @@ def test_bad_usage(millrace, options, message):
     Path("l.csv").write_text("k,a\n1,x\n")
     Path("r.csv").write_text("k,b\n1,p\n")
     assert message in millrace("join", *options, status=2).stderr
+
+
+def test_a_small_file_of_many_rows_is_not_broadcast(millrace):
+    Path("r.csv").write_text("k,b\n" + "0,1\n" * 1_000_000 + "1,1\n")
+    millrace("select", "r.csv", "-o", "r.h5", "--compress")
+    Path("l.csv").write_text("k,a\n1,x\n")
+    assert Path("r.h5").stat().st_size < 150_000
+    assert millrace("join", "--on", "k", "--how", "left", "l.csv", "r.h5", "--memory", "32M"
+                    ).stdout == b"k,a,b\n1,x,1\n"
+
+
+def test_wide_rows(millrace):
+    header = ",".join(f"c{column}" for column in range(300))
+    rows = [",".join(f"{row}x{column}" for column in range(300)) for row in range(200)]
+    left = f"k,{header}\n" + "".join(f"{key},{row}\n" for key, row in enumerate(rows))
+    same = join(millrace, left, "k,b\n" + "".join(f"{key},1\n" for key in range(200)), "--on", "k",
+                "--how", "semi", "--no-broadcast") == left
+    assert same
+
+
+def test_a_date_meets_a_timestamp(millrace):
+    assert join(millrace, "day\n2024-01-01\n2024-01-02\n", "at,b\n2024-01-02 00:00:00,true\n",
+                "--on", "day=at", "--types", "day=date,at=timestamp") == "day,b\n2024-01-02,true\n"

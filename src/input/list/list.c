@@ -116,7 +116,10 @@ uint64_t input_list_whole_table(const input_list *files, size_t table, uint32_t 
         if (file->table != table) {
             continue;
         }
-        bytes += file->expected;
+        /* Stored columns can be compressed a thousandfold, but their rows are counted. */
+        uint64_t values =
+            file->format == &TYPED_TABLE_FORMAT ? file->extent * files->evidence[table].count : 0;
+        bytes += max_u64(file->expected, values * sizeof(int64_t));
         header.file_count++;
         end = i + 1;
         for (uint32_t node = 0; files->site_count > 0 && node < nodes; node++) {
