@@ -1,6 +1,6 @@
 # Apache's library is linked into the program millrace-parquet alone, and is found by its path, so
 # that the other libraries in its folder stay out of the rest of the build.
-set(MILLRACE_PARQUET AUTO CACHE STRING "Read and write Parquet, which needs libparquet: ON, OFF or AUTO")
+set(MILLRACE_PARQUET AUTO CACHE STRING "Read and write Parquet, with libparquet: ON, OFF or AUTO")
 set(MILLRACE_PARQUET_PREFIX "" CACHE PATH "A folder, such as a conda environment, with libparquet")
 if(MILLRACE_PARQUET)
   find_path(PARQUET_INCLUDE_DIR parquet/parquet_version.h HINTS ${MILLRACE_PARQUET_PREFIX}/include)
@@ -28,7 +28,7 @@ if(have_parquet)
     set(cxx_runtime ${folder}/libstdc++.so.6)
   endif()
   add_executable(millrace-parquet ${server_sources} protocol.c)
-  set_target_properties(millrace-parquet PROPERTIES CXX_STANDARD 20 LINKER_LANGUAGE C)
+  set_target_properties(millrace-parquet PROPERTIES CXX_STANDARD 20)
   set_property(SOURCE server/library.cpp PROPERTY COMPILE_OPTIONS -fexceptions -frtti -Wno-pedantic
     -Wno-missing-field-initializers -fno-sanitize=vptr)
   target_include_directories(millrace-parquet SYSTEM PRIVATE ${PARQUET_INCLUDE_DIR})

@@ -67,7 +67,7 @@ def mode(path):
     ("sort missing -o new/deep/o.h5", "missing"),
     ("gen text --size=1K -o x.gz", "cannot write .gz"),
     ("gen text --size=1K -o notes.mine --overwrite", "not a Millrace result"),
-    ("sort in -o x.parquet", "cannot write .parquet"),
+    ("sort in -o x.orc", "cannot write .orc"),
     ("sort in -o x.XLSX", "cannot write .XLSX"),
     ("sort in -o x.txt.xz", "cannot write .xz"),
     ("sort in -o x.json", "cannot write .json"),
