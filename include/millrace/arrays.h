@@ -27,7 +27,7 @@ typedef enum mr_element {
 
 typedef struct mr_array {
     mr_element element;
-    mr_element common; /* NumPy's result_type of the elements of all the job's files */
+    mr_element common; /* NumPy's result_type over all the job's files, for dataset 0 */
     const void *data;  /* aligned, in this machine's byte order, the last coordinate fastest */
     size_t count;      /* 0 in the one block of an empty dataset */
 
@@ -93,8 +93,9 @@ typedef struct mr_time {
 /* A dataset or a coordinate. Unless values are raw, it is as decoded, and so lacks the attributes
  * that decoding has used, such as scale_factor and _FillValue. */
 typedef struct mr_variable {
-    const char *name; /* the last part of its path */
-    mr_element element;
+    const char *name;   /* the last part of its path */
+    mr_element element; /* of a dataset, NumPy's result_type over all the files */
+    bool masked;        /* some file gives it a _FillValue or a missing_value */
     unsigned dimensions;
     const char *const *dimension_names; /* dim_0, dim_1, ... where the file has none */
     const uint64_t *shape;

@@ -203,7 +203,7 @@ static bool check_source(const dataset *opened, size_t mapping, uint64_t count, 
     check_scope whole = {0,           UINT64_MAX,  scope.size_limit, scope.nesting + 1,
                          scope.input, scope.newest};
     ok = dataset_check_call(opened, ok, why) && find_source(opened, file, &path, why) &&
-         dataset_attach(&source, path.text, name, why) &&
+         dataset_attach(&source, path.text, NULL, name, why) &&
          check_extent(&source, taken, count, why) && check_dataset(&source, whole, why);
     dataset_release(&source);
     h5_drop(taken);

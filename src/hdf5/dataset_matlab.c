@@ -36,23 +36,21 @@ static bool make_empty(dataset *opened, mr_element element, failure *why)
         has_zero |= empty.shape[i] == 0;
     }
     opened->layout = has_zero ? empty : (dataset_layout){.dimensions = 2, .chunk = {1, 1}};
-    return dataset_check_call(opened, ok, why) && dataset_set_element(opened, element, why);
+    return dataset_check_call(opened, ok, why) &&
+           dataset_set_type(opened, dataset_memory_type(element), why);
 }
 
 bool dataset_apply_matlab(dataset *opened, bool raw, failure *why)
 {
-    dataset_attribute class;
-    dataset_attribute empty;
-    if (!dataset_find_attribute(opened, "MATLAB_class", &class, why) ||
-        !dataset_find_attribute(opened, "MATLAB_empty", &empty, why) ||
-        (!empty.exists && !dataset_find_attribute(opened, "OCTAVE_EMPTY_MATRIX", &empty, why))) {
-        return false;
-    }
-    mr_element element = element_of_class(class.text);
-    if (class.exists && element == 0 && !raw) {
+    const char *class = attribute_text(dataset_find_attribute(opened, "MATLAB_class"));
+    const mr_attribute *empty = dataset_find_attribute(opened, "MATLAB_empty");
+    empty = empty != NULL ? empty : dataset_find_attribute(opened, "OCTAVE_EMPTY_MATRIX");
+    mr_element element = class != NULL ? element_of_class(class) : 0;
+    if (class != NULL && element == 0 && !raw) {
         return refuse(why, "%s: %s is of the MATLAB class %s, which is not an array of numbers",
-                      opened->path, opened->name, class.text);
+                      opened->path, opened->name, class);
     }
-    return empty.count == 0 || empty.numbers[0] == 0 ||
+    return empty == NULL || empty->element == MR_STRING ||
+           element_at(empty->element, empty->data, 0) == 0 ||
            make_empty(opened, element != 0 ? element : MR_F64, why);
 }

@@ -9,11 +9,7 @@ enum {
 
 bool dataset_refuse_file(const dataset *opened, const char *detail, failure *why)
 {
-    static const char CLASSIC[] = "a classic NetCDF file: convert it with nccopy -k nc4";
     static const char *const LOOKALIKES[][2] = {
-        {"CDF\1", CLASSIC},
-        {"CDF\2", CLASSIC},
-        {"CDF\5", CLASSIC},
         {"\16\3\23\1", "an HDF4 file: convert it with h4toh5"},
         {"MATLAB 5.0", "a MATLAB file from before version 7.3: save it with -v7.3"},
     };
@@ -57,6 +53,7 @@ bool dataset_refuse_name(const dataset *opened, failure *why)
     if (dataset_check_call(opened, listed, why) && buffer_check(&names, why)) {
         refuse(why, "%s has no dataset %s; it has %s", opened->path, opened->name,
                names.size > 0 ? names.data : "none at all");
+        why->error_number = DATASET_ABSENT;
     }
     buffer_free(&names);
     return false;

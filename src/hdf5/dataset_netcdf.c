@@ -14,13 +14,13 @@ typedef struct dimension_user {
     int axis;
 } dimension_user;
 
-hid_t dataset_open_renamed(hid_t file, const char *name)
+hid_t dataset_open_id(hid_t file, const char *name, hid_t access)
 {
     const char *slash = strrchr(name, '/');
     const char *base = slash != NULL ? slash + 1 : name;
     char renamed[PATH_MAX];
     snprintf(renamed, sizeof renamed, "%.*s_nc4_non_coord_%s", (int)(base - name), name, base);
-    return H5Lexists(file, renamed, H5P_DEFAULT) > 0 ? H5Dopen2(file, renamed, H5P_DEFAULT) : -1;
+    return H5Dopen2(file, H5Lexists(file, renamed, H5P_DEFAULT) > 0 ? renamed : name, access);
 }
 
 /* Reads an attribute that is a list. Without one, `count` is 0. The caller frees `items`. */
@@ -110,7 +110,7 @@ long double netcdf_default_fill(mr_element element)
         [MR_I8] = -INT8_MAX,      [MR_I16] = -INT16_MAX,     [MR_I32] = -INT32_MAX,
         [MR_I64] = 1 - INT64_MAX, [MR_U8] = UINT8_MAX,       [MR_U16] = UINT16_MAX,
         [MR_U32] = UINT32_MAX,    [MR_U64] = UINT64_MAX - 1, [MR_F16] = 0x1.ep122,
-        [MR_F32] = 0x1.ep122,     [MR_F64] = 0x1.ep122,
+        [MR_F32] = 0x1.ep122,     [MR_F64] = 0x1.ep122,      [MR_STRING] = 0,
     };
     return FILLS[element];
 }
@@ -127,17 +127,90 @@ static bool is_netcdf(const dataset *opened)
              H5Aexists(opened->id, "REFERENCE_LIST") > 0) &&
             (H5Aexists(opened->id, "_FillValue") > 0 ||
              (H5Pget_fill_value(opened->creation, H5T_NATIVE_LDOUBLE, &fill) >= 0 &&
-              fill == netcdf_default_fill(opened->layout.element))));
+              fill == netcdf_default_fill(opened->layout.fields[0].element))));
+}
+
+static bool is_dimension_only(hid_t id)
+{
+    char label[sizeof DIMENSION_ONLY] = "";
+    hid_t name = H5Aexists(id, "NAME") > 0 ? H5Aopen(id, "NAME", H5P_DEFAULT) : -1;
+    hid_t type = H5Tcopy(H5T_C_S1);
+    hid_t space = name >= 0 ? H5Aget_space(name) : -1;
+    bool is_so = space >= 0 && H5Sget_simple_extent_npoints(space) == 1 &&
+                 H5Tset_size(type, sizeof label) >= 0 && H5Aread(name, type, label) >= 0 &&
+                 strcmp(label, DIMENSION_ONLY) == 0;
+    h5_drop(space);
+    h5_drop(type);
+    h5_drop(name);
+    return is_so;
+}
+
+bool dataset_exists(const dataset *beside, const char *name)
+{
+    h5_guard guard = h5_enter();
+    hid_t id = dataset_open_id(beside->file, name, H5P_DEFAULT);
+    /* A link that cannot be followed is left for dataset_open to refuse. */
+    bool exists = id >= 0 ? !is_dimension_only(id) : H5Lexists(beside->file, name, H5P_DEFAULT) > 0;
+    h5_drop(id);
+    h5_leave(guard);
+    return exists;
+}
+
+static void name_dimension(dataset *opened, hid_t scale, dataset_dimension *dimension)
+{
+    char path[PATH_MAX] = "";
+    if (scale >= 0 && H5Iget_name(scale, path, sizeof path) > 0) {
+        const char *copy = arena_copy(&opened->memory, mr_string(path));
+        const char *slash = copy != NULL ? strrchr(copy, '/') : NULL;
+        dimension->name = slash != NULL ? slash + 1 : copy;
+        dimension->coordinate = is_dimension_only(scale) ? NULL : copy;
+    }
+}
+
+static bool name_dimensions(dataset *opened, dataset_dimension *dimensions)
+{
+    const mr_attribute *labels = dataset_find_attribute(opened, "DIMENSION_LABELS");
+    for (unsigned i = 0; i < opened->layout.dimensions; i++) {
+        bool has_label = labels != NULL && labels->element == MR_STRING && i < labels->count;
+        const char *label = has_label ? ((const char *const *)labels->data)[i] : "";
+        dimensions[i] = (dataset_dimension){.name = label[0] != '\0' ? label : NULL};
+    }
+    const char *class = attribute_text(dataset_find_attribute(opened, "CLASS"));
+    if (class != NULL && strcmp(class, "DIMENSION_SCALE") == 0 && opened->layout.dimensions > 0) {
+        name_dimension(opened, opened->id, &dimensions[0]);
+    }
+    hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ);
+    void *items = NULL;
+    size_t count = 0;
+    bool ok = type >= 0 && read_list(opened->id, "DIMENSION_LIST", type, &items, &count);
+    const hvl_t *scales = items;
+    for (size_t i = 0; i < count; i++) {
+        if (i < opened->layout.dimensions && scales[i].len > 0) {
+            hid_t scale = H5Rdereference2(opened->id, H5P_DEFAULT, H5R_OBJECT, scales[i].p);
+            /* In plain HDF5, a scale that was deleted leaves its reference behind. */
+            ok &= scale >= 0 || !opened->layout.is_netcdf;
+            name_dimension(opened, scale, &dimensions[i]);
+            h5_drop(scale);
+        }
+        H5free_memory(scales[i].p);
+    }
+    free(items);
+    h5_drop(type);
+    return ok;
+}
+
+bool dataset_get_dimensions(dataset *opened, dataset_dimension *dimensions, failure *why)
+{
+    h5_guard guard = h5_enter();
+    bool ok = dataset_check_call(opened, name_dimensions(opened, dimensions), why);
+    h5_leave(guard);
+    return ok;
 }
 
 bool dataset_apply_netcdf(dataset *opened, failure *why)
 {
     dataset_layout *layout = &opened->layout;
-    dataset_attribute label;
-    if (!dataset_find_attribute(opened, "NAME", &label, why)) {
-        return false;
-    }
-    if (strncmp(label.text, DIMENSION_ONLY, strlen(DIMENSION_ONLY)) == 0) {
+    if (is_dimension_only(opened->id)) {
         return refuse(why, "%s: %s is a NetCDF dimension that has no values", opened->path,
                       opened->name);
     }

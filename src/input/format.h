@@ -12,7 +12,7 @@
 
 static inline bool format_is_text(const input_format *format)
 {
-    return format->record_size == 0 && format->read == NULL && format->dataset == NULL;
+    return format->record_size == 0 && format->read == NULL && format->datasets == NULL;
 }
 
 static inline bool format_is_lines(const input_format *format)

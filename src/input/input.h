@@ -40,17 +40,19 @@ typedef struct input_format {
     bool skip_bad_files;
     const string_list *include; /* patterns for files and archive members; or NULL */
     const string_list *exclude;
-    bool one_file_per_split; /* do not pack small files together */
-    mr_path_fn *is_whole;    /* picks the files that must not be split, or NULL */
-    bool takes_heads;        /* each split gives a text file's head before its records */
-    bool announces_files;    /* a block without bytes marks the start of each file */
-    mr_read_fn *read;        /* the job's own format, or NULL */
-    mr_sharing sharing;      /* of `read` */
-    const char *dataset;     /* to read from HDF5 files, or NULL */
-    bool raw_values;         /* of the dataset, instead of decoded ones */
-    bool takes_rows;         /* a result gives keys and values, not lines */
-    bool only_rows;          /* and any other file is refused */
-    table_input *tables;     /* NULL unless the job reads tables */
+    bool one_file_per_split;     /* do not pack small files together */
+    mr_path_fn *is_whole;        /* picks the files that must not be split, or NULL */
+    bool takes_heads;            /* each split gives a text file's head before its records */
+    bool announces_files;        /* a block without bytes marks the start of each file */
+    mr_read_fn *read;            /* the job's own format, or NULL */
+    mr_sharing sharing;          /* of `read` */
+    const string_list *datasets; /* to read together from HDF5 and NetCDF files, or NULL */
+    bool raw_values;             /* of those, instead of decoded ones */
+    bool allows_partial_rows;
+    bool joins_datasets;
+    bool takes_rows;     /* a result gives keys and values, not lines */
+    bool only_rows;      /* and any other file is refused */
+    table_input *tables; /* NULL unless the job reads tables */
 } input_format;
 
 /* Refuses an unknown encoding, or options that do not go together. */
@@ -73,6 +75,13 @@ void input_list_free(input_list *files);
 bool input_list_encode(const input_list *files, buffer *out, failure *why);
 input_list *input_list_join(const mr_bytes *node_lists, const char *const *node_names,
                             uint32_t nodes, failure *why);
+
+/* On rank 0, once the list is whole. Refuses files whose datasets do not go together, and puts
+ * those that are joined in order. */
+bool input_list_compare(input_list *files, const input_format *format, failure *why);
+
+/* Moves the encoded description of the joined datasets into an empty buffer. */
+void input_list_take_joined(input_list *files, buffer *out);
 
 uint64_t input_list_file_count(const input_list *files);
 uint64_t input_list_stored_bytes(const input_list *files);
@@ -148,8 +157,8 @@ typedef struct input_block {
      * the number of the first row. */
     const row_origin *row;
     mr_bytes value;
-    /* Not NULL for a block of a dataset. `offset` is then the row-major number of its first
-     * element. */
+    /* Not NULL for blocks of datasets, one of each. `offset` is then the row-major number of its
+     * first element. */
     const mr_array *array;
     /* Not NULL for rows of a table. `offset` is then that of the first, in bytes or rows. */
     const mr_batch *batch;

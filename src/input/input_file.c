@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
 
@@ -94,4 +96,15 @@ bool input_file_check_status(const input_file *file, int fd, failure *why)
         }
     }
     return input_file_refuse_changed(file, why);
+}
+
+bool input_file_set_findings(input_file *file, mr_bytes findings, failure *why)
+{
+    free((char *)file->findings.data);
+    char *copy = findings.size > 0 ? array_new(findings.size, 1, why) : NULL;
+    file->findings = (mr_bytes){0};
+    if (copy != NULL) {
+        file->findings = mr_bytes_of(memcpy(copy, findings.data, findings.size), findings.size);
+    }
+    return file->findings.size == findings.size;
 }

@@ -20,6 +20,13 @@ typedef enum file_splitting {
     SPLIT_BY_RANGES /* of its extent */
 } file_splitting;
 
+/* Where a file's datasets lie in the joined array. */
+typedef struct joined_place {
+    unsigned axis;
+    uint64_t start;
+    uint64_t length; /* of the joined array */
+} joined_place;
+
 /* It has no device or inode number, since those differ from node to node. */
 typedef struct input_file {
     const char *path;
@@ -40,7 +47,13 @@ typedef struct input_file {
     mr_element element;   /* of a dataset */
     bool cr_lines;        /* of text that is not packed */
     uint8_t typed_format; /* of a table that declares its types */
+    mr_bytes findings;    /* what input_list_compare needs, and then frees */
+
+    joined_place joined;
 } input_file;
+
+/* Replaces the file's findings with a copy of these. With none it only frees, and cannot fail. */
+bool input_file_set_findings(input_file *file, mr_bytes findings, failure *why);
 
 /* `amount` times `part` over `whole`, or 0 if that is 0. */
 static inline uint64_t scale_u64(uint64_t amount, uint64_t part, uint64_t whole)

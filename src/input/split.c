@@ -38,6 +38,10 @@ void split_file_encode(const input_file *file, buffer *out)
     buffer_put_u64(out, file->splitting);
     buffer_put_u64(out, file->element);
     buffer_put_u64(out, file->cr_lines);
+    buffer_put_bytes(out, file->findings.size > 0 ? file->findings : mr_string(""));
+    buffer_put_u64(out, file->joined.axis);
+    buffer_put_u64(out, file->joined.start);
+    buffer_put_u64(out, file->joined.length);
     buffer_put_u64(out, file->table);
     buffer_put_u64(out, file->typed_format);
     buffer_put_u64(out, file->is_folder);
@@ -57,6 +61,10 @@ input_file split_file_decode(cursor *in)
     file.splitting = (file_splitting)cursor_u32(in);
     file.element = (mr_element)cursor_u32(in);
     file.cr_lines = cursor_u64(in) != 0;
+    file.findings = cursor_bytes(in);
+    file.joined.axis = cursor_u32(in);
+    file.joined.start = cursor_u64(in);
+    file.joined.length = cursor_u64(in);
     file.table = cursor_u32(in);
     file.typed_format = (uint8_t)cursor_u32(in);
     file.is_folder = cursor_u64(in) != 0;

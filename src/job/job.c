@@ -45,7 +45,8 @@ static void free_stages(mr_job *job)
     free(job->name);
     free(job->summary);
     free(job->examples);
-    free(job->dataset);
+    string_list_free(&job->arrays.datasets);
+    arena_free(&job->arrays.memory);
     job_forget_aggregates(job);
     free(job->schema);
     free(job->result_schema);
@@ -140,27 +141,6 @@ void mr_job_set_reader(mr_job *job, mr_read_fn *read, mr_sharing sharing)
 {
     SET(job, read, read);
     SET(job, sharing, sharing);
-}
-
-void mr_job_set_dataset(mr_job *job, const char *path)
-{
-    if (job == NULL) {
-        return;
-    }
-    if (job->dataset != NULL && !job->dataset_was_run && path != NULL &&
-        strcmp(path, job->dataset) != 0) {
-        refuse(&job->root->error, "this job reads one dataset, but is given both %s and %s",
-               job->dataset, path);
-        return;
-    }
-    free(job->dataset);
-    job->dataset = path != NULL ? string_copy(path, &job->root->error) : NULL;
-    job->dataset_was_run = false;
-}
-
-void mr_job_set_raw_values(mr_job *job, bool raw)
-{
-    SET(job, root->raw_values, raw);
 }
 
 void mr_job_set_record_size(mr_job *job, size_t size)

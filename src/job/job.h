@@ -4,6 +4,7 @@
 
 #include <millrace/millrace.h>
 
+#include "base/arena.h"
 #include "base/json.h"
 #include "base/options.h"
 #include "combine/aggregate_list.h"
@@ -27,6 +28,19 @@ typedef struct run_record {
 } run_record;
 
 /* A job, or one of its later stages. */
+typedef struct job_arrays {
+    string_list datasets;
+    bool raw_values;
+    bool allows_partial_rows;
+    bool joins_files;
+    bool were_run; /* so the next run may read others */
+
+    /* From the latest binding. */
+    mr_variable *joined;
+    size_t joined_count;
+    arena memory;
+} job_arrays;
+
 struct mr_job {
     char *name;
     mr_job *root; /* the job, which is its own first stage */
@@ -56,7 +70,7 @@ struct mr_job {
     table_input tables;
     bool has_table_options;
     bool has_column_option;
-    char *dataset;
+    job_arrays arrays;
     mr_hook_fn *source;
     mr_row_fn *sink;
     mr_batch_fn *batch_sink;
@@ -66,8 +80,6 @@ struct mr_job {
     mr_path_fn *is_whole;
     mr_sharing sharing;
     bool plans_by_input;
-    bool raw_values;
-    bool dataset_was_run; /* so the next run may read another */
 
     /* Each stage has its own of the rest. */
     void *state;
@@ -127,13 +139,21 @@ static inline bool job_reads_tables(const mr_job *job)
            job->root->source == NULL;
 }
 
+static inline bool job_joins_datasets(const mr_job *job)
+{
+    return job->root->arrays.joins_files && job->root->arrays.datasets.count > 0;
+}
+
 static inline bool job_needs_binding(const mr_job *job)
 {
-    return job->root->bind != NULL || job_reads_tables(job);
+    return job->root->bind != NULL || job_reads_tables(job) || job_joins_datasets(job);
 }
 
 /* The part of job_complete that reads the options of tables. */
 bool job_complete_tables(mr_job *job, failure *why);
+
+/* The part of job_bind that decodes the joined datasets. */
+bool job_bind_arrays(mr_job *job, mr_bytes encoded, failure *why);
 
 /* Gives the job its tables, and runs its bind. Equal jobs get equal digests. */
 bool job_bind(mr_job *job, mr_bytes tables, uint64_t *digest, failure *why);

@@ -105,8 +105,10 @@ static bool read_input(const mr_job *job, settings *config, failure *why)
     config->format.announces_files = job->file_hook != NULL;
     config->format.read = job->read;
     config->format.sharing = job->sharing;
-    config->format.dataset = job->dataset;
-    config->format.raw_values = job->raw_values;
+    config->format.datasets = job->arrays.datasets.count > 0 ? &job->arrays.datasets : NULL;
+    config->format.raw_values = job->arrays.raw_values;
+    config->format.allows_partial_rows = job->arrays.allows_partial_rows;
+    config->format.joins_datasets = job_joins_datasets(job);
     config->format.takes_rows = job->row_map != NULL;
     config->format.only_rows = job->map == NULL && !job_reads_tables(job);
     config->format.tables = job_reads_tables(job) ? &job->root->tables : NULL;

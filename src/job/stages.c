@@ -67,8 +67,9 @@ static bool asks_for_another_format(const mr_job *stage)
     const mr_job *root = stage->root;
     return (stage->record_size > 0 && stage->record_size != root->record_size) ||
            (stage->read != NULL && stage->read != root->read) ||
-           (stage->dataset != NULL &&
-            (root->dataset == NULL || strcmp(stage->dataset, root->dataset) != 0));
+           (stage->arrays.datasets.count > 0 &&
+            (root->arrays.datasets.count == 0 ||
+             strcmp(stage->arrays.datasets.items[0], root->arrays.datasets.items[0]) != 0));
 }
 
 static const char *find_flaw_in_input(const mr_job *stage)
@@ -98,7 +99,7 @@ static const char *find_flaw_in_input(const mr_job *stage)
     if (root->read != NULL && (root->record_size > 0 || stage->map == NULL)) {
         return "has a reader, so it needs a map and no record size";
     }
-    if (root->dataset != NULL &&
+    if (root->arrays.datasets.count > 0 &&
         (root->read != NULL || root->record_size > 0 || stage->map == NULL)) {
         return "reads a dataset, so it needs a map, and no reader or record size";
     }
@@ -214,7 +215,7 @@ bool job_check_stages(mr_job *job, failure *why)
     bool ok = true;
     for (mr_job *stage = job, *before = job; ok && stage != NULL; stage = stage->next) {
         ok = complete_stage(stage, before, why);
-        stage->dataset_was_run = true;
+        stage->arrays.were_run = true;
         before = stage;
     }
     return ok;

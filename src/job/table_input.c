@@ -17,6 +17,8 @@ static const option_spec TABLE_OPTIONS[] = {
     {"no-quotes", 0, NULL, "A quote is an ordinary character"},
     {"keep-empty-rows", 0, NULL, "A row of only separators is a row of nulls"},
     {"types", 0, "LIST", "Types of columns, such as zip=text,day=date"},
+    {"dataset", 0, "PATH", "Columns to read from HDF5 and NetCDF files (repeatable)"},
+    {"raw", 0, NULL, "Read the stored values of datasets: do not mask or unpack them"},
 };
 
 void mr_job_add_table_options(mr_job *job)
@@ -96,6 +98,8 @@ static bool read_table_options(const options *all, table_options *parsed, failur
     }
     parsed->decimal = (char)(decimal != NULL ? *decimal : 0);
     parsed->no_header = options_get(all, "no-header") != NULL;
+    parsed->datasets = options_find(all, "dataset")->values;
+    parsed->raw_values = options_get(all, "raw") != NULL;
     parsed->no_quotes = options_get(all, "no-quotes") != NULL;
     parsed->keep_empty_rows = options_get(all, "keep-empty-rows") != NULL;
     return (separator == NULL || read_separator(separator, &parsed->separator, why)) &&
@@ -300,6 +304,9 @@ static bool take_digest(const mr_job *job, uint64_t *digest, failure *why)
 bool job_bind(mr_job *job, mr_bytes tables, uint64_t *digest, failure *why)
 {
     if (job_reads_tables(job) && !table_input_bind(&job->tables, tables, why)) {
+        return false;
+    }
+    if (job_joins_datasets(job) && !job_bind_arrays(job, tables, why)) {
         return false;
     }
     if (job->bind != NULL) {

@@ -13,6 +13,10 @@ static size_t table_count(const master *self)
 
 static void encode_tables(master *self, buffer *out)
 {
+    if (self->config->format.joins_datasets) {
+        input_list_take_joined(self->inputs.files, out);
+        return;
+    }
     buffer_put_u64(out, self->binding.is_guess);
     for (size_t table = 0; table < table_count(self); table++) {
         buffer whole = {0};

@@ -66,7 +66,8 @@ bool inputs_list(master *self, failure *why)
         self->config->selection.node_local
             ? join_node_lists(self, why)
             : paths_list_inputs(self->config, task_results_note_sink(self->results), why);
-    return self->inputs.files != NULL && inputs_check(self, why);
+    return self->inputs.files != NULL && inputs_check(self, why) &&
+           input_list_compare(self->inputs.files, &self->config->format, why);
 }
 
 static bool is_json_lines(void *context, const char *path, uint64_t stamp, failure *why)

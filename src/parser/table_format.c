@@ -7,10 +7,6 @@
 #include "base/array.h"
 #include "parser/table_value.h"
 
-enum {
-    LONGEST_VECTOR = 65536
-};
-
 static bool parse_type(const char *text, mr_field *field)
 {
     static const mr_field TYPES[] = {{.name = "int64", .type = MR_INT64},
@@ -35,7 +31,7 @@ static bool parse_type(const char *text, mr_field *field)
         unsigned long length = strtoul(text + size + 1, &end, 10);
         field->length = (uint32_t)length;
         return (field->type == MR_INT64 || field->type == MR_DOUBLE) && length > 0 &&
-               length <= LONGEST_VECTOR && strcmp(end, "]") == 0;
+               length <= TABLE_LONGEST_VECTOR && strcmp(end, "]") == 0;
     }
     return false;
 }

@@ -33,6 +33,7 @@ typedef struct table_options {
     size_t record_limit;     /* in bytes; at most 1 GiB counts */
     uint64_t most_bad_rows;  /* --skip-bad-records */
     string_list datasets;    /* --dataset; borrowed */
+    bool raw_values;         /* --raw */
 } table_options;
 
 /* Starts zeroed, but for `only_layout`. */
@@ -46,11 +47,13 @@ typedef struct table_probe {
     uint64_t extent;      /* what ranges count, such as rows or row groups */
     uint64_t bytes;       /* about, once unpacked */
     uint64_t fingerprint; /* of a folder: it changes when the contents do */
+    buffer units;         /* of datasets, which the files of a table must agree on */
 } table_probe;
 
 enum {
     TABLE_STATE_UNKNOWN = 0, /* also right for a file's first range */
-    TABLE_STATES = 8
+    TABLE_STATES = 8,
+    TABLE_LONGEST_VECTOR = 65536
 };
 
 /* The records that start from `start` up to `end`. A source that cannot seek is one range, from 0
@@ -79,6 +82,7 @@ typedef struct table_request {
     const table_evidence *known; /* the columns of the whole table, or NULL */
     note_sink notes;
     bool is_sample; /* a short range, whose end need not be checked */
+    const char *scratch_folder;
 } table_request;
 
 /* Valid during the call that gets it. */
@@ -118,6 +122,7 @@ static inline void table_probe_free(table_probe *probe)
 {
     table_evidence_free(&probe->evidence);
     buffer_free(&probe->layout);
+    buffer_free(&probe->units);
 }
 
 /* Parses "a=text,b=double[3]". The caller frees the fields, which hold their names, with free. */

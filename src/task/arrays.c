@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/array.h"
+#include "record/element.h"
 #include "task/task.h"
 
 const mr_array *mr_block_array(const mr_task *task)
@@ -9,46 +10,61 @@ const mr_array *mr_block_array(const mr_task *task)
     return task->block != NULL ? task->block->array : NULL;
 }
 
-static double from_half(uint16_t bits)
+const mr_array *mr_block_array_at(const mr_task *task, size_t dataset)
 {
-    unsigned exponent = bits >> 10 & 31U;
-    unsigned fraction = bits & 1023U;
-    double size = exponent == 0 ? fraction * 0x1p-24
-                                : (fraction + 1024) * 0x1p-25 * (double)(UINT64_C(1) << exponent);
-    if (exponent == 31) {
-        size = fraction == 0 ? INFINITY : NAN;
-    }
-    return bits >> 15 != 0 ? -size : size;
+    const mr_array *first = mr_block_array(task);
+    return first != NULL && dataset < task->job->root->arrays.datasets.count ? first + dataset
+                                                                             : NULL;
 }
 
-#define CONVERT(element, type, convert)                                                            \
-    case element:                                                                                  \
-        for (size_t i = 0; i < count; i++) {                                                       \
-            out[i] = convert(((const type *)data)[first + i]);                                     \
-        }                                                                                          \
-        break
+const mr_variable *mr_task_variable(const mr_task *task, size_t dataset)
+{
+    return mr_job_variable(task->job, dataset);
+}
+
+static void convert(const mr_array *block, size_t first, size_t stride, size_t count, double *out)
+{
+    const char *data = (const char *)block->data + first * element_size(block->element);
+    elements_to_doubles(block->element, data, stride, count, out);
+    for (size_t i = 0; block->missing != NULL && i < count; i++) {
+        out[i] = block->missing[first + i * stride] ? NAN : out[i];
+    }
+}
 
 size_t mr_array_doubles(const mr_array *block, size_t first, double *out, size_t most)
 {
-    const void *data = block->data;
     size_t count = first < block->count ? min_u64(most, block->count - first) : 0;
-    switch (block->element) {
-        CONVERT(MR_I8, int8_t, (double));
-        CONVERT(MR_I16, int16_t, (double));
-        CONVERT(MR_I32, int32_t, (double));
-        CONVERT(MR_I64, int64_t, (double));
-        CONVERT(MR_U8, uint8_t, (double));
-        CONVERT(MR_U16, uint16_t, (double));
-        CONVERT(MR_U32, uint32_t, (double));
-        CONVERT(MR_U64, uint64_t, (double));
-        CONVERT(MR_F16, uint16_t, from_half);
-        CONVERT(MR_F32, float, (double));
-        CONVERT(MR_F64, double, (double));
-    case MR_STRING:
+    if (count > 0) {
+        convert(block, first, 1, count, out);
+    }
+    return count;
+}
+
+size_t mr_array_broadcast(const mr_array *other, const mr_array *block, size_t first, double *out,
+                          size_t most)
+{
+    size_t reached = 1;
+    bool is_like_block = true;
+    for (unsigned i = 0; i < block->dimensions; i++) {
+        reached *= other->strides[i] > 0 ? block->shape[i] : 1;
+        is_like_block &= other->strides[i] == block->strides[i];
+    }
+    if (reached != other->count || first >= block->count) {
         return 0;
     }
-    for (size_t i = 0; block->missing != NULL && i < count; i++) {
-        out[i] = block->missing[first + i] ? NAN : out[i];
+    if (is_like_block) {
+        return mr_array_doubles(other, first, out, most);
+    }
+    size_t count = min_u64(most, block->count - first);
+    unsigned last = block->dimensions - 1;
+    for (size_t done = 0, run = 0; done < count; done += run) {
+        size_t at = 0;
+        size_t rest = first + done;
+        run = min_u64(block->shape[last] - rest % block->shape[last], count - done);
+        for (unsigned i = block->dimensions; i-- > 0; rest /= block->shape[i]) {
+            at += rest % block->shape[i] * other->strides[i];
+        }
+        convert(other, at, other->strides[last], run, out + done);
     }
     return count;
 }

@@ -103,13 +103,13 @@ def test_common_type_is_numpys(elements, codes):
         f"{ELEMENTS.index(code) + 1} of {common}": 1 for code in codes.split()}
 
 
-@pytest.mark.parametrize("options, aligned", [
-    ({}, False),
-    ({"chunks": (2, 700, 1000)}, False),
-    ({"chunks": (2, 300, 500), "compression": "gzip"}, True),
-    ({"chunks": (1, 10, 30)}, True),
+@pytest.mark.parametrize("options", [
+    {},
+    {"chunks": (2, 700, 1000)},
+    {"chunks": (2, 300, 500), "compression": "gzip"},
+    {"chunks": (1, 10, 30)},
 ])
-def test_blocks_tile_the_dataset_within_memory(elements, options, aligned):
+def test_blocks_tile_the_dataset_within_memory(elements, options):
     shape = (3, 700, 1000)
     write("in.h5", shape=shape, dtype="f8", **options)
     elements("d", "in.h5", "--blocks", "--memory", "32M", "--split-size", "5M", "-o", "out")
@@ -117,7 +117,7 @@ def test_blocks_tile_the_dataset_within_memory(elements, options, aligned):
     for start, extent, whole, size in blocks_of("out"):
         covered[tuple(map(slice, start, start + extent))] += 1
         assert tuple(whole) == shape and size == 8 * extent.prod() <= 4 << 20
-        assert not aligned or not (start % options["chunks"]).any()
+        assert extent[-1] == shape[-1]
     assert (covered == 1).all()
 
 

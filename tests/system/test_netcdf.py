@@ -197,12 +197,6 @@ def test_dimensions_are_not_variables(elements):
     assert read(elements, "/y", "in.nc") == {"in.nc": [3, 4]}
 
 
-@pytest.mark.parametrize("kind", ["CLASSIC", "64BIT_OFFSET", "64BIT_DATA"])
-def test_classic_files_are_refused_by_name(elements, kind):
-    netCDF4.Dataset("in.nc", "w", format="NETCDF3_" + kind).close()
-    assert "classic NetCDF" in elements("t", "in.nc", status=2).stderr
-
-
 def write_matlab(path, stored, kind, **attributes):
     with h5py.File(path, "w", userblock_size=512) as file:
         file["t"] = stored

@@ -5,17 +5,27 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/array.h"
 #include "input/array/cf_decode.h"
 
+typedef struct cf_attribute {
+    const char *name;
+    bool exists;
+    mr_element element;
+    size_t count; /* 0 unless it holds numbers, and few enough */
+    long double numbers[MOST_ATTRIBUTE_NUMBERS];
+    const char *text;
+} cf_attribute;
+
 typedef struct cf_attributes {
-    dataset_attribute fill_value;
-    dataset_attribute missing_value;
-    dataset_attribute valid_range;
-    dataset_attribute valid_min;
-    dataset_attribute valid_max;
-    dataset_attribute scale_factor;
-    dataset_attribute add_offset;
-    dataset_attribute is_unsigned;
+    cf_attribute fill_value;
+    cf_attribute missing_value;
+    cf_attribute valid_range;
+    cf_attribute valid_min;
+    cf_attribute valid_max;
+    cf_attribute scale_factor;
+    cf_attribute add_offset;
+    cf_attribute is_unsigned;
 } cf_attributes;
 
 static bool is_float(mr_element element)
@@ -48,7 +58,7 @@ static long double greatest_of(mr_element element)
 }
 
 /* Some writers store a number as text. */
-static void parse_text(dataset_attribute *found)
+static void parse_text(cf_attribute *found)
 {
     char *end = NULL;
     found->numbers[0] = strtold(found->text, &end);
@@ -56,31 +66,44 @@ static void parse_text(dataset_attribute *found)
     found->element = strpbrk(found->text, ".eEnN") != NULL ? MR_F64 : MR_I64;
 }
 
-/* A `count` of 0 allows any. */
-static bool get_numbers(const dataset *opened, const char *name, size_t count,
-                        dataset_attribute *found, failure *why)
+static void get_attribute(const dataset_layout *layout, const char *name, cf_attribute *found)
 {
-    if (!dataset_get_attribute(opened, name, found, why)) {
-        return false;
+    const mr_attribute *given = attribute_named(layout->attributes, layout->attribute_count, name);
+    const char *text = attribute_text(given);
+    *found =
+        (cf_attribute){.name = name, .exists = given != NULL, .text = text != NULL ? text : ""};
+    if (given != NULL && given->element != MR_STRING && given->count <= MOST_ATTRIBUTE_NUMBERS) {
+        found->element = given->element;
+        found->count = given->count;
+        for (size_t i = 0; i < given->count; i++) {
+            found->numbers[i] = element_at(given->element, given->data, i);
+        }
     }
+}
+
+/* A `count` of 0 allows any. */
+static bool get_numbers(const dataset_layout *layout, const char *name, size_t count,
+                        cf_attribute *found, failure *why)
+{
+    get_attribute(layout, name, found);
     if (found->text[0] != '\0') {
         parse_text(found);
     }
     static const char *const EXPECTED[] = {"a list of up to 64 numbers", "a number", "two numbers"};
     return !found->exists || (count > 0 ? found->count == count : found->count > 0) ||
-           dataset_refuse(opened, why, "its %s is not %s", name, EXPECTED[count]);
+           refuse(why, "its %s is not %s", name, EXPECTED[count]);
 }
 
-static bool get_attributes(const dataset *opened, cf_attributes *all, failure *why)
+static bool get_attributes(const dataset_layout *layout, cf_attributes *all, failure *why)
 {
-    bool ok = get_numbers(opened, "_FillValue", 1, &all->fill_value, why) &&
-              get_numbers(opened, "missing_value", 0, &all->missing_value, why) &&
-              get_numbers(opened, "valid_range", 2, &all->valid_range, why) &&
-              get_numbers(opened, "valid_min", 1, &all->valid_min, why) &&
-              get_numbers(opened, "valid_max", 1, &all->valid_max, why) &&
-              get_numbers(opened, "scale_factor", 1, &all->scale_factor, why) &&
-              get_numbers(opened, "add_offset", 1, &all->add_offset, why) &&
-              dataset_get_attribute(opened, "_Unsigned", &all->is_unsigned, why);
+    bool ok = get_numbers(layout, "_FillValue", 1, &all->fill_value, why) &&
+              get_numbers(layout, "missing_value", 0, &all->missing_value, why) &&
+              get_numbers(layout, "valid_range", 2, &all->valid_range, why) &&
+              get_numbers(layout, "valid_min", 1, &all->valid_min, why) &&
+              get_numbers(layout, "valid_max", 1, &all->valid_max, why) &&
+              get_numbers(layout, "scale_factor", 1, &all->scale_factor, why) &&
+              get_numbers(layout, "add_offset", 1, &all->add_offset, why);
+    get_attribute(layout, "_Unsigned", &all->is_unsigned);
     if (ok && all->valid_range.exists) {
         all->valid_min = all->valid_max = all->valid_range;
         all->valid_max.numbers[0] = all->valid_range.numbers[1];
@@ -105,7 +128,7 @@ static mr_element apply_signedness(mr_element element, const cf_attributes *all)
 
 /* An attribute's number as the stored type has it. An integer of that type's size keeps its bits,
  * whichever of the two is signed. */
-static long double as_stored(mr_element stored, const dataset_attribute *attribute, size_t index)
+static long double as_stored(mr_element stored, const cf_attribute *attribute, size_t index)
 {
     long double number = attribute->numbers[index];
     if (is_float(stored)) {
@@ -134,7 +157,7 @@ static void add_missing(cf_decoder *decoder, long double number)
     }
 }
 
-static void add_missing_values(cf_decoder *decoder, const dataset_attribute *attribute)
+static void add_missing_values(cf_decoder *decoder, const cf_attribute *attribute)
 {
     for (size_t i = 0; i < attribute->count; i++) {
         add_missing(decoder, as_stored(decoder->stored, attribute, i));
@@ -154,35 +177,33 @@ static bool is_packed(const cf_attributes *all)
 
 /* CF wants bounds in stored units, but floats on packed integers are in unpacked units, as in the
  * NCEP reanalyses. A whole number that only a stored value can reach leaves that in doubt. */
-static bool pack_bound(const cf_decoder *decoder, const dataset *opened, const char *name,
-                       long double *bound, failure *why)
+static bool pack_bound(const cf_decoder *decoder, const char *name, long double *bound,
+                       failure *why)
 {
     long double least = least_of(decoder->stored);
     long double greatest = greatest_of(decoder->stored);
     long double packed = roundl((*bound - decoder->add_offset) / decoder->scale_factor);
     if (*bound == floorl(*bound) && *bound >= least && *bound <= greatest &&
         (packed < least - 1 || packed > greatest + 1)) {
-        return dataset_refuse(
-            opened, why, "its %s has the type of unpacked values, but %Lg fits only packed ones",
-            name, *bound);
+        return refuse(why, "its %s has the type of unpacked values, but %Lg fits only packed ones",
+                      name, *bound);
     }
     *bound = packed;
     return true;
 }
 
-static bool set_valid_range(cf_decoder *decoder, const dataset *opened, const cf_attributes *all,
-                            failure *why)
+static bool set_valid_range(cf_decoder *decoder, const cf_attributes *all, failure *why)
 {
     mr_element stored = decoder->stored;
     long double bounds[] = {-INFINITY, INFINITY};
     for (int side = 0; side < 2; side++) {
-        const dataset_attribute *given = side == 0 ? &all->valid_min : &all->valid_max;
+        const cf_attribute *given = side == 0 ? &all->valid_min : &all->valid_max;
         if (!given->exists || isnan(given->numbers[0])) {
             continue;
         }
         long double bound = as_stored(stored, given, 0);
         bool is_unpacked = is_packed(all) && !is_float(stored) && is_float(given->element);
-        if (is_unpacked && !pack_bound(decoder, opened, given->name, &bound, why)) {
+        if (is_unpacked && !pack_bound(decoder, given->name, &bound, why)) {
             return false;
         }
         bounds[is_unpacked && decoder->scale_factor < 0 ? 1 - side : side] = bound;
@@ -192,11 +213,11 @@ static bool set_valid_range(cf_decoder *decoder, const dataset *opened, const cf
     decoder->valid_max =
         fminl(is_float(stored) ? bounds[1] : floorl(bounds[1]), greatest_of(stored));
     return decoder->valid_min <= decoder->valid_max ||
-           dataset_refuse(opened, why, "its valid range, %Lg to %Lg, holds no value of its type",
-                          bounds[0], bounds[1]);
+           refuse(why, "its valid range, %Lg to %Lg, holds no value of its type", bounds[0],
+                  bounds[1]);
 }
 
-static bool allows_float(const dataset_attribute *attribute)
+static bool allows_float(const cf_attribute *attribute)
 {
     return !attribute->exists || attribute->element == MR_F32;
 }
@@ -214,37 +235,50 @@ static mr_element decoded_element(const cf_decoder *decoder, const cf_attributes
     return declares_missing && !is_float(stored) && element_size(stored) < 8 ? MR_F64 : stored;
 }
 
-bool cf_decoder_init(cf_decoder *decoder, dataset *opened, dataset_layout *layout, failure *why)
+bool cf_decoder_init(cf_decoder *decoder, const dataset_layout *layout, failure *why)
 {
+    mr_element element = layout->fields->element;
     cf_attributes all;
-    if (!get_attributes(opened, &all, why)) {
+    if (!get_attributes(layout, &all, why)) {
         return false;
     }
     *decoder = (cf_decoder){
-        .stored = layout->element == MR_F16 ? MR_F32 : apply_signedness(layout->element, &all),
+        .stored = element == MR_F16 ? MR_F32 : apply_signedness(element, &all),
         .scale_factor = all.scale_factor.exists ? (double)all.scale_factor.numbers[0] : 1,
         .add_offset = all.add_offset.exists ? (double)all.add_offset.numbers[0] : -0.0,
     };
     if (!isfinite(decoder->scale_factor) || !isfinite(decoder->add_offset)) {
-        return dataset_refuse(opened, why, "its scale_factor or add_offset is not finite");
+        return refuse(why, "its scale_factor or add_offset is not finite");
     }
-    if (!set_valid_range(decoder, opened, &all, why)) {
+    if (!set_valid_range(decoder, &all, why)) {
         return false;
     }
     add_missing_values(decoder, &all.fill_value);
     add_missing_values(decoder, &all.missing_value);
     /* Bytes are too few for one to be missing by default. */
-    if (layout->is_netcdf && !all.fill_value.exists && layout->element_size > 1) {
-        add_missing(decoder, netcdf_default_fill(layout->element));
+    if (layout->is_netcdf && !all.fill_value.exists && element_size(element) > 1) {
+        add_missing(decoder, netcdf_default_fill(element));
     }
+    decoder->declares_missing = all.fill_value.exists || all.missing_value.exists;
+    decoder->is_packed = is_packed(&all);
+    decoder->masks_nan = all.fill_value.exists && isnan(all.fill_value.numbers[0]);
+    decoder->masks_nan |= all.missing_value.exists && isnan(all.missing_value.numbers[0]);
     decoder->decoded = decoded_element(decoder, &all);
     decoder->is_needed = decoder->missing_count > 0 || decoder->has_valid_range ||
                          is_packed(&all) ||
                          memcmp(layout->shape, layout->stored_shape, sizeof layout->shape) != 0;
-    if (layout->element != MR_F16) {
-        decoder->is_needed |= decoder->decoded != layout->element;
-    } else if (decoder->is_needed) {
-        return dataset_read_as(opened, MR_F32, layout, why);
-    }
+    decoder->is_needed |= element != MR_F16 && decoder->decoded != element;
     return true;
+}
+
+bool cf_consumes_attribute(const char *name)
+{
+    static const char *const NAMES[] = {"_FillValue", "missing_value", "valid_range", "valid_min",
+                                        "valid_max",  "scale_factor",  "add_offset",  "_Unsigned"};
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        if (strcmp(name, NAMES[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -3,6 +3,14 @@
 
 #include <math.h>
 
+/* The loader picks among the clones, which happens too early for a sanitizer. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
+    !defined(__SANITIZE_THREAD__)
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
 #define MARK(type)                                                                                 \
     static void mark_##type(const cf_decoder *decoder, const void *stored, size_t count,           \
                             uint8_t *restrict missing)                                             \
@@ -21,16 +29,33 @@
         }                                                                                          \
     }
 
-/* The product is rounded before the sum, as in NumPy. Adding -0 changes no number. */
+/* The usual case in one pass. The product is rounded before the sum, as in NumPy. Adding -0 changes
+ * no number. */
 #define UNPACK(type, real)                                                                         \
-    static void type##_to_##real(const cf_decoder *decoder, const void *stored,                    \
-                                 const uint8_t *missing, size_t count, void *restrict decoded)     \
+    VECTORISED static void type##_to_##real(const cf_decoder *decoder, const void *stored,         \
+                                            const uint8_t *missing, size_t count,                  \
+                                            void *restrict decoded)                                \
     {                                                                                              \
+        const type *values = stored;                                                               \
         const real scale = (real)decoder->scale_factor;                                            \
         const real offset = (real)decoder->add_offset;                                             \
+        if (missing != NULL) {                                                                     \
+            for (size_t i = 0; i < count; i++) {                                                   \
+                const real scaled = (real)values[i] * scale;                                       \
+                ((real *)decoded)[i] = scaled + (missing[i] ? (real)NAN : offset);                 \
+            }                                                                                      \
+            return;                                                                                \
+        }                                                                                          \
+        const type least = (type)decoder->valid_min;                                               \
+        const type most = (type)decoder->valid_max;                                                \
+        const type first = (type)decoder->missing[0];                                              \
+        const type second = (type)decoder->missing[decoder->missing_count > 1];                    \
+        const real marked = decoder->missing_count > 0 ? (real)NAN : offset;                       \
         for (size_t i = 0; i < count; i++) {                                                       \
-            const real scaled = (real)((const type *)stored)[i] * scale;                           \
-            ((real *)decoded)[i] = scaled + (missing[i] ? (real)NAN : offset);                     \
+            const real scaled = (real)values[i] * scale;                                           \
+            const real usual = (values[i] == first) | (values[i] == second) ? marked : offset;     \
+            const bool is_outside = (values[i] < least) | (values[i] > most);                      \
+            ((real *)decoded)[i] = scaled + (is_outside ? (real)NAN : usual);                      \
         }                                                                                          \
     }
 
@@ -58,10 +83,26 @@ void cf_mark_missing(const cf_decoder *decoder, const void *stored, size_t count
     LOOPS[decoder->stored].mark(decoder, stored, count, missing);
 }
 
-void cf_unpack(const cf_decoder *decoder, const void *stored, const uint8_t *missing, size_t count,
-               void *decoded)
+VECTORISED static bool has_float(const float *values, size_t count, float first, float second)
 {
+    int found = 0;
+    for (size_t i = 0; i < count; i++) {
+        found |= (values[i] == first) | (values[i] == second);
+    }
+    return found != 0;
+}
+
+const void *cf_unpack(const cf_decoder *decoder, const void *stored, const uint8_t *missing,
+                      size_t count, void *decoded)
+{
+    if (decoder->stored == MR_F32 && missing == NULL && !decoder->is_packed &&
+        !decoder->has_valid_range &&
+        !has_float(stored, count, (float)decoder->missing[0],
+                   (float)decoder->missing[decoder->missing_count > 1])) {
+        return stored;
+    }
     unpack_fn *unpack = decoder->decoded == MR_F32 ? LOOPS[decoder->stored].to_float
                                                    : LOOPS[decoder->stored].to_double;
     unpack(decoder, stored, missing, count, decoded);
+    return decoded;
 }

@@ -5,6 +5,10 @@
 
 #include "hdf5/dataset.h"
 
+enum {
+    MOST_ATTRIBUTE_NUMBERS = 64
+};
+
 typedef struct cf_decoder {
     bool is_needed;
     mr_element stored; /* after _Unsigned */
@@ -16,20 +20,27 @@ typedef struct cf_decoder {
     long double valid_max;
     long double missing[2 * (MOST_ATTRIBUTE_NUMBERS + 1)];
     size_t missing_count;
+    bool masks_nan;
+    bool declares_missing; /* by _FillValue or missing_value */
 
+    bool is_packed;
     double scale_factor;
     double add_offset;
 } cf_decoder;
 
-/* Refuses attributes that make no sense. Half-precision elements that need decoding are from then
- * on read as floats, which `layout` shows. */
-bool cf_decoder_init(cf_decoder *decoder, dataset *opened, dataset_layout *layout, failure *why);
+/* For a dataset of numbers. Refuses attributes that make no sense, by a message that lacks the
+ * file's name. Half-precision elements that need decoding must first become floats. */
+bool cf_decoder_init(cf_decoder *decoder, const dataset_layout *layout, failure *why);
+
+/* Whether decoding uses the attribute, which then no longer describes the values. */
+bool cf_consumes_attribute(const char *name);
 
 /* Sets `missing` to 1 for each missing element, and leaves the rest of it alone. */
 void cf_mark_missing(const cf_decoder *decoder, const void *stored, size_t count, uint8_t *missing);
 
-/* For a decoder that gives floats. Missing elements become NaN. */
-void cf_unpack(const cf_decoder *decoder, const void *stored, const uint8_t *missing, size_t count,
-               void *decoded);
+/* For a decoder that gives floats. Missing elements become NaN; `missing` may be NULL for a decoder
+ * with up to two missing values. Returns `decoded`, or `stored` if no value needs to change. */
+const void *cf_unpack(const cf_decoder *decoder, const void *stored, const uint8_t *missing,
+                      size_t count, void *decoded);
 
 #endif

@@ -1,111 +1,40 @@
-/* An HDF5 dataset as an input. Its extent counts cells in row-major order: its chunks, or its
- * elements if it has none. */
-#include "base/region.h"
-#include "input/array/cf_decode.h"
+/* The datasets of an HDF5 or NetCDF file as an input. Its extent counts tiles. */
+#include <stdlib.h>
+
+#include "input/array/box.h"
+#include "input/array/chunk_cache.h"
+#include "input/array/file_summary.h"
+#include "input/array/tiling.h"
 #include "input/file_format.h"
 
-/* A block of this size is still in the cache when map gets it. */
-#define BLOCK_SIZE MIB
-/* A virtual dataset's blocks may cut the chunks of its sources, which are then unpacked again. */
-#define VIRTUAL_BLOCK_SIZE (32 * MIB)
-/* HDF5 takes some kilobytes for each chunk of a read. */
-#define MOST_CHUNKS_PER_BLOCK 512
-/* Values grow as they are decoded, so a large chunk is decoded in blocks of this many. */
-#define DECODED_ELEMENTS (BLOCK_SIZE / sizeof(double))
+/* What a block of one dataset points to. It is kept from file to file. */
+typedef struct block_memory {
+    chunk_cache cache;
+    buffer decoded;
+    array_box box;
+    uint64_t start[MOST_DIMENSIONS];
+    uint64_t dataset_shape[MOST_DIMENSIONS];
+    size_t strides[MOST_DIMENSIONS];
+} block_memory;
+
+typedef struct format_state {
+    block_memory *memory;
+    mr_array *blocks;
+    size_t count;
+} format_state;
 
 typedef struct array_reading {
-    const file_context *context; /* whose state is a region for the blocks */
-    delivery *to;                /* NULL to read only so that damage is refused */
-    dataset *opened;
-    dataset_layout layout;
-    cf_decoder decoder;
-    char *stored;
-    char *decoded;
-    uint8_t *missing;
-    uint64_t grid[MOST_DIMENSIONS]; /* cells along each dimension */
-    uint64_t most_elements;         /* of a block */
+    const file_context *context;
+    delivery *to; /* NULL to read only so that damage is refused */
+    aligned_datasets all;
+    tiling plan;
     uint64_t progress;
 } array_reading;
-
-/* How many of the `count` elements from `narrowest` on are needed to reach the set's widest. */
-static uint64_t widths_within(unsigned elements, mr_element narrowest, uint64_t count)
-{
-    while (count > 0 && (elements >> (narrowest + count - 1) & 1) == 0) {
-        count--;
-    }
-    return count;
-}
-
-/* NumPy's result_type of a set of elements. */
-static mr_element common_element(unsigned elements)
-{
-    uint64_t with_sign = widths_within(elements, MR_I8, 4);
-    uint64_t without_sign = widths_within(elements, MR_U8, 4);
-    uint64_t floats = widths_within(elements, MR_F16, 3);
-    if (floats > 0) {
-        /* A float holds the integers of half its size. */
-        uint64_t needed = max_u64(floats, max_u64(with_sign, without_sign));
-        return needed >= 3 ? MR_F64 : (mr_element)(MR_F16 + needed - 1);
-    }
-    if (with_sign == 0 && without_sign > 0) {
-        return (mr_element)(MR_U8 + without_sign - 1);
-    }
-    uint64_t needed = max_u64(with_sign, without_sign + 1);
-    return needed > 4 ? MR_F64 : (mr_element)(MR_I8 + needed - 1);
-}
-
-static uint64_t volume(unsigned dimensions, const uint64_t *shape)
-{
-    uint64_t product = 1;
-    for (unsigned i = 0; i < dimensions; i++) {
-        product *= shape[i];
-    }
-    return product;
-}
-
-/* The largest box of at most `most` cells that follow one another in a grid from cell `first`. */
-static array_box box_from(unsigned dimensions, const uint64_t *grid, uint64_t first, uint64_t most)
-{
-    array_box box = {0};
-    bool spans_inner = true;
-    for (unsigned i = dimensions; i-- > 0;) {
-        box.start[i] = first % grid[i];
-        box.shape[i] = spans_inner ? min_u64(grid[i] - box.start[i], most) : 1;
-        spans_inner = spans_inner && box.shape[i] == grid[i];
-        first /= grid[i];
-        most /= grid[i];
-    }
-    return box;
-}
-
-/* Returns how many cells there are. An empty dataset has one, for its one empty block. */
-static uint64_t make_grid(const dataset_layout *layout, uint64_t *grid)
-{
-    for (unsigned i = 0; i < layout->dimensions; i++) {
-        grid[i] = layout->count > 0 ? divide_up(layout->shape[i], layout->chunk[i]) : 1;
-    }
-    return volume(layout->dimensions, grid);
-}
-
-/* On failure too, the dataset must be closed. */
-static bool open_array(array_reading *reading, const input_format *format, const char *path,
-                       failure *why)
-{
-    bool raw = format->raw_values;
-    reading->opened = dataset_open(path, format->dataset, raw, &reading->layout, why);
-    return reading->opened != NULL &&
-           (raw || cf_decoder_init(&reading->decoder, reading->opened, &reading->layout, why));
-}
-
-static mr_element delivered_element(const array_reading *reading)
-{
-    return reading->decoder.is_needed ? reading->decoder.decoded : reading->layout.element;
-}
 
 static bool recognise(const input_format *format, const char *path, const mr_bytes *head)
 {
     (void)path;
-    return head != NULL && format->dataset != NULL;
+    return head != NULL && format->datasets != NULL;
 }
 
 static bool probe(file_context *context, failure *why)
@@ -117,16 +46,24 @@ static bool probe(file_context *context, failure *why)
         return refuse(why, "%s is compressed as a whole, which HDF5 cannot read: unpack it first",
                       file->path);
     }
-    array_reading reading = {0};
-    bool ok = open_array(&reading, format, file->path, why) &&
-              dataset_check(reading.opened, 0, UINT64_MAX, format->size_limit, &file->newest, why);
-    dataset_close(reading.opened);
-    if (ok) {
-        file->extent = make_grid(&reading.layout, reading.grid);
-        file->element = delivered_element(&reading);
-        file->expected = max_u64(reading.layout.count * reading.layout.element_size, 1);
-        file->splitting = SPLIT_BY_RANGES;
+    aligned_datasets all;
+    tiling plan;
+    bool ok = datasets_open(&all, format, file->path, why) &&
+              tiling_plan(&plan, &all, format, context->notes, why);
+    file->expected = 0;
+    for (size_t i = 0; ok && i < all.count; i++) {
+        const array_source *source = &all.items[i].source;
+        ok = source_check(source, 0, UINT64_MAX, format->size_limit, &file->newest, why);
+        file->expected += source->layout.count * source->layout.element_size;
     }
+    if (ok) {
+        file->extent = plan.count;
+        file->element = source_element(&all.items->source);
+        file->expected = max_u64(file->expected, 1);
+        file->splitting = SPLIT_BY_RANGES;
+        ok = !format->joins_datasets || file_summary_make(&all, format, file, why);
+    }
+    datasets_close(&all);
     return ok;
 }
 
@@ -135,109 +72,82 @@ static bool is_finished(const array_reading *reading)
     return reading->to != NULL && reading->to->finished;
 }
 
-static void mark_unwritten(const dataset_layout *layout, const mr_array *block, uint8_t *missing)
+/* Finds the part of a dataset that goes with a box of the first. */
+static void place_block(const array_reading *reading, const aligned_dataset *each,
+                        const array_box *box, block_memory *memory)
 {
-    memset(missing, 0, block->count);
-    size_t inner = 1; /* the elements of one step along the axis */
-    for (unsigned i = layout->dimensions; i-- > 0; inner *= block->shape[i]) {
-        uint64_t written = max_u64(layout->stored_shape[i], block->start[i]) - block->start[i];
-        for (size_t at = 0; written < block->shape[i] && at < block->count;
-             at += inner * block->shape[i]) {
-            memset(missing + at + inner * written, 1, inner * (block->shape[i] - written));
+    const dataset_layout *layout = &each->source.layout;
+    const joined_place *joined = &reading->context->file.joined;
+    memset(memory->strides, 0, sizeof memory->strides);
+    size_t stride = 1;
+    for (unsigned i = layout->dimensions; i-- > 0; stride *= memory->box.shape[i]) {
+        int axis = each->axes[i];
+        bool is_joined = reading->context->format->joins_datasets && axis == (int)joined->axis;
+        memory->box.start[i] = axis != OWN_AXIS ? box->start[axis] : 0;
+        memory->box.shape[i] = axis != OWN_AXIS ? box->shape[axis] : layout->shape[i];
+        memory->start[i] = memory->box.start[i] + (is_joined ? joined->start : 0);
+        memory->dataset_shape[i] = is_joined ? joined->length : layout->shape[i];
+        if (axis != OWN_AXIS) {
+            memory->strides[axis] = stride;
         }
     }
 }
 
-static void decode(const array_reading *reading, mr_array *block)
+static bool read_block(array_reading *reading, const array_box *box, failure *why)
 {
-    mark_unwritten(&reading->layout, block, reading->missing);
-    cf_mark_missing(&reading->decoder, block->data, block->count, reading->missing);
-    if (block->element >= MR_F32) {
-        cf_unpack(&reading->decoder, block->data, reading->missing, block->count, reading->decoded);
-        block->data = reading->decoded;
-    } else if (memchr(reading->missing, 1, block->count) != NULL) {
-        block->missing = reading->missing;
+    const format_state *state = reading->context->state;
+    for (size_t i = 0; i < state->count; i++) {
+        const array_source *source = &reading->all.items[i].source;
+        block_memory *memory = &state->memory[i];
+        place_block(reading, &reading->all.items[i], box, memory);
+        state->blocks[i] = (mr_array){
+            .common = i == 0 ? element_common(reading->context->elements) : source_element(source),
+            .dimensions = source->layout.dimensions,
+            .start = memory->start,
+            .shape = memory->box.shape,
+            .dataset_shape = memory->dataset_shape,
+            .strides = memory->strides,
+        };
+        const char *stored = chunk_cache_read(&memory->cache, &memory->box, why);
+        if (stored == NULL || !source_decode(source, &memory->box, stored, &memory->decoded,
+                                             &state->blocks[i], why)) {
+            return false;
+        }
     }
-}
-
-static void deliver_block(array_reading *reading, const array_box *box, const char *stored)
-{
-    const dataset_layout *layout = &reading->layout;
-    mr_array block = {
-        .element = delivered_element(reading),
-        .common = common_element(reading->context->elements),
-        .data = stored,
-        .count = layout->count > 0 ? volume(layout->dimensions, box->shape) : 0,
-        .dimensions = layout->dimensions,
-        .start = box->start,
-        .shape = box->shape,
-        .dataset_shape = layout->shape,
-    };
-    if (reading->to == NULL) {
-        return;
-    }
-    if (reading->decoder.is_needed) {
-        decode(reading, &block);
-    }
-    uint64_t first_element = 0;
-    for (unsigned i = 0; i < layout->dimensions; i++) {
-        first_element = first_element * layout->shape[i] + box->start[i];
-    }
-    reading->to->array = &block;
-    deliver_at(reading->to, mr_bytes_of(block.data, block.count * element_size(block.element)),
-               MR_ONE_RECORD, first_element, reading->progress);
-    reading->to->array = NULL;
-    reading->progress += block.count * layout->element_size;
-}
-
-/* The part of `whole` that starts at its element number `first`. */
-static array_box part_of(unsigned dimensions, const array_box *whole, uint64_t first, uint64_t most)
-{
-    array_box part = box_from(dimensions, whole->shape, first, most);
-    for (unsigned i = 0; i < dimensions; i++) {
-        part.start[i] += whole->start[i];
-    }
-    return part;
-}
-
-static bool read_box(array_reading *reading, const array_box *box, failure *why)
-{
-    if (!dataset_read(reading->opened, box, reading->stored, why)) {
-        return false;
-    }
-    unsigned dimensions = reading->layout.dimensions;
-    uint64_t total = volume(dimensions, box->shape);
-    uint64_t most = reading->decoder.is_needed ? DECODED_ELEMENTS : total;
-    for (uint64_t done = 0; done < total && !is_finished(reading);) {
-        array_box part = part_of(dimensions, box, done, most);
-        deliver_block(reading, &part, reading->stored + done * reading->layout.element_size);
-        done += volume(dimensions, part.shape);
+    if (reading->to != NULL) {
+        const dataset_layout *layout = &reading->all.items->source.layout;
+        const mr_array *block = state->blocks;
+        array_box whole = box_of_shape(layout->shape);
+        reading->to->array = block;
+        deliver_at(
+            reading->to, mr_bytes_of(block->data, block->count * element_size(block->element)),
+            MR_ONE_RECORD, box_index(layout->dimensions, &whole, box->start), reading->progress);
+        reading->to->array = NULL;
+        reading->progress += block->count * layout->element_size;
     }
     return true;
 }
 
-/* They make one block, unless they are a single large chunk that can be read in parts. */
-static bool read_cells(array_reading *reading, const array_box *cells, failure *why)
+static bool read_tiles(array_reading *reading, const array_box *tiles, failure *why)
 {
-    const dataset_layout *layout = &reading->layout;
+    const dataset_layout *layout = &reading->all.items->source.layout;
+    const tiling *plan = &reading->plan;
     unsigned dimensions = layout->dimensions;
-    array_box whole = {0};
-    for (unsigned i = 0; i < dimensions; i++) {
-        whole.start[i] = cells->start[i] * layout->chunk[i];
-        whole.shape[i] =
-            min_u64(cells->shape[i] * layout->chunk[i], layout->shape[i] - whole.start[i]);
-    }
+    array_box whole = box_of_shape(layout->shape);
     if (layout->count == 0) {
-        memcpy(whole.shape, layout->shape, sizeof whole.shape);
-        deliver_block(reading, &whole, reading->stored);
-        return true;
+        return read_block(reading, &whole, why);
+    }
+    for (unsigned i = 0; i < dimensions; i++) {
+        whole.start[i] = tiles->start[i] * plan->tile[i];
+        whole.shape[i] =
+            min_u64(tiles->shape[i] * plan->tile[i], layout->shape[i] - whole.start[i]);
     }
     bool ok = true;
-    uint64_t total = volume(dimensions, whole.shape);
+    uint64_t total = shape_volume(dimensions, whole.shape);
     for (uint64_t done = 0; ok && done < total && !is_finished(reading);) {
-        array_box part = part_of(dimensions, &whole, done, reading->most_elements);
-        ok = read_box(reading, &part, why);
-        done += volume(dimensions, part.shape);
+        array_box part = box_part(dimensions, &whole, done, plan->block);
+        ok = read_block(reading, &part, why);
+        done += shape_volume(dimensions, part.shape);
     }
     return ok;
 }
@@ -247,63 +157,74 @@ static bool read_cells(array_reading *reading, const array_box *cells, failure *
 static bool check_range(const array_reading *reading, failure *why)
 {
     const file_context *context = reading->context;
-    unsigned dimensions = reading->layout.dimensions;
-    uint64_t per_row = dimensions > 0 ? volume(dimensions - 1, reading->grid + 1) : 1;
+    const tiling *plan = &reading->plan;
+    bool has_axes = reading->all.items->source.layout.dimensions > 0;
+    uint64_t per_step = has_axes ? plan->count / plan->grid[0] : 1;
+    uint64_t first = context->range.start / per_step * plan->tile[0];
+    uint64_t last = divide_up(context->range.end, per_step) * plan->tile[0] - 1;
     uint64_t newest = 0;
-    return dataset_check(reading->opened, context->range.start / per_row,
-                         (context->range.end - 1) / per_row, context->format->size_limit, &newest,
-                         why) &&
-           (newest <= context->file.newest ||
-            fail(why, "a file that %s refers to has changed while the job ran",
-                 context->file.path));
-}
-
-static bool reserve_buffers(array_reading *reading, failure *why)
-{
-    region *memory = reading->context->state;
-    size_t decoded = reading->decoder.is_needed ? DECODED_ELEMENTS : 0;
-    size_t stored_size = reading->most_elements * reading->layout.element_size;
-    if (!region_ensure(memory, decoded * (sizeof(double) + 1) + stored_size, why)) {
-        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < reading->all.count; i++) {
+        const aligned_dataset *each = &reading->all.items[i];
+        bool follows = each->source.layout.dimensions > 0 && each->axes[0] == 0;
+        ok = source_check(&each->source, follows ? first : 0, follows ? last : UINT64_MAX,
+                          context->format->size_limit, &newest, why);
     }
-    reading->decoded = memory->data;
-    reading->missing = (uint8_t *)memory->data + decoded * sizeof(double);
-    reading->stored = (char *)reading->missing + decoded;
-    return true;
+    return ok && (newest <= context->file.newest ||
+                  fail(why, "a file that %s refers to has changed while the job ran",
+                       context->file.path));
 }
 
-static bool read_range(array_reading *reading, failure *why)
+static bool attach_caches(array_reading *reading, failure *why)
 {
     const file_context *context = reading->context;
-    const dataset_layout *layout = &reading->layout;
-    uint64_t size = layout->is_virtual ? VIRTUAL_BLOCK_SIZE : BLOCK_SIZE;
-    uint64_t usual = min_u64(size, context->format->size_limit) / layout->element_size;
-    uint64_t per_cell = volume(layout->dimensions, layout->chunk);
-    uint64_t most_cells =
-        layout->is_chunked ? clamp_u64(usual / per_cell, 1, MOST_CHUNKS_PER_BLOCK) : usual;
-    reading->most_elements = layout->is_filtered ? max_u64(usual, per_cell) : usual;
-
-    bool ok = reserve_buffers(reading, why);
-    for (uint64_t at = context->range.start;
-         ok && at < context->range.end && !is_finished(reading);) {
-        array_box cells = box_from(layout->dimensions, reading->grid, at,
-                                   min_u64(most_cells, context->range.end - at));
-        ok = read_cells(reading, &cells, why);
-        at += volume(layout->dimensions, cells.shape);
+    format_state *state = context->state;
+    size_t count = reading->all.count;
+    if (state->count == 0) {
+        state->memory =
+            state->memory ? state->memory : array_new(count, sizeof *state->memory, why);
+        state->blocks = state->memory ? array_new(count, sizeof *state->blocks, why) : NULL;
+        state->count = state->blocks != NULL ? count : 0;
+    }
+    cache_limits limits = {.memory = context->format->size_limit / count,
+                           .folder = context->to.request->spill_folder};
+    bool ok = state->count == count;
+    for (size_t i = 0; ok && i < count; i++) {
+        uint64_t span[MOST_DIMENSIONS];
+        tiling_span(&reading->plan, &reading->all, i, span);
+        ok = chunk_cache_attach(&state->memory[i].cache, &reading->all.items[i].source, span,
+                                limits, why);
     }
     return ok;
 }
 
-static bool read_dataset(file_context *context, delivery *to, failure *why)
+static bool read_range(array_reading *reading, failure *why)
+{
+    const tiling *plan = &reading->plan;
+    unsigned dimensions = reading->all.items->source.layout.dimensions;
+    byte_range range = reading->context->range;
+    array_box grid = box_of_shape(plan->grid);
+    uint64_t most = max_u64(plan->block / shape_volume(dimensions, plan->tile), 1);
+    bool ok = attach_caches(reading, why);
+    for (uint64_t at = range.start; ok && at < range.end && !is_finished(reading);) {
+        array_box tiles = box_part(dimensions, &grid, at, min_u64(most, range.end - at));
+        ok = read_tiles(reading, &tiles, why);
+        at += shape_volume(dimensions, tiles.shape);
+    }
+    return ok;
+}
+
+static bool read_datasets(file_context *context, delivery *to, failure *why)
 {
     const input_file *file = &context->file;
     array_reading reading = {.context = context, .to = to};
-    bool ok = open_array(&reading, context->format, file->path, why) &&
-              ((make_grid(&reading.layout, reading.grid) == file->extent &&
-                delivered_element(&reading) == file->element) ||
+    bool ok = datasets_open(&reading.all, context->format, file->path, why) &&
+              tiling_plan(&reading.plan, &reading.all, context->format, NO_NOTES, why) &&
+              ((reading.plan.count == file->extent &&
+                source_element(&reading.all.items->source) == file->element) ||
                input_file_refuse_changed(file, why)) &&
               check_range(&reading, why) && read_range(&reading, why) && check_range(&reading, why);
-    dataset_close(reading.opened);
+    datasets_close(&reading.all);
     return ok;
 }
 
@@ -312,24 +233,30 @@ static bool read_file(file_context *context, failure *why)
     const input_file *file = &context->file;
     bool verify = context->format->skip_bad_files && !context->is_range;
     if (!byte_stream_open(context->bytes, file, why) ||
-        (verify && !read_dataset(context, NULL, why))) {
+        (verify && !read_datasets(context, NULL, why))) {
         return !context->is_range &&
                format_skip_file(context->format, file->path, context->notes, why);
     }
     file_context_sample_in_order(context);
-    return read_dataset(context, &context->to, why) &&
+    return read_datasets(context, &context->to, why) &&
            input_file_check_status(file, context->bytes->fd, why);
 }
 
-static void free_memory(void *memory)
+static void free_state(void *context)
 {
-    region_free(memory);
+    format_state *state = context;
+    for (size_t i = 0; i < state->count; i++) {
+        chunk_cache_free(&state->memory[i].cache);
+        buffer_free(&state->memory[i].decoded);
+    }
+    free(state->memory);
+    free(state->blocks);
 }
 
 const file_format DATASET_FORMAT = {
     .recognise = recognise,
     .probe = probe,
     .read = read_file,
-    .state_size = sizeof(region),
-    .free_state = free_memory,
+    .state_size = sizeof(format_state),
+    .free_state = free_state,
 };

@@ -4,6 +4,8 @@
 
 #include "base/array.h"
 #include "base/hash.h"
+#include "input/array/collection.h"
+#include "input/array/dataset_table.h"
 #include "input/split.h"
 
 int input_file_compare(const input_file *a, const input_file *b)
@@ -32,8 +34,8 @@ bool input_list_add(input_list *list, const input_file *file, failure *why)
     if (files[list->count].path == NULL) {
         return false;
     }
-    list->count++;
-    return true;
+    files[list->count].findings = (mr_bytes){0};
+    return input_file_set_findings(&files[list->count++], file->findings, why);
 }
 
 void input_list_free(input_list *files)
@@ -43,6 +45,7 @@ void input_list_free(input_list *files)
     }
     for (size_t i = 0; i < files->count; i++) {
         free((char *)files->files[i].path);
+        free((char *)files->files[i].findings.data);
     }
     for (size_t i = 0; i < files->table_count; i++) {
         table_evidence_free(&files->evidence[i]);
@@ -50,8 +53,26 @@ void input_list_free(input_list *files)
     free(files->evidence);
     free(files->files);
     free(files->sites);
+    buffer_free(&files->joined);
     string_list_free(&files->missing);
     free(files);
+}
+
+bool input_list_compare(input_list *files, const input_format *format, failure *why)
+{
+    bool ok = format->joins_datasets
+                  ? collection_join(files->files, files->count, format, &files->joined, why)
+                  : dataset_table_compare(files->files, files->count, why);
+    for (size_t i = 0; i < files->count; i++) {
+        input_file_set_findings(&files->files[i], (mr_bytes){0}, why);
+    }
+    return ok;
+}
+
+void input_list_take_joined(input_list *files, buffer *out)
+{
+    *out = files->joined;
+    files->joined = (buffer){0};
 }
 
 uint64_t input_list_file_count(const input_list *files)

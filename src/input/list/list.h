@@ -6,10 +6,11 @@
 #include "input/input_file.h"
 
 struct input_list {
-    input_file *files; /* which own their paths */
+    input_file *files; /* which own their paths and findings */
     size_t count;
     size_t capacity;
     bool node_local;
+    buffer joined;            /* see input_list_take_joined */
     table_evidence *evidence; /* for each table */
     size_t table_count;
     string_list missing; /* the arguments that this node does not have */
@@ -31,7 +32,7 @@ int input_file_compare(const input_file *a, const input_file *b);
 
 bool input_list_set_table_count(input_list *list, size_t count, failure *why);
 
-/* Copies the path. */
+/* Copies the path and the findings. */
 bool input_list_add(input_list *list, const input_file *file, failure *why);
 
 /* Probes every file of the list, and drops those that --skip-bad-files skips. */

@@ -6,11 +6,13 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "hdf5/dataset.h"
 #include "input/list/list.h"
 #include "input/split.h"
 
 enum {
     MOST_THREADS = 8,
+    MOST_TRIED = 256,
     FILES_PER_RUN = 32,
     RUNS_PER_ROUND = 64
 };
@@ -91,6 +93,28 @@ static void plan_round(probe_round *round, size_t first)
     }
 }
 
+/* The user then sees whether the name is wrong, or the file. */
+static void name_file_with_dataset(input_list *list, const input_file *lacking,
+                                   split_reader *reader, failure *why)
+{
+    size_t tried = 0;
+    for (input_file *file = list->files; file < list->files + list->count && tried < MOST_TRIED;
+         file++) {
+        if (file == lacking || file->path == NULL || file->table != lacking->table) {
+            continue;
+        }
+        table_evidence unused = {0};
+        bool has_it = split_reader_probe(reader, file, &unused, NO_NOTES, &(failure){0}) &&
+                      (list->table_count == 0 || file->findings.size > 0);
+        table_evidence_free(&unused);
+        if (has_it) {
+            failure_add_context(why, "a dataset that %s has is missing", file->path);
+            return;
+        }
+        tried++;
+    }
+}
+
 /* A file that is skipped loses its path. */
 static bool finish_run(probe_round *round, probe_run *run, split_reader *reader, note_sink notes,
                        failure *why)
@@ -102,6 +126,10 @@ static bool finish_run(probe_round *round, probe_run *run, split_reader *reader,
     for (input_file *file = list->files + run->next; ok && file < list->files + run->end; file++) {
         if (!split_reader_probe(reader, file, evidence, notes, why)) {
             ok = format_skip_file(round->format, file->path, notes, why);
+            if (!ok && why->error_number == DATASET_ABSENT) {
+                name_file_with_dataset(list, file, reader, why);
+            }
+            input_file_set_findings(file, (mr_bytes){0}, why);
             free((char *)file->path);
             file->path = NULL;
         }

@@ -95,7 +95,7 @@ static bool is_wanted(const input_format *format, const char *path)
 static bool is_wanted_archive(walk *state, const char *path, bool is_found)
 {
     if (!codec_names_archive(path) || filter_matches(state->format->exclude, path) ||
-        state->format->dataset != NULL || state->format->only_rows) {
+        state->format->datasets != NULL || state->format->only_rows) {
         return false;
     }
     if (is_found) {

@@ -46,7 +46,7 @@ static bool check_shape(const input_format *format, const result *opened, const 
 static bool recognise(const input_format *format, const char *path, const mr_bytes *head)
 {
     return (format->only_rows && head != NULL) ||
-           (format->dataset == NULL && (format->read == NULL || format->takes_rows) &&
+           (format->datasets == NULL && (format->read == NULL || format->takes_rows) &&
             result_input_recognise(path, head));
 }
 

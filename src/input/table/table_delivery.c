@@ -15,6 +15,7 @@ table_request table_request_for(const file_context *context)
         .known = &table->evidence,
         .notes = context->notes,
         .is_sample = context->sample_blocks > 0,
+        .scratch_folder = context->to.request->spill_folder,
     };
 }
 

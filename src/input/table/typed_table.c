@@ -1,6 +1,7 @@
 /* Files that declare their columns' types, and fitting their rows to the columns of the table. */
 #include <stdlib.h>
 
+#include "input/array/dataset_table.h"
 #include "input/table/result_input.h"
 #include "input/table/table_delivery.h"
 #include "record/batch.h"
@@ -10,6 +11,7 @@
 static const table_format *const TYPED_FORMATS[] = {
     &RESULT_TABLE_FORMAT,
     &PARQUET_FORMAT,
+    &DATASET_TABLE_FORMAT,
     NULL,
 };
 
@@ -75,7 +77,8 @@ static bool probe(file_context *context, failure *why)
     file->expected = max_u64(found->bytes, 1);
     /* Only what one split holds can be skipped as a whole. */
     file->splitting = context->format->skip_bad_files ? WHOLE_BY_DESIGN : SPLIT_BY_RANGES;
-    return table_evidence_join(context->evidence, &found->evidence, why);
+    return input_file_set_findings(file, buffer_bytes(&found->units), why) &&
+           table_evidence_join(context->evidence, &found->evidence, why);
 }
 
 /* Turns batches of the file's columns into batches of the table's. */
