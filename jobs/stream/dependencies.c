@@ -113,13 +113,17 @@ static void scan_names(stream_dependencies *all, const char *folder, const char 
 /* A script finds another from the working folder or from its own, as in "$(dirname $0)/x.py". */
 static void scan_paths(stream_dependencies *all, const char *folder, const char *line)
 {
+    bool is_sourced = false;
     for (const char *at = line; *(at += strspn(at, PATH_ENDS)) != '\0';) {
         char word[PATH_MAX];
         char path[PATH_MAX];
         size_t size = strcspn(at, PATH_ENDS);
         snprintf(word, sizeof word, "%.*s", (int)size, at);
+        bool is_script = is_sourced || word_matches(STREAM_SCRIPT_NAMES, word);
+        is_sourced = at == line + strspn(line, " \t") && word_matches(STREAM_SOURCES, word) &&
+                     at[size + strspn(at + size, " ")] != '=';
         at += size;
-        if (word_matches(STREAM_SCRIPT_NAMES, word)) {
+        if (is_script) {
             stream_dependencies_add(all, word);
             if (join(path, folder, *word == '$' ? strchrnul(word, '/') : word, "")) {
                 stream_dependencies_add(all, path);

@@ -5,6 +5,7 @@
 #include <millrace/program.h>
 
 #define STREAM_SCRIPT_NAMES "*.@(py|pyz|sh|bash|awk|sed|p[lm]|rb|[Rr]|jl|lua|js|php|tcl|jq|jar)"
+#define STREAM_SOURCES "@(.|source)"
 
 /* Starts zeroed but for `job`. */
 typedef struct stream_dependencies {

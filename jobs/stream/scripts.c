@@ -78,6 +78,7 @@ static context classify_word(stream_dependencies *all, const char *word, context
     return (context){
         .is_program = here.is_program && word_matches("@(*=*|env|exec|nice|time)", word),
         .is_script = word_matches(INTERPRETERS, word) || (here.is_script && word[0] == '-') ||
+                     (here.is_program && word_matches(STREAM_SOURCES, word)) ||
                      (here.f_names_script && strcmp(word, "-f") == 0),
         .f_names_script = here.f_names_script || word_matches(TAKE_SCRIPT_BY_F, word),
     };

@@ -97,3 +97,14 @@ def test_changed_variables_and_modules_make_a_checkpoint_stale(millrace):
         Path(name).write_text(text)
     Path("code/unrelated.py").touch()
     assert run(0, SLURM_RESTART_COUNT=1, TMPDIR=Path("code").resolve(), OTHER=1).stdout == b"x y\n"
+
+
+@pytest.mark.parametrize("command", ["cat; . ./settings; echo $WORD", "sh run.sh"])
+def test_a_changed_sourced_file_makes_a_checkpoint_stale(millrace, command):
+    Path("run.sh").write_text("  . ./settings\necho $WORD\n")
+    Path("settings").write_text("WORD=old\n")
+    arguments = ["stream", "in", "--map", command, "--reduce=false", "--checkpoint=saved",
+                 "--checkpoint-interval=0"]
+    millrace(*arguments, status=1)
+    Path("settings").write_text("WORD=new\n")
+    assert "settings has changed" in millrace(*arguments, status=2).stderr
