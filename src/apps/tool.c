@@ -3,12 +3,14 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
+#include "base/file.h"
 #include "base/notes.h"
 #include "result/read/reader.h"
 #include "supervisor/launcher.h"
 
 void tool_set_up_process(void)
 {
+    file_reserve_standard_streams();
     signal(SIGXFSZ, SIG_IGN); /* so that ulimit -f fails a write, which names its file */
     prctl(PR_SET_NAME, program_invocation_short_name); /* ps shows what the user ran */
     result_skip_exit_cleanup();

@@ -7,6 +7,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+void file_reserve_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0) {
+            return;
+        }
+    }
+}
+
 bool file_write(int fd, const void *data, size_t size, const char *path, failure *why)
 {
     for (size_t done = 0; done < size;) {

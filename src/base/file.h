@@ -11,6 +11,10 @@ bool file_write_at(int fd, const void *data, size_t size, uint64_t offset, const
                    failure *why);
 bool file_read_at(int fd, void *data, size_t size, uint64_t offset, const char *path, failure *why);
 
+/* Keeps a closed standard stream's number from the next file opened, which would get the stream's
+ * output. Writing to the stream still fails. */
+void file_reserve_standard_streams(void);
+
 /* Up to `size` bytes from the start of a regular file; of anything else, and on failure, none. */
 mr_bytes file_peek(const char *path, char *start, size_t size, failure *why);
 

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/file.h"
 #include "cli/command_line.h"
 #include "cli/engine.h"
 #include "cli/rank.h"
@@ -40,6 +41,7 @@ int mr_main(mr_job *job, int argc, char **argv)
         fail_memory(&why);
         return rank_print_failure(&why);
     }
+    file_reserve_standard_streams();
     result_skip_exit_cleanup();
     machine_share_heap_if_limited();
     command_line_parse(job, argc, argv);

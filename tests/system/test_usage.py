@@ -91,3 +91,10 @@ def test_stats(millrace):
     stats = json.loads(Path("stats").read_text())
     assert {name: stats[name] for name in wanted} == wanted
     assert stats["shuffled_bytes"] > 0
+
+
+def test_a_closed_stream_is_not_mistaken_for_a_file(millrace):
+    ended = millrace("sort", "in", status=1, preexec_fn=lambda: os.close(1))
+    assert "cannot write standard output" in ended.stderr
+    millrace(*COUNT, preexec_fn=lambda: os.closerange(0, 3))
+    assert read_rows("out") == [(b"a", 1), (b"b", 2)]
