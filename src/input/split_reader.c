@@ -109,11 +109,6 @@ bool split_reader_read(split_reader *reader, const split_request *request, failu
             .table = part.file.table,
             .first_position = i << POSITION_OFFSET_BITS,
         };
-        /* A table's readers hand over only rows, of which a file may have none. */
-        if (reader->bytes.format->tables != NULL && request->survey == NULL &&
-            part.range.start == 0 && !announce_file(reader->bytes.format, &part.to)) {
-            return true;
-        }
         bool ok = prepare(reader, &part, why) && part.file.format->read(&part, why);
         byte_stream_close(&reader->bytes);
         if (!ok || part.to.cancelled) {

@@ -381,3 +381,10 @@ def test_a_build_without_parquet_says_so(millrace):
     Path("a.parquet").write_bytes(b"PAR1\x15\x04")
     for arguments in (["a.parquet"], ["a.csv", "-o", "b.parquet"]):
         assert "no Parquet support" in millrace("select", *arguments, status=2).stderr
+
+
+def test_a_column_is_read_as_text(millrace, files):
+    done = millrace(
+        "grep", "-c", "^[12]$", "--column", "K", files / "rows.parquet", files / "empty.parquet"
+    )
+    assert [line.split()[-1] for line in done.stdout.splitlines()] == [b"0", b"8572"]

@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import subprocess
 from fractions import Fraction
 from pathlib import Path
 
@@ -301,3 +302,9 @@ def test_rows_in_each_phase(millrace, notes):
         millrace, "sort", "--by", "note", "a.csv", "--reducers", 3, "--split-size", 5000
     )
     assert set(sorting.values()) == {6000}, "sampling is not counted"
+
+
+def test_grep_counts_each_member_and_each_file_without_a_match(millrace, notes):
+    subprocess.run(["tar", "cf", "t.tar", "none.csv", "b.jsonl"], check=True)
+    done = millrace("grep", "-c", "é", "--column", "note", "a.csv", "t.tar", "--split-size", 5000)
+    assert done.stdout == b"a.csv\t0\nt.tar/b.jsonl\t1\nt.tar/none.csv\t0\n"

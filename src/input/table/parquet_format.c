@@ -98,12 +98,29 @@ static bool probe_partitions(const char *path, table_probe *probe, failure *why)
     return true;
 }
 
+/* Whether a name as it was typed means this column: in any letter case, unless another has it. */
+static bool is_named(const parquet_description *file, const char *column, const char *typed)
+{
+    bool is_similar = typed != NULL && strcasecmp(typed, column) == 0;
+    for (size_t i = 0; is_similar && i < file->count; i++) {
+        if (strcmp(file->columns[i].field.name, typed) == 0) {
+            return strcmp(typed, column) == 0;
+        }
+    }
+    return is_similar;
+}
+
+/* A column whose type the user chooses is converted as it is read. */
 static bool probe_column(const table_options *options, const char *path,
-                         const parquet_column *column, table_evidence *evidence, failure *why)
+                         const parquet_description *file, const parquet_column *column,
+                         table_evidence *evidence, failure *why)
 {
     mr_field field = column->field;
-    const mr_field *declared = table_declared_field(options, field.name);
-    if (declared != NULL || column->only_nulls) {
+    bool is_chosen = is_named(file, field.name, options->text_column);
+    for (size_t i = 0; i < options->types.count; i++) {
+        is_chosen |= is_named(file, field.name, options->types.fields[i].name);
+    }
+    if (is_chosen || column->only_nulls) {
         return table_evidence_add(evidence, mr_string(field.name), why) != NAME_ABSENT;
     }
     if (column->unreadable == NULL) {
@@ -121,7 +138,7 @@ static bool probe(const table_options *options, const table_source *source, tabl
     parquet_description file = {0};
     bool ok = parquet_describe(source->path, &file, why);
     for (size_t i = 0; ok && i < file.count; i++) {
-        ok = probe_column(options, source->path, &file.columns[i], &found->evidence, why);
+        ok = probe_column(options, source->path, &file, &file.columns[i], &found->evidence, why);
     }
     found->extent = file.rows;
     found->bytes = file.bytes;

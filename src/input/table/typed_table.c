@@ -245,6 +245,9 @@ static bool read_file(file_context *context, failure *why)
     if (survey != NULL) {
         return table_evidence_join(&survey->evidence, &found->evidence, why);
     }
+    if (context->range.start == 0 && !announce_file(context->format, &context->to)) {
+        return true;
+    }
     table_note_missing(context, &found->evidence);
     return read_rows(context, false, why) &&
            (file->is_folder || input_file_check_status(file, context->bytes->fd, why));
