@@ -93,9 +93,10 @@ typedef struct mr_time {
 /* A dataset or a coordinate. Unless values are raw, it is as decoded, and so lacks the attributes
  * that decoding has used, such as scale_factor and _FillValue. */
 typedef struct mr_variable {
-    const char *name;   /* the last part of its path */
-    mr_element element; /* of a dataset, NumPy's result_type over all the files */
-    bool masked;        /* some file gives it a _FillValue or a missing_value */
+    const char *name;    /* the last part of its path */
+    mr_element element;  /* of a dataset, NumPy's result_type over all the files */
+    bool masked;         /* some file gives it a _FillValue or a missing_value */
+    mr_element unmasked; /* what `element` would be, had masking not made integers doubles */
     unsigned dimensions;
     const char *const *dimension_names; /* dim_0, dim_1, ... where the file has none */
     const uint64_t *shape;

@@ -3,6 +3,7 @@
 #define MILLRACE_MILLRACE_H
 
 #include <millrace/aggregates.h>
+#include <millrace/array_results.h>
 #include <millrace/arrays.h>
 #include <millrace/job.h>
 #include <millrace/program.h>

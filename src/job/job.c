@@ -50,6 +50,7 @@ static void free_stages(mr_job *job)
     job_forget_aggregates(job);
     free(job->schema);
     free(job->result_schema);
+    array_set_free(&job->result_arrays);
     free(job);
 }
 

@@ -10,6 +10,7 @@
 #include "combine/aggregate_list.h"
 #include "input/table_input.h"
 #include "record/order.h"
+#include "result/array/array_set.h"
 
 enum {
     PHASE_COUNT = MR_REDUCE + 1
@@ -74,6 +75,7 @@ struct mr_job {
     mr_hook_fn *source;
     mr_row_fn *sink;
     mr_batch_fn *batch_sink;
+    mr_hook_fn *commit_hook;
     mr_read_fn *read;
     mr_hook_fn *file_hook;
     mr_head_fn *read_head;
@@ -94,6 +96,7 @@ struct mr_job {
     size_t group_columns;
     mr_schema *schema; /* of what map emits; NULL for plain pairs */
     mr_schema *result_schema;
+    array_set result_arrays;
     aggregate_list aggregates;
     mr_schema *aggregate_schema; /* the key and the aggregates, if there are any */
     phase_hooks hooks[PHASE_COUNT];

@@ -81,7 +81,8 @@ static bool bind_ranks(master *self)
     if (failure_is_set(&binding->refusal) && (!binding->is_guess || binding->refusal_is_final)) {
         fail_as(&self->why, &binding->refusal);
     }
-    return !failure_is_set(&self->why) && !failure_is_set(&binding->refusal);
+    return !failure_is_set(&self->why) && !failure_is_set(&binding->refusal) &&
+           dirs_check_arrays(self, &self->why);
 }
 
 /* A guess is made again from the same files, so only the outcome of a survey is saved. */

@@ -97,10 +97,11 @@ static bool save_stage_checkpoint(master *self, failure *why)
 static bool refuse_to_emit(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     (void)context, (void)key, (void)value;
-    return fail(why, "the function that decides on a loop cannot emit");
+    return fail(why, "neither the function that decides on a loop nor a commit hook can emit");
 }
 
-static bool loop_goes_on(master *self, failure *why)
+/* Calls `decide` as a task of rank 0, and returns its answer. */
+static bool ask_job(master *self, mr_again_fn *decide, failure *why)
 {
     const atomic_bool never = false;
     task_metadata metadata = {0};
@@ -110,7 +111,7 @@ static bool loop_goes_on(master *self, failure *why)
                    .known = self->chain.state.known};
     mr_task task = task_in_pass(&shared, 0, &never, &metadata, why);
     task_set_output(&task, MR_BYTES, MR_BYTES, (record_sink){refuse_to_emit, NULL});
-    bool again = self->stage.job->again(&task);
+    bool again = decide(&task);
     buffer encoded = {0};
     if (!failure_is_set(why) &&
         counters_add_all(&self->chain.state.totals, &metadata.counts, why) &&
@@ -120,6 +121,18 @@ static bool loop_goes_on(master *self, failure *why)
     buffer_free(&encoded);
     task_metadata_clear(&metadata);
     return again;
+}
+
+static bool call_commit_hook(mr_task *task)
+{
+    task->job->root->commit_hook(task);
+    return true;
+}
+
+bool chain_run_commit_hook(master *self, failure *why)
+{
+    return self->context->job->commit_hook == NULL ||
+           (ask_job(self, call_commit_hook, why) && !failure_is_set(why));
 }
 
 static bool advance(void *context, failure *why)
@@ -134,7 +147,7 @@ static bool advance(void *context, failure *why)
     if (!task_results_end_pass(self->results, chain, why)) {
         return false;
     }
-    bool again = stage->again != NULL && loop_goes_on(self, why);
+    bool again = stage->again != NULL && ask_job(self, stage->again, why);
     chain->maker = stage->number;
     chain->stage = again ? stage->loop_start->number : stage->number + 1;
     self->chain.rows_are_saved = self->chain.saves_rows;

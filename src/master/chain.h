@@ -17,6 +17,7 @@ typedef struct stage_chain {
 
 bool chain_load_checkpoint(master *self, failure *why);
 bool chain_run(master *self);
+bool chain_run_commit_hook(master *self, failure *why);
 void chain_free(stage_chain *chain);
 
 #endif

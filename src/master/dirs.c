@@ -16,17 +16,29 @@ static const char *place_for_printed_parts(const master *self)
     return usable && comm_node_count(self->context->ranks) == 1 ? folder : ".";
 }
 
-bool dirs_open(void *context, failure *why)
+static const mr_job *final_stage(const master *self)
 {
-    master *self = context;
-    const settings *config = self->config;
     const mr_job *last = self->context->job;
     while (last->next != NULL) {
         last = last->next;
     }
-    result_schema schema = job_result_schema(last);
+    return last;
+}
+
+bool dirs_check_arrays(const master *self, failure *why)
+{
+    return output_check_arrays(&self->config->output, final_stage(self)->result_arrays.count > 0,
+                               why);
+}
+
+bool dirs_open(void *context, failure *why)
+{
+    master *self = context;
+    const settings *config = self->config;
+    result_schema schema = job_result_schema(final_stage(self));
     run_paths paths = paths_of_job(self->context->job, config);
-    if (!output_check_schema(&config->output, &schema, why) || !paths_check(&paths, why)) {
+    if ((self->context->job->bind == NULL && !dirs_check_arrays(self, why)) ||
+        !output_check_schema(&config->output, &schema, why) || !paths_check(&paths, why)) {
         return false;
     }
     self->dirs.staging = staging_dir_open(&config->output, place_for_printed_parts(self), why);

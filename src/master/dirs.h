@@ -14,4 +14,7 @@ typedef struct job_dirs {
 bool dirs_open(void *context, failure *why);
 void dirs_refresh_leases(void *context, failure *why);
 
+/* Whether the output suits arrays, or rows. A job that has a bind says which only there. */
+bool dirs_check_arrays(const master *self, failure *why);
+
 #endif

@@ -50,6 +50,7 @@ static bool publish(void *context, failure *why)
     provenance origin = {job->name, job_options_json(job), json_from_strings(&job->inputs),
                          json_from_counters(&self->log.totals)};
     commit_request request = {.schema = job_result_schema(last),
+                              .arrays = last->result_arrays,
                               .origin = &origin,
                               .parts = self->chain.state.rows.parts,
                               .part_count = self->chain.state.rows.count,
@@ -60,7 +61,8 @@ static bool publish(void *context, failure *why)
                               .stop = &self->context->supervisor->stop};
     bool ok = ((origin.options != NULL && origin.inputs != NULL && origin.counters != NULL) ||
                fail_memory(why)) &&
-              inputs_check(self, why) && staging_dir_commit(self->dirs.staging, &request, why);
+              inputs_check(self, why) && chain_run_commit_hook(self, why) &&
+              staging_dir_commit(self->dirs.staging, &request, why);
     if (!ok && self->dirs.checkpoint != NULL && atomic_load(&request.stop->signal) != 0) {
         why->status = MR_STOPPED;
     }
@@ -75,6 +77,10 @@ static bool commit(master *self)
     if (!task_results_total_up(self->results, &self->chain.state, &self->why) ||
         last_stage(self)->delivers) {
         return !failure_is_set(&self->why);
+    }
+    const mr_variable *grid = last_stage(self)->result_arrays.items;
+    if (grid != NULL) { /* its rows are cells, and those of its parts are tiles */
+        self->log.output_rows = shape_volume(grid->dimensions, grid->shape);
     }
     event_log_enter(&self->log, PHASE_COMMIT);
     monitor_update(self->progress);

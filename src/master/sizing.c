@@ -10,6 +10,8 @@
 
 /* Enough tasks that the last one of a phase, for which the others wait, is a small share of it. */
 #define SPLITS_PER_RANK 32
+/* Each split of a joined array emits a partial result, which may be a good part of its own size. */
+#define ARRAY_SPLITS_PER_RANK 8
 #define LEAST_SPLIT (256 * KIB)
 #define MOST_SPLIT (64 * MIB)
 
@@ -36,9 +38,10 @@
 /* This much of those tables counts as the program's own memory. */
 #define TABLE_ALLOWANCE (8 * MIB)
 
-static uint64_t split_size_for(uint64_t input_bytes, uint32_t ranks)
+static uint64_t split_size_for(const mr_job *job, uint64_t input_bytes, uint32_t ranks)
 {
-    uint64_t size = clamp_u64(input_bytes / ranks / SPLITS_PER_RANK, LEAST_SPLIT, MOST_SPLIT);
+    uint64_t per_rank = job_joins_datasets(job) ? ARRAY_SPLITS_PER_RANK : SPLITS_PER_RANK;
+    uint64_t size = clamp_u64(input_bytes / ranks / per_rank, LEAST_SPLIT, MOST_SPLIT);
     return divide_up(size, 64 * KIB) * 64 * KIB;
 }
 
@@ -70,8 +73,8 @@ uint64_t sizing_split_size(const mr_job *job, const settings *config, uint64_t i
     if (config->split_size > 0) {
         return config->split_size;
     }
-    return job->plans_by_input ? max_u64(split_size_for(input_bytes, 2), LEAST_COSTLY_SPLIT)
-                               : split_size_for(input_bytes, ranks);
+    return job->plans_by_input ? max_u64(split_size_for(job, input_bytes, 2), LEAST_COSTLY_SPLIT)
+                               : split_size_for(job, input_bytes, ranks);
 }
 
 uint32_t sizing_partitions(const mr_job *stage, const settings *config, uint64_t input_bytes,

@@ -19,7 +19,7 @@ bool type_parse(const char *name, mr_type *type)
 
 result_schema schema_of_table(const mr_schema *table)
 {
-    result_schema schema = {row_key_type(table), row_value_type(table), ORDER_INPUT, *table};
+    result_schema schema = {row_key_type(table), row_value_type(table), ORDER_INPUT, *table, false};
     if (table->key_count > 0) {
         schema.order = type_is_number(schema.key) ? ORDER_NUMERIC : ORDER_BYTES;
     }

@@ -18,6 +18,7 @@ typedef struct result_schema {
     mr_type value;
     result_order order;
     mr_schema table; /* its fields are borrowed; pairs have none here */
+    bool is_array;   /* the rows are the cells of an array result */
 } result_schema;
 
 /* In the order of its key or, if it has none, in input order. */

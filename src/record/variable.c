@@ -156,6 +156,7 @@ void variable_encode(const mr_variable *variable, buffer *out)
     buffer_put_string(out, variable->name);
     buffer_put_u64(out, variable->element);
     buffer_put_u64(out, variable->masked);
+    buffer_put_u64(out, variable->unmasked);
     buffer_put_u64(out, variable->dimensions);
     put_elements(out, MR_STRING, variable->dimension_names, variable->dimensions);
     put_elements(out, MR_U64, variable->shape, variable->dimensions);
@@ -182,6 +183,7 @@ mr_variable variable_decode(cursor *in, arena *memory)
     mr_variable variable = {.name = take_string(in, memory)};
     variable.element = take_element(in);
     variable.masked = cursor_u64(in) != 0;
+    variable.unmasked = (mr_element)cursor_u32(in);
     variable.dimensions = (unsigned)cursor_count(in);
     variable.dimension_names = take_elements(in, memory, MR_STRING, variable.dimensions);
     variable.shape = take_elements(in, memory, MR_U64, variable.dimensions);

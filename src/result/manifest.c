@@ -198,6 +198,7 @@ static bool read_schema(member_reader *in, json_int_t version, manifest *parsed,
         return false;
     }
     schema->order = (result_order)read_choice(in, "order", order_names);
+    schema->is_array = schema_is_table(schema) && json_object_get(in->object, "arrays") != NULL;
     return true;
 }
 
@@ -214,7 +215,7 @@ static void read_head(member_reader *in, manifest *parsed)
     parsed->stored.format = type.format;
     parsed->stored.codec = type.codec;
     parsed->stored.spreadsheet = json_is_true(json_object_get(in->object, "spreadsheet"));
-    if (parsed->stored.format == FORMAT_HDF5) {
+    if (parsed->stored.format == FORMAT_HDF5 && json_object_get(in->object, "arrays") == NULL) {
         parsed->stored.layout = (output_layout)read_choice(in, "layout", layout_names);
     }
     parsed->stored.compress = json_is_true(json_object_get(in->object, "compressed"));

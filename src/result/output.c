@@ -15,8 +15,10 @@ bool output_declare_options(options *all, failure *why)
         {"compress", 0, NULL, "Deflate the HDF5 datasets"},
         {"overwrite", 0, NULL, "Replace an earlier result, once the new one is whole"},
     };
-    static const option_spec spreadsheet = {"spreadsheet", 0, NULL, "CSV or TSV for Excel, in which text stays text"};
-    return options_declare(all, specs, COUNT_OF(specs), why) && options_declare_replaceable(all, &spreadsheet, why);
+    static const option_spec spreadsheet = {"spreadsheet", 0, NULL,
+                                            "CSV or TSV for Excel, in which text stays text"};
+    return options_declare(all, specs, COUNT_OF(specs), why) &&
+           options_declare_replaceable(all, &spreadsheet, why);
 }
 
 static bool refuse_format(const char *flag, const char *given, const char *hint, failure *why)
@@ -99,6 +101,22 @@ bool output_check_schema(const output_spec *output, const result_schema *schema,
                   strrchr(path, '.'));
 }
 
+bool output_check_arrays(const output_spec *output, bool has_arrays, failure *why)
+{
+    if (has_arrays) {
+        return output->kind != OUTPUT_FOLDER ||
+               refuse(why,
+                      "-o %s: an array is written as one file; name it NAME.nc or NAME.h5, or "
+                      "NAME.csv for its rows",
+                      output->path);
+    }
+    return output->kind != OUTPUT_FILE || !path_names_arrays(output->path) ||
+           refuse(why,
+                  "-o %s: cannot write rows as NetCDF, which is for arrays; end the name in .h5 or "
+                  ".csv",
+                  output->path);
+}
+
 bool output_printed_from_options(const options *all, output_spec *output, failure *why)
 {
     *output = (output_spec){.spreadsheet = options_get(all, "spreadsheet") != NULL};
@@ -109,7 +127,8 @@ bool output_from_options(const options *all, output_spec *output, failure *why)
 {
     *output = (output_spec){.path = options_get(all, "output"),
                             .compress = options_get(all, "compress") != NULL,
-                            .overwrite = options_get(all, "overwrite") != NULL, .spreadsheet = options_get_unless_replaced(all, "spreadsheet") != NULL};
+                            .overwrite = options_get(all, "overwrite") != NULL,
+                            .spreadsheet = options_get_unless_replaced(all, "spreadsheet") != NULL};
     if (output->path != NULL && (output->path[0] == '\0' || strcmp(output->path, "-") == 0)) {
         return refuse(why, "-o needs the name of a file or folder; leave it out to print the rows");
     }

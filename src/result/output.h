@@ -41,4 +41,7 @@ bool output_printed_from_options(const options *all, output_spec *output, failur
 /* Refuses an output whose name promises a format that such rows cannot have. */
 bool output_check_schema(const output_spec *output, const result_schema *schema, failure *why);
 
+/* Refuses a folder for an array result, and NetCDF for any other. */
+bool output_check_arrays(const output_spec *output, bool has_arrays, failure *why);
+
 #endif

@@ -7,9 +7,10 @@
 #include "result/write/text_writer.h"
 
 #define ONLY_LINES "psv bed"
+#define ONLY_ARRAYS "nc nc4 netcdf"
 
 const format_info OUTPUT_FORMATS[FORMAT_COUNT] = {
-    [FORMAT_HDF5] = {"hdf5", "h5 hdf5 hdf he5", false, NULL},
+    [FORMAT_HDF5] = {"hdf5", "h5 hdf5 hdf he5 " ONLY_ARRAYS, false, NULL},
     [FORMAT_TEXT] = {"text", "txt text log", true, text_writer_new},
     [FORMAT_JSONL] = {"jsonl", "jsonl ndjson", true, text_writer_new},
     [FORMAT_CSV] = {"csv", "csv", true, text_writer_new},
@@ -22,7 +23,7 @@ static const char *const CODEC_SUFFIXES[] = {"", "gz gzip", "zst zstd"};
 /* The formats above come first. */
 static const char WELL_KNOWN[] =
     "gz gzip bgz zst zstd bz2 xz lzma lz4 lz lzo br snappy deflate z zip 7z rar tar tgz tbz2 txz "
-    "tzst arrow arrows feather ipc orc avro nc nc4 cdf netcdf zarr grib grib2 grb "
+    "tzst arrow arrows feather ipc orc avro cdf zarr grib grib2 grb "
     "fits hdf4 h4 h5ad loom mat npy npz pkl pickle rds rdata rda dta sav sas7bdat json geojson "
     "xml yaml yml toml html htm md xls xlsx xlsm ods doc docx pdf png jpg jpeg svg tif tiff db "
     "sqlite sqlite3 duckdb sql msgpack bson cbor tfrecord fa fasta fna faa fq fastq sam bam "
@@ -99,7 +100,7 @@ bool file_type_parse(const char *name, file_type *type)
 {
     mr_bytes word = mr_string(name);
     compression kind = take_codec(&word);
-    return !is_listed(ONLY_LINES, word) && find_type(word, kind, type);
+    return !is_listed(ONLY_LINES " " ONLY_ARRAYS, word) && find_type(word, kind, type);
 }
 
 suffix_kind file_type_of_path(const char *path, file_type *type)
@@ -112,6 +113,12 @@ suffix_kind file_type_of_path(const char *path, file_type *type)
     }
     return kind != COMPRESSION_NONE || is_listed(WELL_KNOWN, suffix) ? SUFFIX_UNWRITABLE
                                                                      : SUFFIX_UNKNOWN;
+}
+
+bool path_names_arrays(const char *path)
+{
+    mr_bytes name = mr_string(path);
+    return is_listed(ONLY_ARRAYS, take_suffix(&name));
 }
 
 bool path_names_lines(const char *path)

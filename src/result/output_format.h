@@ -55,4 +55,7 @@ suffix_kind file_type_of_path(const char *path, file_type *type);
 /* Whether the name promises a format that only lines which pass through a job can have. */
 bool path_names_lines(const char *path);
 
+/* Whether it promises NetCDF, which is the HDF5 of an array result. */
+bool path_names_arrays(const char *path);
+
 #endif

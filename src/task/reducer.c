@@ -55,9 +55,11 @@ static bool parts_are_in_sequence(const pass *shared)
 static bool prepare_to_write_parts(reducer *reducing, failure *why)
 {
     const mr_job *job = reducing->shared->job;
-    part_request parts = {&reducing->shared->config->output, job_result_schema(job),
-                          !emits_own_rows(job), parts_are_in_sequence(reducing->shared),
-                          reducing->shared->config->memory.staging};
+    static const output_spec TILES = {.kind = OUTPUT_FILE, .layout = LAYOUT_PACKED};
+    const settings *config = reducing->shared->config;
+    part_request parts = {job->result_arrays.count > 0 ? &TILES : &config->output,
+                          job_result_schema(job), !emits_own_rows(job),
+                          parts_are_in_sequence(reducing->shared), config->memory.staging};
     reducing->writer = part_writer_new(&parts, why);
     reducing->rows = (record_sink){write_row, reducing->writer};
     reducing->options = job_options_json(job->root);

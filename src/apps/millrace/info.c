@@ -68,9 +68,10 @@ static void print_columns(const mr_schema *table)
 
 static bool print_summary(const result *opened, failure *why)
 {
-    static const char *const names[] = {
-        "job",        "rows",           "key_type", "value_type", "order",   "encoding", "layout",
-        "compressed", "format_version", "version",  "inputs",     "options", "counters"};
+    static const char *const names[] = {"job",      "rows",       "dimensions",     "arrays",
+                                        "key_type", "value_type", "order",          "encoding",
+                                        "layout",   "compressed", "format_version", "version",
+                                        "inputs",   "options",    "counters"};
     result_schema schema = result_get_schema(opened);
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(names); i++) {

@@ -85,6 +85,7 @@ static void merge_types(const collection *self, description *joined, const descr
 {
     mr_variable *variable = &joined->variable;
     variable->element = element_common(1U << variable->element | 1U << part->variable.element);
+    variable->unmasked = element_common(1U << variable->unmasked | 1U << part->variable.unmasked);
     variable->masked |= part->variable.masked;
     for (size_t i = 0; i < variable->coordinate_count; i++) {
         mr_variable *ours = (mr_variable *)&variable->coordinates[i];

@@ -98,6 +98,9 @@ static bool describe_source(arena *memory, const array_source *source, bool raw,
         .name = last_path_part(source->name),
         .element = source_element(source),
         .masked = source->decoder.declares_missing,
+        .unmasked = source->decoder.is_needed && !source->decoder.is_packed
+                        ? source->decoder.stored
+                        : source_element(source),
         .dimensions = dimensions,
         .dimension_names = names,
         .shape = layout->shape,

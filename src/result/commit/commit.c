@@ -8,11 +8,13 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/new_file.h"
+#include "result/array/array_writer.h"
 #include "result/commit/join_text.h"
 #include "result/commit/marker.h"
 #include "result/commit/publish.h"
 #include "result/commit/staging_dir.h"
 #include "result/read/part_reader.h"
+#include "result/read/reader.h"
 #include "result/write/hdf5_writer.h"
 #include "result/write/json_lines.h"
 
@@ -145,6 +147,31 @@ static bool merge_rows(const staging_dir *staging, const commit_request *request
     return format_write_all(merging, &settings, file_to_write(staging), request->origin, why);
 }
 
+/* Formats of rows are written from the array file, as `cat` would. */
+static bool write_arrays(const staging_dir *staging, const commit_request *request,
+                         result_form whole, part_merge_request *merging, failure *why)
+{
+    if (whole.stored.format == FORMAT_HDF5) {
+        return array_write_all(merging, &request->arrays, whole.stored.compress, staging->staged,
+                               request->origin, why);
+    }
+    char *path = string_format(why, "%s/result-arrays", staging->path);
+    result *arrays = path != NULL && array_write_all(merging, &request->arrays, false, path,
+                                                     request->origin, why)
+                         ? result_open(path, why)
+                         : NULL;
+    free(path);
+    if (arrays == NULL) {
+        return false;
+    }
+    merging->parts = result_get_part(arrays, 0);
+    merging->part_count = 1;
+    merging->schema = whole.schema = result_get_schema(arrays);
+    bool ok = merge_rows(staging, request, whole, merging, why);
+    result_close(arrays);
+    return ok;
+}
+
 static bool combine_parts(const staging_dir *staging, const commit_request *request,
                           result_form whole, failure *why)
 {
@@ -167,7 +194,8 @@ static bool combine_parts(const staging_dir *staging, const commit_request *requ
                                   request->memory, staging->path, request->stop};
     writer_settings settings = {whole.schema, whole.stored, staging->output->kind, PART_FINAL, 0};
     hdf5_settings hdf5 = {.schema = whole.schema, .stored = whole.stored, .is_result = true};
-    bool ok = whole.stored.format == FORMAT_HDF5
+    bool ok = request->arrays.count > 0 ? write_arrays(staging, request, whole, &merging, why)
+              : whole.stored.format == FORMAT_HDF5
                   ? hdf5_write_all(&merging, &hdf5, staging->staged, request->origin,
                                    &(part_summary){0}, why)
               : form == PART_ROWS ? merge_rows(staging, request, whole, &merging, why)

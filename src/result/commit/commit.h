@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/notes.h"
+#include "result/array/array_set.h"
 #include "result/write/part_writer.h"
 
 /* A hidden, private folder where a run keeps all that is not yet the result. It lies beside the
@@ -42,6 +43,7 @@ typedef enum json_rows {
 
 typedef struct commit_request {
     result_schema schema;
+    array_set arrays; /* if it has any, the rows are their tiles */
     const provenance *origin;
     const finished_part *parts; /* one or more, in order; for a folder, already synced */
     uint32_t part_count;

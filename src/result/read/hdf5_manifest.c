@@ -2,10 +2,16 @@
 #include "hdf5/attribute.h"
 #include "result/read/part_reader.h"
 
+/* xarray and CDO copy a result's attributes to the files that they derive from it. The NetCDF
+ * library marks those files as its own. */
 static bool find_manifest(const h5_file *file, bool *found, failure *why)
 {
-    return attribute_find(file, "format_version", found, why) &&
-           (!*found || attribute_find(file, "manifest", found, why));
+    bool is_derived = false;
+    bool ok = attribute_find(file, "format_version", found, why) &&
+              (!*found || attribute_find(file, "manifest", found, why)) &&
+              (!*found || attribute_find(file, "_NCProperties", &is_derived, why));
+    *found = *found && !is_derived;
+    return ok;
 }
 
 bool hdf5_recognise(const char *path)

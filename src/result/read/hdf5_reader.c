@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "hdf5/attribute.h"
 #include "record/row_codec.h"
+#include "result/array/array_rows.h"
 #include "result/read/field_reader.h"
 
 enum {
@@ -174,13 +175,16 @@ static hdf5_reader *open_reader(const part_file *part, const part_selection *wan
 
 batch_source *hdf5_batches_open(const part_file *part, const part_selection *wanted, failure *why)
 {
+    if (part->schema.is_array) {
+        return array_rows_open(part, wanted, why);
+    }
     hdf5_reader *reader = open_reader(part, wanted, why);
     return reader != NULL ? &reader->source : NULL;
 }
 
 typedef struct hdf5_records {
     record_source source;
-    hdf5_reader *reader;
+    batch_source *rows;
     encoded_fields keys;
     encoded_fields values;
     record batch[BATCH_ROWS];
@@ -189,7 +193,7 @@ typedef struct hdf5_records {
 /* A pair is its own record, so it needs no encoding. */
 static bool fill_with_pairs(record_source *source, failure *why)
 {
-    hdf5_reader *reader = ((hdf5_records *)source)->reader;
+    hdf5_reader *reader = (hdf5_reader *)((hdf5_records *)source)->rows;
     size_t count = BATCH_ROWS;
     bool ok = read_step(reader, &count, why);
     source->count = ok ? count : 0;
@@ -202,7 +206,7 @@ static bool fill_with_pairs(record_source *source, failure *why)
 static bool fill_with_rows(record_source *source, failure *why)
 {
     hdf5_records *records = (hdf5_records *)source;
-    const mr_batch *batch = next_batch(&records->reader->source, why);
+    const mr_batch *batch = records->rows->next(records->rows, why);
     source->count = 0;
     if (batch == NULL ||
         !row_encode_keys(&records->keys, batch->schema, batch->columns, batch->rows, why) ||
@@ -219,9 +223,7 @@ static bool fill_with_rows(record_source *source, failure *why)
 static void free_records(record_source *source)
 {
     hdf5_records *records = (hdf5_records *)source;
-    if (records->reader != NULL) {
-        free_reader(&records->reader->source);
-    }
+    batch_source_free(records->rows);
     encoded_fields_free(&records->keys);
     encoded_fields_free(&records->values);
     free(records);
@@ -236,8 +238,8 @@ record_source *hdf5_reader_open(const part_file *part, uint64_t first_row, failu
     records->source =
         (record_source){schema_is_table(&part->schema) ? fill_with_rows : fill_with_pairs,
                         free_records, records->batch, 0};
-    records->reader = open_reader(part, &(part_selection){.first_row = first_row}, why);
-    if (records->reader == NULL) {
+    records->rows = hdf5_batches_open(part, &(part_selection){.first_row = first_row}, why);
+    if (records->rows == NULL) {
         free_records(&records->source);
         return NULL;
     }

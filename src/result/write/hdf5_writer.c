@@ -212,12 +212,20 @@ static bool write_json(const h5_file *file, const char *name, const json_t *valu
     return ok;
 }
 
-/* A result repeats the manifest's main members as attributes, for people to read. */
-static bool write_manifest(hdf5_writer *writer, const provenance *origin,
-                           const part_summary *summary, failure *why)
+bool hdf5_write_manifest(const h5_file *file, const json_t *described, bool is_result, failure *why)
 {
     static const char *const shown[] = {"format_version", "job",      "version", "options",
                                         "inputs",         "counters", "order",   "rows"};
+    bool ok = write_json(file, "manifest", described, true, why);
+    for (size_t i = 0; ok && i < (is_result ? COUNT_OF(shown) : 1); i++) {
+        ok = write_json(file, shown[i], json_object_get(described, shown[i]), false, why);
+    }
+    return ok;
+}
+
+static bool write_manifest(hdf5_writer *writer, const provenance *origin,
+                           const part_summary *summary, failure *why)
+{
     hdf5_settings settings = writer->settings;
     if (summary->unordered) {
         settings.schema.order = ORDER_CUSTOM;
@@ -225,10 +233,7 @@ static bool write_manifest(hdf5_writer *writer, const provenance *origin,
     json_t *described =
         manifest_start(&settings.schema, settings.stored, settings.is_result ? origin : NULL);
     bool ok = manifest_add_part(described, NULL, summary, why) &&
-              write_json(writer->file, "manifest", described, true, why);
-    for (size_t i = 0; ok && i < (settings.is_result ? COUNT_OF(shown) : 1); i++) {
-        ok = write_json(writer->file, shown[i], json_object_get(described, shown[i]), false, why);
-    }
+              hdf5_write_manifest(writer->file, described, settings.is_result, why);
     json_decref(described);
     return ok;
 }

@@ -2,6 +2,7 @@
 #ifndef RESULT_WRITE_HDF5_WRITER_H
 #define RESULT_WRITE_HDF5_WRITER_H
 
+#include "hdf5/file.h"
 #include "result/read/part_reader.h"
 
 typedef struct hdf5_settings {
@@ -34,5 +35,9 @@ void hdf5_writer_abandon(hdf5_writer *writer);
 bool hdf5_write_all(const part_merge_request *parts, const hdf5_settings *settings,
                     const char *path, const provenance *origin, part_summary *summary,
                     failure *why);
+
+/* A result repeats the manifest's main members as attributes, for people to read. */
+bool hdf5_write_manifest(const h5_file *file, const json_t *described, bool is_result,
+                         failure *why);
 
 #endif

@@ -1,0 +1,61 @@
+/* The setters of millrace/array_results.h. */
+#include "job/job.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+
+#define TILE_FIELD ((mr_field){.name = "_tile", .type = MR_INT64})
+
+void mr_job_set_arrays(mr_job *job, const mr_variable *arrays, size_t count)
+{
+    if (job == NULL || !array_set_make(&job->result_arrays, arrays, count, &job->root->error)) {
+        return;
+    }
+    size_t tiled = job->result_arrays.tiled;
+    mr_field *fields = array_new(1 + tiled, sizeof *fields, &job->root->error);
+    if (fields == NULL) {
+        return;
+    }
+    fields[0] = TILE_FIELD;
+    for (size_t i = 0; i < tiled; i++) {
+        fields[1 + i] =
+            (mr_field){.name = arrays[i].name,
+                       .type = element_is_integer(arrays[i].element) ? MR_INT64 : MR_DOUBLE,
+                       .length = MR_TILE};
+    }
+    mr_job_set_result_schema(job, &(mr_schema){fields, 1 + tiled, 1});
+    free(fields);
+}
+
+void mr_job_aggregate_cells(mr_job *job, const mr_aggregate *functions)
+{
+    if (job == NULL) {
+        return;
+    }
+    if (job->result_arrays.count == 0) {
+        fail(&job->root->error, "mr_job_aggregate_cells must follow mr_job_set_arrays");
+        return;
+    }
+    /* The aggregated rows are the tiles. */
+    free(job->result_schema);
+    job->result_schema = NULL;
+    job->has_result_types = false;
+    mr_field fields[] = {TILE_FIELD, {.name = "cells", .type = MR_DOUBLE, .length = MR_TILE}};
+    mr_job_set_schema(job, &(mr_schema){fields, COUNT_OF(fields), 1});
+    mr_job_skip_nan(job);
+    for (size_t i = 0; i < job->result_arrays.tiled; i++) {
+        if (functions[i] == MR_FIRST || functions[i] == MR_LAST) {
+            fail(&job->root->error, "cells have no MR_FIRST or MR_LAST");
+        }
+        job->result_arrays.items[i].masked = functions[i] != MR_COUNT;
+        mr_job_add_aggregate(job, functions[i], 1, job->result_arrays.items[i].name);
+    }
+}
+
+void mr_job_set_commit_hook(mr_job *job, mr_hook_fn *hook)
+{
+    if (job != NULL) {
+        job->root->commit_hook = hook;
+    }
+}

@@ -1,0 +1,50 @@
+/* Emitting the cells of an array result, as rows of a tile's number and its vectors. */
+#include "task/task.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+
+void mr_emit_cells(mr_task *task, uint64_t first, const double *values, size_t count)
+{
+    const array_set *arrays = &task->job->result_arrays;
+    if (arrays->count == 0 || task->job->aggregates.count == 0 ||
+        task->schema != task->job->schema) {
+        fail(task->why, "mr_emit_cells is for the map of a job that aggregates cells");
+        return;
+    }
+    uint64_t cells = shape_volume(arrays->items->dimensions, arrays->items->shape);
+    if (first > cells || count > cells - first) {
+        fail(task->why, "the job emitted a cell past the end of its arrays");
+        return;
+    }
+    double padded[MR_TILE];
+    for (size_t done = 0, step; done < count; done += step) {
+        int64_t tile = (int64_t)((first + done) / MR_TILE);
+        size_t offset = (first + done) % MR_TILE;
+        step = min_u64(count - done, MR_TILE - offset);
+        for (size_t i = 0; step < MR_TILE && i < MR_TILE; i++) {
+            padded[i] = i - offset < step ? values[done + i - offset] : NAN;
+        }
+        mr_column columns[] = {{.data = &tile}, {.data = step < MR_TILE ? padded : values + done}};
+        mr_emit_batch(task, &(mr_batch){task->schema, columns, 1});
+    }
+}
+
+void mr_emit_tile(mr_task *task, uint64_t tile, const void *const *cells)
+{
+    if (task->job->result_arrays.count == 0 || task->schema == NULL ||
+        task->schema != task->job->result_schema) {
+        fail(task->why, "mr_emit_tile is for the reduce of a job that has set its arrays");
+        return;
+    }
+    mr_column *columns = array_new(task->schema->count, sizeof *columns, task->why);
+    if (columns != NULL) {
+        for (size_t i = 0; i < task->schema->count; i++) {
+            columns[i].data = i == 0 ? &tile : cells[i - 1];
+        }
+        mr_emit_batch(task, &(mr_batch){task->schema, columns, 1});
+    }
+    free(columns);
+}
