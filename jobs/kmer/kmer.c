@@ -6,7 +6,8 @@
 #include "setup.h"
 
 enum {
-    BATCH = 256
+    BATCH = 256,
+    COMMON_COUNTS = 1024
 };
 
 typedef struct counting {
@@ -17,6 +18,7 @@ typedef struct counting {
     char keys[BATCH][KMER_KEY_ROOM];
     superkmer_splitter splitter;
     kmer_counts counts;
+    int64_t spectrum[COMMON_COUNTS]; /* how many k-mers of this partition have each count */
 } counting;
 
 static void read_sequences(mr_task *task, mr_source *source)
@@ -70,13 +72,42 @@ static void count_superkmers(mr_task *task, mr_bytes minimizer, mr_values *runs)
     superkmer_count(task, &job->counts, job->rules, job->least_count, runs);
 }
 
-static void emit_letters(mr_task *task, mr_bytes key, mr_values *counts)
+static int64_t add_up(mr_values *counts)
 {
-    const counting *job = mr_state(task);
     int64_t total = 0;
     for (mr_bytes count; mr_next_value(counts, &count);) {
         total += mr_as_int(count);
     }
+    return total;
+}
+
+static void add_to_spectrum(mr_task *task, mr_bytes key, mr_values *counts)
+{
+    (void)key;
+    counting *job = mr_state(task);
+    int64_t total = add_up(counts);
+    if (total < COMMON_COUNTS) {
+        job->spectrum[total] += total >= job->least_count;
+    } else if (total >= job->least_count) {
+        mr_emit_int(task, mr_bytes_of(&total, sizeof total), 1);
+    }
+}
+
+static void emit_spectrum(mr_task *task)
+{
+    counting *job = mr_state(task);
+    for (int64_t count = 0; count < COMMON_COUNTS; count++) {
+        if (job->spectrum[count] > 0) {
+            mr_emit_int(task, mr_bytes_of(&count, sizeof count), job->spectrum[count]);
+        }
+        job->spectrum[count] = 0;
+    }
+}
+
+static void emit_letters(mr_task *task, mr_bytes key, mr_values *counts)
+{
+    const counting *job = mr_state(task);
+    int64_t total = add_up(counts);
     if (total >= job->least_count) {
         char letters[4 * KMER_KEY_ROOM];
         for (size_t i = 0; i < key.size; i++) {
@@ -114,13 +145,21 @@ static void setup(mr_job *job)
     fill_tables(state);
 
     mr_job_set_map(job, map);
+    mr_job *totals = job;
     if (state->rules.k < SHORTEST_IN_SUPERKMERS) {
         mr_job_set_aggregate(job, MR_SUM);
-        mr_job_set_reduce(job, emit_letters);
     } else {
         mr_job_set_reduce(job, count_superkmers);
         mr_job_set_result_types(job, MR_BYTES, MR_INT64);
-        mr_job_set_reduce(mr_job_add_stage(job, "order"), emit_letters);
+        totals = mr_job_add_stage(job, "order");
+    }
+    if (job_has_option(job, "spectrum")) {
+        mr_job_set_reduce(totals, add_to_spectrum);
+        mr_job_set_hooks(totals, MR_REDUCE, NULL, emit_spectrum);
+        mr_job_set_result_types(totals, MR_INT64, MR_INT64);
+        mr_job_set_aggregate(mr_job_add_stage(job, "spectrum"), MR_SUM);
+    } else {
+        mr_job_set_reduce(totals, emit_letters);
     }
 }
 
@@ -134,6 +173,7 @@ mr_job *kmer_job(void)
     mr_job_add_option(job, "canonical", 'C', NULL,
                       "Count a k-mer and its reverse complement as the lesser of the two");
     mr_job_add_option(job, "min-count", 0, "N", "Leave out k-mers that occur fewer than N times");
+    mr_job_add_option(job, "spectrum", 0, NULL, "Give each count, and how many k-mers have it");
     mr_job_set_setup(job, setup);
     mr_job_set_reader(job, read_sequences, MR_BYTE_RANGES);
     return job;
