@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import answers, tables
+from . import answers, climate, tables
 from .contestants import DUCKDB, GNU_SORT, JELLYFISH, LAUNCH, MILLRACE, RIPGREP, Contestants
 from .inputs import Inputs, files_in, html_text, non_latin_text
 from .model import MIB, Contestant, Target, Timings, Unavailable, Workload
@@ -223,6 +223,47 @@ def books(inputs: Inputs, make: Contestants) -> Workload:
         raise Unavailable(f"no books in {folder}; MILLRACE_BOOKS names another folder")
     return Workload([folder], [make.wordcount(folder, ranks=0), make.empty_launch()],
                     [faster_than(2, LAUNCH)], {"": lambda: answers.word_counts(files_in(folder))})
+
+
+def monthly_means(make: Contestants, layout: str, *targets: Target) -> Workload:
+    folder = climate.files(make, layout)
+    contestants = [run(make, folder) for run in (climate.millrace, climate.cdo, climate.xarray)]
+    return Workload([folder], contestants, targets, {"": lambda: climate.RIGHT_ANSWER})
+
+
+@workload("climate")
+def climate_daily(inputs: Inputs, make: Contestants) -> Workload:
+    """Mean of each cell by month, of 24 compressed NetCDF files with a chunk a day"""
+    return monthly_means(make, "daily", faster_than_best(3, climate.CDO, climate.XARRAY))
+
+
+@workload("climate-time")
+def climate_series(inputs: Inputs, make: Contestants) -> Workload:
+    """The same, with chunks that run along time"""
+    return monthly_means(make, "series")
+
+
+@workload("climate-f32")
+def climate_float32(inputs: Inputs, make: Contestants) -> Workload:
+    """The same of uncompressed float32, beside the time to read it"""
+    means = monthly_means(make, "float32")
+    return replace(means, contestants=[*means.contestants, climate.reading(means.inputs[0])])
+
+
+@workload("climate-64M", long=True)
+def climate_in_little_memory(inputs: Inputs, make: Contestants) -> Workload:
+    """The monthly means of 24 files and of 240 at --memory 64M"""
+    folders = {"1x": climate.files(make), "10x": climate.files(make, months=240)}
+    contestants = [replace(climate.millrace(make, folder, "--memory", f"{SMALL_CAP_MIB}M"),
+                           name=name)
+                   for name, folder in folders.items()]
+    growth = Target("peak memory of 10x over 1x",
+                    lambda times: times["10x"].peak_bytes / times["1x"].peak_bytes,
+                    1.1, at_most=True)
+    return Workload(list(folders.values()), contestants,
+                    [*(peak_within(SMALL_CAP_MIB + OVERHEAD_MIB, name) for name in folders),
+                     growth],
+                    {"": lambda: climate.RIGHT_ANSWER})
 
 
 @workload("ranks")
