@@ -13,6 +13,7 @@ mr_job *kmer_job(void);
 mr_job *pagerank_job(void);
 mr_job *components_job(void);
 mr_job *histogram_job(void);
+mr_job *reduce_job(void);
 mr_job *aggregate_job(void);
 mr_job *join_job(void);
 mr_job *distinct_job(void);

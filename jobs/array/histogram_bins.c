@@ -44,8 +44,8 @@ bool bins_make_edges(const bins *layout, mr_element element)
     return rising;
 }
 
-void bins_count(const bins *layout, const double *values, size_t size, int64_t *counts,
-                outliers *left_out)
+void bins_locate(const bins *layout, const double *values, size_t size, int64_t *cells,
+                 outliers *left_out)
 {
     const double *edges = layout->edges;
     const int64_t last = (int64_t)layout->count - 1;
@@ -55,10 +55,14 @@ void bins_count(const bins *layout, const double *values, size_t size, int64_t *
     outliers others = *left_out;
     for (size_t i = 0; i < size; i++) {
         double value = values[i];
+        if (cells[i] < 0) {
+            continue;
+        }
         if (!(value >= low && value <= high)) {
             others.below += value < low;
             others.above += value > high;
             others.nan += isnan(value) != 0;
+            cells[i] = -1;
             continue;
         }
         /* Arithmetic finds the bin or a neighbour, and the edges decide. */
@@ -70,7 +74,7 @@ void bins_count(const bins *layout, const double *values, size_t size, int64_t *
         while (value >= edges[bin + 1] && bin < last) {
             bin++;
         }
-        counts[bin]++;
+        cells[i] = cells[i] * (last + 1) + bin;
     }
     *left_out = others;
 }

@@ -20,7 +20,9 @@ typedef struct outliers {
 /* Fills in the edges for data of this type. False unless they are finite and all differ. */
 bool bins_make_edges(const bins *layout, mr_element element);
 
-void bins_count(const bins *layout, const double *values, size_t size, int64_t *counts,
-                outliers *left_out);
+/* Multiplies each cell by the number of bins, and adds its value's bin. A value in no bin makes its
+ * cell -1, which it then stays. */
+void bins_locate(const bins *layout, const double *values, size_t size, int64_t *cells,
+                 outliers *left_out);
 
 #endif

@@ -41,7 +41,8 @@ def follow(page, home, folder):
 
 
 @needs_plain_build
-@pytest.mark.parametrize("page", ["tutorial.md", "api.md", "arrays.md", "tables.md",
+@pytest.mark.parametrize("page",
+                         ["tutorial.md", "api.md", "arrays.md", "array-jobs.md", "tables.md",
                                   "aggregate.md"])
 def test_examples_from_an_empty_folder(home, page):
     follow(page, home, home.folder())

@@ -94,7 +94,6 @@ def test_files_count_as_one_array(millrace, second):
     ([1.0], ["--bins", "1M", "--memory", "32M"], "need --memory"),
     ([-1e308, 1e308], [], "cannot be cut into 10 bins"),
     (np.array([1e7, 1e7 + 2], "f4"), [], "cannot be cut into 10 bins"),
-    ([1.0], ["--dataset", "x"], "both run/x and x"),
 ])
 def test_refusals(millrace, data, options, fault):
     write("in.h5", data)

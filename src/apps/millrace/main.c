@@ -57,7 +57,9 @@ static const command jobs[] = {
     {"distinct", "Keep the first of a table's equal rows", .make_job = distinct_job},
     {"select", "Pick columns and rows of a table, or convert it", .make_job = select_job},
     {"shuffle", "Put rows or lines in a random order", .make_job = shuffle_job},
-    {"histogram", "Count the values of an HDF5 dataset in equal bins", .make_job = histogram_job},
+    {"histogram", "Count the values of datasets or columns in equal bins",
+     .make_job = histogram_job},
+    {"reduce", "Reduce a NetCDF or HDF5 variable over dimensions", .make_job = reduce_job},
     {"crawl", "Fetch the pages of a web site, with their text and links", .program = &CRAWL},
     {0},
 };
