@@ -183,6 +183,10 @@ static void map_result_line(mr_task *task, mr_bytes line)
         graph_layout layout =
             graph_layout_of_row(task, &((graph_state *)mr_state(task))->options, line);
         map_edge(task, &layout, line);
+    } else if (graph_matches(GRAPH_MATRIX_BANNER, line)) {
+        mr_refuse(task,
+                  "%s holds a Matrix Market file, which is not read from a result: save it as text",
+                  mr_path(task));
     }
 }
 

@@ -353,7 +353,7 @@ graph_layout graph_layout_of(mr_task *task, const graph_options *options, mr_byt
         mr_bytes line = mr_bytes_of(at, (size_t)(next - at));
         if (graph_is_data(line)) {
             seen.lines[seen.count++] = line;
-        } else if (graph_matches("*( )+(%)MatrixMarket*", line)) {
+        } else if (graph_matches(GRAPH_MATRIX_BANNER, line)) {
             banner = line;
         } else if (graph_matches("% bip?( *)", line)) {
             mr_refuse(task, "%s is a bipartite KONECT graph, whose two sides reuse numbers",

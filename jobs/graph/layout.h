@@ -6,6 +6,8 @@
 
 #include "graph/fields.h"
 
+#define GRAPH_MATRIX_BANNER "*( )+(%)MatrixMarket*"
+
 typedef enum graph_role {
     GRAPH_FROM,
     GRAPH_TO,

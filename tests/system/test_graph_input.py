@@ -128,6 +128,13 @@ def test_matrices_agree_with_scipy(millrace, field, symmetry, ranks, name):
                                                  status=2).stderr
 
 
+def test_the_size_line_of_a_matrix_is_no_edge(millrace):
+    Path("cycle").write_text(BANNER + "pattern general\n4 4 4\n1 2\n2 3\n3 4\n4 1\n")
+    assert millrace("pagerank", "cycle").stdout == b"1\t0.25\n2\t0.25\n3\t0.25\n4\t0.25\n"
+    millrace("grep", "-h", ".", "cycle", "-o", "copy.h5")
+    assert "Matrix Market" in millrace("pagerank", "copy.h5", status=2).stderr
+
+
 @pytest.mark.parametrize("text, told", [
     ("%%MatrixMarket matrix array real general\n1 1\n1\n", "matrix array real"),
     (BANNER + "complex hermitian\n1 1 1\n1 1 1 0\n", "complex hermitian"),
