@@ -47,6 +47,7 @@ typedef struct table_probe {
     uint64_t extent;      /* what ranges count, such as rows or row groups */
     uint64_t bytes;       /* about, once unpacked */
     uint64_t fingerprint; /* of a folder: it changes when the contents do */
+    uint64_t newest;      /* when the other files that it refers to last changed, in nanoseconds */
     buffer units;         /* of datasets, which the files of a table must agree on */
 } table_probe;
 

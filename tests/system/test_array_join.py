@@ -218,3 +218,14 @@ def test_a_path_that_looks_like_a_url_is_a_file(blocks):
     Path("file:").mkdir()
     os.rename("plain.nc", "file:/a.nc#mode=zarr")
     assert assemble(read_blocks(blocks, "t", "file:///a.nc#mode=zarr")).tolist() == [[1, 1]]
+
+
+def test_many_files_with_names_against_time_order(blocks):
+    for number in range(150):
+        write(f"in/{number:03}.nc", [0], f"days since {2200 - number}-1-1", kind=KINDS[number % 5])
+    for options in ([], ["--local-input"]):
+        rows = read_blocks(blocks, "t", "in", "--join", *options, ranks=2)
+        assert {row["path"]: row["blocks"][0]["start"][0] for row in rows} == {
+            f"in/{number:03}.nc": 149 - number for number in range(150)}
+        times = joined(rows)["coordinates"]["time"]["times"]
+        assert [time[0] for time in times] == list(range(2051, 2201))

@@ -97,3 +97,13 @@ def test_refusals(millrace):
     ]:
         assert fault in millrace("select", *arguments.split(), status=2).stderr
     assert table(millrace, "select", "huge", "a.h5", "--types", "huge=double")[1] == {"huge": 2.0**63}
+
+
+def test_a_checkpoint_notices_a_changed_source(millrace):
+    with h5py.File("source.h5", "w") as source, h5py.File("in.h5", "w") as file:
+        source["d"], file["d"] = [1, 2], h5py.ExternalLink("source.h5", "d")
+    command = "select", "--dataset", "d", "in.h5", "--checkpoint", "saved"
+    millrace(*command, "--checkpoint-interval", 0.01, status=1,
+             prefix=["sh", "-c", 'exec "$@" >/dev/full', "sh"])
+    Path("source.h5").touch()
+    assert "in.h5 has changed" in millrace(*command, status=2).stderr

@@ -85,9 +85,15 @@ void cf_mark_missing(const cf_decoder *decoder, const void *stored, size_t count
 
 VECTORISED static bool has_float(const float *values, size_t count, float first, float second)
 {
+    enum {
+        STRETCH = 512
+    };
     int found = 0;
-    for (size_t i = 0; i < count; i++) {
-        found |= (values[i] == first) | (values[i] == second);
+    for (size_t start = 0; start < count && found == 0; start += STRETCH) {
+        size_t end = count - start < STRETCH ? count : start + STRETCH;
+        for (size_t i = start; i < end; i++) {
+            found |= (values[i] == first) | (values[i] == second);
+        }
     }
     return found != 0;
 }

@@ -30,6 +30,7 @@ typedef struct dataset_table {
     uint64_t rows;
     uint64_t step;
     uint64_t bytes;
+    uint64_t newest;
 } dataset_table;
 
 static bool recognise(const table_options *options, const char *path, const mr_bytes *head)
@@ -79,10 +80,9 @@ static bool add_dataset(dataset_table *table, const char *path, const char *name
     const array_source *first = &table->datasets->source;
     array_source *source = &table->datasets[table->count++].source;
     const dataset_layout *layout = &source->layout;
-    uint64_t newest = 0;
     if (!source_open(source, path, source != first ? first : NULL, name, options->raw_values,
                      why) ||
-        !source_check(source, 0, UINT64_MAX, options->record_limit, &newest, why)) {
+        !source_check(source, 0, UINT64_MAX, options->record_limit, &table->newest, why)) {
         return false;
     }
     table->rows = rows_of(&first->layout);
@@ -151,6 +151,7 @@ static bool probe(const table_options *options, const table_source *source, tabl
     }
     found->extent = ok ? divide_up(table.rows, table.step) : 0;
     found->bytes = table.bytes;
+    found->newest = table.newest;
     close_table(&table);
     return ok && buffer_check(&found->units, why);
 }

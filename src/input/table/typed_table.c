@@ -73,6 +73,7 @@ static bool probe(file_context *context, failure *why)
         file->size = found->bytes;
         file->fingerprint = found->fingerprint;
     }
+    file->newest = max_u64(file->newest, found->newest);
     file->extent = found->extent;
     file->expected = max_u64(found->bytes, 1);
     /* Only what one split holds can be skipped as a whole. */
@@ -239,6 +240,8 @@ static bool read_file(file_context *context, failure *why)
         !run_probe(context, why) ||
         (file->is_folder && found->fingerprint != file->fingerprint &&
          !input_file_refuse_changed(file, why)) ||
+        (found->newest > file->newest &&
+         !fail(why, "a file that %s refers to has changed while the job ran", file->path)) ||
         (verifies && !read_rows(context, true, why))) {
         return format_skip_file(context->format, file->path, context->notes, why);
     }
