@@ -246,18 +246,18 @@ static bool set_length(mr_bytes name, cf_units *units)
 {
     static const struct {
         const char *names;
-        long double length;
+        int64_t nanoseconds;
         int months;
     } UNITS[] = {
-        {"nanosecond nanosec nsec ns", 0.001L, 0},
-        {"microsecond microsec usec us", 1, 0},
-        {"millisecond millisec msec ms", 1000, 0},
-        {"second sec s", SECOND, 0},
-        {"minute min", MINUTE, 0},
-        {"hour hr h", HOUR, 0},
-        {"day d", DAY, 0},
-        {"week", 7 * DAY, 0},
-        {"common_year", 365 * DAY, 0},
+        {"nanosecond nanosec nsec ns", 1, 0},
+        {"microsecond microsec usec us", 1000, 0},
+        {"millisecond millisec msec ms", 1000000, 0},
+        {"second sec s", SECOND * 1000, 0},
+        {"minute min", MINUTE * 1000, 0},
+        {"hour hr h", HOUR * 1000, 0},
+        {"day d", DAY * 1000, 0},
+        {"week", 7 * DAY * 1000, 0},
+        {"common_year", 365 * DAY * 1000, 0},
         {"month mon", 0, 1},
         {"year yr", 0, 12},
     };
@@ -269,8 +269,8 @@ static bool set_length(mr_bytes name, cf_units *units)
             if (known == size && strncasecmp(at, name.data, size) == 0) {
                 bool has_even_months = units->calendar == CALENDAR_360_DAY;
                 units->months = has_even_months ? 0 : UNITS[i].months;
-                units->length =
-                    UNITS[i].length + (long double)(has_even_months * UNITS[i].months * (30 * DAY));
+                units->length = (long double)UNITS[i].nanoseconds / 1000 +
+                                (long double)(has_even_months * UNITS[i].months * (30 * DAY));
                 return true;
             }
             at += known;

@@ -52,12 +52,14 @@ def test_aligned_datasets_in_any_chunks(blocks, seed, ranks, options):
         assert options or all(tuple(row["blocks"][0]["shape"][1:]) == shape[1:] for row in own)
 
 
-@pytest.mark.parametrize("shape, chunks", [((500000, 3), (250000, 1)), ((300, 40, 90), (300, 7, 8))])
+@pytest.mark.parametrize("shape, chunks", [((500000, 3), (250000, 1)),
+                                           ((300, 40, 90), (300, 7, 8))])
 def test_whole_rows_beyond_memory_inflate_each_chunk_once(blocks, shape, chunks):
     data = np.random.default_rng(1).integers(0, 1 << 20, shape).astype("f8")
     with h5py.File("in.h5", "w") as file:
         file.create_dataset("d", data=data, chunks=chunks, compression="gzip", compression_opts=1)
-    trace = ["strace", "-f", "-o", "trace", "-P", os.path.abspath("in.h5"), "-e", "trace=pread64,read"]
+    trace = ["strace", "-f", "-o", "trace", "-P", os.path.abspath("in.h5"),
+             "-e", "trace=pread64,read"]
     rows = read_blocks(blocks, "d", "in.h5", "--sums", "--memory", "32M", "--reducers", 1,
                        prefix=trace, env={"LSAN_OPTIONS": "detect_leaks=0"})
     assert sum(row["blocks"][0]["shape"][0] for row in rows) == shape[0] and len(rows) > 10
@@ -102,7 +104,8 @@ def test_datasets_that_do_not_match(blocks):
     assert "in.h5: the dimensions of the datasets a (5, 3) and b (4) do not match" in message
 
 
-@pytest.mark.parametrize("storage", [{"compression": "gzip", "shuffle": True}, {"fletcher32": True}])
+@pytest.mark.parametrize("storage", [{"compression": "gzip", "shuffle": True},
+                                     {"fletcher32": True}])
 def test_damage_to_a_chunk_or_its_index_never_reads_as_fill(blocks, storage):
     data = np.random.default_rng(2).random((6, 33)).astype("f4")
     with h5py.File("good.h5", "w") as file:
@@ -113,7 +116,8 @@ def test_damage_to_a_chunk_or_its_index_never_reads_as_fill(blocks, storage):
               *range(entry, entry + 4), *range(entry + 8, entry + 40)]  # all but the filter mask
     Path("in").mkdir()
     for place in places:
-        Path(f"in/{place}.h5").write_bytes(good[:place] + bytes([good[place] ^ 0x41]) + good[place + 1:])
+        damaged = good[:place] + bytes([good[place] ^ 0x41]) + good[place + 1:]
+        Path(f"in/{place}.h5").write_bytes(damaged)
     rows = read_blocks(blocks, "d", "in", "good.h5", "--skip-bad-files")
     survivors = {row["path"] for row in rows}
     assert len(survivors) < 30

@@ -59,8 +59,8 @@ def write_month(path, random, days, calendar, order):
         put(file, "lat", "y x", np.arange(20).reshape(4, 5), "f4", units="degrees_north")
         put(file, "height", "", 2, units="m")
         put(file, "orbit", "time", days * 3, "i4")
-        put(file, "site", "y letters", np.array(["a", "bc", "def", ""], "S3").view("S1").reshape(4, 3),
-            "S1")
+        sites = np.array(["a", "bc", "def", ""], "S3")
+        put(file, "site", "y letters", sites.view("S1").reshape(4, 3), "S1")
         put(file, "area", "x y", np.arange(20).reshape(5, 4) + 1)
         storage = {"fill_value": -999}
         if kind not in CLASSIC:
@@ -77,7 +77,8 @@ def test_a_collection_as_xarray_joins_it(blocks, calendar, order, ranks):
     random = np.random.default_rng(len(calendar))
     Path("in").mkdir()
     paths = [f"in/{number}.nc" for number in random.permutation(9)]
-    for path, days in zip(paths, np.split(np.arange(100) + 0.5, np.sort(random.permutation(99)[:8] + 1))):
+    cuts = np.sort(random.permutation(99)[:8] + 1)
+    for path, days in zip(paths, np.split(np.arange(100) + 0.5, cuts)):
         write_month(path, random, days, calendar, order)
     expected = xarray.concat([xarray.load_dataset(path, use_cftime=True) for path in paths], "time",
                              data_vars="minimal", coords="minimal")
@@ -180,7 +181,8 @@ def test_plain_hdf5_joins_along_the_first_axis(blocks):
     parts = np.split(np.arange(3000.0).reshape(1000, 3), [1, 1, 800])
     for number, part in enumerate(parts):
         with h5py.File(f"{number}.h5", "w") as file:
-            file["g/d"], file["id"], file["axis"] = part, part[:, 0].astype("i8"), [b"x", b"y", b"z"]
+            file["g/d"], file["id"] = part, part[:, 0].astype("i8")
+            file["axis"] = [b"x", b"y", b"z"]
             for axis, name in enumerate(["id", "axis"]):
                 file[name].make_scale()
                 file["g/d"].dims[axis].attach_scale(file[name])

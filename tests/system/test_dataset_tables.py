@@ -29,7 +29,8 @@ def test_snapshots(millrace, ranks):
             file.create_dataset("P/At", data=places[rows], chunks=(97, 1), compression="gzip")
             file.create_dataset("P/Mass", data=masses[rows], compression="gzip", shuffle=True)
     common = "P/ID P/Halo P/At P/Mass", "snap", "--split-size", "200K"
-    assert table(millrace, "aggregate", *common, "--by", "Halo", "--agg", "sum(Mass)", ranks=ranks) == [
+    assert table(millrace, "aggregate", *common, "--by", "Halo", "--agg", "sum(Mass)",
+                 ranks=ranks) == [
         {"Halo": halo, "sum_Mass": masses[halos == halo].sum()} for halo in range(9)]
     assert table(millrace, "sort", *common, "--by", "ID", ranks=ranks) == [
         {"ID": ids[row], "Halo": halos[row], "At": places[row].tolist(), "Mass": masses[row]}
@@ -38,8 +39,8 @@ def test_snapshots(millrace, ranks):
 
 @pytest.mark.parametrize("storage", [{}, {"chunks": (700,), "compression": "gzip"}])
 def test_compound_types_and_strings(millrace, storage):
-    rows = [(number, b"ab"[:number % 3], "é" * (number % 5), [number, 0.5], number % 2 == 0, (-number,))
-            for number in range(2500)]
+    rows = [(number, b"ab"[:number % 3], "é" * (number % 5), [number, 0.5], number % 2 == 0,
+             (-number,)) for number in range(2500)]
     kind = [("id", ">u2"), ("code", "S2"), ("name", h5py.string_dtype()), ("at", "f4", (2,)),
             ("even", "?"), ("spin", [("up", "i2")])]
     with h5py.File("in.h5", "w") as file:
@@ -67,7 +68,8 @@ def test_masked_values_are_null(millrace, kind):
         masked = np.ma.masked_equal([4.0, 0.0], 0)
         file.createVariable("i", "i2", "n", fill_value=-1)[:] = masked
         file.createVariable("f", "f4", "n", fill_value=np.nan)[:] = masked
-        for name, attributes in [("p", {"scale_factor": 0.5}), ("t", {"units": "days since 2000-1-1"})]:
+        for name, attributes in [("p", {"scale_factor": 0.5}),
+                                 ("t", {"units": "days since 2000-1-1"})]:
             file.createVariable(name, "i4", "n", fill_value=-1).setncatts(attributes)
             file[name][:] = masked
         file.createVariable("s", "S1", ("n", "k"))[:] = [[b"a", b"b"], [b"c", b""]]
@@ -96,7 +98,8 @@ def test_refusals(millrace):
         ("a.h5 b.h5 --dataset b", "b.h5 has is missing: a.h5 has no dataset b"),
     ]:
         assert fault in millrace("select", *arguments.split(), status=2).stderr
-    assert table(millrace, "select", "huge", "a.h5", "--types", "huge=double")[1] == {"huge": 2.0**63}
+    rows = table(millrace, "select", "huge", "a.h5", "--types", "huge=double")
+    assert rows[1] == {"huge": 2.0**63}
 
 
 def test_a_checkpoint_notices_a_changed_source(millrace):
