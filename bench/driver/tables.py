@@ -33,7 +33,7 @@ UNIQUE = Query(["aggregate", "--by", "id1,id2,id3,id4,id5,id6", "--agg", "sum(v3
                "SELECT id1, id2, id3, id4, id5, id6, sum(v3), count(*) FROM {0} GROUP BY ALL",
                "{0}.group_by('id1', 'id2', 'id3', 'id4', 'id5', 'id6').agg(pl.sum('v3'), pl.len())")
 JOIN = Query(["join", "--on", "key"],
-             "FROM {0} JOIN {1} USING (key)",
+             "FROM {0} a JOIN {1} b USING (key)",
              "{0}.join({1}, on='key')")
 
 
