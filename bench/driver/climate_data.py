@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import netCDF4  # type: ignore
-import numpy as np  # type: ignore
+import numpy as np
 
 DAYS = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31]
 SCALE = 0.002
@@ -44,7 +44,7 @@ def write_month(path: Path, layout: str, month: int, rows: int) -> None:
                                       complevel=4, shuffle=True, chunksizes=chunk)
             tas.setncatts({"scale_factor": SCALE, "add_offset": 275.0})
         tas.units = "K"
-        tas[:] = np.ma.masked_array(field, land)
+        tas[:] = np.ma.masked_array(field, land)  # type: ignore[no-untyped-call]
 
 
 def monthly_means(files: list[Path]) -> Any:

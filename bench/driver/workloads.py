@@ -227,7 +227,8 @@ def books(inputs: Inputs, make: Contestants) -> Workload:
 
 def monthly_means(make: Contestants, layout: str, *targets: Target) -> Workload:
     folder = climate.files(make, layout)
-    contestants = [run(make, folder) for run in (climate.millrace, climate.cdo, climate.xarray)]
+    contestants = [climate.millrace(make, folder), climate.cdo(make, folder),
+                   climate.xarray(make, folder)]
     return Workload([folder], contestants, targets, {"": lambda: climate.RIGHT_ANSWER})
 
 
