@@ -13,7 +13,7 @@ static inline array_box box_part(unsigned dimensions, const array_box *whole, ui
     array_box part = {0};
     bool spans_inner = true;
     for (unsigned i = dimensions; i-- > 0;) {
-        uint64_t length = whole->shape[i];
+        uint64_t length = max_u64(whole->shape[i], 1);
         part.start[i] = whole->start[i] + first % length;
         part.shape[i] = spans_inner ? min_u64(length - first % length, most) : 1;
         spans_inner = spans_inner && part.shape[i] == length;

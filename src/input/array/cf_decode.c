@@ -53,7 +53,7 @@
         const real marked = decoder->missing_count > 0 ? (real)NAN : offset;                       \
         for (size_t i = 0; i < count; i++) {                                                       \
             const real scaled = (real)values[i] * scale;                                           \
-            const real usual = (values[i] == first) | (values[i] == second) ? marked : offset;     \
+            const real usual = ((values[i] == first) | (values[i] == second)) ? marked : offset;   \
             const bool is_outside = (values[i] < least) | (values[i] > most);                      \
             ((real *)decoded)[i] = scaled + (is_outside ? (real)NAN : usual);                      \
         }                                                                                          \

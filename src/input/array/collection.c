@@ -92,11 +92,14 @@ static void merge_types(const collection *self, description *joined, const descr
         const mr_variable *theirs = mr_variable_coordinate(&part->variable, ours->name);
         if (theirs == NULL || ours->element == 0) {
             ours->element = 0;
-        } else if (join_axis_in(&self->join, ours) >= 0) {
+            continue;
+        }
+        bool is_same = joined->digests[i] == part->digests[theirs - part->variable.coordinates] &&
+                       (ours->dimensions > 0 || units_are_same(mr_variable_text(ours, "units"),
+                                                               mr_variable_text(theirs, "units")));
+        if (join_axis_in(&self->join, ours) >= 0) {
             ours->element = ours->element == theirs->element ? ours->element : MR_F64;
-        } else if (joined->digests[i] != part->digests[theirs - part->variable.coordinates] ||
-                   (ours->dimensions == 0 && !units_are_same(mr_variable_text(ours, "units"),
-                                                             mr_variable_text(theirs, "units")))) {
+        } else if (!is_same) {
             ours->element = 0;
         }
     }

@@ -218,7 +218,7 @@ static bool add_coordinate(describing *self, const char *path, int axis, const m
     }
     mr_variable *coordinate = &self->coordinates[number];
     array_source source;
-    int axes[MOST_DIMENSIONS];
+    int axes[MOST_DIMENSIONS] = {0};
     bool ok = source_open(&source, self->source->path, self->source, path, false, why) &&
               source_name_dimensions(&source, why);
     if (ok && source_element(&source) != 0 && fits(self, &source, axis, owner != NULL, axes)) {
@@ -285,7 +285,8 @@ static bool add_coordinates(describing *self, failure *why)
     ok = ok &&
          add_listed(self, mr_variable_text(described, "coordinates"), source->name, NULL, why) &&
          add_listed(self, mr_variable_text(described, "grid_mapping"), source->name, NULL, why);
-    for (size_t i = 0, count = described->coordinate_count; ok && i < count; i++) {
+    for (size_t i = 0, count = described->coordinate_count;
+         ok && i < count && self->paths[i] != NULL; i++) {
         const mr_variable *owner = &self->coordinates[i];
         ok = add_listed(self, mr_variable_text(owner, "bounds"), self->paths[i], owner, why) &&
              add_listed(self, mr_variable_text(owner, "climatology"), self->paths[i], owner, why);

@@ -42,7 +42,7 @@ static void cover_chunks(tiling *plan, const dataset_layout *first, const aligne
     for (unsigned i = 0; i < layout->dimensions; i++) {
         int axis = other->axes[i];
         if (axis != OWN_AXIS) {
-            uint64_t step = first->chunk[axis];
+            uint64_t step = max_u64(first->chunk[axis], 1);
             plan->tile[axis] = max_u64(plan->tile[axis], divide_up(layout->chunk[i], step) * step);
         }
     }
@@ -59,7 +59,7 @@ static void make_tiles(tiling *plan, const aligned_datasets *all, unsigned whole
     }
     for (unsigned i = 0; i < first->dimensions; i++) {
         uint64_t length = max_u64(first->shape[i], 1);
-        plan->tile[i] = i >= whole_from ? length : min_u64(plan->tile[i], length);
+        plan->tile[i] = i >= whole_from ? length : clamp_u64(plan->tile[i], 1, length);
         plan->grid[i] = first->count > 0 ? divide_up(length, plan->tile[i]) : 1;
     }
     plan->count = shape_volume(first->dimensions, plan->grid);
