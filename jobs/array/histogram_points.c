@@ -75,8 +75,32 @@ void points_read_block(points *batch, mr_task *task, points_fn *take)
     } while (done < total && !mr_should_stop(task));
 }
 
+#define NOT_NUMBERS "the column %s does not hold single numbers"
+
+static bool holds_numbers(const mr_field *field)
+{
+    return (field->type == MR_INT64 || field->type == MR_DOUBLE) && field->length == 0;
+}
+
+static bool check_batch(mr_task *task, const mr_batch *rows)
+{
+    for (size_t at = 0; at < rows->schema->count; at++) {
+        const mr_field *field = &rows->schema->fields[at];
+        for (size_t row = 0; !holds_numbers(field) && row < rows->rows; row++) {
+            if (!mr_is_null(&rows->columns[at], row)) {
+                mr_refuse(task, NOT_NUMBERS, field->name);
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 void points_read_rows(points *batch, mr_task *task, const mr_batch *rows, points_fn *take)
 {
+    if (!check_batch(task, rows)) {
+        return;
+    }
     const mr_field *fields = rows->schema->fields;
     batch->common = batch->element = fields[0].type == MR_INT64 ? MR_I64 : MR_F64;
     for (size_t done = 0; done < rows->rows; done += batch->count) {
@@ -96,16 +120,15 @@ void points_read_rows(points *batch, mr_task *task, const mr_batch *rows, points
     }
 }
 
+/* A column of text that shows no cause may hold only nulls, which map finds out. */
 void points_check_columns(mr_job *job)
 {
     const mr_schema *table = mr_job_table_schema(job, 0);
     for (size_t i = 0; i < table->count; i++) {
-        const mr_field *field = &table->fields[i];
-        if ((field->type != MR_INT64 && field->type != MR_DOUBLE) || field->length > 0) {
-            const char *origin = mr_job_column_origin(job, 0, i);
-            bool is_known = origin != NULL && origin[0] != '\0';
-            mr_job_refuse(job, "the column %s does not hold single numbers%s%s", field->name,
-                          is_known ? ": " : "", is_known ? origin : "");
+        const char *origin =
+            holds_numbers(&table->fields[i]) ? "" : mr_job_column_origin(job, 0, i);
+        if (origin[0] != '\0') {
+            mr_job_refuse(job, NOT_NUMBERS ": %s", table->fields[i].name, origin);
         }
     }
 }

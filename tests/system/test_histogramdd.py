@@ -79,11 +79,19 @@ def test_columns(millrace):
     assert "note" in millrace("histogram", "--column", "note", "in.csv", status=2).stderr
 
 
+@pytest.mark.parametrize("text", ["a,b\n", "a,b\n,1\n"])
+def test_a_column_without_values(millrace, text):
+    Path("in.csv").write_text(text)
+    millrace("histogram", "--column", "a", "--bins", 2, "in.csv", "-o", "out")
+    assert read_rows("out") == [(0, 0), (0.5, 0)]
+
+
 def test_a_column_of_a_result(millrace):
     Path("in.txt").write_text("a b b c c c d d d d e")
     millrace("wordcount", "in.txt", "-o", "words")
     printed = millrace("histogram", "--column", "values", "--bins", 3, "words").stdout
     assert [float(number) for number in printed.split()] == [1, 2, 2, 1, 3, 2]
+    assert "single numbers" in millrace("histogram", "--column", "keys", "words", status=2).stderr
 
 
 @pytest.mark.parametrize("options, fault", [
