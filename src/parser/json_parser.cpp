@@ -1,6 +1,8 @@
 #include "parser/json_parser.h"
 
 #include <cmath>
+#include <cstring>
+#include <endian.h>
 #include <new>
 #include <vector>
 
@@ -18,6 +20,7 @@ struct json_parser {
     json::parser parser;
     json::document document;
     std::vector<json_member> members;
+    bool has_escapes = false; /* if not, strings need no decoding */
 };
 
 namespace
@@ -62,50 +65,73 @@ void read_scalar(json::value value, json_member &member)
     }
 }
 
-void read_object(json_parser &state, json::object object, int depth);
+/* Most strings are short, and the text is padded. */
+std::string_view as_written(json::raw_json_string string)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    for (size_t size = 0;; size += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, string.raw() + size, sizeof word);
+        word = le64toh(word) ^ ones * '"';
+        uint64_t quotes = (word - ones) & ~word & ones << 7;
+        if (quotes != 0) {
+            return {string.raw(), size + static_cast<size_t>(__builtin_ctzll(quotes)) / 8};
+        }
+    }
+}
+
+[[gnu::noinline]] void read_container(json_parser &state, json::value value, const char *start,
+                                      int depth);
 
 /* Visits every value, since simdjson checks only those that are visited. */
-void read_value(json_parser &state, std::string_view name, json::value value, int depth)
+[[gnu::always_inline]] inline void read_value(json_parser &state, std::string_view name,
+                                              json::value value, int depth)
 {
-    if (depth > JSON_MOST_DEPTH) {
-        throw simdjson::simdjson_error(simdjson::DEPTH_ERROR);
-    }
     std::string_view token = value.raw_json_token();
-    size_t at = state.members.size();
     json_member &member = state.members.emplace_back();
     member.name = mr_bytes_of(name.data(), name.size());
     char first = token.empty() ? '\0' : token[0];
     if (first == '"') {
-        std::string_view text = value.get_string();
+        std::string_view text = state.has_escapes ? value.get_string().value()
+                                                  : as_written(value.get_raw_json_string());
         member.text = mr_bytes_of(text.data(), text.size());
         member.kind = JSON_STRING;
-        return;
-    }
-    if (first != '{' && first != '[') {
+    } else if (first == '{' || first == '[') {
+        read_container(state, value, token.data(), depth + 1);
+    } else {
         member.text = trimmed(token.data(), token.data() + token.size());
         read_scalar(value, member);
-        return;
     }
-    if (first == '{') {
-        read_object(state, value.get_object(), depth + 1);
+}
+
+[[gnu::flatten]] void read_object(json_parser &state, json::object object, int depth)
+{
+    for (json::field field : object) {
+        std::string_view name =
+            state.has_escapes ? field.unescaped_key().value() : as_written(field.key());
+        read_value(state, name, field.value(), depth);
+    }
+}
+
+/* Completes the last member. */
+void read_container(json_parser &state, json::value value, const char *start, int depth)
+{
+    if (depth > JSON_MOST_DEPTH) {
+        throw simdjson::simdjson_error(simdjson::DEPTH_ERROR);
+    }
+    size_t at = state.members.size() - 1;
+    if (*start == '{') {
+        read_object(state, value.get_object(), depth);
     } else {
         for (json::value element : value.get_array()) {
-            read_value(state, {}, element, depth + 1);
+            read_value(state, {}, element, depth);
             state.members.resize(at + 1);
         }
     }
     json_member &container = state.members[at];
-    container.kind = first == '{' ? JSON_OBJECT : JSON_ARRAY;
-    container.text = trimmed(token.data(), state.document.current_location());
+    container.kind = *start == '{' ? JSON_OBJECT : JSON_ARRAY;
+    container.text = trimmed(start, state.document.current_location());
     container.nested = static_cast<uint32_t>(state.members.size() - at - 1);
-}
-
-void read_object(json_parser &state, json::object object, int depth)
-{
-    for (json::field field : object) {
-        std::string_view name = field.unescaped_key();
-        read_value(state, name, field.value(), depth);
-    }
 }
 
 json_parser *create()
@@ -123,6 +149,7 @@ mr_status parse(json_parser *state, mr_bytes text, const json_member **members, 
 {
     try {
         state->members.clear();
+        state->has_escapes = memchr(text.data, '\\', text.size) != nullptr;
         state->document = state->parser.iterate(text.data, text.size, text.size + JSON_PADDING);
         read_object(*state, state->document.get_object(), 1);
         if (state->document.current_location().error() == simdjson::SUCCESS) {
