@@ -48,6 +48,10 @@ MR_API size_t mr_job_find_column(mr_job *job, size_t table, const char *name);
  * "" for a column that is text because it has no values. */
 MR_API const char *mr_job_column_origin(const mr_job *job, size_t table, size_t column);
 
+/* From bind, for a column that the job will order: refuses the job if it holds amounts or dates as
+ * text, such as $5 or 31/01/2024, unless --types says that it is text. */
+MR_API void mr_job_check_order(mr_job *job, size_t table, size_t column);
+
 /* From bind: the bytes of --memory that the job's own tables may take on each rank. */
 MR_API size_t mr_job_spare_memory(const mr_job *job);
 

@@ -117,6 +117,9 @@ static size_t add_column(aggregate_state *state, const mr_schema *input, column_
 static column_source source_of(mr_job *job, const mr_schema *input, const agg_item *item)
 {
     const mr_field *field = &input->fields[item->column];
+    if (item->function->state == MR_MIN || item->function->state == MR_MAX) {
+        mr_job_check_order(job, 0, item->column);
+    }
     if (suits(item->function, field)) {
         return (column_source){.column = item->column};
     }

@@ -80,6 +80,7 @@ static void bind(mr_job *job)
         if (column == SIZE_MAX) {
             return;
         }
+        mr_job_check_order(job, 0, column);
         projection_add_key(job, &sort->rows.shuffled, input->fields[column], column,
                            strcasecmp(sort->directions.names[i], "desc") == 0);
     }

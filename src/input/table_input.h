@@ -68,7 +68,11 @@ bool table_refuse_unknown(table_input *input, const input_table *table, const ch
 /* Warns of named columns that hold numbers, but are text and so compare as text. */
 void table_note_text_columns(const input_table *table, note_sink notes);
 
-/* Why a column of `given` has its type. The caller frees it. */
+/* Refuses to order a column of `read` that holds amounts or dates as text. */
+bool table_check_order(const table_input *input, const input_table *table, size_t column,
+                       failure *why);
+
+/* Why a column of `read` has its type. The caller frees it. */
 char *table_column_origin(const table_input *input, const input_table *table, size_t column,
                           failure *why);
 

@@ -74,6 +74,8 @@ void settings_set_memory(settings *config, uint64_t total)
     config->format.size_limit = min_u64(total / 8, GIB);
     if (config->format.tables != NULL) {
         config->format.tables->options.record_limit = config->format.size_limit;
+        config->format.tables->options.memory = total;
+        config->format.tables->options.writes_hdf5 = config->output.format == FORMAT_HDF5;
         config->format.tables->options.most_bad_rows = config->skip_bad_records;
     }
 }

@@ -16,6 +16,7 @@ static const option_spec TABLE_OPTIONS[] = {
     {"no-header", 0, NULL, "The first row is data, and the columns are 1, 2, ..."},
     {"no-quotes", 0, NULL, "A quote is an ordinary character"},
     {"keep-empty-rows", 0, NULL, "A row of only separators is a row of nulls"},
+    {"total-row", 0, "WHAT", "keep or skip a last row that begins with Total or Sum"},
     {"types", 0, "LIST", "Types of columns, such as zip=text,day=date"},
     {"dataset", 0, "PATH", "Columns to read from HDF5 and NetCDF files (repeatable)"},
     {"raw", 0, NULL, "Read the stored values of datasets: do not mask or unpack them"},
@@ -97,6 +98,13 @@ static bool read_table_options(const options *all, table_options *parsed, failur
         return refuse(why, "--decimal must be '.' or ',', not '%s'", decimal);
     }
     parsed->decimal = (char)(decimal != NULL ? *decimal : 0);
+    const char *total = options_get(all, "total-row");
+    if (total != NULL && strcmp(total, "keep") != 0 && strcmp(total, "skip") != 0) {
+        return refuse(why, "--total-row must be keep or skip, not '%s'", total);
+    }
+    parsed->total_row = total == NULL   ? TOTAL_ROW_REFUSE
+                        : *total == 'k' ? TOTAL_ROW_KEEP
+                                        : TOTAL_ROW_SKIP;
     parsed->no_header = options_get(all, "no-header") != NULL;
     parsed->datasets = options_find(all, "dataset")->values;
     parsed->raw_values = options_get(all, "raw") != NULL;
@@ -221,10 +229,18 @@ const char *mr_job_column_origin(const mr_job *job, size_t table, size_t column)
         return "";
     }
     table_input *input = &job->root->tables;
-    char *origin = table_column_origin(input, bound, column, &job->root->error);
+    char *origin = table_column_origin(input, bound, bound->sources[column], &job->root->error);
     bool kept = origin != NULL && string_list_add(&input->origins, origin, &job->root->error);
     free(origin);
     return kept ? input->origins.items[input->origins.count - 1] : "";
+}
+
+void mr_job_check_order(mr_job *job, size_t table, size_t column)
+{
+    const input_table *bound = bound_table(job, table);
+    if (bound != NULL && column < bound->given.count && !failure_is_set(&job->root->error)) {
+        table_check_order(&job->root->tables, bound, bound->sources[column], &job->root->error);
+    }
 }
 
 size_t mr_job_spare_memory(const mr_job *job)

@@ -245,7 +245,8 @@ static bool find_columns(const detection *found, csv_layout *layout, failure *wh
 {
     const csv_head *head = &found->head;
     const head_row *first = &head->rows[head->header];
-    bool has_header = !found->request->options->no_header;
+    const table_options *options = found->request->options;
+    bool has_header = !options->no_header;
     size_t count = has_header ? max_u64(first->filled, 1) : first->fields;
     size_t narrowest = SIZE_MAX;
     for (const head_row *row = first + 1; row < head->rows + head->count; row++) {
@@ -260,6 +261,11 @@ static bool find_columns(const detection *found, csv_layout *layout, failure *wh
         return refuse_at(found->request, found->window, start, why,
                          "the table has more than %d columns", TABLE_MOST_COLUMNS);
     }
+    if (!table_check_width(options, count, 0, why)) {
+        return fail_within(why, "%s", found->window->source->path);
+    }
+    layout->checks_totals = options->total_row == TOTAL_ROW_SKIP ||
+                            (options->total_row == TOTAL_ROW_REFUSE && !options->is_own_output);
     if (!has_header) {
         layout->data_start = offset_of(found, found->text.data);
         return name_columns(found, mr_no_value(), count, layout, why);
@@ -273,7 +279,8 @@ static bool find_columns(const detection *found, csv_layout *layout, failure *wh
     layout->data_start = offset_of(found, end + line_end);
     layout->quotes_all = quotes_all(head);
     layout->padded = is_padded(head->syntax, first->text);
-    layout->is_exact = head->header == 0 && csv_header_is_exact(head->syntax, first->text);
+    layout->is_exact =
+        head->header == 0 && csv_header_is_exact(head->syntax, first->text, options->is_own_output);
     /* A list of words may well hold the word that heads it. */
     if (!layout->is_exact && (count > 1 || (head->count > head->header + 1 &&
                                             first[1].numbers > 0 && !first->numbers))) {
@@ -410,8 +417,8 @@ static bool examine_values(detection *found, csv_layout *layout, failure *why)
     /* Where each column has nulls, some rows will have nothing else. */
     layout->keeps_empty_rows = true;
     for (size_t i = 0; i < layout->columns.count; i++) {
-        layout->keeps_empty_rows &=
-            options->keep_empty_rows || layout->is_exact || (marks[i] & HAS_NULL) != 0;
+        layout->keeps_empty_rows &= options->keep_empty_rows || options->is_own_output ||
+                                    layout->is_exact || (marks[i] & HAS_NULL) != 0;
     }
     bool ok = find_quoted_text(layout, marks, header_marks, why);
     free(marks);

@@ -132,11 +132,40 @@ static size_t pass_captions(const csv_head *head)
                                                                                                : at;
 }
 
-/* Whether it holds only names, is wider than all above it, and stands above numbers. */
+static bool follows_empty_row(const head_row *row)
+{
+    const char *end = row[-1].text.data + row[-1].text.size;
+    return row->text.data - end > 1 + (end[0] == '\r' && end[1] == '\n');
+}
+
+/* In one column of numbers, the header is the last row of text, if comments or a gap precede it. */
+static size_t pass_title_of_column(const csv_head *head)
+{
+    const head_row *rows = head->rows;
+    size_t at = head->count;
+    while (at > 0 && rows[at - 1].fields == 1 && rows[at - 1].numbers == 1 &&
+           rows[at - 1].text.data[0] != '"') {
+        at--;
+    }
+    if (at < 2 || at == head->count || rows[--at].fields > 1) {
+        return 0;
+    }
+    bool are_comments = true;
+    for (size_t i = 0; i < at; i++) {
+        if (rows[i].numbers > 0) {
+            return 0;
+        }
+        are_comments &= rows[i].text.data[0] == '#';
+    }
+    return are_comments || follows_empty_row(&rows[at]) ? at : 0;
+}
+
+/* Whether it holds only names, is wider than all above it, and is above numbers or below a gap. */
 static bool is_plainly_header(const csv_head *head, size_t at)
 {
     const head_row *row = &head->rows[at];
-    if (row->numbers > 0 || row->empty > 0 || row[1].numbers == 0 || row[1].fields != row->fields) {
+    if (row->numbers > 0 || row->empty > 0 || row[1].fields != row->fields ||
+        (row[1].numbers == 0 && (!follows_empty_row(row) || follows_empty_row(row + 1)))) {
         return false;
     }
     for (size_t i = 0; i < at; i++) {
@@ -186,6 +215,9 @@ void csv_head_read(csv_head *head, csv_syntax syntax, mr_bytes text, bool whole,
     count_fitting(head);
     if (head->header > 0 && head->rows[0].fields == 1 && !is_table_under_title(head)) {
         head->header = 0;
-        count_fitting(head);
     }
+    if (has_header && head->header == 0) {
+        head->header = pass_title_of_column(head);
+    }
+    count_fitting(head);
 }

@@ -8,6 +8,7 @@ void csv_layout_encode(const csv_layout *layout, buffer *out)
     buffer_put_u64(out, layout->padded);
     buffer_put_u64(out, layout->stray_quotes);
     buffer_put_u64(out, layout->keeps_empty_rows);
+    buffer_put_u64(out, layout->checks_totals);
     buffer_put_u64(out, layout->is_exact);
     buffer_put_u64(out, layout->quotes_all);
     buffer_put_u64(out, layout->width);
@@ -32,6 +33,7 @@ bool csv_layout_decode(mr_bytes encoded, csv_layout *layout, failure *why)
     layout->padded = cursor_u32(&in) != 0;
     layout->stray_quotes = cursor_u32(&in) != 0;
     layout->keeps_empty_rows = cursor_u32(&in) != 0;
+    layout->checks_totals = cursor_u32(&in) != 0;
     layout->is_exact = cursor_u32(&in) != 0;
     layout->quotes_all = cursor_u32(&in) != 0;
     layout->width = cursor_u32(&in);

@@ -17,6 +17,7 @@ typedef struct csv_layout {
     bool stray_quotes;     /* the head has quotes within unquoted fields */
     bool quotes_all;       /* even nulls, which are then written as "" */
     bool keeps_empty_rows; /* a row of only separators is a row of nulls */
+    bool checks_totals;    /* a last row that begins with Total is not just data */
     bool is_exact;         /* see csv_header_is_exact */
     name_index columns;
     buffer quotes_text; /* for each column, a byte: whether "12" is text there */

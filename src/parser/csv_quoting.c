@@ -40,7 +40,7 @@ bool csv_is_identifier(mr_bytes name)
     return name.size > 0;
 }
 
-bool csv_header_is_exact(csv_syntax syntax, mr_bytes header)
+bool csv_header_is_exact(csv_syntax syntax, mr_bytes header, bool is_own_output)
 {
     size_t marked = 0;
     size_t bare = 0;
@@ -50,5 +50,5 @@ bool csv_header_is_exact(csv_syntax syntax, mr_bytes header)
         marked += quoted && csv_is_identifier(name);
         bare += !quoted && trim_spaces(name).size > 0;
     }
-    return marked == 1 && bare > 0;
+    return marked == 1 && (bare > 0 || is_own_output);
 }

@@ -14,7 +14,8 @@ bool csv_is_identifier(mr_bytes name);
 
 /* A header in which one identifier has quotes, and some other name has none, marks its file as
  * exact: a quoted field is never a number, and no row is left out. Other readers see no difference.
- * We write one only where rows call for it: a row of nulls, or text such as 1,200. */
-bool csv_header_is_exact(csv_syntax syntax, mr_bytes header);
+ * We write one only where rows call for it: a row of nulls, or text such as 1,200. In a file that
+ * is known to be ours, no other name is needed. */
+bool csv_header_is_exact(csv_syntax syntax, mr_bytes header, bool is_own_output);
 
 #endif

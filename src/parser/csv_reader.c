@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/array.h"
+#include "parser/csv_head.h"
 #include "parser/csv_split.h"
 
 enum {
@@ -170,7 +171,52 @@ static bool rest_is_empty(const csv_reader *reader, const uint32_t *ends, size_t
     return true;
 }
 
-/* Decides on a record that may be blank, a header, ragged or too long. */
+static bool may_have_totals(const csv_reader *reader)
+{
+    return reader->ends_file && reader->layout->checks_totals;
+}
+
+static bool is_total_label(mr_bytes text)
+{
+    static const char *const LABELS[] = {"total", "totals", "grand total",    "sum",
+                                         "summe", "gesamt", "gesamtergebnis", "totaal",
+                                         "totale"};
+    text.size -= text.data[text.size - 1] == ':';
+    for (size_t i = 0; i < COUNT_OF(LABELS); i++) {
+        if (text.size == strlen(LABELS[i]) && strncasecmp(text.data, LABELS[i], text.size) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A spreadsheet's totals: a label and then numbers, with nothing below but notes of one cell. */
+static bool is_total_row(const csv_reader *reader, mr_bytes row)
+{
+    csv_syntax syntax = reader->layout->syntax;
+    const char *end = row.data + row.size;
+    mr_bytes below = mr_bytes_of(end, (size_t)(reader->text.data + reader->text.size - end));
+    size_t cells = 0;
+    while (row.data != NULL) {
+        mr_bytes field = csv_next_field(syntax, &row);
+        csv_strip_quotes(syntax, &field);
+        field = trim_spaces(field);
+        if (field.size > 0 && (cells++ == 0 ? !is_total_label(field)
+                                            : classify_value(field, NUMBERS_EITHER, true,
+                                                             &(parsed_number){0}) == VALUE_TEXT)) {
+            return false;
+        }
+    }
+    for (head_row note; cells > 1 && csv_next_row(syntax, &below, true, &note);) {
+        csv_next_field(syntax, &note.text);
+        if (!csv_is_blank(syntax, note.text)) {
+            return false;
+        }
+    }
+    return cells > 1;
+}
+
+/* Decides on a record that may be blank, a header, totals, ragged or too long. */
 static bool examine_record(csv_reader *reader, size_t start, const uint32_t *ends, size_t fields,
                            bool *keep, failure *why)
 {
@@ -185,6 +231,15 @@ static bool examine_record(csv_reader *reader, size_t start, const uint32_t *end
     bool blank = fits ? row.size < fields && layout->width > 1 && !layout->keeps_empty_rows
                       : csv_is_blank(layout->syntax, row);
     *keep = !blank && !is_header(layout, row);
+    if (*keep && may_have_totals(reader) && is_total_row(reader, row)) {
+        *keep = false;
+        if (options->total_row == TOTAL_ROW_REFUSE) {
+            return refuse_row(reader, start,
+                              "seems to hold totals, which would count twice; give --total-row "
+                              "skip, or --total-row keep if it is data",
+                              why);
+        }
+    }
     reader->rows_left_out += !*keep && row.size > 0;
     if (!*keep || (fits && rest_is_empty(reader, ends, fields))) {
         return true;
@@ -201,37 +256,6 @@ static bool examine_record(csv_reader *reader, size_t start, const uint32_t *end
              layout->columns.count == 1 ? "" : "s",
              layout->syntax.separator == '\t' ? "\\t" : (char[]){layout->syntax.separator, '\0'});
     return refuse_row(reader, start, problem, why);
-}
-
-/* A spreadsheet's row of totals cannot be told from data, but would be counted twice. */
-static void note_total(const csv_reader *reader)
-{
-    static const char *const LABELS[] = {"total", "totals", "grand total", "sum",
-                                         "summe", "gesamt", "totaal",      "totale"};
-    const csv_layout *layout = reader->layout;
-    const uint32_t *ends = reader->index.field_ends + reader->first_fields[reader->rows - 1];
-    for (size_t at = ends[layout->columns.count - 1]; at < reader->text.size; at++) {
-        if (!is_line_end(reader->text.data[at]) &&
-            reader->text.data[at] != layout->syntax.separator) {
-            return;
-        }
-    }
-    mr_bytes label = {0};
-    for (size_t i = 0; i < layout->columns.count && label.size == 0; i++) {
-        label = csv_field_at(csv_reader_fields(reader, i), reader->rows - 1);
-        csv_strip_quotes(layout->syntax, &label);
-        label = trim_spaces(label);
-    }
-    label.size -= label.size > 0 && label.data[label.size - 1] == ':';
-    for (size_t i = 0; i < COUNT_OF(LABELS) && layout->columns.count > 1; i++) {
-        if (label.size == strlen(LABELS[i]) &&
-            strncasecmp(label.data, LABELS[i], label.size) == 0) {
-            note(reader->request->notes, NOTE_WARNING, "row of totals",
-                 "the last row of %s begins with '%.*s', and is read as data; if it holds totals, "
-                 "remove it, or leave it out with --where",
-                 reader->request->source->path, (int)label.size, label.data);
-        }
-    }
 }
 
 static bool take_records(csv_reader *reader, failure *why)
@@ -255,13 +279,14 @@ static bool take_records(csv_reader *reader, failure *why)
     size_t start = reader->next_start;
     size_t first = record > 0 ? record_ends[record - 1] : 0;
     size_t rows = 0;
+    bool near_end = may_have_totals(reader);
     for (; record < last && start < stop; record++) {
         size_t after = record_ends[record];
         size_t end = field_ends[after - 1];
         bool keep = true;
         if ((after - first != columns || end - start < columns || end - start > limit ||
              (load_little_endian(text + start) & header_mask) == header_word ||
-             text[start] == '\xef') &&
+             text[start] == '\xef' || (near_end && !is_digit(text[start]))) &&
             !examine_record(reader, start, field_ends + first, after - first, &keep, why)) {
             return false;
         }
@@ -277,9 +302,6 @@ static bool take_records(csv_reader *reader, failure *why)
     reader->rows = rows;
     reader->next_record = record;
     reader->next_start = start;
-    if (rows > 0 && reader->ends_file) {
-        note_total(reader);
-    }
     return check_samples(reader, why);
 }
 

@@ -138,7 +138,11 @@ static bool scan_member(jsonl_pass *pass, const json_member *member, mr_bytes pa
     }
     parsed_number number;
     size_t entry = table_evidence_add(pass->evidence, path, why);
-    if (entry == NAME_ABSENT) {
+    if (entry == NAME_ABSENT ||
+        !table_check_width(
+            request->options,
+            max_u64(pass->evidence->count, request->all_columns ? pass->reader.count : 0), 0,
+            why)) {
         return false;
     }
     pass->evidence->columns[entry].has_exact_case = true;

@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/module.h"
+#include "base/quantity.h"
 #include "base/utf8.h"
 
 _Static_assert((int)WINDOW_PADDING >= (int)JSON_PADDING, "the parser reads past a line");
@@ -65,6 +66,17 @@ void jsonl_reader_close(jsonl_reader *reader)
     table_window_free(&reader->window);
 }
 
+/* About what the parser allocates for the values of a long line. */
+static uint64_t parser_memory(mr_bytes line)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < line.size; i++) {
+        char byte = line.data[i];
+        size += byte == ':' ? 2 * sizeof(json_member) : byte == ',' || byte == '[' ? 8 : 0;
+    }
+    return size;
+}
+
 /* False with no failure for a line that is skipped. */
 static bool parse_line(jsonl_reader *reader, mr_bytes line, bool overlong, failure *why)
 {
@@ -79,6 +91,12 @@ static bool parse_line(jsonl_reader *reader, mr_bytes line, bool overlong, failu
         return refuse_at(request, window, reader->offset, why,
                          "the line is longer than the limit of %zu bytes",
                          table_record_limit(request->options));
+    }
+    uint64_t memory = request->options->memory;
+    if (memory > 0 && line.size > memory / 512 && parser_memory(line) > memory / 4) {
+        return refuse_at(request, window, reader->offset, why,
+                         "the line has so many values that it needs --memory %zuM or more",
+                         (size_t)divide_up(4 * parser_memory(line), MIB));
     }
     const char *problem = "";
     mr_status status =

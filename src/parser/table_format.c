@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/quantity.h"
 #include "parser/table_value.h"
 
 static bool parse_type(const char *text, mr_field *field)
@@ -160,6 +161,20 @@ bool table_skip_row(const table_request *request, uint64_t offset, uint64_t *ski
     note(request->notes, NOTE_SKIPPED_RECORD, topic, "skipped a malformed row: %s, offset %" PRIu64,
          request->source->path, offset);
     return true;
+}
+
+bool table_check_width(const table_options *options, size_t columns, size_t stored, failure *why)
+{
+    enum {
+        COLUMN_SIZE = 3 * KIB,
+        STORED_COLUMN_SIZE = 16 * KIB,
+        ALWAYS_ALLOWED = 16 * MIB
+    };
+    uint64_t size = (uint64_t)columns * COLUMN_SIZE + (uint64_t)stored * STORED_COLUMN_SIZE;
+    uint64_t needed = 8 * (size - min_u64(size, ALWAYS_ALLOWED));
+    return options->memory == 0 || needed <= options->memory ||
+           refuse(why, "a table of %zu columns needs --memory %zuM or more", columns,
+                  (size_t)divide_up(needed, MIB));
 }
 
 size_t table_record_limit(const table_options *options)

@@ -22,12 +22,22 @@
 #include "parser/table_evidence.h"
 #include "parser/table_window.h"
 
+typedef enum total_row_rule {
+    TOTAL_ROW_REFUSE,
+    TOTAL_ROW_KEEP,
+    TOTAL_ROW_SKIP
+} total_row_rule;
+
 typedef struct table_options {
     char separator; /* --sep, or 0 to detect it */
     char decimal;   /* --decimal: '.' or ',', or 0 to detect it */
     bool no_header;
-    bool no_quotes;          /* --no-quotes: a quote is an ordinary character */
-    bool keep_empty_rows;    /* --keep-empty-rows: a row of only separators is a row of nulls */
+    bool no_quotes;           /* --no-quotes: a quote is an ordinary character */
+    bool keep_empty_rows;     /* --keep-empty-rows: a row of only separators is a row of nulls */
+    total_row_rule total_row; /* --total-row */
+    bool is_own_output;       /* Millrace wrote the file */
+    uint64_t memory;          /* --memory, or 0 for no limit on columns */
+    bool writes_hdf5;
     mr_schema types;         /* --types; see table_types_parse */
     const char *text_column; /* --column, which is read as text; or NULL */
     size_t record_limit;     /* in bytes; at most 1 GiB counts */
@@ -98,7 +108,7 @@ typedef struct table_sink {
     /* False with no failure set ends the read early. */
     bool (*take)(void *context, const table_rows *rows, failure *why);
     void *context;
-    uint64_t rows_left_out; /* a read adds the rows of only separators, and repeated headers */
+    uint64_t rows_left_out; /* a read adds the rows of only separators, headers and totals */
 } table_sink;
 
 typedef struct table_format {
@@ -128,6 +138,9 @@ static inline void table_probe_free(table_probe *probe)
 
 /* Parses "a=text,b=double[3]". The caller frees the fields, which hold their names, with free. */
 bool table_types_parse(const char *list, mr_schema *types, failure *why);
+
+/* Whether --memory holds this many columns, of which `stored` are also datasets or the like. */
+bool table_check_width(const table_options *options, size_t columns, size_t stored, failure *why);
 
 /* The column as --types declares it, or NULL. */
 const mr_field *table_declared_field(const table_options *options, const char *name);

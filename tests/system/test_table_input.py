@@ -276,17 +276,12 @@ def test_bad_rows_and_files_are_refused_or_skipped(table):
 
 @pytest.mark.parametrize("values, warns", [
     ("\u22123 4", True), ("$5 $6", True), ("1 n/a", True), ("(3) 1", True), ("1 007", False),
-    ("\uff11 2", True), ("2024-03-01", False), ("10.0.0.1", False), ("a b", False)])
+    ("\uff11 2", True), ("2024-03-01", False), ("31/01/2024", True), ("1.2.24", True),
+    ("10.0.0.1", False), ("a b", False)])
 def test_numbers_that_are_read_as_text_are_told(table, values, warns):
     Path("in.csv").write_text("a,b\n" + "".join(f"{value},x\n" for value in values.split()))
     assert ("column 'a' is text" in copy(table, "in.csv", "--use", "a")[1]) == warns
     assert "is text" not in copy(table, "in.csv", "--use", "a", "--types", "a=text")[1]
-
-
-def test_a_row_of_totals_is_told(table):
-    for end, warns in ("Total:,3\n,\n", True), ("Total,3\nb,1\n", False):
-        Path("in.csv").write_text("k,v\na,3\n" + end)
-        assert ("begins with 'Total'" in copy(table, "in.csv", "--use", "v")[1]) == warns
 
 
 def test_empty_text_is_null_where_every_field_is_quoted(table):

@@ -1,5 +1,6 @@
 /* Saying why a column has its type. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "input/input_file.h"
@@ -29,7 +30,7 @@ static uint64_t find_line(const witness *first)
 char *table_column_origin(const table_input *input, const input_table *table, size_t column,
                           failure *why)
 {
-    const mr_field *field = &table->read.fields[table->sources[column]];
+    const mr_field *field = &table->read.fields[column];
     const column_evidence *seen = table_evidence_find(&table->evidence, field->name);
     if (table_declared_field(&table->options, field->name) != NULL) {
         return string_copy("--types says so", why);
@@ -65,6 +66,48 @@ static bool is_formatted_number(const char *value)
            value[strspn(value, "0123456789.")] != '\0';
 }
 
+/* Such as 31/01/2024 or 31.1.24, whose order as text is not that of the days. */
+static bool is_date_with_year_last(const char *value)
+{
+    for (int part = 0; part < 2; part++) {
+        size_t digits = strspn(value, "0123456789");
+        if (digits - 1 >= 2 || strspn(value + digits, "/.-") != 1) {
+            return false;
+        }
+        value += digits + 1;
+    }
+    size_t digits = strspn(value, "0123456789");
+    return (digits == 2 || digits == 4) && (value[digits] == '\0' || value[digits] == ' ');
+}
+
+static bool is_text_by_values(const input_table *table, const column_evidence *column)
+{
+    return column->first[VALUE_TEXT].path != NULL && column->declared.path == NULL &&
+           table_declared_field(&table->options, column->name) == NULL;
+}
+
+bool table_check_order(const table_input *input, const input_table *table, size_t column,
+                       failure *why)
+{
+    const column_evidence *seen =
+        table_evidence_find(&table->evidence, table->read.fields[column].name);
+    const char *value = seen->first[VALUE_TEXT].value;
+    /* Digits with only spaces and marks among them may be a code or a list. */
+    bool is_amount = is_formatted_number(value) && value[strspn(value, "0123456789.,' -")] != '\0';
+    if (!is_text_by_values(table, seen) || !(is_amount || is_date_with_year_last(value))) {
+        return true;
+    }
+    char *origin = table_column_origin(input, table, column, why);
+    if (origin != NULL) {
+        failure_set(why, MR_REFUSED, 0,
+                    "column '%s' would be ordered as text: %s; write %s, or give --types %s=text",
+                    seen->name, origin, is_amount ? "plain numbers" : "dates as YYYY-MM-DD",
+                    seen->name);
+    }
+    free(origin);
+    return false;
+}
+
 void table_note_text_columns(const input_table *table, note_sink notes)
 {
     const size_t *named = (const size_t *)(const void *)table->named.data;
@@ -72,10 +115,9 @@ void table_note_text_columns(const input_table *table, note_sink notes)
         const column_evidence *column = &table->evidence.columns[named[i]];
         const witness *text = &column->first[VALUE_TEXT];
         bool is_code = text->value[strspn(text->value, "0123456789")] == '\0';
-        if (text->path != NULL && !is_code && column->declared.path == NULL &&
-            table_declared_field(&table->options, column->name) == NULL &&
+        if (is_text_by_values(table, column) && !is_code &&
             (column_has_seen(column, VALUE_INTEGER) || column_has_seen(column, VALUE_DOUBLE) ||
-             is_formatted_number(text->value))) {
+             is_formatted_number(text->value) || is_date_with_year_last(text->value))) {
             note(
                 notes, NOTE_WARNING, column->name,
                 "column '%s' is text, and compares as text, since %s has \"%s\"; if that is meant, "

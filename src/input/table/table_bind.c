@@ -215,6 +215,21 @@ static bool share_types(table_input *input, failure *why)
     return true;
 }
 
+static bool check_width(const table_input *input, failure *why)
+{
+    size_t columns = 0;
+    size_t stored = 0;
+    for (const input_table *table = input->tables; table < input->tables + input->count; table++) {
+        columns += table->evidence.count;
+        for (size_t i = 0; i < table->evidence.count; i++) {
+            stored +=
+                table->read_index[i] > 0 &&
+                (input->options.writes_hdf5 || table->evidence.columns[i].declared.path != NULL);
+        }
+    }
+    return table_check_width(&input->options, columns, stored, why);
+}
+
 bool table_input_bind(table_input *input, mr_bytes binding, failure *why)
 {
     unbind(input);
@@ -232,6 +247,10 @@ bool table_input_bind(table_input *input, mr_bytes binding, failure *why)
     }
     for (size_t i = 0; ok && i < input->count; i++) {
         ok = choose_columns(input, &input->tables[i], why);
+    }
+    if (ok && !check_width(input, why)) {
+        input->refusal_is_final = true;
+        return false;
     }
     for (size_t i = 0; ok && input->count == 1 && i < input->condition_count; i++) {
         row_condition *test = &input->conditions[i];

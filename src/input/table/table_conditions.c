@@ -24,9 +24,7 @@ bool table_input_set_conditions(table_input *input, const string_list *texts, fa
 static void say_why_text(const table_input *input, const input_table *table, size_t column,
                          failure *why)
 {
-    input_table one_column = *table;
-    one_column.sources = &column;
-    char *origin = table_column_origin(input, &one_column, 0, why);
+    char *origin = table_column_origin(input, table, column, why);
     size_t used = strlen(why->message);
     if (origin != NULL) {
         snprintf(why->message + used, sizeof why->message - used, " (%s)", origin);
@@ -45,6 +43,10 @@ bool table_apply_condition(table_input *input, input_table *table, row_condition
     const column_evidence *seen = table_evidence_find(&table->evidence, field->name);
     bool has_values = column_witness(seen) != NULL || seen->declared.path != NULL ||
                       table_declared_field(&table->options, field->name) != NULL;
+    bool orders = !(test->accepts & IS_LESS) != !(test->accepts & IS_GREATER);
+    if (orders && !table_check_order(input, table, at, why)) {
+        return false;
+    }
     test->is_applied = row_filter_add(&table->filter, test, at, field, has_values, why);
     if (!test->is_applied && field->type == MR_TEXT && test->accepts < MATCHES) {
         say_why_text(input, table, at, why);

@@ -74,28 +74,37 @@ static table_source source_of(file_context *context)
                           context->file.size};
 }
 
-static bool run_probe(file_context *context, const table_options *options, bool only_layout,
-                      failure *why)
+static bool is_own_output(const char *path)
+{
+    char *folder = path_parent(path, &(failure){0});
+    bool is_own = marker_is_set(path) || (folder != NULL && result_recognise(folder));
+    free(folder);
+    return is_own;
+}
+
+static bool run_probe(file_context *context, bool only_layout, failure *why)
 {
     text_table *self = context->state;
+    table_options options = context->format->tables->options;
+    options.is_own_output = is_own_output(context->file.path);
     table_source source = source_of(context);
     forget_probe(self);
     self->format = choose_format(context->bytes);
     self->probe.only_layout = only_layout;
     return text_stream_select(&self->stream.text, 0, UINT64_MAX, why) &&
-           self->format->probe(options, &source, &self->probe, why);
+           self->format->probe(&options, &source, &self->probe, why);
 }
 
 /* To reach the later members of an archive would mean to unpack it. */
-static bool probe_first_member(file_context *context, const table_options *options, failure *why)
+static bool probe_first_member(file_context *context, failure *why)
 {
     text_table *self = context->state;
     byte_stream *bytes = context->bytes;
     bool found = false;
     bool ok = text_stream_init(&self->stream.text, bytes, why) &&
               byte_stream_unpack(bytes, NO_NOTES, why) && byte_stream_next(bytes, &found, why) &&
-              (!found || (text_stream_examine(&self->stream.text, why) &&
-                          run_probe(context, options, false, why)));
+              (!found ||
+               (text_stream_examine(&self->stream.text, why) && run_probe(context, false, why)));
     if (!ok && why->status == MR_REFUSED && context->format->skip_bad_files) {
         failure_clear(why); /* the scan will tell which members to skip */
         forget_probe(self);
@@ -109,11 +118,9 @@ static bool probe(file_context *context, failure *why)
 {
     text_table *self = context->state;
     input_file *file = &context->file;
-    const table_options *options = &context->format->tables->options;
     forget_probe(self);
     if (!stream_probe(context, why) ||
-        !(file->is_packed ? probe_first_member(context, options, why)
-                          : run_probe(context, options, false, why))) {
+        !(file->is_packed ? probe_first_member(context, why) : run_probe(context, false, why))) {
         return false;
     }
     if (!file->is_packed && source_of(context).seek == NULL) {
@@ -125,25 +132,14 @@ static bool probe(file_context *context, failure *why)
     return table_evidence_join(context->evidence, &self->probe.evidence, why);
 }
 
-/* Millrace writes a row of only separators for nothing but a row of nulls. */
-static bool is_own_output(const char *path)
-{
-    char *folder = path_parent(path, &(failure){0});
-    bool is_own = marker_is_result(path) || (folder != NULL && result_recognise(folder));
-    free(folder);
-    return is_own;
-}
-
 /* Leaves the stream at its start. */
 static bool find_layout(file_context *context, failure *why)
 {
     text_table *self = context->state;
     const input_file *file = &context->file;
     if (self->probed_path == NULL || strcmp(self->probed_path, file->path) != 0) {
-        table_options options = context->format->tables->options;
-        options.keep_empty_rows |= is_own_output(file->path);
         context->bytes->can_rewind = true;
-        bool ok = run_probe(context, &options, true, why);
+        bool ok = run_probe(context, true, why);
         context->bytes->can_rewind = false;
         if (!ok || (!file->is_packed && !(self->probed_path = string_copy(file->path, why)))) {
             return false;
@@ -186,8 +182,8 @@ static bool note_omissions(const file_context *context, uint64_t rows_left_out, 
         return true;
     }
     note(context->notes, NOTE_WARNING, "rows left out",
-         "rows that repeat the header or hold only separators are left out, as in %s; "
-         "--keep-empty-rows reads the latter as nulls",
+         "rows of totals, repeated headers and rows of only separators are left out, as in %s; "
+         "--keep-empty-rows reads the last as nulls",
          context->to.path);
     return counters_add(counts, "rows_left_out", (int64_t)rows_left_out, why);
 }

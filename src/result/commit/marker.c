@@ -35,6 +35,14 @@ void marker_set(const char *path)
     }
 }
 
+bool marker_is_set(const char *path)
+{
+    struct stat status;
+    marker found = {""};
+    return getxattr(path, MARKER_NAME, found.text, sizeof found.text - 1) > 0 &&
+           stat(path, &status) == 0 && strcmp(found.text, marker_of(&status).text) == 0;
+}
+
 bool marker_is_result(const char *path)
 {
     struct stat status;
@@ -44,9 +52,8 @@ bool marker_is_result(const char *path)
     if (S_ISDIR(status.st_mode)) {
         return result_recognise(path);
     }
-    marker found = {""};
-    if (getxattr(path, MARKER_NAME, found.text, sizeof found.text - 1) > 0) {
-        return strcmp(found.text, marker_of(&status).text) == 0;
+    if (getxattr(path, MARKER_NAME, NULL, 0) > 0) {
+        return marker_is_set(path);
     }
     result *opened = result_open(path, &(failure){0});
     bool is_result = opened != NULL;

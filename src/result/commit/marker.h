@@ -7,6 +7,9 @@
 
 void marker_set(const char *path);
 
+/* Whether the file has the marker, and has not changed since. */
+bool marker_is_set(const char *path);
+
 /* Whether this is certainly a result: a folder or HDF5 file with a manifest, or marked text. */
 bool marker_is_result(const char *path);
 

@@ -28,6 +28,8 @@ void cells_append(cell_writer *cells, cell_range range);
 /* The types of variable or fixed bytes, in text_cells.c. */
 void cells_append_text(cell_writer *cells, cell_range range);
 
+bool bytes_need_escapes(mr_bytes bytes);
+
 /* A column's name as a header or a JSON object has it. */
 void cells_append_name(cell_writer *cells, const char *name, bool force_quotes);
 

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/copy.h"
+#include "base/quantity.h"
 #include "parser/csv_quoting.h"
 
 enum {
@@ -54,7 +55,7 @@ void table_text_header(const mr_schema *columns, text_dialect dialect, bool exac
         /* Else the header itself would be taken for this line. */
         buffer_printf(&cells.text, "sep=%c\n", dialect.separator);
     }
-    exact = exact && columns->count > 1 && !dialect.spreadsheet;
+    exact = exact && !dialect.spreadsheet;
     for (size_t i = 0; i < columns->count; i++) {
         const char *name = columns->fields[i].name;
         bool is_mark = exact && csv_is_identifier(mr_string(name));
@@ -80,6 +81,28 @@ static size_t count_rows(const table_text *table, const mr_batch *batch, size_t 
             return rows;
         }
     }
+}
+
+/* At most what escapes add to a row. */
+static size_t count_growth(const table_text *table, const mr_batch *batch, size_t row)
+{
+    bool is_json = table->cells.dialect.separator == 0;
+    size_t growth = 0;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const mr_field *field = &table->columns.fields[i];
+        mr_bytes value =
+            field_is_variable(field) ? mr_value_at(field, &batch->columns[i], row) : mr_no_value();
+        bool is_binary = field->type == MR_BYTES && value.size > 0 && bytes_need_escapes(value);
+        for (size_t at = 0; at < value.size; at++) {
+            uint8_t byte = (uint8_t)value.data[at];
+            if (is_binary && (byte < ' ' || byte > '~' || byte == '\\')) {
+                growth += 4;
+            } else if (is_json && byte < ' ') {
+                growth += byte == '\n' || byte == '\t' || byte == '\r' ? 1 : 5;
+            }
+        }
+    }
+    return growth;
 }
 
 static ALWAYS_INLINE char *copy_cell(char *out, const char *text, const size_t *bounds)
@@ -118,13 +141,20 @@ static ALWAYS_INLINE void join_cells(table_text *table, size_t rows, buffer *out
         table->line_ends[row] = (size_t)(to - start);
     }
     out->size = (size_t)(to - start);
-    table->cells.needs_exact |= has_null_row;
+    table->cells.needs_exact |= has_null_row && columns > 1;
 }
 
 size_t table_text_rows(table_text *table, const mr_batch *batch, size_t first, buffer *out,
                        failure *why)
 {
     size_t rows = count_rows(table, batch, first);
+    size_t growth = rows == 1 && table->memory > 0 ? count_growth(table, batch, first) : 0;
+    if (growth > max_u64(table->memory, 4 * MIB)) {
+        return refuse(why,
+                      "a row grows by %zu bytes of escapes, and so needs --memory %zuM or more; "
+                      "HDF5 output has no escapes",
+                      growth, (size_t)divide_up(16 * growth, MIB));
+    }
     size_t columns = table->columns.count;
     size_t names = table->name_ends[columns];
     buffer *text = &table->cells.text;

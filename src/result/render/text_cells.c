@@ -79,11 +79,16 @@ static bool holds_escape(mr_bytes bytes)
     return false;
 }
 
+bool bytes_need_escapes(mr_bytes bytes)
+{
+    return utf8_valid_prefix(bytes) < bytes.size || memchr(bytes.data, '\0', bytes.size) != NULL ||
+           holds_escape(bytes);
+}
+
 /* Bytes that are plain text stay so. Others are spelled as DuckDB spells a BLOB. */
 static mr_bytes bytes_as_text(buffer *escaped, mr_bytes bytes)
 {
-    if (utf8_valid_prefix(bytes) == bytes.size && memchr(bytes.data, '\0', bytes.size) == NULL &&
-        !holds_escape(bytes)) {
+    if (!bytes_need_escapes(bytes)) {
         return bytes;
     }
     static const char HEX[] = "0123456789ABCDEF";

@@ -14,6 +14,7 @@ typedef struct text_writer {
     mr_field pair[2];
     table_text table;
     text_file out;
+    bool lacks_header;
     uint64_t rows;
     uint64_t largest_row;
     /* For PART_KEYED_LINES, which go here in place of the file. */
@@ -30,11 +31,24 @@ static bool begin(format_writer *writer, const char *path, failure *why)
     if (self->keyed != NULL) {
         return hdf5_writer_begin(self->keyed, path, why);
     }
-    bool ok = text_file_begin(&self->out, path, why);
-    if (self->form == PART_FINAL) {
-        table_text_header(&table->columns, table->cells.dialect, false, &self->out.pending);
+    self->lacks_header = self->form == PART_FINAL;
+    return text_file_begin(&self->out, path, why);
+}
+
+/* The header waits for the first block of rows, which may call for its mark if it is printed. */
+static void put_header(text_writer *self)
+{
+    if (!self->lacks_header) {
+        return;
     }
-    return ok;
+    const cell_writer *cells = &self->table.cells;
+    buffer rows = self->out.pending;
+    self->out.pending = (buffer){.failed = rows.failed};
+    table_text_header(&self->table.columns, cells->dialect,
+                      cells->needs_exact && self->out.file.path == NULL, &self->out.pending);
+    buffer_append(&self->out.pending, rows.data, rows.size);
+    buffer_free(&rows);
+    self->lacks_header = false;
 }
 
 static bool store_keyed(text_writer *self, size_t first, size_t count, failure *why)
@@ -73,6 +87,9 @@ static bool add_batch(format_writer *writer, const mr_batch *batch, failure *why
             largest = max_u64(largest, ends[i] - start);
         }
         self->largest_row = largest;
+        if (self->out.pending.size >= self->out.block_size) {
+            put_header(self);
+        }
         ok = count > 0 && text_file_flush_if_full(&self->out, why);
     }
     self->rows += batch->rows;
@@ -86,6 +103,7 @@ static bool end(format_writer *writer, const provenance *origin, part_summary *s
     summary->rows = self->rows;
     summary->largest_row = self->largest_row;
     (void)origin;
+    put_header(self);
     bool ok = self->keyed != NULL ? hdf5_writer_end(self->keyed, NULL, summary, why)
                                   : text_file_end(&self->out, summary, why);
     summary->split = SPLIT_COLUMNS;
@@ -127,6 +145,7 @@ format_writer *text_writer_new(const writer_settings *settings, failure *why)
     bool ok = table_text_init(&self->table, writer_columns(&settings->schema, self->pair), dialect,
                               why) &&
               text_file_init(&self->out, settings, why);
+    self->table.memory = settings->memory;
     if (ok && settings->form == PART_KEYED_LINES) {
         hdf5_settings lines = {.schema = keyed_lines_schema(&settings->schema),
                                .stored = {.format = FORMAT_HDF5, .layout = LAYOUT_PACKED}};
