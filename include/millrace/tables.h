@@ -60,6 +60,10 @@ MR_API size_t mr_job_spare_memory(const mr_job *job);
 MR_API bool mr_job_broadcast_table(mr_job *job, size_t table);
 MR_API void mr_read_table(mr_task *task, size_t table, mr_batch_fn *take);
 
+/* In the first stage's map, when a broadcast table proves too large: ends the task. The job is
+ * bound again, this time with mr_job_broadcast_table false, and starts over. */
+MR_API void mr_cancel_broadcast(mr_task *task);
+
 /* From bind, in a job of several tables, which must apply each --where itself. The first gives the
  * column that a condition names, or NULL past the last. The second tests this column of a table. */
 MR_API const char *mr_job_where_column(const mr_job *job, size_t index, bool *accepts_null);

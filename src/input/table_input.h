@@ -25,6 +25,9 @@ typedef struct input_table {
     row_filter *filter; /* on the columns of `read`; or NULL */
 } input_table;
 
+/* The refusal by which a task has the job bound again, with no table to broadcast. */
+#define BROADCAST_CANCELLED "a broadcast table does not fit in memory"
+
 /* Starts zeroed. */
 typedef struct table_input {
     table_options options;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 
@@ -22,6 +23,9 @@ static void encode_tables(master *self, buffer *out)
         buffer whole = {0};
         uint64_t bytes =
             input_list_whole_table(self->inputs.files, table, self->log.node_count, &whole);
+        if (self->binding.forbids_broadcast) {
+            buffer_clear(&whole);
+        }
         table_binding_encode(input_list_evidence(self->inputs.files, table), bytes,
                              buffer_bytes(&whole), out);
         out->failed |= whole.failed;
@@ -92,6 +96,7 @@ static bool save_binding(master *self)
     buffer *out = &self->stage.shape.binding;
     buffer_clear(out);
     buffer_put_u64(out, binding->digest);
+    buffer_put_u64(out, binding->forbids_broadcast);
     buffer_put_bytes(out, buffer_bytes(&binding->parser_states));
     for (size_t table = 0; binding->parser_states.size > 0 && table < table_count(self); table++) {
         table_evidence_encode(input_list_evidence(self->inputs.files, table), out);
@@ -104,6 +109,7 @@ static bool load_binding(master *self, uint64_t *digest)
     job_binding *binding = &self->binding;
     cursor in = cursor_over(buffer_bytes(&self->stage.shape.binding));
     *digest = cursor_u64(&in);
+    binding->forbids_broadcast = cursor_u64(&in) != 0;
     mr_bytes states = cursor_bytes(&in);
     if (states.size == 0) {
         return cursor_check(&in, "the checkpoint's plan", &self->why);
@@ -129,16 +135,22 @@ static void forget_saved_work(master *self)
     self->chain = (stage_chain){.rows_are_saved = true};
 }
 
-bool binding_make_exact(master *self)
+static bool begin_again(master *self)
 {
-    job_binding *binding = &self->binding;
-    binding->is_guess = binding->is_on_trial = binding->is_refuted = false;
-    binding->starts_over = true;
-    bool had_begun = self->pass.number > 0;
-    uint64_t guessed = binding->digest;
+    self->binding.is_refuted = self->binding.cancels_broadcast = false;
+    self->binding.starts_over = true;
     forget_saved_work(self);
     event_log_start_over(&self->log);
-    if (!stage_begin(self, self->context->job) || !survey_run(self) || !bind_ranks(self)) {
+    return stage_begin(self, self->context->job);
+}
+
+static bool make_exact(master *self)
+{
+    job_binding *binding = &self->binding;
+    binding->is_guess = binding->is_on_trial = false;
+    bool had_begun = self->pass.number > 0;
+    uint64_t guessed = binding->digest;
+    if (!begin_again(self) || !survey_run(self) || !bind_ranks(self)) {
         return false;
     }
     event_log_start_over(&self->log);
@@ -147,6 +159,18 @@ bool binding_make_exact(master *self)
             "that");
     }
     return save_binding(self);
+}
+
+bool binding_start_over(master *self)
+{
+    if (!self->binding.cancels_broadcast) {
+        return make_exact(self);
+    }
+    self->binding.forbids_broadcast = true;
+    if (begin_again(self) && bind_ranks(self)) {
+        return save_binding(self);
+    }
+    return !failure_is_set(&self->why) && make_exact(self);
 }
 
 bool binding_begin(master *self)
@@ -162,7 +186,7 @@ bool binding_begin(master *self)
     }
     /* A row that is misread under a guess must not pass for a bad record. */
     if (!bind_ranks(self) || (binding->is_guess && self->config->skip_bad_records > 0)) {
-        return !failure_is_set(&self->why) && binding_make_exact(self);
+        return !failure_is_set(&self->why) && make_exact(self);
     }
     if (self->stage.shape_is_saved && binding->digest != saved_digest) {
         say("warning: the job is set up differently this time, perhaps for another --memory, so "
@@ -173,10 +197,13 @@ bool binding_begin(master *self)
     return save_binding(self);
 }
 
-bool binding_refute(master *self)
+bool binding_refute(master *self, const char *cause)
 {
-    self->binding.is_refuted = self->binding.is_on_trial;
-    return self->binding.is_refuted;
+    job_binding *binding = &self->binding;
+    binding->cancels_broadcast |= !binding->forbids_broadcast && self->stage.job->number == 0 &&
+                                  strstr(cause, BROADCAST_CANCELLED) != NULL;
+    binding->is_refuted = binding->is_on_trial || binding->cancels_broadcast;
+    return binding->is_refuted;
 }
 
 void binding_confirm(master *self)

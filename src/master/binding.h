@@ -15,6 +15,8 @@ typedef struct job_binding {
     bool is_guess;
     bool is_on_trial; /* a guess under which some split has not yet been mapped */
     bool is_refuted;
+    bool cancels_broadcast; /* that is the refutation, rather than the guess */
+    bool forbids_broadcast;
     bool starts_over;     /* from the refutation until the first stage runs again */
     buffer parser_states; /* a byte for each split, unless it is a guess */
     uint64_t digest;
@@ -30,15 +32,14 @@ typedef struct job_binding {
 bool binding_begin(master *self);
 void binding_take_answer(master *self, uint32_t rank, const message *answer);
 
-/* For a task that has failed for good. Returns whether the guess is blamed, rather than the task.
- */
-bool binding_refute(master *self);
+/* For a task that has failed for good. Returns whether the binding is blamed instead. */
+bool binding_refute(master *self, const char *cause);
 
 /* Once every split is mapped. */
 void binding_confirm(master *self);
 
-/* After a pass that refuted the guess. */
-bool binding_make_exact(master *self);
+/* After a pass that refuted the binding. */
+bool binding_start_over(master *self);
 
 void binding_free(job_binding *binding);
 

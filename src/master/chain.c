@@ -176,7 +176,7 @@ static bool run_stage(master *self, const mr_job *job)
         return false;
     }
     if (self->binding.is_refuted) {
-        return binding_make_exact(self);
+        return binding_start_over(self);
     }
     self->chain.rows_are_saved = true;
     return return_to_stage_checkpoint(self, &self->why);

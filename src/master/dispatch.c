@@ -112,7 +112,7 @@ static void start_wave(master *self, uint32_t wave)
 
 static void give_up(master *self, uint32_t task, const message *cause)
 {
-    if (binding_refute(self)) {
+    if (binding_refute(self, cause->text)) {
         return;
     }
     if (cause->kind != MESSAGE_MAP_DONE) {
@@ -220,7 +220,8 @@ static event_kind take_map_answer(master *self, const message *answer)
 {
     attempt_end ending = ending_of(answer);
     if (ending == END_FAILED && answer->status == MR_REFUSED &&
-        self->log.attempts[answer->attempt].kind != ATTEMPT_RESTORE && binding_refute(self)) {
+        self->log.attempts[answer->attempt].kind != ATTEMPT_RESTORE &&
+        binding_refute(self, answer->text)) {
         ending = END_DROPPED;
     }
     event_log_end_attempt(&self->log, answer->attempt, ending, (double)answer->micros * 1e-6);

@@ -22,6 +22,11 @@ static bool take_block(void *context, const input_block *block)
     return task_check(task);
 }
 
+void mr_cancel_broadcast(mr_task *task)
+{
+    refuse(task->why, BROADCAST_CANCELLED);
+}
+
 void mr_read_table(mr_task *task, size_t table, mr_batch_fn *take)
 {
     const table_input *input = &task->job->root->tables;

@@ -8,6 +8,7 @@ import pytest
 
 from launch import SLOW_TESTS
 from random_tables import Table, expected, random_layout, read_jsonl
+from test_parquet import needs_parquet
 
 KINDS = ["inner", "left", "outer", "semi", "anti"]
 KEYS = [[("i1", "i1")], [("t1", "t1")], [("d1", "d1")], [("i1", "i2"), ("t1", "t1")],
@@ -133,6 +134,30 @@ def test_a_small_file_of_many_rows_is_not_broadcast(millrace):
     assert Path("r.h5").stat().st_size < 150_000
     assert millrace("join", "--on", "k", "--how", "left", "l.csv", "r.h5", "--memory", "32M"
                     ).stdout == b"k,a,b\n1,x,1\n"
+
+
+@pytest.mark.parametrize("right, last, options, ranks", [
+    ("r.csv", "1", [], 3), ("r.csv", "late text", ["--isolate"], None),
+    ("r.csv", "1", ["--skip-bad-records", 1], None),
+    pytest.param("r.parquet", "y", ["--checkpoint", "c"], None, marks=needs_parquet)])
+def test_a_small_table_that_does_not_fit_is_shuffled(millrace, right, last, options, ranks):
+    rows = "0,1\n" * 240_000 if right == "r.csv" else f"0,{'x' * 2000}\n" * 3000
+    Path("r.csv").write_text(f"k,b\n{rows}1,{last}\n")
+    if right != "r.csv":
+        millrace("select", "r.csv", "-o", right)
+    assert Path(right).stat().st_size < 1 << 20
+    Path("l.csv").write_text("k,a\n2,y\n1,x\n")
+    done = millrace("join", "--on", "k", "--how", "left", "l.csv", right, "--memory", "32M",
+                    *options, ranks=ranks)
+    assert done.stdout.decode() == f"k,a,b\n1,x,{last}\n2,y,\n"
+
+
+def test_the_order_does_not_depend_on_ample_memory(millrace):
+    Path("l.csv").write_text("k,a\n2,y\n1,x\n")
+    Path("r.csv").write_text("k,b\n" + "".join(f"{n},{'x' * 60}\n" for n in range(12_000)))
+    for memory in ["32M", "8G"]:
+        done = millrace("join", "--on", "k", "--how", "semi", "l.csv", "r.csv", "--memory", memory)
+        assert done.stdout == b"k,a\n2,y\n1,x\n"
 
 
 def test_wide_rows(millrace):

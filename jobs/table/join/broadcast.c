@@ -61,10 +61,7 @@ static void load_batch(mr_task *task, const mr_batch *input)
     join->row_count += batch->rows;
     join->bytes += batch_bytes(batch) + 2 * sizeof(uint32_t) * batch->rows;
     if (join->bytes + key_set_bytes(&join->keys) > join->memory) {
-        mr_refuse(task,
-                  "the %s table unpacks to far more than its size suggests, and does not fit "
-                  "in memory; add --no-broadcast",
-                  join->small_side == LEFT ? "left" : "right");
+        mr_cancel_broadcast(task);
     }
 }
 

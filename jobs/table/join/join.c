@@ -5,12 +5,12 @@
 #include "setup.h"
 
 enum {
-    /* Short rows take many times their bytes in a file once they are indexed. */
-    MEMORY_PER_FILE_BYTE = 24,
+    /* A table that takes more once it is indexed may have its broadcast cancelled. */
+    MEMORY_PER_FILE_BYTE = 4,
     /* Every rank reads a broadcast table. That pays if it is tiny, or far smaller than the other.
-     */
+     * The limit is low so that the usual --memory has no say in the order of the rows. */
     TINY_TABLE_BYTES = 1 << 20,
-    MOST_BROADCAST_BYTES = 64 << 20,
+    MOST_BROADCAST_BYTES = 16 << 20,
     LEAST_SIZE_RATIO = 4
 };
 
