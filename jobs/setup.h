@@ -22,4 +22,11 @@ static inline bool job_has_option(const mr_job *job, const char *name)
     return mr_job_option(job, name) != NULL;
 }
 
+/* A partitioner for a job whose one reducer must see everything. */
+static inline uint32_t first_partition(void *state, mr_bytes key, uint32_t partitions)
+{
+    (void)state, (void)key, (void)partitions;
+    return 0;
+}
+
 #endif

@@ -169,13 +169,6 @@ static void setup_lines(mr_job *job, const grepping *grep)
     mr_job_set_rewrite(job, bare ? emit_bare_line : name_line);
 }
 
-/* Counts without their paths cannot be merged by path. */
-static uint32_t first_partition(void *state, mr_bytes path, uint32_t partitions)
-{
-    (void)state, (void)path, (void)partitions;
-    return 0;
-}
-
 /* Files are read in the order of their paths, so that order is the input's. */
 static void setup_files(mr_job *job, const grepping *grep)
 {
@@ -187,6 +180,7 @@ static void setup_files(mr_job *job, const grepping *grep)
     mr_job_set_aggregate(job, MR_SUM);
     mr_job_set_reduce(job, report_file);
     if (grep->report == COUNTS && (grep->hides_paths || grep->only_file != NULL)) {
+        /* Counts without their paths cannot be merged by path. */
         mr_job_set_partitioner(job, first_partition);
         mr_job_keep_part_order(job);
     }

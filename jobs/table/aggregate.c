@@ -4,6 +4,7 @@
 #include "buffer.h"
 #include "jobs.h"
 #include "setup.h"
+#include "table/projection.h"
 
 /* Where a column of map's rows comes from. */
 typedef struct column_source {
@@ -88,17 +89,6 @@ static bool suits(const agg_function *function, const mr_field *field)
     return is_time(field) ? function->takes_times : function->takes_text;
 }
 
-static const char *contents_of(const mr_field *field)
-{
-    if (is_time(field) || field->length > 0) {
-        return field->length > 0 ? "vectors" : "dates or times";
-    }
-    if (field->type == MR_TEXT || field->type == MR_BOOL) {
-        return field->type == MR_TEXT ? "text" : "booleans";
-    }
-    return "bytes";
-}
-
 /* Returns its number among map's columns. */
 static size_t add_column(aggregate_state *state, const mr_schema *input, column_source source)
 {
@@ -125,8 +115,9 @@ static column_source source_of(mr_job *job, const mr_schema *input, const agg_it
     }
     const char *origin = mr_job_column_origin(job, 0, item->column);
     if (origin[0] != '\0') {
-        mr_job_refuse(job, "%s(%s) needs numbers, but the column holds %s: %s",
-                      item->function->name, field->name, contents_of(field), origin);
+        mr_job_refuse(job, "%s(%s) needs numbers, but the column holds %s: %s%s",
+                      item->function->name, field->name, describe_type(field), origin,
+                      field->type == MR_TEXT ? "; dates, times and booleans need --types" : "");
     }
     return (column_source){.column = item->column, .is_empty = true};
 }
@@ -203,12 +194,6 @@ static void plan_result(mr_job *job, aggregate_state *state, const mr_schema *ag
                           i < query->by_count ? "" : "; name one as in --agg 'n=count'");
         }
     }
-}
-
-static uint32_t first_partition(void *state, mr_bytes key, uint32_t partitions)
-{
-    (void)state, (void)key, (void)partitions;
-    return 0;
 }
 
 static void bind(mr_job *job)

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define MICROSECONDS_A_DAY INT64_C(86400000000)
+#include "table/projection.h"
 
 /* One item, in the group at hand. */
 typedef struct tally {
@@ -98,7 +98,7 @@ static long double number_at(const mr_batch *batch, size_t column, size_t row)
     case MR_DOUBLE:
         return mr_double_at(values, row);
     case MR_DATE:
-        return (long double)mr_date_at(values, row) * MICROSECONDS_A_DAY;
+        return (long double)mr_date_at(values, row) * MICROSECONDS_PER_DAY;
     default:
         return (long double)mr_int_at(values, row);
     }

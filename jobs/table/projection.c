@@ -71,6 +71,27 @@ static bool is_text(const mr_field *field)
     return field->type == MR_TEXT || field->type == MR_BYTES;
 }
 
+const char *describe_type(const mr_field *field)
+{
+    switch (field->length > 0 ? MR_NONE : field->type) {
+    case MR_NONE:
+        return "vectors";
+    case MR_INT64:
+    case MR_DOUBLE:
+        return "numbers";
+    case MR_TEXT:
+        return "text";
+    case MR_BOOL:
+        return "booleans";
+    case MR_DATE:
+        return "dates";
+    case MR_TIMESTAMP:
+        return "timestamps";
+    default:
+        return "bytes";
+    }
+}
+
 size_t field_bytes(const mr_field *field)
 {
     if (field->type > 0) {

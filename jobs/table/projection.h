@@ -9,6 +9,8 @@
 /* The source of a column that the caller puts in `columns` itself. */
 #define NO_SOURCE SIZE_MAX
 
+#define MICROSECONDS_PER_DAY INT64_C(86400000000)
+
 /* Starts zeroed. It borrows the fields' names. */
 typedef struct projection {
     mr_schema schema;
@@ -48,6 +50,9 @@ size_t batch_most_row_bytes(const mr_batch *batch);
 
 /* The memory that each value takes, but for the bytes of a text. */
 size_t field_bytes(const mr_field *field);
+
+/* What the column holds, for a message: "numbers". */
+const char *describe_type(const mr_field *field);
 
 static inline bool job_has_failed(const mr_job *job)
 {

@@ -48,12 +48,6 @@ static void end_top(mr_task *task)
     split_top_end(mr_local(task));
 }
 
-static uint32_t first_partition(void *state, mr_bytes key, uint32_t partitions)
-{
-    (void)state, (void)key, (void)partitions;
-    return 0;
-}
-
 static void begin_reduce(mr_task *task)
 {
     table_sort *sort = mr_state(task);

@@ -5,29 +5,6 @@
 
 #include "table/keyed_rows.h"
 
-#define MICROSECONDS_PER_DAY INT64_C(86400000000)
-
-static const char *describe_type(const mr_field *field)
-{
-    switch (field->length > 0 ? MR_NONE : field->type) {
-    case MR_NONE:
-        return "vectors";
-    case MR_INT64:
-    case MR_DOUBLE:
-        return "numbers";
-    case MR_TEXT:
-        return "text";
-    case MR_BOOL:
-        return "booleans";
-    case MR_DATE:
-        return "dates";
-    case MR_TIMESTAMP:
-        return "timestamps";
-    default:
-        return "bytes";
-    }
-}
-
 static bool widens_to(const mr_field *from, const mr_field *to)
 {
     if (from->type == to->type) {
@@ -39,14 +16,21 @@ static bool widens_to(const mr_field *from, const mr_field *to)
             (from->type == MR_TEXT && to->type == MR_BYTES));
 }
 
-/* `origin` tells why one side is text, unless it is NULL. `other` names the other side's column. */
+/* `origin` tells why one side is text, unless it is NULL. */
 static void refuse_types(mr_job *job, const mr_field *const *fields, const char *origin,
-                         const char *other)
+                         size_t text)
 {
+    static const char *const READ_WHEN_NAMED[] = {"bool", "date", "timestamp", "timestamptz"};
+    const mr_field *other = fields[1 - text];
     char advice[2048] = "";
-    if (origin != NULL) {
+    if (origin != NULL &&
+        (other->type == MR_BOOL || other->type == MR_DATE || other->type == MR_TIMESTAMP)) {
+        size_t type = other->type == MR_TIMESTAMP ? 2U + other->utc : other->type == MR_DATE;
+        snprintf(advice, sizeof advice, ": %s; to read such text as %s, add --types '%s=%s'",
+                 origin, describe_type(other), fields[text]->name, READ_WHEN_NAMED[type]);
+    } else if (origin != NULL) {
         snprintf(advice, sizeof advice, ": %s; to compare both as text, add --types '%s=text'",
-                 origin, other);
+                 origin, other->name);
     }
     mr_job_refuse(job,
                   "cannot join \"%s\", which holds %s on the left, with \"%s\", which holds %s "
@@ -73,7 +57,7 @@ static bool add_key(mr_job *job, join_plan *plan, size_t key)
         const char *origin =
             fields[text]->type == MR_TEXT ? mr_job_column_origin(job, text, columns[text]) : NULL;
         if (origin == NULL || *origin != '\0') {
-            refuse_types(job, fields, origin, fields[1 - text]->name);
+            refuse_types(job, fields, origin, text);
             return false;
         }
         plan->sides[text].casts[key].is_all_null = true;

@@ -120,7 +120,7 @@ static bool probe_column(const table_options *options, const char *path,
     for (size_t i = 0; i < options->types.count; i++) {
         is_chosen |= is_named(file, field.name, options->types.fields[i].name);
     }
-    if (is_chosen || column->only_nulls) {
+    if (is_chosen || column->only_nulls || (file->rows == 0 && field.type == MR_TEXT)) {
         return table_evidence_add(evidence, mr_string(field.name), why) != NAME_ABSENT;
     }
     if (column->unreadable == NULL) {

@@ -24,6 +24,7 @@ static bool probe(const table_options *given, const table_source *source, table_
     result_schema schema = result_get_schema(opened);
     mr_field pair[2];
     mr_schema columns = schema_columns(&schema, pair);
+    found->extent = result_row_count(opened);
     bool ok = true;
     for (size_t i = 0; ok && i < columns.count; i++) {
         mr_field field = columns.fields[i];
@@ -34,9 +35,11 @@ static bool probe(const table_options *given, const table_source *source, table_
             field.type = MR_TEXT;
         }
         field.descending = false;
-        ok = table_evidence_declare(&found->evidence, &field, source->path, why);
+        /* Text is also the type of a column that had no values to go by. */
+        ok = found->extent == 0 && field.type == MR_TEXT
+                 ? table_evidence_add(&found->evidence, mr_string(field.name), why) != NAME_ABSENT
+                 : table_evidence_declare(&found->evidence, &field, source->path, why);
     }
-    found->extent = result_row_count(opened);
     found->bytes = result_byte_count(opened);
     buffer_put_u64(&found->layout, found->fingerprint);
     result_close(opened);

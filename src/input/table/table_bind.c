@@ -99,7 +99,8 @@ bool table_refuse_unknown(table_input *input, const input_table *table, const ch
 }
 
 /* A type that a file declares can only widen. */
-static bool check_declared(const column_evidence *column, const mr_field *field, failure *why)
+static bool check_declared(const table_options *options, const column_evidence *column,
+                           const mr_field *field, failure *why)
 {
     const declaration *declared = &column->declared;
     if (declared->path != NULL && declared->field.type == MR_NONE) {
@@ -119,7 +120,8 @@ static bool check_declared(const column_evidence *column, const mr_field *field,
                       field_type_show(&column->conflict.field).text, column->conflict.path);
     }
     return declared->path == NULL || field_widens_to(&declared->field, field) ||
-           refuse(why, "--types cannot make column '%s' %s, since %s stores it as %s", column->name,
+           refuse(why, "%s cannot make column '%s' %s, since %s stores it as %s",
+                  options->text_column == column->name ? "--column" : "--types", column->name,
                   field_type_show(field).text, declared->path,
                   field_type_show(&declared->field).text);
 }
@@ -136,7 +138,7 @@ size_t table_read_column(table_input *input, input_table *table, const char *nam
     }
     if (table->read_index[at] == 0) {
         mr_field field = table_column_field(&table->options, &table->evidence.columns[at]);
-        if (!check_declared(&table->evidence.columns[at], &field, why)) {
+        if (!check_declared(&table->options, &table->evidence.columns[at], &field, why)) {
             input->refusal_is_final = true;
             return NAME_ABSENT;
         }
