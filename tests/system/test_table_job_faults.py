@@ -69,8 +69,10 @@ def test_a_run_is_resumed_on_fewer_ranks(millrace, name):
 @pytest.mark.parametrize("memory, resumed_memory", [("1G", "32M"), ("32M", "1G")])
 def test_a_join_is_resumed_with_other_memory(millrace, memory, resumed_memory):
     Path("l.csv").write_text("k,a\n" + "".join(f"{n},{-n}\n" for n in range(40_000)))
-    Path("r.csv").write_text("k,b\n" + "".join(f"{n},{n}\n" for n in range(40_000)))
-    command = ["join", "--on", "k", "l.csv", "r.csv", "-o", "out.csv", "--split-size", 1500,
+    # Under 1 MiB, but too many rows to broadcast in 32M.
+    Path("r.csv").write_text("k,b\n" + "".join(f"{n},{n}\n" for n in range(40_000))
+                             + "-1,\n" * 140_000)
+    command = ["join", "--on", "k", "l.csv", "r.csv", "-o", "out.csv", "--split-size", 6000,
                "--checkpoint", "saved", "--checkpoint-interval", 0]
     running = millrace.start(*command, "--memory", memory)
     wait_until(lambda: len(list(Path("saved").rglob("*.mrsegment"))) >= 10)
