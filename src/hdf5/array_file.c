@@ -24,23 +24,27 @@ static hid_t new_type(mr_element element)
 static hid_t new_space(const h5_array *array)
 {
     hsize_t shape[MOST_DIMENSIONS];
+    hsize_t most[MOST_DIMENSIONS];
     for (unsigned i = 0; i < array->dimensions; i++) {
         shape[i] = array->shape[i];
+        most[i] = array->is_unlimited[i] ? H5S_UNLIMITED : shape[i];
     }
-    return H5Screate_simple((int)array->dimensions, shape, NULL);
+    return H5Screate_simple((int)array->dimensions, shape, most);
 }
 
 /* A chunk is a run of consecutive elements, since they are written and read in order. */
-static bool compress_in_chunks(const h5_array *array, hid_t creation)
+static bool store_in_chunks(const h5_array *array, bool compress, hid_t creation)
 {
     hsize_t chunk[MOST_DIMENSIONS];
     uint64_t room = CHUNK_ELEMENTS;
     for (unsigned i = array->dimensions; i-- > 0;) {
-        chunk[i] = min_u64(array->shape[i], room);
-        room /= chunk[i];
+        uint64_t length = max_u64(array->shape[i], 1);
+        chunk[i] = divide_up(length, divide_up(length, room));
+        room = chunk[i] < length ? 1 : room / length;
     }
     return H5Pset_chunk(creation, (int)array->dimensions, chunk) >= 0 &&
-           H5Pset_shuffle(creation) >= 0 && H5Pset_deflate(creation, DEFLATE_LEVEL) >= 0;
+           (!compress ||
+            (H5Pset_shuffle(creation) >= 0 && H5Pset_deflate(creation, DEFLATE_LEVEL) >= 0));
 }
 
 static bool create(h5_array *array, const char *name, bool compress)
@@ -49,9 +53,10 @@ static bool create(h5_array *array, const char *name, bool compress)
     hid_t space = new_space(array);
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     compress = compress && shape_volume(array->dimensions, array->shape) > 1;
+    bool is_chunked = compress || memchr(array->is_unlimited, true, array->dimensions) != NULL;
     if (H5Pset_obj_track_times(creation, false) >= 0 &&
         H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED) >= 0 &&
-        (!compress || compress_in_chunks(array, creation))) {
+        (!is_chunked || store_in_chunks(array, compress, creation))) {
         array->dataset =
             H5Dcreate2(array->file->id, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     }
@@ -62,11 +67,13 @@ static bool create(h5_array *array, const char *name, bool compress)
 }
 
 bool h5_array_create(h5_array *array, const h5_file *file, const mr_variable *described,
-                     bool compress, failure *why)
+                     const char *unlimited, bool compress, failure *why)
 {
-    *array = (h5_array){file, 0, described->element, described->dimensions, {0}};
+    *array = (h5_array){file, 0, described->element, described->dimensions, {0}, {0}};
     for (unsigned i = 0; i < array->dimensions; i++) {
         array->shape[i] = described->shape[i];
+        array->is_unlimited[i] =
+            unlimited != NULL && strcmp(described->dimension_names[i], unlimited) == 0;
     }
     h5_guard guard = h5_enter();
     bool ok = h5_check(file, create(array, described->name, compress), why);
@@ -277,10 +284,11 @@ static bool list_users(const array_list *all, hid_t scale, const char *name)
 }
 
 /* A dimension without a coordinate is an empty dataset, which NetCDF knows by its label. */
-static bool make_scale(const array_list *all, const char *name, uint64_t size, int number)
+static bool make_scale(const array_list *all, const char *name, uint64_t size, bool is_unlimited,
+                       int number)
 {
     static const char CLASS[] = "DIMENSION_SCALE";
-    h5_array bare = {all->arrays->file, 0, MR_F32, 1, {size}};
+    h5_array bare = {all->arrays->file, 0, MR_F32, 1, {size}, {is_unlimited}};
     hid_t scale = -1;
     for (size_t i = 0; i < all->count; i++) {
         if (is_scale(&all->described[i]) && strcmp(all->described[i].name, name) == 0) {
@@ -314,7 +322,7 @@ static bool attach_scales(array_list *all, const h5_array *array, const mr_varia
         }
         if (number == all->name_count) {
             all->names[all->name_count++] = name;
-            if (!make_scale(all, name, array->shape[i], number)) {
+            if (!make_scale(all, name, array->shape[i], array->is_unlimited[i], number)) {
                 return false;
             }
         }

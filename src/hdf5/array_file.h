@@ -12,6 +12,7 @@ typedef struct h5_array {
     mr_element element; /* never MR_F16, which NetCDF lacks; an MR_STRING is one character */
     unsigned dimensions;
     uint64_t shape[MOST_DIMENSIONS];
+    bool is_unlimited[MOST_DIMENSIONS];
 } h5_array;
 
 static inline size_t h5_array_element_size(const h5_array *array)
@@ -19,9 +20,9 @@ static inline size_t h5_array_element_size(const h5_array *array)
     return array->element == MR_STRING ? 1 : element_size(array->element);
 }
 
-/* Takes the name, element and shape of `described`. */
+/* Takes the name, element and shape of `described`. `unlimited` names a dimension, or is NULL. */
 bool h5_array_create(h5_array *array, const h5_file *file, const mr_variable *described,
-                     bool compress, failure *why);
+                     const char *unlimited, bool compress, failure *why);
 bool h5_array_open(h5_array *array, const h5_file *file, const char *name, failure *why);
 bool h5_array_close(h5_array *array, failure *why);
 

@@ -140,10 +140,13 @@ static bool create_item(array_writer *writer, size_t item, bool compress, failur
     }
     writer->stored[item] = variable;
     h5_array *array = &writer->arrays[item];
+    /* CDO opens four dimensions only if one is time, and takes the unlimited one for that. */
+    const char *unlimited = set->items->dimensions > 3 ? set->items->dimension_names[0] : NULL;
     writer->sums[item] = checksum_new(why);
     mr_attribute encoding = {"_Encoding", MR_STRING, (const void *)&(const char *){"utf-8"}, 1};
     bool ok = writer->sums[item] != NULL && (!writer->memory.failed || fail_memory(why)) &&
-              h5_array_create(array, writer->file, &variable, compress && item < set->tiled, why) &&
+              h5_array_create(array, writer->file, &variable, unlimited,
+                              compress && item < set->tiled, why) &&
               (variable.element != MR_STRING || h5_array_set_attribute(array, &encoding, why)) &&
               (item < set->tiled ? mark_tiled(set, array, why)
                                  : write_elements(writer, item, 0,
