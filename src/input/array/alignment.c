@@ -59,8 +59,19 @@ bool match_axes(const array_source *first, const array_source *other, unsigned d
     if (is_named && match_names(first, other, dimensions, axes)) {
         return have_equal_lengths(first, other, dimensions, axes);
     }
-    return match_places(first, other, dimensions, 0, shared, axes) ||
-           match_places(first, other, dimensions, count - shared, shared, axes) ||
+    unsigned places = 0;
+    unsigned start = 0;
+    for (unsigned i = count - shared + 1; i-- > 0;) {
+        if (match_places(first, other, dimensions, i, shared, axes)) {
+            places++;
+            start = i;
+        }
+    }
+    /* A guess would weigh along the wrong axis. But N x 3 positions go with N masses if N is 3. */
+    if (places > 1 && shared > 0 && count > 2) {
+        return false;
+    }
+    return (places > 0 && match_places(first, other, dimensions, start, shared, axes)) ||
            match_places(first, other, dimensions, 0, 1, axes) ||
            (match_names(first, other, dimensions, axes) &&
             have_equal_lengths(first, other, dimensions, axes));
@@ -94,7 +105,10 @@ static bool refuse_mismatch(const array_source *first, const array_source *other
     buffer_printf(&text, " and ");
     describe_source(other, &text);
     if (buffer_check(&text, why)) {
-        refuse(why, "%s: the dimensions of the datasets %s do not match", first->path, text.data);
+        refuse(why,
+               "%s: the dimensions of the datasets %s do not match, or need names to match in one "
+               "way only",
+               first->path, text.data);
     }
     buffer_free(&text);
     return false;
