@@ -64,6 +64,11 @@ static bool choose_axes(reduction *plan, mr_job *job, const mr_variable *input)
     bool ok = column_list_parse(job, &over, "over");
     for (size_t i = 0; ok && i < over.count; i++) {
         int axis = mr_variable_axis(input, over.names[i]);
+        const mr_variable *times = mr_variable_time(input);
+        if (axis < 0 && strcasecmp(over.names[i], "time") == 0 && times != NULL &&
+            times->dimensions == 1) {
+            axis = mr_variable_axis(input, times->dimension_names[0]);
+        }
         if (axis >= 0) {
             plan->is_reduced[axis] = true;
         } else if (strcasecmp(over.names[i], "all") == 0) {

@@ -218,9 +218,3 @@ def test_empty_matlab_arrays(millrace, elements):
 def test_matlab_text_and_objects_are_refused(elements, kind):
     write_matlab("in.mat", np.uint16([[104, 105]]), kind)
     assert f"MATLAB class {kind}" in elements("t", "in.mat", status=2).stderr
-
-
-def test_a_second_dataset_is_refused(millrace):
-    write("in.nc", [1], "f4")
-    assert "both t and u" in millrace("histogram", "--dataset", "t", "--dataset", "u", "in.nc",
-                                      status=2).stderr

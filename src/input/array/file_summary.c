@@ -172,6 +172,20 @@ static bool refuse_units(const file_pair *self, const mr_variable *a, const mr_v
                   units_of(a), self->a_path, units_of(b), self->b_path);
 }
 
+/* xarray writes proleptic_gregorian where others write standard. They agree after 1582. */
+static bool is_modern(const mr_variable *times, const cf_units *units)
+{
+    bool is_so =
+        units->calendar == CALENDAR_STANDARD || units->calendar == CALENDAR_PROLEPTIC_GREGORIAN;
+    uint64_t count = times->data != NULL ? shape_volume(times->dimensions, times->shape) : 0;
+    for (uint64_t i = 0; is_so && i < count; i++) {
+        cf_instant instant = 0;
+        is_so = !cf_units_instant(units, ((const double *)times->data)[i], &instant) ||
+                cf_calendar_time(units->calendar, instant).year > 1582;
+    }
+    return is_so;
+}
+
 static bool compare_units(const file_pair *self, const mr_variable *a, const mr_variable *b,
                           bool may_convert)
 {
@@ -180,7 +194,8 @@ static bool compare_units(const file_pair *self, const mr_variable *a, const mr_
     if (!a_time.is_time || !b_time.is_time) {
         return units_are_same(units_of(a), units_of(b)) || refuse_units(self, a, b);
     }
-    if (a_time.calendar != b_time.calendar) {
+    if (a_time.calendar != b_time.calendar &&
+        !(may_convert && is_modern(a, &a_time) && is_modern(b, &b_time))) {
         return refuse(self->why, "the calendars differ: %s is %s in %s but %s in %s", a->name,
                       cf_calendar_name(a_time.calendar), self->a_path,
                       cf_calendar_name(b_time.calendar), self->b_path);
