@@ -26,7 +26,15 @@ MR_API void mr_job_set_arrays(mr_job *job, const mr_variable *arrays, size_t cou
  * function for each array that has no `data`. NaN is skipped. */
 MR_API void mr_job_aggregate_cells(mr_job *job, const mr_aggregate *functions);
 
-/* In the map of such a job: a value for each of `count` cells, from `first` on. */
+/* Instead of those two, no later than setup: the job joins its files, and its result is dataset 0
+ * aggregated over the dimension with this name or number. Counts are integers, the rest doubles. */
+MR_API void mr_job_aggregate_over(mr_job *job, const char *dimension, mr_aggregate function);
+
+/* In the map of a job that aggregates cells: each element of a block of dataset 0, for the cell at
+ * the same place along the result's dimensions. A copy of the block may point to other `data`. */
+MR_API void mr_emit_array(mr_task *task, const mr_array *block);
+
+/* Likewise: a value for each of `count` cells, from `first` on. */
 MR_API void mr_emit_cells(mr_task *task, uint64_t first, const double *values, size_t count);
 
 /* In the reduce of any other: a finished tile. Each is emitted once, and a partition's in order.

@@ -56,6 +56,11 @@ MR_API void mr_job_add_dataset(mr_job *job, const char *path);
  * where those cut rows. */
 MR_API void mr_job_allow_partial_rows(mr_job *job);
 
+/* For such a job, from setup or bind: with true, blocks are long along the first axis and narrow
+ * along the others. A job whose states for one step exceed its memory can then combine many steps.
+ * Chunks may have to wait in --scratch. */
+MR_API void mr_job_prefer_series(mr_job *job, bool prefer);
+
 /* With true, map gets the values as they are stored, not decoded. */
 MR_API void mr_job_set_raw_values(mr_job *job, bool raw);
 

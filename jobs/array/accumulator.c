@@ -8,6 +8,9 @@ enum {
     LEAST_ROW = 16, /* worth a pair of its own */
     /* States of this size stay in the CPU's cache while many time steps are added to them. */
     SLAB_BYTES = 256 * 1024,
+    /* See leave_group. */
+    SMALL_STATES = 1 << 20,
+    ENOUGH_PER_CELL = 16,
     MOST_MEMORY = 256 << 20
 };
 
@@ -33,6 +36,8 @@ struct accumulator {
     char *slabs;
     size_t used;
     size_t capacity;
+    uint64_t added; /* elements, to the slabs that are held */
+    uint32_t group; /* of the latest time step */
     slab *buckets[1 << BUCKET_BITS];
 
     mr_task *task;
@@ -42,8 +47,27 @@ struct accumulator {
     double run_weights[RUN_MOST];
     double latitudes[RUN_MOST]; /* whose cosines are in `cosines` */
     double cosines[RUN_MOST];
-    char value[sizeof(tile_range) + (size_t)MR_TILE * MOST_FUNCTIONS * STATE_MOST];
+    char value[sizeof(tile_range) + MOST_FUNCTIONS * (1 + (size_t)MR_TILE * STATE_MOST)];
 };
+
+static size_t capacity_for(size_t memory)
+{
+    size_t capacity = memory < MOST_MEMORY ? memory : MOST_MEMORY;
+    return capacity > 2 * (size_t)SLAB_BYTES ? capacity : 2 * (size_t)SLAB_BYTES;
+}
+
+/* The most cells whose states surely fit, with the slabs' headers. */
+static uint64_t cells_within(const reduction *plan, size_t capacity)
+{
+    return capacity / 8 * 7 / plan->state_size;
+}
+
+bool accumulator_needs_series(const reduction *plan, size_t memory)
+{
+    uint64_t groups =
+        plan->groups.of_step != NULL && plan->groups.count > 0 ? plan->groups.count : 1;
+    return plan->is_reduced[0] && plan->cells / groups > cells_within(plan, capacity_for(memory));
+}
 
 accumulator *accumulator_new(const reduction *plan, size_t memory)
 {
@@ -53,9 +77,7 @@ accumulator *accumulator_new(const reduction *plan, size_t memory)
     }
     self->plan = plan;
     self->shape_size = (plan->axes + plan->axes % 2) * sizeof(uint64_t);
-    self->capacity = memory < MOST_MEMORY ? memory : MOST_MEMORY;
-    self->capacity =
-        self->capacity > 2 * (size_t)SLAB_BYTES ? self->capacity : 2 * (size_t)SLAB_BYTES;
+    self->capacity = capacity_for(memory);
     self->slabs = malloc(self->capacity);
     for (size_t i = 0; i < RUN_MOST; i++) {
         self->cosines[i] = 1;
@@ -123,8 +145,8 @@ static void emit_states(accumulator *self, slab *held, size_t from, uint64_t cel
         const char *states = states_of(self, held);
         for (size_t i = 0; i < plan->statistic_count; i++) {
             size_t width = plan->statistics[i]->size;
-            memcpy(self->value + size, states + from * width, range.count * width);
-            size += range.count * width;
+            size +=
+                plan->statistics[i]->pack(states + from * width, range.count, self->value + size);
             states += held->cells * width;
         }
         emit_value(self, cell, range, size);
@@ -164,6 +186,7 @@ void accumulator_flush(accumulator *self, mr_task *task)
         at += held->size;
     }
     self->used = 0;
+    self->added = 0;
     memset((void *)self->buckets, 0, sizeof self->buckets);
 }
 
@@ -231,6 +254,7 @@ static void add_elements(accumulator *self, slab *held, size_t cell, bool to_one
 {
     const reduction *plan = self->plan;
     const mr_array *block = self->block;
+    self->added += count;
     for (size_t done = 0; done < count; done += RUN_MOST) {
         element_run run = {block, first + done, count - done < RUN_MOST ? count - done : RUN_MOST,
                            self->values, NULL};
@@ -323,7 +347,7 @@ static bool prefers_elements(const accumulator *self, const box *part, uint64_t 
     for (unsigned axis = 0; axis < plan->axes; axis++) {
         size *= plan->is_reduced[axis] ? part->shape[axis] : 1;
     }
-    return size < plan->state_size && cell_in_group * plan->state_size >= self->capacity / 8 * 7 &&
+    return size < plan->state_size && cell_in_group >= cells_within(plan, self->capacity) &&
            !plan->is_reduced[plan->axes - 1] && part->shape[plan->axes - 1] >= LEAST_ROW &&
            self->block->element != MR_I64 && self->block->element != MR_U64;
 }
@@ -363,6 +387,16 @@ static void add_box(accumulator *self, box *part, uint64_t group_cell)
     part->shape[cut] = whole;
 }
 
+/* Holding states in case their group comes again saves little once each has taken many elements.
+ * Emitting them lets the next group use the same memory, however long the split is. */
+static void leave_group(accumulator *self)
+{
+    if (self->used > SMALL_STATES &&
+        self->added / ENOUGH_PER_CELL >= self->used / self->plan->state_size) {
+        accumulator_flush(self, self->task);
+    }
+}
+
 void accumulator_add(accumulator *self, mr_task *task)
 {
     const reduction *plan = self->plan;
@@ -386,6 +420,10 @@ void accumulator_add(accumulator *self, mr_task *task)
     for (uint64_t step = 0, end = 0; step < block->shape[axis]; step = end) {
         while (end < block->shape[axis] && groups[end] == groups[step]) {
             end++;
+        }
+        if (groups[step] != self->group) {
+            leave_group(self);
+            self->group = groups[step];
         }
         part.start[axis] = step;
         part.shape[axis] = end - step;

@@ -15,6 +15,9 @@ typedef struct tile_range {
 
 typedef struct accumulator accumulator;
 
+/* Whether the states of one step along the first axis exceed the memory. */
+bool accumulator_needs_series(const reduction *plan, size_t memory);
+
 /* Borrows the plan. NULL without memory. */
 accumulator *accumulator_new(const reduction *plan, size_t memory);
 void accumulator_free(accumulator *self);

@@ -63,8 +63,7 @@ static void merge_states(reducing *job, mr_values *values)
             const statistic *kind = plan->statistics[i];
             char *states = job->states[i] + range.first * kind->size;
             if (range.has_states) {
-                kind->merge(states, others, range.count);
-                others += range.count * kind->size;
+                others += kind->merge(states, others, range.count);
             } else {
                 kind->add_each(states, &run);
             }
@@ -96,8 +95,10 @@ static void bind(mr_job *job)
 {
     reducing *state = mr_job_state(job);
     reduction_free(&state->plan);
-    reduction_bind(&state->plan, job);
     state->memory = mr_job_spare_memory(job);
+    if (reduction_bind(&state->plan, job)) {
+        mr_job_prefer_series(job, accumulator_needs_series(&state->plan, state->memory));
+    }
 }
 
 static void free_reducing(void *state)

@@ -1,6 +1,9 @@
 #include "array/statistics.h"
 
 #include <math.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 /* Two doubles that every CPU adds at once. Comparing them gives masks, so nothing branches. */
 typedef double double_pair __attribute__((vector_size(16)));
@@ -22,9 +25,9 @@ static inline mask_pair is_present(double value)
     return (mask_pair)(both(value) >= both(-INFINITY));
 }
 
-/* Defines NAME, whose state is a TYPE, from NAME_add and NAME_merge. A run for one cell is added up
- * apart, which keeps it in registers and makes long sums more accurate. */
-#define DEFINE_STATISTIC(name, type, ...)                                                          \
+/* Defines NAME's loops over states of TYPE, from NAME_add and NAME_merge. A run for one cell is
+ * added up apart, which keeps it in registers and makes long sums more accurate. */
+#define DEFINE_LOOPS(name, type, ...)                                                              \
     typedef type name##_state;                                                                     \
     static const name##_state name##_empty = {__VA_ARGS__};                                        \
     static void name##_add_each(void *states, const element_run *given)                            \
@@ -43,16 +46,25 @@ static inline mask_pair is_present(double value)
         }                                                                                          \
         name##_merge(state, &part);                                                                \
     }                                                                                              \
-    static void name##_merge_each(void *states, const void *others, size_t count)                  \
+    static size_t name##_copy(const void *states, size_t count, char *packed)                      \
+    {                                                                                              \
+        memcpy(packed, states, count * sizeof(name##_state));                                      \
+        return count * sizeof(name##_state);                                                       \
+    }                                                                                              \
+    static size_t name##_merge_each(void *states, const char *packed, size_t count)                \
     {                                                                                              \
         for (size_t i = 0; i < count; i++) {                                                       \
             name##_state other;                                                                    \
-            memcpy(&other, (const char *)others + i * sizeof other, sizeof other);                 \
+            memcpy(&other, packed + i * sizeof other, sizeof other);                               \
             name##_merge((name##_state *)states + i, &other);                                      \
         }                                                                                          \
-    }                                                                                              \
+        return count * sizeof(name##_state);                                                       \
+    }
+
+#define DEFINE_STATISTIC(name, type, ...)                                                          \
+    DEFINE_LOOPS(name, type, __VA_ARGS__)                                                          \
     static const statistic name = {sizeof(name##_state), &name##_empty, name##_add_each,           \
-                                   name##_add_all, name##_merge_each}
+                                   name##_add_all,       name##_copy,   name##_merge_each}
 
 /* The count, and the sum. */
 
@@ -66,7 +78,73 @@ static inline void total_merge(double_pair *state, const double_pair *other)
     *state += *other;
 }
 
-DEFINE_STATISTIC(total, double_pair, 0, 0);
+DEFINE_LOOPS(total, double_pair, 0, 0)
+
+#ifdef __x86_64__
+/* Returns how many values it added, four at a time. */
+__attribute__((target("avx2"))) static size_t total_add_avx2(double *states, const double *values,
+                                                             size_t count)
+{
+    size_t done = 0;
+    for (; done + 4 <= count; done += 4, states += 8) {
+        /* In the order 0 2 1 3, since unpacking works within each half. */
+        __m256d four = _mm256_permute4x64_pd(_mm256_loadu_pd(values + done), 0xD8);
+        __m256d present = _mm256_cmp_pd(four, four, _CMP_ORD_Q);
+        __m256d counts = _mm256_and_pd(present, _mm256_set1_pd(1));
+        __m256d terms = _mm256_and_pd(present, four);
+        _mm256_storeu_pd(states, _mm256_loadu_pd(states) + _mm256_unpacklo_pd(counts, terms));
+        _mm256_storeu_pd(states + 4,
+                         _mm256_loadu_pd(states + 4) + _mm256_unpackhi_pd(counts, terms));
+    }
+    return done;
+}
+#endif
+
+static void total_add_run(void *states, const element_run *run)
+{
+    size_t done = 0;
+#ifdef __x86_64__
+    done = __builtin_cpu_supports("avx2") ? total_add_avx2(states, run->values, run->count) : 0;
+#endif
+    total_add_each((double_pair *)states + done,
+                   &(element_run){.count = run->count - done, .values = run->values + done});
+}
+
+/* A split usually has few values for a cell. The first byte says whether each count takes a byte,
+ * which nearly halves what is shuffled. */
+static size_t total_pack(const void *states, size_t count, char *packed)
+{
+    const double_pair *totals = states;
+    uint8_t *counts = (uint8_t *)packed + 1;
+    for (size_t i = 0; i < count; i++) {
+        double sum = totals[i][1];
+        if (totals[i][0] > UINT8_MAX) {
+            packed[0] = 0;
+            return 1 + total_copy(states, count, packed + 1);
+        }
+        counts[i] = (uint8_t)totals[i][0];
+        memcpy(counts + count + i * sizeof sum, &sum, sizeof sum);
+    }
+    packed[0] = 1;
+    return 1 + count * (1 + sizeof(double));
+}
+
+static size_t total_merge_packed(void *states, const char *packed, size_t count)
+{
+    if (packed[0] == 0) {
+        return 1 + total_merge_each(states, packed + 1, count);
+    }
+    const uint8_t *counts = (const uint8_t *)packed + 1;
+    for (size_t i = 0; i < count; i++) {
+        double sum;
+        memcpy(&sum, counts + count + i * sizeof sum, sizeof sum);
+        ((double_pair *)states)[i] += (double_pair){counts[i], sum};
+    }
+    return 1 + count * (1 + sizeof(double));
+}
+
+static const statistic total = {sizeof(total_state), &total_empty, total_add_run,
+                                total_add_all,       total_pack,   total_merge_packed};
 
 /* The sum of the weights, and the weighted sum. */
 

@@ -23,7 +23,9 @@ typedef struct statistic {
     const void *empty;
     void (*add_each)(void *states, const element_run *run); /* element i goes to state i */
     void (*add_all)(void *state, const element_run *run);
-    void (*merge)(void *states, const void *others, size_t count);
+    /* States travel packed, in at most one byte more than their size. Both return that length. */
+    size_t (*pack)(const void *states, size_t count, char *packed);
+    size_t (*merge)(void *states, const char *packed, size_t count);
 } statistic;
 
 /* One array of the result. `finish` gives what mr_emit_tile takes; false if a sum overflows. */

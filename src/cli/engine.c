@@ -45,6 +45,7 @@ static bool start(engine *self, mr_job *job, comm_handle handle, failure *cannot
     }
     if (!failure_is_set(cannot_start)) {
         job->spare_memory = context->config.memory.spare;
+        context->config.format.prefers_series = &job->arrays.prefers_series;
         input_format_check(&context->config.format, cannot_start);
     }
     context->supervisor->rank = comm_rank(context->ranks);

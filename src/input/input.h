@@ -47,6 +47,7 @@ typedef struct input_format {
     mr_read_fn *read;            /* the job's own format, or NULL */
     mr_sharing sharing;          /* of `read` */
     const string_list *datasets; /* to read together from HDF5 and NetCDF files, or NULL */
+    const bool *prefers_series;  /* or NULL; a job may decide it as late as in bind */
     bool raw_values;             /* of those, instead of decoded ones */
     bool allows_partial_rows;
     bool joins_datasets;

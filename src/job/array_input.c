@@ -44,6 +44,13 @@ void mr_job_allow_partial_rows(mr_job *job)
     }
 }
 
+void mr_job_prefer_series(mr_job *job, bool prefer)
+{
+    if (job != NULL) {
+        job->root->arrays.prefers_series = prefer;
+    }
+}
+
 void mr_job_join_datasets(mr_job *job)
 {
     if (job != NULL) {
@@ -70,5 +77,8 @@ bool job_bind_arrays(mr_job *job, mr_bytes encoded, failure *why)
     bool ok =
         cursor_check(&in, "the joined array", why) && (!arrays->memory.failed || fail_memory(why));
     arrays->joined_count = ok ? count : 0;
+    if (ok && arrays->over.count > 0) {
+        job_bind_aggregate_over(job);
+    }
     return ok;
 }

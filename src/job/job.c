@@ -46,6 +46,7 @@ static void free_stages(mr_job *job)
     free(job->summary);
     free(job->examples);
     string_list_free(&job->arrays.datasets);
+    string_list_free(&job->arrays.over);
     arena_free(&job->arrays.memory);
     job_forget_aggregates(job);
     free(job->schema);

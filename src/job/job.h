@@ -33,8 +33,13 @@ typedef struct job_arrays {
     string_list datasets;
     bool raw_values;
     bool allows_partial_rows;
+    bool prefers_series;
     bool joins_files;
     bool were_run; /* so the next run may read others */
+
+    /* Of mr_job_aggregate_over; `over` is empty if that was not called. */
+    string_list over;
+    mr_aggregate function;
 
     /* From the latest binding. */
     mr_variable *joined;
@@ -157,6 +162,9 @@ bool job_complete_tables(mr_job *job, failure *why);
 
 /* The part of job_bind that decodes the joined datasets. */
 bool job_bind_arrays(mr_job *job, mr_bytes encoded, failure *why);
+
+/* Declares the result that mr_job_aggregate_over asked for. Errors go to the job. */
+void job_bind_aggregate_over(mr_job *job);
 
 /* Gives the job its tables, and runs its bind. Equal jobs get equal digests. */
 bool job_bind(mr_job *job, mr_bytes tables, uint64_t *digest, failure *why);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "record/variable.h"
 
 void mr_emit_cells(mr_task *task, uint64_t first, const double *values, size_t count)
 {
@@ -29,6 +30,50 @@ void mr_emit_cells(mr_task *task, uint64_t first, const double *values, size_t c
         }
         mr_column columns[] = {{.data = &tile}, {.data = step < MR_TILE ? padded : values + done}};
         mr_emit_batch(task, &(mr_batch){task->schema, columns, 1});
+    }
+}
+
+/* How many of the result's cells a step along each of the input's axes passes. */
+static bool find_cell_strides(const mr_variable *input, const mr_variable *result,
+                              uint64_t *strides)
+{
+    uint64_t stride = 1;
+    for (unsigned i = result->dimensions; i-- > 0; stride *= result->shape[i]) {
+        int axis = variable_find_dimension(input, result->dimension_names[i]);
+        if (axis < 0 || input->shape[axis] != result->shape[i]) {
+            return false;
+        }
+        strides[axis] = stride;
+    }
+    return true;
+}
+
+void mr_emit_array(mr_task *task, const mr_array *block)
+{
+    const mr_variable *input = mr_task_variable(task, 0);
+    const array_set *arrays = &task->job->result_arrays;
+    uint64_t strides[MOST_DIMENSIONS] = {0};
+    if (block == NULL || input == NULL || arrays->count == 0 ||
+        block->dimensions != input->dimensions ||
+        !find_cell_strides(input, arrays->items, strides)) {
+        fail(task->why, "mr_emit_array needs a block of joined datasets, and a result whose "
+                        "dimensions are among theirs");
+        return;
+    }
+    size_t run = 1; /* elements that go to consecutive cells */
+    for (unsigned i = block->dimensions; i-- > 0 && (block->shape[i] == 1 || strides[i] == run);) {
+        run *= block->shape[i];
+    }
+    double values[MR_TILE];
+    for (size_t done = 0, count; done < block->count && !failure_is_set(task->why); done += count) {
+        uint64_t cell = 0;
+        size_t rest = done;
+        for (unsigned i = block->dimensions; i-- > 0; rest /= block->shape[i]) {
+            cell += (block->start[i] + rest % block->shape[i]) * strides[i];
+        }
+        count = mr_array_doubles(block, done, values,
+                                 min_u64(run - done % run, MR_TILE - cell % MR_TILE));
+        mr_emit_cells(task, cell, values, count);
     }
 }
 

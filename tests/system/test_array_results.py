@@ -147,3 +147,12 @@ def test_the_cell_mean_example(program):
                                                        "out.nc",
                                                       ranks=2)
     assert_same(xr.load_dataset("out.nc").tas, joined().tas.astype("f8").mean("time"))
+
+
+def test_aggregating_over_any_dimension(program):
+    write_files(shape=(7, 30, 50), chunks=(3, 8, 9))
+    job = program("aggregate_over")
+    for over in ["time", "lat", "lon"]:
+        job(over, "in", "--split-size", "9K", "-o", f"{over}.nc")
+        np.testing.assert_array_equal(xr.load_dataset(f"{over}.nc").tas, joined().tas.max(over))
+    assert 'no dimension "depth"' in job("depth", "in", "-o", "out.nc", status=2).stderr

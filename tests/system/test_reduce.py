@@ -59,6 +59,30 @@ def test_states_beyond_memory(millrace, over, chunks):
     check_reduction("out.nc", joined().tas, [over])
 
 
+@pytest.mark.parametrize("chunks, split", [(None, "64M"), (None, "3M"), ((1, 200, 250), "64M"),
+                                           ((5, 70, 90), "3M"), ((70, 11, 13), "64M")])
+def test_steps_are_combined_though_their_states_exceed_memory(millrace, chunks, split):
+    write_files(shape=(70, 200, 250), files=1, hours=24, chunks=chunks, dtype="f4")
+    millrace(*REDUCE, *EVERYTHING, "--by", "time.month", "--weights", "area", "--memory", "32M",
+             "--split-size", split, "--stats", "stats.json")
+    data, found = joined(), xr.load_dataset("out.nc")
+    for month, days in data.groupby("time.month"):
+        np.testing.assert_array_equal(found.tas_count.sel(month=month), days.tas.count("time"))
+        np.testing.assert_array_equal(found.tas_max.sel(month=month), days.tas.max("time"))
+        np.testing.assert_allclose(found.tas_mean.sel(month=month),
+                                   days.tas.astype("f8").weighted(data.area).mean("time"),
+                                   rtol=1e-5)
+    if split == "64M":
+        assert json.loads(Path("stats.json").read_text())["shuffled_bytes"] < 8 * data.tas.size
+
+
+@pytest.mark.parametrize("steps", [255, 256])
+def test_counts_that_fit_in_a_byte_and_that_do_not(millrace, steps):
+    write_files(shape=(steps, 3, 7), files=1, masked=False)
+    millrace(*REDUCE, *EVERYTHING, "--over", "time")
+    check_reduction("out.nc", joined().tas, ["time"])
+
+
 def test_weighted_states_beyond_memory(millrace):
     write_files(shape=(1, 300, 500), files=3, dtype="f8")
     millrace(*REDUCE, "--over", "time", "--agg", "sum,std", "--weights", "area", "--memory", "32M")

@@ -23,6 +23,18 @@ static inline array_box box_part(unsigned dimensions, const array_box *whole, ui
     return part;
 }
 
+/* Likewise, but the part spans the first axis, which `first` and `most` count too. */
+static inline array_box box_series(unsigned dimensions, const array_box *whole, uint64_t first,
+                                   uint64_t most)
+{
+    uint64_t steps = max_u64(whole->shape[0], 1);
+    array_box step = *whole;
+    step.shape[0] = 1;
+    array_box part = box_part(dimensions, &step, first / steps, max_u64(most / steps, 1));
+    part.shape[0] = steps;
+    return part;
+}
+
 static inline array_box box_of_shape(const uint64_t shape[MOST_DIMENSIONS])
 {
     array_box box = {0};

@@ -51,6 +51,17 @@
         const type first = (type)decoder->missing[0];                                              \
         const type second = (type)decoder->missing[decoder->missing_count > 1];                    \
         const real marked = decoder->missing_count > 0 ? (real)NAN : offset;                       \
+        /* Comparing after an exact conversion spares widening the masks. */                       \
+        if (sizeof(type) < sizeof(real) && !decoder->has_valid_range) {                            \
+            const real one = (real)decoder->missing[0];                                            \
+            const real other = (real)decoder->missing[decoder->missing_count > 1];                 \
+            for (size_t i = 0; i < count; i++) {                                                   \
+                const real value = (real)values[i];                                                \
+                const bool is_marked = (value == one) | (value == other);                          \
+                ((real *)decoded)[i] = value * scale + (is_marked ? marked : offset);              \
+            }                                                                                      \
+            return;                                                                                \
+        }                                                                                          \
         for (size_t i = 0; i < count; i++) {                                                       \
             const real scaled = (real)values[i] * scale;                                           \
             const real usual = ((values[i] == first) | (values[i] == second)) ? marked : offset;   \

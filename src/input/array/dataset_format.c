@@ -144,8 +144,9 @@ static bool read_tiles(array_reading *reading, const array_box *tiles, failure *
     }
     bool ok = true;
     uint64_t total = shape_volume(dimensions, whole.shape);
+    bool as_series = plan->depth > 0 && whole.shape[0] <= plan->block;
     for (uint64_t done = 0; ok && done < total && !is_finished(reading);) {
-        array_box part = box_part(dimensions, &whole, done, plan->block);
+        array_box part = (as_series ? box_series : box_part)(dimensions, &whole, done, plan->block);
         ok = read_block(reading, &part, why);
         done += shape_volume(dimensions, part.shape);
     }
@@ -189,11 +190,36 @@ static bool attach_caches(array_reading *reading, failure *why)
     cache_limits limits = {.memory = context->format->size_limit / count,
                            .folder = context->to.request->spill_folder};
     bool ok = state->count == count;
+    bool is_short = false;
     for (size_t i = 0; ok && i < count; i++) {
         uint64_t span[MOST_DIMENSIONS];
         tiling_span(&reading->plan, &reading->all, i, span);
         ok = chunk_cache_attach(&state->memory[i].cache, &reading->all.items[i].source, span,
                                 limits, why);
+        /* Series across more chunks than a cache holds would inflate each of them many times. */
+        const chunk_cache *cache = &state->memory[i].cache;
+        const aligned_dataset *each = &reading->all.items[i];
+        const dataset_layout *layout = &each->source.layout;
+        for (unsigned axis = 0; ok && !cache->is_bypassed && axis < layout->dimensions; axis++) {
+            is_short |= each->axes[axis] == 0 &&
+                        cache->span[axis] < min_u64(span[axis], divide_up(layout->shape[axis],
+                                                                          layout->chunk[axis]));
+        }
+    }
+    reading->plan.depth = is_short ? 0 : reading->plan.depth;
+    return ok;
+}
+
+/* Reads tiles that are consecutive in the grid, each time all that lie along the first axis. */
+static bool read_series(array_reading *reading, const array_box *tiles, uint64_t most, failure *why)
+{
+    unsigned dimensions = reading->all.items->source.layout.dimensions;
+    uint64_t total = shape_volume(dimensions, tiles->shape);
+    bool ok = true;
+    for (uint64_t done = 0; ok && done < total && !is_finished(reading);) {
+        array_box part = box_series(dimensions, tiles, done, most);
+        ok = read_tiles(reading, &part, why);
+        done += shape_volume(dimensions, part.shape);
     }
     return ok;
 }
@@ -207,8 +233,10 @@ static bool read_range(array_reading *reading, failure *why)
     uint64_t most = max_u64(plan->block / shape_volume(dimensions, plan->tile), 1);
     bool ok = attach_caches(reading, why);
     for (uint64_t at = range.start; ok && at < range.end && !is_finished(reading);) {
-        array_box tiles = box_part(dimensions, &grid, at, min_u64(most, range.end - at));
-        ok = read_tiles(reading, &tiles, why);
+        uint64_t step = plan->depth > 0 ? plan->count / plan->grid[0] * plan->depth : most;
+        array_box tiles = box_part(dimensions, &grid, at, min_u64(step, range.end - at));
+        ok = plan->depth > 0 ? read_series(reading, &tiles, most, why)
+                             : read_tiles(reading, &tiles, why);
         at += shape_volume(dimensions, tiles.shape);
     }
     return ok;

@@ -7,6 +7,9 @@
 #define USUAL_BLOCK (64 * KIB)
 /* A virtual dataset's blocks may cut the chunks of its sources, which are then unpacked again. */
 #define VIRTUAL_BLOCK (4 * MIB)
+/* A block of series has about this many steps, and is larger so that each step is worth a read. */
+#define SERIES_STEPS 64
+#define SERIES_BLOCK (256 * KIB)
 /* A row grows beyond the last axis only up to this, which the least --memory admits. */
 #define LONGEST_WIDENED_ROW (512 * KIB)
 /* No --memory admits a longer one. */
@@ -77,6 +80,17 @@ static uint64_t least_bytes(const aligned_dataset *each, unsigned whole_from)
     return bytes;
 }
 
+static uint64_t series_depth(const tiling *plan, const dataset_layout *first,
+                             const input_format *format)
+{
+    bool is_wanted =
+        format->allows_partial_rows && format->prefers_series != NULL && *format->prefers_series;
+    if (!is_wanted || first->dimensions < 2 || first->count == 0 || first->is_virtual) {
+        return 0;
+    }
+    return clamp_u64(SERIES_STEPS / plan->tile[0], 1, plan->grid[0]);
+}
+
 bool tiling_plan(tiling *plan, const aligned_datasets *all, const input_format *format,
                  note_sink notes, failure *why)
 {
@@ -84,7 +98,8 @@ bool tiling_plan(tiling *plan, const aligned_datasets *all, const input_format *
     unsigned whole_from = first->count > 0 ? first_whole_axis(first, format) : first->dimensions;
     make_tiles(plan, all, whole_from);
     uint64_t row = shape_volume(first->dimensions - whole_from, first->shape + whole_from);
-    plan->block = first->is_virtual ? VIRTUAL_BLOCK : USUAL_BLOCK;
+    plan->depth = series_depth(plan, first, format);
+    plan->block = first->is_virtual ? VIRTUAL_BLOCK : plan->depth > 0 ? SERIES_BLOCK : USUAL_BLOCK;
     for (const aligned_dataset *each = all->items; each < all->items + all->count; each++) {
         const array_source *source = &each->source;
         uint64_t per_element = max_u64(least_bytes(each, MOST_DIMENSIONS), sizeof(double));
@@ -120,6 +135,7 @@ void tiling_span(const tiling *plan, const aligned_datasets *all, size_t number,
         span[i] = UINT64_MAX;
     }
     for (unsigned axis = 0; axis < all->items->source.layout.dimensions; axis++) {
+        uint64_t depth = axis == 0 ? plan->depth : 0;
         uint64_t tile = plan->tile[axis];
         unsigned i = 0;
         while (i < layout->dimensions && each->axes[i] != (int)axis) {
@@ -128,7 +144,8 @@ void tiling_span(const tiling *plan, const aligned_datasets *all, size_t number,
         uint64_t chunk = i < layout->dimensions ? layout->chunk[i] : UINT64_MAX;
         bool cuts_chunks = plan->grid[axis] > 1 && tile % chunk != 0;
         if (i < layout->dimensions && !returns_in_grid) {
-            span[i] = (returns_in_tile ? divide_up(tile, chunk) : 1) + cuts_chunks;
+            uint64_t steps = depth > 0 ? depth * tile : returns_in_tile ? tile : 1;
+            span[i] = divide_up(steps, chunk) + cuts_chunks;
         }
         returns_in_tile |= tile > 1 && chunk > 1;
         returns_in_grid |= cuts_chunks;

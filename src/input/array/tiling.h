@@ -12,6 +12,8 @@ typedef struct tiling {
     uint64_t count; /* an empty dataset has one tile, for its one empty block */
 
     uint64_t block; /* the most elements of one */
+    uint64_t
+        depth; /* the tiles that blocks span along the first axis, if series are preferred; or 0 */
 } tiling;
 
 /* Refuses rows that do not fit in the format's size limit, or for some jobs warns of them. */
