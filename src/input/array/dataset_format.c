@@ -188,6 +188,7 @@ static bool attach_caches(array_reading *reading, failure *why)
         state->count = state->blocks != NULL ? count : 0;
     }
     cache_limits limits = {.memory = context->format->size_limit / count,
+                           .strings = context->format->size_limit / count,
                            .folder = context->to.request->spill_folder};
     bool ok = state->count == count;
     bool is_short = false;
