@@ -41,8 +41,10 @@ if(NOT MILLRACE_SANITIZE) # Clang leaves a sanitizer's runtime to the program
 endif()
 
 # A name can be local only within one object, so the layers are first linked into one.
+# C++ templates must first leave their groups, and become weak, before they can be made local.
 add_custom_command(OUTPUT millrace.o
-  COMMAND ${CMAKE_LINKER} -r -o millrace-layers.o ${objects}
+  COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o millrace-layers.o ${objects}
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_Z* millrace-layers.o
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=mr_* millrace-layers.o millrace.o
   DEPENDS ${objects} COMMAND_EXPAND_LISTS VERBATIM)
 add_library(millrace_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/millrace.o)

@@ -208,7 +208,7 @@ static bool decode_text_column(row_decoder *decoder, size_t column, unread *rows
     mr_builder *builder = decoder->builder;
     size_t count = decoder->count;
     size_t most = decoder->copies.size;
-    int32_t ends[BATCH_MOST_ROWS];
+    int32_t ends[BATCH_MOST_ROWS] = {0};
     bool is_direct = builder->batch.schema->count * most <= MOST_ROOM;
     text_room room = is_direct
                          ? builder_extend_text(builder, column, count, most)

@@ -120,7 +120,7 @@ static bool open_conversion(conversion *self, file_context *context, bool is_dry
         const mr_field *wanted = &request.schema->fields[i];
         size_t at = table_find_column(&request, &in_file->names, wanted->name);
         self->sources[i] = at != NAME_ABSENT ? self->stored.count : NAME_ABSENT;
-        if (at != NAME_ABSENT) {
+        if (at < in_file->count) {
             mr_field *field = &fields[self->stored.count++];
             *field = table_column_field(&(table_options){0}, &in_file->columns[at]);
             if (in_file->columns[at].declared.path == NULL) {
