@@ -6,7 +6,6 @@
 #include "base/array.h"
 #include "base/quantity.h"
 #include "job/job.h"
-#include "record/variable.h"
 #include "task/sampler.h"
 
 /* Enough tasks that the last one of a phase, for which the others wait, is a small share of it. */
@@ -22,7 +21,6 @@
 #define CACHED_PARTITION (16 * MIB)
 /* Each partition costs a file and a sync, which less input than this does not repay. */
 #define LEAST_INPUT_PER_PARTITION MIB
-#define ARRAY_SHRINKAGE 4
 /* Map's buffer must hold a block of about this size for each partition. */
 #define LEAST_BLOCK KIB
 
@@ -52,13 +50,6 @@ static uint32_t partitions_for(const mr_job *job, uint64_t input_bytes, uint32_t
 {
     uint64_t for_balance = min_u64((uint64_t)ranks * LEAST_PARTITIONS_PER_RANK,
                                    divide_up(input_bytes, LEAST_INPUT_PER_PARTITION));
-    if (job_joins_datasets(job) && job->result_arrays.count > 0) {
-        /* What is shuffled is partial results: usually far less than the input. */
-        const mr_variable *grid = job->result_arrays.items;
-        uint64_t result_bytes = shape_volume(grid->dimensions, grid->shape) *
-                                job->result_arrays.tiled * 2 * sizeof(double);
-        input_bytes = clamp_u64(result_bytes, input_bytes / ARRAY_SHRINKAGE, input_bytes);
-    }
     uint64_t for_cache = input_bytes / CACHED_PARTITION;
     /* Two thirds full on average, so that nearly every one fits in a receive buffer. */
     uint64_t for_memory = divide_up(input_bytes, memory->receive_buffer / 3 * 2);
@@ -66,6 +57,8 @@ static uint32_t partitions_for(const mr_job *job, uint64_t input_bytes, uint32_t
         for_cache = for_memory = input_bytes / GIB; /* nothing is sorted */
     } else if (job->aggregate != 0 || job->combine != NULL) {
         for_memory /= 2; /* pairs probably shrink, whereas rows often have a key each */
+    } else if (job_joins_datasets(job) && job->result_arrays.count > 0) {
+        for_cache /= 4; /* partial results are usually far smaller than the input */
     }
     uint64_t count = max_u64(min_u64(for_cache, (uint64_t)ranks * MOST_PARTITIONS_PER_RANK),
                              min_u64(for_memory, memory->staging / LEAST_BLOCK));
