@@ -4,8 +4,11 @@ function(millrace_add_layer name)
   cmake_parse_arguments(LAYER "" "" LIBRARIES ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS
     ${PROJECT_SOURCE_DIR}/src/${name}/*.c ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
-  get_property(module_sources GLOBAL PROPERTY MILLRACE_MODULE_SOURCES)
-  list(REMOVE_ITEM sources "" ${module_sources})
+  # A module, or a subfolder that is a lower layer, has taken its own.
+  get_property(taken GLOBAL PROPERTY MILLRACE_TAKEN_SOURCES)
+  list(REMOVE_ITEM sources "" ${taken})
+  set_property(GLOBAL APPEND PROPERTY MILLRACE_TAKEN_SOURCES ${sources})
+  string(REPLACE / _ name ${name})
   add_library(millrace_${name} OBJECT ${sources})
   target_include_directories(millrace_${name} PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)

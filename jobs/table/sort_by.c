@@ -5,7 +5,7 @@
 #include "setup.h"
 #include "table/column_list.h"
 #include "table/keyed_rows.h"
-#include "table/split_top.h"
+#include "table/top_k.h"
 
 typedef struct table_sort {
     column_list by;
@@ -34,18 +34,18 @@ static void map_all(mr_task *task, const mr_batch *batch)
 static void begin_top(mr_task *task)
 {
     table_sort *sort = mr_state(task);
-    mr_set_local(task, split_top_new(task, &sort->rows.shuffled.schema, sort->limit, sort->memory));
+    mr_set_local(task, top_k_new(task, &sort->rows.shuffled.schema, sort->limit, sort->memory));
 }
 
 static void map_top(mr_task *task, const mr_batch *batch)
 {
     table_sort *sort = mr_state(task);
-    split_top_add(mr_local(task), projection_apply(&sort->rows.shuffled, batch));
+    top_k_add(mr_local(task), projection_apply(&sort->rows.shuffled, batch));
 }
 
 static void end_top(mr_task *task)
 {
-    split_top_end(mr_local(task));
+    top_k_end(mr_local(task));
 }
 
 static void begin_reduce(mr_task *task)

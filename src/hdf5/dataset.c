@@ -4,7 +4,7 @@
 #include "base/quantity.h"
 #include "base/string_list.h"
 #include "hdf5/dataset_handle.h"
-#include "hdf5/headroom.h"
+#include "hdf5/memory_reserve.h"
 
 bool dataset_check_call(const dataset *opened, bool succeeded, failure *why)
 {

@@ -10,8 +10,8 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "base/string_list.h"
-#include "hdf5/headroom.h"
 #include "hdf5/internal.h"
+#include "hdf5/memory_reserve.h"
 
 /* HDF5 is one library for the whole process, and is often built without thread safety. */
 static pthread_mutex_t hdf5_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -30,7 +30,7 @@ bool h5_has_signature(const char *path, failure *why)
 bool h5_prepare(failure *why)
 {
     pthread_mutex_lock(&hdf5_mutex);
-    bool ok = h5_headroom_ensure(why);
+    bool ok = h5_memory_reserve_ensure(why);
     pthread_mutex_unlock(&hdf5_mutex);
     return ok;
 }
@@ -38,7 +38,7 @@ bool h5_prepare(failure *why)
 h5_guard h5_enter(void)
 {
     pthread_mutex_lock(&hdf5_mutex);
-    h5_headroom_release();
+    h5_memory_reserve_release();
     h5_guard guard = {0};
     guard.silenced = H5Eget_auto2(H5E_DEFAULT, &guard.report, &guard.context) >= 0 &&
                      H5Eset_auto2(H5E_DEFAULT, NULL, NULL) >= 0;
@@ -50,7 +50,7 @@ void h5_leave(h5_guard guard)
     if (guard.silenced) {
         H5Eset_auto2(H5E_DEFAULT, guard.report, guard.context);
     }
-    h5_headroom_hold();
+    h5_memory_reserve_hold();
     pthread_mutex_unlock(&hdf5_mutex);
 }
 

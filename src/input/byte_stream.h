@@ -2,7 +2,7 @@
 #ifndef INPUT_BYTE_STREAM_H
 #define INPUT_BYTE_STREAM_H
 
-#include "codec/unpacker.h"
+#include "input/codec/unpacker.h"
 #include "input/input.h"
 #include "input/input_file.h"
 

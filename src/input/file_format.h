@@ -1,4 +1,4 @@
-/* The interface of an input format. format_table.c lists them.
+/* The interface of an input format. formats.c lists them.
  *
  * A file is probed when it is listed. The plan splits the extent that the probe gave into ranges,
  * and any rank reads a range. */

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/array.h"
-#include "codec/codec.h"
+#include "input/codec/codec.h"
 
 static const char *const certain[] = {
     "_SUCCESS",          "_SUCCESS.crc",

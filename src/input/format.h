@@ -3,7 +3,7 @@
 #define INPUT_FORMAT_H
 
 #include "base/quantity.h"
-#include "codec/codec.h"
+#include "input/codec/codec.h"
 #include "input/input.h"
 #include "input/input_file.h"
 

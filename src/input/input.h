@@ -172,17 +172,17 @@ typedef struct input_block {
 } input_block;
 
 /* The passes that make the types and the splits of text tables exact: see table_format.h. */
-typedef enum survey_kind {
-    SURVEY_NONE,
-    SURVEY_STATES,
-    SURVEY_TYPES
-} survey_kind;
+typedef enum prescan_kind {
+    PRESCAN_NONE,
+    PRESCAN_STATES,
+    PRESCAN_TYPES
+} prescan_kind;
 
-typedef struct table_survey {
-    survey_kind kind;
+typedef struct table_prescan {
+    prescan_kind kind;
     table_summary summary;
     table_evidence evidence;
-} table_survey;
+} table_prescan;
 
 typedef struct split_request {
     mr_bytes split;
@@ -203,8 +203,8 @@ typedef struct split_request {
     counters *counts;             /* or NULL */
     uint64_t *rows_read;          /* these two are added to, unless they are NULL */
     uint64_t *rows_after_where;
-    table_survey *survey; /* if not NULL, this is filled in, and nothing is handed over */
-    bool takes_broadcast; /* otherwise a broadcast table is only checked */
+    table_prescan *prescan; /* if not NULL, this is filled in, and nothing is handed over */
+    bool takes_broadcast;   /* otherwise a broadcast table is only checked */
 } split_request;
 
 static inline bool split_request_check(const split_request *request, failure *why)
@@ -220,8 +220,8 @@ split_reader *split_reader_new(const input_format *format, failure *why);
 bool split_reader_read(split_reader *reader, const split_request *request, failure *why);
 
 /* Appends the split's table_summary, or its encoded evidence. */
-bool split_reader_survey(split_reader *reader, split_request request, survey_kind kind, buffer *out,
-                         failure *why);
+bool split_reader_prescan(split_reader *reader, split_request request, prescan_kind kind,
+                          buffer *out, failure *why);
 void split_reader_free(split_reader *reader);
 
 #endif

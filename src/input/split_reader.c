@@ -118,19 +118,19 @@ bool split_reader_read(split_reader *reader, const split_request *request, failu
     return cursor_check(&in, "a split", why);
 }
 
-bool split_reader_survey(split_reader *reader, split_request request, survey_kind kind, buffer *out,
-                         failure *why)
+bool split_reader_prescan(split_reader *reader, split_request request, prescan_kind kind,
+                          buffer *out, failure *why)
 {
-    table_survey survey = {.kind = kind};
-    request.survey = &survey;
+    table_prescan prescan = {.kind = kind};
+    request.prescan = &prescan;
     cursor in = cursor_over(request.split);
     bool is_range = split_header_decode(&in).range.end > 0;
-    bool ok = (kind == SURVEY_STATES && !is_range) || split_reader_read(reader, &request, why);
-    if (kind == SURVEY_STATES) {
-        buffer_append(out, &survey.summary, sizeof survey.summary);
+    bool ok = (kind == PRESCAN_STATES && !is_range) || split_reader_read(reader, &request, why);
+    if (kind == PRESCAN_STATES) {
+        buffer_append(out, &prescan.summary, sizeof prescan.summary);
     } else {
-        table_evidence_encode(&survey.evidence, out);
+        table_evidence_encode(&prescan.evidence, out);
     }
-    table_evidence_free(&survey.evidence);
+    table_evidence_free(&prescan.evidence);
     return ok && buffer_check(out, why);
 }

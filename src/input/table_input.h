@@ -2,8 +2,8 @@
 #ifndef INPUT_TABLE_INPUT_H
 #define INPUT_TABLE_INPUT_H
 
+#include "input/parser/table_format.h"
 #include "input/table/row_filter.h"
-#include "parser/table_format.h"
 
 typedef struct input_table {
     /* What the job asks for. */

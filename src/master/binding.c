@@ -89,7 +89,7 @@ static bool bind_ranks(master *self)
            dirs_check_arrays(self, &self->why);
 }
 
-/* A guess is made again from the same files, so only the outcome of a survey is saved. */
+/* A guess is made again from the same files, so only the outcome of a prescan is saved. */
 static bool save_binding(master *self)
 {
     const job_binding *binding = &self->binding;
@@ -150,7 +150,7 @@ static bool make_exact(master *self)
     binding->is_guess = binding->is_on_trial = false;
     bool had_begun = self->pass.number > 0;
     uint64_t guessed = binding->digest;
-    if (!begin_again(self) || !survey_run(self) || !bind_ranks(self)) {
+    if (!begin_again(self) || !prescan_run(self) || !bind_ranks(self)) {
         return false;
     }
     event_log_start_over(&self->log);

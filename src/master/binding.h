@@ -1,5 +1,5 @@
 /* Binding the job to its input on every rank. Text tables are first read under a guess; if that is
- * refuted, survey.c finds the truth, and the job is bound again and starts over. */
+ * refuted, prescan.c finds the truth, and the job is bound again and starts over. */
 #ifndef MASTER_BINDING_H
 #define MASTER_BINDING_H
 

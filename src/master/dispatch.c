@@ -53,7 +53,7 @@ static void request_map(master *self, const action *next)
 
 static void accept_segment(master *self, uint32_t segment)
 {
-    if (self->survey.kind != SURVEY_NONE) {
+    if (self->prescan.kind != PRESCAN_NONE) {
         return;
     }
     if (segment < self->pass.saved_paths.count) {
@@ -234,8 +234,8 @@ static event_kind take_map_answer(master *self, const message *answer)
         failure_set(&self->why, (mr_status)answer->status, 0, "%s", answer->text);
     }
     bool held = ending == END_SUCCEEDED &&
-                (self->survey.kind != SURVEY_NONE
-                     ? survey_take_answer(self, answer->task, answer->body)
+                (self->prescan.kind != PRESCAN_NONE
+                     ? prescan_take_answer(self, answer->task, answer->body)
                      : (answer->flags & FLAG_SEAL) == 0 ||
                            task_results_hold_segment(self->results, answer->segment, answer->body,
                                                      &self->why));

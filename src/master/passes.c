@@ -54,8 +54,8 @@ static void encode_plan(const master *self, buffer *out)
                       .bytes_per_rank = self->stage.bytes / self->cluster.members.size,
                       .master_tables = self->stage.tables.master,
                       .worker_tables = self->stage.tables.worker,
-                      .only_samples = self->pass.is_sample && self->survey.kind == SURVEY_NONE,
-                      .survey = self->survey.kind,
+                      .only_samples = self->pass.is_sample && self->prescan.kind == PRESCAN_NONE,
+                      .prescan = self->prescan.kind,
                       .boundaries = buffer_bytes(&shape->boundaries),
                       .checkpoint_folder = "",
                       .saves_tasks = saves_tasks(self)};
@@ -135,7 +135,7 @@ static bool sample_keys(master *self)
     return ok;
 }
 
-bool passes_run_survey(master *self)
+bool passes_run_prescan(master *self)
 {
     self->pass.is_sample = true;
     bool ok = make_scheduler(self, 0, true) && run_pass(self);

@@ -11,7 +11,7 @@
 typedef struct current_pass {
     scheduler *sched;
     uint32_t number;
-    bool is_sample; /* or a survey: it has no output */
+    bool is_sample; /* or a prescan: it has no output */
     bool is_running;
     bool is_complete;
     bool is_stopping;
@@ -28,7 +28,7 @@ typedef struct current_pass {
 
 /* False with no failure set if the rows that the stage reads were lost, or a guess is refuted. */
 bool passes_run(master *self);
-bool passes_run_survey(master *self);
+bool passes_run_prescan(master *self);
 void passes_free(current_pass *latest);
 
 /* A blocking step. */

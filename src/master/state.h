@@ -9,10 +9,10 @@
 #include "master/dirs.h"
 #include "master/inputs.h"
 #include "master/passes.h"
+#include "master/prescan.h"
 #include "master/signals.h"
 #include "master/stage.h"
 #include "master/stragglers.h"
-#include "master/survey.h"
 #include "master/task_results.h"
 #include "report/monitor.h"
 
@@ -32,7 +32,7 @@ struct master {
     job_dirs dirs;
     job_inputs inputs;
     job_binding binding;
-    current_survey survey;
+    current_prescan prescan;
     stage_chain chain;
     current_stage stage;
     current_pass pass;

@@ -17,7 +17,7 @@ if(MILLRACE_PARQUET AND PARQUET_INCLUDE_DIR AND PARQUET_LIBRARY AND ARROW_LIBRAR
 endif()
 
 file(GLOB server_sources CONFIGURE_DEPENDS server/*.c server/*.cpp)
-set_property(GLOBAL APPEND PROPERTY MILLRACE_MODULE_SOURCES ${server_sources})
+set_property(GLOBAL APPEND PROPERTY MILLRACE_TAKEN_SOURCES ${server_sources})
 millrace_add_layer(parquet LIBRARIES Threads::Threads)
 set_property(SOURCE connection.c PROPERTY COMPILE_DEFINITIONS HAVE_PARQUET=${have_parquet})
 

@@ -2,7 +2,7 @@
 #ifndef RESULT_OUTPUT_FORMAT_H
 #define RESULT_OUTPUT_FORMAT_H
 
-#include "codec/compressor.h"
+#include "input/codec/compressor.h"
 
 typedef enum output_format {
     FORMAT_HDF5,

@@ -158,7 +158,7 @@ bool rank_is_too_slow(const scheduler *sched, uint32_t rank, const pace *usual, 
 /* Whether a rank that has just failed a task should leave it to another of the `able` ranks. */
 bool rank_defers_retry(const scheduler *sched, uint32_t rank, const pace *usual, uint32_t able);
 
-/* sites.c */
+/* locality.c */
 bool sites_init(scheduler *sched, failure *why);
 bool rank_holds_split(const scheduler *sched, uint32_t rank, uint32_t split);
 uint32_t sites_count_holders(const scheduler *sched, uint32_t split);

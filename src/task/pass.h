@@ -16,8 +16,8 @@ typedef struct pass {
     uint32_t partitions;
     uint64_t bytes_per_rank; /* of input, if all take an equal share */
     bool only_samples;
-    survey_kind survey;  /* with one, the job may be unbound, and is not called */
-    mr_bytes boundaries; /* for MR_TOTAL_ORDER */
+    prescan_kind prescan; /* with one, the job may be unbound, and is not called */
+    mr_bytes boundaries;  /* for MR_TOTAL_ORDER */
 
     uint64_t round;
     globals known;

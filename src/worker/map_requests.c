@@ -107,14 +107,14 @@ static void run_request(work_item *work)
     task->seconds = clock_now() - start;
 }
 
-static void run_survey(work_item *work)
+static void run_prescan(work_item *work)
 {
     assignment *task = (assignment *)work;
     split_request request = {.split = task->request.body, .cancelled = &task->cancelled};
     double start = clock_now();
     if (task->request.task != SCHED_NONE) {
-        split_reader_survey(task->pass->surveying, request, task->pass->shared.survey,
-                            &task->answer, &task->why);
+        split_reader_prescan(task->pass->prescan_reader, request, task->pass->shared.prescan,
+                             &task->answer, &task->why);
     }
     task->seconds = clock_now() - start;
 }
@@ -164,7 +164,8 @@ void worker_on_map(worker *self, const message *request)
     if (map_output_name_segment(self->pass->output, request->segment, &fresh->segment,
                                 &fresh->task.why)) {
         assignment_submit(&fresh->task, QUEUE_COMPUTE,
-                          self->pass->surveying != NULL ? run_survey : run_request, answer_request);
+                          self->pass->prescan_reader != NULL ? run_prescan : run_request,
+                          answer_request);
     } else {
         member_report_fatal(&self->link, &fresh->task.why);
         assignment_free(&fresh->task);

@@ -32,7 +32,7 @@ static void dispose_of_pass(work_item *work)
     pass_state *state = (pass_state *)work;
     mapper_free(state->mapping);
     reducer_free(state->reducing);
-    split_reader_free(state->surveying);
+    split_reader_free(state->prescan_reader);
     map_output_free(state->output);
     for (size_t i = 0; i < SCHED_RECEIVE_BUFFERS; i++) {
         receive_buffer_release(&state->buffers[i]);
@@ -63,7 +63,7 @@ static bool connect_rows(worker *self, pass_state *state, failure *why)
     pass *shared = &state->shared;
     state->rows_in = share(self->latest_rows);
     shared->rows_in = state->rows_in != NULL ? state->rows_in->rows : NULL;
-    if (shared->only_samples || shared->survey != SURVEY_NONE) {
+    if (shared->only_samples || shared->prescan != PRESCAN_NONE) {
         return true;
     }
     worker_release_rows(self);
@@ -95,7 +95,7 @@ static bool read_plan(const worker *self, pass_state *state, mr_bytes encoded, f
                            .partitions = plan.partitions,
                            .bytes_per_rank = plan.bytes_per_rank,
                            .only_samples = plan.only_samples,
-                           .survey = plan.survey,
+                           .prescan = plan.prescan,
                            .boundaries = plan.boundaries,
                            .round = plan.round,
                            .maker = job_stage(context->job, plan.maker)};
@@ -121,9 +121,9 @@ static bool set_up_pass(worker *self, pass_state *state, mr_bytes encoded, failu
     }
     state->output =
         map_output_new(state->shared.partitions, memory->store - state->tables, self->scratch, why);
-    if (state->output != NULL && state->shared.survey != SURVEY_NONE) {
-        state->surveying = split_reader_new(&self->context->config.format, why);
-        return state->surveying != NULL;
+    if (state->output != NULL && state->shared.prescan != PRESCAN_NONE) {
+        state->prescan_reader = split_reader_new(&self->context->config.format, why);
+        return state->prescan_reader != NULL;
     }
     state->mapping = state->output != NULL ? mapper_new(&state->shared, state->output, why) : NULL;
     state->reducing = state->mapping != NULL ? reducer_new(&state->shared, why) : NULL;

@@ -49,7 +49,7 @@ void pass_plan_encode(const pass_plan *plan, buffer *out)
     buffer_put_u64(out, plan->master_tables);
     buffer_put_u64(out, plan->worker_tables);
     buffer_put_u64(out, plan->only_samples);
-    buffer_put_u64(out, plan->survey);
+    buffer_put_u64(out, plan->prescan);
     buffer_put_bytes(out, plan->boundaries);
     buffer_put_string(out, plan->checkpoint_folder);
     buffer_put_u64(out, plan->saves_tasks);
@@ -70,7 +70,7 @@ bool pass_plan_decode(mr_bytes encoded, pass_plan *plan, failure *why)
     plan->master_tables = cursor_u64(&in);
     plan->worker_tables = cursor_u64(&in);
     plan->only_samples = cursor_u32(&in) != 0;
-    plan->survey = (survey_kind)cursor_u32(&in);
+    plan->prescan = (prescan_kind)cursor_u32(&in);
     plan->boundaries = cursor_bytes(&in);
     plan->checkpoint_folder = cursor_string(&in);
     plan->saves_tasks = cursor_u32(&in) != 0;

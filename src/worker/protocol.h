@@ -74,7 +74,7 @@ typedef struct pass_plan {
     uint64_t master_tables; /* bytes by which rank 0 must shrink its buffers */
     uint64_t worker_tables; /* likewise, the others */
     bool only_samples;
-    survey_kind survey;
+    prescan_kind prescan;
     mr_bytes boundaries;
     const char *checkpoint_folder; /* "" unless the pass saves its parts or rows */
     bool saves_tasks;              /* segments and commit markers too */

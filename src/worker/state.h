@@ -35,7 +35,7 @@ typedef struct pass_state {
     /* The compute thread's. */
     mapper *mapping;
     reducer *reducing;
-    split_reader *surveying; /* in place of both, in a survey */
+    split_reader *prescan_reader; /* in place of both, in a prescan */
     uint32_t open_segment;
     buffer open_splits; /* of uint32_t */
 } pass_state;

@@ -97,8 +97,8 @@ def test_the_readme_links_every_page():
 
 
 def test_the_architecture_lists_the_layers_in_order():
-    layers = re.findall(r"^(?:add_subdirectory|millrace_add_layer)\((\w+)",
+    layers = re.findall(r"^(?:add_subdirectory|millrace_add_layer)\(([\w/]+)",
                         (ROOT / "src" / "CMakeLists.txt").read_text(), re.MULTILINE)
     assert "base" in layers
-    assert re.findall(r"^\| `(\w+)` \|", prose(ROOT / "docs" / "architecture.md"),
+    assert re.findall(r"^\| `([\w/]+)` \|", prose(ROOT / "docs" / "architecture.md"),
                       re.MULTILINE) == layers

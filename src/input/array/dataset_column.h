@@ -3,7 +3,7 @@
 #define INPUT_ARRAY_DATASET_COLUMN_H
 
 #include "input/array/array_source.h"
-#include "parser/table_format.h"
+#include "input/parser/table_format.h"
 #include "record/cf_time.h"
 
 typedef struct dataset_column {

@@ -3,7 +3,7 @@
 #define INPUT_ARRAY_DATASET_TABLE_H
 
 #include "input/input_file.h"
-#include "parser/table_format.h"
+#include "input/parser/table_format.h"
 
 extern const table_format DATASET_TABLE_FORMAT;
 

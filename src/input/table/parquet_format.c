@@ -7,8 +7,8 @@
 #include "base/array.h"
 #include "base/quantity.h"
 #include "base/utf8.h"
+#include "input/parser/table_value.h"
 #include "parquet/parquet.h"
-#include "parser/table_value.h"
 #include "record/batch.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "codec/signature.h"
+#include "input/codec/signature.h"
 #include "input/input_file.h"
 
 bool result_input_recognise(const char *path, const mr_bytes *head)

@@ -2,7 +2,7 @@
 #ifndef INPUT_TABLE_RESULT_INPUT_H
 #define INPUT_TABLE_RESULT_INPUT_H
 
-#include "parser/table_format.h"
+#include "input/parser/table_format.h"
 #include "result/read/reader.h"
 
 extern const table_format RESULT_TABLE_FORMAT;

@@ -7,7 +7,7 @@
 #include <pcre2.h>
 
 #include "base/array.h"
-#include "parser/table_value.h"
+#include "input/parser/table_value.h"
 #include "record/batch.h"
 #include "record/columns.h"
 

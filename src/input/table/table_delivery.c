@@ -5,7 +5,7 @@
 table_request table_request_for(const file_context *context)
 {
     const input_table *table = table_of(context);
-    bool is_guess = context->format->tables->is_guess && context->to.request->survey == NULL;
+    bool is_guess = context->format->tables->is_guess && context->to.request->prescan == NULL;
     return (table_request){
         .options = &table->options,
         .range = {context->range.start, context->range.end, context->parser_state},

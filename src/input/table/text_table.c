@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "codec/signature.h"
+#include "input/codec/signature.h"
 #include "input/table/table_delivery.h"
 #include "input/text/stream_format.h"
 #include "result/commit/marker.h"
@@ -148,19 +148,19 @@ static bool find_layout(file_context *context, failure *why)
     return text_stream_select(&self->stream.text, 0, UINT64_MAX, why);
 }
 
-static bool survey_rows(file_context *context, table_request request, bool is_dry, failure *why)
+static bool prescan_rows(file_context *context, table_request request, bool is_dry, failure *why)
 {
     const table_format *format = ((text_table *)context->state)->format;
-    table_survey *survey = context->to.request->survey;
+    table_prescan *prescan = context->to.request->prescan;
     request.options = &context->format->tables->options;
     request.notes = NO_NOTES;
-    if (survey->kind == SURVEY_STATES) {
-        return format->summarize == NULL || format->summarize(&request, &survey->summary, why);
+    if (prescan->kind == PRESCAN_STATES) {
+        return format->summarize == NULL || format->summarize(&request, &prescan->summary, why);
     }
     request.all_columns |= !table_of(context)->is_bound || context->format->skip_bad_files;
     table_evidence found = {0};
     bool ok = format->scan(&request, &found, why) &&
-              (is_dry || table_evidence_join(&survey->evidence, &found, why));
+              (is_dry || table_evidence_join(&prescan->evidence, &found, why));
     table_evidence_free(&found);
     return ok;
 }
@@ -201,8 +201,8 @@ static bool read_rows(file_context *context, byte_range range, bool is_dry, fail
     request.range.start = range.start;
     request.range.end = source.seek != NULL ? range.end : UINT64_MAX;
     request.notes = is_dry ? NO_NOTES : request.notes;
-    if (context->to.request->survey != NULL) {
-        return survey_rows(context, request, is_dry, why);
+    if (context->to.request->prescan != NULL) {
+        return prescan_rows(context, request, is_dry, why);
     }
     table_delivery to;
     table_sink sink = {table_deliver, &to, 0};

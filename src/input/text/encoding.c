@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/array.h"
-#include "codec/signature.h"
+#include "input/codec/signature.h"
 
 /* UTF-32LE stands before UTF-16LE, whose mark begins its own. */
 static const struct {

@@ -1,6 +1,6 @@
 #include "input/text/record_buffer.h"
 
-#include "codec/codec.h"
+#include "input/codec/codec.h"
 
 enum {
     ROOM = READ_SIZE + 1,

@@ -2,8 +2,8 @@
 
 #include "base/array.h"
 #include "base/utf8.h"
-#include "codec/codec.h"
-#include "codec/signature.h"
+#include "input/codec/codec.h"
+#include "input/codec/signature.h"
 
 typedef struct signature {
     size_t offset;

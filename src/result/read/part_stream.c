@@ -7,7 +7,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "codec/unpacker.h"
+#include "input/codec/unpacker.h"
 
 struct part_stream {
     const part_file *part;

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "parser/csv_syntax.h"
-#include "parser/known_table.h"
+#include "input/parser/csv_syntax.h"
+#include "input/parser/known_table.h"
 #include "result/read/part_stream.h"
 #include "result/text_dialect.h"
 

@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "parser/csv_quoting.h"
+#include "input/parser/csv_quoting.h"
 
 enum {
     LONGEST_CONSTANT = 255

@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "base/copy.h"
 #include "base/quantity.h"
-#include "parser/csv_quoting.h"
+#include "input/parser/csv_quoting.h"
 
 enum {
     MOST_CELLS = 4096

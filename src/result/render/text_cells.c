@@ -2,7 +2,7 @@
  * values without any are copied as they are. */
 #include "base/copy.h"
 #include "base/utf8.h"
-#include "parser/csv_quoting.h"
+#include "input/parser/csv_quoting.h"
 #include "result/json_row.h"
 #include "result/render/cells.h"
 #include "result/render/spreadsheet.h"

@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "base/quantity.h"
-#include "parser/table_evidence.h"
+#include "input/parser/table_evidence.h"
 #include "record/number_text.h"
 #include "result/json_row.h"
 #include "result/row_text.h"

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "parser/json_parser.h"
-#include "parser/table_format.h"
+#include "input/parser/json_parser.h"
+#include "input/parser/table_format.h"
 
 typedef struct table_reading {
     const table_format *format;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/random.h"
-#include "parser/csv_kernel.h"
+#include "input/parser/csv_kernel.h"
 
 static const char *pick(uint64_t *seed, const char *const *choices, size_t count)
 {
