@@ -42,8 +42,10 @@ endif()
 
 # A name can be local only within one object, so the layers are first linked into one.
 # C++ templates must first leave their groups, and become weak, before they can be made local.
+execute_process(COMMAND ${CMAKE_LINKER} --help OUTPUT_VARIABLE linker_help ERROR_QUIET)
+string(REGEX MATCH --force-group-allocation dissolve_groups "${linker_help}") # older LLDs lack it
 add_custom_command(OUTPUT millrace.o
-  COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o millrace-layers.o ${objects}
+  COMMAND ${CMAKE_LINKER} -r ${dissolve_groups} -o millrace-layers.o ${objects}
   COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_Z* millrace-layers.o
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=mr_* millrace-layers.o millrace.o
   DEPENDS ${objects} COMMAND_EXPAND_LISTS VERBATIM)
