@@ -98,8 +98,8 @@ void event_log_begin_stage(event_log *log, const char *name, uint32_t round)
 
 void event_log_start_over(event_log *log)
 {
-    for (attempt_entry *entry = log->attempts; entry < log->attempts + log->attempt_count;
-         entry++) {
+    for (size_t i = 0; i < log->attempt_count; i++) {
+        attempt_entry *entry = &log->attempts[i];
         if (entry->ending == END_NOT_YET) {
             entry->end = event_log_now(log);
             entry->ending = END_DROPPED;

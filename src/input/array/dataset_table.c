@@ -59,8 +59,8 @@ static bool add_columns(dataset_table *table, const array_source *source,
 {
     for (size_t i = 0; i < source->layout.field_count; i++) {
         dataset_column column = column_of(source, &source->layout.fields[i], options);
-        for (const dataset_column *old = table->columns;
-             old != table->columns + table->column_count; old++) {
+        for (size_t earlier = 0; earlier < table->column_count; earlier++) {
+            const dataset_column *old = &table->columns[earlier];
             if (strcmp(old->field.name, column.field.name) == 0) {
                 return refuse(why, "%s: the datasets %s and %s both give a column named %s",
                               source->path, old->source->name, source->name, old->field.name);

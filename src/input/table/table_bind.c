@@ -20,7 +20,8 @@ bool table_input_reserve(table_input *input, size_t count, failure *why)
 
 static void unbind(table_input *input)
 {
-    for (input_table *table = input->tables; table < input->tables + input->count; table++) {
+    for (size_t i = 0; i < input->count; i++) {
+        input_table *table = &input->tables[i];
         table_evidence_free(&table->evidence);
         buffer_free(&table->whole);
         buffer_free(&table->named);
@@ -194,7 +195,8 @@ static bool share_types(table_input *input, failure *why)
             return false;
         }
     }
-    for (const mr_field *field = types->fields; field < types->fields + types->count; field++) {
+    for (size_t declared = 0; declared < types->count; declared++) {
+        const mr_field *field = &types->fields[declared];
         bool is_known = false;
         bool may_come = false;
         for (input_table *table = input->tables; table < end; table++) {
