@@ -29,6 +29,8 @@ if(MILLRACE_SANITIZE)
   add_compile_options(-fsanitize=${MILLRACE_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${MILLRACE_SANITIZE})
+  # ASan looks for __cxa_throw as the program starts, before a C++ module has brought it.
+  add_link_options(LINKER:--push-state,--no-as-needed,-lstdc++,--pop-state)
 endif()
 if(MILLRACE_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)

@@ -18,10 +18,12 @@ HOOK int PMPI_Init(int *argc, char ***argv);
 HOOK int MPI_Init_thread(int *argc, char ***argv, int required, int *provided);
 HOOK int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided);
 
-/* Tests crash ranks on purpose and expect the signal, and ask for more memory than there is. */
+/* Tests crash ranks on purpose and expect the signal, and ask for more memory than there is.
+ * The leak check guesses the size of a plug-in's thread-local storage, and crashes when wrong. */
 VISIBLE const char *__asan_default_options(void)
 {
-    return "handle_segv=0:handle_sigbus=0:allocator_may_return_null=1:print_suppressions=0";
+    return "handle_segv=0:handle_sigbus=0:allocator_may_return_null=1:print_suppressions=0:"
+           "intercept_tls_get_addr=0";
 }
 
 VISIBLE const char *__lsan_default_suppressions(void)
