@@ -69,7 +69,10 @@ class Job:
         def has_ended():
             time.sleep(0.1)  # each question costs a process and a credential
             return self.field("JobState") in ends
-        wait_until(has_ended, timeout)
+        try:
+            wait_until(has_ended, timeout)
+        except AssertionError:
+            pytest.fail(f"still {self.field('JobState')} ({self.field('Reason')}):\n{self.log}")
         assert self.field("JobState") == state, self.log
         assert not SANITIZER_REPORT.search(self.log), self.log
         return self
@@ -285,14 +288,6 @@ def test_only_the_warned_element_of_an_array_is_requeued(slurm):
     assert len(read_rows("out.h5")) == 30
 
 
-def test_a_cancelled_job_stays_cancelled(slurm):
-    job = slurm.submit("-N3", "resumable.sbatch", *write_slow_input(1000, 100))
-    wait_for_saved_work()
-    slurm.run("scancel", job.number)
-    assert job.wait("CANCELLED").field("Restarts") == "0"
-    assert list(Path().glob("*.checkpoint")) and not Path("out.h5").exists()
-
-
 @slow
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 def test_a_job_outlasts_its_time_limit(slurm, program, launcher):
@@ -310,3 +305,12 @@ def test_a_sweep_covers_its_allocation(slurm):
         points = [(row["ranks"], row["nodes"], row["oversubscribed"])
                   for row in csv.DictReader(file)]
     assert points == [("1", "1", "no"), ("3", "3", "no")]
+
+
+# Last, since Slurm may keep a cancelled job's nodes from the next job for a while.
+def test_a_cancelled_job_stays_cancelled(slurm):
+    job = slurm.submit("-N3", "resumable.sbatch", *write_slow_input(1000, 100))
+    wait_for_saved_work()
+    slurm.run("scancel", job.number)
+    assert job.wait("CANCELLED").field("Restarts") == "0"
+    assert list(Path().glob("*.checkpoint")) and not Path("out.h5").exists()
