@@ -1,11 +1,11 @@
 # The built-in jobs see only the public headers, as a user's job does.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
-list(FILTER sources EXCLUDE REGEX "^examples/|^stream/subreaper\\.c$")
+list(FILTER sources EXCLUDE REGEX "^examples/|^command/subreaper\\.c$")
 add_library(millrace_jobs STATIC ${sources})
 target_include_directories(millrace_jobs PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(millrace_jobs PRIVATE PkgConfig::JANSSON PkgConfig::PCRE2 PkgConfig::XXHASH m)
 
-add_executable(stream-keeper stream/subreaper.c)
+add_executable(stream-keeper command/subreaper.c)
 target_include_directories(stream-keeper PRIVATE .)
 millrace_place_with_modules(stream-keeper)
 

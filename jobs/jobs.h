@@ -8,7 +8,7 @@ mr_job *wordcount_job(void);
 mr_job *sort_job(void);
 mr_job *grep_job(void);
 mr_job *index_job(void);
-mr_job *stream_job(const char *subreaper); /* the path of stream-keeper, which it borrows */
+mr_job *stream_job(void);
 mr_job *kmer_job(void);
 mr_job *pagerank_job(void);
 mr_job *components_job(void);

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "stream/environment.h"
+#include "command/environment.h"
 #include "stream/shell.h"
 
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -100,7 +100,7 @@ static void scan_names(stream_dependencies *all, const char *folder, const char 
         char name[NAME_MAX + 1];
         size_t size = strspn(at, NAME_BYTES);
         snprintf(name, sizeof name, "%.*s", (int)size, at);
-        if (getenv(name) != NULL && !stream_environment_varies_by_launch(name)) {
+        if (getenv(name) != NULL && !command_environment_varies_by_launch(name)) {
             mr_job_depend_on_variable(all->job, name);
         }
         if (imports || (at - line >= 4 && strncmp(at - 4, " -m ", 4) == 0)) {

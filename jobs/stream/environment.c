@@ -5,82 +5,22 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "stream/shell.h"
-
-/* With these, an MPI program among the commands would take itself for one of our ranks. */
-static const char *const LAUNCHER_PREFIXES[] = {"OMPI_",
-                                                "ORTE_",
-                                                "PRTE_",
-                                                "PMIX_",
-                                                "PMI_",
-                                                "HYDRA_",
-                                                "MPI_LOCAL",
-                                                "SLURM_PROCID=",
-                                                "SLURM_LOCALID=",
-                                                "SLURM_GTIDS=",
-                                                "SLURM_STEP",
-                                                "SLURM_PMI",
-                                                "SLURM_MPI_TYPE=",
-                                                "SLURM_SRUN_COMM_",
-                                                "SLURM_TASK_PID=",
-                                                NULL};
-
-/* mpirun adds to the two search paths. An element of a job array keeps its number. */
-#define VARY_BY_LAUNCH                                                                             \
-    "@(SLURM!(_ARRAY_TASK_ID)|PBS_!(ARRAY*)|LSB_!(JOBINDEX)|"                                      \
-    "@(SRUN|LSF|FLUX|PALS|OPAL|HWLOC|UCX|SSH|XDG|DBUS|TMUX|MPI)_*|*_VISIBLE_DEVICES|"              \
-    "GPU_DEVICE_ORDINAL|OMP_NUM_THREADS|JOB_ID|HOST?(NAME)|TMP?(DIR)|TEMP|?(LD_LIBRARY_)PATH|"     \
-    "?(OLD)PWD|SHLVL|_|TERM|DISPLAY|LINES|COLUMNS|KRB5CCNAME)"
-
 typedef struct hadoop_variable {
     const char *names[2]; /* since Hadoop 2, and before */
     const char *value;    /* NULL where it has none */
 } hadoop_variable;
 
-static bool is_passed_on(const char *entry, const hadoop_variable *own, size_t own_count)
+static char **list_changes(const hadoop_variable *own, size_t own_count)
 {
-    for (const char *const *prefix = LAUNCHER_PREFIXES; *prefix != NULL; prefix++) {
-        if (strncmp(entry, *prefix, strlen(*prefix)) == 0) {
-            return false;
+    char **variables = calloc(2 * own_count + 1, sizeof *variables);
+    for (size_t i = 0; variables != NULL && i < 2 * own_count; i++) {
+        const char *value = own[i / 2].value;
+        if (asprintf(&variables[i], "%s%s%s", own[i / 2].names[i % 2], value != NULL ? "=" : "",
+                     value != NULL ? value : "") < 0) {
+            variables[i] = NULL;
+            stream_environment_free(variables);
+            return NULL;
         }
-    }
-    mr_bytes name = mr_bytes_of(entry, strcspn(entry, "="));
-    for (size_t i = 0; i < 2 * own_count; i++) {
-        if (mr_equal(name, mr_string(own[i / 2].names[i % 2]))) {
-            return false;
-        }
-    }
-    return true;
-}
-
-bool stream_environment_varies_by_launch(const char *name)
-{
-    return word_matches(VARY_BY_LAUNCH, name) || !is_passed_on(name, NULL, 0);
-}
-
-static char **join_with_inherited(const hadoop_variable *own, size_t own_count)
-{
-    size_t inherited = 0;
-    while (environ[inherited] != NULL) {
-        inherited++;
-    }
-    char **variables = calloc(inherited + 2 * own_count + 1, sizeof *variables);
-    char **next = variables;
-    bool ok = variables != NULL;
-    for (size_t i = 0; ok && i < inherited; i++) {
-        ok = !is_passed_on(environ[i], own, own_count) || (*next++ = strdup(environ[i])) != NULL;
-    }
-    for (size_t i = 0; ok && i < 2 * own_count; i++) {
-        const hadoop_variable *variable = &own[i / 2];
-        if (variable->value != NULL) {
-            char *entry = NULL;
-            ok = asprintf(&entry, "%s=%s", variable->names[i % 2], variable->value) >= 0;
-            *next++ = ok ? entry : NULL;
-        }
-    }
-    if (!ok) {
-        stream_environment_free(variables);
-        return NULL;
     }
     return variables;
 }
@@ -121,7 +61,7 @@ char **stream_environment_new(const mr_task *task, const char *path)
         {{"mapreduce_job_id", "mapred_job_id"}, "job_local_0001"},
         {{"mapreduce_job_name", "mapred_job_name"}, "stream"},
     };
-    return join_with_inherited(own, sizeof own / sizeof *own);
+    return list_changes(own, sizeof own / sizeof *own);
 }
 
 void stream_environment_free(char **variables)

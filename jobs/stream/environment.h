@@ -9,7 +9,4 @@
 char **stream_environment_new(const mr_task *task, const char *path);
 void stream_environment_free(char **variables);
 
-/* Whether the variable tells of the launch, node or login, so that a requeue may change it. */
-bool stream_environment_varies_by_launch(const char *name);
-
 #endif

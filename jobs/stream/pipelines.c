@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "command/subreaper.h"
 #include "stream/shell.h"
-#include "stream/subreaper.h"
 
 /* Its arguments: a writer's status, one beside 0 that is no failure, and the writer's offset. */
 #define CHECK_FUNCTION                                                                             \
-    "millrace_check() { case $1 in 0|$2) ;; *) /proc/$PPID/exe " STREAM_CHECK_WRITER               \
+    "millrace_check() { case $1 in 0|$2) ;; *) /proc/$PPID/exe " SUBREAPER_CHECK_WRITER            \
     " $PPID $1 $3 || kill -9 $$;; esac; }; "
 
 /* With status 1 these say "no match" or "they differ". */

@@ -4,7 +4,6 @@
 
 #include "jobs.h"
 #include "stream/command.h"
-#include "stream/process.h"
 #include "stream/scripts.h"
 #include "stream/shell.h"
 
@@ -216,9 +215,8 @@ static void setup(mr_job *job)
     configure_reduce(job, state);
 }
 
-mr_job *stream_job(const char *subreaper)
+mr_job *stream_job(void)
 {
-    stream_process_set_subreaper(subreaper);
     mr_job *job = mr_job_new("stream");
     mr_job_set_help(job, "Run shell commands as map, combine and reduce, as Hadoop Streaming does.",
                     "mpirun -np 4 millrace stream --map ./map.py --reduce ./sum.py logs -o out.h5\n"

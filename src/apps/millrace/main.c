@@ -4,8 +4,9 @@
 
 #include "apps/millrace/commands.h"
 #include "base/module.h"
+#include "command/command.h"
+#include "command/subreaper.h"
 #include "jobs.h"
-#include "stream/subreaper.h"
 #include "supervisor/launcher.h"
 
 /* A command that has a program of its own, so that no other loads its libraries. */
@@ -22,23 +23,24 @@ static const program KV = {"millrace-kv", HAVE_KV,
                            "LMDB and libevent (liblmdb-dev and libevent-dev), and build it again "
                            "with -DMILLRACE_KV=ON"};
 
-/* Has one of the last three. */
+/* Has one of make_job, tool and program. */
 typedef struct command {
     const char *name;
     const char *summary;
     mr_job *(*make_job)(void);
     const tool_spec *tool;
     const program *program;
+    bool runs_commands;
 } command;
 
-static mr_job *stream_job_with_subreaper(void)
+static void find_keeper(void)
 {
-    static char subreaper[PATH_MAX];
+    static char path[PATH_MAX];
     failure why = {0};
-    if (!module_find_file(STREAM_SUBREAPER_NAME, subreaper, &why)) {
+    if (!module_find_file(SUBREAPER_NAME, path, &why)) {
         exit(tool_finish(&why));
     }
-    return stream_job(subreaper);
+    command_set_keeper(path);
 }
 
 /* Each table ends with an empty row. */
@@ -47,8 +49,8 @@ static const command jobs[] = {
     {"sort", "Sort a table, lines or fixed-size records", .make_job = sort_job},
     {"grep", "Find the lines that match a pattern", .make_job = grep_job},
     {"index", "List the files in which each word occurs", .make_job = index_job},
-    {"stream", "Run commands in any language as map and reduce",
-     .make_job = stream_job_with_subreaper},
+    {"stream", "Run commands in any language as map and reduce", .make_job = stream_job,
+     .runs_commands = true},
     {"kmer", "Count the k-mers of FASTA and FASTQ files", .make_job = kmer_job},
     {"pagerank", "Rank the nodes of a graph, or the pages of a crawl", .make_job = pagerank_job},
     {"components", "Find the connected components of a graph", .make_job = components_job},
@@ -159,6 +161,9 @@ int main(int argc, char **argv)
     }
     if (found->tool != NULL) {
         return tool_main(found->tool, argc - 1, argv + 1);
+    }
+    if (found->runs_commands) {
+        find_keeper();
     }
     char title[64]; /* for the job's --help */
     snprintf(title, sizeof title, "millrace %s", found->name);

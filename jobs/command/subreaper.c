@@ -1,4 +1,4 @@
-#include "stream/subreaper.h"
+#include "command/subreaper.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -38,12 +38,12 @@ static bool close_inherited_files(void)
         return false;
     }
     for (int fd; (fd = next_number(folder)) >= 0;) {
-        if (fd > STREAM_CONTROL_FD && fd != dirfd(folder)) {
+        if (fd > SUBREAPER_CONTROL_FD && fd != dirfd(folder)) {
             close(fd);
         }
     }
     closedir(folder);
-    return fcntl(STREAM_CONTROL_FD, F_SETFD, FD_CLOEXEC) == 0;
+    return fcntl(SUBREAPER_CONTROL_FD, F_SETFD, FD_CLOEXEC) == 0;
 }
 
 static bool is_our_child(pid_t pid)
@@ -109,7 +109,7 @@ static _Noreturn void exec_command(char **command, pid_t subreaper)
 {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == subreaper) {
         restore_signals();
-        execv(command[0], command);
+        execvp(command[0], command);
         perror(command[0]);
     }
     _exit(CANNOT_RUN);
@@ -127,7 +127,7 @@ static bool wait_for_command(pid_t command, int *wait_status)
     sigset_t sleep_mask;
     sigfillset(&sleep_mask);
     sigdelset(&sleep_mask, SIGCHLD);
-    struct pollfd control = {.fd = STREAM_CONTROL_FD, .events = POLLIN};
+    struct pollfd control = {.fd = SUBREAPER_CONTROL_FD, .events = POLLIN};
     do {
         for (pid_t ended; (ended = waitpid(-1, wait_status, WNOHANG)) > 0;) {
             if (ended == command) {
@@ -169,7 +169,7 @@ static _Noreturn void check_writer(char **arguments)
     _exit(sigqueue((pid_t)strtol(arguments[0], NULL, 10), SIGRTMIN, value) != 0);
 }
 
-static void read_failed_writer(stream_exit_report *result)
+static void read_failed_writer(subreaper_report *result)
 {
     sigset_t report;
     sigemptyset(&report);
@@ -183,13 +183,14 @@ static void read_failed_writer(stream_exit_report *result)
 
 int main(int argc, char **argv)
 {
-    if (argc == 5 && strcmp(argv[1], STREAM_CHECK_WRITER) == 0) {
+    if (argc == 5 && strcmp(argv[1], SUBREAPER_CHECK_WRITER) == 0) {
         check_writer(argv + 2);
     }
     errno = EINVAL;
-    pid_t command = argc > 1 ? start_command(argv + 1) : -1;
-    stream_exit_report result = {.start_error = command < 0 ? errno : 0};
-    for (int fd = 0; fd < STREAM_CONTROL_FD; fd++) {
+    pid_t command =
+        argc > 2 && (*argv[1] == '\0' || chdir(argv[1]) == 0) ? start_command(argv + 2) : -1;
+    subreaper_report result = {.start_error = command < 0 ? errno : 0};
+    for (int fd = 0; fd < SUBREAPER_CONTROL_FD; fd++) {
         close(fd);
     }
     bool wanted = command < 0 || wait_for_command(command, &result.wait_status);
@@ -197,7 +198,7 @@ int main(int argc, char **argv)
     result.left_running = has_children();
     kill_descendants();
     if (wanted) {
-        send(STREAM_CONTROL_FD, &result, sizeof result, MSG_NOSIGNAL);
+        send(SUBREAPER_CONTROL_FD, &result, sizeof result, MSG_NOSIGNAL);
     }
     _exit(EXIT_SUCCESS);
 }

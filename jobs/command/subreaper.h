@@ -3,23 +3,23 @@
  * It is a small program of its own, since a fork would pin all the rank's memory.
  * It leads a session of its own, adopts the command's orphans, and ends them all when the command
  * exits or the control socket closes, as it does however the rank dies. */
-#ifndef JOBS_STREAM_SUBREAPER_H
-#define JOBS_STREAM_SUBREAPER_H
+#ifndef JOBS_COMMAND_SUBREAPER_H
+#define JOBS_COMMAND_SUBREAPER_H
 
-#define STREAM_SUBREAPER_NAME "stream-keeper"
-#define STREAM_CHECK_WRITER "--stream-check-writer"
+#define SUBREAPER_NAME "stream-keeper"
+#define SUBREAPER_CHECK_WRITER "--stream-check-writer"
 
 enum {
-    STREAM_CONTROL_FD = 3 /* a socket */
+    SUBREAPER_CONTROL_FD = 3 /* a socket */
 };
 
 /* What the subreaper sends over the control socket, once no process of the command is left. */
-typedef struct stream_exit_report {
+typedef struct subreaper_report {
     int start_error; /* an errno, or 0 */
     int wait_status;
     int left_running;  /* whether the command had exited without waiting for some process */
     int writer_status; /* as the shell gives it, of the first writer to a pipe that failed; or 0 */
     int writer_offset; /* where that stands in the command */
-} stream_exit_report;
+} subreaper_report;
 
 #endif

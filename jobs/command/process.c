@@ -1,20 +1,21 @@
-#include "stream/process.h"
+#include "command/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "stream/subreaper.h"
+#include "command/subreaper.h"
 
-_Static_assert((int)STREAM_CONTROL == (int)STREAM_CONTROL_FD, "a channel is its descriptor");
+_Static_assert((int)COMMAND_CONTROL == (int)SUBREAPER_CONTROL_FD, "a channel is its descriptor");
 
 static const char *subreaper_path;
 
-void stream_process_set_subreaper(const char *path)
+void command_set_keeper(const char *path)
 {
     subreaper_path = path;
 }
@@ -28,16 +29,16 @@ static void close_once(int *fd)
 }
 
 /* Their end is kept clear of the numbers that it will be moved to. */
-static bool open_channel(stream_channel channel, int *ours, int *theirs)
+static bool open_channel(command_channel channel, int *ours, int *theirs)
 {
     int ends[2];
-    if ((channel == STREAM_CONTROL ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)
-                                   : pipe2(ends, O_CLOEXEC)) != 0) {
+    if ((channel == COMMAND_CONTROL ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)
+                                    : pipe2(ends, O_CLOEXEC)) != 0) {
         return false;
     }
-    int far = ends[channel != STREAM_INPUT];
-    *ours = ends[channel == STREAM_INPUT];
-    *theirs = fcntl(far, F_DUPFD_CLOEXEC, STREAM_CHANNELS);
+    int far = ends[channel != COMMAND_INPUT];
+    *ours = ends[channel == COMMAND_INPUT];
+    *theirs = fcntl(far, F_DUPFD_CLOEXEC, COMMAND_CHANNELS);
     close(far);
     return *theirs >= 0 && fcntl(*ours, F_SETFL, O_NONBLOCK) == 0;
 }
@@ -53,7 +54,7 @@ static int spawn_subreaper(pid_t *subreaper, const int *fds, char *const *argume
     if (error != 0) {
         return error;
     }
-    for (int channel = 0; error == 0 && channel < STREAM_CHANNELS; channel++) {
+    for (int channel = 0; error == 0 && channel < COMMAND_CHANNELS; channel++) {
         error = posix_spawn_file_actions_adddup2(&actions, fds[channel], channel);
     }
     error = error != 0 ? error : posix_spawnattr_init(&settings);
@@ -69,44 +70,55 @@ static int spawn_subreaper(pid_t *subreaper, const int *fds, char *const *argume
     return error;
 }
 
-bool stream_process_start(stream_process *process, const char *command, const char *argument,
-                          char *const *environment)
+bool command_process_start(command_process *process, const command_request *request,
+                           char *const *environment)
 {
-    *process = (stream_process){.fds = {-1, -1, -1, -1}};
-    int theirs[STREAM_CHANNELS] = {-1, -1, -1, -1};
+    *process = (command_process){.fds = {-1, -1, -1, -1}};
+    int theirs[COMMAND_CHANNELS] = {-1, -1, -1, -1};
     int error = 0;
-    for (stream_channel channel = 0; error == 0 && channel < STREAM_CHANNELS; channel++) {
+    for (command_channel channel = 0; error == 0 && channel < COMMAND_CHANNELS; channel++) {
         error = open_channel(channel, &process->fds[channel], &theirs[channel]) ? 0 : errno;
     }
-    const char *arguments[] = {
-        STREAM_SUBREAPER_NAME, "/bin/sh", "-c", command, "sh", argument, NULL};
+    size_t count = 0;
+    while (request->arguments[count] != NULL) {
+        count++;
+    }
+    const char **arguments = calloc(count + 3, sizeof *arguments);
+    if (arguments != NULL) {
+        arguments[0] = SUBREAPER_NAME;
+        arguments[1] = request->folder != NULL ? request->folder : "";
+        memcpy(arguments + 2, request->arguments, count * sizeof *arguments);
+    } else {
+        error = ENOMEM;
+    }
     pid_t subreaper = 0;
     if (error == 0) {
         error = spawn_subreaper(&subreaper, theirs, (char *const *)arguments, environment);
     }
-    for (stream_channel channel = 0; channel < STREAM_CHANNELS; channel++) {
+    for (command_channel channel = 0; channel < COMMAND_CHANNELS; channel++) {
         close_once(&theirs[channel]);
         if (error != 0) {
-            stream_process_close(process, channel);
+            command_process_close(process, channel);
         }
     }
+    free(arguments);
     process->subreaper = error == 0 ? subreaper : 0;
     errno = error;
     return error == 0;
 }
 
-void stream_process_close(stream_process *process, stream_channel channel)
+void command_process_close(command_process *process, command_channel channel)
 {
     close_once(&process->fds[channel]);
 }
 
-void stream_process_end(stream_process *process)
+void command_process_end(command_process *process)
 {
     if (process->subreaper == 0) {
         return;
     }
     /* The pipes stay open meanwhile, or the command would take its input for complete. */
-    stream_process_close(process, STREAM_CONTROL);
+    command_process_close(process, COMMAND_CONTROL);
     kill(process->subreaper, SIGCONT);
     siginfo_t ended;
     long waited =
@@ -117,8 +129,8 @@ void stream_process_end(stream_process *process)
         kill(-process->subreaper, SIGKILL);
         waitpid(process->subreaper, NULL, 0);
     }
-    for (stream_channel channel = 0; channel < STREAM_CHANNELS; channel++) {
-        stream_process_close(process, channel);
+    for (command_channel channel = 0; channel < COMMAND_CHANNELS; channel++) {
+        command_process_close(process, channel);
     }
     process->subreaper = 0;
 }
