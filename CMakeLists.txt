@@ -19,6 +19,7 @@ millrace_link_layers()
 include(cmake/Libraries.cmake)
 add_subdirectory(jobs)
 add_subdirectory(src/apps)
+add_subdirectory(python)
 
 include(cmake/Install.cmake)
 include(cmake/Package.cmake)

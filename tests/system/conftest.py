@@ -14,7 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from launch import BUILD, ROOT, Program
+from launch import BUILD, ROOT, SANITIZED, Program
+from python_support import CONDA_INTERPRETER, Python
 
 ALL_SKIPPED = 77  # SKIP_RETURN_CODE in CMakeLists.txt
 
@@ -40,6 +41,22 @@ def program():
 @pytest.fixture
 def millrace(program):
     return program(BUILD / "millrace")
+
+
+@pytest.fixture
+def python():
+    """The tests' own Python, with the package: it has NumPy, pandas, h5py, netCDF4 and xarray."""
+    with Python() as interpreter:
+        yield interpreter
+
+
+@pytest.fixture
+def conda_python():
+    """A later Python from conda-forge, with the package, NumPy, pandas, pyarrow and Polars."""
+    if SANITIZED:
+        pytest.skip("conda's Python lacks the sanitizers' runtime")
+    with Python(CONDA_INTERPRETER) as interpreter:
+        yield interpreter
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,1 @@
+"""Millrace: MapReduce for HPC."""
