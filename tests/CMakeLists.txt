@@ -2,6 +2,7 @@ add_subdirectory(unit)
 add_subdirectory(programs)
 add_subdirectory(system)
 add_subdirectory(fuzz)
+include(other_mpis.cmake)
 
 function(millrace_link_sanitizer_hooks folder)
   get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)

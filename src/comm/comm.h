@@ -18,6 +18,9 @@ bool comm_allgather(comm_handle world, const void *mine, int size, void *all, fa
 /* The major version of the Open MPI that this was built with, or 0 for another MPI. */
 int comm_open_mpi_version(void);
 
+/* The path that this MPI's own mpiexec had at the time of the build. */
+const char *comm_launcher(void);
+
 /* Has the launcher end every process of the job. Open MPI keeps the status, even 0. */
 _Noreturn void comm_abort_mpi(int status);
 

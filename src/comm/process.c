@@ -12,6 +12,11 @@ int comm_open_mpi_version(void)
 #endif
 }
 
+const char *comm_launcher(void)
+{
+    return MILLRACE_LAUNCHER;
+}
+
 bool comm_start_mpi(comm_handle *world, uint32_t *ranks, failure *why)
 {
     int level = 0;

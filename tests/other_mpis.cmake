@@ -1,0 +1,34 @@
+# The target other_mpis builds millrace and faulty for further MPIs, in mpi/NAME of the build folder.
+# Only the files that see mpi.h or pmix.h are compiled again. Their objects come first in the link,
+# so it takes neither their namesakes from millrace_internal nor the build's own MPI library.
+set(MILLRACE_OTHER_MPIS "" CACHE STRING "Folders of further MPIs to test, each with bin, include and lib")
+add_custom_target(other_mpis)
+
+function(millrace_add_program_for_mpi prefix folder target)
+  get_filename_component(mpi ${prefix} NAME)
+  get_target_property(libraries ${target} LINK_LIBRARIES)
+  string(REGEX REPLACE "^program_" "" name ${target})
+  add_executable(${mpi}_${name} EXCLUDE_FROM_ALL ${ARGN})
+  set_target_properties(${mpi}_${name} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/mpi/${mpi}/${folder})
+  list(REMOVE_ITEM libraries MPI::MPI_C)
+  target_link_libraries(${mpi}_${name} PRIVATE ${mpi}_comm ${libraries})
+  target_link_options(${mpi}_${name} PRIVATE LINKER:-rpath,${prefix}/lib,--allow-shlib-undefined
+    LINKER:--push-state,--no-as-needed,${prefix}/lib/libmpi.so,--pop-state)
+  add_dependencies(other_mpis ${mpi}_${name})
+endfunction()
+
+get_target_property(comm_sources millrace_comm SOURCES)
+foreach(prefix IN LISTS MILLRACE_OTHER_MPIS)
+  get_filename_component(mpi ${prefix} NAME)
+  # pmix.c is compiled without its header here, which tests that case.
+  add_library(${mpi}_comm OBJECT EXCLUDE_FROM_ALL
+    ${comm_sources} ${PROJECT_SOURCE_DIR}/src/supervisor/pmix.c)
+  target_include_directories(${mpi}_comm SYSTEM PUBLIC ${prefix}/include)
+  target_include_directories(${mpi}_comm PRIVATE ../include ../src)
+  target_compile_definitions(${mpi}_comm PRIVATE MILLRACE_LAUNCHER="${prefix}/bin/mpiexec")
+  target_link_libraries(${mpi}_comm PRIVATE PkgConfig::JANSSON)
+  millrace_add_program_for_mpi(${prefix} . millrace $<TARGET_OBJECTS:millrace>)
+  millrace_add_program_for_mpi(${prefix} tests/programs program_faulty programs/faulty.c)
+  file(WRITE ${PROJECT_BINARY_DIR}/mpi/${mpi}/launcher ${prefix}/bin/mpiexec)
+endforeach()
