@@ -53,6 +53,10 @@ MR_API void mr_job_set_row_map(mr_job *job, mr_row_fn *map);
 /* Records are `size` bytes each, instead of lines. */
 MR_API void mr_job_set_record_size(mr_job *job, size_t size);
 
+/* In place of input files: map is called with each number below `count`, as an MR_INT64.
+ * --split-size is then a number of items. */
+MR_API void mr_job_set_items(mr_job *job, uint64_t count);
+
 /* For a job whose rows may depend on how the work is cut up: no split holds more than one file, and
  * the defaults of --split-size and --reducers follow from the input alone, not from the ranks or
  * their memory. */

@@ -178,7 +178,8 @@ bool identity_encode(const mr_job *job, const input_list *files, buffer *out, fa
 {
     put_attribute(out, ATTRIBUTE_JOB, "", mr_string(job->name));
     return put_options(out, &job->options, why) && put_code(out, job, why) &&
-           input_list_stamps(files, put_input, out, why) &&
+           (job->has_items ? put_input(out, "(the number of items)", job->item_count, why)
+                           : input_list_stamps(files, put_input, out, why)) &&
            put_variables(out, &job->variables, why);
 }
 

@@ -150,6 +150,12 @@ void mr_job_set_record_size(mr_job *job, size_t size)
     SET(job, record_size, size);
 }
 
+void mr_job_set_items(mr_job *job, uint64_t count)
+{
+    SET(job, root->has_items, true);
+    SET(job, root->item_count, count);
+}
+
 void mr_job_plan_by_input(mr_job *job)
 {
     SET(job, plans_by_input, true);

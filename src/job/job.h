@@ -78,6 +78,8 @@ struct mr_job {
     bool has_column_option;
     job_arrays arrays;
     mr_hook_fn *source;
+    bool has_items;
+    uint64_t item_count;
     mr_row_fn *sink;
     mr_batch_fn *batch_sink;
     mr_hook_fn *commit_hook;
@@ -175,6 +177,7 @@ const mr_job *job_stage(const mr_job *job, uint32_t number);
 typedef enum input_kind {
     INPUT_FILES,
     INPUT_SOURCE,
+    INPUT_ITEMS,
     INPUT_ROWS /* of the stage that ran before */
 } input_kind;
 

@@ -126,6 +126,11 @@ static bool read_input(const mr_job *job, settings *config, failure *why)
                 !config->selection.node_local && config->checkpoint == NULL) ||
                refuse(why, "a job that reads from memory takes no input files and no --checkpoint");
     }
+    if (job->has_items) {
+        return (job->inputs.count == 0 && !is_given(all, "files-from") &&
+                !config->selection.node_local) ||
+               refuse(why, "%s takes no input files", job->name);
+    }
     return read_path(all, "files-from", &config->selection.files_from, why) &&
            (job->inputs.count > 0 || config->selection.files_from != NULL ||
             refuse(why, "name at least one input file or folder (see --help)"));

@@ -59,6 +59,9 @@ input_kind job_input_kind(const mr_job *stage)
     if (stage->number > 0 && !stage->rereads_input) {
         return INPUT_ROWS;
     }
+    if (stage->root->has_items) {
+        return INPUT_ITEMS;
+    }
     return stage->root->source != NULL ? INPUT_SOURCE : INPUT_FILES;
 }
 
@@ -81,6 +84,10 @@ static const char *find_flaw_in_input(const mr_job *stage)
     case INPUT_SOURCE:
         return stage->map != NULL || stage->row_map != NULL || stage->batch_map != NULL
                    ? "has both a source and a map"
+                   : NULL;
+    case INPUT_ITEMS:
+        return stage->map == NULL || stage->row_map != NULL || stage->batch_map != NULL
+                   ? "has numbered items, so it needs a map and no other"
                    : NULL;
     case INPUT_FILES:
         break;

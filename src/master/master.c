@@ -14,7 +14,8 @@ static bool start_workers(master *self)
 static bool plan_splits(void *context, failure *why)
 {
     master *self = context;
-    return inputs_list(self, why) && stage_split_files(self, why) &&
+    return (self->context->job->has_items || inputs_list(self, why)) &&
+           stage_split_files(self, why) &&
            (!self->stage.shape_is_saved || chain_load_checkpoint(self, why));
 }
 
@@ -27,8 +28,10 @@ static bool plan(master *self)
         return false;
     }
     event_log *log = &self->log;
-    log->input_files = input_list_file_count(self->inputs.files);
-    log->input_bytes = input_list_stored_bytes(self->inputs.files);
+    if (self->inputs.files != NULL) {
+        log->input_files = input_list_file_count(self->inputs.files);
+        log->input_bytes = input_list_stored_bytes(self->inputs.files);
+    }
     log->split_size = self->stage.shape.split_size;
     return true;
 }

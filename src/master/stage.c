@@ -5,7 +5,31 @@
 #include "base/array.h"
 #include "input/list/list.h"
 #include "shuffle/range_partitioner.h"
+#include "task/item_split.h"
 #include "task/row_split.h"
+
+#define ITEM_SPLITS_PER_RANK 32
+/* A guess at what map emits for an item, which decides the number of reducers. */
+#define ITEM_BYTES 64
+
+static uint64_t count_item_splits(const master *self)
+{
+    uint64_t count = self->context->job->item_count;
+    return count > 0 ? (count - 1) / self->stage.shape.split_size + 1 : 0;
+}
+
+static bool split_items(master *self, failure *why)
+{
+    work_shape *shape = &self->stage.shape;
+    if (!self->stage.shape_is_saved) {
+        uint64_t splits = (uint64_t)self->cluster.members.size * ITEM_SPLITS_PER_RANK;
+        shape->split_size = self->config->split_size > 0
+                                ? self->config->split_size
+                                : max_u64(self->context->job->item_count / splits, 1);
+    }
+    return count_item_splits(self) < SCHED_NONE ||
+           refuse(why, "the items make too many splits: give a larger --split-size");
+}
 
 bool stage_split_files(master *self, failure *why)
 {
@@ -15,6 +39,9 @@ bool stage_split_files(master *self, failure *why)
         !checkpoint_load_plan(self->dirs.checkpoint, job, self->inputs.files, shape,
                               &self->stage.shape_is_saved, why)) {
         return false;
+    }
+    if (job->has_items) {
+        return split_items(self, why);
     }
     if (!self->stage.shape_is_saved) {
         shape->split_size =
@@ -34,9 +61,18 @@ static uint32_t count_splits(const master *self)
         return split_plan_count(self->inputs.splits);
     case INPUT_SOURCE:
         return self->cluster.members.size;
+    case INPUT_ITEMS:
+        return (uint32_t)count_item_splits(self);
     default:
         return self->chain.state.rows.count;
     }
+}
+
+static item_range items_of(const master *self, uint32_t split)
+{
+    uint64_t size = self->stage.shape.split_size;
+    uint64_t first = split * size;
+    return (item_range){first, min_u64(size, self->context->job->item_count - first)};
 }
 
 static uint64_t weigh(const master *self, uint32_t split)
@@ -46,6 +82,8 @@ static uint64_t weigh(const master *self, uint32_t split)
         return split_plan_weight(self->inputs.splits, split);
     case INPUT_SOURCE:
         return UNKNOWN_SOURCE_BYTES;
+    case INPUT_ITEMS:
+        return items_of(self, split).count * ITEM_BYTES;
     default:
         return self->chain.state.rows.parts[split].summary.bytes;
     }
@@ -115,6 +153,8 @@ void stage_encode_split(const master *self, uint32_t split, buffer *out)
 {
     if (job_input_kind(self->stage.job) == INPUT_FILES) {
         split_plan_encode(self->inputs.splits, split, out);
+    } else if (job_input_kind(self->stage.job) == INPUT_ITEMS) {
+        item_split_encode(items_of(self, split), out);
     } else if (job_input_kind(self->stage.job) == INPUT_ROWS) {
         const finished_part *part = &self->chain.state.rows.parts[split];
         uint64_t first_row = 0;
@@ -163,6 +203,9 @@ static bool rank_holds(const void *context, uint32_t rank, uint32_t site)
 
 sched_locality stage_locality(const master *self)
 {
+    if (job_input_kind(self->stage.job) == INPUT_ITEMS) {
+        return (sched_locality){0};
+    }
     if (job_input_kind(self->stage.job) == INPUT_FILES) {
         return (sched_locality){split_plan_site_count(self->inputs.splits), site_of_file,
                                 node_holds, self};

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "task/combiner.h"
+#include "task/item_split.h"
 #include "task/router.h"
 #include "task/row_split.h"
 #include "task/sampler.h"
@@ -281,6 +282,9 @@ static void read_input(mapper *mapping, uint32_t split, const split_request *rea
         break;
     case INPUT_SOURCE:
         job->root->source(&mapping->task);
+        break;
+    case INPUT_ITEMS:
+        item_split_read(reading);
         break;
     case INPUT_ROWS:
         row_split_read(mapping->shared, split, reading, why);

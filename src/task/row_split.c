@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "task/item_split.h"
 #include "task/task.h"
 
 typedef struct row_delivery {
@@ -102,6 +103,9 @@ void pass_describe_split(const mr_job *stage, uint32_t split, mr_bytes encoded, 
         break;
     case INPUT_SOURCE:
         snprintf(text, size, "the source on rank %" PRIu32, split);
+        break;
+    case INPUT_ITEMS:
+        item_split_describe(encoded, text, size);
         break;
     case INPUT_ROWS:
         snprintf(text, size, "partition %" PRIu32 " of the rows for stage %s", split, stage->name);
