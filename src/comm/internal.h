@@ -9,6 +9,7 @@
 enum {
     TAG_UP,   /* to the master */
     TAG_DOWN, /* from it */
+    TAG_TREE, /* broadcasts, and their acknowledgements */
     FIRST_EXCHANGE_TAG,
     HOST_NAME_SIZE = 256
 };

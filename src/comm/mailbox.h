@@ -13,10 +13,11 @@ mailbox *mailbox_for_worker(comm *ranks, failure *why);
 mailbox *mailbox_for_master(comm *ranks, mailbox *local, failure *why);
 void mailbox_free(mailbox *box);
 
-/* Copies the message. Fails only when out of memory. */
+/* Copies the message, which is not empty. Fails only when out of memory. */
 bool mailbox_send(mailbox *box, uint32_t peer, mr_bytes message, failure *why);
 
-/* To every peer that is not lost. All share one copy of a large message. */
+/* From the master to every rank that is not lost, in order with its other messages. All but the
+ * shortest travel down a tree, so the master sends only a few copies. */
 bool mailbox_broadcast(mailbox *box, mr_bytes message, failure *why);
 
 /* Moves bytes in both directions. Returns whether any moved. */
