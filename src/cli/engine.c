@@ -7,6 +7,7 @@
 #include "job/job.h"
 #include "job/machine.h"
 #include "master/master.h"
+#include "supervisor/front_link.h"
 
 struct engine {
     rank_context context;
@@ -38,7 +39,9 @@ static bool start(engine *self, mr_job *job, comm_handle handle, failure *cannot
                   outcome *ending, failure *why)
 {
     rank_context *context = &self->context;
+    front_link_blame_job(true);
     read_job(job, &context->config, cannot_start);
+    front_link_blame_job(false);
     context->ranks = comm_open(handle, why);
     if (context->ranks == NULL || !agree_on_memory(context, why)) {
         return false;

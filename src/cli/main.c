@@ -52,6 +52,8 @@ int mr_main(mr_job *job, int argc, char **argv)
     return rank_main(&(rank_program){.name = job->name,
                                      .given = &job->options,
                                      .inputs = &job->inputs,
+                                     .is_refused = failure_is_set(&job->error),
+                                     .runs_once = job_has_sink(job),
                                      .run = run_engine,
                                      .clean_up = clean_up,
                                      .context = &(program){.job = job}});

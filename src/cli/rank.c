@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "front/front.h"
 #include "job/settings.h"
 #include "supervisor/copies.h"
+#include "supervisor/front_link.h"
 #include "supervisor/launcher.h"
 #include "supervisor/supervisor.h"
 
@@ -48,6 +50,9 @@ static bool join_copies(const rank_program *program, rank_role *role, failure *w
                                   !compare_commands(program, role->world, ranks, &relation, why))) {
         return false;
     }
+    if (!front_link_open(ranks, why)) {
+        return false;
+    }
     role->prints_outcome = is_first || ranks == 1 || relation != COPIES_ONE_JOB;
     role->has_work = relation != COPIES_CONFLICT && launcher_check_connected(ranks, why);
     if (role->has_work && role->world != COMM_ALONE &&
@@ -60,7 +65,25 @@ static bool join_copies(const rank_program *program, rank_role *role, failure *w
     return true;
 }
 
-int rank_main(const rank_program *program)
+/* Under a front process, a rank's status only tells the launcher whether to end the others. */
+static int report_outcome(const outcome *ending, bool prints)
+{
+    if (front_link_folder() != NULL) {
+        if (ending->coordinator_lost) {
+            front_link_excuse_failure();
+        }
+        front_link_send_outcome(&ending->why);
+        return ending->coordinator_lost ? MR_FAILED : MR_OK;
+    }
+    /* A launcher ends every copy once one fails. MPI_Finalize waits until rank 0 has printed; after
+     * a loss nothing does, so then the other ranks exit with success. */
+    if (prints || ending->coordinator_lost) {
+        return rank_print_failure(&ending->why);
+    }
+    return ending->damaged ? MR_OK : (int)ending->why.status;
+}
+
+static int run_rank(const rank_program *program)
 {
     outcome ending = {0};
     double timeout = 0;
@@ -72,18 +95,17 @@ int rank_main(const rank_program *program)
             supervisor_set_exit_status(supervisor, MR_FAILED);
         }
         program->clean_up(program->context);
-        return rank_print_failure(&ending.why);
+        if (front_link_folder() == NULL) {
+            return rank_print_failure(&ending.why);
+        }
+        front_link_send_outcome(&ending.why);
+        return MR_FAILED;
     }
     bool uses_mpi = role.world != COMM_ALONE;
     if (role.has_work) {
         program->run(program->context, role.world, supervisor, &ending);
     }
-    /* A launcher ends every copy once one fails. MPI_Finalize waits until rank 0 has printed; after
-     * a loss nothing does, so then the other ranks exit with success. */
-    int status = ending.damaged ? MR_OK : (int)ending.why.status;
-    if (role.prints_outcome || ending.coordinator_lost) {
-        status = rank_print_failure(&ending.why);
-    }
+    int status = report_outcome(&ending, role.prints_outcome);
     supervisor_set_exit_status(supervisor, status);
     if (uses_mpi && ending.damaged) {
         supervisor_abandon_mpi(supervisor, status);
@@ -96,6 +118,22 @@ int rank_main(const rank_program *program)
     if (busy) {
         fflush(NULL);
         _exit(status);
+    }
+    return status;
+}
+
+int rank_main(const rank_program *program)
+{
+    const char *ranks = front_wanted_ranks(program->given);
+    if (ranks != NULL && !program->is_refused) {
+        failure why = {0};
+        front_run(&(front_job){program->given, program->inputs, program->runs_once}, ranks, &why);
+        program->clean_up(program->context);
+        return rank_print_failure(&why);
+    }
+    int status = run_rank(program);
+    if (front_link_exists()) {
+        exit(status); /* what the program does next is for the front process to do, once */
     }
     return status;
 }

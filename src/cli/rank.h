@@ -10,6 +10,8 @@ typedef struct rank_program {
     const char *name;
     const options *given;
     const string_list *inputs;
+    bool is_refused;     /* its command line is wrong, so no ranks need be started to say so */
+    bool runs_once;      /* see front_job */
     bool needs_one_rank; /* of copies with one job, the first runs it alone and the others end */
     void (*run)(void *context, comm_handle world, rank_status *supervisor, outcome *ending);
     /* Also called if it never ran. False if a thread is still busy: the process then ends. */
@@ -17,7 +19,8 @@ typedef struct rank_program {
     void *context;
 } rank_program;
 
-/* Returns the exit status. Without a launcher the rank is alone, and MPI is never started. */
+/* Returns the exit status. Without a launcher the rank is alone, and MPI is never started. With
+ * --ranks this process is the front process instead, and the ranks that it starts never return. */
 int rank_main(const rank_program *program);
 
 /* Prints the failure, if there is one, and returns its exit status. */

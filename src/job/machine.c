@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <malloc.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,28 +26,52 @@ static uint64_t limit_in_text(const char *text, uint64_t unit)
     return known ? limit : NO_LIMIT;
 }
 
-static uint64_t limit_in_file(const char *path)
+static uint64_t limit_in_file(const char *folder, const char *name)
 {
-    char text[32];
+    char path[3 * PATH_MAX];
+    char text[64];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
     file_peek_text(path, text, sizeof text);
-    text[strcspn(text, "\n")] = '\0';
+    text[strcspn(text, " \n")] = '\0';
     return limit_in_text(text, 1);
 }
 
+/* Each reads one group's limit from the files of either version of cgroups. */
+typedef uint64_t group_limit_fn(const char *folder);
+
+static uint64_t memory_of_group(const char *folder)
+{
+    return min_u64(limit_in_file(folder, "memory.max"),
+                   limit_in_file(folder, "memory.limit_in_bytes"));
+}
+
+static uint64_t cores_of_group(const char *folder)
+{
+    char path[3 * PATH_MAX];
+    char text[64];
+    snprintf(path, sizeof path, "%s/cpu.max", folder);
+    const char *period_text = strchr(file_peek_text(path, text, sizeof text), ' ');
+    uint64_t period = period_text != NULL ? strtoull(period_text, NULL, 10)
+                                          : limit_in_file(folder, "cpu.cfs_period_us");
+    uint64_t quota = limit_in_file(folder, period_text != NULL ? "cpu.max" : "cpu.cfs_quota_us");
+    return quota == NO_LIMIT || period == 0 ? NO_LIMIT : divide_up(quota, period);
+}
+
 /* A group is also bound by each of its ancestors. */
-static uint64_t limit_of_group(const char *root, char *group, const char *file_name)
+static uint64_t limit_of_group(const char *controller, char *group, group_limit_fn *read_limit)
 {
     uint64_t limit = NO_LIMIT;
     for (char *cut = group + strlen(group); cut != NULL; cut = strrchr(group, '/')) {
         *cut = '\0';
-        char path[2 * PATH_MAX];
-        snprintf(path, sizeof path, "%s%s/%s", root, group, file_name);
-        limit = min_u64(limit, limit_in_file(path));
+        char folder[2 * PATH_MAX];
+        snprintf(folder, sizeof folder, "/sys/fs/cgroup/%s%s", controller, group);
+        limit = min_u64(limit, read_limit(folder));
     }
     return limit;
 }
 
-static uint64_t cgroup_limit(void)
+/* A line is "NUMBER:CONTROLLERS:GROUP", and version 2 names no controllers. */
+static uint64_t cgroup_limit(const char *controller, group_limit_fn *read_limit)
 {
     uint64_t limit = NO_LIMIT;
     FILE *groups = fopen("/proc/self/cgroup", "re");
@@ -55,18 +80,26 @@ static uint64_t cgroup_limit(void)
     }
     for (char line[PATH_MAX]; fgets(line, sizeof line, groups) != NULL;) {
         line[strcspn(line, "\n")] = '\0';
-        char *version_1 = strstr(line, ":memory:");
-        if (strncmp(line, "0::", strlen("0::")) == 0) {
-            limit = min_u64(limit,
-                            limit_of_group("/sys/fs/cgroup", line + strlen("0::"), "memory.max"));
-        } else if (version_1 != NULL) {
-            limit = min_u64(limit,
-                            limit_of_group("/sys/fs/cgroup/memory", version_1 + strlen(":memory:"),
-                                           "memory.limit_in_bytes"));
+        char *group = line;
+        strsep(&group, ":");
+        char *names = strsep(&group, ":");
+        for (const char *name; group != NULL && (name = strsep(&names, ",")) != NULL;) {
+            if (*name == '\0' || strcmp(name, controller) == 0) {
+                limit = min_u64(limit, limit_of_group(name, group, read_limit));
+            }
         }
     }
     fclose(groups);
     return limit;
+}
+
+uint32_t machine_cores(void)
+{
+    cpu_set_t allowed;
+    long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                     ? CPU_COUNT(&allowed)
+                     : sysconf(_SC_NPROCESSORS_ONLN);
+    return (uint32_t)min_u64(cores > 0 ? (uint64_t)cores : 1, cgroup_limit("cpu", cores_of_group));
 }
 
 static uint64_t slurm_limit(uint32_t ranks_on_node)
@@ -81,7 +114,8 @@ uint64_t machine_default_memory(uint32_t ranks_on_node)
 {
     long pages = sysconf(_SC_PHYS_PAGES);
     uint64_t node = pages > 0 ? (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) : 2 * GIB;
-    node = min_u64(node, min_u64(cgroup_limit(), slurm_limit(ranks_on_node)));
+    node =
+        min_u64(node, min_u64(cgroup_limit("memory", memory_of_group), slurm_limit(ranks_on_node)));
     uint64_t share = node / ranks_on_node / 2;
     struct rlimit address_space;
     if (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur != RLIM_INFINITY) {

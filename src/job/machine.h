@@ -12,6 +12,9 @@
  * the page cache, MPI and the job's own code. */
 uint64_t machine_default_memory(uint32_t ranks_on_node);
 
+/* The CPUs that this process may use, by its affinity and its cgroup's quota. */
+uint32_t machine_cores(void);
+
 /* glibc sets 64 MiB of addresses aside for each thread's heap, which ulimit -v counts as used.
  * Under that limit, this makes all threads share one heap. */
 void machine_share_heap_if_limited(void);

@@ -39,9 +39,16 @@ static const option_spec OPERATIONAL[] = {
     {"version", 0, NULL, "Show the version"},
 };
 
+bool settings_declare_ranks(options *all, failure *why)
+{
+    static const option_spec RANKS = {"ranks", 0, "N|all",
+                                      "Start N ranks, or one for each core (default: run alone)"};
+    return options_declare_replaceable(all, &RANKS, why);
+}
+
 bool settings_declare_options(options *all, failure *why)
 {
-    return output_declare_options(all, why) &&
+    return settings_declare_ranks(all, why) && output_declare_options(all, why) &&
            options_declare(all, DEFINING, COUNT_OF(DEFINING), why) &&
            options_declare(all, OPERATIONAL, COUNT_OF(OPERATIONAL), why);
 }

@@ -47,6 +47,9 @@ typedef struct settings {
 
 bool settings_declare_options(options *all, failure *why);
 
+/* Only --ranks, which gives way to a program's own option of that name. */
+bool settings_declare_ranks(options *all, failure *why);
+
 settings settings_defaults(void);
 
 /* Leaves `memory` zeroed unless --memory was given. Even on failure the time-outs are usable. */

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "job/machine.h"
 #include "paths/paths.h"
+#include "supervisor/front_link.h"
 
 /* Printed rows pass through part files too, which every node must be able to write. */
 static const char *place_for_printed_parts(const master *self)
@@ -47,12 +48,16 @@ bool dirs_open(void *context, failure *why)
     if (self->dirs.staging == NULL || !monitor_open_files(self->progress, why)) {
         return false;
     }
+    front_link_send(CHANNEL_STAGING, 0, staging_dir_path(self->dirs.staging));
     char *parts = string_format(why, "%s/" PARTS_FOLDER, staging_dir_path(self->dirs.staging));
     bool ok = parts != NULL && folder_make(parts, why);
     free(parts);
     if (ok && config->checkpoint != NULL) {
         self->dirs.checkpoint = checkpoint_open(config->checkpoint, why);
         ok = self->dirs.checkpoint != NULL;
+    }
+    if (self->dirs.checkpoint != NULL) {
+        front_link_send(CHANNEL_CHECKPOINT, 0, "");
     }
     return ok;
 }

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "cluster/shutdown.h"
+#include "supervisor/front_link.h"
 
 static bool start_workers(master *self)
 {
@@ -86,6 +87,7 @@ static bool commit(master *self)
         self->log.output_rows = shape_volume(grid->dimensions, grid->shape);
     }
     event_log_enter(&self->log, PHASE_COMMIT);
+    front_link_send(CHANNEL_COMMITTING, 0, "");
     monitor_update(self->progress);
     coordinator_flush_stderr(&self->cluster); /* printed rows must not run into the progress line */
     return coordinator_run(&self->cluster, publish);

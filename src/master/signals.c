@@ -1,4 +1,5 @@
 #include "master/state.h"
+#include "supervisor/front_link.h"
 
 #include <signal.h>
 
@@ -7,6 +8,9 @@
 
 void signals_take(master *self, int number)
 {
+    if (number != SIGUSR1 && !failure_is_set(&self->why)) {
+        front_link_excuse_failure(); /* unless it came from there, a node is going down */
+    }
     if (self->log.phase >= PHASE_COMMIT) {
         /* Only the commit knows whether it is too late to stop. */
         interrupt_record(&self->context->supervisor->stop, number);

@@ -8,11 +8,13 @@
 #include "report/progress/progress.h"
 #include "report/report_file.h"
 #include "report/stats.h"
+#include "supervisor/front_link.h"
 
 struct monitor {
     const settings *config;
     const event_log *log;
-    progress line;
+    progress_line line;
+    double sent_at;  /* to the front process */
     live_page *page; /* or NULL */
     bool files_are_open;
 };
@@ -34,7 +36,6 @@ monitor *monitor_new(const mr_job *job, const settings *config, const event_log 
 void monitor_free(monitor *self)
 {
     if (self != NULL) {
-        progress_release(&self->line);
         live_page_free(self->page);
         free(self);
     }
@@ -63,13 +64,33 @@ static bool wants_progress(const monitor *self)
            !(is_nearly_done && self->config->output.kind == OUTPUT_PRINTED);
 }
 
+static void show_progress(monitor *self)
+{
+    double now = event_log_now(self->log);
+    bool is_wanted = wants_progress(self);
+    bool has_front = front_link_exists();
+    if (!is_wanted) {
+        progress_line_erase(&self->line);
+    }
+    if (has_front ? now < self->sent_at + PROGRESS_INTERVAL
+                  : !is_wanted || !progress_line_is_due(&self->line, now)) {
+        return;
+    }
+    char text[PROGRESS_TEXT_SIZE] = "";
+    if (is_wanted) {
+        progress_describe(self->log, text);
+    }
+    if (has_front) {
+        self->sent_at = now;
+        front_link_send_progress(text);
+    } else {
+        progress_line_show(&self->line, text, now);
+    }
+}
+
 void monitor_update(monitor *self)
 {
-    if (wants_progress(self)) {
-        progress_show(&self->line, self->log);
-    } else {
-        progress_erase(&self->line);
-    }
+    show_progress(self);
     if (self->page != NULL) {
         live_page_update(self->page);
     }
@@ -86,7 +107,8 @@ static void warn_of(failure *error)
 void monitor_finish(monitor *self, bool committed, const failure *ending)
 {
     const settings *config = self->config;
-    progress_erase(&self->line);
+    progress_line_erase(&self->line);
+    front_link_send_progress("");
     failure error = {0};
     run_summary summary = {0};
     if (self->files_are_open && summary_make(&summary, self->log, &error)) {

@@ -6,6 +6,7 @@
 #include "base/notes.h"
 #include "base/quantity.h"
 #include "report/report_file.h"
+#include "supervisor/front_link.h"
 
 enum {
     FORMAT_VERSION = 1
@@ -80,6 +81,7 @@ static bool add_numbers(json_t *stats, const run_summary *summary)
         {"backup_attempts", summary->backups},
         {"failed_attempts", summary->failed},
         {"workers_lost", log->ranks_lost},
+        {"relaunches", front_link_relaunches()},
         {"shuffle_waves", log->waves},
         {"shuffled_bytes", log->shuffled_bytes},
         {"spilled_bytes", log->spilled_bytes},

@@ -8,6 +8,7 @@
 #include "base/notes.h"
 #include "result/commit/commit.h"
 #include "supervisor/child.h"
+#include "supervisor/front_link.h"
 #include "supervisor/launcher.h"
 #include "supervisor/open_mpi.h"
 #include "supervisor/pmix.h"
@@ -80,11 +81,9 @@ static int fail_job(const options *given, const rank_status *shared, const char 
 {
     bool is_master = launcher_is_first_copy();
     bool resumable = options_get(given, "checkpoint") != NULL;
-    if (is_master || !monitor_is_terminating()) {
+    if (front_link_folder() == NULL && (is_master || !monitor_is_terminating())) {
         say("%s %s%s%s", is_master ? "rank 0" : "before the job began, a rank", cause,
-            crashed_in_task ? "; with --isolate a job survives that, and --skip-bad-records leaves"
-                              " out the records that cause it"
-                            : "",
+            crashed_in_task ? CRASH_ADVICE : "",
             resumable && !crashed_in_task ? "; the same command resumes" : "");
     }
     if (is_master && shared->staging_dir[0] != '\0') {
@@ -110,7 +109,9 @@ int child_exit_handle(monitor *self, int wait_status)
     }
     char cause[2 * ACTIVITY_SIZE];
     describe_loss(self, wait_status, cause, sizeof cause);
-    if (stage == RANK_SURVIVABLE && shared->rank != 0) {
+    bool is_survivable = stage == RANK_SURVIVABLE && shared->rank != 0;
+    front_link_report_death(cause, !is_survivable && !monitor_is_terminating());
+    if (is_survivable) {
         rank_status_write_note(shared, "", cause);
         return detach(self);
     }

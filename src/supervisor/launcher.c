@@ -60,6 +60,17 @@ bool launcher_has_other_copies(void)
     return launcher_number(ANY_SIZE) > 1 || !launcher_is_first_copy();
 }
 
+uint32_t launcher_copy_number(void)
+{
+    return launcher_is_first_copy() ? 0 : (uint32_t)launcher_number(ANY_RANK);
+}
+
+uint32_t launcher_copy_count(void)
+{
+    int64_t copies = launcher_number(ANY_SIZE);
+    return copies > 1 ? (uint32_t)copies : 1;
+}
+
 bool launcher_check_connected(uint32_t ranks, failure *why)
 {
     int64_t copies = launcher_number(ANY_SIZE);

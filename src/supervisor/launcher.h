@@ -13,6 +13,10 @@ bool launcher_is_first_copy(void);
 /* Whether a launcher started other copies beside it. */
 bool launcher_has_other_copies(void);
 
+/* This copy's number, from 0, and how many there are. */
+uint32_t launcher_copy_number(void);
+uint32_t launcher_copy_count(void);
+
 /* From here on this process is taken to have no launcher. */
 void launcher_ignore(void);
 

@@ -1,0 +1,66 @@
+#include "front/probe.h"
+
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "front/reaper.h"
+
+enum {
+    MOST_AT_ONCE = 32,
+    MOST_TRIES = 2 /* launchers that start together now and then trip over each other */
+};
+
+typedef struct probe {
+    node *target; /* NULL while it is free */
+    pid_t reaper;
+    double deadline;
+    int tries;
+} probe;
+
+static void start(const launch_plan *plan, probe *self, failure *why)
+{
+    launch_command command = {0};
+    self->tries++;
+    self->reaper = launch_plan_probe_command(plan, self->target, &command, why)
+                       ? reaper_start(&(reaper_request){&command, -1, -1, NULL}, why)
+                       : -1;
+    self->target = self->reaper > 0 ? self->target : NULL;
+    launch_command_free(&command);
+}
+
+static void check(const launch_plan *plan, probe *self, failure *why)
+{
+    int status = -1;
+    bool is_late = failure_is_set(why) || clock_now() > self->deadline;
+    if (waitpid(self->reaper, &status, WNOHANG) == 0) {
+        if (is_late) {
+            reaper_stop(self->reaper);
+        }
+    } else if (status != 0 && !is_late && self->tries < MOST_TRIES) {
+        start(plan, self, why);
+    } else {
+        self->target->is_down = status != 0 || is_late;
+        self->target = NULL;
+    }
+}
+
+bool probe_nodes(launch_plan *plan, double seconds, const interrupt *stop, failure *why)
+{
+    probe probes[MOST_AT_ONCE] = {0};
+    size_t next = 0;
+    for (bool is_busy = true; is_busy; clock_sleep(0.01)) {
+        is_busy = false;
+        interrupt_check(stop, why);
+        for (probe *each = probes; each < probes + MOST_AT_ONCE; each++) {
+            if (each->target != NULL) {
+                check(plan, each, why);
+            }
+            if (each->target == NULL && next < plan->nodes.count && !failure_is_set(why)) {
+                *each = (probe){&plan->nodes.items[next++], .deadline = clock_now() + seconds};
+                start(plan, each, why);
+            }
+            is_busy |= each->target != NULL;
+        }
+    }
+    return !failure_is_set(why);
+}
