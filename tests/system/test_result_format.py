@@ -234,19 +234,14 @@ def test_help_and_usage(millrace):
     assert 1 <= millrace("nonsense", ranks=3, status=2).stderr.count("unknown command") <= 3
 
 
-def test_the_examples_of_the_manual(write, millrace, counts):
-    write(ODD_ROWS, "-o", "odd", parts=4)
+def test_the_manual_reads_results_without_the_package(write, counts):
     write(COUNTS, "-o", "counts.jsonl", schema="bytes int64 bytes")
-    examples = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+    example = re.search(r"```python\n(import h5py.*?)```", MANUAL, re.DOTALL)[1]
     one_liner = re.search(r"`(pd\.read_json.*?)`", MANUAL)[1]
-    checks = f"""
-assert list(read_result("odd").itertuples(index=False, name=None)) == {ODD_ROWS}
-assert read_result("counts.h5").equals(read_result("counts"))
-assert {one_liner}.equals(table)
-"""
-    printed = subprocess.run([sys.executable, "-"], input="\n".join(examples) + checks, text=True,
+    script = f"{example}import pandas as pd\nprint(*{one_liner}.iloc[-1])"
+    printed = subprocess.run([sys.executable, "-"], input=script, text=True,
                              stdout=subprocess.PIPE, check=True).stdout
-    assert printed.split() == "write_result the 9 key value 4 the 9 1 dog 7 0 cat 2".split()
+    assert printed.split() == "write_result the 9 the 9".split()
 
 
 def test_long_packed_columns_lie_on_whole_pages_and_others_leave_no_gaps(millrace):

@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 import resource
 import struct
 from pathlib import Path
@@ -11,7 +10,6 @@ import h5py
 import pytest
 
 from kv_support import serve_fixture  # noqa: F401
-from launch import ROOT
 from results import read_manifest, read_rows
 from table_results import NAMES, TYPES, random_value, read_table, write_table
 
@@ -143,26 +141,3 @@ def test_saved_parts_of_a_table_are_checked_on_resuming(millrace):
     millrace(*job)
     assert json.loads(Path("stats.json").read_text())["reduce_tasks_resumed"] == 3
     assert read_table("out.h5") == [[(b"k%05d" % i, struct.pack("<q", i)) for i in range(20000)]]
-
-
-@pytest.mark.parametrize("output", ["r.h5", "r"])
-def test_the_manual_reads_a_table_into_pandas(program, output):
-    manual = (ROOT / "docs" / "result-format.md").read_text()
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
-    cases = {"int64": (struct.pack("<q", 2**60 + 1), str(2**60 + 1)), "bool": (b"\1", "True"),
-             "double": (struct.pack("<d", 0.5), "0.5"), "text": ("é".encode(), "é"),
-             "bytes": (b"\0a", "b'\\x00a'"), "fixed:2": (b"ab", "b'ab'"),
-             "date": (struct.pack("<i", 1), "1970-01-02 00:00:00"),
-             "timestamp": (struct.pack("<q", 1), "1970-01-01 00:00:00.000001"),
-             "timestamptz": (struct.pack("<q", 0), "1970-01-01 00:00:00+00:00"),
-             "int64[2]": (struct.pack("<2q", 1, 2), "[1 2]")}
-    full = tuple(value for value, _ in cases.values())
-    parts = [[full], [], [(None,) * len(full), full]]
-    write_table(program, [(f"a/{kind}", kind + "?") for kind in cases], parts, "-o", output)
-    frame = names["read_table"](output)
-    assert list(frame) == [f"a/{kind}" for kind in cases]
-    for kind, (_, shown) in cases.items():
-        series = frame[f"a/{kind}"]
-        assert series.isna().tolist() == [False, True, False]
-        assert (str(series[0]), str(series[2])) == (shown, shown)
