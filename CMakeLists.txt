@@ -6,6 +6,10 @@ option(MILLRACE_WERROR "Treat compiler warnings as errors" OFF)
 option(MILLRACE_FUZZ "Build the libFuzzer targets, which need Clang and MILLRACE_SANITIZE" OFF)
 set(MILLRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+if(SKBUILD) # pip installs from a temporary folder, which must not be compiled in
+  set(CMAKE_INSTALL_PREFIX /usr/local)
+endif()
+
 include(cmake/Compiler.cmake)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)

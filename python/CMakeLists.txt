@@ -28,11 +28,14 @@ foreach(name IN LISTS modules)
        SYMBOLIC COPY_ON_ERROR)
 endforeach()
 
-# The extension holds the whole engine and exports none of it. It keeps to Python's stable ABI, so
-# that one build serves every later Python.
+# The extension takes from an archive only what reads results, so it loads no MPI. It keeps to
+# Python's stable ABI, so that one build serves every later Python.
 file(GLOB sources CONFIGURE_DEPENDS src/*.c)
 get_property(objects GLOBAL PROPERTY MILLRACE_OBJECTS)
-add_library(millrace_python MODULE ${sources} ${objects})
+add_library(millrace_python_layers STATIC ${objects})
+set_target_properties(millrace_python_layers PROPERTIES LINKER_LANGUAGE C)
+target_link_libraries(millrace_python_layers PRIVATE ${MILLRACE_DEPENDENCIES})
+add_library(millrace_python MODULE ${sources})
 add_dependencies(millrace_python millrace)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/src/exports.map)
 set_target_properties(millrace_python PROPERTIES
@@ -40,11 +43,28 @@ set_target_properties(millrace_python PROPERTIES
   LINKER_LANGUAGE C LINK_DEPENDS ${exports})
 target_compile_definitions(millrace_python PRIVATE Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN)
 target_compile_options(millrace_python PRIVATE -Wno-pedantic) # type slots hold functions as void *
-target_include_directories(millrace_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_include_directories(millrace_python SYSTEM PRIVATE ${MILLRACE_MPI_INCLUDES})
-target_link_libraries(millrace_python PRIVATE
-  Python::Module millrace_jobs PkgConfig::JANSSON ${MILLRACE_DEPENDENCIES})
+target_include_directories(millrace_python PRIVATE
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(millrace_python PRIVATE Python::Module millrace_python_layers PkgConfig::JANSSON)
 target_link_options(millrace_python PRIVATE LINKER:--version-script=${exports})
+
+set(MILLRACE_PYTHON_INSTALL_DIR
+  lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages
+  CACHE STRING "Where to install the Python package, under the prefix")
+set(destination ${MILLRACE_PYTHON_INSTALL_DIR}/millrace)
+get_filename_component(full_destination ${destination} ABSOLUTE BASE_DIR ${CMAKE_INSTALL_PREFIX})
+file(RELATIVE_PATH to_libdir ${full_destination} ${CMAKE_INSTALL_FULL_LIBDIR})
+set(run_path $ORIGIN/${to_libdir}) # by which Millrace's modules are found
+if(SKBUILD)
+  set(destination ${SKBUILD_PLATLIB_DIR}/millrace)
+  list(APPEND run_path $ORIGIN/../lib) # for pip's --target
+endif()
+set(binaries millrace_python)
+set_target_properties(${binaries} PROPERTIES
+  INSTALL_RPATH "${run_path}" INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS ${binaries} DESTINATION ${destination})
+list(TRANSFORM modules PREPEND millrace/)
+install(FILES ${modules} DESTINATION ${destination})
 
 # A sanitizer's runtime must be in the program, so its tests get an interpreter of their own.
 if(BUILD_TESTING AND TARGET Python::Python)

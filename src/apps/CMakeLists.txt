@@ -1,8 +1,12 @@
 add_library(millrace_tool STATIC tool.c)
 target_link_libraries(millrace_tool PUBLIC millrace_internal)
 
+# LMDB comes without a pkg-config file, though some distributions add one.
+find_path(LMDB_INCLUDE_DIR lmdb.h)
+find_library(LMDB_LIBRARY lmdb)
+
 # Builds the program millrace-NAME, and of its folder's other sources the library millrace_NAME_core,
-# if the option MILLRACE_NAME allows and the further arguments, for pkg-config, are found.
+# if the option MILLRACE_NAME allows, and LMDB and the further arguments, for pkg-config, are found.
 function(millrace_add_optional_program name needs)
   string(TOUPPER MILLRACE_${name} option)
   set(${option} AUTO CACHE STRING "Build millrace ${name}, which needs ${needs}: ON, OFF or AUTO")
@@ -10,7 +14,9 @@ function(millrace_add_optional_program name needs)
     return()
   endif()
   pkg_check_modules(${name}_needs IMPORTED_TARGET GLOBAL ${ARGN})
-  if(${name}_needs_FOUND)
+  if(${name}_needs_FOUND AND LMDB_INCLUDE_DIR AND LMDB_LIBRARY)
+    target_include_directories(PkgConfig::${name}_needs INTERFACE ${LMDB_INCLUDE_DIR})
+    target_link_libraries(PkgConfig::${name}_needs INTERFACE ${LMDB_LIBRARY})
     file(GLOB sources CONFIGURE_DEPENDS *.c)
     list(FILTER sources EXCLUDE REGEX "/main\\.c$")
     add_library(millrace_${name}_core STATIC ${sources})

@@ -10,4 +10,4 @@ set_target_properties(millrace_kv PROPERTIES
 add_library(millrace_kv_protocol STATIC resp.c)
 target_link_libraries(millrace_kv_protocol PUBLIC millrace_internal)
 
-millrace_add_optional_program(kv "LMDB and libevent" lmdb libevent_core>=2.1)
+millrace_add_optional_program(kv "LMDB and libevent" libevent_core>=2.1)
