@@ -185,7 +185,8 @@ static bool read_faults(const options *all, settings *config, failure *why)
 settings settings_defaults(void)
 {
     return (settings){.worker_timeout = DEFAULT_WORKER_TIMEOUT,
-                      .checkpoint_interval = DEFAULT_CHECKPOINT_INTERVAL};
+                      .checkpoint_interval = DEFAULT_CHECKPOINT_INTERVAL,
+                      .checkpoint_budget = 1};
 }
 
 bool settings_read(const mr_job *job, settings *config, failure *why)

@@ -34,6 +34,7 @@ typedef struct settings {
     double task_timeout; /* or 0 */
     const char *checkpoint;
     double checkpoint_interval;
+    double checkpoint_budget; /* the seconds that saving may take for each second of mapping */
     bool backups;
     bool isolate;
     uint64_t skip_bad_records;

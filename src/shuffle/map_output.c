@@ -127,14 +127,15 @@ bool map_output_add_page(map_output *output, const page *filled, failure *why)
     return ok;
 }
 
-static bool add_spill(map_output *output, spill made, bool replaces_pages, failure *why)
+/* The spill replaces the first `pages` pages. */
+static bool add_spill(map_output *output, spill made, size_t pages, failure *why)
 {
     lock_for_change(output);
     bool ok = made.place.size == 0 ||
               ARRAY_APPEND(output->spills, output->spill_count, output->spill_capacity, made, why);
-    if (ok && replaces_pages) {
-        output->page_count = 0;
-        output->memory_used = 0;
+    if (ok && pages > 0) {
+        output->page_count -= pages;
+        memmove(output->pages, output->pages + pages, output->page_count * sizeof(page));
     }
     pthread_mutex_unlock(&output->lock);
     return ok;
@@ -175,14 +176,14 @@ static bool write_spill(map_output *output, page_walk *walks, size_t count, fail
     return ok;
 }
 
-bool map_output_spill(map_output *output, failure *why)
+static bool spill_first_pages(map_output *output, size_t pages, failure *why)
 {
-    page_walk *walks = array_new(output->page_count, sizeof *walks, why);
+    page_walk *walks = array_new(pages, sizeof *walks, why);
     if (walks == NULL) {
         return false;
     }
     size_t count = 0;
-    for (size_t i = 0; i < output->page_count; i++) {
+    for (size_t i = 0; i < pages; i++) {
         if (!map_output_segment_is_dropped(output, output->pages[i].segment)) {
             walks[count++].item = &output->pages[i];
         }
@@ -196,7 +197,23 @@ bool map_output_spill(map_output *output, failure *why)
         made.last_segment = walks[count - 1].item->segment;
     }
     free(walks);
-    return ok && add_spill(output, made, true, why);
+    return ok && add_spill(output, made, pages, why);
+}
+
+bool map_output_spill(map_output *output, failure *why)
+{
+    while (output->page_count > 0) {
+        size_t pages = output->separates_segments ? 1 : output->page_count;
+        while (pages < output->page_count &&
+               output->pages[pages].segment == output->pages[0].segment) {
+            pages++;
+        }
+        if (!spill_first_pages(output, pages, why)) {
+            return false;
+        }
+    }
+    output->memory_used = 0;
+    return true;
 }
 
 void map_output_release_memory(map_output *output)
@@ -207,6 +224,16 @@ void map_output_release_memory(map_output *output)
 uint64_t map_output_spilled_bytes(const map_output *output)
 {
     return output->file.size;
+}
+
+uint64_t map_output_bytes(const map_output *output)
+{
+    return output->file.size + output->memory_used;
+}
+
+void map_output_separate_segments(map_output *output)
+{
+    output->separates_segments = true;
 }
 
 scratch *map_output_scratch(map_output *output)
@@ -233,5 +260,5 @@ bool map_output_adopt_spill(map_output *output, uint32_t segment, extent place, 
         return scratch_damaged(output->file.folder, why);
     }
     output->file.size = max_u64(output->file.size, place.offset + place.size);
-    return add_spill(output, (spill){place, segment, segment}, false, why);
+    return add_spill(output, (spill){place, segment, segment}, 0, why);
 }

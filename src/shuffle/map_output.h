@@ -44,6 +44,9 @@ bool map_output_spill(map_output *output, failure *why);
 void map_output_release_memory(map_output *output);
 uint64_t map_output_spilled_bytes(const map_output *output);
 
+/* In memory and in scratch. */
+uint64_t map_output_bytes(const map_output *output);
+
 /* Where in the scratch file a spill lies. Its bytes mean the same anywhere. */
 typedef struct extent {
     uint64_t offset;
@@ -51,6 +54,7 @@ typedef struct extent {
 } extent;
 
 /* These serve checkpoints and isolated attempts, which keep each segment in spills of its own. */
+void map_output_separate_segments(map_output *output);
 scratch *map_output_scratch(map_output *output);
 bool map_output_list_spills(const map_output *output, uint32_t segment, buffer *extents,
                             failure *why);

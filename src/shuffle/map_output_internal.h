@@ -37,6 +37,7 @@ struct map_output {
     region memory;
     size_t memory_used;
     scratch file;
+    bool separates_segments;
 
     pthread_mutex_t lock;
     pthread_cond_t reading_ended;

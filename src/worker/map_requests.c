@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "checkpoint/saved_segment.h"
 #include "task/isolated_map.h"
@@ -13,6 +14,7 @@ typedef struct map_assignment {
     assignment task;
     uint32_t segment; /* the store's number for it */
     uint64_t spilled;
+    uint64_t segment_bytes;
     segment_listing listing; /* with splits in it, the sealed segment is to be saved */
 } map_assignment;
 
@@ -39,6 +41,8 @@ static bool map_and_seal(map_assignment *map)
     if (state->open_segment != map->segment) {
         state->open_segment = map->segment;
         buffer_clear(&state->open_splits);
+        state->opened_at = clock_now();
+        state->bytes_before_open = map_output_bytes(state->output);
     }
     if (input.split != SCHED_NONE) {
         buffer_append(&state->open_splits, &input.split, sizeof input.split);
@@ -53,7 +57,16 @@ static bool map_and_seal(map_assignment *map)
             mapper_seal(state->mapping, &task->answer, &task->why));
 }
 
-/* Spilling at every seal keeps each segment in spills of its own, which the disk thread copies. */
+static bool is_worth_saving(map_assignment *map)
+{
+    const pass_state *state = map->task.pass;
+    uint64_t bytes = map_output_bytes(state->output); /* less, if dropped pages have gone */
+    map->segment_bytes = bytes - min_u64(bytes, state->bytes_before_open);
+    double budget = state->shared.config->checkpoint_budget * (clock_now() - state->opened_at);
+    return saving_cost_is_within(&state->cost_of_saving, map->segment_bytes, budget);
+}
+
+/* The disk thread copies the segment's spills. */
 static bool list_for_saving(map_assignment *map)
 {
     assignment *task = &map->task;
@@ -83,7 +96,7 @@ static bool map_or_restore(map_assignment *map)
                                map->segment, &task->answer, &task->why);
     }
     return map_and_seal(map) &&
-           ((task->request.flags & FLAG_SEAL) == 0 || !state->saves_tasks || list_for_saving(map));
+           ((task->request.flags & FLAG_SEAL) == 0 || !state->saves_tasks || !is_worth_saving(map) || list_for_saving(map));
 }
 
 static void run_request(work_item *work)
@@ -123,9 +136,13 @@ static void save_segment(work_item *work)
 {
     map_assignment *map = (map_assignment *)work;
     assignment *task = &map->task;
+    double start = clock_now();
     if (segment_save(&task->pass->saving, task->request.segment, &map->listing,
                      map_output_scratch(task->pass->output), &task->cancelled, &task->why)) {
         failure_clear(&task->why);
+    }
+    if (!atomic_load(&task->cancelled)) {
+        saving_cost_record(&task->pass->cost_of_saving, map->segment_bytes, clock_now() - start);
     }
 }
 

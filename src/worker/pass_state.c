@@ -121,6 +121,9 @@ static bool set_up_pass(worker *self, pass_state *state, mr_bytes encoded, failu
     }
     state->output =
         map_output_new(state->shared.partitions, memory->store - state->tables, self->scratch, why);
+    if (state->output != NULL && state->saves_tasks) {
+        map_output_separate_segments(state->output);
+    }
     if (state->output != NULL && state->shared.prescan != PRESCAN_NONE) {
         state->prescan_reader = split_reader_new(&self->context->config.format, why);
         return state->prescan_reader != NULL;

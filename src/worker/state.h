@@ -3,6 +3,7 @@
 #define WORKER_STATE_H
 
 #include "checkpoint/file_header.h"
+#include "checkpoint/saving_cost.h"
 #include "sched/scheduler.h"
 #include "shuffle/shuffle.h"
 #include "task/mapper.h"
@@ -24,6 +25,7 @@ typedef struct pass_state {
     pass shared;
     checkpoint_place saving; /* its folder is NULL if the pass saves nothing */
     bool saves_tasks;
+    saving_cost cost_of_saving;
     size_t tables; /* bytes that come out of the memory for map output */
     map_output *output;
     shared_stage_output *rows_in;
@@ -38,6 +40,8 @@ typedef struct pass_state {
     split_reader *prescan_reader; /* in place of both, in a prescan */
     uint32_t open_segment;
     buffer open_splits; /* of uint32_t */
+    double opened_at;
+    uint64_t bytes_before_open; /* of map output */
 } pass_state;
 
 /* A request from the master, from its arrival to its answer. Larger structs begin with it. */
