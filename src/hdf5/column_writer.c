@@ -134,7 +134,8 @@ static void align_next_chunk(const column_writer *column)
 {
     h5_file *file = column->file;
     size_t slack = CHUNK_SIZE - column->chunk_size;
-    if (column->grows && !file->has_uneven_chunks && slack < CHUNK_SIZE / 64) {
+    if (column->grows && !file->has_uneven_chunks && !file->written.is_direct &&
+        slack < CHUNK_SIZE / 64) {
         h5_reserve(file, -file->allocated % CHUNK_SIZE);
     }
 }

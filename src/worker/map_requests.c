@@ -95,8 +95,8 @@ static bool map_or_restore(map_assignment *map)
         return segment_restore(task->request.text, state->saving.plan_id, state->output,
                                map->segment, &task->answer, &task->why);
     }
-    return map_and_seal(map) &&
-           ((task->request.flags & FLAG_SEAL) == 0 || !state->saves_tasks || !is_worth_saving(map) || list_for_saving(map));
+    return map_and_seal(map) && ((task->request.flags & FLAG_SEAL) == 0 || !state->saves_tasks ||
+                                 !is_worth_saving(map) || list_for_saving(map));
 }
 
 static void run_request(work_item *work)

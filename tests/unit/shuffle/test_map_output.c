@@ -157,8 +157,30 @@ START_TEST(the_store_makes_room_for_huge_records_alone)
 }
 END_TEST
 
+/* A checkpoint saves the last segment, though earlier ones that it skipped are still in memory. */
+START_TEST(separate_segments_share_no_spill)
+{
+    samples made = make_samples(ANY_BYTES, 2000, 4, false);
+    map_output *output = fill_store(&made, 3, 64 * MIB);
+    map_output_separate_segments(output);
+    buffer spills = {0};
+    assert_ok(map_output_spill(output, &cause) &&
+              map_output_list_spills(output, SPLITS - 1, &spills, &cause));
+    extent last;
+    ck_assert_uint_eq(spills.size, sizeof last);
+    memcpy(&last, spills.data, sizeof last);
+    ck_assert(last.size < last.offset / 4);
+    drop_the_rest(output);
+    assert_ok(deliver(&made, output, 3, MIB));
+    buffer_free(&spills);
+    map_output_free(output);
+    samples_free(&made);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, separate_segments_share_no_spill);
     tcase_add_loop_test(tests, the_store_makes_room_for_huge_records_alone, 0, 2);
     tcase_add_loop_test(tests, partitions_come_out_in_key_and_input_order_less_dropped_segments, 0,
                         SHAPE_COUNT);
