@@ -92,23 +92,36 @@ choose_job() {
     fi
 }
 
+# Tools, scripts and programs that own MPI cannot start their own ranks.
+starts_own_ranks() {
+    case $1 in
+    gen | kv | cat | info | validate) return 1 ;;
+    */*) [[ $(head -c 4 "$1") == $'\177ELF' ]] && grep -qzx mr_main "$1" ;;
+    esac
+}
+
 # launch JOB [ARGUMENT]...
 # Returns the job's status. Sets `warned` if SIGUSR1 came, and `cancelled` if SIGTERM did.
 # shellcheck disable=SC2034 # they are for the caller
 launch() {
     choose_job "${1:-}"
     count_ranks
-    choose_launcher
     keep_spills_local
     job+=("${@:2}")
-    # mpirun looks for its own options among the job's, so a shell hides them.
-    job=("$BASH" -c "exec $(printf '%q ' "${job[@]}")")
+    if starts_own_ranks "$1"; then
+        export MILLRACE_RANKS=$ranks MILLRACE_LAUNCHER=${MILLRACE_LAUNCHER:-mpirun}
+        export MILLRACE_LAUNCHER_OPTIONS MILLRACE_MAX_RELAUNCHES MILLRACE_FRONT_HOST
+    else
+        choose_launcher
+        # mpirun looks for its own options among the job's, so a shell hides them.
+        job=("${launcher[@]}" "$ranks" "$BASH" -c "exec $(printf '%q ' "${job[@]}")")
+    fi
 
     # The shell runs traps only between commands, hence the background and the repeated wait.
     local child='' status interrupted=yes
     trap 'warned=yes interrupted=yes; kill -USR1 "$child" 2>/dev/null || true' USR1
     trap 'cancelled=yes interrupted=yes' TERM
-    "${launcher[@]}" "$ranks" "${job[@]}" </dev/null &
+    "${job[@]}" </dev/null &
     child=$!
     while [[ -n $interrupted ]]; do
         interrupted='' status=0

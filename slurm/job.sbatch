@@ -5,6 +5,7 @@
 #   sbatch -n 64 slurm/job.sbatch ./my_program IN -o OUT
 #
 #SBATCH --job-name=millrace
+#SBATCH --no-kill
 set -eu
 # Slurm runs a copy of this file. If you move the original, set MILLRACE_SLURM to its old folder.
 typed=$(

@@ -5,6 +5,7 @@
 #   sbatch -N 4 --time=4:00:00 slurm/resumable.sbatch sort IN -o OUT
 #
 #SBATCH --job-name=millrace
+#SBATCH --no-kill
 #SBATCH --requeue
 #SBATCH --open-mode=append
 #SBATCH --signal=B:USR1@120

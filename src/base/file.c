@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "base/file_alias.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -59,10 +60,10 @@ bool file_read_at(int fd, void *data, size_t size, uint64_t offset, const char *
 mr_bytes file_peek(const char *path, char *start, size_t size, failure *why)
 {
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+    if (stat(file_location(path), &status) == 0 && !S_ISREG(status.st_mode)) {
         return mr_bytes_of(start, 0);
     }
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int fd = open(file_location(path), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     ssize_t moved = fd >= 0 ? read(fd, start, size) : -1;
     if (moved < 0) {
         fail_errno(why, "cannot read %s", path);
@@ -102,13 +103,21 @@ static bool load_rest(int fd, const char *path, buffer *contents, failure *why)
 
 bool file_load(const char *path, buffer *contents, failure *why)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open(file_location(path), O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         return fail_errno(why, "cannot read %s", path);
     }
     bool ok = load_rest(fd, path, contents, why);
     close(fd);
     return ok;
+}
+
+void file_close(int *fd)
+{
+    if (*fd >= 0) {
+        close(*fd);
+    }
+    *fd = -1;
 }
 
 int file_open_nameless(const char *folder)

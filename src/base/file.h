@@ -11,6 +11,9 @@ bool file_write_at(int fd, const void *data, size_t size, uint64_t offset, const
                    failure *why);
 bool file_read_at(int fd, void *data, size_t size, uint64_t offset, const char *path, failure *why);
 
+/* Closes it unless it is -1, and sets it to that. */
+void file_close(int *fd);
+
 /* Keeps a closed standard stream's number from the next file opened, which would get the stream's
  * output. Writing to the stream still fails. */
 void file_reserve_standard_streams(void);

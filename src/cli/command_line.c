@@ -53,7 +53,7 @@ void command_line_parse(mr_job *job, int argc, char **argv)
 
 static void print_help(const mr_job *job, const char *program)
 {
-    printf("Usage: [mpirun -np N] %s [OPTION]...", program);
+    printf("Usage: %s [--ranks N] [OPTION]...", program);
     for (size_t i = 0; i < job->arguments.count; i++) {
         putchar(' ');
         put_upper_case(job->arguments.items[i]);

@@ -83,7 +83,7 @@ static int report_outcome(const outcome *ending, bool prints)
     return ending->damaged ? MR_OK : (int)ending->why.status;
 }
 
-static int run_rank(const rank_program *program)
+static int run_rank(const rank_program *program, front_dir *copies)
 {
     outcome ending = {0};
     double timeout = 0;
@@ -105,6 +105,7 @@ static int run_rank(const rank_program *program)
     if (role.has_work) {
         program->run(program->context, role.world, supervisor, &ending);
     }
+    front_dir_close(copies);
     int status = report_outcome(&ending, role.prints_outcome);
     supervisor_set_exit_status(supervisor, status);
     if (uses_mpi && ending.damaged) {
@@ -124,16 +125,20 @@ static int run_rank(const rank_program *program)
 
 int rank_main(const rank_program *program)
 {
+    const front_job job = {program->given, program->inputs, program->runs_once};
     const char *ranks = front_wanted_ranks(program->given);
-    if (ranks != NULL && !program->is_refused) {
-        failure why = {0};
-        front_run(&(front_job){program->given, program->inputs, program->runs_once}, ranks, &why);
-        program->clean_up(program->context);
-        return rank_print_failure(&why);
+    failure why = {0};
+    front_dir copies = {0};
+    if (!program->is_refused && ranks != NULL) {
+        front_run(&job, ranks, &why);
+    } else if (program->is_refused || front_prepare_rank(&job, &copies, &why)) {
+        int status = run_rank(program, &copies);
+        if (front_link_exists()) {
+            exit(status); /* what the program does next is for the front process to do, once */
+        }
+        return status;
     }
-    int status = run_rank(program);
-    if (front_link_exists()) {
-        exit(status); /* what the program does next is for the front process to do, once */
-    }
-    return status;
+    front_dir_close(&copies);
+    program->clean_up(program->context);
+    return rank_print_failure(&why);
 }

@@ -11,9 +11,12 @@
 #include "base/quantity.h"
 #include "front/dead_launch.h"
 #include "front/front_dir.h"
+#include "front/streams.h"
 #include "job/settings.h"
 #include "supervisor/front_link.h"
 #include "supervisor/launcher.h"
+
+#define RANKS_VARIABLE "MILLRACE_RANKS"
 
 /* How long rank 0 gets to stop the job by itself, before the launch is ended for it. */
 #define STOP_SECONDS 0.5
@@ -24,7 +27,7 @@ typedef struct front {
     const front_job *job;
     output_spec output;
     const char *checkpoint; /* the user's, or NULL */
-    staging_dir *folder;
+    front_dir folder;
     launch ranks;
 } front;
 
@@ -68,8 +71,8 @@ static void watch(front *self)
 {
     bool has_asked_to_save = false;
     double stop_at = 0;
-    double refreshed_at = clock_now();
-    double no_crash_at = refreshed_at;
+    double checked_at = clock_now();
+    double no_crash_at = checked_at;
     while (launch_poll(&self->ranks)) {
         double now = clock_now();
         int number = atomic_load(&stop.signal);
@@ -82,9 +85,8 @@ static void watch(front *self)
         if (stop_at > 0 && now >= stop_at) {
             launch_stop(&self->ranks);
         }
-        if (now > refreshed_at + 1) {
-            refreshed_at = now;
-            staging_dir_refresh(self->folder);
+        if (now > checked_at + 1) {
+            checked_at = now;
             if (access(error_note(self).text, F_OK) != 0) {
                 no_crash_at = now;
             } else if (now > no_crash_at + SURVIVAL_SECONDS) {
@@ -156,8 +158,8 @@ static void print_output(const front *self, failure *why)
         path_text path;
         snprintf(path.text, sizeof path.text, "%s/" FRONT_STDOUT_NAME, self->ranks.folder,
                  self->ranks.launches - 1, rank);
-        ok = front_dir_print(path.text, STDOUT_FILENO, "standard output",
-                             self->output.path == NULL ? &stop : NULL, &trouble);
+        ok = streams_print(path.text, STDOUT_FILENO, "standard output",
+                           self->output.path == NULL ? &stop : NULL, &trouble);
     }
     if (!ok && self->output.path != NULL) {
         say("warning: %s", trouble.message); /* the status says whether there is a result */
@@ -168,7 +170,19 @@ static void print_output(const front *self, failure *why)
 
 const char *front_wanted_ranks(const options *given)
 {
-    const char *ranks = front_link_exists() ? NULL : options_get_unless_replaced(given, "ranks");
+    /* The variable is taken away, so that it does not reach the commands that a job runs. */
+    static char usual[32];
+    if (getenv(RANKS_VARIABLE) != NULL) {
+        snprintf(usual, sizeof usual, "%s", getenv(RANKS_VARIABLE));
+        unsetenv(RANKS_VARIABLE);
+    }
+    const char *ranks = options_get_unless_replaced(given, "ranks");
+    if (front_link_exists()) {
+        return NULL;
+    }
+    if (ranks == NULL && usual[0] != '\0' && !launcher_has_other_copies()) {
+        ranks = usual;
+    }
     int64_t number = 0;
     bool is_number = ranks != NULL && quantity_parse_int(ranks, &number);
     if (is_number && number == 1) {
@@ -178,11 +192,27 @@ const char *front_wanted_ranks(const options *given)
     if (ranks == NULL || !launcher_has_other_copies()) {
         return ranks;
     }
-    if (is_number && number != launcher_copy_count() && launcher_is_first_copy()) {
+    static bool has_warned;
+    if (is_number && number != launcher_copy_count() && launcher_is_first_copy() && !has_warned) {
+        has_warned = true;
         say("warning: --ranks %s is ignored, since a launcher has started the ranks already",
             ranks);
     }
     return NULL;
+}
+
+static bool prepare_folder(front *self, failure *why)
+{
+    const front_job *job = self->job;
+    string_list streams = {0};
+    bool ok = streams_among_inputs(job->inputs, &streams, why) &&
+              streams_among_options(job->given, &streams, why) &&
+              front_dir_open(&self->folder, job->given, self->ranks.plan.is_local, why) &&
+              streams_copy(&streams, self->folder.path, &stop, why);
+    string_list_free(&streams);
+    self->ranks.folder = self->folder.path;
+    self->ranks.folder_in_use = self->folder.in_use;
+    return ok;
 }
 
 void front_run(const front_job *job, const char *ranks, failure *why)
@@ -191,15 +221,29 @@ void front_run(const front_job *job, const char *ranks, failure *why)
     front self = {.job = job, .checkpoint = options_get(job->given, "checkpoint")};
     if (launch_open(&self.ranks, ranks, why) &&
         settings_read_worker_timeout(job->given, &self.ranks.timeout, why) &&
-        output_from_options(job->given, &self.output, why) &&
-        (self.folder = front_dir_open(job->given, self.ranks.plan.is_local, why)) != NULL) {
-        self.ranks.folder = staging_dir_path(self.folder);
+        output_from_options(job->given, &self.output, why) && prepare_folder(&self, why)) {
         self.ranks.expects_heartbeats = true;
         run_until_outcome(&self, why);
-        if (self.ranks.report.has_outcome && (!failure_is_set(why) || stop.signal == 0)) {
+        if (self.ranks.report.has_outcome) {
             print_output(&self, why);
         }
+        streams_deliver_reports(job->given, self.folder.path);
     }
     launch_close(&self.ranks);
-    staging_dir_close(self.folder);
+    front_dir_close(&self.folder);
+}
+
+bool front_prepare_rank(const front_job *job, front_dir *copies, failure *why)
+{
+    if (front_link_exists()) {
+        return front_link_folder() == NULL || streams_adopt(job->given, front_link_folder(), why);
+    }
+    string_list streams = {0};
+    bool ok = launcher_has_other_copies() ||
+              (streams_among_inputs(job->inputs, &streams, why) &&
+               (streams.count == 0 || (front_dir_open(copies, job->given, true, why) &&
+                                       streams_copy(&streams, copies->path, NULL, why) &&
+                                       streams_adopt(job->given, copies->path, why))));
+    string_list_free(&streams);
+    return ok;
 }

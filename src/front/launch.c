@@ -47,7 +47,11 @@ static bool count_ranks(launch *self, const char *text, failure *why)
 
 bool launch_open(launch *self, const char *ranks, failure *why)
 {
-    *self = (launch){.sockets = {-1, -1}, .errors = -1, .listener.fd = -1, .began = clock_now()};
+    *self = (launch){.sockets = {-1, -1},
+                     .folder_in_use = -1,
+                     .errors.fd = -1,
+                     .listener.fd = -1,
+                     .began = clock_now()};
     const char *text = getenv("MILLRACE_MAX_RELAUNCHES");
     int64_t most = USUAL_MOST_RELAUNCHES;
     if (text != NULL && *text != '\0' &&
@@ -107,11 +111,11 @@ static bool run_launcher(launch *self, const launch_command *command, failure *w
     /* MPICH's launcher writes its banners to standard output. */
     pid_t reaper =
         reaper_start(&(reaper_request){command, self->folder != NULL ? -1 : STDOUT_FILENO, ends[1],
-                                       self->folder},
+                                       self->folder_in_use},
                      why);
     close(ends[1]);
-    self->errors = ends[0];
-    fcntl(self->errors, F_SETFL, O_NONBLOCK);
+    self->errors.fd = ends[0];
+    fcntl(self->errors.fd, F_SETFL, O_NONBLOCK);
     self->reaper = reaper > 0 ? reaper : 0;
     return reaper > 0;
 }
@@ -137,28 +141,6 @@ bool launch_start(launch *self, const interrupt *stop, failure *why)
     string_list_free(&program);
     free(variable);
     return ok;
-}
-
-static void close_file(int *fd)
-{
-    if (*fd >= 0) {
-        close(*fd);
-    }
-    *fd = -1;
-}
-
-/* Returns whether there may be more. */
-static bool relay_errors(launch *self)
-{
-    char text[16 * 1024];
-    ssize_t size = read(self->errors, text, sizeof text);
-    if (size > 0) {
-        progress_line_erase(&self->line);
-        say_raw(mr_bytes_of(text, (size_t)size));
-    } else if (size == 0) {
-        close_file(&self->errors);
-    }
-    return size > 0;
 }
 
 static void take_message(launch *self, const channel_message *message)
@@ -190,7 +172,7 @@ static void read_messages(launch *self)
         if (channel_receive(*fd, &message)) {
             take_message(self, &message);
         } else {
-            close_file(fd);
+            file_close(fd);
         }
     }
 }
@@ -256,12 +238,12 @@ static void finish(launch *self, int wait_status)
 {
     self->reaper = 0;
     read_messages(self);
-    while (relay_errors(self)) {
+    while (relay_pass_on(&self->errors, &self->line)) {
     }
     progress_line_erase(&self->line);
-    close_file(&self->errors);
-    close_file(&self->sockets[CHANNEL_CONTROL]);
-    close_file(&self->sockets[CHANNEL_DATA]);
+    file_close(&self->errors.fd);
+    file_close(&self->sockets[CHANNEL_CONTROL]);
+    file_close(&self->sockets[CHANNEL_DATA]);
     channel_close_listener(&self->listener);
     if (!self->report.has_outcome) {
         describe_death(self, wait_status);
@@ -274,7 +256,7 @@ bool launch_poll(launch *self)
         return false;
     }
     struct pollfd sources[2 + CHANNEL_MOST_PENDING] = {
-        {.fd = self->errors, .events = POLLIN},
+        {.fd = self->errors.fd, .events = POLLIN},
         {.fd = self->report.has_connected ? self->sockets[CHANNEL_CONTROL] : self->listener.fd,
          .events = POLLIN}};
     nfds_t count = 2;
@@ -282,7 +264,7 @@ bool launch_poll(launch *self)
         sources[count++] = (struct pollfd){.fd = self->listener.pending[i], .events = POLLIN};
     }
     double start = clock_now();
-    poll(sources, count, self->errors >= 0 ? POLL_MILLISECONDS : 1);
+    poll(sources, count, self->errors.fd >= 0 ? POLL_MILLISECONDS : 1);
     /* Time for which this process was stopped does not count. */
     self->silence += fmin(clock_now() - start, 0.002 * POLL_MILLISECONDS);
     if (self->report.has_connected) {
@@ -290,7 +272,7 @@ bool launch_poll(launch *self)
     } else {
         accept_rank_0(self);
     }
-    relay_errors(self);
+    relay_pass_on(&self->errors, &self->line);
     end_if_overdue(self);
     int status = 0;
     if (waitpid(self->reaper, &status, WNOHANG) != 0) {
@@ -317,7 +299,7 @@ void launch_stop(launch *self)
 void launch_close(launch *self)
 {
     launch_stop(self);
-    close_file(&self->errors);
+    file_close(&self->errors.fd);
     channel_close_listener(&self->listener);
     launch_plan_free(&self->plan);
 }

@@ -7,7 +7,7 @@
 
 #include "base/interrupt.h"
 #include "front/launch_plan.h"
-#include "report/progress/progress_line.h"
+#include "front/relay.h"
 #include "supervisor/channel.h"
 
 /* What is known of the latest launch. */
@@ -24,6 +24,7 @@ typedef struct launch_report {
 typedef struct launch {
     /* The caller sets these after launch_open. */
     const char *folder; /* see front_link.h; without one, the ranks share our standard output */
+    int folder_in_use;  /* see front_dir.h; or -1 */
     double timeout;     /* as --worker-timeout */
     bool expects_heartbeats;
 
@@ -38,7 +39,7 @@ typedef struct launch {
     unsigned most_relaunches;
     unsigned failed_starts;
     pid_t reaper; /* 0 while nothing runs */
-    int errors;
+    relay errors;
     channel_listener listener;
     progress_line line;
     double began;

@@ -12,8 +12,8 @@ enum {
 
 typedef struct probe {
     node *target; /* NULL while it is free */
-    pid_t reaper;
     double deadline;
+    pid_t reaper;
     int tries;
 } probe;
 
@@ -22,7 +22,7 @@ static void start(const launch_plan *plan, probe *self, failure *why)
     launch_command command = {0};
     self->tries++;
     self->reaper = launch_plan_probe_command(plan, self->target, &command, why)
-                       ? reaper_start(&(reaper_request){&command, -1, -1, NULL}, why)
+                       ? reaper_start(&(reaper_request){&command, -1, -1, -1}, why)
                        : -1;
     self->target = self->reaper > 0 ? self->target : NULL;
     launch_command_free(&command);

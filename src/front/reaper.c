@@ -17,6 +17,7 @@
 /* Rank 0 notices the front process's death, and gets this long to clear up. */
 #define ORPHAN_SECONDS 1.5
 #define TERMINATE_SECONDS 3.0
+#define HELD_DESCRIPTOR 3
 
 /* With the NULL that exec wants. */
 static char **terminated(const string_list *list)
@@ -96,16 +97,15 @@ static _Noreturn void reap(const reaper_request *request, pid_t front)
     dup2(null, STDIN_FILENO);
     dup2(request->output >= 0 ? request->output : null, STDOUT_FILENO);
     dup2(request->errors >= 0 ? request->errors : null, STDERR_FILENO);
-    closefrom(STDERR_FILENO + 1);
+    dup2(request->held >= 0 ? request->held : null, HELD_DESCRIPTOR);
+    fcntl(HELD_DESCRIPTOR, F_SETFD, FD_CLOEXEC);
+    closefrom(HELD_DESCRIPTOR + 1);
     pid_t launcher = fork();
     if (launcher == 0) {
         execute(request->command);
     }
     int status = launcher > 0 ? wait_for_launcher(launcher, front) : MR_FAILED;
     kill_descendants();
-    if (getppid() != front && request->folder != NULL) {
-        file_remove_tree(request->folder, &(failure){0});
-    }
     _exit(status);
 }
 

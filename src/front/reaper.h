@@ -9,9 +9,9 @@
 
 typedef struct reaper_request {
     const launch_command *command;
-    int output;         /* for the launcher's standard output, or -1 */
-    int errors;         /* for its standard error, or -1 */
-    const char *folder; /* to remove if the front process dies; or NULL */
+    int output; /* for the launcher's standard output, or -1 */
+    int errors; /* for its standard error, or -1 */
+    int held;   /* to keep open until all is gone, or -1 */
 } reaper_request;
 
 /* Returns the reaper, or -1. Its exit status is the launcher's, or 128 plus the signal. */

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/file_alias.h"
 #include "base/quantity.h"
 #include "base/string_list.h"
 #include "hdf5/dataset_handle.h"
@@ -27,7 +28,7 @@ static bool open_file(dataset *opened, failure *why)
 {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     bool ok = access >= 0 && h5_input_driver_attach(access, &opened->driver) && h5_lzf_register();
-    opened->file = ok ? H5Fopen(opened->path, H5F_ACC_RDONLY, access) : -1;
+    opened->file = ok ? H5Fopen(file_location(opened->path), H5F_ACC_RDONLY, access) : -1;
     ok = dataset_check_call(opened, opened->file >= 0, why);
     h5_drop(access);
     return ok;

@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/file_alias.h"
 #include "base/quantity.h"
 #include "base/string_list.h"
 #include "hdf5/internal.h"
@@ -126,8 +127,8 @@ static bool start(h5_file *file, failure *why)
     h5_guard guard = h5_enter();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     if (access >= 0 && h5_driver_attach(file, access) && limit_metadata_cache(access)) {
-        file->id =
-            file->writing ? create_with(file, access) : H5Fopen(file->path, H5F_ACC_RDONLY, access);
+        file->id = file->writing ? create_with(file, access)
+                                 : H5Fopen(file_location(file->path), H5F_ACC_RDONLY, access);
     }
     bool ok = h5_check(file, file->id > 0, why);
     h5_drop(access);
@@ -193,7 +194,7 @@ h5_file *h5_open(const char *path, failure *why)
     if (file == NULL) {
         return NULL;
     }
-    file->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    file->fd = open(file_location(path), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     struct stat status;
     if (file->fd < 0 || fstat(file->fd, &status) != 0) {
         fail_errno(why, "cannot read %s", path);

@@ -8,6 +8,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/file_alias.h"
 
 mr_status input_file_error_status(int error_number)
 {
@@ -25,10 +26,10 @@ bool input_file_fail_errno(const char *path, failure *why)
 
 int input_file_open(const char *path, struct stat *status, failure *why)
 {
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    int fd = open(file_location(path), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (fd < 0 && errno == EWOULDBLOCK) {
         /* A file server holds a lease on it, which only a regular file can have. */
-        fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+        fd = open(file_location(path), O_RDONLY | O_NOCTTY | O_CLOEXEC);
     }
     if (fd < 0 || fstat(fd, status) != 0) {
         input_file_fail_errno(path, why);

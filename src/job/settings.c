@@ -1,6 +1,7 @@
 #include "job/settings.h"
 
 #include "base/array.h"
+#include "base/file_alias.h"
 #include "base/quantity.h"
 #include "job/job.h"
 #include "job/machine.h"
@@ -95,6 +96,7 @@ static bool is_given(const options *all, const char *name)
 static bool read_path(const options *all, const char *name, const char **path, failure *why)
 {
     *path = options_get(all, name);
+    *path = *path != NULL && strcmp(name, "files-from") != 0 ? file_location(*path) : *path;
     return *path == NULL || **path != '\0' || refuse(why, "--%s needs a path", name);
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/file_alias.h"
 #include "parquet/connection.h"
 #include "record/batch.h"
 
@@ -23,7 +24,7 @@ struct parquet_writer {
 
 static bool call_with_file(remote_file *file, cursor *results, failure *why)
 {
-    int fd = open(file->path, O_RDONLY | O_CLOEXEC);
+    int fd = open(file_location(file->path), O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         return fail_errno(why, "cannot open %s", file->path);
     }

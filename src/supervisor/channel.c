@@ -1,4 +1,5 @@
 #include "supervisor/channel.h"
+#include "base/file.h"
 
 #include <netdb.h>
 #include <netinet/in.h>
@@ -77,14 +78,6 @@ bool channel_listen(channel_listener *listener, bool is_local, failure *why)
     return true;
 }
 
-static void close_socket(int *fd)
-{
-    if (*fd >= 0) {
-        close(*fd);
-    }
-    *fd = -1;
-}
-
 static void check_peer(const char *secret, int *fd, int sockets[CHANNEL_KINDS])
 {
     char hello[HELLO_SIZE];
@@ -99,7 +92,7 @@ static void check_peer(const char *secret, int *fd, int sockets[CHANNEL_KINDS])
         sockets[kind] = *fd;
         *fd = -1;
     }
-    close_socket(fd);
+    file_close(fd);
 }
 
 void channel_accept(channel_listener *listener, int sockets[CHANNEL_KINDS])
@@ -108,7 +101,7 @@ void channel_accept(channel_listener *listener, int sockets[CHANNEL_KINDS])
     if (fd >= 0) {
         /* The oldest gives way, so that silent strangers cannot keep rank 0 out. */
         int *slot = &listener->pending[listener->accepted++ % CHANNEL_MOST_PENDING];
-        close_socket(slot);
+        file_close(slot);
         *slot = fd;
     }
     for (size_t i = 0; i < CHANNEL_MOST_PENDING; i++) {
@@ -121,9 +114,9 @@ void channel_accept(channel_listener *listener, int sockets[CHANNEL_KINDS])
 void channel_close_listener(channel_listener *listener)
 {
     for (size_t i = 0; listener->fd >= 0 && i < CHANNEL_MOST_PENDING; i++) {
-        close_socket(&listener->pending[i]);
+        file_close(&listener->pending[i]);
     }
-    close_socket(&listener->fd);
+    file_close(&listener->fd);
 }
 
 static int connect_to(const struct addrinfo *place, const char *secret, channel_kind kind)
@@ -145,7 +138,7 @@ static int connect_to(const struct addrinfo *place, const char *secret, channel_
         }
     }
     int cause = errno;
-    close_socket(&fd);
+    file_close(&fd);
     errno = cause;
     return -1;
 }

@@ -60,9 +60,7 @@ double monitor_sleep(monitor *self)
 {
     double start = clock_now();
     struct timespec length = {.tv_nsec = (long)(MONITOR_POLL_SECONDS * 1e9)};
-    ppoll(&(struct pollfd){.fd = self->errors.from_rank, .events = POLLIN}, 1, &length,
-          &self->sleep_mask);
-    open_mpi_stderr_drain(&self->errors, false);
+    ppoll(NULL, 0, &length, &self->sleep_mask);
     return fmin(clock_now() - start, 2 * MONITOR_POLL_SECONDS);
 }
 
@@ -85,7 +83,6 @@ int monitor_wait_for_rank(monitor *self)
         int status = 0;
         pid_t changed = waitpid(self->child, &status, WNOHANG | WUNTRACED | WCONTINUED);
         if (changed < 0 || (changed > 0 && (WIFEXITED(status) || WIFSIGNALED(status)))) {
-            open_mpi_stderr_drain(&self->errors, true);
             return status;
         }
         int stage = atomic_load(&self->shared->stage);

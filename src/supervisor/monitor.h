@@ -1,4 +1,4 @@
-/* A supervisor while its rank lives: it catches signals, forwards standard error, and kills a rank
+/* A supervisor while its rank lives: it catches signals, and kills a rank
  * that would otherwise hold up the job for ever. */
 #ifndef SUPERVISOR_MONITOR_H
 #define SUPERVISOR_MONITOR_H
@@ -7,7 +7,6 @@
 #include <sys/types.h>
 
 #include "base/options.h"
-#include "supervisor/open_mpi.h"
 #include "supervisor/rank_status.h"
 
 #define MONITOR_POLL_SECONDS 0.1
@@ -20,7 +19,6 @@ typedef struct monitor {
     const rank_status *shared;
     pid_t child;
     pid_t launcher;
-    stderr_filter errors;
     sigset_t sleep_mask;
     double timeout;       /* --worker-timeout */
     double fatal_silence; /* for which the child was killed, or 0 */

@@ -37,11 +37,7 @@ static _Noreturn void supervise(monitor *self)
 
 static bool fork_rank(const options *given, double timeout, rank_status *shared, failure *why)
 {
-    monitor self = {.given = given,
-                    .shared = shared,
-                    .timeout = timeout,
-                    .launcher = getppid(),
-                    .errors = open_mpi_stderr_open(launcher_speaks_mpi())};
+    monitor self = {.given = given, .shared = shared, .timeout = timeout, .launcher = getppid()};
     sigset_t all;
     sigfillset(&all);
     sigdelset(&all, SIGTSTP);
@@ -51,7 +47,6 @@ static bool fork_rank(const options *given, double timeout, rank_status *shared,
     pid_t parent = getpid();
     self.child = fork();
     bool ok = self.child >= 0 || fail_errno(why, "cannot start a process");
-    open_mpi_stderr_connect(&self.errors, self.child == 0);
     if (self.child > 0) {
         supervise(&self);
     }
@@ -113,7 +108,7 @@ _Noreturn void supervisor_abandon_mpi(rank_status *shared, int status)
         }
         _exit(status);
     }
-    /* Rank 0 must not be cut short, and its last lines must get through the filter. */
+    /* Rank 0 must not be cut short, and its last lines must get through the launcher. */
     clock_sleep(shared->rank == 0 || status != MR_OK ? MONITOR_POLL_SECONDS : 1e9);
     comm_abort_mpi(status);
 }

@@ -42,6 +42,8 @@ class Hosts(contextlib.AbstractContextManager):
         choices = "".join(f'{SUBNET}.{number + 1}) shift; exec {self._enter(number)} sh -c "$*";;\n'
                           for number in range(count))
         agent = write_script("agent", f"case $1 in\n{choices}esac; exit 1")
+        self._agent = agent
+        self.prefix = shlex.split(self._enter(0))
         self.mpirun = write_script("mpirun", "\n".join([
             f"export OMPI_MCA_plm_rsh_agent={agent} PRTE_MCA_plm_ssh_agent={agent}",
             f'exec {self._enter(0)} {shutil.which(MPIRUN)} "$@"']))
@@ -76,6 +78,17 @@ class Hosts(contextlib.AbstractContextManager):
         slots = ",".join(f"{SUBNET}.{number + 1}:{ranks}"
                          for number, ranks in enumerate(ranks_on_each))
         return ["--host", slots, "--mca", "pml", "ob1", "--mca", "btl", "self,tcp"]
+
+    def front_variables(self, *ranks_on_each):
+        """For --ranks, in a command that `prefix` runs on host 0."""
+        return {"MILLRACE_LAUNCHER_OPTIONS": shlex.join(self.options(*ranks_on_each)),
+                "MILLRACE_FRONT_HOST": f"{SUBNET}.1", "OMPI_MCA_plm_rsh_agent": str(self._agent),
+                "PRTE_MCA_plm_ssh_agent": str(self._agent)}
+
+    def lose(self, host):
+        """Powers it off for good."""
+        self._agent.write_text(self._agent.read_text().replace(f"{SUBNET}.{host + 1})", "lost)"))
+        self.power_off(host)
 
     def pids(self, host=None):
         """What runs on these hosts. mpirun's daemons leave its session, but not their host."""

@@ -18,7 +18,8 @@ def timeout_for(*actions):
 
 
 def lost_ranks(job, said):
-    """Checks that nothing was said but one line a loss."""
+    """Checks that Millrace said nothing but one line a loss. Open MPI may complain too."""
+    said = own_lines(said)
     found = [re.fullmatch(r"millrace: lost rank (\d+)( on \S+)?: it .*", line) for line in said]
     assert all(found), "\n".join(said)
     assert job.stats["workers_lost"] == len(said)
@@ -154,19 +155,14 @@ def test_a_rank_that_freezes_with_its_supervisor_is_cleared_away(program, rank):
     if rank == 0:
         assert "rank 0 has fallen silent" in job.fail()[0]
     else:  # Open MPI 5 announces the abort that this takes
-        assert lost_ranks(job, own_lines(job.succeed())) == [2]
+        assert lost_ranks(job, job.succeed()) == [2]
 
 
 @slow
 def test_supervisors_that_cannot_reach_the_launcher_stay(program):
     job = Job(program)
     job.start(faults=[fault("shuffle", "kill", rank=2)], prefix=["env", "WITHOUT_PMIX=1"])
-    assert lost_ranks(job, own_lines(job.succeed())) == [2]
-
-
-def test_only_mpi_noise_is_dropped_from_standard_error(program):
-    job = Job(program).start(ranks=1, faults=[fault("map", "babble")])
-    assert job.succeed() == ["[job] a Broken pipe of its own", "[no end"]
+    assert lost_ranks(job, job.succeed()) == [2]
 
 
 def test_a_long_task_is_no_loss(program):
@@ -185,7 +181,7 @@ def test_suspending_the_whole_job_loses_no_rank(program):
     job.reached("0-0")
     job.suspend(5)
     job.release("0-0")
-    assert lost_ranks(job, own_lines(job.succeed())) == []
+    assert lost_ranks(job, job.succeed()) == []
 
 
 @cases("action", list(SIGNALS), ["kill"])

@@ -68,10 +68,10 @@ def terminal():
         os.close(each.writer)
 
 
-@pytest.mark.parametrize("ranks", [None, 2])
+@pytest.mark.parametrize("ranks", [1, 2])
 def test_a_terminal_gets_one_line_that_gives_way_to_the_summary(obey, terminal, ranks):
     screen = terminal()
-    job = obey("-o", "out", ranks=ranks, **screen.options)
+    job = obey("-o", "out", "--ranks", ranks, **screen.options)
     wait_until(lambda: len(re.findall(LINE, screen.read())) >= 3)
     assert len(screen.lines()) == 1
     Path("go").touch()
@@ -94,7 +94,7 @@ def test_a_narrow_terminal_keeps_one_line_and_printed_rows_stay_clean(obey, term
 
 def test_a_message_gets_a_line_of_its_own(obey, terminal):
     screen = terminal(columns=200)
-    job = obey("-o", "out", ranks=2, **screen.options)
+    job = obey("-o", "out", "--ranks", 2, **screen.options)
     wait_until(lambda: re.search(LINE, screen.read()))
     job.send_signal(signal.SIGUSR1)
     wait_until(lambda: "it goes on" in screen.read())
@@ -103,22 +103,18 @@ def test_a_message_gets_a_line_of_its_own(obey, terminal):
 
 def test_logs_get_plain_lines_and_quiet_gets_none(obey, terminal):
     """They run together, since the first line takes five seconds."""
-    hushed, tagged, redirected = terminal(), terminal(), terminal()
-    quiet = obey("-o", "quiet", "--quiet", **hushed.options)
-    logs = [obey("-o", f"out{ranks}", ranks=ranks, env={"TERM": "xterm"}) for ranks in (None, 2)]
-    others = [
-        obey("-o", "tagged", ranks=1, launcher_options=["--tag-output"], **tagged.options),
-        obey("-o", "redirected", ranks=1, prefix=["sh", "-c", '"$@" 2>log', "sh"],
-             **redirected.options)]
-    readers = [lambda job=job: job.stderr for job in logs]
-    readers += [tagged.read, lambda: Path("log").read_text() if Path("log").exists() else ""]
+    hushed, launched = terminal(), terminal()
+    quiet = obey("-o", "quiet", "--quiet", "--ranks", 2, **hushed.options)
+    logs = [obey("-o", f"out{ranks}", "--ranks", ranks, env={"TERM": "xterm"}) for ranks in (1, 2)]
+    under_mpirun = obey("-o", "launched", ranks=1, **launched.options)
+    readers = [launched.read, *(lambda job=job: job.stderr for job in logs)]
     for read in readers:
         wait_until(lambda: re.search(rf"millrace: \[\d+ s\] {LINE}\r?\n", read()))
     Path("go").touch()
-    for job in [quiet, *logs, *others]:
+    for job in [quiet, *logs, under_mpirun]:
         job.wait()
     assert all("\x1b" not in read() and read().count("map 75%") <= 3 for read in readers)
-    assert hushed.read() == redirected.read() == ""
+    assert hushed.read() == ""
 
 
 def test_a_short_job_says_only_its_summary(obey):

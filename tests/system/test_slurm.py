@@ -147,7 +147,8 @@ def test_mistakes_are_named_and_never_requeued(slurm):
     cases = [
         (slurm.submit("-n1", "job.sbatch"), 2, "give a job"),
         (slurm.submit("-n1", "job.sbatch", "./absent", "x"), 2, "./absent is not a program"),
-        (slurm.submit("-n1", "job.sbatch", "sort", MILLRACE_LAUNCHER="ssh"), 2, "mpirun or srun"),
+        (slurm.submit("-n2", "job.sbatch", "sort", MILLRACE_LAUNCHER="absent"), 2, "is absent"),
+        (slurm.submit("-n1", "job.sbatch", "gen", MILLRACE_LAUNCHER="ssh"), 2, "mpirun or srun"),
         (slurm.submit("-n1", "resumable.sbatch", "sort", "absent"), 2, "absent"),
         (slurm.submit("-n2", "resumable.sbatch", OBEY, "bad"), 1, "on purpose"),
     ]

@@ -3,6 +3,7 @@
 #include "apps/crawl/pool.h"
 #include "apps/tool.h"
 #include "cli/rank.h"
+#include "front/front.h"
 #include "supervisor/launcher.h"
 
 static void run_rank(void *context, comm_handle world, rank_status *supervisor, outcome *ending)
@@ -43,8 +44,8 @@ static void crawl_without_mpi(void *context, comm_handle world, rank_status *sup
 static bool run_crawl(const options *given, failure *why)
 {
     crawl_settings config;
-    if (!crawl_read_settings(given, launcher_speaks_mpi() ? CRAWL_RANKS : CRAWL_THREADS, &config,
-                             why) ||
+    bool has_ranks = front_wanted_ranks(given) != NULL || launcher_speaks_mpi();
+    if (!crawl_read_settings(given, has_ranks ? CRAWL_RANKS : CRAWL_THREADS, &config, why) ||
         !fetcher_start_library(&config, why)) {
         return false;
     }
@@ -68,10 +69,9 @@ int main(int argc, char **argv)
         .usage = "crawl [OPTION]... URL... [-o OUTPUT]",
         .summary = "Fetch these pages, and all on the same sites that their links lead to.\n"
                    "A row is a URL, and a JSON object of its status, links and text.",
-        .examples =
-            "  millrace crawl https://example.org/ -o site.h5\n"
-            "  mpirun -np 4 millrace crawl --delay 0 --connections 32 http://wiki/ -o wiki\n"
-            "  millrace index --lower site.h5 -o index.h5\n",
+        .examples = "  millrace crawl https://example.org/ -o site.h5\n"
+                    "  millrace crawl --ranks 4 --delay 0 --connections 32 http://wiki/ -o wiki\n"
+                    "  millrace index --lower site.h5 -o index.h5\n",
         .declare_options = crawl_declare_options,
         .run = run_crawl,
     };

@@ -34,7 +34,8 @@ bool crawl_declare_options(options *all, failure *why)
         {"stats", 0, "FILE", "Write the crawl's figures as JSON"},
         {"quiet", 0, NULL, "Show no progress"},
     };
-    return options_declare(all, specs, COUNT_OF(specs), why) && output_declare_options(all, why);
+    return options_declare(all, specs, COUNT_OF(specs), why) && settings_declare_ranks(all, why) &&
+           output_declare_options(all, why);
 }
 
 static bool check_seeds(const string_list *seeds, failure *why)

@@ -95,15 +95,15 @@ static void print_commands(const char *heading, const command *table)
 
 static void print_help(void)
 {
-    puts("Usage: [mpirun -np N] millrace JOB [OPTION]... INPUT... [-o OUTPUT]\n"
+    puts("Usage: millrace JOB [--ranks N] [OPTION]... INPUT... [-o OUTPUT]\n"
          "       millrace TOOL [OPTION]... ARGUMENT...\n"
          "MapReduce for HPC, on MPI and HDF5.");
     print_commands("Jobs", jobs);
     print_commands("Tools", tools);
     puts("\nExamples:\n"
-         "  mpirun -np 4 millrace wordcount books/ -o counts.h5\n"
+         "  millrace wordcount --ranks 4 books/ -o counts.h5\n"
          "  millrace cat --top 10 counts.h5\n"
-         "  mpirun -np 4 millrace sort --memory 1G huge.txt -o sorted.txt\n"
+         "  millrace sort --ranks all --memory 1G huge.txt -o sorted.txt\n"
          "\n\"millrace COMMAND --help\" lists a command's options; \"millrace --version\" gives the"
          " version.\n"
          "Exit status: 0 done, 1 failed, 2 bad usage or unusable input, 75 stopped and resumable.");

@@ -1,6 +1,7 @@
 #include "input/array/array_source.h"
 
 #include "base/file.h"
+#include "base/file_alias.h"
 #include "base/module.h"
 #include "base/quantity.h"
 #include "input/array/box.h"
@@ -80,10 +81,11 @@ bool source_open(array_source *source, const char *path, const array_source *bes
     *source = (array_source){.path = path, .name = name};
     if (beside != NULL ? beside->classic != NULL : is_classic(path)) {
         source->netcdf = module_load(&netcdf_module, why);
-        source->classic = source->netcdf == NULL
-                              ? NULL
-                              : source->netcdf->open(path, beside != NULL ? beside->classic : NULL,
-                                                     name, &source->stored, why);
+        source->classic =
+            source->netcdf == NULL
+                ? NULL
+                : source->netcdf->open(file_location(path), beside != NULL ? beside->classic : NULL,
+                                       name, &source->stored, why);
         if (source->classic == NULL) {
             return false;
         }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/file_alias.h"
 #include "input/array/file_summary.h"
 
 typedef struct collection {
@@ -59,7 +60,7 @@ static description *describe_file(const collection *self, const input_file *file
 /* With --local-input, some files are on other nodes. */
 static bool is_here(const input_file *file)
 {
-    return access(file->path, R_OK) == 0;
+    return access(file_location(file->path), R_OK) == 0;
 }
 
 static bool describe_first(collection *self, failure *why)

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/file_alias.h"
 #include "base/quantity.h"
 #include "input/file_format.h"
 #include "input/filter.h"
@@ -124,11 +125,14 @@ static bool add_file(walk *state, const char *path, const ancestor *self, const 
     if (format == NULL && !S_ISREG(status->st_mode)) {
         return refuse(why,
                       "%s is %s, not a regular file: input may have to be read again, so save it "
-                      "to a file first",
+                      "to a file first%s",
                       path,
                       S_ISFIFO(status->st_mode)   ? "a pipe (FIFO)"
                       : S_ISSOCK(status->st_mode) ? "a socket"
-                                                  : "a device");
+                                                  : "a device",
+                      S_ISFIFO(status->st_mode)
+                          ? ", or name it by itself in a job that runs alone or with --ranks"
+                          : "");
     }
     found_file found = {status->st_dev, status->st_ino, self->by_link, state->list->count};
     buffer_append(&state->found, &found, sizeof found);
@@ -229,7 +233,7 @@ static bool add_path(walk *state, const char *path, const ancestor *parent, bool
                      failure *why)
 {
     struct stat status;
-    bool exists = lstat(path, &status) == 0;
+    bool exists = lstat(file_location(path), &status) == 0;
     bool is_link = exists && S_ISLNK(status.st_mode);
     if (!exists || (is_link && stat(path, &status) != 0)) {
         int cause = errno;
@@ -302,7 +306,8 @@ static bool add_absent(walk *state, const char *argument, failure *why)
         return found || string_list_add(&state->list->missing, argument, why);
     }
     if (strcmp(argument, "-") == 0) {
-        return refuse(why, "cannot read standard input (-): save it to a file first");
+        return refuse(why, "under mpirun or srun, standard input (-) cannot be read: start the job "
+                           "with --ranks instead");
     }
     errno = ENOENT;
     return is_pattern ? refuse(why, "no file matches %s", argument)
@@ -312,7 +317,7 @@ static bool add_absent(walk *state, const char *argument, failure *why)
 static bool add_argument(walk *state, const char *argument, const string_list *listed, failure *why)
 {
     struct stat status;
-    bool ok = lstat(argument, &status) != 0 && (errno == ENOENT || errno == ENOTDIR)
+    bool ok = lstat(file_location(argument), &status) != 0 && (errno == ENOENT || errno == ENOTDIR)
                   ? add_absent(state, argument, why)
                   : add_named(state, argument, listed, true, why);
     drop_repeats(state);

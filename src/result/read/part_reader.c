@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/array.h"
+#include "base/file_alias.h"
 #include "record/order_check.h"
 #include "result/hdf5_layout.h"
 #include "result/read/convert.h"
@@ -139,7 +140,7 @@ batch_source *part_merge_batches(const part_merge_request *request, failure *why
 bool part_check_size(const part_file *part, failure *why)
 {
     struct stat status;
-    if (stat(part->path, &status) != 0) {
+    if (stat(file_location(part->path), &status) != 0) {
         return errno == ENOENT ? fail(why, "the part %s is missing", part->path)
                                : fail_errno(why, "cannot read %s", part->path);
     }

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/file_alias.h"
 #include "hdf5/file.h"
 #include "result/read/part_reader.h"
 
@@ -71,7 +72,7 @@ static bool list_folder(result *opened, const char *folder, failure *why)
 static bool list_parts(result *opened, const char *path, failure *why)
 {
     struct stat status;
-    if (stat(path, &status) != 0 || access(path, R_OK) != 0) {
+    if (stat(file_location(path), &status) != 0 || access(file_location(path), R_OK) != 0) {
         return refuse_errno(why, "cannot read %s", path);
     }
     if (S_ISDIR(status.st_mode)) {

@@ -1,0 +1,107 @@
+"""--ranks: launching again after the loss of rank 0, the launcher or a node."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from faults import PACED, Job, cases, expected_rows, fault, own_lines
+from hosts import Hosts
+from launch import wait_until
+from results import read_rows
+
+
+def start(job, *options, ranks=3, **more):
+    return job.start("--ranks", ranks, *options, ranks=None, **more)
+
+
+def relaunches(job, said):
+    """Checks that each was announced, and returns the causes."""
+    found = [re.fullmatch(r"millrace: (.*); launching again on \d+ ranks?", line) for line in said]
+    causes = [match[1] for match in found if match]
+    assert job.stats["relaunches"] == len(causes), said
+    return causes
+
+
+@cases("place, rank, action",
+       [("setup", 0, "kill"), ("setup", 2, "kill"), ("map", 0, "kill"), ("shuffle", 0, "kill"),
+        ("reduce", 0, "kill"), ("commit", 0, "kill"), ("map", 0, "freeze"),
+        ("map", 0, "freeze-host"), ("setup", 2, "freeze")],
+       [("setup", 2, "kill"), ("reduce", 0, "kill"), ("commit", 0, "kill")])
+def test_a_launch_that_dies_changes_nothing(program, place, rank, action):
+    job = Job(program)
+    start(job, "--worker-timeout", 2 if "freeze" in action else 600,
+          faults=[fault(place, action, rank), *PACED])
+    said = job.succeed()
+    [cause] = relaunches(job, said)
+    assert f"rank {rank}" in cause
+    assert action != "kill" or len(said) == 1, said
+
+
+def test_a_result_that_is_in_place_is_not_made_again(program):
+    job = start(Job(program), faults=[fault("cleanup", "kill", rank=0)])
+    [line] = job.wait()
+    assert line.endswith("out was already complete")
+    assert read_rows("out") == expected_rows(job.kind, job.lines) and not list(Path().glob(".*"))
+
+
+def test_a_lost_worker_needs_no_relaunch_and_only_mpi_noise_is_dropped(program):
+    job = start(Job(program), faults=[fault("shuffle", "kill", rank=2, skip=1),
+                                      fault("map", "babble"), *PACED])
+    said = job.succeed()
+    assert (job.stats["relaunches"], job.stats["workers_lost"]) == (0, 1)
+    assert said[0] == "[job] a Broken pipe of its own" and len(said) == 2, said
+
+
+def test_rows_from_standard_input_are_printed_once(program):
+    """Rank 0 dies when it has written all the rows, as it clears up."""
+    job = Job(program, "sum")
+    running = job.executable.start("sum", "-", "--ranks", 2, input=Path(job.input).read_bytes(),
+                                   env={"FAULTS": fault("cleanup", "kill", rank=0)})
+    done = running.wait()
+    assert done.stdout == b"".join(b"%s\t%d\n" % row for row in expected_rows("sum", job.lines))
+    assert done.stderr.count("launching again") == 1
+
+
+@pytest.mark.parametrize("action, status, message", [
+    ("fail", 1, "told to fail"), ("refuse", 2, "told to refuse"), ("crash", 1, "signal 11")])
+def test_the_jobs_own_error_is_final(program, action, status, message):
+    job = Job(program)
+    job.poison({number: action for number in range(0, 6000, 100)})
+    said = start(job, ranks=2).fail(status)
+    assert message in said[-1] and "launching again" not in "".join(said)
+    assert not list(Path().glob(".*"))
+
+
+def test_relaunches_are_bounded(program, monkeypatch):
+    monkeypatch.setenv("MILLRACE_MAX_RELAUNCHES", "1")
+    job = start(Job(program), ranks=2, faults=[fault("setup", "kill", rank=0, times=5)])
+    first, last = job.fail()
+    assert "launching again" in first and last.endswith("giving up after 2 launches")
+    assert not list(Path().glob(".*"))
+
+
+def test_a_relaunch_resumes_from_the_checkpoint(program):
+    job = start(Job(program), "--checkpoint", "saved", ranks=2,
+                faults=[fault("reduce", "wait", rank=0, skip=2), *PACED])
+    job.reached("0-0")
+    wait_until(lambda: list(Path("saved").glob("*.mrdone")))
+    job.signal_rank(0)
+    assert len(relaunches(job, job.succeed())) == 1
+    assert job.stats["reduce_tasks_resumed"] > 0 and not Path("saved").exists()
+
+
+def test_a_job_goes_on_without_a_lost_host(program, monkeypatch):
+    """The launcher's agent no longer reaches it, as ssh would not."""
+    job = Job(program)
+    with Hosts() as hosts:
+        hosts.make(3)
+        for name, value in hosts.front_variables(1, 2, 1).items():
+            monkeypatch.setenv(name, value)
+        start(job, ranks="all", prefix=hosts.prefix, faults=[fault("map", "wait", rank=1), *PACED])
+        job.reached("0-0")
+        hosts.lose(1)
+        said = own_lines(job.succeed())
+        assert not hosts.pids()
+    assert any("does not answer" in line for line in said) and len(relaunches(job, said)) == 1
+    assert (job.stats["ranks"], job.stats["nodes"]) == (2, 2)
