@@ -62,6 +62,9 @@ MR_API void mr_job_set_items(mr_job *job, uint64_t count);
  * their memory. */
 MR_API void mr_job_plan_by_input(mr_job *job);
 
+/* For a map with a cost for each split: the default --split-size gives each rank about two. */
+MR_API void mr_job_prefer_large_splits(mr_job *job);
+
 /* A file for whose path `is_whole` returns true is not split. It is asked on rank 0. */
 typedef bool mr_path_fn(const char *path);
 MR_API void mr_job_keep_files_whole(mr_job *job, mr_path_fn *is_whole);

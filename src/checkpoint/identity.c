@@ -65,11 +65,13 @@ static bool holds_address(const struct dl_phdr_info *object, uintptr_t address)
 static bool holds_callback(const struct dl_phdr_info *object, const mr_job *stage)
 {
     const uintptr_t callbacks[] = {
-        (uintptr_t)stage->read,        (uintptr_t)stage->map,       (uintptr_t)stage->row_map,
-        (uintptr_t)stage->combine,     (uintptr_t)stage->reduce,    (uintptr_t)stage->rewrite,
-        (uintptr_t)stage->partitioner, (uintptr_t)stage->compare,   (uintptr_t)stage->group,
-        (uintptr_t)stage->again,       (uintptr_t)stage->batch_map, (uintptr_t)stage->batch_reduce,
-        (uintptr_t)stage->bind,
+        (uintptr_t)stage->read,        (uintptr_t)stage->map,
+        (uintptr_t)stage->row_map,     (uintptr_t)stage->combine,
+        (uintptr_t)stage->reduce,      (uintptr_t)stage->rewrite,
+        (uintptr_t)stage->partitioner, (uintptr_t)stage->compare,
+        (uintptr_t)stage->group,       (uintptr_t)stage->again,
+        (uintptr_t)stage->batch_map,   (uintptr_t)stage->batch_reduce,
+        (uintptr_t)stage->bind,        (uintptr_t)stage->dense_reduce,
     };
     bool holds = false;
     for (size_t i = 0; i < COUNT_OF(callbacks); i++) {

@@ -34,6 +34,18 @@ static inline uint64_t aggregate_extreme(aggregator how, uint64_t a, uint64_t b)
     return a_is_less == (how.aggregate == MR_MIN) ? a : b;
 }
 
+/* The total of no values. */
+static inline uint64_t aggregate_identity(aggregator how)
+{
+    if (how.aggregate == MR_SUM) {
+        return 0;
+    }
+    if (how.type == MR_DOUBLE) {
+        return double_to_bits(how.aggregate == MR_MIN ? INFINITY : -INFINITY);
+    }
+    return (uint64_t)(how.aggregate == MR_MIN ? INT64_MAX : INT64_MIN);
+}
+
 /* False if an integer sum overflows. */
 static inline bool aggregate_update(aggregator how, uint64_t *total, uint64_t value)
 {

@@ -156,6 +156,11 @@ void mr_job_set_items(mr_job *job, uint64_t count)
     SET(job, root->item_count, count);
 }
 
+void mr_job_prefer_large_splits(mr_job *job)
+{
+    SET(job, root->prefers_large_splits, true);
+}
+
 void mr_job_plan_by_input(mr_job *job)
 {
     SET(job, plans_by_input, true);

@@ -89,6 +89,7 @@ struct mr_job {
     mr_path_fn *is_whole;
     mr_sharing sharing;
     bool plans_by_input;
+    bool prefers_large_splits;
 
     /* Each stage has its own of the rest. */
     void *state;
@@ -112,14 +113,19 @@ struct mr_job {
     mr_group_fn *group;
     mr_job *loop_start;
     mr_again_fn *again;
+    buffer caches;        /* of uint32_t: the stages whose rows it uses */
+    mr_job *mapped_cache; /* one of those, or NULL */
+    mr_dense_reduce_fn *dense_reduce;
 
     uint32_t number;
     mr_type key_type;
     mr_type value_type;
     mr_type result_key_type;
     mr_type result_value_type;
-    mr_aggregate aggregate; /* or 0 */
+    mr_aggregate aggregate;       /* or 0 */
+    mr_aggregate dense_aggregate; /* or 0 */
     mr_arrangement arrangement;
+    uint32_t cached_until; /* the last stage before which its rows must be kept, if it is cached */
 
     bool has_own_state;
     bool has_types;
@@ -128,7 +134,9 @@ struct mr_job {
     bool skips_nan;
     bool keeps_part_order;
     bool rereads_input;
-    bool delivers; /* it hands the rows to the sink */
+    bool is_cached;
+    bool is_pinned; /* its partitions are those of a cache */
+    bool delivers;  /* it hands the rows to the sink */
 };
 
 /* Runs the job's setup, once, and checks that what it describes makes sense. */
@@ -183,9 +191,24 @@ typedef enum input_kind {
 
 input_kind job_input_kind(const mr_job *stage);
 
+static inline size_t job_cache_count(const mr_job *stage)
+{
+    return stage->caches.size / sizeof(uint32_t);
+}
+
+uint32_t job_cache_source(const mr_job *stage, size_t index);
+
+/* Works out how long each cache lasts and which stages are pinned, and checks their use. */
+bool job_plan_caches(mr_job *job, failure *why);
+
+bool job_is_in_loop(const mr_job *stage);
+
+/* Whether every round that runs while the stage's cache lasts makes it anew. */
+bool job_renews_cache(const mr_job *stage);
+
 static inline bool job_has_hash_table(const mr_job *job)
 {
-    return job->aggregate != 0 || job->aggregates.count > 0;
+    return job->aggregate != 0 || job->dense_aggregate != 0 || job->aggregates.count > 0;
 }
 
 /* Whether each key's values are brought together, by a reduce or in its place. */

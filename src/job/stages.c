@@ -37,12 +37,28 @@ void mr_job_set_loop(mr_job *first, mr_job *last, mr_again_fn *again)
     if (first == NULL || last == NULL) {
         return;
     }
-    if (first->root != last->root || first->number == 0 || first->number > last->number) {
-        fail(&last->root->error, "a loop must go back to an earlier stage, and not to the first");
+    if (first->root != last->root || first->number > last->number) {
+        fail(&last->root->error, "a loop must go back to the same stage or an earlier one");
         return;
     }
     last->loop_start = first;
     last->again = again;
+}
+
+void mr_job_set_dense_aggregate(mr_job *stage, mr_aggregate aggregate)
+{
+    if (stage != NULL && (aggregate < MR_SUM || aggregate > MR_MAX)) {
+        fail(&stage->root->error, "a dense aggregate must be MR_SUM, MR_MIN or MR_MAX");
+    } else if (stage != NULL) {
+        stage->dense_aggregate = aggregate;
+    }
+}
+
+void mr_job_set_dense_reduce(mr_job *stage, mr_dense_reduce_fn *reduce)
+{
+    if (stage != NULL) {
+        stage->dense_reduce = reduce;
+    }
 }
 
 const mr_job *job_stage(const mr_job *job, uint32_t number)
@@ -120,6 +136,24 @@ static const char *find_flaw_in_input(const mr_job *stage)
     return NULL;
 }
 
+static const char *find_flaw_in_dense_keys(const mr_job *stage)
+{
+    if (stage->dense_aggregate == 0) {
+        return stage->dense_reduce != NULL ? "has a dense reduce, but no dense aggregate" : NULL;
+    }
+    if (stage->key_type != MR_INT64 || !type_is_number(stage->value_type) ||
+        stage->schema != NULL) {
+        return "has a dense aggregate, so it needs pairs of an MR_INT64 and a number";
+    }
+    bool has_more = stage->aggregate != 0 || stage->combine != NULL || stage->partitioner != NULL ||
+                    stage->compare != NULL || stage->group != NULL ||
+                    stage->arrangement != MR_HASHED ||
+                    (stage->reduce != NULL && stage->dense_reduce != NULL);
+    return has_more ? "has a dense aggregate, so it cannot also combine, partition, order or group"
+                      " keys, or have two reduce functions"
+                    : NULL;
+}
+
 /* What is wrong with the description, or NULL. */
 static const char *find_flaw(const mr_job *stage, const mr_job *before)
 {
@@ -143,6 +177,7 @@ static const char *find_flaw(const mr_job *stage, const mr_job *before)
     }
     const char *flaw = job_find_flaw_in_columns(stage, before);
     flaw = flaw != NULL ? flaw : job_find_flaw_in_aggregates(stage);
+    flaw = flaw != NULL ? flaw : find_flaw_in_dense_keys(stage);
     return flaw != NULL ? flaw : find_flaw_in_input(stage);
 }
 
@@ -188,7 +223,10 @@ static bool complete_stage(mr_job *stage, const mr_job *before, failure *why)
         !stage->has_types && !job_inherit_types(stage, before, why)) {
         return false;
     }
-    if (stage->aggregate != 0 && stage->value_type == MR_BYTES) {
+    if (stage->dense_aggregate != 0 && !stage->has_types && stage->key_type == MR_BYTES) {
+        stage->key_type = MR_INT64;
+    }
+    if ((stage->aggregate != 0 || stage->dense_aggregate != 0) && stage->value_type == MR_BYTES) {
         stage->value_type = MR_INT64;
     }
     const char *flaw = find_flaw(stage, before);
@@ -219,9 +257,9 @@ bool job_complete(mr_job *job, failure *why)
 
 bool job_check_stages(mr_job *job, failure *why)
 {
-    bool ok = true;
+    bool ok = job_plan_caches(job, why);
     for (mr_job *stage = job, *before = job; ok && stage != NULL; stage = stage->next) {
-        ok = complete_stage(stage, before, why);
+        ok = complete_stage(stage, stage->mapped_cache != NULL ? stage->mapped_cache : before, why);
         stage->arrays.were_run = true;
         before = stage;
     }

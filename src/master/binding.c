@@ -132,7 +132,7 @@ static void forget_saved_work(master *self)
 {
     self->stage.shape_is_saved = false;
     chain_free(&self->chain);
-    self->chain = (stage_chain){.rows_are_saved = true};
+    self->chain = (stage_chain){.latest_id = self->chain.latest_id};
 }
 
 static bool begin_again(master *self)
@@ -193,7 +193,7 @@ bool binding_begin(master *self)
             "it starts afresh");
         forget_saved_work(self);
     }
-    binding->is_on_trial = binding->is_guess && self->chain.state.stage == 0;
+    binding->is_on_trial = binding->is_guess && chain_is_at_start(&self->chain);
     return save_binding(self);
 }
 

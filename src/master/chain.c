@@ -1,98 +1,8 @@
 #include "master/state.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
-#include "task/stage_output.h"
+#include "base/array.h"
+#include "master/snapshot.h"
 #include "task/task.h"
-
-#define STAGE_CHECKPOINT_NAME PLAN_NAME ".stage"
-
-static char *stage_checkpoint_path(const master *self, failure *why)
-{
-    return string_format(why, "%s/" STAGE_CHECKPOINT_NAME,
-                         checkpoint_get_place(self->dirs.checkpoint)->folder);
-}
-
-static bool return_to_stage_checkpoint(master *self, failure *why)
-{
-    chain_state_free(&self->chain.state);
-    return self->chain.checkpoint.size == 0 ||
-           chain_state_decode(buffer_bytes(&self->chain.checkpoint),
-                              checkpoint_get_place(self->dirs.checkpoint)->folder,
-                              &self->chain.state, why);
-}
-
-static bool verify_stage_checkpoint(master *self, failure *why)
-{
-    const chain_state *chain = &self->chain.state;
-    bool ok = return_to_stage_checkpoint(self, why) &&
-              ((job_stage(self->context->job, chain->stage) != NULL &&
-                job_stage(self->context->job, chain->maker) != NULL) ||
-               fail(why, "the checkpoint names a stage that the job lacks"));
-    for (uint32_t i = 0; ok && i < chain->rows.count; i++) {
-        ok =
-            stage_output_verify_file(chain->rows.parts[i].path, &chain->rows.parts[i].summary, why);
-    }
-    return ok;
-}
-
-bool chain_load_checkpoint(master *self, failure *why)
-{
-    buffer body = {0};
-    char *path = stage_checkpoint_path(self, why);
-    file_header_state state =
-        path != NULL ? file_header_load(path, &body, NULL, why) : FILE_HEADER_FAILED;
-    cursor in = cursor_over(buffer_bytes(&body));
-    if (state == FILE_HEADER_WHOLE &&
-        cursor_u64(&in) == checkpoint_get_place(self->dirs.checkpoint)->plan_id) {
-        failure damage = {0};
-        buffer_append(&self->chain.checkpoint, in.rest.data, in.rest.size);
-        if (!buffer_check(&self->chain.checkpoint, &damage) ||
-            !verify_stage_checkpoint(self, &damage)) {
-            say("warning: %s; the job goes back to its first stage", damage.message);
-            buffer_free(&self->chain.checkpoint);
-            chain_state_free(&self->chain.state);
-        }
-    }
-    buffer_free(&body);
-    free(path);
-    return state != FILE_HEADER_FAILED;
-}
-
-static void remove_files(const pass_output *rows)
-{
-    for (uint32_t i = 0; i < rows->count; i++) {
-        if (*rows->parts[i].path != '\0') {
-            unlink(rows->parts[i].path); /* or else it goes when the job ends */
-        }
-    }
-}
-
-static bool save_stage_checkpoint(master *self, failure *why)
-{
-    const checkpoint_place *place = checkpoint_get_place(self->dirs.checkpoint);
-    chain_state earlier = {0};
-    buffer body = {0};
-    char *path = stage_checkpoint_path(self, why);
-    bool ok = path != NULL && (self->chain.checkpoint.size == 0 ||
-                               chain_state_decode(buffer_bytes(&self->chain.checkpoint),
-                                                  place->folder, &earlier, why));
-    buffer_clear(&self->chain.checkpoint);
-    ok = ok && chain_state_encode(&self->chain.state, &self->chain.checkpoint, why);
-    buffer_put_u64(&body, place->plan_id);
-    buffer_append(&body, self->chain.checkpoint.data, self->chain.checkpoint.size);
-    ok = ok && file_header_save(path, &body, why);
-    /* The first stage's files have commit markers, and serve if a later stage checkpoint is
-     * damaged. */
-    if (ok && earlier.maker > 0) {
-        remove_files(&earlier.rows);
-    }
-    chain_state_free(&earlier);
-    buffer_free(&body);
-    free(path);
-    return ok;
-}
 
 static bool refuse_to_emit(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
@@ -135,39 +45,73 @@ bool chain_run_commit_hook(master *self, failure *why)
            (ask_job(self, call_commit_hook, why) && !failure_is_set(why));
 }
 
+/* `next` is NULL once the job has ended. */
+static bool is_needed(const master *self, const pass_output *rows, const mr_job *next)
+{
+    const mr_job *maker = job_stage(self->context->job, rows->stage);
+    const pass_output *latest = &self->chain.state.rows;
+    if (rows == latest &&
+        (next == NULL || (job_input_kind(next) == INPUT_ROWS && next->mapped_cache == NULL))) {
+        return true;
+    }
+    return rows->count > 0 && next != NULL && maker->is_cached &&
+           next->number <= maker->cached_until && (rows == latest || rows->stage != latest->stage);
+}
+
+static void release_unneeded_rows(master *self)
+{
+    chain_state *chain = &self->chain.state;
+    const mr_job *next = job_stage(self->context->job, chain->stage);
+    size_t kept = 0;
+    for (size_t i = 0; i < chain->cache_count; i++) {
+        if (is_needed(self, &chain->caches[i], next)) {
+            chain->caches[kept++] = chain->caches[i];
+        } else {
+            snapshot_release_rows(self, &chain->caches[i]);
+        }
+    }
+    chain->cache_count = kept;
+    if (!is_needed(self, &chain->rows, next)) {
+        pass_output emptied = {.stage = chain->rows.stage, .id = chain->rows.id};
+        snapshot_release_rows(self, &chain->rows);
+        chain->rows = emptied;
+    }
+}
+
 static bool advance(void *context, failure *why)
 {
     master *self = context;
     chain_state *chain = &self->chain.state;
     const mr_job *stage = self->stage.job;
-    if (!self->chain.rows_are_saved) {
-        remove_files(&chain->rows);
+    if (!ARRAY_APPEND(chain->caches, chain->cache_count, chain->cache_capacity, chain->rows, why)) {
+        return false;
     }
-    pass_output_free(&chain->rows);
     if (!task_results_end_pass(self->results, chain, why)) {
         return false;
     }
+    chain->rows.stage = stage->number;
+    chain->rows.id = self->chain.latest_id;
+    chain->rows.storage = self->chain.storage;
+    chain->rows.has_commit_markers =
+        self->chain.storage == ROWS_IN_CHECKPOINT && chain_is_at_start(&self->chain);
     bool again = stage->again != NULL && ask_job(self, stage->again, why);
-    chain->maker = stage->number;
     chain->stage = again ? stage->loop_start->number : stage->number + 1;
-    self->chain.rows_are_saved = self->chain.saves_rows;
+    release_unneeded_rows(self);
     return !failure_is_set(why) && chain_state_count_round(chain, stage->number, why) &&
-           (!self->chain.saves_rows || save_stage_checkpoint(self, why));
+           snapshot_take(self, why);
 }
 
-/* The first stage always saves, since the checkpoint keeps its work task by task. */
-static bool is_time_to_save(const master *self, const mr_job *job)
+static bool restore(void *context, failure *why)
 {
-    return self->dirs.checkpoint != NULL && job->next != NULL &&
-           (job->number == 0 || self->signals.save_and_stop ||
-            master_now(self) - self->chain.last_saved >= self->config->checkpoint_interval);
+    return snapshot_restore(context, why);
 }
 
 static bool run_stage(master *self, const mr_job *job)
 {
-    self->chain.saves_rows = is_time_to_save(self, job);
+    self->chain.storage = snapshot_choose_storage(self, job);
+    self->chain.latest_id++;
     if (stage_begin(self, job) && passes_run(self)) {
-        if (self->chain.saves_rows) {
+        if (self->chain.snapshot_is_due) {
             self->chain.last_saved = master_now(self);
         }
         return coordinator_run(&self->cluster, advance);
@@ -175,19 +119,15 @@ static bool run_stage(master *self, const mr_job *job)
     if (failure_is_set(&self->why)) {
         return false;
     }
-    if (self->binding.is_refuted) {
-        return binding_start_over(self);
-    }
-    self->chain.rows_are_saved = true;
-    return return_to_stage_checkpoint(self, &self->why);
+    return self->binding.is_refuted ? binding_start_over(self)
+                                    : coordinator_run(&self->cluster, restore);
 }
 
 bool chain_run(master *self)
 {
-    self->chain.rows_are_saved = true;
     for (const mr_job *job;
          (job = job_stage(self->context->job, self->chain.state.stage)) != NULL;) {
-        if (signals_want_stop(self) && self->chain.rows_are_saved && job->number > 0) {
+        if (signals_want_stop(self) && self->chain.rows_are_saved) {
             return signals_stop_job(self);
         }
         if (!run_stage(self, job)) {
@@ -200,5 +140,5 @@ bool chain_run(master *self)
 void chain_free(stage_chain *chain)
 {
     chain_state_free(&chain->state);
-    buffer_free(&chain->checkpoint);
+    chain_state_free(&chain->snapshot);
 }

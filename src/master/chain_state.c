@@ -29,7 +29,22 @@ void chain_state_free(chain_state *state)
     globals_free(&state->known);
     counters_free(&state->totals);
     pass_output_free(&state->rows);
+    for (size_t i = 0; i < state->cache_count; i++) {
+        pass_output_free(&state->caches[i]);
+    }
+    free(state->caches);
     *state = (chain_state){0};
+}
+
+const pass_output *chain_state_rows_of(const chain_state *state, uint32_t stage)
+{
+    for (size_t i = 0; i <= state->cache_count; i++) {
+        const pass_output *rows = chain_state_output(state, i);
+        if (rows->stage == stage && rows->count > 0) {
+            return rows;
+        }
+    }
+    return NULL;
 }
 
 uint64_t chain_state_round(const chain_state *state, uint32_t stage)
@@ -55,6 +70,37 @@ bool chain_state_count_round(chain_state *state, uint32_t stage, failure *why)
     return true;
 }
 
+static void encode_rows(const pass_output *rows, buffer *out)
+{
+    buffer_put_u64(out, rows->stage);
+    buffer_put_u64(out, rows->id);
+    buffer_put_u64(out, rows->storage);
+    buffer_put_u64(out, rows->has_commit_markers);
+    buffer_put_u64(out, rows->count);
+    for (uint32_t i = 0; i < rows->count; i++) {
+        buffer_put_string(out, rows->parts[i].path);
+        part_summary_encode(&rows->parts[i].summary, out);
+    }
+}
+
+static bool decode_rows(cursor *in, const char *folder, pass_output *rows, failure *why)
+{
+    rows->stage = cursor_u32(in);
+    rows->id = cursor_u64(in);
+    rows->storage = (row_storage)cursor_u32(in);
+    rows->has_commit_markers = cursor_u64(in) != 0;
+    bool ok = pass_output_init(rows, (uint32_t)cursor_count(in), why);
+    for (uint32_t i = 0; ok && i < rows->count; i++) {
+        finished_part *part = &rows->parts[i];
+        const char *path = cursor_string(in);
+        part->path = folder != NULL ? string_format(why, "%s/%s", folder, basename(path))
+                                    : string_copy(path, why);
+        part_summary_decode(in, &part->summary);
+        ok = part->path != NULL;
+    }
+    return ok;
+}
+
 bool chain_state_encode(const chain_state *state, buffer *out, failure *why)
 {
     buffer known = {0};
@@ -62,14 +108,12 @@ bool chain_state_encode(const chain_state *state, buffer *out, failure *why)
     globals_encode(&state->known, &known);
     counters_encode(&state->totals, &totals);
     buffer_put_u64(out, state->stage);
-    buffer_put_u64(out, state->maker);
     buffer_put_bytes(out, buffer_bytes(&state->rounds));
     buffer_put_bytes(out, buffer_bytes(&known));
     buffer_put_bytes(out, buffer_bytes(&totals));
-    buffer_put_u64(out, state->rows.count);
-    for (uint32_t i = 0; i < state->rows.count; i++) {
-        buffer_put_string(out, strrchr(state->rows.parts[i].path, '/') + 1);
-        part_summary_encode(&state->rows.parts[i].summary, out);
+    encode_rows(&state->rows, out);
+    for (size_t i = 0; i < state->cache_count; i++) {
+        encode_rows(&state->caches[i], out);
     }
     bool ok = buffer_check(&known, why) && buffer_check(&totals, why) && buffer_check(out, why);
     buffer_free(&known);
@@ -81,18 +125,16 @@ bool chain_state_decode(mr_bytes encoded, const char *folder, chain_state *state
 {
     cursor in = cursor_over(encoded);
     state->stage = cursor_u32(&in);
-    state->maker = cursor_u32(&in);
     mr_bytes rounds = cursor_bytes(&in);
     buffer_append(&state->rounds, rounds.data, rounds.size);
     bool ok = buffer_check(&state->rounds, why) &&
               globals_aggregate_encoded(&state->known, cursor_bytes(&in), why) &&
               counters_add_encoded(&state->totals, cursor_bytes(&in), why) &&
-              pass_output_init(&state->rows, (uint32_t)cursor_count(&in), why);
-    for (uint32_t i = 0; ok && i < state->rows.count; i++) {
-        finished_part *part = &state->rows.parts[i];
-        part->path = string_format(why, "%s/%s", folder, cursor_string(&in));
-        part_summary_decode(&in, &part->summary);
-        ok = part->path != NULL;
+              decode_rows(&in, folder, &state->rows, why);
+    while (ok && in.rest.size > 0 && !in.failed) {
+        pass_output none = {0};
+        ok = ARRAY_APPEND(state->caches, state->cache_count, state->cache_capacity, none, why) &&
+             decode_rows(&in, folder, &state->caches[state->cache_count - 1], why);
     }
     return ok && cursor_check(&in, "the saved state of a chain", why);
 }

@@ -9,7 +9,9 @@
 #define TICK_SECONDS 0.01
 
 enum {
-    SPLIT_TEXT_SIZE = 1024
+    SPLIT_TEXT_SIZE = 1024,
+    /* As with a global vector: too much to hold for each split, so segments take several. */
+    LARGE_METADATA = 64 * 1024
 };
 
 static uint32_t number_at(const buffer *numbers, uint32_t index)
@@ -30,6 +32,7 @@ static void request_map(master *self, const action *next)
     attempt_entry entry = {
         .kind = ATTEMPT_SEAL, .rank = next->rank, .task = next->task, .backup = next->backup};
     buffer split = {0};
+    buffer cached = {0};
     if (next->kind == ACTION_RESTORE) {
         entry.kind = ATTEMPT_RESTORE;
         request.kind = MESSAGE_RESTORE;
@@ -43,12 +46,18 @@ static void request_map(master *self, const action *next)
         }
         stage_encode_split(self, next->task, &split);
         request.body = buffer_bytes(&split);
+        if (placement_pins_maps(self)) {
+            placement_encode_caches(self, next->task, &cached);
+            request.cached = buffer_bytes(&cached);
+        }
     }
     event_log_enter(&self->log, self->pass.is_sample ? PHASE_SAMPLE : PHASE_MAP);
-    if (buffer_check(&split, &self->why) && event_log_add_attempt(&self->log, entry, &self->why)) {
+    if (buffer_check(&split, &self->why) && buffer_check(&cached, &self->why) &&
+        event_log_add_attempt(&self->log, entry, &self->why)) {
         master_send(self, next->rank, &request);
     }
     buffer_free(&split);
+    buffer_free(&cached);
 }
 
 static void accept_segment(master *self, uint32_t segment)
@@ -73,7 +82,8 @@ static void assign_partition(master *self, const action *next)
     message request = {.kind = MESSAGE_ASSIGN,
                        .task = next->task,
                        .attempt = next->attempt,
-                       .flags = next->isolate ? FLAG_ISOLATE : 0};
+                       .flags = (next->isolate ? FLAG_ISOLATE : 0) |
+                                (self->chain.storage == ROWS_IN_STAGING ? FLAG_TO_FILE : 0)};
     attempt_entry entry = {
         .kind = ATTEMPT_REDUCE, .rank = next->rank, .task = next->task, .backup = next->backup};
     uint32_t entry_number = (uint32_t)self->log.attempt_count;
@@ -81,7 +91,10 @@ static void assign_partition(master *self, const action *next)
     buffer_put_u64(&self->pass.wave, next->rank);
     buffer_put_u64(&self->pass.wave, next->task);
     buffer numbers = {0};
-    if (buffer_check(&self->pass.reduce_entries, &self->why) &&
+    buffer cached = {0};
+    placement_encode_caches(self, next->task, &cached);
+    request.cached = buffer_bytes(&cached);
+    if (buffer_check(&cached, &self->why) && buffer_check(&self->pass.reduce_entries, &self->why) &&
         buffer_check(&self->pass.wave, &self->why) &&
         event_log_add_attempt(&self->log, entry, &self->why) &&
         task_results_map_counters(self->results, &self->chain.state.totals, &request.body,
@@ -97,6 +110,7 @@ static void assign_partition(master *self, const action *next)
         master_send(self, next->rank, &request);
     }
     buffer_free(&numbers);
+    buffer_free(&cached);
 }
 
 static void start_wave(master *self, uint32_t wave)
@@ -186,8 +200,9 @@ void dispatch_event(master *self, event happened, const message *cause)
 {
     static const message no_cause = {.text = ""};
     /* A job that is ending starts nothing new, but follows its last wave to the end. */
-    if (!self->pass.is_stopping && (failure_is_set(&self->why) || self->binding.is_refuted ||
-                                    (signals_want_stop(self) && self->stage.job->number == 0))) {
+    if (!self->pass.is_stopping &&
+        (failure_is_set(&self->why) || self->pass.rows_are_lost || self->binding.is_refuted ||
+         (signals_want_stop(self) && chain_is_at_start(&self->chain)))) {
         self->pass.is_stopping = true;
         dispatch_event(self, (event){.kind = EVENT_STOP}, NULL);
     }
@@ -232,6 +247,9 @@ static event_kind take_map_answer(master *self, const message *answer)
     } else if (ending == END_FAILED &&
                (answer->status == MR_REFUSED || self->stage.job->delivers)) {
         failure_set(&self->why, (mr_status)answer->status, 0, "%s", answer->text);
+    }
+    if (answer->body.size > LARGE_METADATA && !self->pass.is_sample) {
+        scheduler_set_segment_seconds(self->pass.sched, self->config->checkpoint_interval);
     }
     bool held = ending == END_SUCCEEDED &&
                 (self->prescan.kind != PRESCAN_NONE

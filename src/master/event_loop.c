@@ -54,6 +54,7 @@ static void on_rank_lost(void *context, uint32_t rank, const char *cause)
     failure ignored = {0}; /* only the record lacks it */
     event_log_lose_rank(&self->log, rank, cause, &ignored);
     if (self->pass.is_running) {
+        passes_check_rows(self, rank);
         dispatch_event(self, (event){.kind = EVENT_RANK_LOST, .rank = rank}, NULL);
     }
 }

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "cluster/shutdown.h"
+#include "master/snapshot.h"
 #include "supervisor/front_link.h"
 
 static bool start_workers(master *self)
@@ -17,7 +18,7 @@ static bool plan_splits(void *context, failure *why)
     master *self = context;
     return (self->context->job->has_items || inputs_list(self, why)) &&
            stage_split_files(self, why) &&
-           (!self->stage.shape_is_saved || chain_load_checkpoint(self, why));
+           (!self->stage.shape_is_saved || snapshot_load(self, why));
 }
 
 static bool plan(master *self)
@@ -39,7 +40,7 @@ static bool plan(master *self)
 
 static const mr_job *last_stage(const master *self)
 {
-    return job_stage(self->context->job, self->chain.state.maker);
+    return job_stage(self->context->job, self->chain.state.rows.stage);
 }
 
 static bool publish(void *context, failure *why)
@@ -121,6 +122,7 @@ static void master_free(master *self)
     event_log_release(&self->log);
     passes_free(&self->pass);
     stage_free(&self->stage);
+    free(self->pins.ranks);
     chain_free(&self->chain);
     binding_free(&self->binding);
     inputs_free(self);

@@ -7,7 +7,14 @@
 
 static bool saves_tasks(const master *self)
 {
-    return self->dirs.checkpoint != NULL && self->stage.job->number == 0 && !self->pass.is_sample;
+    return self->dirs.checkpoint != NULL && chain_is_at_start(&self->chain) &&
+           !self->pass.is_sample;
+}
+
+bool passes_use_master(const master *self)
+{
+    return self->cluster.members.size < RANKS_FOR_IDLE_MASTER ||
+           self->config->selection.node_local || self->context->job->source != NULL;
 }
 
 static bool make_scheduler(master *self, uint32_t partitions, bool has_same_splits)
@@ -22,11 +29,11 @@ static bool make_scheduler(master *self, uint32_t partitions, bool has_same_spli
         .partitions = partitions,
         .weights = self->stage.weights,
         .locality = stage_locality(self),
+        .pins = self->stage.job->is_pinned && partitions > 0 ? self->pins.ranks : NULL,
         .segment_seconds = spans_splits ? config->checkpoint_interval : 0,
         .backups = config->backups && !runs_once,
         .isolate_all = config->isolate && !runs_once,
-        .master_works = self->cluster.members.size < RANKS_FOR_IDLE_MASTER ||
-                        config->selection.node_local || self->context->job->source != NULL,
+        .master_works = passes_use_master(self),
     };
     scheduler *earlier = self->pass.sched;
     self->pass.sched = scheduler_new(&scheduling, &self->why);
@@ -44,9 +51,13 @@ static void encode_plan(const master *self, buffer *out)
 {
     const work_shape *shape = &self->stage.shape;
     buffer known = {0};
+    buffer outputs = {0};
     globals_encode(&self->chain.state.known, &known);
+    placement_encode_outputs(self, &outputs);
     pass_plan plan = {.stage = self->stage.job->number,
-                      .maker = self->chain.state.maker,
+                      .maker = stage_input_rows(self)->stage,
+                      .output_id = self->chain.latest_id,
+                      .outputs = buffer_bytes(&outputs),
                       .round = chain_state_round(&self->chain.state, self->stage.job->number),
                       .globals = buffer_bytes(&known),
                       .splits = shape->splits,
@@ -59,15 +70,21 @@ static void encode_plan(const master *self, buffer *out)
                       .boundaries = buffer_bytes(&shape->boundaries),
                       .checkpoint_folder = "",
                       .saves_tasks = saves_tasks(self)};
-    if (plan.saves_tasks || (self->chain.saves_rows && !self->pass.is_sample)) {
+    if (plan.saves_tasks || (self->chain.storage == ROWS_IN_CHECKPOINT && !self->pass.is_sample)) {
         const checkpoint_place *place = checkpoint_get_place(self->dirs.checkpoint);
         plan.checkpoint_folder = place->folder;
         plan.generation = place->generation;
         plan.plan_id = place->plan_id;
     }
     pass_plan_encode(&plan, out);
-    out->failed |= known.failed;
+    out->failed |= known.failed || outputs.failed;
+    buffer_free(&outputs);
     buffer_free(&known);
+}
+
+void passes_check_rows(master *self, uint32_t lost_rank)
+{
+    self->pass.rows_are_lost |= self->stage.job->is_pinned && placement_needs_rank(self, lost_rank);
 }
 
 static void begin_pass(master *self)
@@ -83,6 +100,7 @@ static void begin_pass(master *self)
     for (uint32_t rank = 0; rank < self->cluster.members.size; rank++) {
         if (self->cluster.members.peers[rank].is_lost) {
             scheduler_exclude_rank(self->pass.sched, rank);
+            passes_check_rows(self, rank);
         }
     }
     self->pass.is_running = true;
@@ -123,7 +141,7 @@ static bool needs_sample(const master *self)
 {
     const work_shape *shape = &self->stage.shape;
     return self->stage.job->arrangement == MR_TOTAL_ORDER && shape->partitions > 1 &&
-           shape->splits > 0 && !(self->stage.shape_is_saved && self->stage.job->number == 0);
+           shape->splits > 0 && !(self->stage.shape_is_saved && chain_is_at_start(&self->chain));
 }
 
 static bool sample_keys(master *self)

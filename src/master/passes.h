@@ -29,7 +29,12 @@ typedef struct current_pass {
 /* False with no failure set if the rows that the stage reads were lost, or a guess is refuted. */
 bool passes_run(master *self);
 bool passes_run_prescan(master *self);
+/* Whether rank 0 takes tasks while other ranks do. */
+bool passes_use_master(const master *self);
 void passes_free(current_pass *latest);
+
+/* Ends the pass if the rank had rows that its tasks may read. */
+void passes_check_rows(master *self, uint32_t lost_rank);
 
 /* A blocking step. */
 bool resume_saved_work(void *context, failure *why);

@@ -12,6 +12,7 @@
 #define SPLITS_PER_RANK 32
 /* Each split of a joined array emits a partial result, which may be a good part of its own size. */
 #define ARRAY_SPLITS_PER_RANK 8
+#define LARGE_SPLITS_PER_RANK 2
 #define LEAST_SPLIT (256 * KIB)
 #define MOST_SPLIT (64 * MIB)
 
@@ -41,6 +42,7 @@
 static uint64_t split_size_for(const mr_job *job, uint64_t input_bytes, uint32_t ranks)
 {
     uint64_t per_rank = job_joins_datasets(job) ? ARRAY_SPLITS_PER_RANK : SPLITS_PER_RANK;
+    per_rank = job->prefers_large_splits ? LARGE_SPLITS_PER_RANK : per_rank;
     uint64_t size = clamp_u64(input_bytes / ranks / per_rank, LEAST_SPLIT, MOST_SPLIT);
     return divide_up(size, 64 * KIB) * 64 * KIB;
 }
@@ -48,9 +50,11 @@ static uint64_t split_size_for(const mr_job *job, uint64_t input_bytes, uint32_t
 static uint32_t partitions_for(const mr_job *job, uint64_t input_bytes, uint32_t ranks,
                                const memory_budget *memory)
 {
-    uint64_t for_balance = min_u64((uint64_t)ranks * LEAST_PARTITIONS_PER_RANK,
-                                   divide_up(input_bytes, LEAST_INPUT_PER_PARTITION));
-    uint64_t for_cache = input_bytes / CACHED_PARTITION;
+    /* Pinned partitions cannot move to an idle rank, and each costs every round a wave. */
+    uint64_t for_balance =
+        min_u64((uint64_t)ranks * (job->is_pinned ? 1 : LEAST_PARTITIONS_PER_RANK),
+                divide_up(input_bytes, LEAST_INPUT_PER_PARTITION));
+    uint64_t for_cache = input_bytes / CACHED_PARTITION / (job->is_pinned ? 4 : 1);
     /* Two thirds full on average, so that nearly every one fits in a receive buffer. */
     uint64_t for_memory = divide_up(input_bytes, memory->receive_buffer / 3 * 2);
     if (job->arrangement == MR_INPUT_ORDER) {

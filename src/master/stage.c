@@ -54,6 +54,13 @@ bool stage_split_files(master *self, failure *why)
                    self->config->checkpoint));
 }
 
+const pass_output *stage_input_rows(const master *self)
+{
+    const mr_job *source = self->stage.job->mapped_cache;
+    return source != NULL ? chain_state_rows_of(&self->chain.state, source->number)
+                          : &self->chain.state.rows;
+}
+
 static uint32_t count_splits(const master *self)
 {
     switch (job_input_kind(self->stage.job)) {
@@ -64,7 +71,7 @@ static uint32_t count_splits(const master *self)
     case INPUT_ITEMS:
         return (uint32_t)count_item_splits(self);
     default:
-        return self->chain.state.rows.count;
+        return stage_input_rows(self)->count;
     }
 }
 
@@ -85,7 +92,7 @@ static uint64_t weigh(const master *self, uint32_t split)
     case INPUT_ITEMS:
         return items_of(self, split).count * ITEM_BYTES;
     default:
-        return self->chain.state.rows.parts[split].summary.bytes;
+        return stage_input_rows(self)->parts[split].summary.bytes;
     }
 }
 
@@ -116,14 +123,19 @@ bool stage_begin(master *self, const mr_job *job)
         self->stage.weights[split] = weigh(self, split);
         bytes += self->stage.weights[split];
     }
-    if (!self->stage.shape_is_saved || self->stage.job->number > 0) {
-        shape->partitions = self->stage.job->delivers
-                                ? 0
-                                : sizing_partitions(self->stage.job, self->config, bytes,
-                                                    self->cluster.members.size);
+    if (!self->stage.shape_is_saved || !chain_is_at_start(&self->chain)) {
+        shape->partitions =
+            self->stage.job->delivers
+                ? 0
+                : sizing_partitions(self->stage.job, self->config, bytes,
+                                    self->cluster.members.size -
+                                        (job->is_pinned && !passes_use_master(self)));
         buffer_clear(&shape->boundaries);
     }
-    if (self->stage.job->number > 0 || (self->pass.number > 0 && !self->binding.starts_over)) {
+    if (job->is_pinned && !placement_update(self)) {
+        return false;
+    }
+    if (!chain_is_at_start(&self->chain) || (self->pass.number > 0 && !self->binding.starts_over)) {
         event_log_begin_stage(
             &self->log, self->stage.job->name,
             (uint32_t)chain_state_round(&self->chain.state, self->stage.job->number));
@@ -156,10 +168,11 @@ void stage_encode_split(const master *self, uint32_t split, buffer *out)
     } else if (job_input_kind(self->stage.job) == INPUT_ITEMS) {
         item_split_encode(items_of(self, split), out);
     } else if (job_input_kind(self->stage.job) == INPUT_ROWS) {
-        const finished_part *part = &self->chain.state.rows.parts[split];
+        const finished_part *parts = stage_input_rows(self)->parts;
+        const finished_part *part = &parts[split];
         uint64_t first_row = 0;
         for (uint32_t i = 0; i < split; i++) {
-            first_row += self->chain.state.rows.parts[i].summary.rows;
+            first_row += parts[i].summary.rows;
         }
         row_split_encode(part->path, &part->summary, first_row, out);
     }
@@ -192,8 +205,11 @@ static uint32_t site_of_rows(const void *context, uint32_t split)
     if (job_input_kind(self->stage.job) == INPUT_SOURCE) {
         return split;
     }
-    const pass_output *rows = &self->chain.state.rows;
-    return *rows->parts[split].path != '\0' ? self->cluster.members.size : rows->holders[split];
+    const pass_output *rows = stage_input_rows(self);
+    if (*rows->parts[split].path == '\0') {
+        return rows->holders[split];
+    }
+    return placement_pins_maps(self) ? self->pins.ranks[split] : self->cluster.members.size;
 }
 
 static bool rank_holds(const void *context, uint32_t rank, uint32_t site)

@@ -3,6 +3,7 @@
 #define MASTER_STAGE_H
 
 #include "checkpoint/checkpoint.h"
+#include "master/chain_state.h"
 #include "master/master.h"
 #include "master/sizing.h"
 #include "sched/scheduler.h"
@@ -19,6 +20,9 @@ typedef struct current_stage {
 /* Before the first stage: cuts the files into splits, as the checkpoint did if there is one. */
 bool stage_split_files(master *self, failure *why);
 bool stage_begin(master *self, const mr_job *job);
+
+/* For a stage that maps rows. */
+const pass_output *stage_input_rows(const master *self);
 
 /* A blocking step, after the pass that samples keys. */
 bool stage_choose_boundaries(void *context, failure *why);

@@ -9,6 +9,7 @@
 #include "master/dirs.h"
 #include "master/inputs.h"
 #include "master/passes.h"
+#include "master/placement.h"
 #include "master/prescan.h"
 #include "master/signals.h"
 #include "master/stage.h"
@@ -35,6 +36,7 @@ struct master {
     current_prescan prescan;
     stage_chain chain;
     current_stage stage;
+    placement pins;
     current_pass pass;
     stop_signals signals;
     straggler_watch stragglers;

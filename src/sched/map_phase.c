@@ -46,7 +46,10 @@ static void give_split(scheduler *sched, uint32_t rank, uint32_t split)
     if (segment != SCHED_NONE) {
         sites_take_idle(sched, split);
         segment_add_member(sched, segment, split);
-        send_request(sched, rank, (pending_map){.segment = segment, .split = split, .seal = alone});
+        /* The rounds of a loop are short, and a seal of its own would be one more round trip. */
+        bool seal =
+            alone || (sched->config.pins != NULL && sites_peek_idle(sched, rank) == SCHED_NONE);
+        send_request(sched, rank, (pending_map){.segment = segment, .split = split, .seal = seal});
     }
 }
 
@@ -62,14 +65,18 @@ static void give_saved_segment(scheduler *sched, uint32_t rank)
 }
 
 /* Near the end a waiting request would keep a split from a rank that is idle. */
-static bool wants_request(const scheduler *sched, const rank_state *rank)
+static bool wants_request(const scheduler *sched, uint32_t number)
 {
+    const rank_state *rank = &sched->ranks[number];
     if (rank->request_count == 0) {
         return true;
     }
-    return rank->request_count < REQUESTS_AHEAD &&
-           sched->idle_split_count >= 2 * sched->live_ranks && sched->config.locality.sites == 0 &&
-           !lag_is_significant(&rank->slowness) &&
+    uint32_t split = sites_peek_idle(sched, number);
+    bool keeps_none_idle = sched->config.locality.sites == 0
+                               ? sched->idle_split_count >= 2 * sched->live_ranks &&
+                                     !lag_is_significant(&rank->slowness)
+                               : split != SCHED_NONE && sites_count_holders(sched, split) == 1;
+    return rank->request_count < REQUESTS_AHEAD && keeps_none_idle &&
            sched->segments[rank->requests[0].segment].phase != SEGMENT_DROPPED;
 }
 
@@ -90,7 +97,7 @@ void map_give_work(scheduler *sched, uint32_t rank)
     if (!rank_may_work(sched, rank) || rank_receive_buffers_used(state) > 0) {
         return;
     }
-    while (wants_request(sched, state) && !failure_is_set(&sched->why)) {
+    while (wants_request(sched, rank) && !failure_is_set(&sched->why)) {
         uint32_t split = sites_peek_idle(sched, rank);
         if (sched->next_saved_segment < sched->saved_segments) {
             give_saved_segment(sched, rank);

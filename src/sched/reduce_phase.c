@@ -1,6 +1,16 @@
 /* Which rank reduces which partition, in which wave, and whose part counts. */
 #include "sched/state.h"
 
+void reduce_push_idle(scheduler *sched, uint32_t partition, bool at_front)
+{
+    const uint32_t *pins = sched->config.pins;
+    bool is_pinned = pins != NULL && !sched->ranks[pins[partition]].lost;
+    queue_push(is_pinned ? &sched->ranks[pins[partition]].pinned_partitions
+                         : &sched->idle_partitions,
+               sched->next_idle_partition, partition, at_front);
+    sched->idle_partition_count++;
+}
+
 static reduce_attempt *find_attempt(rank_state *rank, uint32_t id)
 {
     for (uint32_t i = 0; i < rank->attempt_count; i++) {
@@ -57,7 +67,8 @@ static bool wants_backup(const scheduler *sched, uint32_t rank, const reduce_att
 /* Goes on from the rank `*from`. */
 static uint32_t find_late_partition(const scheduler *sched, uint32_t *from)
 {
-    for (; sched->config.backups && *from < sched->config.ranks; (*from)++) {
+    for (; sched->config.backups && sched->config.pins == NULL && *from < sched->config.ranks;
+         (*from)++) {
         const rank_state *rank = &sched->ranks[*from];
         for (uint32_t i = 0; i < rank->attempt_count; i++) {
             if (wants_backup(sched, *from, &rank->attempts[i])) {
@@ -116,8 +127,14 @@ static bool is_too_slow_to_assign(const scheduler *sched, uint32_t rank)
 static bool takes_idle_partition(const scheduler *sched, uint32_t rank, uint32_t used)
 {
     const rank_state *state = &sched->ranks[rank];
-    if (sched->idle_partition_count == 0 || state->in_wave || used == SCHED_RECEIVE_BUFFERS ||
-        !has_free_receive_buffer(sched, rank, used) ||
+    if (state->in_wave || used == SCHED_RECEIVE_BUFFERS ||
+        !has_free_receive_buffer(sched, rank, used)) {
+        return false;
+    }
+    if (state->pinned_partitions.first != SCHED_NONE) {
+        return true;
+    }
+    if (sched->idle_partitions.first == SCHED_NONE ||
         defers_retry(sched, rank, sched->idle_partitions.first) ||
         is_too_slow_to_assign(sched, rank)) {
         return false;
@@ -132,9 +149,10 @@ static void assign_idle_partitions(scheduler *sched, uint32_t used)
 {
     for (uint32_t rank = 0; rank < sched->config.ranks && sched->idle_partition_count > 0; rank++) {
         if (takes_idle_partition(sched, rank, used)) {
+            task_queue *pinned = &sched->ranks[rank].pinned_partitions;
+            task_queue *idle = pinned->first != SCHED_NONE ? pinned : &sched->idle_partitions;
             sched->idle_partition_count--;
-            assign(sched, rank, queue_pop(&sched->idle_partitions, sched->next_idle_partition),
-                   false);
+            assign(sched, rank, queue_pop(idle, sched->next_idle_partition), false);
         }
     }
 }
@@ -223,8 +241,7 @@ static void end_attempt(scheduler *sched, uint32_t rank, reduce_attempt *attempt
     partition_state *partition = &sched->partitions[number];
     remove_runner(partition, rank);
     if (partition->running == 0 && !partition->committed) {
-        queue_push(&sched->idle_partitions, sched->next_idle_partition, number, true);
-        sched->idle_partition_count++;
+        reduce_push_idle(sched, number, true);
     }
 }
 
@@ -319,6 +336,11 @@ void reduce_lose_rank(scheduler *sched, uint32_t rank)
         sched->partitions[state->attempts[0].partition].is_suspect |=
             state->attempts[0].phase != ATTEMPT_SYNCING;
         end_attempt(sched, rank, &state->attempts[0]);
+    }
+    while (state->pinned_partitions.first != SCHED_NONE) {
+        sched->idle_partition_count--;
+        reduce_push_idle(sched, queue_pop(&state->pinned_partitions, sched->next_idle_partition),
+                         false);
     }
     for (uint32_t other = 0; other < sched->config.ranks; other++) {
         sched->ranks[other].in_wave = false;

@@ -27,6 +27,7 @@ scheduler *scheduler_new(const sched_config *config, failure *why)
     }
     for (uint32_t rank = 0; rank < config->ranks; rank++) {
         sched->ranks[rank].open_segment = SCHED_NONE;
+        sched->ranks[rank].pinned_partitions.first = SCHED_NONE;
     }
     for (uint32_t split = 0; split < config->splits; split++) {
         sched->splits[split] =
@@ -99,6 +100,11 @@ void scheduler_inherit(scheduler *sched, const scheduler *earlier_pass)
     }
 }
 
+void scheduler_set_segment_seconds(scheduler *sched, double seconds)
+{
+    sched->config.segment_seconds = seconds;
+}
+
 static void start(scheduler *sched)
 {
     sched->started = true;
@@ -110,8 +116,7 @@ static void start(scheduler *sched)
     }
     for (uint32_t partition = 0; partition < sched->config.partitions; partition++) {
         if (!sched->partitions[partition].committed) {
-            queue_push(&sched->idle_partitions, sched->next_idle_partition, partition, false);
-            sched->idle_partition_count++;
+            reduce_push_idle(sched, partition, false);
         }
     }
 }

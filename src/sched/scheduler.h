@@ -31,6 +31,9 @@ typedef struct sched_config {
     uint32_t partitions;     /* 0 where map's answers are all that is wanted */
     const uint64_t *weights; /* the bytes of each split; borrowed */
     sched_locality locality;
+    /* The rank that must reduce each partition unless it is lost, with no backups; or NULL.
+     * Borrowed. */
+    const uint32_t *pins;
     double segment_seconds; /* how long a segment takes more splits; 0 for one split each */
     bool backups;
     bool isolate_all;
@@ -106,6 +109,9 @@ void scheduler_add_saved_partition(scheduler *sched, uint32_t partition);
 /* Before the first event: what is already known of ranks and splits. */
 void scheduler_exclude_rank(scheduler *sched, uint32_t lost_rank);
 void scheduler_inherit(scheduler *sched, const scheduler *earlier_pass);
+
+/* From now on, a segment takes more splits for this long. */
+void scheduler_set_segment_seconds(scheduler *sched, double seconds);
 
 /* Fails only for want of memory. Take all its actions before the next event. */
 bool scheduler_step(scheduler *sched, const event *happened, failure *why);

@@ -90,6 +90,7 @@ typedef struct rank_state {
     uint32_t *sites; /* those it holds, the least shared first */
     uint32_t site_count;
 
+    task_queue pinned_partitions;                   /* those that are idle */
     reduce_attempt attempts[MOST_ATTEMPTS_ON_RANK]; /* the oldest first */
     uint32_t attempt_count;
     bool in_wave;
@@ -128,8 +129,8 @@ struct scheduler {
 
     partition_state *partitions;
     uint32_t *next_idle_partition;
-    task_queue idle_partitions;
-    uint32_t idle_partition_count;
+    task_queue idle_partitions;    /* those that any rank may take */
+    uint32_t idle_partition_count; /* with those that are pinned */
     uint32_t committed_partitions;
     uint32_t attempts_made;
     uint32_t wave;
@@ -185,6 +186,7 @@ void map_lose_rank(scheduler *sched, uint32_t rank);
 void map_start_backups(scheduler *sched, uint32_t answered);
 
 /* reduce_phase.c */
+void reduce_push_idle(scheduler *sched, uint32_t partition, bool at_front);
 void reduce_start_wave(scheduler *sched, uint32_t answered);
 void reduce_on_event(scheduler *sched, const event *happened);
 void reduce_lose_rank(scheduler *sched, uint32_t rank);

@@ -16,6 +16,7 @@ bool combiner_flush(combiner *combining, failure *why)
     }
     mr_task task = *combining->map_task;
     task.local = NULL;
+    task.cached = mr_no_value();
     task.sink = combining->sink;
     key_order order = job_key_order(task.job);
     mr_bytes batch = mr_bytes_of(combining->batch.data, combining->size);

@@ -96,6 +96,20 @@ static void emit_each_total(mr_values *values)
     }
 }
 
+void groups_reduce_total(mr_task *task, record total)
+{
+    if (task->job->reduce == NULL) {
+        mr_emit(task, total.key, total.value);
+        return;
+    }
+    mr_values values = {.task = task,
+                        .key = total.key,
+                        .current = total,
+                        .in_group = true,
+                        .how.aggregate = task->job->dense_aggregate};
+    task->job->reduce(task, total.key, &values);
+}
+
 void groups_reduce(mr_task *task, sorted_records *records, mr_reduce_fn *reduce, bool grouped)
 {
     const mr_job *job = task->job;

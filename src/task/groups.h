@@ -9,4 +9,7 @@
  * values are combined first, and without `reduce` that pair is emitted. */
 void groups_reduce(mr_task *task, sorted_records *records, mr_reduce_fn *reduce, bool grouped);
 
+/* Gives a key and its only value to the job's reduce, or emits them if it has none. */
+void groups_reduce_total(mr_task *task, record total);
+
 #endif

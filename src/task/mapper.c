@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "task/combiner.h"
+#include "task/dense.h"
 #include "task/item_split.h"
 #include "task/router.h"
 #include "task/row_split.h"
@@ -20,6 +21,7 @@ struct mapper {
     /* Pairs flow from the task through the hash table or the combiner, if any, to the router. */
     mr_task task;
     hash_table *hash_table;
+    dense_table dense;
     combiner combining;
     router routing;
     sampler sampling;
@@ -75,6 +77,8 @@ mapper *mapper_new(const pass *shared, map_output *output, failure *why)
     router_init(&mapping->routing, shared, &mapping->task, why);
     record_sink sink = router_sink(&mapping->routing);
     mapping->combining = (combiner){.map_task = &mapping->task, .sink = sink, .memory = work};
+    mapping->dense = (dense_table){
+        .how = {job->dense_aggregate, job->value_type}, .memory_limit = work, .sink = sink};
     mapping->reader = split_reader_new(&shared->config->format, why);
     if (job->aggregate != 0) {
         mapping->hash_table =
@@ -95,6 +99,7 @@ void mapper_release_memory(mapper *mapping)
     if (mapping->hash_table != NULL) {
         hash_table_discard(mapping->hash_table);
     }
+    dense_table_release(&mapping->dense);
     combiner_release(&mapping->combining);
     map_buffer_release(&mapping->routing.pending);
     sampler_release(&mapping->sampling);
@@ -237,6 +242,9 @@ static void prepare_task(mapper *mapping, const map_request *request, failure *w
         sink = (record_sink){take_sample, mapping};
         sampler_begin(&mapping->sampling, shared, &mapping->routing.order, request->split,
                       request->sample_blocks);
+    } else if (job->dense_aggregate != 0) {
+        sink = (record_sink){dense_table_take, &mapping->dense};
+        mapping->task.dense_table = &mapping->dense;
     } else if (job->combine != NULL) {
         sink = (record_sink){combiner_take, &mapping->combining};
     } else if (job->aggregates.count > 0) {
@@ -251,6 +259,7 @@ static void prepare_task(mapper *mapping, const map_request *request, failure *w
     mapping->task.schema = job->schema;
     mapping->task.scratch_folder = map_output_scratch(mapping->output)->folder;
     mapping->task.split = request->encoded_split;
+    mapping->task.cached = request->cached;
     mapping->routing.block_place = (input_place){.split = request->split};
     mapping->filter = request->filter;
     mapping->records_reached = 0;
@@ -308,8 +317,10 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
                              .notes = task_metadata_note_sink(&mapping->metadata),
                              .task = task,
                              .cancelled = request->cancelled,
-                             .counts = mapping->shared->job->number == 0 ? &mapping->metadata.counts
-                                                                         : NULL,
+                             .counts =
+                                 mapping->shared->job->number == 0 && mapping->shared->round == 0
+                                     ? &mapping->metadata.counts
+                                     : NULL,
                              .rows_read = &mapping->metadata.rows.of[ROWS_READ],
                              .rows_after_where = &mapping->metadata.rows.of[ROWS_AFTER_WHERE],
                              .spill_folder = map_output_scratch(mapping->output)->folder};
@@ -332,6 +343,7 @@ bool mapper_map(mapper *mapping, const map_request *request, failure *why)
 bool mapper_seal(mapper *mapping, buffer *metadata_out, failure *why)
 {
     if ((mapping->hash_table != NULL && !hash_table_drain(mapping->hash_table, why)) ||
+        !dense_table_drain(&mapping->dense, why) ||
         !map_buffer_flush(&mapping->routing.pending, why)) {
         return false;
     }

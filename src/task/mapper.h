@@ -23,6 +23,7 @@ typedef struct map_request {
     const atomic_bool *cancelled;
     const record_filter *filter; /* or NULL */
     uint32_t sample_blocks;      /* in a pass that only samples */
+    mr_bytes cached;             /* see mr_task */
 } map_request;
 
 typedef struct mapper mapper;

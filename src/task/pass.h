@@ -9,6 +9,12 @@
 #include "task/globals.h"
 #include "task/stage_output.h"
 
+/* The rows of one run of a stage, as far as this rank holds them. */
+typedef struct held_rows {
+    uint32_t stage;
+    stage_output *rows;
+} held_rows;
+
 typedef struct pass {
     const mr_job *job; /* the stage */
     const settings *config;
@@ -22,9 +28,21 @@ typedef struct pass {
     uint64_t round;
     globals known;
     const mr_job *maker; /* of the rows that it reads */
-    const stage_output *rows_in;
+    held_rows *held;     /* those rows, and the caches */
+    size_t held_count;
     stage_output *rows_out; /* NULL for the stage that writes the result */
 } pass;
+
+/* NULL if the job keeps no rows of that stage. */
+static inline stage_output *pass_rows_of(const pass *shared, uint32_t stage)
+{
+    for (size_t i = 0; i < shared->held_count; i++) {
+        if (shared->held[i].stage == stage) {
+            return shared->held[i].rows;
+        }
+    }
+    return NULL;
+}
 
 /* With MR_INPUT_ORDER each partition is a run of splits. */
 static inline uint32_t partition_of_split(uint32_t split, uint32_t splits, uint32_t partitions)

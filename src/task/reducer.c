@@ -8,6 +8,7 @@
 #include "supervisor/isolate.h"
 #include "task/aggregate_reduce.h"
 #include "task/batch_reduce.h"
+#include "task/dense.h"
 #include "task/groups.h"
 
 struct reducer {
@@ -26,7 +27,7 @@ static bool emits_own_rows(const mr_job *job)
 {
     return job->reduce != NULL || job->combine != NULL || job->rewrite != NULL ||
            job->hooks[MR_REDUCE].begin != NULL || job->hooks[MR_REDUCE].end != NULL ||
-           job->has_result_types || job->batch_reduce != NULL;
+           job->has_result_types || job->batch_reduce != NULL || job->dense_reduce != NULL;
 }
 
 /* Whether the partition's records are decoded into batches. */
@@ -154,6 +155,8 @@ static void reduce_sorted(reducer *reducing, mr_task *task, sorted_records *reco
     record pair;
     if (job->aggregates.count > 0) {
         aggregate_reduce(task, records);
+    } else if (job->dense_aggregate != 0) {
+        dense_reduce(task, records);
     } else if (job->batch_reduce != NULL) {
         batch_reducer_add_sorted(&reducing->batches, records);
     } else if (job_groups_values(job)) {
@@ -232,6 +235,7 @@ static bool reduce_here(void *context, buffer *report, failure *why)
     task_set_output(&task, schema.key, schema.value, reducing->rows);
     task.schema = job_result_columns(task.job);
     task.batch_sink = (batch_sink){kept == NULL ? write_batch : NULL, reducing->writer};
+    task.cached = request->cached;
     task.scratch_folder = request->received->file.folder;
     uint64_t spilled = write_rows(reducing, &task);
 

@@ -12,6 +12,7 @@ typedef struct reduce_request {
     const char *part_path;   /* NULL to keep the rows in the stage output */
     mr_bytes map_counters;   /* encoded, for the part's provenance */
     mr_bytes records_before; /* with MR_INPUT_ORDER: a number for each of the partition's splits */
+    mr_bytes cached;         /* see mr_task */
     const atomic_bool *cancelled;
     bool isolate;
 } reduce_request;

@@ -51,6 +51,15 @@ static bool route_by_split(void *context, mr_bytes key, mr_bytes value, failure 
     return map_buffer_add(&routing->pending, partition, (record){key, value}, why);
 }
 
+/* The key is the number of a block of dense keys. */
+static bool route_by_block(void *context, mr_bytes key, mr_bytes value, failure *why)
+{
+    router *routing = context;
+    return map_buffer_add(&routing->pending,
+                          (uint32_t)(load_u64(key.data) % routing->pending.partitions),
+                          (record){key, value}, why);
+}
+
 /* Such a job's rows have an empty key, so any other key marks a packed batch. */
 static bool route_batch(void *context, const mr_batch *batch, failure *why)
 {
@@ -94,6 +103,9 @@ static bool route_by_partitioner(void *context, mr_bytes key, mr_bytes value, fa
 record_sink router_sink(router *routing)
 {
     const mr_job *job = routing->shared->job;
+    if (job->dense_aggregate != 0) {
+        return (record_sink){route_by_block, routing};
+    }
     if (job->arrangement == MR_TOTAL_ORDER) {
         return (record_sink){route_by_range, routing};
     }

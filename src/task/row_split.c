@@ -85,8 +85,8 @@ bool row_split_read(const pass *shared, uint32_t split, const split_request *req
         return false;
     }
     record_sink sink = {deliver_row, &to};
-    bool ok = *path != '\0' ? stage_output_read_file(path, &summary, sink, why)
-                            : stage_output_read(shared->rows_in, split, sink, why);
+    bool ok = stage_output_send(pass_rows_of(shared, shared->maker->number),
+                                &(stage_partition){split, path, summary}, sink, why);
     if (ok && to.block.batch_bytes > 0) {
         deliver_batch(&to, why);
     }

@@ -6,12 +6,14 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/hash.h"
 #include "base/region.h"
 #include "sort/run.h"
 
 /* A partition's first rows are in memory, and the rest in a run. */
 typedef struct held_partition {
     uint32_t partition;
+    uint64_t path_hash; /* tells the attempts of a partition apart, where they wrote files */
     size_t start;
     size_t end;
     run overflow;
@@ -19,6 +21,9 @@ typedef struct held_partition {
 
 struct stage_output {
     size_t memory_limit;
+    atomic_size_t *pool; /* or NULL */
+    size_t reserve;
+    pid_t file_holder; /* the process that holds copies of files, or 0 */
     region memory;
     size_t used;
     scratch spill_file;
@@ -27,9 +32,12 @@ struct stage_output {
     size_t capacity;
 
     /* The partition being written. */
+    bool is_held;
     held_partition current;
+    size_t memory_end;
+    run_writer spill; /* its file is NULL while rows go to memory */
     scratch named_file;
-    run_writer writer; /* its file is NULL while rows go to memory */
+    run_writer named; /* its file is NULL without a path */
     uint64_t rows;
 };
 
@@ -46,11 +54,25 @@ stage_output *stage_output_new(size_t memory, const char *scratch_folder, failur
 void stage_output_free(stage_output *rows)
 {
     if (rows != NULL) {
+        if (rows->pool != NULL) {
+            atomic_fetch_add(rows->pool, rows->used);
+        }
         region_free(&rows->memory);
         scratch_close(&rows->spill_file);
         free(rows->partitions);
         free(rows);
     }
+}
+
+void stage_output_share_memory(stage_output *rows, atomic_size_t *pool, size_t reserve)
+{
+    rows->pool = pool;
+    rows->reserve = reserve;
+}
+
+void stage_output_hold_files(stage_output *rows)
+{
+    rows->file_holder = getpid();
 }
 
 static bool open_named(scratch *file, const char *path, int flags, failure *why)
@@ -66,14 +88,47 @@ static bool open_named(scratch *file, const char *path, int flags, failure *why)
     return file->fd >= 0;
 }
 
+static uint64_t hash_path(const char *path)
+{
+    return hash_bytes(mr_string(path), 0);
+}
+
+static bool begin_holding(stage_output *rows, uint32_t partition, const char *path, failure *why)
+{
+    rows->is_held = true;
+    rows->current = (held_partition){partition, hash_path(path), rows->used, rows->used, {0}};
+    size_t left = rows->pool != NULL ? atomic_load(rows->pool) : SIZE_MAX;
+    rows->memory_end =
+        rows->used + min_u64(rows->memory_limit - rows->used, left - min_u64(left, rows->reserve));
+    return region_ensure(&rows->memory, rows->memory_limit, why);
+}
+
 bool stage_output_begin(stage_output *rows, uint32_t partition, const char *path, failure *why)
 {
-    rows->current =
-        (held_partition){.partition = partition, .start = rows->used, .end = rows->used};
     rows->rows = 0;
-    rows->writer = (run_writer){.file = path != NULL ? &rows->named_file : NULL};
-    return path != NULL ? open_named(&rows->named_file, path, O_WRONLY | O_CREAT | O_EXCL, why)
-                        : region_ensure(&rows->memory, rows->memory_limit, why);
+    rows->is_held = false;
+    if ((path == NULL || rows->file_holder == getpid()) &&
+        !begin_holding(rows, partition, path != NULL ? path : "", why)) {
+        return false;
+    }
+    if (path != NULL && open_named(&rows->named_file, path, O_WRONLY | O_CREAT | O_EXCL, why)) {
+        rows->named.file = &rows->named_file;
+    }
+    return path == NULL || rows->named.file != NULL;
+}
+
+static bool hold_row(stage_output *rows, record pair, failure *why)
+{
+    if (rows->spill.file == NULL) {
+        size_t size = record_size(pair);
+        if (size <= rows->memory_end - rows->current.end) {
+            record_write(rows->memory.data + rows->current.end, pair);
+            rows->current.end += size;
+            return true;
+        }
+        rows->spill.file = &rows->spill_file;
+    }
+    return run_writer_add(&rows->spill, pair, why);
 }
 
 bool stage_output_add(void *context, mr_bytes key, mr_bytes value, failure *why)
@@ -81,24 +136,18 @@ bool stage_output_add(void *context, mr_bytes key, mr_bytes value, failure *why)
     record pair = {key, value};
     stage_output *rows = context;
     rows->rows++;
-    if (rows->writer.file == NULL) {
-        size_t size = record_size(pair);
-        if (size <= rows->memory_limit - rows->current.end) {
-            record_write(rows->memory.data + rows->current.end, pair);
-            rows->current.end += size;
-            return true;
-        }
-        rows->writer.file = &rows->spill_file;
-    }
-    return run_writer_add(&rows->writer, pair, why);
+    return (!rows->is_held || hold_row(rows, pair, why)) &&
+           (rows->named.file == NULL || run_writer_add(&rows->named, pair, why));
 }
 
 void stage_output_abandon(stage_output *rows)
 {
-    if (rows->writer.file == &rows->spill_file) {
+    if (rows->spill.file != NULL) {
         scratch_rewind(&rows->spill_file, rows->spill_file.size);
     }
-    run_writer_free(&rows->writer);
+    run_writer_free(&rows->spill);
+    run_writer_free(&rows->named);
+    rows->spill = rows->named = (run_writer){0};
     scratch_close(&rows->named_file);
 }
 
@@ -109,77 +158,132 @@ static bool close_named(scratch *file, failure *why)
     return close(fd) == 0 || fail_errno(why, "cannot write %s", file->label);
 }
 
-static bool remember(stage_output *rows, failure *why)
+static bool end_holding(stage_output *rows, failure *why)
 {
-    held_partition *partitions =
-        array_grow(rows->partitions, &rows->capacity, rows->count + 1, sizeof *partitions, why);
-    if (partitions == NULL) {
+    held_partition *current = &rows->current;
+    if ((rows->spill.file != NULL && !run_writer_end(&rows->spill, &current->overflow, why)) ||
+        !ARRAY_APPEND(rows->partitions, rows->count, rows->capacity, *current, why)) {
         return false;
     }
-    rows->partitions = partitions;
-    partitions[rows->count++] = rows->current;
-    rows->used = rows->current.end;
+    rows->used = current->end;
+    if (rows->pool != NULL) {
+        atomic_fetch_sub(rows->pool, current->end - current->start);
+    }
     return true;
 }
 
 bool stage_output_end(stage_output *rows, part_summary *summary, uint64_t *spilled, failure *why)
 {
-    held_partition *current = &rows->current;
-    bool named = rows->writer.file == &rows->named_file;
-    bool ok =
-        (rows->writer.file == NULL || run_writer_end(&rows->writer, &current->overflow, why)) &&
-        (named ? close_named(&rows->named_file, why) : remember(rows, why));
-    *summary = (part_summary){.rows = rows->rows,
-                              .bytes = current->end - current->start + current->overflow.size,
-                              .largest_row = current->overflow.largest_block};
-    *spilled += named ? 0 : current->overflow.size;
+    const held_partition *held = &rows->current;
+    bool is_named = rows->named.file != NULL;
+    run file = {0};
+    bool ok = (!is_named ||
+               (run_writer_end(&rows->named, &file, why) && close_named(&rows->named_file, why))) &&
+              (!rows->is_held || end_holding(rows, why));
+    *summary = (part_summary){
+        .rows = rows->rows,
+        .bytes = is_named ? file.size : held->end - held->start + held->overflow.size,
+        .largest_row = is_named ? file.largest_block : held->overflow.largest_block};
+    *spilled += rows->is_held ? held->overflow.size : 0;
     stage_output_abandon(rows);
     return ok;
 }
 
-static bool read_run(const scratch *file, run stored, record_sink sink, failure *why)
+static const held_partition *find_held(const stage_output *rows, const stage_partition *wanted)
 {
-    record_source *source = run_open(file, stored, why);
-    bool wanted = source != NULL;
-    while (wanted && source->fill(source, why) && source->count > 0) {
-        for (size_t i = 0; wanted && i < source->count; i++) {
-            wanted = sink.take(sink.context, source->batch[i].key, source->batch[i].value, why);
+    uint64_t path_hash = hash_path(wanted->path);
+    for (size_t after = rows != NULL ? rows->count : 0; after > 0; after--) {
+        const held_partition *held = &rows->partitions[after - 1];
+        if (held->partition == wanted->number && held->path_hash == path_hash) {
+            return held;
         }
     }
-    source_free(source);
+    return NULL;
+}
+
+/* For a partition whose rank was lost, or that a checkpoint holds. */
+static bool load_file(stage_output *rows, const stage_partition *wanted, failure *why)
+{
+    bool ok = begin_holding(rows, wanted->number, wanted->path, why) &&
+              stage_output_read_file(wanted->path, &wanted->summary,
+                                     (record_sink){stage_output_add, rows}, why) &&
+              end_holding(rows, why);
+    stage_output_abandon(rows);
+    return ok;
+}
+
+bool stage_reader_open(stage_reader *reader, stage_output *rows, const stage_partition *wanted,
+                       failure *why)
+{
+    *reader = (stage_reader){.file = scratch_in(NULL)};
+    bool has_file = *wanted->path != '\0';
+    if (has_file && rows != NULL && rows->file_holder == getpid() &&
+        find_held(rows, wanted) == NULL && !load_file(rows, wanted, why)) {
+        return false;
+    }
+    const held_partition *held = find_held(rows, wanted);
+    if (held != NULL) {
+        reader->next = rows->memory.data + held->start;
+        reader->end = rows->memory.data + held->end;
+        return held->overflow.size == 0 ||
+               (reader->source = run_open(&rows->spill_file, held->overflow, why)) != NULL;
+    }
+    if (!has_file) {
+        return fail(why, "this rank does not hold the rows of partition %" PRIu32, wanted->number);
+    }
+    run stored = {0, wanted->summary.bytes, wanted->summary.largest_row};
+    return open_named(&reader->file, wanted->path, O_RDONLY, why) &&
+           (reader->source = run_open(&reader->file, stored, why)) != NULL;
+}
+
+bool stage_reader_next(stage_reader *reader, record *row, failure *why)
+{
+    if (reader->next != reader->end) {
+        *row = record_at(reader->next);
+        reader->next += record_size(*row);
+        return true;
+    }
+    record_source *source = reader->source;
+    if (source == NULL) {
+        return false;
+    }
+    if (reader->taken == source->count) {
+        reader->taken = 0;
+        if (!source->fill(source, why) || source->count == 0) {
+            return false;
+        }
+    }
+    *row = source->batch[reader->taken++];
+    return true;
+}
+
+void stage_reader_close(stage_reader *reader)
+{
+    source_free(reader->source);
+    scratch_close(&reader->file);
+}
+
+bool stage_output_send(stage_output *rows, const stage_partition *wanted, record_sink sink,
+                       failure *why)
+{
+    stage_reader reader;
+    bool goes_on = stage_reader_open(&reader, rows, wanted, why);
+    for (record row; goes_on && stage_reader_next(&reader, &row, why);) {
+        goes_on = sink.take(sink.context, row.key, row.value, why);
+    }
+    stage_reader_close(&reader);
     return !failure_is_set(why);
 }
 
-bool stage_output_read(const stage_output *rows, uint32_t partition, record_sink sink, failure *why)
+bool stage_output_read(stage_output *rows, uint32_t partition, record_sink sink, failure *why)
 {
-    size_t after = rows != NULL ? rows->count : 0;
-    while (after > 0 && rows->partitions[after - 1].partition != partition) {
-        after--;
-    }
-    if (after == 0) {
-        return fail(why, "this rank does not hold the rows of partition %" PRIu32, partition);
-    }
-    const held_partition *found = &rows->partitions[after - 1];
-    for (size_t at = found->start; at < found->end;) {
-        record pair = record_at(rows->memory.data + at);
-        at += record_size(pair);
-        if (!sink.take(sink.context, pair.key, pair.value, why)) {
-            return true;
-        }
-    }
-    return found->overflow.size == 0 || read_run(&rows->spill_file, found->overflow, sink, why);
+    return stage_output_send(rows, &(stage_partition){.number = partition, .path = ""}, sink, why);
 }
 
 bool stage_output_read_file(const char *path, const part_summary *summary, record_sink sink,
                             failure *why)
 {
-    scratch file;
-    if (!open_named(&file, path, O_RDONLY, why)) {
-        return false;
-    }
-    bool ok = read_run(&file, (run){0, summary->bytes, summary->largest_row}, sink, why);
-    scratch_close(&file);
-    return ok;
+    return stage_output_send(NULL, &(stage_partition){0, path, *summary}, sink, why);
 }
 
 static bool ignore_row(void *context, mr_bytes key, mr_bytes value, failure *why)

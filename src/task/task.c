@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/quantity.h"
+#include "task/cache_reader.h"
 
 static size_range sizes_of(mr_type type, size_t limit)
 {
@@ -55,6 +56,7 @@ bool task_check(mr_task *task)
 void task_begin(mr_task *task, mr_phase phase)
 {
     task->encoder = (batch_encoder){0};
+    task->cache_readers = NULL;
     if (task->job->hooks[phase].begin != NULL) {
         task->job->hooks[phase].begin(task);
     }
@@ -69,6 +71,7 @@ bool task_end(mr_task *task, mr_phase phase)
     encoded_fields_free(&task->encoder.values);
     encoded_fields_free(&task->encoder.keys_for_job);
     free(task->encoder.slice);
+    cache_readers_free(task->cache_readers);
     return task_check(task);
 }
 
@@ -238,15 +241,41 @@ uint64_t mr_row_number(const mr_task *task)
     return task->block != NULL ? task->first_row + task->block->offset : 0;
 }
 
+uint32_t mr_partition_count(const mr_task *task)
+{
+    return task->shared->partitions;
+}
+
+void mr_add_global_vector(mr_task *task, const char *name, mr_aggregate aggregate, size_t first,
+                          const double *values, size_t count)
+{
+    size_t most = task->size_limit / sizeof *values;
+    if (first > most || count > most - first) {
+        uint64_t size = (min_u64(first, GIB) + min_u64(count, GIB)) * sizeof *values;
+        reject_size(task, "global vector", MR_BYTES, size);
+    } else if (count > 0) {
+        globals_aggregate(&task->metadata->globals, name, aggregate, first,
+                          mr_bytes_of(values, count * sizeof *values), task->why);
+    }
+}
+
+const double *mr_global_vector(const mr_task *task, const char *name, size_t *count)
+{
+    const global *found = globals_find(&task->shared->known, name);
+    *count = found != NULL ? found->count : 0;
+    return found != NULL ? found->values : NULL;
+}
+
 void mr_add_global(mr_task *task, const char *name, mr_aggregate aggregate, double value)
 {
-    globals_aggregate(&task->metadata->globals, name, aggregate, value, task->why);
+    mr_add_global_vector(task, name, aggregate, 0, &value, 1);
 }
 
 double mr_global(const mr_task *task, const char *name, double fallback)
 {
-    const global *found = globals_find(&task->shared->known, name);
-    return found != NULL ? found->value : fallback;
+    size_t count = 0;
+    const double *values = mr_global_vector(task, name, &count);
+    return count > 0 ? values[0] : fallback;
 }
 
 void mr_warn(mr_task *task, const char *topic, const char *format, ...)

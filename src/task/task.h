@@ -45,6 +45,10 @@ struct mr_task {
     const mr_schema *schema; /* of the batches that it emits, or NULL */
     batch_sink batch_sink;   /* takes them whole, unless it is zeroed */
     batch_encoder encoder;
+    struct dense_table *dense_table; /* takes the pairs of mr_emit_dense, unless it is NULL */
+
+    mr_bytes cached; /* its partition of each cache, encoded; empty where it has none */
+    struct cache_reader *cache_readers;
 
     mr_bytes split;           /* in its encoded form */
     const input_block *block; /* the one being mapped */

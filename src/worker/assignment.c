@@ -15,11 +15,13 @@ static bool keep_request(assignment *task, const message *request, failure *why)
     buffer_put_string(&task->kept, request->text);
     buffer_put_bytes(&task->kept, request->body);
     buffer_put_bytes(&task->kept, request->extra);
+    buffer_put_bytes(&task->kept, request->cached);
     cursor in = cursor_over(buffer_bytes(&task->kept));
     task->request = *request;
     task->request.text = cursor_string(&in);
     task->request.body = cursor_bytes(&in);
     task->request.extra = cursor_bytes(&in);
+    task->request.cached = cursor_bytes(&in);
     return buffer_check(&task->kept, why);
 }
 

@@ -35,9 +35,12 @@ static bool map_and_seal(map_assignment *map)
 {
     assignment *task = &map->task;
     pass_state *state = task->pass;
-    map_request input = {
-        map->segment, task->request.task,           task->request.body, &task->cancelled,
-        NULL,         (uint32_t)task->request.bytes};
+    map_request input = {.segment = map->segment,
+                         .split = task->request.task,
+                         .encoded_split = task->request.body,
+                         .cancelled = &task->cancelled,
+                         .sample_blocks = (uint32_t)task->request.bytes,
+                         .cached = task->request.cached};
     if (state->open_segment != map->segment) {
         state->open_segment = map->segment;
         buffer_clear(&state->open_splits);

@@ -5,28 +5,6 @@
 
 #include "base/array.h"
 
-static shared_stage_output *share(shared_stage_output *kept)
-{
-    if (kept != NULL) {
-        atomic_fetch_add(&kept->users, 1);
-    }
-    return kept;
-}
-
-static void unshare_rows(shared_stage_output *kept)
-{
-    if (kept != NULL && atomic_fetch_sub(&kept->users, 1) == 1) {
-        stage_output_free(kept->rows);
-        free(kept);
-    }
-}
-
-void worker_release_rows(worker *self)
-{
-    unshare_rows(self->latest_rows);
-    self->latest_rows = NULL;
-}
-
 static void dispose_of_pass(work_item *work)
 {
     pass_state *state = (pass_state *)work;
@@ -37,8 +15,8 @@ static void dispose_of_pass(work_item *work)
     for (size_t i = 0; i < SCHED_RECEIVE_BUFFERS; i++) {
         receive_buffer_release(&state->buffers[i]);
     }
-    unshare_rows(state->rows_in);
-    unshare_rows(state->rows_out);
+    stage_outputs_release(&state->outputs);
+    free(state->shared.held);
     globals_free(&state->shared.known);
     buffer_free(&state->open_splits);
     buffer_free(&state->encoded_plan);
@@ -58,29 +36,7 @@ void pass_release(worker *self, pass_state *state)
     }
 }
 
-static bool connect_rows(worker *self, pass_state *state, failure *why)
-{
-    pass *shared = &state->shared;
-    state->rows_in = share(self->latest_rows);
-    shared->rows_in = state->rows_in != NULL ? state->rows_in->rows : NULL;
-    if (shared->only_samples || shared->prescan != PRESCAN_NONE) {
-        return true;
-    }
-    worker_release_rows(self);
-    if (shared->job->next == NULL) {
-        return true;
-    }
-    state->rows_out = share(array_new(1, sizeof *state->rows_out, why));
-    if (state->rows_out == NULL) {
-        return false;
-    }
-    self->latest_rows = share(state->rows_out);
-    shared->rows_out = state->rows_out->rows =
-        stage_output_new(shared->config->memory.stage_output, self->scratch, why);
-    return shared->rows_out != NULL;
-}
-
-static bool read_plan(const worker *self, pass_state *state, mr_bytes encoded, failure *why)
+static bool read_plan(worker *self, pass_state *state, mr_bytes encoded, failure *why)
 {
     const rank_context *context = self->context;
     pass_plan plan;
@@ -107,7 +63,8 @@ static bool read_plan(const worker *self, pass_state *state, mr_bytes encoded, f
     if (state->shared.job == NULL || state->shared.maker == NULL) {
         return fail(why, "the ranks have built jobs with different stages");
     }
-    return globals_aggregate_encoded(&state->shared.known, plan.globals, why);
+    return globals_aggregate_encoded(&state->shared.known, plan.globals, why) &&
+           pass_connect_rows(self, state, &plan, why);
 }
 
 static bool set_up_pass(worker *self, pass_state *state, mr_bytes encoded, failure *why)
@@ -116,7 +73,7 @@ static bool set_up_pass(worker *self, pass_state *state, mr_bytes encoded, failu
     for (size_t i = 0; i < SCHED_RECEIVE_BUFFERS; i++) {
         state->buffers[i] = receive_buffer_make(memory->receive_buffer, self->scratch);
     }
-    if (!read_plan(self, state, encoded, why) || !connect_rows(self, state, why)) {
+    if (!read_plan(self, state, encoded, why)) {
         return false;
     }
     state->output =

@@ -14,6 +14,7 @@ buffer message_encode(const message *sent)
     }
     buffer_put_bytes(&wire, sent->body);
     buffer_put_bytes(&wire, sent->extra);
+    buffer_put_bytes(&wire, sent->cached);
     return wire;
 }
 
@@ -34,6 +35,7 @@ bool message_decode(const cluster_message *header, message *received, failure *w
     received->micros = cursor_u64(&in);
     received->body = cursor_bytes(&in);
     received->extra = cursor_bytes(&in);
+    received->cached = cursor_bytes(&in);
     return cursor_check(&in, "a message between ranks", why);
 }
 
@@ -42,6 +44,8 @@ void pass_plan_encode(const pass_plan *plan, buffer *out)
     buffer_put_u64(out, plan->stage);
     buffer_put_u64(out, plan->maker);
     buffer_put_u64(out, plan->round);
+    buffer_put_u64(out, plan->output_id);
+    buffer_put_bytes(out, plan->outputs);
     buffer_put_bytes(out, plan->globals);
     buffer_put_u64(out, plan->splits);
     buffer_put_u64(out, plan->partitions);
@@ -63,6 +67,8 @@ bool pass_plan_decode(mr_bytes encoded, pass_plan *plan, failure *why)
     plan->stage = cursor_u32(&in);
     plan->maker = cursor_u32(&in);
     plan->round = cursor_u64(&in);
+    plan->output_id = cursor_u64(&in);
+    plan->outputs = cursor_bytes(&in);
     plan->globals = cursor_bytes(&in);
     plan->splits = cursor_u32(&in);
     plan->partitions = cursor_u32(&in);

@@ -38,6 +38,7 @@ enum message_flag {
     FLAG_DROPPED = 4,     /* it was given up, and did not fail */
     FLAG_KEEP_SAVING = 8, /* finish the saves that are under way */
     FLAG_FINAL = 16,      /* exact types would be refused too */
+    FLAG_TO_FILE = 256,   /* a stage's rows must outlast their rank */
 };
 
 typedef struct message {
@@ -55,6 +56,7 @@ typedef struct message {
     const char *text;
     mr_bytes body;
     mr_bytes extra;
+    mr_bytes cached; /* in a request to map or reduce: the task's partition of each cache */
 } message;
 
 buffer message_encode(const message *sent);
@@ -67,6 +69,8 @@ typedef struct pass_plan {
     uint32_t stage;
     uint32_t maker; /* the stage whose rows it reads */
     uint64_t round;
+    uint64_t output_id; /* of the rows that it makes */
+    mr_bytes outputs;   /* the stage and identifier of all earlier rows that are still needed */
     mr_bytes globals;
     uint32_t splits;
     uint32_t partitions;

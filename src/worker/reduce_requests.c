@@ -55,8 +55,8 @@ static void after_reducing(work_item *work)
         worker_send(self, &answer);
         /* Parts that will be merged into one file need not last themselves. */
         task->is_saving = task->pass->saving.folder != NULL;
-        if (task->is_saving ||
-            (self->context->config.output.kind == OUTPUT_FOLDER && task->pass->rows_out == NULL)) {
+        if (task->is_saving || (self->context->config.output.kind == OUTPUT_FOLDER &&
+                                task->pass->shared.rows_out == NULL)) {
             assignment_submit(task, QUEUE_DISK, make_durable, answer_and_end);
             return;
         }
@@ -73,6 +73,7 @@ static void reduce_partition(work_item *work)
                             .part_path = reduce->part_path,
                             .map_counters = task->request.body,
                             .records_before = task->request.extra,
+                            .cached = task->request.cached,
                             .cancelled = &task->cancelled,
                             .isolate = (task->request.flags & FLAG_ISOLATE) != 0};
     char *activity = task->owner->context->supervisor->activity;
@@ -98,7 +99,8 @@ static char *name_part(const worker *self, const message *request, failure *why)
         return string_format(why, "%s/%" PRIu64 "-%" PRIu32 "-%" PRIu32 PART_SUFFIX, saving->folder,
                              saving->generation, self->pass->number, request->attempt);
     }
-    bool stays_here = self->pass->rows_out != NULL && (request->flags & FLAG_ISOLATE) == 0;
+    bool stays_here = self->pass->shared.rows_out != NULL &&
+                      (request->flags & (FLAG_ISOLATE | FLAG_TO_FILE)) == 0;
     return stays_here ? NULL
                       : string_format(why, "%s/" PARTS_FOLDER "/%" PRIu32 "-%" PRIu32,
                                       self->staging_dir, self->pass->number, request->attempt);

@@ -11,11 +11,18 @@
 #include "worker/protocol.h"
 #include "worker/worker.h"
 
-/* Rows between two stages, which the passes of both use. */
+/* The rows of one run of a stage, which the passes that make and read them share. */
 typedef struct shared_stage_output {
+    uint64_t id;
     stage_output *rows;
     atomic_int users;
 } shared_stage_output;
+
+typedef struct stage_outputs {
+    shared_stage_output **items;
+    size_t count;
+    size_t capacity;
+} stage_outputs;
 
 /* One pass's state on this rank. It outlives the pass while a work item still uses it. */
 typedef struct pass_state {
@@ -28,8 +35,7 @@ typedef struct pass_state {
     saving_cost cost_of_saving;
     size_t tables; /* bytes that come out of the memory for map output */
     map_output *output;
-    shared_stage_output *rows_in;
-    shared_stage_output *rows_out;
+    stage_outputs outputs;
     receive_buffer buffers[SCHED_RECEIVE_BUFFERS];
     bool buffer_is_used[SCHED_RECEIVE_BUFFERS];
     size_t users;
@@ -68,7 +74,8 @@ struct worker {
     char *staging_dir;
     const char *scratch;
     pass_state *pass;
-    shared_stage_output *latest_rows;
+    stage_outputs outputs;      /* those of the latest pass */
+    atomic_size_t stage_memory; /* what they leave of their share */
     assignment *assignments;
     assignment *waiting_bind; /* one of those, or NULL */
 
@@ -94,7 +101,12 @@ void assignment_free(assignment *task);
 /* pass_state.c */
 void pass_begin(worker *self, const message *request);
 void pass_release(worker *self, pass_state *state);
-void worker_release_rows(worker *self);
+
+/* stage_outputs.c */
+
+/* Gives the pass the rows that its plan lists, and drops all others. */
+bool pass_connect_rows(worker *self, pass_state *state, const pass_plan *plan, failure *why);
+void stage_outputs_release(stage_outputs *outputs);
 
 /* startup.c */
 void worker_on_start(worker *self, const char *staging_dir);

@@ -69,7 +69,7 @@ void worker_free(worker *self)
         assignment_free(self->waiting_bind);
     }
     executor_drain(threads);
-    worker_release_rows(self);
+    stage_outputs_release(&self->outputs);
     shuffle_free(self->shuffler);
     free(self->staging_dir);
     free(self);
