@@ -9,6 +9,7 @@ mr_job *sort_job(void);
 mr_job *grep_job(void);
 mr_job *index_job(void);
 mr_job *stream_job(void);
+mr_job *sweep_job(void);
 mr_job *kmer_job(void);
 mr_job *pagerank_job(void);
 mr_job *components_job(void);

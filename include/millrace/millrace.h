@@ -5,7 +5,9 @@
 #include <millrace/aggregates.h>
 #include <millrace/array_results.h>
 #include <millrace/arrays.h>
+#include <millrace/farm.h>
 #include <millrace/job.h>
+#include <millrace/json.h>
 #include <millrace/program.h>
 #include <millrace/reader.h>
 #include <millrace/stages.h>

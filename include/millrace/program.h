@@ -20,6 +20,10 @@ MR_API void mr_job_add_option(mr_job *job, const char *name, char letter, const 
 /* Declares a required argument that stands before the inputs. Read it as an option. */
 MR_API void mr_job_add_argument(mr_job *job, const char *name, const char *help);
 
+/* The operands are a command and its arguments, rather than inputs. Read them as the values of the
+ * option "command". */
+MR_API void mr_job_take_command(mr_job *job);
+
 /* Gives an option a value, as the command line would: one of the job's own, or a common one such
  * as "memory" or "output". A flag takes NULL. */
 MR_API void mr_job_set_option(mr_job *job, const char *name, const char *value);

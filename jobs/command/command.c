@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "command/environment.h"
@@ -23,10 +24,19 @@ struct job_command {
     command_process process;
     subreaper_report report;
     command_errors errors;
+    double started;
+    bool timed_out;
     size_t unsent;
     char to_send[PIPE_SIZE];
     char received[PIPE_SIZE];
 };
+
+double command_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
 
 static bool is_open(const job_command *command, command_channel channel)
 {
@@ -45,6 +55,7 @@ job_command *command_start(mr_task *task, const command_request *request)
     if (command != NULL) {
         memset(command, 0, offsetof(job_command, to_send));
         command->task = task;
+        command->started = command_clock();
         command->request = *request;
         command->errors.context = request->context;
         command->errors.takes_line = request->takes_error_line;
@@ -130,7 +141,13 @@ static void wait_for_exit(job_command *command)
         command_process_close(&command->process, COMMAND_INPUT);
     }
     while (is_open(command, COMMAND_CONTROL) && !mr_should_stop(command->task)) {
-        poll_command(command);
+        double timeout = command->request.timeout;
+        command->timed_out = timeout > 0 && command_clock() - command->started > timeout;
+        if (command->timed_out) {
+            command_process_end(&command->process);
+        } else {
+            poll_command(command);
+        }
     }
 }
 
@@ -185,6 +202,10 @@ bool command_finish(job_command *command, command_exit *exit)
         exit->status = report->start_error == ENOENT ? 127 : 126;
         snprintf(exit->ending, sizeof exit->ending, "could not be started: %s",
                  strerror(report->start_error));
+    } else if (command->timed_out) {
+        exit->status = 124; /* as timeout(1) gives it */
+        snprintf(exit->ending, sizeof exit->ending, "was killed after %g s",
+                 command->request.timeout);
     } else if (WIFSIGNALED(report->wait_status)) {
         int number = WTERMSIG(report->wait_status);
         exit->status = 128 + number;

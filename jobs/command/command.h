@@ -19,6 +19,8 @@ typedef struct command_request {
     void (*on_errors)(void *context, mr_bytes block); /* may be NULL */
     /* May be NULL. A line for which it returns true is left out of command_exit.errors. */
     bool (*takes_error_line)(void *context, char *line);
+
+    double timeout; /* seconds after which command_finish kills it, with status 124; or 0 */
 } command_request;
 
 typedef struct command_exit {
@@ -29,6 +31,9 @@ typedef struct command_exit {
     int writer_status;  /* see stream/pipelines.h */
     int writer_offset;
 } command_exit;
+
+/* Seconds on a clock that never goes back. */
+double command_clock(void);
 
 /* The path of the keeper program, which must last. Before any command starts. */
 void command_set_keeper(const char *path);

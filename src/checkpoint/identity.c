@@ -122,6 +122,15 @@ static bool put_hash(buffer *out, attribute_kind kind, const char *name, char *c
     return ok;
 }
 
+static bool put_code_files(buffer *out, const string_list *files, failure *why)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < files->count; i++) {
+        ok = put_hash(out, ATTRIBUTE_CODE_FILE, files->items[i], &files->items[i], 1, why);
+    }
+    return ok;
+}
+
 /* The program with the shared libraries that hold the job's callbacks, then each of its files. */
 static bool put_code(buffer *out, const mr_job *job, failure *why)
 {
@@ -129,11 +138,7 @@ static bool put_code(buffer *out, const mr_job *job, failure *why)
     bool ok = dl_iterate_phdr(note_object, &search) == 0 &&
               put_hash(out, ATTRIBUTE_PROGRAM, "", search.paths.items, search.paths.count, why);
     string_list_free(&search.paths);
-    const string_list *files = &job->code_files;
-    for (size_t i = 0; ok && i < files->count; i++) {
-        ok = put_hash(out, ATTRIBUTE_CODE_FILE, files->items[i], &files->items[i], 1, why);
-    }
-    return ok;
+    return ok && put_code_files(out, &job->code_files, why);
 }
 
 static bool put_options(buffer *out, const options *all, failure *why)
@@ -185,6 +190,16 @@ bool identity_encode(const mr_job *job, const input_list *files, buffer *out, fa
            (job->has_items ? put_input(out, "(the number of items)", job->item_count, why)
                            : input_list_stamps(files, put_input, out, why)) &&
            put_variables(out, &job->variables, why);
+}
+
+uint64_t identity_hash_dependencies(const mr_job *job, failure *why)
+{
+    buffer all = {0};
+    bool ok =
+        put_code_files(&all, &job->code_files, why) && put_variables(&all, &job->variables, why);
+    uint64_t hash = ok ? hash_bytes(buffer_bytes(&all), 0) : 0;
+    buffer_free(&all);
+    return hash;
 }
 
 static attribute next_attribute(cursor *in)

@@ -6,6 +6,9 @@
 
 bool identity_encode(const mr_job *job, const input_list *files, buffer *out, failure *why);
 
+/* Of the files and variables that the job depends on. */
+uint64_t identity_hash_dependencies(const mr_job *job, failure *why);
+
 /* Refuses, naming the first difference. */
 bool identity_compare(mr_bytes saved, mr_bytes current, failure *why);
 

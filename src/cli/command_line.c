@@ -47,7 +47,11 @@ void command_line_parse(mr_job *job, int argc, char **argv)
         }
     }
     for (; next < operands->count; next++) {
-        mr_job_add_input(job, operands->items[next]);
+        if (job->takes_command) {
+            mr_job_set_option(job, "command", operands->items[next]);
+        } else {
+            mr_job_add_input(job, operands->items[next]);
+        }
     }
 }
 
@@ -58,11 +62,12 @@ static void print_help(const mr_job *job, const char *program)
         putchar(' ');
         put_upper_case(job->arguments.items[i]);
     }
-    puts(" INPUT... [-o OUTPUT]");
+    puts(job->takes_command ? " [-o OUTPUT] -- COMMAND [ARGUMENT]..." : " INPUT... [-o OUTPUT]");
     if (job->summary != NULL) {
         puts(job->summary);
     }
-    puts("An input is a file, a folder or a result. Without -o the rows are printed.");
+    printf("%sWithout -o the rows are printed.\n",
+           job->takes_command ? "" : "An input is a file, a folder or a result. ");
     const options *all = &job->options;
     if (all->count > job->common_options) {
         puts("\nOptions of this job:");

@@ -67,6 +67,7 @@ bool failure_detector_collect(failure_detector *self)
         uint32_t rank = cursor_u32(&in);
         const char *cause = cursor_string(&in);
         if (!in.failed) {
+            self->members->peers[rank].is_dead = true;
             membership_lose(self->members, rank, cause);
         }
     }

@@ -36,8 +36,11 @@ void member_report_fatal(member *self, const failure *why)
 
 void member_forward_signal(member *self)
 {
-    int signal = atomic_exchange(&self->supervisor->signal, 0);
+    int signal = atomic_load(&self->supervisor->signal);
     if (signal != 0) {
+        atomic_store(&self->signals,
+                     (atomic_load(&self->signals) / 256 + 1) * 256 + (unsigned)signal);
+        signal = atomic_exchange(&self->supervisor->signal, 0);
         tell(self, (cluster_message){.kind = CLUSTER_SIGNAL, .number = (uint64_t)signal});
     }
 }

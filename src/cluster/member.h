@@ -33,6 +33,7 @@ typedef struct member {
 
     member_phase phase;
     bool has_failed;
+    atomic_uint signals; /* 256 times their count, plus the latest; any thread may read it */
     /* Seconds in which this process was running, so that suspending a job loses no rank. */
     double now;
     double last_clock;

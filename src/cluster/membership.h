@@ -9,6 +9,7 @@ typedef struct peer {
     bool is_ready;
     bool said_goodbye;
     bool is_lost;
+    bool is_dead; /* its supervisor has said so; one that is only lost may still run */
 } peer;
 
 typedef struct membership {

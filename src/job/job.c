@@ -36,6 +36,7 @@ static void free_stages(mr_job *job)
     counters_free(&job->latest_run.totals);
     mr_job_set_state(job, NULL, NULL);
     table_input_free(&job->tables);
+    table_input_free(&job->farm_inputs);
     options_free(&job->options);
     string_list_free(&job->arguments);
     string_list_free(&job->inputs);
@@ -148,6 +149,15 @@ void mr_job_set_reader(mr_job *job, mr_read_fn *read, mr_sharing sharing)
 void mr_job_set_record_size(mr_job *job, size_t size)
 {
     SET(job, record_size, size);
+}
+
+void mr_job_set_farm(mr_job *job, const mr_farm *farm)
+{
+    if (job != NULL &&
+        ((farm->noun != NULL && farm->plan != NULL && farm->run != NULL) ||
+         fail(&job->root->error, "a farm needs a noun, a plan and a run function"))) {
+        job->root->farm = *farm;
+    }
 }
 
 void mr_job_set_items(mr_job *job, uint64_t count)

@@ -90,6 +90,9 @@ struct mr_job {
     mr_sharing sharing;
     bool plans_by_input;
     bool prefers_large_splits;
+    bool takes_command;
+    mr_farm farm;
+    table_input farm_inputs;
 
     /* Each stage has its own of the rest. */
     void *state;
@@ -155,6 +158,11 @@ static inline bool job_reads_tables(const mr_job *job)
 {
     return (job->root->batch_map != NULL || job_text_column(job) != NULL) &&
            job->root->source == NULL;
+}
+
+static inline bool job_has_farm(const mr_job *job)
+{
+    return job->root->farm.plan != NULL;
 }
 
 static inline bool job_joins_datasets(const mr_job *job)

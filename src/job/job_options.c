@@ -36,6 +36,14 @@ void mr_job_add_argument(mr_job *job, const char *name, const char *help)
     }
 }
 
+void mr_job_take_command(mr_job *job)
+{
+    if (job != NULL) {
+        mr_job_add_option(job, "command", 0, "TEXT", "One word of the command, in place of --");
+        job->root->takes_command = true;
+    }
+}
+
 void mr_job_set_option(mr_job *job, const char *name, const char *value)
 {
     if (job != NULL) {

@@ -100,6 +100,19 @@ static bool read_path(const options *all, const char *name, const char **path, f
     return *path == NULL || **path != '\0' || refuse(why, "--%s needs a path", name);
 }
 
+/* The options that were typed are for the inputs and the farm's tasks, not for its table. */
+static bool read_farm(const mr_job *job, settings *config, failure *why)
+{
+    config->farm_format = config->format;
+    config->farm_format.tables = &job->root->farm_inputs;
+    config->farm_format.tables->options.most_bad_rows = config->skip_bad_records;
+    config->format = (input_format){.tables = config->format.tables};
+    config->skip_bad_records = 0;
+    config->task_timeout = 0;
+    config->isolate = false;
+    return !config->selection.node_local || refuse(why, "%s takes no --local-input", job->name);
+}
+
 static bool read_input(const mr_job *job, settings *config, failure *why)
 {
     const options *all = &job->options;
@@ -141,7 +154,8 @@ static bool read_input(const mr_job *job, settings *config, failure *why)
                refuse(why, "%s takes no input files", job->name);
     }
     return read_path(all, "files-from", &config->selection.files_from, why) &&
-           (job->inputs.count > 0 || config->selection.files_from != NULL ||
+           (!job_has_farm(job) || read_farm(job, config, why)) &&
+           (job->inputs.count > 0 || config->selection.files_from != NULL || job_has_farm(job) ||
             refuse(why, "name at least one input file or folder (see --help)"));
 }
 

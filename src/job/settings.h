@@ -25,8 +25,9 @@ typedef struct settings {
     output_spec output;
     input_selection selection; /* but for `own` */
     input_format format;
-    uint64_t split_size; /* 0 to choose one */
-    uint32_t reducers;   /* 0 to choose a number */
+    input_format farm_format; /* with a farm, that of the job's inputs */
+    uint64_t split_size;      /* 0 to choose one */
+    uint32_t reducers;        /* 0 to choose a number */
     memory_budget memory;
     const char *scratch; /* or NULL */
 

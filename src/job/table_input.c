@@ -116,9 +116,10 @@ static bool read_table_options(const options *all, table_options *parsed, failur
 
 bool job_complete_tables(mr_job *job, failure *why)
 {
-    table_input *input = &job->tables;
+    table_input *input = job_has_farm(job) ? &job->farm_inputs : &job->tables;
     if (!job_reads_tables(job)) {
-        return check_no_table_options(job, why);
+        return (!job_has_farm(job) || fail(why, "a job with a farm needs a batch map")) &&
+               check_no_table_options(job, why);
     }
     if (input->is_one_per_input &&
         (job->inputs.count != input->count || options_get(&job->options, "files-from") != NULL)) {
@@ -131,7 +132,7 @@ bool job_complete_tables(mr_job *job, failure *why)
     }
     free((mr_field *)input->options.types.fields);
     input->options = (table_options){0};
-    return table_input_reserve(input, 1, why) &&
+    return table_input_reserve(input, 1, why) && table_input_reserve(&job->tables, 1, why) &&
            (!job->has_table_options ||
             (read_table_options(&job->options, &input->options, why) &&
              choose_text_column(job, why) &&

@@ -148,7 +148,7 @@ static bool make_exact(master *self)
 {
     job_binding *binding = &self->binding;
     binding->is_guess = binding->is_on_trial = false;
-    bool had_begun = self->pass.number > 0;
+    bool had_begun = self->pass.number > 0 && !job_has_farm(self->context->job);
     uint64_t guessed = binding->digest;
     if (!begin_again(self) || !prescan_run(self) || !bind_ranks(self)) {
         return false;
@@ -185,7 +185,8 @@ bool binding_begin(master *self)
         return false;
     }
     /* A row that is misread under a guess must not pass for a bad record. */
-    if (!bind_ranks(self) || (binding->is_guess && self->config->skip_bad_records > 0)) {
+    if (!bind_ranks(self) || (binding->is_guess && (self->config->skip_bad_records > 0 ||
+                                                    job_has_farm(self->context->job)))) {
         return !failure_is_set(&self->why) && make_exact(self);
     }
     if (self->stage.shape_is_saved && binding->digest != saved_digest) {

@@ -39,7 +39,7 @@ bool dirs_open(void *context, failure *why)
     result_schema schema = job_result_schema(final_stage(self));
     run_paths paths = paths_of_job(self->context->job, config);
     const mr_job *job = self->context->job;
-    bool is_result_known = job->bind == NULL && job->arrays.over.count == 0;
+    bool is_result_known = (job->bind == NULL || job_has_farm(job)) && job->arrays.over.count == 0;
     if ((is_result_known && !dirs_check_arrays(self, why)) ||
         !output_check_schema(&config->output, &schema, why) || !paths_check(&paths, why)) {
         return false;

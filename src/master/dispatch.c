@@ -37,6 +37,11 @@ static void request_map(master *self, const action *next)
         entry.kind = ATTEMPT_RESTORE;
         request.kind = MESSAGE_RESTORE;
         request.text = self->pass.saved_paths.items[next->segment];
+    } else if (self->farm.is_running) {
+        entry.kind = ATTEMPT_MAP;
+        request.kind = MESSAGE_FARM_TASK;
+        request.text = self->farm.folder;
+        request.body = farm_task_at(self, next->task);
     } else if (next->task != SCHED_NONE) {
         entry.kind = self->pass.is_sample ? ATTEMPT_SAMPLE : ATTEMPT_MAP;
         entry.bytes = self->stage.weights[next->task];
@@ -51,7 +56,8 @@ static void request_map(master *self, const action *next)
             request.cached = buffer_bytes(&cached);
         }
     }
-    event_log_enter(&self->log, self->pass.is_sample ? PHASE_SAMPLE : PHASE_MAP);
+    event_log_enter(&self->log,
+                    self->pass.is_sample && !self->farm.is_running ? PHASE_SAMPLE : PHASE_MAP);
     if (buffer_check(&split, &self->why) && buffer_check(&cached, &self->why) &&
         event_log_add_attempt(&self->log, entry, &self->why)) {
         master_send(self, next->rank, &request);
@@ -160,6 +166,7 @@ static void perform(master *self, const action *next, const message *cause)
         request_map(self, next);
         break;
     case ACTION_ACCEPT:
+        farm_count_answer(self, cause);
         accept_segment(self, next->segment);
         break;
     case ACTION_DROP:
@@ -202,7 +209,7 @@ void dispatch_event(master *self, event happened, const message *cause)
     /* A job that is ending starts nothing new, but follows its last wave to the end. */
     if (!self->pass.is_stopping &&
         (failure_is_set(&self->why) || self->pass.rows_are_lost || self->binding.is_refuted ||
-         (signals_want_stop(self) && chain_is_at_start(&self->chain)))) {
+         self->farm.is_draining || (signals_want_stop(self) && chain_is_at_start(&self->chain)))) {
         self->pass.is_stopping = true;
         dispatch_event(self, (event){.kind = EVENT_STOP}, NULL);
     }
@@ -251,6 +258,7 @@ static event_kind take_map_answer(master *self, const message *answer)
     if (answer->body.size > LARGE_METADATA && !self->pass.is_sample) {
         scheduler_set_segment_seconds(self->pass.sched, self->config->checkpoint_interval);
     }
+    self->farm.is_draining |= (answer->flags & FLAG_ENDS_FARM) != 0 && ending == END_SUCCEEDED;
     bool held = ending == END_SUCCEEDED &&
                 (self->prescan.kind != PRESCAN_NONE
                      ? prescan_take_answer(self, answer->task, answer->body)

@@ -69,6 +69,7 @@ static void on_poll(void *context)
     }
     if (dispatch_tick(self)) {
         stragglers_report(self);
+        farm_count_running(self);
     }
     monitor_update(self->progress);
 }

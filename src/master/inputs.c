@@ -63,7 +63,8 @@ bool inputs_check(master *self, failure *why)
 bool inputs_list(master *self, failure *why)
 {
     self->inputs.files =
-        self->config->selection.node_local
+        job_has_farm(self->context->job) ? farm_list_table(self, why)
+        : self->config->selection.node_local
             ? join_node_lists(self, why)
             : paths_list_inputs(self->config, task_results_note_sink(self->results), why);
     return self->inputs.files != NULL && inputs_check(self, why) &&

@@ -99,6 +99,7 @@ static bool clean_up(void *context, failure *why)
 {
     (void)why;
     master *self = context;
+    farm_close(self);
     staging_dir_close(self->dirs.staging);
     checkpoint_close(self->dirs.checkpoint, self->committed);
     monitor_finish(self->progress, self->committed, &self->why);
@@ -108,8 +109,9 @@ static bool clean_up(void *context, failure *why)
 /* The phases of a run. */
 static void lead(master *self)
 {
-    self->committed =
-        start_workers(self) && plan(self) && binding_begin(self) && chain_run(self) && commit(self);
+    self->committed = start_workers(self) && farm_run(self) && plan(self) && binding_begin(self) &&
+                      chain_run(self) && commit(self);
+    farm_report_failures(self);
     event_log_enter(&self->log, PHASE_ENDED);
     shutdown_cluster(&self->cluster, self->committed, &self->log.totals, clean_up);
 }

@@ -8,7 +8,7 @@
 static bool saves_tasks(const master *self)
 {
     return self->dirs.checkpoint != NULL && chain_is_at_start(&self->chain) &&
-           !self->pass.is_sample;
+           !self->pass.is_sample && !job_has_farm(self->stage.job);
 }
 
 bool passes_use_master(const master *self)
@@ -28,13 +28,17 @@ static bool make_scheduler(master *self, uint32_t partitions, bool has_same_spli
         .splits = self->stage.shape.splits,
         .partitions = partitions,
         .weights = self->stage.weights,
-        .locality = stage_locality(self),
+        .locality = self->farm.is_running ? (sched_locality){0} : stage_locality(self),
         .pins = self->stage.job->is_pinned && partitions > 0 ? self->pins.ranks : NULL,
         .segment_seconds = spans_splits ? config->checkpoint_interval : 0,
         .backups = config->backups && !runs_once,
         .isolate_all = config->isolate && !runs_once,
         .master_works = passes_use_master(self),
     };
+    if (self->farm.is_running) {
+        scheduling.one_at_a_time = true;
+        scheduling.backups &= self->context->job->farm.backups;
+    }
     scheduler *earlier = self->pass.sched;
     self->pass.sched = scheduler_new(&scheduling, &self->why);
     if (self->pass.sched != NULL && earlier != NULL && has_same_splits) {
@@ -126,7 +130,7 @@ static bool run_pass(master *self)
 {
     begin_pass(self);
     while (!self->pass.is_complete && !self->pass.rows_are_lost && !self->binding.is_refuted &&
-           !failure_is_set(&self->why)) {
+           !failure_is_set(&self->why) && !(self->farm.is_draining && self->pass.has_stopped)) {
         coordinator_poll(&self->cluster);
         if (signals_want_stop(self) && !self->pass.is_complete &&
             (self->pass.has_stopped || master_now(self) >= self->signals.deadline)) {
@@ -158,6 +162,16 @@ bool passes_run_prescan(master *self)
     self->pass.is_sample = true;
     bool ok = make_scheduler(self, 0, true) && run_pass(self);
     self->pass.is_sample = false;
+    return ok;
+}
+
+bool passes_run_farm(master *self)
+{
+    self->pass.is_sample = true;
+    bool ok = make_scheduler(self, 0, false) && run_pass(self);
+    self->pass.is_sample = false;
+    scheduler_free(self->pass.sched); /* no later pass has the same splits */
+    self->pass.sched = NULL;
     return ok;
 }
 

@@ -29,6 +29,7 @@ typedef struct current_pass {
 /* False with no failure set if the rows that the stage reads were lost, or a guess is refuted. */
 bool passes_run(master *self);
 bool passes_run_prescan(master *self);
+bool passes_run_farm(master *self);
 /* Whether rank 0 takes tasks while other ranks do. */
 bool passes_use_master(const master *self);
 void passes_free(current_pass *latest);

@@ -18,6 +18,7 @@ void signals_take(master *self, int number)
     }
     if (number != SIGUSR1) {
         self->signals.interrupted = true;
+        atomic_store(&self->signals.cancels_plan, true);
         failure_set(&self->why, self->config->checkpoint != NULL ? MR_STOPPED : MR_FAILED, 0,
                     "stopped by signal %d (%s)%s", number, strsignal(number),
                     self->config->checkpoint != NULL ? "; the same command resumes" : "");

@@ -6,8 +6,9 @@
 
 typedef struct stop_signals {
     bool interrupted;
-    bool save_and_stop; /* SIGUSR1 */
-    double deadline;    /* for running tasks to be saved */
+    bool save_and_stop;       /* SIGUSR1 */
+    atomic_bool cancels_plan; /* of a farm */
+    double deadline;          /* for running tasks to be saved */
 } stop_signals;
 
 void signals_take(master *self, int number);

@@ -180,6 +180,10 @@ void stage_encode_split(const master *self, uint32_t split, buffer *out)
 
 void stage_describe_split(const master *self, uint32_t split, char *text, size_t size)
 {
+    if (self->farm.is_running) {
+        snprintf(text, size, "%s", farm_task_at(self, split).data);
+        return;
+    }
     buffer encoded = {0};
     stage_encode_split(self, split, &encoded);
     pass_describe_split(self->stage.job, split, buffer_bytes(&encoded), text, size);

@@ -7,6 +7,7 @@
 #include "master/binding.h"
 #include "master/chain.h"
 #include "master/dirs.h"
+#include "master/farm.h"
 #include "master/inputs.h"
 #include "master/passes.h"
 #include "master/placement.h"
@@ -31,6 +32,7 @@ struct master {
 
     /* Any file may read these. Only the functions in a part's header change it. */
     job_dirs dirs;
+    current_farm farm;
     job_inputs inputs;
     job_binding binding;
     current_prescan prescan;

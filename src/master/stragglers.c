@@ -18,7 +18,8 @@ static bool is_awaited(const master *self, const attempt_entry *entry)
 {
     const event_log *log = &self->log;
     if (entry->ending != END_NOT_YET || entry->task == SCHED_NONE || entry->kind == ATTEMPT_SEAL ||
-        entry->kind == ATTEMPT_RESTORE || (entry->kind == ATTEMPT_SAMPLE) != self->pass.is_sample) {
+        entry->kind == ATTEMPT_RESTORE ||
+        (entry->kind == ATTEMPT_SAMPLE) != (self->pass.is_sample && !self->farm.is_running)) {
         return false;
     }
     for (size_t i = log->stage.first_attempt; i < log->attempt_count; i++) {

@@ -110,7 +110,6 @@ static bool is_own_file(const void *context, const char *path, const struct stat
 
 input_list *paths_list_inputs(const settings *config, note_sink notes, failure *why)
 {
-
     own_files own = {.checkpoint = config->checkpoint};
     add_replaced(&own, "-o", config->output.path, marker_is_result);
     add_replaced(&own, "--stats", config->stats, paths_is_stats_file);

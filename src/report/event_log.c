@@ -98,7 +98,8 @@ void event_log_begin_stage(event_log *log, const char *name, uint32_t round)
 
 void event_log_start_over(event_log *log)
 {
-    for (size_t i = 0; i < log->attempt_count; i++) {
+    for (size_t i = log->farm.noun != NULL ? log->stage.first_attempt : 0; i < log->attempt_count;
+         i++) {
         attempt_entry *entry = &log->attempts[i];
         if (entry->ending == END_NOT_YET) {
             entry->end = event_log_now(log);
@@ -110,6 +111,17 @@ void event_log_start_over(event_log *log)
     free(log->done.mapped_by);
     log->done = (stage_progress){0};
     log->splits_resumed = 0;
+}
+
+void event_log_next_batch(event_log *log, size_t most)
+{
+    free(log->done.mapped_by);
+    log->done.mapped_by = NULL;
+    if (log->attempt_count > most) {
+        log->forgotten_attempts += log->attempt_count;
+        log->attempt_count = 0;
+        string_list_free(&log->failure_messages);
+    }
 }
 
 static void set_mapped_by(event_log *log, const attempt_entry *entry, uint32_t holder)
@@ -129,7 +141,8 @@ static void set_mapped_by(event_log *log, const attempt_entry *entry, uint32_t h
 static bool begin_map(event_log *log, const attempt_entry *entry, failure *why)
 {
     if (log->done.mapped_by == NULL) {
-        log->done.mapped_by = array_new(log->splits, sizeof *log->done.mapped_by, why);
+        uint32_t splits = log->farm.is_running ? log->farm.batch : log->splits;
+        log->done.mapped_by = array_new(splits, sizeof *log->done.mapped_by, why);
     }
     if (log->done.mapped_by != NULL && !entry->backup) {
         set_mapped_by(log, entry, 0);
@@ -201,7 +214,7 @@ bool event_log_lose_rank(event_log *log, uint32_t rank, const char *cause, failu
             entry->ending = END_LOST;
             entry->end = now;
         }
-        if (entry->kind == ATTEMPT_MAP && i >= log->stage.first_attempt &&
+        if (entry->kind == ATTEMPT_MAP && i >= log->stage.first_attempt && !log->farm.is_running &&
             log->done.mapped_by != NULL && log->done.mapped_by[entry->task] == rank + 1) {
             set_mapped_by(log, entry, 0);
         }

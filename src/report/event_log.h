@@ -100,6 +100,17 @@ typedef struct stage_progress {
     double last_success;
 } stage_progress;
 
+typedef struct farm_progress {
+    const char *noun; /* NULL for a job that has no farm */
+    bool is_running;
+    uint64_t total;
+    uint64_t done;
+    uint64_t failed;
+    uint64_t resumed; /* of the done and the failed */
+    uint32_t running;
+    uint32_t batch; /* the tasks of the current pass */
+} farm_progress;
+
 typedef struct event_log {
     const char *job;
     double started; /* by clock_now */
@@ -116,6 +127,8 @@ typedef struct event_log {
     size_t past_stage_count;
     size_t past_stage_capacity;
     stage_figures past_sums;
+    farm_progress farm;
+    uint64_t forgotten_attempts; /* of a farm */
 
     rank_entry *ranks;
     uint32_t rank_count;
@@ -168,6 +181,10 @@ void event_log_begin_stage(event_log *log, const char *name, uint32_t round);
 
 /* The first stage begins again: what it has mapped so far is dropped. */
 void event_log_start_over(event_log *log);
+
+/* Between two batches of a farm, whose splits are numbered from 0 each time. Beyond `most`
+ * attempts, only their number is kept. */
+void event_log_next_batch(event_log *log, size_t most);
 
 stage_figures event_log_stage_figures(const event_log *log);
 stage_figures event_log_sum_stages(const event_log *log);

@@ -133,16 +133,25 @@ void stats_say_summary(const run_summary *summary, const char *output)
     };
     const event_log *log = summary->log;
     buffer text = {0};
-    buffer_printf(
-        &text, "%s wrote %" PRIu64 " row%s to %s in %s (%s in %s", log->job, log->output_rows,
-        log->output_rows == 1 ? "" : "s", output, humanize_duration(summary->seconds).text,
-        quantity_show_size(log->input_bytes).text, humanize_count(log->input_files, "file").text);
+    const farm_progress *farm = &log->farm;
+    buffer_printf(&text, "%s wrote %" PRIu64 " row%s to %s in %s (", log->job, log->output_rows,
+                  log->output_rows == 1 ? "" : "s", output,
+                  humanize_duration(summary->seconds).text);
+    if (farm->noun != NULL) {
+        buffer_printf(&text, "%s run",
+                      humanize_count(farm->total - farm->resumed, farm->noun).text);
+        append_count(&text, farm->resumed, farm->noun, " finished before");
+    } else {
+        buffer_printf(&text, "%s in %s", quantity_show_size(log->input_bytes).text,
+                      humanize_count(log->input_files, "file").text);
+    }
     append_count(&text, log->rank_count, "rank", "");
-    append_count(&text, summary->stage_count > 1 ? summary->stage_count : 0, "stage", "");
+    append_count(&text, summary->stage_count > 1 && farm->noun == NULL ? summary->stage_count : 0,
+                 "stage", "");
     if (log->spilled_bytes > 0) {
         buffer_printf(&text, ", %s spilled", quantity_show_size(log->spilled_bytes).text);
     }
-    append_count(&text, summary->sums.splits_resumed, "split", " resumed");
+    append_count(&text, farm->noun == NULL ? summary->sums.splits_resumed : 0, "split", " resumed");
     append_count(&text, summary->failed, "failed attempt", "");
     append_count(&text, log->ranks_lost, "rank", " lost");
     buffer_printf(&text, ")");

@@ -119,6 +119,7 @@ bool summary_make(run_summary *summary, const event_log *log, failure *why)
     if (!ended) {
         summary->phase_seconds[log->phase] += summary->seconds - log->phase_since;
     }
+    summary->map.attempts = log->forgotten_attempts;
     stage_span heaviest = summary_stage(summary, 0);
     for (size_t i = 0; i < summary->stage_count; i++) {
         stage_span stage = summary_stage(summary, i);

@@ -76,8 +76,8 @@ static bool wants_request(const scheduler *sched, uint32_t number)
                                ? sched->idle_split_count >= 2 * sched->live_ranks &&
                                      !lag_is_significant(&rank->slowness)
                                : split != SCHED_NONE && sites_count_holders(sched, split) == 1;
-    return rank->request_count < REQUESTS_AHEAD && keeps_none_idle &&
-           sched->segments[rank->requests[0].segment].phase != SEGMENT_DROPPED;
+    return rank->request_count < REQUESTS_AHEAD && !sched->config.one_at_a_time &&
+           keeps_none_idle && sched->segments[rank->requests[0].segment].phase != SEGMENT_DROPPED;
 }
 
 static bool defers_retry(const scheduler *sched, uint32_t rank, uint32_t split)

@@ -212,6 +212,15 @@ bool scheduler_next_action(scheduler *sched, action *next)
     return true;
 }
 
+uint32_t scheduler_count_mapping(const scheduler *sched)
+{
+    uint32_t count = 0;
+    for (uint32_t rank = 0; rank < sched->config.ranks; rank++) {
+        count += sched->ranks[rank].request_count > 0;
+    }
+    return count;
+}
+
 bool scheduler_wave_is_running(const scheduler *sched)
 {
     return sched->ranks_in_wave > 0;

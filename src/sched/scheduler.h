@@ -37,7 +37,8 @@ typedef struct sched_config {
     double segment_seconds; /* how long a segment takes more splits; 0 for one split each */
     bool backups;
     bool isolate_all;
-    bool master_works; /* otherwise rank 0 gets tasks only once it is alone, or with locality */
+    bool one_at_a_time; /* no split waits behind another, which may take hours */
+    bool master_works;  /* otherwise rank 0 gets tasks only once it is alone, or with locality */
 } sched_config;
 
 typedef enum event_kind {
@@ -116,6 +117,9 @@ void scheduler_set_segment_seconds(scheduler *sched, double seconds);
 /* Fails only for want of memory. Take all its actions before the next event. */
 bool scheduler_step(scheduler *sched, const event *happened, failure *why);
 bool scheduler_next_action(scheduler *sched, action *next);
+
+/* How many ranks have a map request. */
+uint32_t scheduler_count_mapping(const scheduler *sched);
 
 /* A wave that has begun must end before its ranks can leave. */
 bool scheduler_wave_is_running(const scheduler *sched);

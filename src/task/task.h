@@ -35,6 +35,7 @@ struct mr_task {
     task_metadata *metadata;
     const char *scratch_folder;
     void *local;
+    struct farm_call *farm; /* in a farm's plan or run */
 
     mr_type key_type;
     mr_type value_type;

@@ -12,13 +12,14 @@ typedef enum message_kind {
     /* From the master. */
     MESSAGE_BEGIN_PASS = CLUSTER_KIND_COUNT, /* pass; body: a pass_plan */
     MESSAGE_MAP, /* sequence, segment, task, attempt, flags; bytes: blocks to sample; body: split */
-    MESSAGE_RESTORE,  /* sequence, segment, attempt; text: the path */
-    MESSAGE_DROP,     /* segment */
-    MESSAGE_ASSIGN,   /* task, attempt, flags; body: map's counters; extra: record numbers */
-    MESSAGE_WAVE,     /* wave; sequence: its count in the run; body: pairs of rank and partition */
-    MESSAGE_CANCEL,   /* attempt */
-    MESSAGE_END_PASS, /* flags */
-    MESSAGE_BIND,     /* between passes; body: the binding of the tables */
+    MESSAGE_RESTORE,   /* sequence, segment, attempt; text: the path */
+    MESSAGE_DROP,      /* segment */
+    MESSAGE_ASSIGN,    /* task, attempt, flags; body: map's counters; extra: record numbers */
+    MESSAGE_WAVE,      /* wave; sequence: its count in the run; body: pairs of rank and partition */
+    MESSAGE_CANCEL,    /* attempt */
+    MESSAGE_END_PASS,  /* flags */
+    MESSAGE_FARM_TASK, /* as MESSAGE_MAP; text: the folder; body: a label, a NUL and the work */
+    MESSAGE_BIND,      /* between passes; body: the binding of the tables */
 
     /* From a worker. Those about tasks carry `pass`, and `micros` for the time spent. */
     MESSAGE_MAP_DONE,   /* as the request; status, text; bytes: spilled; body: task metadata */
@@ -35,10 +36,12 @@ typedef enum message_kind {
 enum message_flag {
     FLAG_SEAL = 1,
     FLAG_ISOLATE = 2,
-    FLAG_DROPPED = 4,     /* it was given up, and did not fail */
-    FLAG_KEEP_SAVING = 8, /* finish the saves that are under way */
-    FLAG_FINAL = 16,      /* exact types would be refused too */
-    FLAG_TO_FILE = 256,   /* a stage's rows must outlast their rank */
+    FLAG_DROPPED = 4,        /* it was given up, and did not fail */
+    FLAG_KEEP_SAVING = 8,    /* finish the saves that are under way */
+    FLAG_FINAL = 16,         /* exact types would be refused too */
+    FLAG_TO_FILE = 256,      /* a stage's rows must outlast their rank */
+    FLAG_FARM_FAILED = 4096, /* the text says how */
+    FLAG_ENDS_FARM = 8192,
 };
 
 typedef struct message {

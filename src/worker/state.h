@@ -115,6 +115,9 @@ void worker_on_start(worker *self, const char *staging_dir);
 void worker_on_bind(worker *self, const message *request);
 void worker_advance_bind(worker *self);
 
+/* farm_request.c */
+void worker_on_farm_task(worker *self, const message *request);
+
 /* map_requests.c */
 void worker_on_map(worker *self, const message *request);
 void worker_on_drop(worker *self, const message *request);

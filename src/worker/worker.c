@@ -96,6 +96,8 @@ static void on_request(worker *self, const message *request)
         return;
     } else if (request->kind == MESSAGE_MAP || request->kind == MESSAGE_RESTORE) {
         worker_on_map(self, request);
+    } else if (request->kind == MESSAGE_FARM_TASK) {
+        worker_on_farm_task(self, request);
     } else if (request->kind == MESSAGE_DROP) {
         worker_on_drop(self, request);
     } else if (request->kind == MESSAGE_ASSIGN) {
@@ -201,6 +203,11 @@ bool worker_has_ended(const worker *self)
 bool worker_is_busy(const worker *self)
 {
     return self->assignments != NULL || waits_for_scratch(self);
+}
+
+const char *worker_scratch(const worker *self)
+{
+    return self->scratch;
 }
 
 const member *worker_member(const worker *self)

@@ -34,4 +34,7 @@ bool worker_is_busy(const worker *self);
 
 const member *worker_member(const worker *self);
 
+/* Once it is ready. */
+const char *worker_scratch(const worker *self);
+
 #endif

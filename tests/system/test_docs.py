@@ -43,7 +43,7 @@ def follow(page, home, folder):
 @needs_plain_build
 @pytest.mark.parametrize("page",
                          ["tutorial.md", "api.md", "arrays.md", "array-jobs.md", "tables.md",
-                                  "aggregate.md"])
+                                  "aggregate.md", "sweep.md"])
 def test_examples_from_an_empty_folder(home, page):
     follow(page, home, home.folder())
 

@@ -21,6 +21,13 @@ typedef struct phase_progress {
 static phase_progress measure_phase(const event_log *log)
 {
     const stage_progress *done = &log->done;
+    const farm_progress *farm = &log->farm;
+    if (farm->is_running) {
+        double resumed = share_of((double)farm->resumed, (double)farm->total);
+        return (phase_progress){share_of((double)(farm->done + farm->failed), (double)farm->total) -
+                                    resumed,
+                                resumed, 0};
+    }
     if (log->phase == PHASE_SAMPLE) {
         return (phase_progress){.worked = share_of(done->splits_sampled, log->splits)};
     }
@@ -83,8 +90,16 @@ void progress_describe(const event_log *log, char text[PROGRESS_TEXT_SIZE])
 {
     buffer out = {0};
     phrase stage = humanize_stage(&log->stage);
-    buffer_printf(&out, "%s%s%s", stage.text, stage.text[0] != '\0' ? ": " : "",
-                  log->phase < PHASE_ENDED ? phase_names[log->phase] : "ended");
+    const farm_progress *farm = &log->farm;
+    if (farm->is_running && log->phase == PHASE_MAP) {
+        buffer_printf(&out, "%s of %s done, %u running, %s failed,",
+                      humanize_number(farm->done).text,
+                      humanize_count(farm->total, farm->noun).text, farm->running,
+                      humanize_number(farm->failed).text);
+    } else {
+        buffer_printf(&out, "%s%s%s", stage.text, stage.text[0] != '\0' ? ": " : "",
+                      log->phase < PHASE_ENDED ? phase_names[log->phase] : "ended");
+    }
     if (log->phase < PHASE_ENDED) {
         describe_pace(log, &out);
     }
