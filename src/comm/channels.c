@@ -1,12 +1,14 @@
 /* Between two ranks runs a stream of size-prefixed messages. Small ones are packed into fragments.
  * A large one is a payload: the fragment before it announces its size, and it then travels in
- * chunks, straight from the sender's copy to its place in the receiver's queue. */
+ * chunks, straight from the sender's copy. MPI is given only regions, as comm/internal.h explains.
+ */
 #include "comm/channels.h"
 
 #include <stdlib.h>
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "base/region.h"
 #include "base/varint.h"
 #include "comm/internal.h"
 
@@ -28,6 +30,7 @@ typedef struct byte_queue {
 } byte_queue;
 
 struct payload {
+    region memory; /* which holds it, unless it is small enough to go in fragments */
     size_t references;
     size_t size;
     char data[];
@@ -49,7 +52,8 @@ typedef struct channel {
     size_t payload_sent;
 
     byte_queue incoming;
-    size_t payload_awaited; /* while there is any, MPI writes to the end of `incoming` */
+    size_t payload_awaited;
+    region chunk; /* where MPI writes while any is awaited */
     bool heard;
     bool broken;
     bool listed; /* among the peers with something to read */
@@ -63,7 +67,8 @@ struct channel_set {
     int receive_tag;
     channel_set *loopback; /* on rank 0, the other end of the channel to itself */
     uint32_t peers;
-    channel *channels;
+    region memory;
+    channel *channels; /* in `memory` */
     /* One receive a peer, since one for any source fails for good once any rank has died. Then one
      * send a peer. */
     MPI_Request *requests;
@@ -82,34 +87,37 @@ static bool is_local(const channel_set *set, uint32_t peer)
 static void post_receive(channel_set *set, uint32_t peer)
 {
     channel *link = &set->channels[peer];
-    buffer *queue = &link->incoming.bytes;
     bool in_payload = link->payload_awaited > 0;
     link->broken |=
-        MPI_Irecv(in_payload ? queue->data + queue->size : link->receiving,
+        MPI_Irecv(in_payload ? link->chunk.data : link->receiving,
                   in_payload ? (int)min_u64(link->payload_awaited, CHUNK_SIZE) : FRAGMENT_SIZE,
                   MPI_BYTE, (int)link->rank, set->receive_tag, set->ranks->mpi,
                   &set->requests[peer]) != MPI_SUCCESS;
 }
 
-channel_set *channels_new(comm *ranks, const uint32_t *peer_ranks, uint32_t peers, int send_tag, int receive_tag, failure *why)
+channel_set *channels_new(comm *ranks, const uint32_t *peer_ranks, uint32_t peers, int send_tag,
+                          int receive_tag, failure *why)
 {
     channel_set *set = array_new(1, sizeof *set, why);
     if (set == NULL) {
         return NULL;
     }
     *set = (channel_set){.ranks = ranks,
-                     .send_tag = send_tag,
-                     .receive_tag = receive_tag,
-                     .channels = array_new(peers, sizeof(channel), why),
-                     .requests = array_new(2 * (size_t)peers, sizeof(MPI_Request), why),
-                     .finished = array_new(2 * (size_t)peers, sizeof(int), why),
-                     .statuses = array_new(2 * (size_t)peers, sizeof(MPI_Status), why),
-                     .unread_peers = array_new(peers, sizeof(uint32_t), why)};
-    if (set->channels == NULL || set->requests == NULL || set->finished == NULL ||
-        set->statuses == NULL || set->unread_peers == NULL) {
+                         .send_tag = send_tag,
+                         .receive_tag = receive_tag,
+                         .requests = array_new(2 * (size_t)peers, sizeof(MPI_Request), why),
+                         .finished = array_new(2 * (size_t)peers, sizeof(int), why),
+                         .statuses = array_new(2 * (size_t)peers, sizeof(MPI_Status), why),
+                         .unread_peers = array_new(peers, sizeof(uint32_t), why)};
+    region memory = {0};
+    bool has_memory = region_ensure(&memory, peers * sizeof(channel), why);
+    set->memory = memory;
+    if (!has_memory || set->requests == NULL || set->finished == NULL || set->statuses == NULL ||
+        set->unread_peers == NULL) {
         channels_free(set);
         return NULL;
     }
+    set->channels = (channel *)(void *)set->memory.data;
     set->peers = peers;
     for (uint32_t peer = 0; peer < peers; peer++) {
         set->channels[peer].rank = peer_ranks != NULL ? peer_ranks[peer] : peer;
@@ -146,9 +154,16 @@ static bool cancel_request(MPI_Request *request, bool is_receive)
 
 payload *payload_new(mr_bytes head, mr_bytes rest, failure *why)
 {
-    payload *body = array_new(1, sizeof *body + head.size + rest.size, why);
+    size_t size = head.size + rest.size;
+    region memory = {0};
+    payload *body = NULL;
+    if (size <= FRAGMENT_ROOM) {
+        body = array_new(1, sizeof *body + size, why);
+    } else if (region_ensure(&memory, sizeof *body + size, why)) {
+        body = (payload *)(void *)memory.data;
+    }
     if (body != NULL) {
-        *body = (payload){.references = 1, .size = head.size + rest.size};
+        *body = (payload){.memory = memory, .references = 1, .size = size};
         memcpy(body->data, head.data, head.size);
         memcpy(body->data + head.size, rest.data, rest.size);
     }
@@ -162,9 +177,14 @@ mr_bytes payload_bytes(const payload *body)
 
 void payload_release(payload *body)
 {
-    if (body != NULL && --body->references == 0) {
+    if (body == NULL || --body->references > 0) {
+        return;
+    }
+    region memory = body->memory;
+    if (memory.data == NULL) {
         free(body);
     }
+    region_free(&memory);
 }
 
 static void pop_payload(channel *link)
@@ -183,9 +203,10 @@ static bool close_channel(channel_set *set, uint32_t peer)
     channel *link = &set->channels[peer];
     bool received = cancel_request(&set->requests[peer], true);
     bool sent = cancel_request(&set->requests[set->peers + peer], false);
-    if (received || link->payload_awaited == 0) {
-        buffer_free(&link->incoming.bytes);
+    if (received) {
+        region_free(&link->chunk);
     }
+    buffer_free(&link->incoming.bytes);
     while (sent && link->first_payload != NULL) {
         pop_payload(link);
     }
@@ -203,7 +224,7 @@ void channels_free(channel_set *set)
         channels_are_free = close_channel(set, peer) && channels_are_free;
     }
     if (channels_are_free) {
-        free(set->channels);
+        region_free(&set->memory);
     }
     free(set->requests);
     free(set->finished);
@@ -317,7 +338,8 @@ static bool queue_payload(channel *link, mr_bytes message, payload **shared, fai
 }
 
 /* `shared` is the copy of a large message, made on first need, for the caller to release. */
-static bool enqueue(channel_set *set, uint32_t peer, mr_bytes message, payload **shared, failure *why)
+static bool enqueue(channel_set *set, uint32_t peer, mr_bytes message, payload **shared,
+                    failure *why)
 {
     channel *link = &set->channels[peer];
     char size[VARINT_MAX_SIZE];
@@ -371,7 +393,7 @@ static void on_received(channel_set *set, uint32_t peer, size_t size)
 {
     channel *link = &set->channels[peer];
     if (link->payload_awaited > 0) {
-        link->incoming.bytes.size += size;
+        buffer_append(&link->incoming.bytes, link->chunk.data, size);
         link->payload_awaited -= size;
     } else {
         uint64_t follows = 0;
@@ -380,6 +402,12 @@ static void on_received(channel_set *set, uint32_t peer, size_t size)
                   mr_bytes_of(link->receiving + FRAGMENT_HEADER, size - FRAGMENT_HEADER));
         link->payload_awaited = follows;
         buffer_reserve(&link->incoming.bytes, follows);
+    }
+    if (link->payload_awaited == 0) {
+        region_free(&link->chunk);
+    } else if (!region_ensure(&link->chunk, min_u64(link->payload_awaited, CHUNK_SIZE),
+                              &(failure){0})) {
+        link->incoming.bytes.failed = true;
     }
     set->is_streaming |= size >= FRAGMENT_SIZE || link->payload_awaited > 0;
     note_arrival(set, peer);

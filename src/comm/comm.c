@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/hash.h"
+#include "base/region.h"
 
 bool mpi_check(int code, const char *purpose, failure *why)
 {
@@ -15,6 +16,24 @@ bool mpi_check(int code, const char *purpose, failure *why)
     int size = 0;
     MPI_Error_string(code, text, &size);
     return fail(why, "MPI cannot %s: %s", purpose, text);
+}
+
+bool mpi_allgather(MPI_Comm ranks, const void *mine, int size, void *all, const char *purpose,
+                   failure *why)
+{
+    int count = 0;
+    region memory = {0};
+    bool ok = mpi_check(MPI_Comm_size(ranks, &count), purpose, why);
+    size_t total = (size_t)count * (size_t)size;
+    ok = ok && region_ensure(&memory, total + (size_t)size, why) &&
+         mpi_check(MPI_Allgather(memcpy(memory.data + total, mine, (size_t)size), size, MPI_BYTE,
+                                 memory.data, size, MPI_BYTE, ranks),
+                   purpose, why);
+    if (ok) {
+        memcpy(all, memory.data, total);
+    }
+    region_free(&memory);
+    return ok;
 }
 
 static bool duplicate(comm *ranks, MPI_Comm parent, failure *why)
@@ -44,8 +63,7 @@ static bool find_nodes(comm *ranks, failure *why)
     uint64_t *hosts = array_new(ranks->size, sizeof *hosts, why);
     bool ok = hosts != NULL &&
               (ranks->size == 1 ||
-               mpi_check(MPI_Allgather(&mine, 1, MPI_UINT64_T, hosts, 1, MPI_UINT64_T, ranks->mpi),
-                         "gather the host names", why));
+               mpi_allgather(ranks->mpi, &mine, sizeof mine, hosts, "gather the host names", why));
     /* The distinct hosts collect at the front. Neighbours mostly share one, so look backwards. */
     for (uint32_t rank = 0; ok && rank < ranks->size; rank++) {
         uint32_t after = ranks->node_count;

@@ -1,4 +1,8 @@
-/* What the files of this layer share, and no other layer sees. */
+/* What the files of this layer share, and no other layer sees.
+ *
+ * A fork-safe RDMA stack marks the pages of any buffer that it sends or receives MADV_DONTFORK, for
+ * as long as they are mapped, and an isolated task then lacks them. So MPI is given regions, never
+ * the heap or a stack, and a task reads none of those regions. */
 #ifndef COMM_INTERNAL_H
 #define COMM_INTERNAL_H
 
@@ -28,6 +32,10 @@ struct comm {
     bool *lost;
     bool any_lost;
 };
+
+/* Collective and blocking: fills `all` with each rank's `size` bytes. */
+bool mpi_allgather(MPI_Comm ranks, const void *mine, int size, void *all, const char *purpose,
+                   failure *why);
 
 /* For `return mpi_check(MPI_Call(...), "do something", why)`. */
 bool mpi_check(int code, const char *purpose, failure *why);

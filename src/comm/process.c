@@ -34,9 +34,8 @@ bool comm_start_mpi(comm_handle *world, uint32_t *ranks, failure *why)
 
 bool comm_allgather(comm_handle world, const void *mine, int size, void *all, failure *why)
 {
-    return mpi_check(
-        MPI_Allgather(mine, size, MPI_BYTE, all, size, MPI_BYTE, MPI_Comm_f2c((MPI_Fint)world)),
-        "compare the ranks' commands", why);
+    return mpi_allgather(MPI_Comm_f2c((MPI_Fint)world), mine, size, all,
+                         "compare the ranks' commands", why);
 }
 
 void comm_end_mpi(void)

@@ -22,6 +22,20 @@ bool receive_buffer_prepare(receive_buffer *received, uint64_t size, failure *wh
            region_ensure(&received->memory, min_u64(2 * size, received->memory_limit), why);
 }
 
+bool receive_buffer_make_inheritable(receive_buffer *received, failure *why)
+{
+    region fresh = {0};
+    if (!received->on_disk) {
+        if (!region_ensure(&fresh, received->memory.size, why)) {
+            return false;
+        }
+        memcpy(fresh.data, received->memory.data, received->size);
+    }
+    region_free(&received->memory);
+    received->memory = fresh;
+    return true;
+}
+
 void receive_buffer_empty(receive_buffer *received)
 {
     scratch_close(&received->file);

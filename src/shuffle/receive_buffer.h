@@ -18,6 +18,9 @@ receive_buffer receive_buffer_make(size_t memory_limit, const char *scratch_fold
 /* Makes it ready for `size` bytes: in `memory` where they fit, else in `file`. */
 bool receive_buffer_prepare(receive_buffer *received, uint64_t size, failure *why);
 
+/* Before a fork: moves it out of the pages that MPI has written to, which a child may not get. */
+bool receive_buffer_make_inheritable(receive_buffer *received, failure *why);
+
 /* Gives back its disk, and any memory beyond its limit. */
 void receive_buffer_empty(receive_buffer *received);
 void receive_buffer_release(receive_buffer *received);

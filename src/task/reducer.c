@@ -268,8 +268,9 @@ bool reducer_reduce(reducer *reducing, const reduce_request *request, buffer *re
     if (request->isolate) {
         reducer_release_memory(reducing);
     }
-    bool ok =
-        request->isolate ? isolate_run(&child, report, why) : reduce_here(reducing, report, why);
+    bool ok = request->isolate ? receive_buffer_make_inheritable(request->received, why) &&
+                                     isolate_run(&child, report, why)
+                               : reduce_here(reducing, report, why);
     if (!ok && request->part_path != NULL) {
         unlink(request->part_path);
     }
