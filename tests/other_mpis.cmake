@@ -1,5 +1,5 @@
 # The target other_mpis builds millrace and faulty for further MPIs, in mpi/NAME of the build folder.
-# Only the files that see mpi.h or pmix.h are compiled again. Their objects come first in the link,
+# Only the files that see mpi.h are compiled again. Their objects come first in the link,
 # so it takes neither their namesakes from millrace_internal nor the build's own MPI library.
 set(MILLRACE_OTHER_MPIS "" CACHE STRING "Folders of further MPIs to test, each with bin, include and lib")
 add_custom_target(other_mpis)
@@ -21,14 +21,18 @@ endfunction()
 get_target_property(comm_sources millrace_comm SOURCES)
 foreach(prefix IN LISTS MILLRACE_OTHER_MPIS)
   get_filename_component(mpi ${prefix} NAME)
-  # pmix.c is compiled without its header here, which tests that case.
-  add_library(${mpi}_comm OBJECT EXCLUDE_FROM_ALL
-    ${comm_sources} ${PROJECT_SOURCE_DIR}/src/supervisor/pmix.c)
+  add_library(${mpi}_comm OBJECT EXCLUDE_FROM_ALL ${comm_sources})
   target_include_directories(${mpi}_comm SYSTEM PUBLIC ${prefix}/include)
   target_include_directories(${mpi}_comm PRIVATE ../include ../src)
   target_compile_definitions(${mpi}_comm PRIVATE MILLRACE_LAUNCHER="${prefix}/bin/mpiexec")
   target_link_libraries(${mpi}_comm PRIVATE PkgConfig::JANSSON)
   millrace_add_program_for_mpi(${prefix} . millrace $<TARGET_OBJECTS:millrace>)
   millrace_add_program_for_mpi(${prefix} tests/programs program_faulty programs/faulty.c)
+  add_library(${mpi}_fake_rdma MODULE EXCLUDE_FROM_ALL programs/preload/fake_rdma.c)
+  set_target_properties(${mpi}_fake_rdma PROPERTIES OUTPUT_NAME fake_rdma
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/mpi/${mpi}/tests/programs)
+  target_include_directories(${mpi}_fake_rdma SYSTEM PRIVATE ${prefix}/include)
+  target_link_libraries(${mpi}_fake_rdma PRIVATE ${prefix}/lib/libmpi.so)
+  add_dependencies(other_mpis ${mpi}_fake_rdma)
   file(WRITE ${PROJECT_BINARY_DIR}/mpi/${mpi}/launcher ${prefix}/bin/mpiexec)
 endforeach()

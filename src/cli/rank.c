@@ -10,7 +10,9 @@
 #include "supervisor/copies.h"
 #include "supervisor/front_link.h"
 #include "supervisor/launcher.h"
+#include "supervisor/runtime.h"
 #include "supervisor/supervisor.h"
+#include "supervisor/ucx.h"
 
 int rank_print_failure(const failure *why)
 {
@@ -46,7 +48,7 @@ static bool join_copies(const rank_program *program, rank_role *role, failure *w
     copies_relation relation = COPIES_ONE_JOB;
     bool is_first = launcher_is_first_copy(); /* starting MPI alone would make it seem so */
     *role = (rank_role){.world = COMM_ALONE};
-    if (launcher_speaks_mpi() && (!supervisor_start_mpi(&role->world, &ranks, why) ||
+    if (launcher_speaks_mpi() && (!runtime_start(&role->world, &ranks, why) ||
                                   !compare_commands(program, role->world, ranks, &relation, why))) {
         return false;
     }
@@ -126,6 +128,7 @@ static int run_rank(const rank_program *program, front_dir *copies)
 int rank_main(const rank_program *program)
 {
     const front_job job = {program->given, program->inputs, program->runs_once};
+    ucx_configure();
     const char *ranks = front_wanted_ranks(program->given);
     failure why = {0};
     front_dir copies = {0};

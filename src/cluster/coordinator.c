@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "supervisor/runtime.h"
 
 bool coordinator_open(coordinator *self, const member *local, executor *threads,
                       coordinator_hooks hooks, failure *why)
@@ -16,6 +17,7 @@ bool coordinator_open(coordinator *self, const member *local, executor *threads,
         .members = {.mail = mailbox_for_master(local->ranks, local->mail, why),
                     .peers = array_new(size, sizeof(peer), why),
                     .size = size,
+                    .needs_all_ranks = size > 1 && !runtime_survives_loss(),
                     .why = why,
                     .on_lost = hooks.on_rank_lost,
                     .context = hooks.context},

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "supervisor/runtime.h"
 
 double member_heartbeat_interval(const member *self)
 {
@@ -49,7 +50,8 @@ void member_join(member *self, const char *staging_dir)
 {
     rank_status *supervisor = self->supervisor;
     snprintf(supervisor->staging_dir, sizeof supervisor->staging_dir, "%s", staging_dir);
-    atomic_store(&supervisor->stage, RANK_SURVIVABLE);
+    supervisor->survives_loss = comm_size(self->ranks) > 1 && runtime_survives_loss();
+    atomic_store(&supervisor->stage, RANK_JOINED);
 }
 
 void member_say_goodbye(member *self)

@@ -13,7 +13,7 @@ typedef struct outcome {
     failure why;
     counters totals;
     bool damaged;          /* MPI cannot be finalised, only aborted */
-    bool coordinator_lost; /* so nobody else will report the failure and end the run */
+    bool coordinator_lost; /* or MPI itself: this rank must report the failure and end the launch */
 } outcome;
 
 typedef enum member_phase {

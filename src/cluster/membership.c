@@ -1,5 +1,10 @@
 #include "cluster/membership.h"
 
+#include <inttypes.h>
+
+#include "supervisor/front_link.h"
+#include "supervisor/runtime.h"
+
 void membership_send(membership *self, uint32_t rank, buffer wire)
 {
     if (!self->peers[rank].is_lost && buffer_check(&wire, self->why)) {
@@ -37,6 +42,11 @@ void membership_lose(membership *self, uint32_t rank, const char *cause)
         membership_broadcast(
             self, cluster_encode((cluster_message){.kind = CLUSTER_RANK_LOST, .number = rank}));
         self->peers[rank].is_lost = self->damaged = true;
+        if (self->needs_all_ranks && !failure_is_set(self->why)) {
+            self->has_fatal_loss = true;
+            fail(self->why, "lost rank %" PRIu32 ": it %s%s", rank, cause,
+                 front_link_exists() ? "" : FATAL_LOSS_ADVICE);
+        }
         self->on_lost(self->context, rank, cause);
     }
 }

@@ -16,7 +16,9 @@ typedef struct membership {
     mailbox *mail;
     peer *peers;
     uint32_t size;
-    bool damaged; /* a rank was lost or an exchange abandoned, so MPI cannot be finalised */
+    bool damaged;         /* a rank was lost or an exchange abandoned, so MPI cannot be finalised */
+    bool needs_all_ranks; /* MPI would not survive a loss, and the ranks still have work to do */
+    bool has_fatal_loss;
     failure *why;
     /* Once for each lost rank. The cause reads on from "it". */
     void (*on_lost)(void *context, uint32_t rank, const char *cause);
@@ -30,6 +32,7 @@ void membership_broadcast(membership *self, buffer wire);
 /* Gives the next message but a heartbeat, having noted a rank's readiness or goodbye. */
 bool membership_receive(membership *self, uint32_t *rank, cluster_message *received);
 
+/* Fails the job if it `needs_all_ranks`. */
 void membership_lose(membership *self, uint32_t rank, const char *cause);
 
 /* Of the ranks that are not lost. */

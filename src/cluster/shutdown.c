@@ -33,7 +33,8 @@ static bool wait_for_lost_ranks(void *context, failure *why)
     (void)why;
     const coordinator *self = context;
     rank_status *supervisor = self->local->supervisor;
-    double deadline = clock_now() + (supervisor->is_supervised ? DEPARTURE_SECONDS : 0);
+    bool can_depart = supervisor->is_supervised && supervisor->survives_loss;
+    double deadline = clock_now() + (can_depart ? DEPARTURE_SECONDS : 0);
     for (uint32_t rank = 1; rank < self->members.size; rank++) {
         while (self->members.peers[rank].is_lost &&
                !failure_detector_has_departed(&self->detector, rank)) {
@@ -64,6 +65,8 @@ void shutdown_cluster(coordinator *self, bool succeeded, const counters *totals,
                       blocking_step *clean_up)
 {
     failure ignored = {0}; /* the outcome is settled */
+    self->members.needs_all_ranks = false;
+    self->local->ending->coordinator_lost |= self->members.has_fatal_loss;
     finish(self, totals);
     stop_polling_files(self);
     if (succeeded && self->members.damaged) {

@@ -46,7 +46,7 @@ static void on_rank_lost(void *context, uint32_t rank, const char *cause)
 {
     master *self = context;
     const char *host = self->log.ranks[rank].host;
-    if (!self->signals.interrupted) {
+    if (!self->signals.interrupted && !self->cluster.members.has_fatal_loss) {
         say("lost rank %" PRIu32 "%s%s: it %s%s", rank, host != NULL ? " on " : "",
             host != NULL ? host : "", cause,
             self->log.phase < PHASE_COMMIT ? "; the others take over its work" : "");

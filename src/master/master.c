@@ -88,6 +88,7 @@ static bool commit(master *self)
         self->log.output_rows = shape_volume(grid->dimensions, grid->shape);
     }
     event_log_enter(&self->log, PHASE_COMMIT);
+    self->cluster.members.needs_all_ranks = false;
     front_link_send(CHANNEL_COMMITTING, 0, "");
     monitor_update(self->progress);
     coordinator_flush_stderr(&self->cluster); /* printed rows must not run into the progress line */

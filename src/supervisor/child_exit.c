@@ -12,6 +12,10 @@
 #include "supervisor/launcher.h"
 #include "supervisor/open_mpi.h"
 #include "supervisor/pmix.h"
+#include "supervisor/runtime.h"
+
+/* How long rank 0 gets to end a launch in good order, where MPI cannot go on after a loss. */
+#define ORDERLY_END_SECONDS 5.0
 
 static void describe_loss(const monitor *self, int wait_status, char *text, size_t size)
 {
@@ -56,6 +60,23 @@ static int detach(monitor *self)
         wait_for_abort(self);
     }
     return wait_for_socket_keeper(self);
+}
+
+/* Rank 0 reads the note and ends the job, unless the loss has left it stuck inside MPI. */
+static int end_launch(monitor *self, const char *cause)
+{
+    const rank_status *shared = self->shared;
+    for (double waited = 0; !monitor_is_terminating() && access(shared->staging_dir, F_OK) == 0;
+         waited += monitor_sleep(self)) {
+        if (waited > ORDERLY_END_SECONDS) {
+            if (front_link_folder() == NULL) {
+                say("lost rank %u: it %s" FATAL_LOSS_ADVICE, (unsigned)shared->rank, cause);
+            }
+            return MR_FAILED;
+        }
+    }
+    wait_for_abort(self);
+    return MR_FAILED;
 }
 
 /* A rank that was declared lost and then woke exits by itself, while the job goes on. */
@@ -109,11 +130,12 @@ int child_exit_handle(monitor *self, int wait_status)
     }
     char cause[2 * ACTIVITY_SIZE];
     describe_loss(self, wait_status, cause, sizeof cause);
-    bool is_survivable = stage == RANK_SURVIVABLE && shared->rank != 0;
+    bool is_worker = stage == RANK_JOINED && shared->rank != 0;
+    bool is_survivable = is_worker && shared->survives_loss;
     front_link_report_death(cause, !is_survivable && !monitor_is_terminating());
-    if (is_survivable) {
+    if (is_worker) {
         rank_status_write_note(shared, "", cause);
-        return detach(self);
+        return is_survivable ? detach(self) : end_launch(self, cause);
     }
     bool killed = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL;
     return fail_job(self->given, shared, cause, shared->activity[0] != '\0' && !killed);

@@ -90,7 +90,7 @@ int monitor_wait_for_rank(monitor *self)
         watchdog = atomic_load(&self->shared->watchdog);
         stopped = changed > 0 ? WIFSTOPPED(status) && launcher_speaks_mpi() : stopped;
         stopped_for = stopped && changed == 0 ? stopped_for + passed : 0;
-        bool stuck = watchdog != 0 && watchdog == watchdog_before && stage == RANK_SURVIVABLE;
+        bool stuck = watchdog != 0 && watchdog == watchdog_before && stage == RANK_JOINED;
         stuck_for = stuck ? stuck_for + passed : 0;
         terminating_for += terminating_signal != 0 ? passed : 0;
         finalizing_for = stage == RANK_FINALIZING ? finalizing_for + passed : 0;

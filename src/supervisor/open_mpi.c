@@ -1,7 +1,8 @@
 #include "supervisor/open_mpi.h"
 
-#include <signal.h>
+#include <dlfcn.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/array.h"
 
@@ -14,30 +15,63 @@ bool open_mpi_needs_no_network(void)
            getenv("OMPI_MCA_mtl") == NULL;
 }
 
-/* The user's own settings win. */
-static void set_defaults(void)
+static bool node_has_fast_network(void)
 {
-    setenv("OMPI_MCA_mpi_ft_enable", "1", 0);      /* or version 5 aborts when a TCP peer dies */
+    return access("/dev/infiniband", F_OK) == 0 || access("/dev/cxi0", F_OK) == 0;
+}
+
+/* Version 5 aborts when a TCP peer dies, unless its fault tolerance is on. But that selects ob1 in
+ * place of UCX or libfabric, and crashes where the user has selected UCX. */
+static bool will_choose_ob1(void)
+{
+    const char *pml = getenv("OMPI_MCA_pml");
+    if (pml != NULL && (pml[0] != '^' || strstr(pml, "ucx") == NULL)) {
+        return strcmp(pml, "ob1") == 0;
+    }
+    return getenv("OMPI_MCA_mtl") == NULL && !node_has_fast_network();
+}
+
+void open_mpi_configure(void)
+{
+    if (comm_open_mpi_version() == 0) {
+        return;
+    }
     setenv("OMPI_MCA_orte_execute_quiet", "1", 0); /* no banner for the abort after a loss */
     /* Probing for fast networks takes a third of the start, and one node has no use for them. */
-    if (comm_open_mpi_version() > 0 && open_mpi_needs_no_network()) {
+    if (open_mpi_needs_no_network()) {
         setenv("OMPI_MCA_pml", "ob1", 0);
         setenv("OMPI_MCA_btl", comm_open_mpi_version() >= 5 ? "self,sm" : "self,vader", 0);
     }
+    if (will_choose_ob1()) {
+        setenv("OMPI_MCA_mpi_ft_enable", "1", 0);
+    }
 }
 
-bool open_mpi_start(comm_handle *world, uint32_t *ranks, failure *why)
+/* Only the selected PML keeps its parameters registered. MPI_T would load all the others again. */
+static bool uses_ob1(void)
 {
-    /* Open MPI's handlers answer a crash with a page of text. The supervisor says it in a line. */
-    static const int CRASHES[] = {SIGSEGV, SIGBUS, SIGFPE, SIGABRT};
-    struct sigaction before[COUNT_OF(CRASHES)];
-    for (size_t i = 0; i < COUNT_OF(CRASHES); i++) {
-        sigaction(CRASHES[i], NULL, &before[i]);
+    typedef int finder(const char *name, int *index);
+    finder *find = __extension__(finder *) dlsym(RTLD_DEFAULT, "mca_base_var_find_by_name");
+    return find != NULL && find("pml_ob1_priority", &(int){0}) == 0;
+}
+
+static bool names_only_tested_transports(const char *list)
+{
+    static const char *const TESTED[] = {"self", "sm", "vader", "tcp"};
+    bool is_tested = list != NULL && *list != '\0';
+    for (size_t size = 0; is_tested && *list != '\0'; list += size + (list[size] == ',')) {
+        size = strcspn(list, ",");
+        is_tested = false;
+        for (size_t i = 0; i < COUNT_OF(TESTED); i++) {
+            is_tested |= mr_equal(mr_bytes_of(list, size), mr_string(TESTED[i]));
+        }
     }
-    set_defaults();
-    bool ok = comm_start_mpi(world, ranks, why);
-    for (size_t i = 0; i < COUNT_OF(CRASHES); i++) {
-        sigaction(CRASHES[i], &before[i], NULL);
-    }
-    return ok;
+    return is_tested;
+}
+
+bool open_mpi_survives_loss(void)
+{
+    int version = comm_open_mpi_version();
+    return (version == 4 || version == 5) && uses_ob1() &&
+           (!node_has_fast_network() || names_only_tested_transports(getenv("OMPI_MCA_btl")));
 }

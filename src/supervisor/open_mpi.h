@@ -10,8 +10,11 @@
 /* Before MPI starts: whether the ranks will talk through shared memory and nothing else. */
 bool open_mpi_needs_no_network(void);
 
-/* Wraps comm_start_mpi. */
-bool open_mpi_start(comm_handle *world, uint32_t *ranks, failure *why);
+/* Before MPI starts. The user's own settings win. */
+void open_mpi_configure(void);
+
+/* Once MPI runs: whether this is version 4 or 5, over shared memory and TCP alone. */
+bool open_mpi_survives_loss(void);
 
 /* Open MPI 4.1 aborts or spins when a TCP connection breaks during a send. So a process,
  * socket-keeper, shares the rank's file table, and when the rank dies it holds the connections open

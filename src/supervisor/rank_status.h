@@ -17,7 +17,7 @@
 
 typedef enum rank_stage {
     RANK_STARTING,   /* the others wait for this rank in a blocking call */
-    RANK_SURVIVABLE, /* the master would carry on without it */
+    RANK_JOINED,     /* the master would notice its loss */
     RANK_JOB_ENDED,  /* the job has ended, with `status` */
     RANK_FINALIZING, /* and the rank waits for all others to leave MPI */
     RANK_FINALIZED   /* and it has left MPI, or never started it */
@@ -36,7 +36,8 @@ typedef struct rank_status {
     int status;
     uint32_t rank;
     bool is_supervised;
-    bool must_abort; /* on rank 0: a lost rank may linger, and only MPI_Abort ends it */
+    bool survives_loss; /* from RANK_JOINED on: as runtime_survives_loss says */
+    bool must_abort;    /* on rank 0: a lost rank may linger, and only MPI_Abort ends it */
     char staging_dir[PATH_MAX];
     char activity[ACTIVITY_SIZE]; /* the attempt that runs in this process, or "" */
 } rank_status;

@@ -9,6 +9,7 @@
 #include "supervisor/child.h"
 #include "supervisor/child_exit.h"
 #include "supervisor/launcher.h"
+#include "supervisor/mpich.h"
 #include "supervisor/open_mpi.h"
 #include "supervisor/pmix.h"
 
@@ -32,6 +33,9 @@ static _Noreturn void supervise(monitor *self)
     if (keeper > 0 && kill(keeper, SIGKILL) == 0) {
         child_wait(keeper);
     }
+    if (status != MR_OK && atomic_load(&self->shared->stage) != RANK_FINALIZED) {
+        mpich_abort_launch(status);
+    }
     _exit(status);
 }
 
@@ -53,7 +57,8 @@ static bool fork_rank(const options *given, double timeout, rank_status *shared,
     if (ok) {
         child_die_with_parent(parent);
     }
-    if (ok && launcher_speaks_mpi() && !open_mpi_needs_no_network()) {
+    if (ok && launcher_speaks_mpi() && comm_open_mpi_version() > 0 &&
+        !open_mpi_needs_no_network()) {
         shared->socket_keeper = open_mpi_sockets_start(shared);
     }
     sigprocmask(SIG_SETMASK, &self.sleep_mask, NULL);
@@ -71,14 +76,6 @@ rank_status *supervisor_start(const options *given, double worker_timeout, failu
     monitor_catch_signals(shared);
     shared->is_supervised = !is_being_debugged();
     return !shared->is_supervised || fork_rank(given, worker_timeout, shared, why) ? shared : NULL;
-}
-
-bool supervisor_start_mpi(comm_handle *world, uint32_t *ranks, failure *why)
-{
-    pmix_configure_hwloc();
-    bool ok = open_mpi_start(world, ranks, why);
-    pmix_set_nodelay();
-    return ok;
 }
 
 void supervisor_set_exit_status(rank_status *shared, int status)
@@ -99,15 +96,14 @@ void supervisor_end_mpi(rank_status *shared)
 _Noreturn void supervisor_abandon_mpi(rank_status *shared, int status)
 {
     fflush(NULL);
-    if (shared->is_supervised && !shared->must_abort) {
-        atomic_store(&shared->stage, RANK_FINALIZING);
-        if (pmix_detach()) {
-            /* It may be this rank that was declared lost. */
-            rank_status_write_note(shared, DEPARTED_SUFFIX, "");
-            atomic_store(&shared->stage, RANK_FINALIZED);
-        }
+    atomic_store(&shared->stage, RANK_FINALIZING);
+    if (shared->is_supervised && !shared->must_abort && pmix_detach()) {
+        /* It may be this rank that was declared lost. */
+        rank_status_write_note(shared, DEPARTED_SUFFIX, "");
+        atomic_store(&shared->stage, RANK_FINALIZED);
         _exit(status);
     }
+    shared->must_abort |= shared->rank == 0;
     /* Rank 0 must not be cut short, and its last lines must get through the launcher. */
     clock_sleep(shared->rank == 0 || status != MR_OK ? MONITOR_POLL_SECONDS : 1e9);
     comm_abort_mpi(status);

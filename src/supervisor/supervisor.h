@@ -5,15 +5,11 @@
 #define SUPERVISOR_SUPERVISOR_H
 
 #include "base/options.h"
-#include "comm/comm.h"
 #include "supervisor/rank_status.h"
 
 /* Returns in the child alone. Under a debugger there is no supervisor, and it returns at once. From
  * here on SIGUSR1, SIGTERM, SIGINT and SIGHUP are only recorded in the rank's status. */
 rank_status *supervisor_start(const options *given, double worker_timeout, failure *why);
-
-/* Collective. Starts MPI with the workarounds that each implementation needs. */
-bool supervisor_start_mpi(comm_handle *world, uint32_t *ranks, failure *why);
 
 /* The job is over, so whatever happens to this rank now, the supervisor exits with `status`. */
 void supervisor_set_exit_status(rank_status *shared, int status);

@@ -16,5 +16,8 @@ target_link_libraries(program_table_jobs PRIVATE MPI::MPI_C)
 add_executable(shared_table_input table_input.c)
 target_link_libraries(shared_table_input PRIVATE Millrace::millrace)
 
+add_library(fake_rdma MODULE preload/fake_rdma.c)
+target_link_libraries(fake_rdma PRIVATE MPI::MPI_C)
+
 add_library(stall_files MODULE preload/stall_files.c)
 target_link_libraries(stall_files PRIVATE ${CMAKE_DL_LIBS})

@@ -154,6 +154,12 @@ int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int t
     return code;
 }
 
+int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
+{
+    reach("init", NULL);
+    return PMPI_Init_thread(argc, argv, required, provided);
+}
+
 int MPI_Finalize(void)
 {
     reach("finalize", NULL);
@@ -304,7 +310,7 @@ int main(int argc, char **argv)
 {
     static char text[MOST_RULES * NAME_SIZE];
     const char *faults = getenv("FAULTS");
-    const char *rank = getenv("PMIX_RANK");
+    const char *rank = getenv(getenv("PMIX_RANK") != NULL ? "PMIX_RANK" : "PMI_RANK");
     snprintf(text, sizeof text, "%s", faults != NULL ? faults : "");
     read_rules(text);
     my_rank = rank != NULL ? strtol(rank, NULL, 10) : 0;

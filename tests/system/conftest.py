@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from launch import BUILD, ROOT, SANITIZED, Program
+from launch import PROGRAMS, ROOT, SANITIZED, Program
 from python_support import CONDA_INTERPRETER, Python
 
 ALL_SKIPPED = 77  # SKIP_RETURN_CODE in CMakeLists.txt
@@ -33,14 +33,14 @@ def program():
     """
     with contextlib.ExitStack() as cleanup:
         def find(name):
-            path = name if isinstance(name, Path) else BUILD / "tests" / "programs" / name
+            path = name if isinstance(name, Path) else PROGRAMS / "tests" / "programs" / name
             return cleanup.enter_context(Program(path))
         yield find
 
 
 @pytest.fixture
 def millrace(program):
-    return program(BUILD / "millrace")
+    return program(PROGRAMS / "millrace")
 
 
 @pytest.fixture

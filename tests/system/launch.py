@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -15,7 +16,11 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MILLRACE_BUILD", ROOT / "build")).resolve()
-MPIRUN = os.environ.get("MILLRACE_MPIRUN", "mpirun")
+# MILLRACE_MPI names one of the further MPIs of tests/other_mpis.cmake.
+PROGRAMS = BUILD / "mpi" / os.environ["MILLRACE_MPI"] if os.environ.get("MILLRACE_MPI") else BUILD
+MPIRUN = os.environ.get("MILLRACE_MPIRUN",
+                        "mpirun" if PROGRAMS == BUILD else (PROGRAMS / "launcher").read_text())
+IS_MPICH = os.path.realpath(shutil.which(MPIRUN) or MPIRUN).endswith("hydra")
 TIMEOUT = 90
 SLOW_TESTS = bool(os.environ.get("MILLRACE_SLOW_TESTS"))
 slow = pytest.mark.skipif(not SLOW_TESTS, reason="slow; MILLRACE_SLOW_TESTS=1 runs it")
@@ -171,7 +176,8 @@ class Program(contextlib.AbstractContextManager):
         `prefix` is a command to run each rank through, such as ["prlimit", "--nofile=256"].
         The other options are `input` (bytes), `env` (additions; None removes) and Popen's.
         """
-        launcher = [MPIRUN, "--oversubscribe", "--bind-to", "none", *launcher_options, "-np", ranks]
+        sharing_cores = [] if IS_MPICH else ["--oversubscribe", "--bind-to", "none"]
+        launcher = [MPIRUN, *sharing_cores, *launcher_options, "-np", ranks]
         running = Running([*(launcher if ranks else []), *prefix, self.path, *arguments], **options)
         self._started.append(running)
         return running

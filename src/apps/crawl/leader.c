@@ -196,6 +196,7 @@ static bool fetch_all(leader *self)
         }
     }
     self->has_fetched = true;
+    self->cluster.members.needs_all_ranks = false;
     coordinator_flush_stderr(&self->cluster);
     return !failure_is_set(&self->why);
 }
