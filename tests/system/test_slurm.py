@@ -3,6 +3,7 @@
 MILLRACE_SLOW_TESTS=1 adds the tests that wait for a real time limit, about four minutes.
 """
 
+import contextlib
 import csv
 import itertools
 import json
@@ -44,6 +45,19 @@ class Cluster:
         return subprocess.run(list(map(str, command)), env=variables, capture_output=True,
                               text=True, errors="replace", timeout=TIMEOUT, check=check)
 
+    def describe(self):
+        """What the steps, their processes and the daemons are doing."""
+        setting = f"SLURM_CONF={self.folder}/slurm.conf".encode()
+        lines = [self.run("squeue", "--steps").stdout]
+        for pid, _, _ in living_processes():
+            with contextlib.suppress(OSError):
+                if setting in Path(f"/proc/{pid}/environ").read_bytes():
+                    lines += self.run("ps", "-Lo", "pid=,ppid=,stat=,time=,wchan:20=,args=", pid,
+                                      check=False).stdout.splitlines()[:6]
+        for log in sorted(self.folder.glob("slurm*.log")):
+            lines += log.read_text(errors="replace").splitlines()[-6:]
+        return "\n".join(line[:200] for line in lines)
+
     def submit(self, options, script, *arguments, **env):
         done = self.run("sbatch", "--parsable", *options.split(), ROOT / "slurm" / script,
                         *arguments, **env)
@@ -72,7 +86,8 @@ class Job:
         try:
             wait_until(has_ended, timeout)
         except AssertionError:
-            pytest.fail(f"still {self.field('JobState')} ({self.field('Reason')}):\n{self.log}")
+            pytest.fail(f"still {self.field('JobState')} ({self.field('Reason')}):\n{self.log}\n"
+                        f"{self.cluster.describe()}")
         assert self.field("JobState") == state, self.log
         assert not SANITIZER_REPORT.search(self.log), self.log
         return self
