@@ -69,6 +69,9 @@ struct mr_job {
     bool is_binding;
     buffer side_inputs; /* of buffer */
     run_record latest_run;
+    bool keeps_checkpoint; /* after the commit too: it is one of several jobs of a script */
+    /* On rank 0, in place of the progress line. `share` is negative where it is not known. */
+    void (*take_progress)(const char *text, double share);
 
     /* The input and the output, likewise. */
     size_t record_size;
@@ -80,6 +83,7 @@ struct mr_job {
     mr_hook_fn *source;
     bool has_items;
     uint64_t item_count;
+    const uint64_t *item_nodes; /* NULL, or the one node that can map each item; borrowed */
     mr_row_fn *sink;
     mr_batch_fn *batch_sink;
     mr_hook_fn *commit_hook;
@@ -121,6 +125,9 @@ struct mr_job {
     mr_dense_reduce_fn *dense_reduce;
 
     uint32_t number;
+    /* Where they are not 0: about how many tasks each rank gets, even of a small input. */
+    uint32_t splits_per_rank;
+    uint32_t partitions_per_rank;
     mr_type key_type;
     mr_type value_type;
     mr_type result_key_type;

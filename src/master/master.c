@@ -102,7 +102,8 @@ static bool clean_up(void *context, failure *why)
     master *self = context;
     farm_close(self);
     staging_dir_close(self->dirs.staging);
-    checkpoint_close(self->dirs.checkpoint, self->committed);
+    checkpoint_close(self->dirs.checkpoint,
+                     self->committed && !self->context->job->keeps_checkpoint);
     monitor_finish(self->progress, self->committed, &self->why);
     return true;
 }

@@ -14,6 +14,7 @@
 #define ARRAY_SPLITS_PER_RANK 8
 #define LARGE_SPLITS_PER_RANK 2
 #define LEAST_SPLIT (256 * KIB)
+#define LEAST_ASKED_SPLIT 64
 #define MOST_SPLIT (64 * MIB)
 
 #define LEAST_PARTITIONS_PER_RANK 4
@@ -41,6 +42,10 @@
 
 static uint64_t split_size_for(const mr_job *job, uint64_t input_bytes, uint32_t ranks)
 {
+    if (job->splits_per_rank > 0) {
+        return clamp_u64(divide_up(input_bytes, (uint64_t)ranks * job->splits_per_rank),
+                         LEAST_ASKED_SPLIT, MOST_SPLIT);
+    }
     uint64_t per_rank = job_joins_datasets(job) ? ARRAY_SPLITS_PER_RANK : SPLITS_PER_RANK;
     per_rank = job->prefers_large_splits ? LARGE_SPLITS_PER_RANK : per_rank;
     uint64_t size = clamp_u64(input_bytes / ranks / per_rank, LEAST_SPLIT, MOST_SPLIT);
@@ -66,7 +71,7 @@ static uint32_t partitions_for(const mr_job *job, uint64_t input_bytes, uint32_t
     }
     uint64_t count = max_u64(min_u64(for_cache, (uint64_t)ranks * MOST_PARTITIONS_PER_RANK),
                              min_u64(for_memory, memory->staging / LEAST_BLOCK));
-    count = max_u64(count, for_balance);
+    count = max_u64(count, max_u64(for_balance, (uint64_t)ranks * job->partitions_per_rank));
     if (count > ranks) {
         count = divide_up(count, ranks) * ranks;
     }

@@ -221,10 +221,23 @@ static bool rank_holds(const void *context, uint32_t rank, uint32_t site)
     return site == rank || site == ((const master *)context)->cluster.members.size;
 }
 
+static uint32_t site_of_item(const void *context, uint32_t split)
+{
+    const master *self = context;
+    return (uint32_t)self->context->job->item_nodes[items_of(self, split).first];
+}
+
+static bool is_on_node(const void *context, uint32_t rank, uint32_t site)
+{
+    return comm_node_of(((const master *)context)->context->ranks, rank) == site;
+}
+
 sched_locality stage_locality(const master *self)
 {
     if (job_input_kind(self->stage.job) == INPUT_ITEMS) {
-        return (sched_locality){0};
+        bool is_local = self->context->job->item_nodes != NULL;
+        return (sched_locality){is_local ? comm_node_count(self->context->ranks) : 0, site_of_item,
+                                is_on_node, self};
     }
     if (job_input_kind(self->stage.job) == INPUT_FILES) {
         return (sched_locality){split_plan_site_count(self->inputs.splits), site_of_file,

@@ -11,6 +11,7 @@
 #include "supervisor/front_link.h"
 
 struct monitor {
+    const mr_job *job;
     const settings *config;
     const event_log *log;
     progress_line line;
@@ -25,7 +26,7 @@ monitor *monitor_new(const mr_job *job, const settings *config, const event_log 
     if (self == NULL) {
         return NULL;
     }
-    *self = (monitor){.config = config, .log = log};
+    *self = (monitor){.job = job, .config = config, .log = log};
     if (config->report != NULL && (self->page = live_page_new(job, config, log, why)) == NULL) {
         monitor_free(self);
         return NULL;
@@ -88,9 +89,20 @@ static void show_progress(monitor *self)
     }
 }
 
+static void give_progress(monitor *self)
+{
+    double now = event_log_now(self->log);
+    if (now >= self->sent_at + PROGRESS_INTERVAL && self->log->phase != PHASE_ENDED) {
+        char text[PROGRESS_TEXT_SIZE];
+        progress_describe(self->log, text);
+        self->sent_at = now;
+        self->job->take_progress(text, progress_share(self->log));
+    }
+}
+
 void monitor_update(monitor *self)
 {
-    show_progress(self);
+    (self->job != NULL && self->job->take_progress != NULL ? give_progress : show_progress)(self);
     if (self->page != NULL) {
         live_page_update(self->page);
     }
