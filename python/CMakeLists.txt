@@ -48,6 +48,13 @@ target_include_directories(millrace_python PRIVATE
 target_link_libraries(millrace_python PRIVATE Python::Module millrace_python_layers PkgConfig::JANSSON)
 target_link_options(millrace_python PRIVATE LINKER:--version-script=${exports})
 
+# The ranks are a program of their own, which needs no Python to build.
+file(GLOB rank_sources CONFIGURE_DEPENDS ranks/*.c)
+add_executable(python-ranks ${rank_sources})
+target_link_libraries(python-ranks PRIVATE millrace_jobs millrace_tool)
+millrace_place_with_modules(python-ranks)
+add_dependencies(millrace_python python-ranks)
+
 set(MILLRACE_PYTHON_INSTALL_DIR
   lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages
   CACHE STRING "Where to install the Python package, under the prefix")

@@ -18,3 +18,9 @@ def export_stream(source: Source, columns: list[int], rows: int, /) -> object: .
 # The number of rows, which is 0 at the end. Then for each column its values, as a list of objects
 # or as a bytearray in Arrow's layout, and its bitmap of rows that are not null.
 def read_chunk(reader: Reader, /) -> tuple[int, list[tuple[Any, bytes | None]]]: ...
+
+# The program in ranks/.
+def find_program() -> str: ...
+
+# Whether a launcher of MPI started this process, whether it has copies, and if it is the first.
+def get_launcher() -> tuple[bool, bool, bool]: ...

@@ -76,6 +76,16 @@ def open(path: str | os.PathLike[str], columns: Sequence[str] | None = None, *,
     return Result(path, open_as(_PAIRS), columns)
 
 
+def read_keys(path: str) -> Iterator[bytes]:
+    """For the driver, whose tasks return their values as the keys of a result."""
+    from . import _engine
+
+    source = _engine.open_source(os.fsencode(path), _STORED, _MERGE_MEMORY)
+    reader = _engine.start_reading(source, [0], _CHUNK_ROWS)
+    while (chunk := _engine.read_chunk(reader))[0]:
+        yield from chunk[1][0][0]
+
+
 class Result:
     """An opened result. Each call that gives rows reads them anew, and checks their checksums.
 

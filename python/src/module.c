@@ -1,8 +1,11 @@
-/* millrace._engine, which reads results for result.py. _engine.pyi describes its functions. */
+/* millrace._engine, which reads results and finds the ranks. _engine.pyi describes its functions.
+ */
 #include <Python.h>
 
 #include "arrow_stream.h"
 #include "base/array.h"
+#include "base/module.h"
+#include "supervisor/launcher.h"
 
 PyMODINIT_FUNC PyInit__engine(void);
 
@@ -254,6 +257,24 @@ static PyObject *export_stream(PyObject *module, PyObject *arguments)
     return capsule;
 }
 
+static PyObject *find_program(PyObject *module, PyObject *unused)
+{
+    (void)module, (void)unused;
+    failure why = {0};
+    char path[PATH_MAX];
+    return module_find_file("python-ranks", path, &why)
+               ? PyUnicode_DecodeFSDefault(path)
+               : PyErr_Format(PyExc_ImportError, "%s", why.message);
+}
+
+static PyObject *get_launcher(PyObject *module, PyObject *unused)
+{
+    (void)module, (void)unused;
+    return Py_BuildValue("NNN", PyBool_FromLong(launcher_speaks_mpi()),
+                         PyBool_FromLong(launcher_has_other_copies()),
+                         PyBool_FromLong(launcher_is_first_copy()));
+}
+
 static int add_version(PyObject *module)
 {
     return PyModule_AddStringConstant(module, "version", mr_version());
@@ -267,6 +288,8 @@ static PyMethodDef functions[] = {{"open_source", open_source, METH_VARARGS, NUL
                                   {"start_reading", start_reading, METH_VARARGS, NULL},
                                   {"read_chunk", read_chunk, METH_O, NULL},
                                   {"export_stream", export_stream, METH_VARARGS, NULL},
+                                  {"find_program", find_program, METH_NOARGS, NULL},
+                                  {"get_launcher", get_launcher, METH_NOARGS, NULL},
                                   {0}};
 
 static PyModuleDef_Slot slots[] = {{Py_mod_exec, add_version}, {0, NULL}};

@@ -20,7 +20,8 @@ static bool broadcast(comm *ranks, char *data, size_t size, bool (*gives_up)(voi
     bool ok = mpi_check(MPI_Ibcast(data, (int)size, MPI_BYTE, 0, ranks->collective, &request),
                         "broadcast a job", why);
     /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it knows no MPI_Test */
-    while (ok && mpi_check(MPI_Test(&request, &is_done, MPI_STATUS_IGNORE), "wait for a job", why) &&
+    while (ok &&
+           mpi_check(MPI_Test(&request, &is_done, MPI_STATUS_IGNORE), "wait for a job", why) &&
            !is_done && (!gives_up() || fail(why, "stopped while waiting for a job"))) {
         clock_sleep(fmin(LEAST_POLL_SECONDS + (clock_now() - start) / 16, MOST_POLL_SECONDS));
     }

@@ -67,9 +67,9 @@ struct mr_job {
     void (*bind)(mr_job *job);
     size_t spare_memory;
     bool is_binding;
+    bool keeps_checkpoint; /* after the commit too: it is one of several jobs of a script */
     buffer side_inputs; /* of buffer */
     run_record latest_run;
-    bool keeps_checkpoint; /* after the commit too: it is one of several jobs of a script */
     /* On rank 0, in place of the progress line. `share` is negative where it is not known. */
     void (*take_progress)(const char *text, double share);
 

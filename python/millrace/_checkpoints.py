@@ -1,0 +1,88 @@
+"""The checkpoints of a script's jobs. They stay until the script has ended well, so that a second
+run passes quickly through the actions that the first one finished."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+
+from ._job import Job
+
+
+def remove(path: str) -> None:
+    if os.path.isdir(path):
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(path)
+
+
+class Checkpoints:
+    def __init__(self, folder: str) -> None:
+        self.folder = os.path.abspath(folder)
+        self.finished: Counter[str] = Counter()  # jobs of each shape, in actions that succeeded
+        self.begun: Counter[str] = Counter()  # and in the latest action
+        self.places: set[str] = set()
+
+    def begin_action(self) -> None:
+        self.begun.clear()
+
+    def finish_action(self) -> None:
+        self.finished += self.begun
+        self.begun.clear()
+
+    def place_for(self, job: Job) -> str:
+        """A private folder, which is the same for this job in the next run of the script."""
+        shape = hashlib.sha256(repr((job.name, job.inputs, job.shape)).encode()).hexdigest()[:12]
+        self.begun[shape] += 1
+        place = os.path.join(self.folder,
+                             f"{job.name}-{shape}-{self.finished[shape] + self.begun[shape]}")
+        os.makedirs(self.folder, 0o700, exist_ok=True)
+        os.makedirs(place, 0o700, exist_ok=True)
+        if os.stat(place).st_uid != os.geteuid():  # it holds pickles
+            raise PermissionError(f"the checkpoint {place} belongs to another user")
+        self.places.add(place)
+        return place
+
+    def remove_unless_needed(self) -> None:
+        if not self.begun:
+            for place in self.places:
+                remove(place)
+            with contextlib.suppress(OSError):
+                os.rmdir(self.folder)
+
+
+@contextlib.contextmanager
+def keeping_earlier(path: str, checkpoint: str) -> Iterator[None]:
+    """Around a job that writes `path`. If it merely resumes from a finished checkpoint, the earlier
+    result stays, since the checkpoints of the jobs that read it depend on its times."""
+    earlier = path + ".earlier"
+    if os.path.exists(path) and not os.path.exists(earlier):
+        os.rename(path, earlier)
+    remove(path)
+    if not os.path.isdir(checkpoint):
+        remove(earlier)
+    yield
+    if os.path.exists(earlier):
+        remove(path)
+        os.rename(earlier, path)
+
+
+def _stamp(path: str) -> str:
+    return f"{path} {os.stat(path).st_mtime_ns}"
+
+
+def note_output(place: str, path: str) -> None:
+    with open(os.path.join(place, "written"), "w", errors="surrogateescape") as file:
+        file.write(_stamp(path))
+
+
+def is_own_output(place: str, path: str) -> bool:
+    """Whether an earlier run of this job wrote it, so that it may be written again."""
+    try:
+        with open(os.path.join(place, "written"), errors="surrogateescape") as file:
+            return file.read() == _stamp(path)
+    except OSError:
+        return False
