@@ -9,7 +9,7 @@ add_executable(stream-keeper command/subreaper.c)
 target_include_directories(stream-keeper PRIVATE .)
 millrace_place_with_modules(stream-keeper)
 
-foreach(name IN ITEMS cell_mean fasta_lengths join simulation wordcount)
+foreach(name IN ITEMS cell_mean fasta_lengths join kmeans simulation wordcount)
   add_executable(example_${name} examples/${name}.c)
   set_target_properties(example_${name} PROPERTIES
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY examples)

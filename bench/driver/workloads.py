@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import answers, climate, tables
+from . import answers, climate, iteration, tables
 from .contestants import DUCKDB, GNU_SORT, JELLYFISH, LAUNCH, MILLRACE, RIPGREP, Contestants
 from .inputs import Inputs, files_in, html_text, non_latin_text
 from .model import MIB, Contestant, Target, Timings, Unavailable, Workload
@@ -265,6 +265,51 @@ def climate_in_little_memory(inputs: Inputs, make: Contestants) -> Workload:
                     [*(peak_within(SMALL_CAP_MIB + OVERHEAD_MIB, name) for name in folders),
                      growth],
                     {"": lambda: climate.RIGHT_ANSWER})
+
+
+def against_graph_peers(make: Contestants, job: str, factor: float) -> Workload:
+    edges = iteration.graph(make, "rmat")
+    peers = iteration.SCIPY, iteration.NETWORKIT
+    return Workload([edges], iteration.on_graph(make, job, edges, *peers),
+                    [faster_than_best(factor, *peers)])
+
+
+@workload("pagerank")
+def pagerank(inputs: Inputs, make: Contestants) -> Workload:
+    """PageRank of an R-MAT graph of 16 million edges"""
+    return against_graph_peers(make, "pagerank", 2)
+
+
+@workload("pagerank-80")
+def pagerank_of_many_rounds(inputs: Inputs, make: Contestants) -> Workload:
+    """PageRank of 8 million edges between near nodes, which takes about 80 iterations"""
+    edges = iteration.graph(make, "local")
+    return Workload([edges], iteration.on_graph(make, "pagerank", edges, iteration.SCIPY),
+                    [faster_than(1, iteration.SCIPY)])
+
+
+@workload("components")
+def components(inputs: Inputs, make: Contestants) -> Workload:
+    """Connected components of the R-MAT graph"""
+    return against_graph_peers(make, "components", 3)
+
+
+def cluster_points(make: Contestants, centres: int) -> Workload:
+    points = iteration.points(make)
+    return Workload([points], iteration.kmeans(make, points, centres),
+                    [faster_than(1, iteration.SCIPY)])
+
+
+@workload("kmeans-16")
+def kmeans_16(inputs: Inputs, make: Contestants) -> Workload:
+    """20 rounds of k-means with 16 centres, on a million points of 8 dimensions"""
+    return cluster_points(make, 16)
+
+
+@workload("kmeans-128")
+def kmeans_128(inputs: Inputs, make: Contestants) -> Workload:
+    """The same with 128 centres"""
+    return cluster_points(make, 128)
 
 
 @workload("ranks")

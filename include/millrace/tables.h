@@ -24,6 +24,14 @@ MR_API void mr_job_add_column_option(mr_job *job);
  * format. In a later stage, map gets the rows of the stage before. */
 MR_API void mr_job_set_batch_map(mr_job *job, mr_batch_fn *map);
 
+/* For a job with a batch map and a map, which reads some files as text. `is_table` is asked about
+ * each text file, with up to MR_HEAD_SIZE bytes of it, unpacked and in UTF-8, when files are
+ * listed; several threads may ask at once. A result of pairs is no table. With a table option other
+ * than
+ * --no-header, every file is one. If none is, bind sees no columns. */
+typedef bool mr_table_test_fn(void *state, const char *path, mr_bytes head);
+MR_API void mr_job_set_table_test(mr_job *job, mr_table_test_fn *is_table);
+
 /* The job takes exactly `count` inputs, and each is a table of its own, numbered from 0. */
 MR_API void mr_job_set_table_count(mr_job *job, size_t count);
 

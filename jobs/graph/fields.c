@@ -28,6 +28,11 @@ static mr_bytes trim(const char *start, const char *end)
     return mr_bytes_of(start, (size_t)(end - start));
 }
 
+mr_bytes graph_trim(mr_bytes text)
+{
+    return text.size > 0 ? trim(text.data, text.data + text.size) : text;
+}
+
 bool graph_is_data(mr_bytes line)
 {
     for (const char *at = line.data; at < line.data + line.size; at++) {
@@ -64,8 +69,28 @@ bool graph_parse_count(mr_bytes text, uint64_t *count)
     return ok;
 }
 
+bool graph_parse_integer(mr_bytes text, int64_t *integer)
+{
+    size_t at = text.size > 1 && (text.data[0] == '-' || text.data[0] == '+');
+    int64_t sign = at > 0 && text.data[0] == '-' ? -1 : 1;
+    int64_t number = 0;
+    bool ok = text.size > 0;
+    for (; ok && at < text.size; at++) {
+        int64_t digit = text.data[at] - '0';
+        ok = digit >= 0 && digit <= 9 && !__builtin_mul_overflow(number, 10, &number) &&
+             !__builtin_add_overflow(number, sign * digit, &number);
+    }
+    *integer = number;
+    return ok;
+}
+
 bool graph_parse_number(mr_bytes text, double *number)
 {
+    int64_t integer = 0;
+    if (graph_parse_integer(text, &integer)) {
+        *number = (double)integer;
+        return true;
+    }
     char copy[64];
     if (text.size == 0 || text.size >= sizeof copy) {
         return false;

@@ -13,6 +13,8 @@ enum {
 #define GRAPH_SHOW(bytes)                                                                          \
     (int)((bytes).size < GRAPH_SHOWN ? (bytes).size : GRAPH_SHOWN), (bytes).data
 
+mr_bytes graph_trim(mr_bytes text);
+
 /* False for a comment, or a line with nothing but separators. */
 bool graph_is_data(mr_bytes line);
 
@@ -20,6 +22,7 @@ bool graph_is_data(mr_bytes line);
 size_t graph_split(mr_bytes line, char separator, mr_bytes *fields, size_t most);
 
 bool graph_parse_count(mr_bytes text, uint64_t *count);
+bool graph_parse_integer(mr_bytes text, int64_t *integer);
 bool graph_parse_number(mr_bytes text, double *number);
 
 bool graph_is_number(mr_bytes text);

@@ -23,6 +23,11 @@ enum {
 typedef struct sample {
     mr_bytes lines[SAMPLE_LINES];
     size_t count;
+    /* What the other lines say. */
+    mr_bytes banner;
+    bool has_comments;
+    bool is_undirected;
+    bool is_bipartite;
 } sample;
 
 static void read_matrix(mr_task *task, mr_bytes banner, const sample *seen, graph_layout *layout)
@@ -296,9 +301,8 @@ static void check_other_columns(mr_task *task, const graph_options *options, con
         (has_words || most > fewest + 1)) {
         mr_refuse(task,
                   "%s has lines of %zu to %zu words, such as \"%.*s\". Names with spaces need tabs"
-                  " or commas between them, and quotes and adjacency lists (METIS) are not read; "
-                  "to ignore"
-                  " the further words, give --from 1 --to 2",
+                  " or commas between them, or quotes and --sep ' '. Adjacency lists (METIS) are "
+                  "not read. To ignore the further words, give --from 1 --to 2",
                   mr_path(task), fewest, most, GRAPH_SHOW(example));
     } else if (example.size > 0) {
         mr_warn(task, "graph columns",
@@ -337,36 +341,95 @@ static void check_numbers(mr_task *task, const sample *seen, const graph_layout 
     }
 }
 
-graph_layout graph_layout_of(mr_task *task, const graph_options *options, mr_bytes head)
+/* `seen` must be zeroed. */
+static void take_sample(mr_bytes head, sample *seen)
 {
-    graph_layout layout = {
-        .separator = ' ', .columns = {0, 1, -1}, .width = 2, .undirected = options->undirected};
-    sample seen = {.count = 0};
-    mr_bytes banner = mr_string("");
     const char *end = head.data + head.size;
-    for (const char *at = head.data, *next; at < end && seen.count < SAMPLE_LINES; at = next + 1) {
+    for (const char *at = head.data, *next; at < end && seen->count < SAMPLE_LINES; at = next + 1) {
         next = memchr(at, '\n', (size_t)(end - at));
-        if (next == NULL && seen.count > 0) {
+        if (next == NULL && seen->count > 0) {
             break;
         }
         next = next != NULL ? next : end - 1;
         mr_bytes line = mr_bytes_of(at, (size_t)(next - at));
         if (graph_is_data(line)) {
-            seen.lines[seen.count++] = line;
-        } else if (graph_matches(GRAPH_MATRIX_BANNER, line)) {
-            banner = line;
-        } else if (graph_matches("% bip?( *)", line)) {
-            mr_refuse(task, "%s is a bipartite KONECT graph, whose two sides reuse numbers",
-                      mr_path(task));
-        } else { /* as SNAP and KONECT say it */
-            layout.undirected |= graph_matches("@([#%]*( )undirected?([ :,]*)|% sym?( *))", line);
+            seen->lines[seen->count++] = line;
+            continue;
         }
+        seen->has_comments |= graph_trim(line).size > 0;
+        seen->banner = graph_matches(GRAPH_MATRIX_BANNER, line) ? line : seen->banner;
+        /* As SNAP and KONECT say it. */
+        seen->is_bipartite |= graph_matches("% bip?( *)", line);
+        seen->is_undirected |= graph_matches("@([#%]*( )undirected?([ :,]*)|% sym?( *))", line);
+    }
+}
+
+bool graph_names_sources(mr_bytes name)
+{
+    return graph_matches(FROM_NAMES, name);
+}
+
+bool graph_names_targets(mr_bytes name)
+{
+    return graph_matches(TO_NAMES, name);
+}
+
+bool graph_names_pair(mr_bytes first, mr_bytes second)
+{
+    return (graph_matches(ID_NAME, first) && graph_matches(ID_NAME, second)) ||
+           (graph_matches(PAIRED_NAMES, first) && graph_matches(PAIRED_NAMES, second));
+}
+
+bool graph_is_table(const graph_options *options, const char *path, mr_bytes head)
+{
+    sample seen = {.count = 0};
+    take_sample(head, &seen);
+    if (seen.count == 0 || seen.banner.size > 0 || seen.is_undirected || seen.is_bipartite) {
+        return false;
+    }
+    mr_bytes first = graph_trim(seen.lines[0]);
+    if (first.data[0] == '{') { /* a whole graph in JSON has lists */
+        return graph_matches("{*( )\"*", first) && first.data[first.size - 1] == '}' &&
+               (seen.count > 1 || memchr(first.data, '[', first.size) == NULL);
+    }
+    char separator = choose_separator(&seen);
+    if (separator == ' ' || graph_other_format(path, seen.lines, seen.count) != NULL) {
+        return false;
+    }
+    bool repeats_first = false;
+    for (size_t i = 0; i < seen.count; i++) {
+        mr_bytes line = seen.lines[i];
+        if (line.data[0] == '"' ||
+            memmem(line.data, line.size, (char[]){separator, '"'}, 2) != NULL) {
+            return true;
+        }
+        repeats_first |= i > 0 && mr_equal(line, seen.lines[0]);
+    }
+    return !options->no_header && !seen.has_comments && !repeats_first &&
+           (has_named_column(options, first, separator) ||
+            (has_usual_names(&seen, 0, separator) && !names_a_node(&seen, 0, separator)));
+}
+
+graph_layout graph_layout_of(mr_task *task, const graph_options *options, mr_bytes head)
+{
+    sample seen = {.count = 0};
+    take_sample(head, &seen);
+    graph_layout layout = {.separator = ' ',
+                           .columns = {0, 1, -1},
+                           .width = 2,
+                           .undirected = options->undirected || seen.is_undirected};
+    mr_bytes banner = seen.banner;
+    if (seen.is_bipartite) {
+        mr_refuse(task, "%s is a bipartite KONECT graph, whose two sides reuse numbers",
+                  mr_path(task));
     }
     const char *format =
         banner.size == 0 ? graph_other_format(mr_path(task), seen.lines, seen.count) : NULL;
     if (format != NULL) {
-        mr_refuse(task, "%s is in %s format, and only edge lists and Matrix Market files are read",
-                  mr_path(task), format);
+        mr_refuse(
+            task,
+            "%s is in %s format, and only edge lists, tables and Matrix Market files are read",
+            mr_path(task), format);
     } else if (seen.count == 0 && head.size == MR_HEAD_SIZE) {
         mr_refuse(task, "%s has nothing but comments in its first 64 KiB", mr_path(task));
     } else if (banner.size > 0) {

@@ -19,6 +19,7 @@ typedef struct graph_options {
     const char *columns[GRAPH_ROLES]; /* each a name, a number from 1, or NULL */
     bool undirected;
     bool no_header;
+    bool integer_nodes;
     bool uses_weights; /* whether the job does */
 } graph_options;
 
@@ -37,6 +38,15 @@ typedef struct graph_layout {
     char header[256]; /* files that were joined repeat it */
     size_t header_size;
 } graph_layout;
+
+/* Whether a text file is for the table formats: JSON Lines, or CSV or TSV with quotes or with a
+ * header in its first line. */
+bool graph_is_table(const graph_options *options, const char *path, mr_bytes head);
+
+/* Whether columns have the usual names of an edge's ends. */
+bool graph_names_sources(mr_bytes name);
+bool graph_names_targets(mr_bytes name);
+bool graph_names_pair(mr_bytes first, mr_bytes second);
 
 /* Refuses the task if the head is of another format, or lacks a column that the options name. */
 graph_layout graph_layout_of(mr_task *task, const graph_options *options, mr_bytes head);

@@ -1,154 +1,104 @@
 /* PageRank by power iteration, as NetworkX defines it: a node with no edges out shares its rank
  * among all nodes.
  *
- * A node is a head row and rows of its targets. Those are of bounded size, so that no node needs
- * memory in proportion to its edges. */
+ * A row of the loop is a block of nodes: their ranks, then the weights of their edges out. Round 0
+ * only gives every node the same rank. */
 #include <math.h>
 
-#include "graph/graph.h"
-#include "graph/input.h"
+#include "graph/tiles.h"
 #include "jobs.h"
-#include "setup.h"
 
 enum {
-    TARGET_ROW_SIZE = 16 * 1024
+    SHARES_AT_ONCE = 1024
 };
 
-/* What follows the name in a key, in the order that reduce needs them. */
-#define HEAD mr_string("0")    /* a node_head */
-#define SHARE mr_string("1")   /* a double: rank that came along an edge */
-#define TARGETS mr_string("2") /* a double, the share for each; then names */
-
-/* Among the targets, an empty name and a double give the next one's weight, where that is not 1. */
-#define WEIGHT_SIZE (1 + sizeof(double))
-
-typedef struct node_head {
-    double rank;
-    double weight; /* of all edges out */
-} node_head;
-
 typedef struct pagerank {
-    graph_state buffers;
+    graph_state graph;
+    mr_job *iterate;
     double damping;
     double tolerance;
     uint64_t most_iterations;
+    double numbers[2 * MR_DENSE_BLOCK]; /* for any one callback */
 } pagerank;
 
-/* Every node that an edge touches gets a row of its own. */
-static void map_edge(mr_task *task, mr_bytes key, mr_bytes value)
+static void send_along(mr_task *task, const graph_tile *tile, const double *shares)
 {
-    mr_bytes from;
-    mr_bytes to;
-    if (graph_read_row(key, value, &from, &to)) {
-        mr_emit(task, key, graph_weight_in(value));
-        if (to.size > 0) {
-            graph_emit(task, to, mr_string(""), mr_no_value());
+    int64_t targets[SHARES_AT_ONCE];
+    double values[SHARES_AT_ONCE];
+    for (size_t first = 0; first < tile->count; first += SHARES_AT_ONCE) {
+        size_t count = tile->count - first < SHARES_AT_ONCE ? tile->count - first : SHARES_AT_ONCE;
+        for (size_t i = 0; i < count; i++) {
+            uint32_t edge = u32_at(tile->edges, first + i);
+            targets[i] = tile_target(tile, edge);
+            values[i] = shares[tile_source(edge)];
         }
+        for (size_t i = 0; tile->weights != NULL && i < count; i++) {
+            values[i] *= double_at(tile->weights, first + i);
+        }
+        mr_emit_dense(task, targets, values, count);
     }
 }
 
-/* Repeats of an edge add up their weights. Those without one count once. */
-static void gather_targets(mr_task *task, mr_bytes key, mr_values *values)
+static void send_shares(mr_task *task, mr_bytes key, mr_bytes block)
 {
-    job_buffer *row = &((graph_state *)mr_state(task))->kept;
-    mr_bytes name = graph_name_in(key);
-    node_head head = {0};
-    int64_t edges = 0;
-    size_t size = sizeof(double);
-    size_t latest_size = 0; /* of the target that ends the row */
-    for (mr_bytes given; mr_next_value(values, &given);) {
-        mr_bytes target = graph_rest_of(mr_value_key(values));
-        bool repeats = target.size == 0 ||
-                       (latest_size == target.size &&
-                        memcmp(row->data + size - latest_size, target.data, latest_size) == 0);
-        if (repeats && given.size == 0) {
-            continue;
-        }
-        if (size >= TARGET_ROW_SIZE) {
-            graph_emit(task, name, TARGETS, mr_bytes_of(row->data, size));
-            size = sizeof(double);
-        }
-        if (job_buffer_reserve(task, row, size + WEIGHT_SIZE + MOST_NAME_HEADER + target.size) ==
-            NULL) {
-            return;
-        }
-        memset(row->data, 0, sizeof(double));
-        double weight = given.size > 0 ? mr_as_double(given) : 1;
-        if (weight != 1) {
-            memcpy(graph_write_name(row->data + size, mr_string("")), &weight, sizeof weight);
-            size += WEIGHT_SIZE;
-        }
-        size = (size_t)(graph_write_name(row->data + size, target) - row->data);
-        latest_size = target.size;
-        head.weight += weight;
-        edges += !repeats;
-    }
-    if (head.weight != 0 && !isnormal(head.weight)) {
-        mr_refuse(task, "the weights of the edges from %.*s add up to %g, which is out of range",
-                  GRAPH_SHOW(name), head.weight);
-    } else if (head.weight > 0) {
-        graph_emit(task, name, TARGETS, mr_bytes_of(row->data, size));
-    }
-    graph_emit(task, name, HEAD, mr_bytes_of(&head, sizeof head));
-    mr_add_global(task, "nodes", MR_SUM, 1);
-    mr_count(task, "nodes", 1);
-    mr_count(task, "edges", edges);
-}
-
-static void send_shares(mr_task *task, mr_bytes key, mr_bytes value)
-{
-    mr_emit(task, key, value);
-    if (mr_round(task) > 0 && mr_equal(graph_rest_of(key), TARGETS)) {
-        for (mr_bytes rest = mr_bytes_of(value.data + sizeof(double), value.size - sizeof(double));
-             rest.size > 0;) {
-            double share = mr_as_double(value);
-            if (rest.data[0] == 0) {
-                share *= mr_as_double(mr_bytes_of(rest.data + 1, sizeof share));
-                rest = mr_bytes_of(rest.data + WEIGHT_SIZE, rest.size - WEIGHT_SIZE);
-            }
-            graph_emit(task, graph_take_name(&rest), SHARE, mr_bytes_of(&share, sizeof share));
-        }
-    }
-}
-
-/* Round 0 only gives every node the same rank. */
-static double rank_from(const mr_task *task, double received)
-{
-    double damping = ((const pagerank *)mr_state(task))->damping;
-    double nodes = mr_global(task, "nodes", 1);
-    return mr_round(task) == 0 ? 1 / nodes
-                               : (1 - damping) / nodes +
-                                     damping * (received + mr_global(task, "dangling", 0) / nodes);
-}
-
-static void update_rank(mr_task *task, mr_bytes key, mr_values *values)
-{
-    mr_bytes value;
-    if (!mr_next_value(values, &value)) {
+    if (mr_round(task) == 0) {
+        tiles_announce_block(task, key);
         return;
     }
-    node_head head;
-    memcpy(&head, value.data, sizeof head);
-    double received = 0;
-    bool more = mr_next_value(values, &value);
-    for (; more && mr_equal(graph_rest_of(mr_value_key(values)), SHARE);
-         more = mr_next_value(values, &value)) {
-        received += mr_as_double(value);
+    double *shares = ((pagerank *)mr_state(task))->numbers;
+    size_t count = block.size / (2 * sizeof(double));
+    for (size_t i = 0; i < count; i++) {
+        double weight = double_at(block.data, count + i);
+        shares[i] = weight > 0 ? double_at(block.data, i) / weight : 0;
     }
-    double rank = rank_from(task, received);
-    mr_add_global(task, "change", MR_SUM, fabs(rank - head.rank));
-    mr_add_global(task, "dangling", MR_SUM, head.weight == 0 ? rank : 0);
-    head.rank = rank;
-    mr_emit(task, key, mr_bytes_of(&head, sizeof head));
+    for (graph_tile tile; tiles_next(task, &tile);) {
+        send_along(task, &tile, shares);
+    }
+    mr_emit_double(task, key, 0); /* or a block that no edge leads to would get no reduce */
+}
 
-    for (; more; more = mr_next_value(values, &value)) {
-        double share = head.weight > 0 ? rank / head.weight : 0;
-        mr_bytes row = graph_keep(task, value);
-        if (row.size > 0) {
-            memcpy(((graph_state *)mr_state(task))->kept.data, &share, sizeof share);
-            mr_emit(task, mr_value_key(values), row);
+static size_t start_ranks(mr_task *task, uint32_t block, double *row)
+{
+    mr_bytes weights = tiles_out_weights(task, block);
+    size_t count = weights.size / sizeof(double);
+    memset(row, 0, weights.size);
+    memcpy(row + count, weights.data, weights.size);
+    for (const double *weight = row + count; weight < row + 2 * count; weight++) {
+        if (*weight != 0 && !isnormal(*weight)) {
+            mr_refuse(task, "the weights of one node's edges add up to %g, which is out of range",
+                      *weight);
         }
     }
+    return count;
+}
+
+static void update_ranks(mr_task *task, int64_t first_node, const void *totals)
+{
+    pagerank *job = mr_state(task);
+    double *row = job->numbers;
+    double nodes = mr_global(task, GRAPH_NODES, 1);
+    double damping = mr_round(task) > 0 ? job->damping : 0;
+    mr_bytes key = mr_bytes_of(&first_node, sizeof first_node);
+    mr_bytes before;
+    size_t count = 0;
+    if (mr_find_cached(task, job->iterate, key, &before)) {
+        count = before.size / (2 * sizeof(double));
+        memcpy(row, before.data, before.size);
+    } else {
+        count = start_ranks(task, (uint32_t)(first_node / MR_DENSE_BLOCK), row);
+    }
+    double from_all = (1 - damping + damping * mr_global(task, "dangling", 0)) / nodes;
+    double change = 0;
+    double dangling = 0;
+    for (size_t i = 0; i < count; i++) {
+        double rank = from_all + damping * ((const double *)totals)[i];
+        change += fabs(rank - row[i]);
+        dangling += rank * (row[count + i] == 0);
+        row[i] = rank;
+    }
+    mr_add_global(task, "change", MR_SUM, change);
+    mr_add_global(task, "dangling", MR_SUM, dangling);
+    mr_emit(task, key, mr_bytes_of(row, 2 * count * sizeof *row));
 }
 
 static bool has_yet_to_converge(mr_task *task)
@@ -169,45 +119,57 @@ static bool has_yet_to_converge(mr_task *task)
     return true;
 }
 
-static void map_result(mr_task *task, mr_bytes key, mr_bytes value)
+static void name_ranks(mr_task *task, mr_bytes first_node, mr_bytes ranks)
 {
-    if (mr_equal(graph_rest_of(key), HEAD)) {
-        mr_emit_double(task, graph_name_in(key), mr_as_double(value));
+    uint32_t block = (uint32_t)(mr_as_int(first_node) / MR_DENSE_BLOCK);
+    size_t node = 0;
+    for (mr_bytes names; tiles_next_names(task, block, &names);) {
+        for (int64_t number; names.size > 0; node++) {
+            mr_emit_double(task, graph_result_name(task, graph_take_name(&names), &number),
+                           double_at(ranks.data, node));
+        }
     }
 }
 
 static void setup(mr_job *job)
 {
-    pagerank *settings = job_new_state(job, sizeof *settings, graph_state_free);
-    if (settings == NULL) {
+    pagerank *self = (pagerank *)graph_set_up(job, sizeof *self, false);
+    if (self == NULL) {
         return;
     }
-    settings->buffers.options = graph_read_options(job, true);
-    settings->damping = mr_job_double_option(job, "damping", 0, 1, 0.85);
-    settings->tolerance = mr_job_double_option(job, "tolerance", 0, 2, 1e-9);
-    settings->most_iterations =
-        (uint64_t)mr_job_int_option(job, "max-iterations", 1, INT32_MAX, 1000);
+    self->damping = mr_job_double_option(job, "damping", 0, 1, 0.85);
+    self->tolerance = mr_job_double_option(job, "tolerance", 0, 2, 1e-9);
+    self->most_iterations = (uint64_t)mr_job_int_option(job, "max-iterations", 1, INT32_MAX, 1000);
+
+    mr_job *iterate = self->iterate = mr_job_add_stage(job, "iterate");
+    mr_job_use_cache(iterate, self->graph.edges);
+    mr_job_use_cache(iterate, iterate);
+    mr_job_set_row_map(iterate, send_shares);
+    mr_job_set_types(iterate, MR_INT64, MR_DOUBLE);
+    mr_job_set_dense_aggregate(iterate, MR_SUM);
+    mr_job_set_dense_reduce(iterate, update_ranks);
+    mr_job_set_result_types(iterate, MR_INT64, MR_BYTES);
+    mr_job_set_loop(iterate, iterate, has_yet_to_converge);
+
+    mr_job *result = mr_job_add_stage(job, "ranks");
+    mr_job_use_cache(result, self->graph.edges);
+    mr_job_set_row_map(result, name_ranks);
+    mr_job_set_types(result, graph_result_type(&self->graph), MR_DOUBLE);
 }
 
 mr_job *pagerank_job(void)
 {
     mr_job *job = mr_job_new("pagerank");
     mr_job_set_help(job,
-                    "Rank the nodes of a graph: an edge list, a Matrix Market file or a crawl.",
+                    "Rank the nodes of a graph: an edge list, a table, a Matrix Market file or a"
+                    " crawl.",
                     "mpirun -np 4 millrace pagerank edges.txt.gz -o ranks.h5\n"
                     "millrace cat --top 10 ranks.h5");
     mr_job_add_option(job, "damping", 0, "D", "The chance of following an edge (default: 0.85)");
     mr_job_add_option(job, "tolerance", 0, "T",
                       "Stop once the ranks change by less in all (default: 1e-9)");
     mr_job_add_option(job, "max-iterations", 0, "N", "Fail if that takes more (default: 1000)");
+    graph_add_options(job);
     mr_job_set_setup(job, setup);
-
-    graph_set_input(job);
-    graph_add_stage(job, "targets", map_edge, gather_targets);
-    mr_job *iterate = graph_add_stage(job, "iterate", send_shares, update_rank);
-    mr_job_set_loop(iterate, iterate, has_yet_to_converge);
-    mr_job *result = mr_job_add_stage(job, "ranks");
-    mr_job_set_row_map(result, map_result);
-    mr_job_set_types(result, MR_BYTES, MR_DOUBLE);
     return job;
 }

@@ -14,6 +14,7 @@
 
 #include <millrace/arrays.h>
 #include <millrace/reader.h>
+#include <millrace/tables.h>
 #include <millrace/task.h>
 
 /* Says whether the job wrote a file or folder itself, or refuses one that it would replace. */
@@ -51,9 +52,11 @@ typedef struct input_format {
     bool raw_values;             /* of those, instead of decoded ones */
     bool allows_partial_rows;
     bool joins_datasets;
-    bool takes_rows;     /* a result gives keys and values, not lines */
-    bool only_rows;      /* and any other file is refused */
-    table_input *tables; /* NULL unless the job reads tables */
+    bool takes_rows;              /* a result gives keys and values, not lines */
+    bool only_rows;               /* and any other file is refused */
+    table_input *tables;          /* NULL unless the job reads tables */
+    mr_table_test_fn *table_test; /* NULL unless it reads other files too */
+    void *job_state;
 } input_format;
 
 /* Refuses an unknown encoding, or options that do not go together. */

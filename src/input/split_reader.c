@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "input/split.h"
+#include "input/table/table_test.h"
 
 struct split_reader {
     byte_stream bytes;
@@ -59,7 +60,8 @@ bool split_reader_probe(split_reader *reader, input_file *file, table_evidence *
         mr_bytes head = byte_stream_head(bytes);
         context.file.format = file_format_find(bytes->format, file->path, &head);
     }
-    ok = ok && prepare(reader, &context, why) && context.file.format->probe(&context, why);
+    ok = ok && (bytes->format->table_test == NULL || table_test_apply(bytes, &context.file, why)) &&
+         prepare(reader, &context, why) && context.file.format->probe(&context, why);
     byte_stream_close(bytes);
     *file = context.file;
     return ok;
@@ -100,7 +102,8 @@ bool split_reader_read(split_reader *reader, const split_request *request, failu
         part.sample_blocks = blocks_within(passed + part.file.expected, total, blocks) -
                              blocks_within(passed, total, blocks);
         passed += part.file.expected;
-        if (in.failed || (blocks > 0 && part.sample_blocks == 0)) {
+        if (in.failed || (blocks > 0 && part.sample_blocks == 0) ||
+            (request->prescan != NULL && !part.file.format->is_table)) {
             continue;
         }
         part.to = (delivery){

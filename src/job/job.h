@@ -77,6 +77,7 @@ struct mr_job {
     size_t record_size;
     buffer delimiter; /* --delimiter, unescaped */
     table_input tables;
+    mr_table_test_fn *table_test;
     bool has_table_options;
     bool has_column_option;
     job_arrays arrays;
@@ -184,6 +185,9 @@ static inline bool job_needs_binding(const mr_job *job)
 
 /* The part of job_complete that reads the options of tables. */
 bool job_complete_tables(mr_job *job, failure *why);
+
+/* NULL unless some of the files may be read as text. */
+mr_table_test_fn *job_table_test(const mr_job *job);
 
 /* The part of job_bind that decodes the joined datasets. */
 bool job_bind_arrays(mr_job *job, mr_bytes encoded, failure *why);

@@ -136,6 +136,8 @@ static bool read_input(const mr_job *job, settings *config, failure *why)
     config->format.takes_rows = job->row_map != NULL;
     config->format.only_rows = job->map == NULL && !job_reads_tables(job);
     config->format.tables = job_reads_tables(job) ? &job->root->tables : NULL;
+    config->format.table_test = job_table_test(job);
+    config->format.job_state = job->state;
     config->format.encoding = options_get(all, "encoding");
     config->format.skip_bad_files = is_given(all, "skip-bad-files");
     const char *delimiter = options_get(all, "delimiter");

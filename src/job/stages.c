@@ -111,7 +111,14 @@ static const char *find_flaw_in_input(const mr_job *stage)
     if (asks_for_another_format(stage)) {
         return "reads the input again, and so cannot have a format of its own";
     }
-    if ((job_reads_tables(stage) && job_text_column(stage) == NULL) || stage->batch_map != NULL) {
+    if (root->table_test != NULL) {
+        if (stage->batch_map == NULL || stage->map == NULL || root->read != NULL ||
+            root->record_size > 0) {
+            return "has a table test, so it needs a batch map and a map, and no reader or record "
+                   "size";
+        }
+    } else if ((job_reads_tables(stage) && job_text_column(stage) == NULL) ||
+               stage->batch_map != NULL) {
         bool is_plain = stage->batch_map != NULL && root->batch_map != NULL && stage->map == NULL &&
                         stage->row_map == NULL && root->read == NULL && root->record_size == 0 &&
                         root->read_head == NULL && root->file_hook == NULL;

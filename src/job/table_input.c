@@ -147,6 +147,24 @@ void mr_job_set_batch_map(mr_job *job, mr_batch_fn *map)
     }
 }
 
+void mr_job_set_table_test(mr_job *job, mr_table_test_fn *is_table)
+{
+    if (job != NULL) {
+        job->root->table_test = is_table;
+    }
+}
+
+mr_table_test_fn *job_table_test(const mr_job *job)
+{
+    for (size_t i = 0; job->has_table_options && i < COUNT_OF(TABLE_OPTIONS); i++) {
+        const char *name = TABLE_OPTIONS[i].name;
+        if (options_get(&job->options, name) != NULL && strcmp(name, "no-header") != 0) {
+            return NULL;
+        }
+    }
+    return job_reads_tables(job) ? job->table_test : NULL;
+}
+
 void mr_job_set_bind(mr_job *job, void (*bind)(mr_job *job))
 {
     if (job != NULL) {

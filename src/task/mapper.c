@@ -190,7 +190,8 @@ static void count_block(mapper *mapping, const input_block *block)
     uint64_t rows = rows_in_block(&mapping->task, block);
     counts[ROWS_MAP_IN] += rows;
     if (job_input_kind(mapping->shared->job) == INPUT_FILES &&
-        !job_reads_tables(mapping->shared->job)) {
+        (!job_reads_tables(mapping->shared->job) ||
+         (mapping->shared->job->root->table_test != NULL && block->batch == NULL))) {
         counts[ROWS_READ] += rows;
         counts[ROWS_AFTER_WHERE] += rows;
     }

@@ -1,5 +1,6 @@
 """The files that pagerank and components read: edge lists as people save them, and matrices."""
 
+import csv
 import gzip
 import random
 from pathlib import Path
@@ -37,6 +38,13 @@ def printed(done):
     (CITIES, "", "{}\tnear\t{}", ["--from", 1, "--to", 3]),
     (CITIES, "src,dst,via\n", "{},{},Reno", []),
     (CITIES, "", "{}|{}", []),
+    (CITIES, "src,dst\n", "{}, {}", []),
+    (CITIES, '"","from","to"\n', '"7","{}","{}"', []),
+    (CITIES, "", '"{}";"{}"', ["--no-header"]),
+    (CITIES, "", '"{}" "{}"', ["--no-header", "--sep", " "]),
+    (CITIES, "src,dst,kind\nx,y,no\n", "{},{},yes", ["--where", "kind=yes"]),
+    (CITIES, "", '{{"target": "{1}", "source": "{0}", "tags": []}}', []),
+    (NUMBERS, '"u","v"\n', "{},{}", []),
     (CITIES, "here,there\n", "{1},{0}", ["--from", "there", "--to", "here"]),
     (NUMBERS, "", "{}, {}", []),
     (NUMBERS, "", "{},{},2020-01-01 10:00", []),
@@ -56,6 +64,49 @@ def test_edge_lists(millrace, edges, top, line, options):
     done = millrace("pagerank", "edges", "--quiet", *options)
     check_ranks(printed(done), networkx.DiGraph(edges))
     assert done.stderr == ""
+
+
+def test_each_file_is_read_in_its_own_way(millrace):
+    """Quotes and text begin far into the table, so that its types are scanned for."""
+    table = [(str(node), str(-node * 10**9)) for node in range(9000)] + [('a, "b"\nc', "007")]
+    Path("in").mkdir()
+    with gzip.open("in/a.csv.gz", "wt", newline="") as file:
+        csv.writer(file).writerows([("Source", "Target"), *table])
+    Path("in/b").write_text("# a comment\n1 x\n2\t007\n")
+    Path("in/c").write_text(BANNER + "pattern general\n2 2 1\n2 1\n")
+    millrace("pagerank", "in", "-o", "out", ranks=2)
+    check_ranks(read_rows("out"), networkx.DiGraph([*table, ("1", "x"), ("2", "007"), ("2", "1")]))
+
+
+@pytest.mark.parametrize("saved", ["edges.csv", "edges.h5", "edges"])
+def test_weights_and_integers_from_tables(millrace, saved):
+    edges = [(-2**63, 10, 0.5), (10, 9, 2.0), (10, 2**63 - 1, 1.0), (10, 9, 1.5), (3, 3, 1.0)]
+    Path("typed").write_text("w,a,b\n" + "".join(f"{w},{a},{b}\n" for a, b, w in edges))
+    millrace("select", "typed", "-o", saved)
+    columns = [saved, "--from", "a", "--to", "b", "--integer-nodes"]
+    millrace("pagerank", *columns, "--weight", "w", "--undirected", "-o", "out.h5")
+    graph = networkx.MultiGraph()
+    graph.add_weighted_edges_from(edges)
+    rows = read_rows("out.h5")
+    assert [node for node, _ in rows] == sorted(graph)
+    assert dict(rows) == pytest.approx(networkx.pagerank(graph, tol=1e-15, max_iter=999), abs=1e-8)
+
+
+def test_integer_nodes_are_in_numeric_order(millrace):
+    Path("edges").write_text("10 9\n009 +11\n-5 100\n")
+    assert (millrace("components", "edges", "--integer-nodes").stdout
+            == b"-5\t-5\n9\t9\n10\t9\n11\t9\n100\t-5\n")
+    Path("edges").write_text(f"1 {2**63}\n")
+    assert "no 64-bit" in millrace("components", "edges", "--integer-nodes", status=2).stderr
+
+
+@pytest.mark.parametrize("separator", " \t,;|")
+def test_names_of_any_length_and_bytes(millrace, separator):
+    draw = random.Random(separator)
+    names = ["n" + "".join(draw.choices("ab0-./:=+$é", k=draw.randrange(20))) for _ in range(300)]
+    edges = [draw.choices(names, k=2) for _ in range(900)]
+    Path("edges").write_text("".join(separator.join(edge) + "\n" for edge in edges))
+    check_ranks(printed(millrace("pagerank", "edges")), networkx.DiGraph(edges))
 
 
 def test_a_word_among_numbers_is_reported(millrace):
@@ -145,7 +196,10 @@ def test_the_size_line_of_a_matrix_is_no_edge(millrace):
     (BANNER + "pattern general\n2 2 1\n0 1\n", "outside the matrix"),
     (BANNER + "pattern general\n2 2 1\n1 2\n2 1\n", "1 more entries"),
     (BANNER + "pattern general\n", "ROWS COLUMNS ENTRIES"),
-    ('"a","b"\n', "quoted"), ('a b\n"New York" Boston\n', "quot"), ('a,b,"c\nd,e"\n', "quoted"),
+    ('"a","b"\n', "give --no-header"), ('a b\n"New York" Boston\n', "--sep"),
+    pytest.param("a,b\n" * 300 + 'a,b,"c\nd,e"\n', "--sep", id="a late quote"),
+    ("src,dst\n1,2.5\n", "integers or text"), ("src,dst\n1,2\n3,NA\n", "'dst' is empty"),
+    ('{"src": 1}\n', "two columns"),
     ("New York Boston\nBoston Reno\n", "Names with spaces"),
     ("1 2 3 4\n2 1\n", "adjacency"), ("a -> b\n", "arrow"),
     ('<?xml version="1.0"?>\n<graphml>\n', "GraphML"), ("graph [\n node [\n", "GML"),

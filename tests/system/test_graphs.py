@@ -63,7 +63,7 @@ def test_components_agree_with_networkx(millrace, ranks, options):
     millrace("components", "edges.gz", "-o", "out", "--stats", "stats", *options, ranks=ranks)
     assert read_rows("out") == labels(graph)
     stats = json.loads(Path("stats").read_text())
-    assert stats["reduce_attempts"] < 100 * 5, "a long path must not take a round for each step"
+    assert len(stats["stages"]) < 200, "a long path must not take a round for each step"
 
 
 @pytest.mark.parametrize("seed", range(8))

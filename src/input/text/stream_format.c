@@ -92,7 +92,8 @@ static bool add_to_head(void *context, const input_block *block)
 
 static bool deliver_head(file_context *context, failure *why)
 {
-    if (!context->format->takes_heads || !format_is_text(context->format)) {
+    if (!context->format->takes_heads || !format_is_text(context->format) ||
+        context->file.format->is_table) {
         return true;
     }
     buffer head = {0};

@@ -12,7 +12,7 @@ bool input_format_check(const input_format *format, failure *why)
                       format->encoding != NULL ? "--encoding" : "--delimiter",
                       format->record_size > 0 ? "records of a fixed size" : "a format of its own");
     }
-    if (format->tables != NULL && format->delimiter.size > 0) {
+    if (format->tables != NULL && format->table_test == NULL && format->delimiter.size > 0) {
         return refuse(why, "--delimiter is not for tables: --sep gives what separates fields");
     }
     if (format->record_size > LARGEST_RECORD) {
