@@ -1,6 +1,7 @@
 #include "checkpoint/checkpoint.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -247,6 +248,13 @@ bool checkpoint_visit(const checkpoint *saved, const saved_work_visitor *visitor
     }
     string_list_free(&names);
     return ok;
+}
+
+char *checkpoint_name_part(const checkpoint_place *place, uint32_t pass, uint32_t attempt,
+                           failure *why)
+{
+    return string_format(why, "%s/%" PRIu64 "-%" PRIu32 "-%" PRIu32 PART_SUFFIX, place->folder,
+                         place->generation, pass, attempt);
 }
 
 bool checkpoint_save_commit_marker(const checkpoint_place *place, const char *part_path,

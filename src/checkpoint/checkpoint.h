@@ -49,6 +49,10 @@ typedef struct saved_work_visitor {
 
 bool checkpoint_visit(const checkpoint *saved, const saved_work_visitor *visitor, failure *why);
 
+/* For a worker: where an attempt of a pass keeps its part. */
+char *checkpoint_name_part(const checkpoint_place *place, uint32_t pass, uint32_t attempt,
+                           failure *why);
+
 /* For a worker: says, beside a part file that is durable, which partition it is. */
 bool checkpoint_save_commit_marker(const checkpoint_place *place, const char *part_path,
                                    uint32_t partition, mr_bytes report, failure *why);

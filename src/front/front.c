@@ -223,6 +223,7 @@ void front_run(const front_job *job, const char *ranks, failure *why)
         settings_read_worker_timeout(job->given, &self.ranks.timeout, why) &&
         output_from_options(job->given, &self.output, why) && prepare_folder(&self, why)) {
         self.ranks.expects_heartbeats = true;
+        self.ranks.needs_all_nodes = options_get(job->given, "local-input") != NULL;
         run_until_outcome(&self, why);
         if (self.ranks.report.has_outcome) {
             print_output(&self, why);

@@ -72,6 +72,10 @@ static bool keep_remaining_nodes(launch *self, const interrupt *stop, failure *w
         return false;
     }
     for (size_t i = 0; i < nodes->count; i++) {
+        if (nodes->items[i].is_down && self->needs_all_nodes) {
+            return fail(why, "%s; node %s does not answer, and --local-input needs its files",
+                        self->report.death.message, nodes->items[i].name);
+        }
         if (nodes->items[i].is_down) {
             say("node %s does not answer, and is left out", nodes->items[i].name);
         }

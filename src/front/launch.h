@@ -27,6 +27,7 @@ typedef struct launch {
     int folder_in_use;  /* see front_dir.h; or -1 */
     double timeout;     /* as --worker-timeout */
     bool expects_heartbeats;
+    bool needs_all_nodes; /* their own disks hold the input */
 
     /* The caller may read these. */
     launch_plan plan;

@@ -26,11 +26,13 @@ static const char *const DEFAULTS[] = {
     "OMPI_MCA_odls_base_sigkill_timeout=0",
     /* Or after sbatch --export=NONE, ranks would get no environment. */
     "SLURM_EXPORT_ENV=ALL",
+    /* A shell or a dead launch may hold the CPUs. This also reaches the srun that mpiexec runs. */
+    "SLURM_OVERLAP=1",
 };
 
 /* What an outer launcher left would mislead this one, or its ranks. */
 static const char *const INHERITED[] = {
-    FRONT_VARIABLE "=",
+    (FRONT_VARIABLE "="),
     "OMPI_COMM_WORLD_",
     "OMPI_UNIVERSE_SIZE=",
     "OMPI_MCA_ess",
@@ -256,9 +258,6 @@ static void put_srun_options(const launch_plan *plan, uint32_t ranks, buffer *wo
     const char *cpus = setting("SLURM_CPUS_PER_TASK");
     put_word(words, "--kill-on-bad-exit=1");
     put_word(words, "--quiet");
-    if (plan->is_in_slurm) {
-        put_word(words, "--overlap"); /* a shell, or a dead launch, may hold the CPUs */
-    }
     if (plan->is_in_slurm && ranks > nodes_slots(&plan->nodes, true)) {
         put_word(words, "--overcommit");
     } else if (cpus != NULL && setting("SLURM_STEP_NUM_TASKS") == NULL) {

@@ -7,6 +7,7 @@
 #include "job/machine.h"
 
 #define DEFAULT_WORKER_TIMEOUT 30.0
+#define UNASKED_CHECKPOINT_BUDGET 0.04
 #define DEFAULT_CHECKPOINT_INTERVAL 10.0
 #define MOST_SECONDS 1e9
 
@@ -214,6 +215,9 @@ bool settings_read(const mr_job *job, settings *config, failure *why)
     config->has_stages = job->next != NULL;
     config->has_spare_memory = job_needs_binding(job);
     config->quiet = is_given(all, "quiet");
+    if (!is_given(all, "checkpoint")) {
+        config->checkpoint_budget = UNASKED_CHECKPOINT_BUDGET;
+    }
     return read_faults(all, config, why) && read_sizes(all, config, why) &&
            output_from_options(all, &config->output, why) &&
            (!job_has_sink(job) || config->output.path == NULL ||

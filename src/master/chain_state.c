@@ -138,3 +138,12 @@ bool chain_state_decode(mr_bytes encoded, const char *folder, chain_state *state
     }
     return ok && cursor_check(&in, "the saved state of a chain", why);
 }
+
+bool chain_state_copy(const chain_state *state, chain_state *copy, failure *why)
+{
+    buffer encoded = {0};
+    bool ok = chain_state_encode(state, &encoded, why) &&
+              chain_state_decode(buffer_bytes(&encoded), NULL, copy, why);
+    buffer_free(&encoded);
+    return ok;
+}

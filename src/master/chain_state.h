@@ -56,5 +56,6 @@ bool chain_state_count_round(chain_state *state, uint32_t stage, failure *why);
 /* For a state whose rows are all files. Unless `folder` is NULL, they have moved there. */
 bool chain_state_encode(const chain_state *state, buffer *out, failure *why);
 bool chain_state_decode(mr_bytes encoded, const char *folder, chain_state *state, failure *why);
+bool chain_state_copy(const chain_state *state, chain_state *copy, failure *why);
 
 #endif

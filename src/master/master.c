@@ -59,7 +59,7 @@ static bool publish(void *context, failure *why)
                               .origin = &origin,
                               .parts = self->chain.state.rows.parts,
                               .part_count = self->chain.state.rows.count,
-                              .keep_parts = self->dirs.checkpoint != NULL && last->number == 0,
+                              .keep_parts = master_checkpoint(self) != NULL && last->number == 0,
                               .memory = self->config->memory.work,
                               .notes = task_results_note_sink(self->results),
                               .json = inputs_json_rows(self, why),
@@ -104,6 +104,7 @@ static bool clean_up(void *context, failure *why)
     staging_dir_close(self->dirs.staging);
     checkpoint_close(self->dirs.checkpoint,
                      self->committed && !self->context->job->keeps_checkpoint);
+    autosave_close(&self->autosave);
     monitor_finish(self->progress, self->committed, &self->why);
     return true;
 }

@@ -109,6 +109,7 @@ static void begin_pass(master *self)
     }
     self->pass.is_running = true;
     self->pass.is_complete = self->pass.is_stopping = self->pass.has_stopped = false;
+    autosave_announce(self);
     dispatch_event(self, (event){.kind = EVENT_TICK}, NULL);
 }
 
@@ -132,6 +133,7 @@ static bool run_pass(master *self)
     while (!self->pass.is_complete && !self->pass.rows_are_lost && !self->binding.is_refuted &&
            !failure_is_set(&self->why) && !(self->farm.is_draining && self->pass.has_stopped)) {
         coordinator_poll(&self->cluster);
+        autosave_poll(self);
         if (signals_want_stop(self) && !self->pass.is_complete &&
             (self->pass.has_stopped || master_now(self) >= self->signals.deadline)) {
             signals_stop_job(self);
@@ -184,7 +186,7 @@ bool passes_run(master *self)
         make_scheduler(self, self->stage.shape.partitions, samples || self->binding.starts_over);
     self->binding.starts_over = false;
     return ok && (!saves_tasks(self) || coordinator_run(&self->cluster, resume_saved_work)) &&
-           run_pass(self);
+           autosave_prepare_pass(self) && run_pass(self);
 }
 
 void passes_free(current_pass *latest)

@@ -44,6 +44,6 @@ bool resume_saved_work(void *context, failure *why)
     master *self = context;
     saved_work_visitor visitor = {resume_segment, resume_part, self};
     return self->stage.shape_is_saved
-               ? checkpoint_visit(self->dirs.checkpoint, &visitor, why)
+               ? checkpoint_visit(master_checkpoint(self), &visitor, why)
                : checkpoint_save_plan(self->dirs.checkpoint, &self->stage.shape, why);
 }

@@ -9,7 +9,7 @@
 void signals_take(master *self, int number)
 {
     if (number != SIGUSR1 && !failure_is_set(&self->why)) {
-        front_link_excuse_failure(); /* unless it came from there, a node is going down */
+        front_link_excuse_signal(number); /* unless it came from there, a node is going down */
     }
     if (self->log.phase >= PHASE_COMMIT) {
         /* Only the commit knows whether it is too late to stop. */

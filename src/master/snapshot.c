@@ -13,7 +13,7 @@
 static char *stage_checkpoint_path(const master *self, failure *why)
 {
     return string_format(why, "%s/" STAGE_CHECKPOINT_NAME,
-                         checkpoint_get_place(self->dirs.checkpoint)->folder);
+                         checkpoint_get_place(master_checkpoint(self))->folder);
 }
 
 static bool is_time_to_save(const master *self, const mr_job *stage)
@@ -76,20 +76,16 @@ static bool replace_state(chain_state *old, const chain_state *kept, failure *wh
         }
     }
     chain_state_free(old);
-    buffer encoded = {0};
-    bool ok = chain_state_encode(kept, &encoded, why) &&
-              chain_state_decode(buffer_bytes(&encoded), NULL, old, why);
-    buffer_free(&encoded);
-    return ok;
+    return chain_state_copy(kept, old, why);
 }
 
-static bool save_in_checkpoint(const master *self, failure *why)
+bool snapshot_save(const master *self, const chain_state *state, failure *why)
 {
     buffer body = {0};
-    buffer_put_u64(&body, checkpoint_get_place(self->dirs.checkpoint)->plan_id);
+    buffer_put_u64(&body, checkpoint_get_place(master_checkpoint(self))->plan_id);
     char *path = stage_checkpoint_path(self, why);
-    bool ok = path != NULL && chain_state_encode(&self->chain.state, &body, why) &&
-              file_header_save(path, &body, why);
+    bool ok =
+        path != NULL && chain_state_encode(state, &body, why) && file_header_save(path, &body, why);
     buffer_free(&body);
     free(path);
     return ok;
@@ -109,7 +105,8 @@ bool snapshot_take(master *self, failure *why)
     }
     chain->snapshot_is_due = false;
     chain->snapshot_is_saved = chain->rows_are_saved;
-    return (!chain->rows_are_saved || save_in_checkpoint(self, why)) &&
+    autosave_snapshot(self);
+    return (!chain->rows_are_saved || snapshot_save(self, &chain->state, why)) &&
            replace_state(&chain->snapshot, &chain->state, why);
 }
 
@@ -137,7 +134,8 @@ static bool verify(const master *self, const chain_state *state, failure *why)
 
 bool snapshot_load(master *self, failure *why)
 {
-    const checkpoint_place *place = checkpoint_get_place(self->dirs.checkpoint);
+    const checkpoint_place *place = checkpoint_get_place(master_checkpoint(self));
+    const char *moved_to = self->dirs.checkpoint != NULL ? place->folder : NULL;
     stage_chain *chain = &self->chain;
     buffer body = {0};
     char *path = stage_checkpoint_path(self, why);
@@ -146,7 +144,7 @@ bool snapshot_load(master *self, failure *why)
     cursor in = cursor_over(buffer_bytes(&body));
     failure damage = {0};
     if (state == FILE_HEADER_WHOLE && cursor_u64(&in) == place->plan_id &&
-        !(chain_state_decode(in.rest, place->folder, &chain->snapshot, &damage) &&
+        !(chain_state_decode(in.rest, moved_to, &chain->snapshot, &damage) &&
           verify(self, &chain->snapshot, &damage))) {
         say("warning: %s; the job goes back to its first stage", damage.message);
         chain_state_free(&chain->snapshot);

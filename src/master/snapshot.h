@@ -12,6 +12,9 @@ row_storage snapshot_choose_storage(master *self, const mr_job *stage);
 /* After a stage: makes the chain's state the snapshot, if it can be one. It may block. */
 bool snapshot_take(master *self, failure *why);
 bool snapshot_restore(master *self, failure *why);
+
+/* To and from the checkpoint. */
+bool snapshot_save(const master *self, const chain_state *state, failure *why);
 bool snapshot_load(master *self, failure *why);
 
 /* Frees rows that no stage needs any more, and removes their files unless the snapshot has them. */

@@ -40,6 +40,7 @@ bool stage_split_files(master *self, failure *why)
                               &self->stage.shape_is_saved, why)) {
         return false;
     }
+    autosave_load_plan(self);
     if (job->has_items) {
         return split_items(self, why);
     }
@@ -51,7 +52,7 @@ bool stage_split_files(master *self, failure *why)
     return inputs_split(self, shape->split_size, why) &&
            (!self->stage.shape_is_saved || split_plan_count(self->inputs.splits) == shape->splits ||
             refuse(why, "cannot resume from %s: the inputs no longer split as they did",
-                   self->config->checkpoint));
+                   checkpoint_get_place(master_checkpoint(self))->folder));
 }
 
 const pass_output *stage_input_rows(const master *self)

@@ -4,6 +4,7 @@
 
 #include "cluster/coordinator.h"
 #include "job/job.h"
+#include "master/autosave.h"
 #include "master/binding.h"
 #include "master/chain.h"
 #include "master/dirs.h"
@@ -33,6 +34,7 @@ struct master {
     /* Any file may read these. Only the functions in a part's header change it. */
     job_dirs dirs;
     current_farm farm;
+    job_autosave autosave;
     job_inputs inputs;
     job_binding binding;
     current_prescan prescan;
@@ -47,6 +49,12 @@ struct master {
 static inline double master_now(const master *self)
 {
     return self->cluster.local->now;
+}
+
+/* The user's, or the one that is kept unasked, or NULL. */
+static inline checkpoint *master_checkpoint(const master *self)
+{
+    return self->dirs.checkpoint != NULL ? self->dirs.checkpoint : self->autosave.held;
 }
 
 static inline void master_send(master *self, uint32_t rank, const message *sent)

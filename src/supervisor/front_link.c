@@ -33,6 +33,7 @@ static struct {
     pthread_mutex_t sending;
     pid_t process;
     bool is_excused;
+    int signal;
     atomic_bool blames_job;
     atomic_bool *job_crashed; /* shared with the supervisor */
     struct sigaction earlier_handlers[NSIG];
@@ -230,9 +231,20 @@ void front_link_excuse_failure(void)
     front.is_excused = true;
 }
 
+void front_link_excuse_signal(int number)
+{
+    front.is_excused = true;
+    front.signal = number;
+}
+
 void front_link_send_outcome(const failure *ending)
 {
     failure why = *ending;
+    if (failure_is_set(&why) && front.signal != 0) {
+        failure_clear(&why);
+        fail(&why, "the ranks got signal %d (%s), as they do when a node is lost", front.signal,
+             strsignal(front.signal));
+    }
     /* This node may be lost before a file server has the rows. */
     bool is_remote = strcmp(front.address.host, CHANNEL_LOOPBACK) != 0;
     struct stat printed;

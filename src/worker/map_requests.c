@@ -46,6 +46,7 @@ static bool map_and_seal(map_assignment *map)
         buffer_clear(&state->open_splits);
         state->opened_at = clock_now();
         state->bytes_before_open = map_output_bytes(state->output);
+        autosave_open_segment(state);
     }
     if (input.split != SCHED_NONE) {
         buffer_append(&state->open_splits, &input.split, sizeof input.split);
@@ -66,7 +67,8 @@ static bool is_worth_saving(map_assignment *map)
     uint64_t bytes = map_output_bytes(state->output); /* less, if dropped pages have gone */
     map->segment_bytes = bytes - min_u64(bytes, state->bytes_before_open);
     double budget = state->shared.config->checkpoint_budget * (clock_now() - state->opened_at);
-    return saving_cost_is_within(&state->cost_of_saving, map->segment_bytes, budget);
+    return saving_cost_is_within(&state->cost_of_saving, map->segment_bytes, budget) &&
+           (state->saves_tasks || autosave_take_segment(&map->task, map->segment_bytes));
 }
 
 /* The disk thread copies the segment's spills. */
@@ -98,8 +100,8 @@ static bool map_or_restore(map_assignment *map)
         return segment_restore(task->request.text, state->saving.plan_id, state->output,
                                map->segment, &task->answer, &task->why);
     }
-    return map_and_seal(map) && ((task->request.flags & FLAG_SEAL) == 0 || !state->saves_tasks ||
-                                 !is_worth_saving(map) || list_for_saving(map));
+    return map_and_seal(map) && ((task->request.flags & FLAG_SEAL) == 0 || !is_worth_saving(map) ||
+                                 list_for_saving(map));
 }
 
 static void run_request(work_item *work)
@@ -139,13 +141,21 @@ static void save_segment(work_item *work)
 {
     map_assignment *map = (map_assignment *)work;
     assignment *task = &map->task;
+    pass_state *state = task->pass;
+    bool is_asked = state->saves_tasks;
+    if (!is_asked && !autosave_may_go_on(state)) {
+        return;
+    }
     double start = clock_now();
-    if (segment_save(&task->pass->saving, task->request.segment, &map->listing,
-                     map_output_scratch(task->pass->output), &task->cancelled, &task->why)) {
+    bool ok = segment_save(is_asked ? &state->saving : &state->autosave.place,
+                           task->request.segment, &map->listing, map_output_scratch(state->output),
+                           &task->cancelled, &task->why);
+    if (ok || !is_asked) {
         failure_clear(&task->why);
     }
+    autosave_record(state, start, ok);
     if (!atomic_load(&task->cancelled)) {
-        saving_cost_record(&task->pass->cost_of_saving, map->segment_bytes, clock_now() - start);
+        saving_cost_record(&state->cost_of_saving, map->segment_bytes, clock_now() - start);
     }
 }
 

@@ -19,6 +19,7 @@ static void dispose_of_pass(work_item *work)
     free(state->shared.held);
     globals_free(&state->shared.known);
     buffer_free(&state->open_splits);
+    free(state->autosave.folder);
     buffer_free(&state->encoded_plan);
 }
 
@@ -95,7 +96,10 @@ void pass_begin(worker *self, const message *request)
     failure why = {0};
     self->pass = array_new(1, sizeof *self->pass, &why);
     if (self->pass != NULL) {
-        *self->pass = (pass_state){.number = request->pass, .users = 1, .open_segment = SCHED_NONE};
+        *self->pass = (pass_state){.number = request->pass,
+                                   .users = 1,
+                                   .open_segment = SCHED_NONE,
+                                   .autosave.began = self->link.now};
     }
     if (self->pass == NULL || !set_up_pass(self, self->pass, request->body, &why)) {
         member_report_fatal(&self->link, &why);

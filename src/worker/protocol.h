@@ -20,6 +20,7 @@ typedef enum message_kind {
     MESSAGE_END_PASS,  /* flags */
     MESSAGE_FARM_TASK, /* as MESSAGE_MAP; text: the folder; body: a label, a NUL and the work */
     MESSAGE_BIND,      /* between passes; body: the binding of the tables */
+    MESSAGE_AUTOSAVE, /* save what is cheap: text: folder; bytes: plan; micros: generation */
 
     /* From a worker. Those about tasks carry `pass`, and `micros` for the time spent. */
     MESSAGE_MAP_DONE,   /* as the request; status, text; bytes: spilled; body: task metadata */

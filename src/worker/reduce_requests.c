@@ -43,25 +43,45 @@ static void make_durable(work_item *work)
     }
 }
 
+static void finish_part(work_item *work)
+{
+    reduce_assignment *reduce = (reduce_assignment *)work;
+    assignment *task = &reduce->task;
+    worker *self = task->owner;
+    /* Parts that will be merged into one file need not last themselves. */
+    task->is_saving = task->pass->saving.folder != NULL;
+    if (task->is_saving || (self->context->config.output.kind == OUTPUT_FOLDER &&
+                            task->pass->shared.rows_out == NULL)) {
+        assignment_submit(task, QUEUE_DISK, make_durable, answer_and_end);
+    } else {
+        answer_and_end(work);
+    }
+}
+
+static void save_unasked(work_item *work)
+{
+    reduce_assignment *reduce = (reduce_assignment *)work;
+    autosave_part(&reduce->task, reduce->part_path);
+}
+
 static void after_reducing(work_item *work)
 {
     reduce_assignment *reduce = (reduce_assignment *)work;
     assignment *task = &reduce->task;
     worker *self = task->owner;
     task->pass->buffer_is_used[reduce->slot] = false;
-    if (!failure_is_set(&task->why)) {
-        message answer = assignment_answer(task, MESSAGE_REDUCED);
-        answer.body = mr_no_value();
-        worker_send(self, &answer);
-        /* Parts that will be merged into one file need not last themselves. */
-        task->is_saving = task->pass->saving.folder != NULL;
-        if (task->is_saving || (self->context->config.output.kind == OUTPUT_FOLDER &&
-                                task->pass->shared.rows_out == NULL)) {
-            assignment_submit(task, QUEUE_DISK, make_durable, answer_and_end);
-            return;
-        }
+    if (failure_is_set(&task->why)) {
+        answer_and_end(work);
+        return;
     }
-    answer_and_end(work);
+    message answer = assignment_answer(task, MESSAGE_REDUCED);
+    answer.body = mr_no_value();
+    worker_send(self, &answer);
+    if (task->pass->shared.rows_out == NULL && autosave_may_go_on(task->pass)) {
+        assignment_submit(task, QUEUE_DISK, save_unasked, finish_part);
+    } else {
+        finish_part(work);
+    }
 }
 
 static void reduce_partition(work_item *work)
@@ -96,8 +116,7 @@ static char *name_part(const worker *self, const message *request, failure *why)
 {
     const checkpoint_place *saving = &self->pass->saving;
     if (saving->folder != NULL) {
-        return string_format(why, "%s/%" PRIu64 "-%" PRIu32 "-%" PRIu32 PART_SUFFIX, saving->folder,
-                             saving->generation, self->pass->number, request->attempt);
+        return checkpoint_name_part(saving, self->pass->number, request->attempt, why);
     }
     bool stays_here = self->pass->shared.rows_out != NULL &&
                       (request->flags & (FLAG_ISOLATE | FLAG_TO_FILE)) == 0;

@@ -24,6 +24,20 @@ typedef struct stage_outputs {
     size_t capacity;
 } stage_outputs;
 
+/* The checkpoint that is kept unasked may begin at any time in a pass. */
+typedef struct rank_autosave {
+    atomic_bool is_on; /* other threads read `place` only once it is set */
+    char *folder;
+    checkpoint_place place;
+    double began; /* the pass */
+    atomic_ullong spent_micros;
+
+    /* The compute thread's. */
+    uint64_t bytes;
+    uint64_t spilled_before_open;
+    bool segment_is_apart;
+} rank_autosave;
+
 /* One pass's state on this rank. It outlives the pass while a work item still uses it. */
 typedef struct pass_state {
     work_item disposal;
@@ -33,6 +47,7 @@ typedef struct pass_state {
     checkpoint_place saving; /* its folder is NULL if the pass saves nothing */
     bool saves_tasks;
     saving_cost cost_of_saving;
+    rank_autosave autosave;
     size_t tables; /* bytes that come out of the memory for map output */
     map_output *output;
     stage_outputs outputs;
@@ -110,6 +125,20 @@ void stage_outputs_release(stage_outputs *outputs);
 
 /* startup.c */
 void worker_on_start(worker *self, const char *staging_dir);
+
+/* autosave.c */
+void worker_on_autosave(worker *self, const message *request);
+void autosave_open_segment(pass_state *state);
+
+/* Whether the segment just sealed, of that size, is to be saved. If so, it has been spilled. */
+bool autosave_take_segment(const assignment *task, uint64_t bytes);
+bool autosave_may_go_on(const pass_state *state);
+
+/* Counts the time since `start` as a cost. A failure ends the saving. */
+void autosave_record(pass_state *state, double start, bool has_succeeded);
+
+/* On the disk thread: links a finished part into the checkpoint, if that is cheap. */
+void autosave_part(const assignment *task, const char *path);
 
 /* bind_request.c */
 void worker_on_bind(worker *self, const message *request);

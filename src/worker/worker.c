@@ -98,6 +98,8 @@ static void on_request(worker *self, const message *request)
         worker_on_map(self, request);
     } else if (request->kind == MESSAGE_FARM_TASK) {
         worker_on_farm_task(self, request);
+    } else if (request->kind == MESSAGE_AUTOSAVE) {
+        worker_on_autosave(self, request);
     } else if (request->kind == MESSAGE_DROP) {
         worker_on_drop(self, request);
     } else if (request->kind == MESSAGE_ASSIGN) {

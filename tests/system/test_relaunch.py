@@ -1,13 +1,18 @@
 """--ranks: launching again after the loss of rank 0, the launcher or a node."""
 
+import itertools
+import json
+import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
 
-from faults import PACED, Job, cases, expected_rows, fault, own_lines
+from faults import (KINDS, PACED, REDUCERS, Job, cases, dawdle, expected_rows, fault, make_lines,
+                    own_lines, write_lines)
 from hosts import Hosts
-from launch import wait_until
+from launch import slow, wait_until
 from results import read_rows
 
 
@@ -91,6 +96,76 @@ def test_a_relaunch_resumes_from_the_checkpoint(program):
     assert job.stats["reduce_tasks_resumed"] > 0 and not Path("saved").exists()
 
 
+def saved(pattern):
+    return list(Path().glob(f".millrace*/checkpoint/{pattern}"))
+
+
+@cases("kind, output", list(itertools.product([*KINDS, "sorted"], ["out", "out.h5"])),
+       [("sum", "out"), ("sorted", "out.h5")])
+def test_a_long_job_resumes_without_being_asked_to_save(program, kind, output):
+    job = Job(program, kind, output)
+    start(job, "--checkpoint-interval", 0.2, "--no-backup-tasks", ranks=2,
+          faults=[fault("reduce", "wait", task=REDUCERS - 1), dawdle("map", 0.05),
+                  dawdle("reduce", 0.1)])
+    job.reached("0-0")
+    segments, parts = len(wait_until(lambda: saved("*.mrsegment"))), len(saved("*.mrdone"))
+    job.signal_rank(0)
+    said = job.succeed()
+    assert len(said) == len(relaunches(job, said)) == 1
+    assert job.stats["map_tasks_resumed"] >= segments
+    assert job.stats["reduce_tasks_resumed"] >= parts
+
+
+def test_an_input_that_changes_between_launches_is_read_afresh(program):
+    job = Job(program, "sum")
+    start(job, "--checkpoint-interval", 0, ranks=2,
+          faults=[fault("reduce", "wait", rank=0), *PACED])
+    job.reached("0-0")
+    wait_until(lambda: saved("*.mrsegment"))
+    job.lines = make_lines(seed=2)
+    write_lines(job.input, job.lines)
+    job.signal_rank(0)
+    assert "starts afresh" in job.succeed()[-1] and job.stats["map_tasks_resumed"] == 0
+
+
+def test_a_job_that_cannot_save_goes_on(program):
+    job = start(Job(program), "--checkpoint-interval", 0, ranks=2,
+                faults=[fault("map", "wait", rank=0, skip=1), *PACED])
+    job.reached("0-0")
+    [plan] = wait_until(lambda: saved("millrace.plan"))
+    plan.parent.rename("moved")
+    job.release("0-0")
+    assert job.succeed() == []
+
+
+def test_a_short_job_saves_nothing(program):
+    job = start(Job(program), "--checkpoint-interval", 1000, ranks=2,
+                faults=[fault("commit", "wait")])
+    job.reached("0-0")
+    assert list(Path().glob(".millrace*/stdout.0.0")) and not saved("*")
+    job.release("0-0")
+    job.succeed()
+
+
+def test_a_loop_resumes_from_its_latest_snapshot(millrace):
+    """Rank swings between the two ends of the edge, so it takes some 200 rounds."""
+    Path("edges").write_text("a b\nb a\nc a\n")
+    command = ["pagerank", "edges", "--damping", 0.9, "--quiet"]
+    job = millrace.start(*command, "--ranks", 2, "--checkpoint-interval", 0, "-o", "out.h5",
+                         "--stats", "stats.json")
+    wait_until(lambda: saved("millrace.plan.stage"))
+    for pid in job.pids():
+        if b"\0PMIX_RANK=0\0" in Path(f"/proc/{pid}/environ").read_bytes():
+            os.kill(pid, signal.SIGKILL)
+            break
+    assert "warning" not in job.wait().stderr
+    stats = json.loads(Path("stats.json").read_text())
+    assert stats["relaunches"] == 1 and stats["input_files"] == 1 and stats["rows"]["read"] == 0
+    millrace(*command, "-o", "alone.h5")
+    assert dict(read_rows("out.h5")) == pytest.approx(dict(read_rows("alone.h5")), rel=1e-9)
+    assert not list(Path().glob(".*"))
+
+
 def test_a_job_goes_on_without_a_lost_host(program, monkeypatch):
     """The launcher's agent no longer reaches it, as ssh would not."""
     job = Job(program)
@@ -105,3 +180,20 @@ def test_a_job_goes_on_without_a_lost_host(program, monkeypatch):
         assert not hosts.pids()
     assert any("does not answer" in line for line in said) and len(relaunches(job, said)) == 1
     assert (job.stats["ranks"], job.stats["nodes"]) == (2, 2)
+
+
+@slow
+def test_a_lost_host_that_holds_input_ends_the_job(program, monkeypatch):
+    job = Job(program)
+    with Hosts() as hosts:
+        hosts.make(2)
+        for name, value in hosts.front_variables(1, 1).items():
+            monkeypatch.setenv(name, value)
+        job.input = "disk"
+        for host in range(2):
+            write_lines(f"disks/{host}/{host}.txt", job.lines[host::2])
+        start(job, "--local-input", ranks="all", prefix=hosts.prefix,
+              faults=[fault("map", "wait", rank=1)])
+        job.reached("0-0")
+        hosts.lose(1)
+        assert "--local-input needs its files" in job.fail()[-1]

@@ -13,6 +13,7 @@ import re
 import select
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -97,8 +98,8 @@ def daemon_pids(folder):
     return [int(path.read_text()) for path in folder.glob("*.pid")]
 
 
-@pytest.fixture(scope="module")
-def private_slurm():
+@contextlib.contextmanager
+def start_cluster():
     # Not under pytest's folder, whose path may be too long for a socket.
     with tempfile.TemporaryDirectory(prefix="slurm") as name:
         started = subprocess.run([PRIVATE_SLURM, "start", name], capture_output=True, text=True)
@@ -106,9 +107,17 @@ def private_slurm():
             pytest.skip(started.stderr.strip())
         assert started.returncode == 0, started.stderr
         pids = daemon_pids(Path(name))
-        yield Cluster(Path(name))
-        subprocess.run([PRIVATE_SLURM, "stop", name], check=True)
+        try:
+            yield Cluster(Path(name))
+        finally:
+            subprocess.run([PRIVATE_SLURM, "stop", name], check=True)
         assert not set(pids) & {pid for pid, _, _ in living_processes()}
+
+
+@pytest.fixture(scope="module")
+def private_slurm():
+    with start_cluster() as cluster:
+        yield cluster
 
 
 @pytest.fixture
@@ -256,6 +265,57 @@ def test_a_lost_rank_changes_nothing(slurm, program, launcher, action):
                        MILLRACE_LAUNCHER=launcher, FAULTS="\n".join(rules)).wait()
     faulty.check_result()
     assert "lost rank 2" in job.log and stats()["workers_lost"] == 1
+
+
+def kill_node(cluster, node, spare):
+    """Kills the processes that share the host name of its slurmd, but for those in `spare`."""
+    daemon = int((cluster.folder / f"slurmd-{node}.pid").read_text())
+    namespace = os.readlink(f"/proc/{daemon}/ns/uts")
+    victims = []
+    for pid, _, _ in living_processes():
+        with contextlib.suppress(OSError):
+            if (os.readlink(f"/proc/{pid}/ns/uts") == namespace
+                    and Path(f"/proc/{pid}/comm").read_text().strip() not in spare):
+                victims.append(pid)
+    assert victims
+    for number, pid in itertools.product([signal.SIGSTOP, signal.SIGKILL], victims):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
+def lose_node(cluster, program, launcher, spare):
+    faulty = faults.Job(program)
+    rules = [faults.fault("reduce", "wait", rank=1), *faults.PACED]
+    job = cluster.submit("-N3 -n3", "job.sbatch", faulty.executable.path, "list", faulty.input,
+                         "--split-size", faults.SPLIT_SIZE, "--reducers", faults.REDUCERS,
+                         "-o", "out", "--worker-timeout", 5, "--no-backup-tasks",
+                         "--stats", "stats.json", MILLRACE_LAUNCHER=launcher,
+                         FAULTS="\n".join(rules))
+    wait_until(Path("marks/0-0").exists)
+    kill_node(cluster, "n2", spare)
+    try:
+        wait_until(lambda: "faulty wrote" in job.log)
+    finally:
+        print(job.log)
+    faulty.check_result()
+    return job
+
+
+@faults.cases("launcher", LAUNCHERS, ["mpirun"])
+def test_a_job_finishes_after_a_nodes_processes_are_killed(slurm, program, launcher):
+    job = lose_node(slurm, program, launcher, spare=["slurmd", "slurmstepd"]).wait()
+    assert (stats()["relaunches"], stats()["nodes"]) == (1, 3), job.log
+    assert not list(Path().glob(".*"))
+
+
+@slow
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_a_job_finishes_without_a_node_whose_daemons_died_too(program, launcher):
+    with start_cluster() as cluster:
+        job = lose_node(cluster, program, launcher, spare=[])
+        assert stats()["nodes"] == 2 or stats()["workers_lost"] == 1, job.log
+        wait_until(lambda: job.field("JobState") != "RUNNING")
+        assert job.field("ExitCode") == "0:0" and not list(Path().glob(".*"))
 
 
 def write_slow_input(lines, milliseconds):
