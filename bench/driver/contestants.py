@@ -16,6 +16,7 @@ CORES = 2
 
 MILLRACE = "Millrace"
 DUCKDB = "DuckDB"
+GNU_PARALLEL = "GNU parallel"
 GNU_SORT = "GNU sort"
 RIPGREP = "ripgrep"
 JELLYFISH = "Jellyfish"

@@ -10,7 +10,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import answers, climate, iteration, tables
-from .contestants import DUCKDB, GNU_SORT, JELLYFISH, LAUNCH, MILLRACE, RIPGREP, Contestants
+from .contestants import (
+    CORES,
+    DUCKDB,
+    GNU_PARALLEL,
+    GNU_SORT,
+    JELLYFISH,
+    LAUNCH,
+    MILLRACE,
+    RIPGREP,
+    Contestants,
+)
 from .inputs import Inputs, files_in, html_text, non_latin_text
 from .model import MIB, Contestant, Target, Timings, Unavailable, Workload
 from .shell import ROOT, output_of, quote
@@ -310,6 +320,18 @@ def kmeans_16(inputs: Inputs, make: Contestants) -> Workload:
 def kmeans_128(inputs: Inputs, make: Contestants) -> Workload:
     """The same with 128 centres"""
     return cluster_points(make, 128)
+@workload("sweep")
+def sweep(inputs: Inputs, make: Contestants) -> Workload:
+    """A sweep of 10,000 points that each run echo"""
+    count = inputs.scaled(10_000)
+    outputs = quote(inputs.millrace, "select", "--columns", "output", make.output) + " | tail -n+2"
+    job = make.millrace("sweep", "--grid", f"n=0:{count}")
+    job = replace(job, command=[*job.command, "--", "echo", "{n}"],
+                  answer=lambda: answers.in_order(outputs))
+    parallel = [make.require(GNU_PARALLEL, "parallel"), f"-j{CORES}", "--keep-order"]
+    peer = Contestant(GNU_PARALLEL, [*parallel, "echo", ":::", *map(str, range(count))],
+                      lambda: answers.in_order(quote("cat", make.output)), stdout=make.output)
+    return Workload([], [job, peer], [faster_than(1, GNU_PARALLEL)])
 
 
 @workload("ranks")

@@ -112,9 +112,10 @@ bool sweep_list_points(mr_task *task, sweep_state *sweep)
 {
     point_lister lister = {task, sweep, .grid_size = 1};
     for (size_t i = 0; i < sweep->axis_count; i++) {
-        uint64_t count = sweep->axes[i].count;
-        lister.grid_size =
-            count <= MOST_POINTS / lister.grid_size ? lister.grid_size * count : MOST_POINTS + 1;
+        if (__builtin_mul_overflow(lister.grid_size, sweep->axes[i].count, &lister.grid_size) ||
+            lister.grid_size > MOST_POINTS) {
+            lister.grid_size = MOST_POINTS + 1;
+        }
     }
     sweep->points = mr_farm_scratch_file(task);
     if (sweep->points != NULL && sweep->has_table) {

@@ -165,6 +165,9 @@ static void record(point_run *run)
         mr_farm_fail(run->task, stops, "it %s%s%s", exit->ending,
                      *exit->errors != '\0' ? ":\n" : "", exit->errors);
     }
+    if (stops) {
+        mr_warn(run->task, "stop", "no further point starts; with --keep-going they would");
+    }
     if (exit->left_running) {
         mr_warn(run->task, "left", "a point left processes running, which were killed");
     }

@@ -2,6 +2,7 @@
  * are the tasks of a farm; the job itself then copies their rows to the output. */
 #include "sweep/sweep.h"
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include "jobs.h"
@@ -93,12 +94,13 @@ static void declare_files(mr_job *job, const sweep_state *sweep)
     FILE *out = open_memstream(&quoted, &size);
     for (size_t i = 0; out != NULL && i < sweep->word_count; i++) {
         const char *word = sweep->words[i];
-        bool is_script = i > 0 && strcmp(sweep->words[i - 1], "-c") == 0;
+        bool is_script = i > 1 && strcmp(sweep->words[i - 1], "-c") == 0 &&
+                         fnmatch("?(*/)?(ba|da|k|z)sh", sweep->words[i - 2], FNM_EXTMATCH) == 0;
         fputs(is_script ? "; " : "'", out);
         for (; *word != '\0'; word++) {
             fputs(*word == '\'' && !is_script ? "'\\''" : (char[]){*word, '\0'}, out);
         }
-        fputs(is_script ? "\n" : "' ", out);
+        fputs(is_script ? "\n: " : "' ", out);
     }
     if (out == NULL || (ferror(out) | fclose(out)) != 0) {
         mr_job_fail(job, "out of memory");

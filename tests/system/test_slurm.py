@@ -348,6 +348,43 @@ def test_a_warned_job_requeues_and_resumes(slurm, program, launcher):
     check_resumed(job.wait(), program, 60)
 
 
+SWEEP_POINT = """echo $1 >>starts
+read -r _ _ _ rank _ </proc/$PPID/stat
+if test $1 -ge 500 && test ! -e killed && grep -qz '^PMIX_RANK=2$' /proc/$rank/environ; then
+    echo $1 >killed; kill -KILL $rank; sleep 99
+fi
+if test $1 -ge 1200 && test ! -e requeued; then echo $1 >>held; sleep 999; fi
+echo "{\\"cube\\": $(($1 * $1 * $1))}\""""
+
+
+@slow
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_a_sweep_outlasts_a_killed_rank_and_a_requeue_and_is_extended(slurm, launcher):
+    point = write_script("point.sh", SWEEP_POINT)
+
+    def submit(count, *options):
+        return slurm.submit("-N3", "resumable.sbatch", "sweep", "--grid", f"n=0:{count}", *options,
+                            "--keep-going", "-o", "out.csv", "--", point, "{n}",
+                            MILLRACE_LAUNCHER=launcher)
+
+    def numbers(name):
+        return [int(n) for n in Path(name).read_text().split()] if Path(name).exists() else []
+    job = submit(2000)
+    wait_until(lambda: len(numbers("held")) >= 2)
+    Path("requeued").touch()
+    slurm.run("scontrol", "requeue", job.number)
+    assert job.wait(timeout=300).field("Restarts") == "1" and "lost rank 2" in job.log
+    submit(2100, "--extend").wait()
+    repeated = Counter(numbers("starts")) - Counter(range(2100))
+    # Slurm may end the launch with the rank, so each event may interrupt a point on every rank.
+    assert {*numbers("killed"), *numbers("held")} <= set(repeated) and sum(repeated.values()) <= 6
+    loop = slurm.run("sh", "-c", f"for n in $(seq 0 2099); do {point} $n; done").stdout.splitlines()
+    with open("out.csv") as file:
+        assert [(row["n"], row["status"], int(row["cube"])) for row in csv.DictReader(file)] == [
+            (str(n), "0", json.loads(line)["cube"]) for n, line in enumerate(loop)]
+    assert len(loop) == 2100 and not list(Path().glob("*.checkpoint"))
+
+
 def test_only_the_warned_element_of_an_array_is_requeued(slurm):
     """The last element has the number of the whole array."""
     slow_job = shlex.join(map(str, write_slow_input(30, 100)))

@@ -1,7 +1,6 @@
 """The sweep job: its points, its rows, and that no finished point runs again."""
 
 import csv
-import io
 import itertools
 import json
 import os
@@ -217,6 +216,28 @@ def test_rows_of_an_edited_script_are_kept_only_on_request(millrace):
     assert starts() == Counter([2, 3]) and saved() == squares(range(4))
 
 
+def test_files_that_points_write_do_not_make_them_stale(millrace):
+    command = ["sweep", "--grid", "n=0:4", "-o", "out.csv", "--", "sh", "-c",
+               'echo $2 >>"$1"; test ! -e fail$2', "sh", "starts", "{n}"]
+    Path("fail2").touch()
+    millrace(*command, status=1)
+    Path("fail2").unlink()
+    millrace(*command)
+    assert starts() == Counter([0, 1, 2, 2, 3])
+
+
+def test_sigusr1_lets_the_running_point_finish(millrace):
+    command = ["sweep", "--grid", "n=0:3", "-o", "out.jsonl", *COMMAND]
+    Path("hold1").touch()
+    running = millrace.start(*command)
+    os.kill(held(1)[1], signal.SIGUSR1)
+    Path("hold1").unlink()
+    running.wait(75)
+    assert starts() == Counter([0, 1])
+    millrace(*command)
+    assert saved() == squares(range(3)) and starts() == Counter(range(3))
+
+
 def test_keep_going_records_failures(millrace):
     for name in ("fail0", "hold2"):
         Path(name).touch()
@@ -256,7 +277,7 @@ def test_extending_keeps_every_value(millrace, output):
     assert [[*{**row, "seconds": 0}.items()] for row in after] == [
         [*{**row, "seconds": 0}.items()] for row in table("plain" + output)]
     if output == "o.csv":
-        assert {row["v"] for row in csv.DictReader(io.StringIO(Path(output).read_text()))} == {"1.10"}
+        assert Path(output).read_text().count(",1.10,") == 8
 
 
 def test_extending_keeps_unlisted_rows_and_counts_repeats(millrace):
@@ -334,8 +355,11 @@ def test_a_million_points_stay_within_memory(millrace):
     """All but 40,000 have their rows already, and those are three batches."""
     Path("out.csv").write_text("n,status,seconds,output\n" + "".join(
         f"{n},0,0.5,{n}\n" for n in range(1_000_000) if n % 25))
-    millrace("sweep", "--grid", "n=0:1e6", "--extend", "--memory", "32M", "-o", "out.csv", "--",
-             "echo", "{n}", ranks=2, prefix=MEASURED, timeout=550)
+    millrace("sweep", "--grid", "n=0:1e6", "--extend", "--memory", "32M", "-o", "out.csv",
+             "--stats", "stats.json", "--report", "report.html", "--", "echo", "{n}",
+             ranks=2, prefix=MEASURED, timeout=550)
+    stats = json.loads(Path("stats.json").read_text())
+    assert stats["map_tasks_resumed"] == 960_000 and stats["map_attempts"] > 40_000
     with open("out.csv") as file:
         rows = [(row["n"], row["output"], row["seconds"] == "0.5") for row in csv.DictReader(file)]
     same = rows == [(str(n), str(n), n % 25 > 0) for n in range(1_000_000)]
