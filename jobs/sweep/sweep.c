@@ -86,6 +86,11 @@ static void read_command_line(mr_job *job, const mr_command_line *typed)
     }
 }
 
+static bool is_shell(const char *word)
+{
+    return fnmatch("?(*/)?(ba|da|k|z)sh", word, FNM_EXTMATCH) == 0;
+}
+
 /* Scripts are found in a command as a shell would read it. */
 static void declare_files(mr_job *job, const sweep_state *sweep)
 {
@@ -95,12 +100,14 @@ static void declare_files(mr_job *job, const sweep_state *sweep)
     for (size_t i = 0; out != NULL && i < sweep->word_count; i++) {
         const char *word = sweep->words[i];
         bool is_script = i > 1 && strcmp(sweep->words[i - 1], "-c") == 0 &&
-                         fnmatch("?(*/)?(ba|da|k|z)sh", sweep->words[i - 2], FNM_EXTMATCH) == 0;
+                         is_shell(sweep->words[i - 2]);
         fputs(is_script ? "; " : "'", out);
         for (; *word != '\0'; word++) {
             fputs(*word == '\'' && !is_script ? "'\\''" : (char[]){*word, '\0'}, out);
         }
         fputs(is_script ? "\n: " : "' ", out);
+        /* The script's $0 is often "sh", which would make its first argument look like a script. */
+        i += is_script && i + 1 < sweep->word_count && is_shell(sweep->words[i + 1]);
     }
     if (out == NULL || (ferror(out) | fclose(out)) != 0) {
         mr_job_fail(job, "out of memory");

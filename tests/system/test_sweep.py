@@ -277,7 +277,7 @@ def test_extending_keeps_every_value(millrace, output):
     assert [[*{**row, "seconds": 0}.items()] for row in after] == [
         [*{**row, "seconds": 0}.items()] for row in table("plain" + output)]
     if output == "o.csv":
-        assert Path(output).read_text().count(",1.10,") == 8
+        assert Path(output).read_text().count('"1.10"') == 8
 
 
 def test_extending_keeps_unlisted_rows_and_counts_repeats(millrace):
