@@ -324,7 +324,7 @@ def kmeans_128(inputs: Inputs, make: Contestants) -> Workload:
 def sweep(inputs: Inputs, make: Contestants) -> Workload:
     """A sweep of 10,000 points that each run echo"""
     count = inputs.scaled(10_000)
-    outputs = quote(inputs.millrace, "select", "--columns", "output", make.output) + " | tail -n+2"
+    outputs = make.rows + " | tail -n+2 | cut -d, -f4 | tr -d '\"'"
     job = make.millrace("sweep", "--grid", f"n=0:{count}")
     job = replace(job, command=[*job.command, "--", "echo", "{n}"],
                   answer=lambda: answers.in_order(outputs))

@@ -99,8 +99,8 @@ static void declare_files(mr_job *job, const sweep_state *sweep)
     FILE *out = open_memstream(&quoted, &size);
     for (size_t i = 0; out != NULL && i < sweep->word_count; i++) {
         const char *word = sweep->words[i];
-        bool is_script = i > 1 && strcmp(sweep->words[i - 1], "-c") == 0 &&
-                         is_shell(sweep->words[i - 2]);
+        bool is_script =
+            i > 1 && strcmp(sweep->words[i - 1], "-c") == 0 && is_shell(sweep->words[i - 2]);
         fputs(is_script ? "; " : "'", out);
         for (; *word != '\0'; word++) {
             fputs(*word == '\'' && !is_script ? "'\\''" : (char[]){*word, '\0'}, out);
@@ -170,9 +170,7 @@ static void setup(mr_job *job)
     sweep->keeps_going = job_has_option(job, "keep-going");
     sweep->extends = job_has_option(job, "extend");
     sweep->timeout = mr_job_double_option(job, "task-timeout", 0.001, 1e9, 0);
-    sweep->attempts = job_has_option(job, "max-attempts")
-                          ? mr_job_int_option(job, "max-attempts", 1, INT32_MAX, 1)
-                          : 1;
+    sweep->attempts = mr_job_int_option(job, "max-attempts", 1, INT64_MAX, 1);
     check_usage(job, sweep);
     declare_files(job, sweep);
     mr_job_set_farm(

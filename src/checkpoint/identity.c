@@ -146,8 +146,9 @@ static bool put_options(buffer *out, const options *all, failure *why)
     string_list names = {0};
     bool ok = true;
     for (const option *item = all->items; ok && item < all->items + all->count; item++) {
-        bool counts_ranks = item->gives_way && strcmp(item->spec.name, "ranks") == 0;
-        if (item->values.count > 0 && !counts_ranks &&
+        bool is_ours = item->gives_way && (strcmp(item->spec.name, "ranks") == 0 ||
+                                           strcmp(item->spec.name, "max-attempts") == 0);
+        if (item->values.count > 0 && !is_ours &&
             !settings_option_is_operational(item->spec.name)) {
             ok = string_list_add(&names, item->spec.name, why);
         }

@@ -10,6 +10,7 @@
 #define UNASKED_CHECKPOINT_BUDGET 0.04
 #define DEFAULT_CHECKPOINT_INTERVAL 10.0
 #define MOST_SECONDS 1e9
+#define MOST_ATTEMPTS 100
 
 /* These decide the rows, or how saved work is cut up. */
 static const option_spec DEFINING[] = {
@@ -50,9 +51,12 @@ bool settings_declare_ranks(options *all, failure *why)
 
 bool settings_declare_options(options *all, failure *why)
 {
+    static const option_spec ATTEMPTS = {"max-attempts", 0, "N",
+                                         "Tries for each task (default: 4)"};
     return settings_declare_ranks(all, why) && output_declare_options(all, why) &&
            options_declare(all, DEFINING, COUNT_OF(DEFINING), why) &&
-           options_declare(all, OPERATIONAL, COUNT_OF(OPERATIONAL), why);
+           options_declare(all, OPERATIONAL, COUNT_OF(OPERATIONAL), why) &&
+           options_declare_replaceable(all, &ATTEMPTS, why);
 }
 
 bool settings_option_is_operational(const char *name)
@@ -187,14 +191,18 @@ static bool read_sizes(const options *all, settings *config, failure *why)
 static bool read_faults(const options *all, settings *config, failure *why)
 {
     int64_t skip = 0;
+    int64_t attempts = 0;
     bool ok =
         settings_read_worker_timeout(all, &config->worker_timeout, why) &&
         options_get_double(all, "task-timeout", 0.001, MOST_SECONDS, &config->task_timeout, why) &&
         options_get_double(all, "checkpoint-interval", 0, MOST_SECONDS,
                            &config->checkpoint_interval, why) &&
         options_get_int(all, "skip-bad-records", 0, INT64_MAX, &skip, why) &&
+        (options_get_unless_replaced(all, "max-attempts") == NULL ||
+         options_get_int(all, "max-attempts", 1, MOST_ATTEMPTS, &attempts, why)) &&
         read_path(all, "checkpoint", &config->checkpoint, why);
     config->skip_bad_records = (uint64_t)skip;
+    config->max_attempts = (uint8_t)attempts;
     config->backups = !is_given(all, "no-backup-tasks");
     /* A thread that hangs cannot be ended, but a child process can. */
     config->isolate = is_given(all, "isolate") || skip > 0 || config->task_timeout > 0;

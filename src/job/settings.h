@@ -36,6 +36,7 @@ typedef struct settings {
     const char *checkpoint;
     double checkpoint_interval;
     double checkpoint_budget; /* the seconds that saving may take for each second of mapping */
+    uint8_t max_attempts;     /* or 0 */
     bool backups;
     bool isolate;
     uint64_t skip_bad_records;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/array.h"
+#include "report/humanize.h"
 #include "task/pass.h"
 
 #define TICK_SECONDS 0.01
@@ -135,15 +136,17 @@ static void give_up(master *self, uint32_t task, const message *cause)
     if (binding_refute(self, cause->text)) {
         return;
     }
+    int attempts =
+        self->config->max_attempts > 0 ? self->config->max_attempts : SCHED_MOST_ATTEMPTS;
+    phrase times = humanize_count((uint64_t)attempts, "time");
     if (cause->kind != MESSAGE_MAP_DONE) {
-        fail(&self->why, "reduce task %" PRIu32 " failed %d times: %s", task, SCHED_MOST_ATTEMPTS,
-             cause->text);
+        fail(&self->why, "reduce task %" PRIu32 " failed %s: %s", task, times.text, cause->text);
         return;
     }
     char split[SPLIT_TEXT_SIZE];
     stage_describe_split(self, task, split, sizeof split);
-    fail(&self->why, "map task %" PRIu32 " (%s) failed %d times: %s", task, split,
-         SCHED_MOST_ATTEMPTS, cause->text);
+    fail(&self->why, "map task %" PRIu32 " (%s) failed %s: %s", task, split, times.text,
+         cause->text);
 }
 
 static void report_no_holder(master *self, uint32_t task)

@@ -31,6 +31,7 @@ static bool make_scheduler(master *self, uint32_t partitions, bool has_same_spli
         .locality = self->farm.is_running ? (sched_locality){0} : stage_locality(self),
         .pins = self->stage.job->is_pinned && partitions > 0 ? self->pins.ranks : NULL,
         .segment_seconds = spans_splits ? config->checkpoint_interval : 0,
+        .most_attempts = config->max_attempts,
         .backups = config->backups && !runs_once,
         .isolate_all = config->isolate && !runs_once,
         .master_works = passes_use_master(self),

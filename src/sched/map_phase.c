@@ -135,7 +135,8 @@ static void on_failure(scheduler *sched, pending_map request)
     }
     if (segment->is_backup) {
         sched->splits[blamed].failed_backups++;
-    } else if (!request.restore && ++sched->splits[blamed].failures == SCHED_MOST_ATTEMPTS) {
+    } else if (!request.restore &&
+               ++sched->splits[blamed].failures == sched->config.most_attempts) {
         sched_end(sched, ACTION_GIVE_UP, blamed);
     }
     segment_drop(sched, request.segment);

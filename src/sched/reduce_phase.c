@@ -59,7 +59,7 @@ static bool wants_backup(const scheduler *sched, uint32_t rank, const reduce_att
 {
     const partition_state *partition = &sched->partitions[attempt->partition];
     return !partition->committed && partition->running <= MOST_BACKUPS &&
-           partition->failures < SCHED_MOST_ATTEMPTS &&
+           partition->failures < sched->config.most_attempts &&
            partition->runners[partition->running - 1] == rank &&
            is_late(sched, &sched->ranks[rank], attempt);
 }
@@ -272,7 +272,7 @@ static void on_failure(scheduler *sched, uint32_t rank, uint32_t number)
     partition_state *partition = &sched->partitions[number];
     partition->failed_on = rank;
     sched->ranks[rank].failed_at = sched->now;
-    if (++partition->failures >= SCHED_MOST_ATTEMPTS && partition->running == 1) {
+    if (++partition->failures >= sched->config.most_attempts && partition->running == 1) {
         sched_end(sched, ACTION_GIVE_UP, number);
     }
 }

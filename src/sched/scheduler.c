@@ -11,6 +11,8 @@ scheduler *scheduler_new(const sched_config *config, failure *why)
         return NULL;
     }
     sched->config = *config;
+    sched->config.most_attempts =
+        config->most_attempts > 0 ? config->most_attempts : SCHED_MOST_ATTEMPTS;
     sched->config.master_works |= config->locality.sites > 0; /* it may be the only holder */
     sched->live_ranks = config->ranks;
     sched->idle_partitions.first = SCHED_NONE;

@@ -13,7 +13,7 @@
 #define SCHED_NONE UINT32_MAX
 
 enum {
-    SCHED_MOST_ATTEMPTS = 4,  /* a task that fails this often fails the job */
+    SCHED_MOST_ATTEMPTS = 4,  /* the default of most_attempts */
     SCHED_RECEIVE_BUFFERS = 2 /* partitions that a rank holds at once */
 };
 
@@ -35,6 +35,7 @@ typedef struct sched_config {
      * Borrowed. */
     const uint32_t *pins;
     double segment_seconds; /* how long a segment takes more splits; 0 for one split each */
+    uint8_t most_attempts;  /* a task that fails this often fails the job; 0 for the default */
     bool backups;
     bool isolate_all;
     bool one_at_a_time; /* no split waits behind another, which may take hours */

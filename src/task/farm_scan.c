@@ -16,8 +16,7 @@ typedef struct table_scan {
     input_format format;
     input_list *files;
     split_plan *splits;
-    bool keeps_spellings; /* a number that the writer would spell otherwise is text */
-    row_filter *filter;   /* applied here, so that both readings have the same rows */
+    row_filter *filter; /* applied here, so that both readings have the same rows */
 
     /* The rows from a first reading, in which the numbers of text files were text. */
     mr_spool *spellings;
@@ -122,7 +121,7 @@ static mr_bytes find_spelling(const table_scan *self, size_t column)
     const mr_batch *spelled = self->spelled;
     return spelled != NULL && spelled->schema->fields[column].type == MR_TEXT &&
                    !mr_is_null(&spelled->columns[column], self->next_spelled)
-               ? mr_bytes_at(&spelled->columns[column], self->next_spelled)
+               ? trim_spaces(mr_bytes_at(&spelled->columns[column], self->next_spelled))
                : mr_no_value();
 }
 
@@ -156,18 +155,12 @@ static mr_type append_value(table_scan *self, const mr_batch *batch, size_t colu
         cells_append(&self->cells, (cell_range){field, values, row, 1, &(size_t){0}});
     }
     mr_bytes spelled = is_number ? find_spelling(self, column) : mr_no_value();
-    if (spelled.data == NULL || text->failed ||
-        (type != MR_NONE &&
-         mr_equal(spelled, mr_bytes_of(text->data + start, text->size - start)))) {
-        return type;
-    }
-    spelled = self->keeps_spellings ? spelled : trim_spaces(spelled);
-    if (self->keeps_spellings || type == MR_NONE ||
-        (type == MR_DOUBLE && reads_as(spelled, mr_double_at(values, row)))) {
+    if (spelled.data != NULL &&
+        (type == MR_NONE || (type == MR_DOUBLE && reads_as(spelled, mr_double_at(values, row))))) {
         text->size = start;
         buffer_append(text, spelled.data, spelled.size);
     }
-    return self->keeps_spellings ? MR_TEXT : type;
+    return type;
 }
 
 static void deliver_row(table_scan *self, const mr_batch *batch, size_t row)
@@ -255,8 +248,7 @@ void mr_farm_scan_output(mr_task *task, mr_scan_fn *take, void *context)
     table_input input = {.options = {.decimal = '.', .total_row = TOTAL_ROW_KEEP}};
     if (farm_task_check_plan(task) && task->farm->replaces_output &&
         string_list_add(&path, output->path, task->why)) {
-        table_scan scan = {task, take, context, .format = {.tables = &input},
-                           .keeps_spellings = output->format != FORMAT_JSONL};
+        table_scan scan = {task, take, context, .format = {.tables = &input}};
         scan_table(&scan, &(input_selection){.arguments = &path}, NO_NOTES);
     }
     table_input_free(&input);

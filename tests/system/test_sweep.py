@@ -216,6 +216,17 @@ def test_rows_of_an_edited_script_are_kept_only_on_request(millrace):
     assert starts() == Counter([2, 3]) and saved() == squares(range(4))
 
 
+def test_attempts_are_as_many_as_asked(millrace):
+    rows = printed(millrace, "--grid", "n=2,3,4", "--max-attempts", 3, "--keep-going", "--", "sh",
+                   "-c", "echo {n} >>starts; test $(grep -c {n} starts) = {n}", status=1)
+    assert [row["status"] for row in rows] == [0, 0, 1] and starts() == {2: 2, 3: 3, 4: 3}
+    for attempts, phase in [(1, ["--map"]), (6, ["--map", "cat", "--reduce"])]:
+        said = millrace("stream", "point.sh", "--max-attempts", attempts, *phase,
+                        f"echo 0 >>tries{attempts}; false", status=1).stderr
+        assert f"failed {attempts} time" in said
+        assert Path(f"tries{attempts}").read_text() == "0\n" * attempts
+
+
 def test_files_that_points_write_do_not_make_them_stale(millrace):
     command = ["sweep", "--grid", "n=0:4", "-o", "out.csv", "--", "sh", "-c",
                'echo $2 >>"$1"; test ! -e fail$2', "sh", "starts", "{n}"]
@@ -258,7 +269,8 @@ def test_extending_keeps_every_value(millrace, output):
     def sweep(values, *options, status=0):
         millrace("sweep", "--grid", "tag=007,a\"b", "--grid", f"n={values}", *options, "--", "sh",
                  "-c", 'sh point.sh "${0%.0}" >/dev/null && echo "$1"', "{n}",
-                 '{"v": "1.10", "x": 0.1, "e": "", "ok": true, "nan": NaN, "a": {"b": null}}',
+                 '{"v": "1.10", "x": 0.1, "e": "", "ok": true, "nan": NaN, "a": {"b": null},'
+                 '"na": "NA", "k": "1,200", "sp": " 5", "t": "true"}',
                  status=status)
 
     def table(path):
