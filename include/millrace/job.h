@@ -65,6 +65,9 @@ MR_API void mr_job_plan_by_input(mr_job *job);
 /* For a map with a cost for each split: the default --split-size gives each rank about two. */
 MR_API void mr_job_prefer_large_splits(mr_job *job);
 
+/* Makes the default of --split-size the size of the input divided by `count`. */
+MR_API void mr_job_set_split_count(mr_job *job, uint64_t count);
+
 /* A file for whose path `is_whole` returns true is not split. It is asked on rank 0. */
 typedef bool mr_path_fn(const char *path);
 MR_API void mr_job_keep_files_whole(mr_job *job, mr_path_fn *is_whole);
@@ -77,6 +80,11 @@ enum {
 };
 typedef void mr_head_fn(mr_task *task, mr_bytes head, bool is_first);
 MR_API void mr_job_set_head_reader(mr_job *job, mr_head_fn *read);
+
+/* The inputs are CSV or TSV, and map gets each record as it is written, with any line ends within
+ * its quotes. In every split, `read` first gets the file's header, with no line end. The options
+ * "sep" and "no-quotes" apply as for tables, if the job declares them. */
+MR_API void mr_job_read_csv_records(mr_job *job, mr_head_fn *read);
 
 /* `begin` is called once for each file of text or records, an empty one too, in the split that has
  * its start. It may call mr_path, and emit. A file that is skipped as bad gets no call. */

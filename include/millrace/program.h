@@ -13,9 +13,14 @@ MR_API int mr_main(mr_job *job, int argc, char **argv);
 MR_API void mr_job_set_help(mr_job *job, const char *summary, const char *examples);
 
 /* Declares --NAME, and -LETTER unless that is 0. With a `placeholder` such as "SIZE" the option
- * takes a value; with NULL it is a flag. */
+ * takes a value; with NULL it is a flag. With one such as "FILE..." it takes all the words up to
+ * the next option. A name such as "-input" is typed with its one dash. */
 MR_API void mr_job_add_option(mr_job *job, const char *name, char letter, const char *placeholder,
                               const char *help);
+
+/* Declares that one of the job's options does not affect the rows, so that a checkpoint is resumed
+ * whatever its value. */
+MR_API void mr_job_mark_operational(mr_job *job, const char *name);
 
 /* Declares a required argument that stands before the inputs. Read it as an option. */
 MR_API void mr_job_add_argument(mr_job *job, const char *name, const char *help);

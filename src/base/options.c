@@ -88,11 +88,13 @@ bool options_declare(options *all, const option_spec *specs, size_t count, failu
 
 static bool give_value(option *item, const char *value, failure *why)
 {
+    const char *name = item->spec.name;
     if (item->spec.placeholder == NULL && value != NULL) {
-        return refuse(why, "--%s takes no value", item->spec.name);
+        return refuse(why, "%s%s takes no value", option_dashes(name), name);
     }
     if (item->spec.placeholder != NULL && value == NULL) {
-        return refuse(why, "--%s needs a value: %s", item->spec.name, item->spec.placeholder);
+        return refuse(why, "%s%s needs a value: %s", option_dashes(name), name,
+                      item->spec.placeholder);
     }
     return string_list_add(&item->values, value != NULL ? value : "", why);
 }
@@ -132,11 +134,18 @@ static bool looks_like_option(const options *all, const option *item, const char
 static bool take_value(const options *all, option *item, argument_queue *queue, failure *why)
 {
     const char *value = item->spec.placeholder != NULL ? take_argument(queue) : NULL;
-    if (value != NULL && looks_like_option(all, item, value)) {
+    if (value != NULL && item->spec.name[0] == '-' && value[0] == '-') {
+        give_value(item, NULL, why);
+    } else if (value != NULL && looks_like_option(all, item, value)) {
         refuse(why, "--%s needs a value: %s. If %s is that value, write --%s=%s", item->spec.name,
                item->spec.placeholder, value, item->spec.name, value);
     }
-    return give_value(item, value, why);
+    bool ok = give_value(item, value, why);
+    while (ok && value != NULL && string_ends_with(item->spec.placeholder, "...") &&
+           queue->next < queue->end && **queue->next != '-') {
+        ok = give_value(item, take_argument(queue), why);
+    }
+    return ok;
 }
 
 static bool parse_long(options *all, const char *text, argument_queue *queue, failure *why)
@@ -182,6 +191,8 @@ bool options_parse(options *all, int count, char *const *arguments, failure *why
             only_operands = true;
         } else if (text[1] == '-') {
             ok = parse_long(all, text + 2, &queue, why);
+        } else if (options_find(all, text) != NULL) {
+            ok = take_value(all, find_name(all, mr_string(text)), &queue, why);
         } else {
             ok = parse_letters(all, text + 1, &queue, why);
         }
@@ -284,8 +295,8 @@ void options_print(const options *all, size_t first, size_t count, FILE *out)
         }
         int width =
             spec->letter != 0 ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");
-        width +=
-            fprintf(out, "--%s %s", spec->name, spec->placeholder != NULL ? spec->placeholder : "");
+        width += fprintf(out, "%s%s %s", option_dashes(spec->name), spec->name,
+                         spec->placeholder != NULL ? spec->placeholder : "");
         if (width >= HELP_COLUMN) {
             fputc('\n', out);
             width = 0;

@@ -7,7 +7,7 @@
 #include "base/string_list.h"
 
 typedef struct option_spec {
-    const char *name;        /* without the dashes */
+    const char *name;        /* without the dashes; "-NAME" is typed just so, with one */
     char letter;             /* or 0 */
     const char *placeholder; /* such as "SIZE"; NULL for a flag */
     const char *help;
@@ -17,6 +17,7 @@ typedef struct option {
     option_spec spec;
     string_list values; /* one for each time it was given; "" for a flag */
     bool gives_way;
+    bool is_operational; /* it does not affect the rows */
 } option;
 
 /* Starts zeroed, and owns copies of its strings. */
@@ -28,6 +29,11 @@ typedef struct options {
     bool read_to_end;     /* parsing got through all arguments, even if it refused a value */
 } options;
 
+static inline const char *option_dashes(const char *name)
+{
+    return name[0] == '-' ? "" : "--";
+}
+
 bool options_declare(options *all, const option_spec *specs, size_t count, failure *why);
 
 /* For an option that programs may already have under its name: declaring the name again replaces
@@ -37,7 +43,8 @@ const char *options_get_unless_replaced(const options *all, const char *name);
 
 /* Takes arguments without the program's name. Options may stand anywhere before a "--", as
  * "--name VALUE", "--name=VALUE", "-x VALUE", "-xVALUE" or, for flags, "-xyz". A separate VALUE
- * that looks like an option is refused, unless its placeholder is PATTERN, REGEX or TEXT. */
+ * that looks like an option is refused, unless its placeholder is PATTERN, REGEX or TEXT. With a
+ * placeholder that ends in "...", an option takes all the words up to the next option. */
 bool options_parse(options *all, int count, char *const *arguments, failure *why);
 
 /* `value` is NULL for a flag. */

@@ -148,7 +148,7 @@ static bool put_options(buffer *out, const options *all, failure *why)
     for (const option *item = all->items; ok && item < all->items + all->count; item++) {
         bool is_ours = item->gives_way && (strcmp(item->spec.name, "ranks") == 0 ||
                                            strcmp(item->spec.name, "max-attempts") == 0);
-        if (item->values.count > 0 && !is_ours &&
+        if (item->values.count > 0 && !is_ours && !item->is_operational &&
             !settings_option_is_operational(item->spec.name)) {
             ok = string_list_add(&names, item->spec.name, why);
         }
@@ -226,7 +226,7 @@ static bool explain(attribute saved, attribute current, failure *why)
     case ATTRIBUTE_JOB:
         return refuse(why, "it belongs to the job %.*s", (int)saved.value.size, saved.value.data);
     case ATTRIBUTE_OPTION:
-        return refuse(why, "the option --%s %s", first.name, change);
+        return refuse(why, "the option %s%s %s", option_dashes(first.name), first.name, change);
     case ATTRIBUTE_PROGRAM:
         return refuse(why, "the program has changed");
     case ATTRIBUTE_CODE_FILE:

@@ -176,6 +176,11 @@ void mr_job_plan_by_input(mr_job *job)
     SET(job, plans_by_input, true);
 }
 
+void mr_job_set_split_count(mr_job *job, uint64_t count)
+{
+    SET(job, root->split_count, count);
+}
+
 void mr_job_keep_files_whole(mr_job *job, mr_path_fn *is_whole)
 {
     SET(job, root->is_whole, is_whole);
@@ -184,6 +189,13 @@ void mr_job_keep_files_whole(mr_job *job, mr_path_fn *is_whole)
 void mr_job_set_head_reader(mr_job *job, mr_head_fn *read)
 {
     SET(job, root->read_head, read);
+}
+
+void mr_job_read_csv_records(mr_job *job, mr_head_fn *read)
+{
+    SET(job, root->read_head, read);
+    SET(job, root->reads_csv_records, true);
+    mr_job_use_columns(job, 0, NULL, 0);
 }
 
 void mr_job_set_file_hook(mr_job *job, mr_hook_fn *begin)

@@ -92,12 +92,14 @@ struct mr_job {
     mr_hook_fn *file_hook;
     mr_head_fn *read_head;
     mr_path_fn *is_whole;
+    uint64_t split_count; /* or 0 */
     mr_sharing sharing;
     bool plans_by_input;
     bool prefers_large_splits;
     bool takes_command;
     mr_farm farm;
     table_input farm_inputs;
+    bool reads_csv_records;
 
     /* Each stage has its own of the rest. */
     void *state;
@@ -162,10 +164,15 @@ static inline const char *job_text_column(const mr_job *job)
     return job->root->has_column_option ? options_get(&job->root->options, "column") : NULL;
 }
 
+/* Whether a map of text gets its records from the table readers. */
+static inline bool job_maps_table_text(const mr_job *job)
+{
+    return job_text_column(job) != NULL || job->root->reads_csv_records;
+}
+
 static inline bool job_reads_tables(const mr_job *job)
 {
-    return (job->root->batch_map != NULL || job_text_column(job) != NULL) &&
-           job->root->source == NULL;
+    return (job->root->batch_map != NULL || job_maps_table_text(job)) && job->root->source == NULL;
 }
 
 static inline bool job_has_farm(const mr_job *job)

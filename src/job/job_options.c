@@ -28,6 +28,16 @@ void mr_job_add_option(mr_job *job, const char *name, char letter, const char *p
     }
 }
 
+void mr_job_mark_operational(mr_job *job, const char *name)
+{
+    option *item = job != NULL ? (option *)options_find(&job->root->options, name) : NULL;
+    if (item != NULL) {
+        item->is_operational = true;
+    } else {
+        mr_job_fail(job, "the option --%s is not declared", name);
+    }
+}
+
 void mr_job_add_argument(mr_job *job, const char *name, const char *help)
 {
     if (job != NULL) {

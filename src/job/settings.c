@@ -130,7 +130,7 @@ static bool read_input(const mr_job *job, settings *config, failure *why)
     config->format.record_size = job->record_size;
     config->format.one_file_per_split = job->plans_by_input;
     config->format.is_whole = job->is_whole;
-    config->format.takes_heads = job->read_head != NULL;
+    config->format.takes_heads = job->read_head != NULL && !job->reads_csv_records;
     config->format.announces_files = job->file_hook != NULL;
     config->format.read = job->read;
     config->format.sharing = job->sharing;

@@ -117,7 +117,7 @@ static const char *find_flaw_in_input(const mr_job *stage)
             return "has a table test, so it needs a batch map and a map, and no reader or record "
                    "size";
         }
-    } else if ((job_reads_tables(stage) && job_text_column(stage) == NULL) ||
+    } else if ((job_reads_tables(stage) && !job_maps_table_text(stage)) ||
                stage->batch_map != NULL) {
         bool is_plain = stage->batch_map != NULL && root->batch_map != NULL && stage->map == NULL &&
                         stage->row_map == NULL && root->read == NULL && root->record_size == 0 &&

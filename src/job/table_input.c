@@ -131,7 +131,12 @@ bool job_complete_tables(mr_job *job, failure *why)
         return fail(why, "the job uses several tables without mr_job_set_table_count");
     }
     free((mr_field *)input->options.types.fields);
-    input->options = (table_options){0};
+    input->options = (table_options){.as_records = job->reads_csv_records};
+    if (job->reads_csv_records) {
+        const char *separator = options_get(&job->options, "sep");
+        input->options.no_quotes = options_get(&job->options, "no-quotes") != NULL;
+        return separator == NULL || read_separator(separator, &input->options.separator, why);
+    }
     return table_input_reserve(input, 1, why) && table_input_reserve(&job->tables, 1, why) &&
            (!job->has_table_options ||
             (read_table_options(&job->options, &input->options, why) &&

@@ -84,6 +84,9 @@ uint64_t sizing_split_size(const mr_job *job, const settings *config, uint64_t i
     if (config->split_size > 0) {
         return config->split_size;
     }
+    if (job->split_count > 0) {
+        return max_u64(divide_up(input_bytes, job->split_count), 1);
+    }
     return job->plans_by_input ? max_u64(split_size_for(job, input_bytes, 2), LEAST_COSTLY_SPLIT)
                                : split_size_for(job, input_bytes, ranks);
 }

@@ -12,6 +12,8 @@
 /* Where no task of the kind has ended, so that there is no usual time. */
 #define LEAST_WAIT_ALONE 60.0
 #define CHECK_SECONDS 1.0
+#define SPLITS_TO_SHARE 8
+#define LEAST_IDLE_SECONDS 1.5
 
 /* An attempt that lost its race may run on, but nobody waits for it. */
 static bool is_awaited(const master *self, const attempt_entry *entry)
@@ -73,8 +75,27 @@ static void name_straggler(const master *self, const attempt_entry *late, double
         usual >= 0 ? humanize_duration(usual).text : "");
 }
 
+/* A job that plans by its input makes one split of a small file, however slow its records are. */
+static void name_idle_ranks(master *self)
+{
+    const event_log *log = &self->log;
+    const mr_job *job = self->context->job;
+    if (self->stragglers.named_idle_ranks || log->phase != PHASE_MAP || !job->plans_by_input ||
+        self->config->split_size > 0 || job->split_count > 0 || job->read != NULL ||
+        log->splits >= log->rank_count ||
+        event_log_now(log) - log->phase_since < LEAST_IDLE_SECONDS) {
+        return;
+    }
+    self->stragglers.named_idle_ranks = true;
+    uint64_t size = log->expected_bytes / ((uint64_t)log->rank_count * SPLITS_TO_SHARE) + 1;
+    say("the input makes only %s for %s; to use them all, give --split-size %" PRIu64,
+        humanize_count(log->splits, "map task").text, humanize_count(log->rank_count, "rank").text,
+        size);
+}
+
 void stragglers_report(master *self)
 {
+    name_idle_ranks(self);
     const event_log *log = &self->log;
     double now = event_log_now(log);
     double since = fmax(log->done.last_success, log->phase_since);

@@ -7,6 +7,7 @@
 typedef struct straggler_watch {
     double last_check;
     double last_report;
+    bool named_idle_ranks;
 } straggler_watch;
 
 void stragglers_report(master *self);

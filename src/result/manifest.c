@@ -61,11 +61,12 @@ json_t *manifest_start(const result_schema *schema, storage stored, const proven
     if (json_object_update_new(described, describe_types(schema, hdf5)) != 0 ||
         json_object_update_new(
             described,
-            json_pack("{s:s, s:s, s:s*, s:b, s:o*, s:i, s:[]}", "order", order_names[schema->order],
-                      "encoding", file_type_show((file_type){stored.format, stored.codec}).text,
-                      "layout", hdf5 ? layout_names[stored.layout] : NULL, "compressed",
-                      stored.compress, "spreadsheet", stored.spreadsheet ? json_true() : NULL,
-                      "rows", 0, "parts")) != 0) {
+            json_pack("{s:s, s:s, s:s*, s:b, s:o*, s:o*, s:i, s:[]}", "order",
+                      order_names[schema->order], "encoding",
+                      file_type_show((file_type){stored.format, stored.codec}).text, "layout",
+                      hdf5 ? layout_names[stored.layout] : NULL, "compressed", stored.compress,
+                      "spreadsheet", stored.spreadsheet ? json_true() : NULL, "hadoop",
+                      stored.is_hadoop ? json_true() : NULL, "rows", 0, "parts")) != 0) {
         json_decref(described);
         return NULL;
     }
@@ -214,6 +215,7 @@ static void read_head(member_reader *in, manifest *parsed)
     require(in, "encoding", file_type_parse(read_string(in, "encoding"), &type));
     parsed->stored.format = type.format;
     parsed->stored.codec = type.codec;
+    parsed->stored.is_hadoop = json_is_true(json_object_get(in->object, "hadoop"));
     parsed->stored.spreadsheet = json_is_true(json_object_get(in->object, "spreadsheet"));
     if (parsed->stored.format == FORMAT_HDF5 && json_object_get(in->object, "arrays") == NULL) {
         parsed->stored.layout = (output_layout)read_choice(in, "layout", layout_names);

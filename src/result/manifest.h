@@ -5,6 +5,9 @@
 #include "result/part.h"
 
 #define MANIFEST_NAME "manifest.json"
+/* A folder like Hadoop's has these two instead, so that all its visible files can be joined. */
+#define HIDDEN_MANIFEST_NAME ".manifest.json"
+#define SUCCESS_NAME "_SUCCESS"
 
 enum {
     /* For pairs in HDF5, text or JSON Lines, so that every release can read them. */

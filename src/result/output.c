@@ -60,7 +60,13 @@ static bool choose_format(const options *all, output_spec *output, failure *why)
                                                : OUTPUT_FOLDER;
     const char *name = options_get(all, "format");
     file_type asked = type;
-    if (name != NULL && !file_type_parse(name, &asked)) {
+    file_type_name text;
+    bool is_hadoop = name != NULL && strncmp(name, "hadoop", strlen("hadoop")) == 0;
+    if (is_hadoop) {
+        snprintf(text.text, sizeof text.text, "text%s", name + strlen("hadoop"));
+        output->is_hadoop = output->kind == OUTPUT_FOLDER;
+    }
+    if (name != NULL && !file_type_parse(is_hadoop ? text.text : name, &asked)) {
         return refuse_format("--format", name, NULL, why);
     }
     if (output->kind != OUTPUT_FILE) {

@@ -26,6 +26,7 @@ typedef struct output_spec {
     bool overwrite;
     compression codec;
     bool spreadsheet;
+    bool is_hadoop; /* --format hadoop: text, in a folder that looks like one of Hadoop's */
 } output_spec;
 
 /* As options and manifests spell them. The list ends with NULL. */

@@ -8,21 +8,33 @@
 part_name part_name_of(size_t index, storage stored)
 {
     part_name name;
-    snprintf(name.text, sizeof name.text, "part-%05zu.%s", index,
-             file_type_suffix((file_type){stored.format, stored.codec}).text);
+    file_type_name suffix = file_type_suffix((file_type){stored.format, stored.codec});
+    if (stored.is_hadoop) {
+        snprintf(name.text, sizeof name.text, "part-%05zu%s", index, strchrnul(suffix.text, '.'));
+    } else {
+        snprintf(name.text, sizeof name.text, "part-%05zu.%s", index, suffix.text);
+    }
     return name;
 }
 
 bool part_name_matches(const char *name)
 {
-    file_type type;
-    if (strncmp(name, "part-", strlen("part-")) != 0 ||
-        file_type_of_path(name, &type) != SUFFIX_WRITABLE) {
+    if (strncmp(name, "part-", strlen("part-")) != 0) {
         return false;
     }
     size_t index = strtoull(name + strlen("part-"), NULL, 10);
-    storage stored = {.format = type.format, .codec = type.codec};
-    return strcmp(name, part_name_of(index, stored).text) == 0;
+    for (compression codec = COMPRESSION_NONE; codec <= COMPRESSION_ZSTD; codec++) {
+        storage bare = {.format = FORMAT_TEXT, .codec = codec, .is_hadoop = true};
+        if (strcmp(name, part_name_of(index, bare).text) == 0) {
+            return true;
+        }
+    }
+    file_type type;
+    return file_type_of_path(name, &type) == SUFFIX_WRITABLE &&
+           strcmp(
+               name,
+               part_name_of(index, (storage){.format = type.format, .codec = type.codec}).text) ==
+               0;
 }
 
 void part_summary_encode(const part_summary *summary, buffer *out)
@@ -79,8 +91,8 @@ part_form part_form_for(const output_spec *output, const result_schema *schema, 
 storage part_storage(const output_spec *output, part_form form)
 {
     if (form == PART_FINAL || form == PART_FRAGMENT) {
-        return (storage){output->format, output->layout, output->compress, output->codec,
-                         output->spreadsheet};
+        return (storage){output->format, output->layout,      output->compress,
+                         output->codec,  output->spreadsheet, output->is_hadoop};
     }
     return (storage){.format = FORMAT_HDF5, .layout = LAYOUT_PACKED};
 }

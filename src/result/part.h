@@ -45,6 +45,7 @@ typedef struct storage {
     bool compress;
     compression codec;
     bool spreadsheet;
+    bool is_hadoop;
 } storage;
 
 /* `in_sequence` if the parts, one after another, are known to be in the result's order. */

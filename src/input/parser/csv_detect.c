@@ -276,6 +276,7 @@ static bool find_columns(const detection *found, csv_layout *layout, failure *wh
     }
     const char *end = first->text.data + first->text.size;
     size_t line_end = end[0] == '\r' && end[1] == '\n' ? 2 : is_line_end(end[0]);
+    layout->header_start = start;
     layout->data_start = offset_of(found, end + line_end);
     layout->quotes_all = quotes_all(head);
     layout->padded = is_padded(head->syntax, first->text);

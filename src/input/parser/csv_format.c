@@ -50,7 +50,7 @@ static bool scan_range(const table_request *request, const csv_layout *layout, t
     csv_reader reader;
     bool ok = csv_reader_open(&reader, request, layout, window, why);
     while (ok && (ok = csv_reader_next(&reader, why)) && reader.rows > 0) {
-        for (size_t i = 0; ok && i < layout->columns.count; i++) {
+        for (size_t i = 0; ok && !request->options->as_records && i < layout->columns.count; i++) {
             ok =
                 entries[i] == NAME_ABSENT || csv_scan_column(&reader, i, evidence, entries[i], why);
         }
@@ -167,6 +167,39 @@ static bool read_rows(csv_reader *reader, mr_builder *builder, wanted_column *wa
     return ok;
 }
 
+static bool pass_header(const csv_layout *layout, table_window *window, table_sink *sink,
+                        uint64_t offset, failure *why)
+{
+    mr_bytes header;
+    size_t size = layout->data_start - layout->header_start;
+    if (layout->width == 0 ||
+        !table_window_view(window, layout->header_start, size, &header, why)) {
+        return false;
+    }
+    for (header.size = min_u64(header.size, size);
+         header.size > 0 && is_line_end(header.data[header.size - 1]);) {
+        header.size--;
+    }
+    return sink->take_record(sink->context, header, offset, true);
+}
+
+/* No record is left out, so the batch is the latest records of the index. */
+static bool pass_records(csv_reader *reader, table_sink *sink, failure *why)
+{
+    const csv_index *index = &reader->index;
+    bool more = true;
+    while (more && (more = csv_reader_next(reader, why)) && reader->rows > 0) {
+        const uint32_t *record_ends = index->record_ends + reader->next_record - reader->rows;
+        for (size_t i = 0; more && i < reader->rows; i++) {
+            uint32_t start = reader->starts[i];
+            mr_bytes text = mr_bytes_of(reader->text.data + start,
+                                        index->field_ends[record_ends[i] - 1] - start);
+            more = sink->take_record(sink->context, text, reader->offset + start, false);
+        }
+    }
+    return more;
+}
+
 static bool read_csv(const table_request *request, table_sink *sink, failure *why)
 {
     table_window window = {.source = request->source, .reads_little = request->is_sample};
@@ -174,10 +207,13 @@ static bool read_csv(const table_request *request, table_sink *sink, failure *wh
     csv_reader reader = {0};
     mr_builder *builder = mr_builder_new(request->schema);
     wanted_column *wanted = array_new(request->schema->count, sizeof *wanted, why);
+    bool as_records = request->options->as_records;
     bool ok = wanted != NULL && (builder != NULL || fail_memory(why)) &&
               csv_layout_decode(request->layout, &layout, why) &&
+              (!as_records || pass_header(&layout, &window, sink, request->range.start, why)) &&
               csv_reader_open(&reader, request, &layout, &window, why) &&
-              read_rows(&reader, builder, wanted, sink, why);
+              (as_records ? pass_records(&reader, sink, why)
+                          : read_rows(&reader, builder, wanted, sink, why));
     free(wanted);
     mr_builder_free(builder);
     csv_reader_close(&reader);

@@ -14,6 +14,7 @@ void csv_layout_encode(const csv_layout *layout, buffer *out)
     buffer_put_u64(out, layout->width);
     buffer_put_bytes(out, buffer_bytes(&layout->header));
     buffer_put_bytes(out, buffer_bytes(&layout->quotes_text));
+    buffer_put_u64(out, layout->header_start);
     buffer_put_u64(out, layout->data_start);
     for (size_t i = 0; i < CSV_SAMPLES; i++) {
         buffer_put_u64(out, layout->samples[i]);
@@ -41,6 +42,7 @@ bool csv_layout_decode(mr_bytes encoded, csv_layout *layout, failure *why)
     buffer_append(&layout->header, header.data, header.size);
     mr_bytes quotes_text = cursor_bytes(&in);
     buffer_append(&layout->quotes_text, quotes_text.data, quotes_text.size);
+    layout->header_start = cursor_u64(&in);
     layout->data_start = cursor_u64(&in);
     for (size_t i = 0; i < CSV_SAMPLES; i++) {
         layout->samples[i] = cursor_u64(&in);

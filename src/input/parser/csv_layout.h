@@ -23,6 +23,7 @@ typedef struct csv_layout {
     buffer quotes_text; /* for each column, a byte: whether "12" is text there */
     size_t width;       /* the most fields of a row; those after the columns must be empty */
     buffer header;      /* as it is written; empty if a row like it is data */
+    uint64_t header_start;
     uint64_t data_start;
     uint64_t samples[CSV_SAMPLES]; /* where the probe guessed that records start; or 0 */
 } csv_layout;

@@ -227,6 +227,9 @@ static bool examine_record(csv_reader *reader, size_t start, const uint32_t *end
     if (row.size > table_record_limit(options)) {
         return refuse_long_row(reader, start, why);
     }
+    if (options->as_records) {
+        return true;
+    }
     /* An empty line is the only way to write a null in a table of one column. */
     bool blank = fits ? row.size < fields && layout->width > 1 && !layout->keeps_empty_rows
                       : csv_is_blank(layout->syntax, row);

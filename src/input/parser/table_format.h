@@ -29,8 +29,9 @@ typedef enum total_row_rule {
 } total_row_rule;
 
 typedef struct table_options {
-    char separator; /* --sep, or 0 to detect it */
-    char decimal;   /* --decimal: '.' or ',', or 0 to detect it */
+    char separator;  /* --sep, or 0 to detect it */
+    char decimal;    /* --decimal: '.' or ',', or 0 to detect it */
+    bool as_records; /* CSV is only cut into records, which go to the sink's `take_record` */
     bool no_header;
     bool no_quotes;           /* --no-quotes: a quote is an ordinary character */
     bool keep_empty_rows;     /* --keep-empty-rows: a row of only separators is a row of nulls */
@@ -109,6 +110,8 @@ typedef struct table_sink {
     bool (*take)(void *context, const table_rows *rows, failure *why);
     void *context;
     uint64_t rows_left_out; /* a read adds the rows of only separators, headers and totals */
+    /* The record lacks its line end. False ends the read. */
+    bool (*take_record)(void *context, mr_bytes record, uint64_t offset, bool is_header);
 } table_sink;
 
 typedef struct table_format {

@@ -1,14 +1,26 @@
 #include "input/table/result_input.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "input/codec/signature.h"
 #include "input/input_file.h"
+#include "result/manifest.h"
+
+/* A folder like Hadoop's has none to see, and is read as the files that it shows. */
+static bool shows_manifest(const char *folder)
+{
+    char *path = path_within(folder, MANIFEST_NAME, &(failure){0});
+    bool shows = path == NULL || access(path, F_OK) == 0;
+    free(path);
+    return shows;
+}
 
 bool result_input_recognise(const char *path, const mr_bytes *head)
 {
-    return (head == NULL || bytes_start_with(*head, mr_string(HDF5_MAGIC))) &&
+    return (head == NULL ? shows_manifest(path) : bytes_start_with(*head, mr_string(HDF5_MAGIC))) &&
            result_recognise(path);
 }
 

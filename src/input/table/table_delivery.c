@@ -96,6 +96,26 @@ static const uint32_t *select_rows(table_delivery *self, const mr_batch *batch, 
     return kept;
 }
 
+bool table_deliver_record(void *context, mr_bytes text, uint64_t offset, bool is_header)
+{
+    table_delivery *self = context;
+    delivery *to = &self->context->to;
+    if (self->is_dry) {
+        return true;
+    }
+    if (is_header) {
+        input_block block = {.bytes = text, .path = to->path, .offset = offset, .is_head = true};
+        to->finished = to->cancelled = !to->request->take(to->request->context, &block);
+        return !to->finished;
+    }
+    if (self->is_counted) {
+        ++*to->request->rows_read;
+        ++*to->request->rows_after_where;
+    }
+    to->end = offset + 1;
+    return deliver(to, text, MR_ONE_RECORD, offset);
+}
+
 bool table_deliver(void *context, const table_rows *rows, failure *why)
 {
     table_delivery *self = context;

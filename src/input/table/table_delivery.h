@@ -9,6 +9,11 @@ static inline const input_table *table_of(const file_context *context)
     return &context->format->tables->tables[context->file.table];
 }
 
+static inline bool table_refuse_as_records(const char *path, failure *why)
+{
+    return refuse(why, "%s is not a CSV or TSV file, so it has no header line", path);
+}
+
 /* The request to read the context's range. It lacks the source and the layout. */
 table_request table_request_for(const file_context *context);
 
@@ -39,6 +44,9 @@ static inline uint64_t table_row_offset(const table_rows *rows, size_t row)
 /* column_text.c: hands over the listed rows of the table's one column as text. */
 bool table_deliver_text(table_delivery *self, const table_rows *rows, const uint32_t *kept,
                         size_t count, failure *why);
+
+/* A table_sink's `take_record`. */
+bool table_deliver_record(void *context, mr_bytes text, uint64_t offset, bool is_header);
 
 /* A table_sink's `take`, for batches with the columns of the table's `read`. */
 bool table_deliver(void *context, const table_rows *rows, failure *why);

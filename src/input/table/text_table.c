@@ -90,6 +90,9 @@ static bool run_probe(file_context *context, bool only_layout, failure *why)
     table_source source = source_of(context);
     forget_probe(self);
     self->format = choose_format(context->bytes);
+    if (options.as_records && self->format != &CSV_FORMAT) {
+        return table_refuse_as_records(source.path, why);
+    }
     self->probe.only_layout = only_layout;
     return text_stream_select(&self->stream.text, 0, UINT64_MAX, why) &&
            self->format->probe(&options, &source, &self->probe, why);
@@ -205,7 +208,7 @@ static bool read_rows(file_context *context, byte_range range, bool is_dry, fail
         return prescan_rows(context, request, is_dry, why);
     }
     table_delivery to;
-    table_sink sink = {table_deliver, &to, 0};
+    table_sink sink = {table_deliver, &to, 0, table_deliver_record};
     bool ok = table_delivery_open(&to, context, is_dry, why) &&
               (self->format->read(&request, &sink, why) || !failure_is_set(why)) &&
               (is_dry || note_omissions(context, sink.rows_left_out, why));

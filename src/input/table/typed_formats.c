@@ -66,6 +66,9 @@ static bool probe(file_context *context, failure *why)
     input_file *file = &context->file;
     mr_bytes head = byte_stream_head(context->bytes);
     file->typed_format = find_format(context->format, file->path, file->is_folder ? NULL : &head);
+    if (context->format->tables->options.as_records) {
+        return table_refuse_as_records(file->path, why);
+    }
     if (!run_probe(context, why)) {
         return false;
     }
@@ -216,7 +219,7 @@ static bool read_rows(file_context *context, bool is_dry, failure *why)
     request.source = &source;
     request.layout = buffer_bytes(&((typed_table *)context->state)->probe.layout);
     request.schema = &converting.stored;
-    table_sink sink = {convert_rows, &converting, 0};
+    table_sink sink = {.take = convert_rows, .context = &converting};
     byte_range range = context->range;
     uint64_t size = range.end - range.start;
     uint64_t slices = min_u64(clamp_u64(context->sample_blocks, 1, MOST_SLICES), size);

@@ -231,7 +231,8 @@ void table_of_settings(buffer *out, const run_summary *summary, const mr_job *jo
     open_table(out, "settings", "Settings", "");
     list_values(out, "", "input", &job->inputs);
     for (size_t i = 0; i < job->options.count; i++) {
-        list_values(out, "--", job->options.items[i].spec.name, &job->options.items[i].values);
+        const char *name = job->options.items[i].spec.name;
+        list_values(out, option_dashes(name), name, &job->options.items[i].values);
     }
     buffer_printf(out, "<tr><td class=w>tasks<td>%s of up to %s, and %s",
                   humanize_count(sums->splits, "split").text,

@@ -101,8 +101,14 @@ static bool stage_folder(const staging_dir *staging, const commit_request *reque
              manifest_add_part(described, name.text, &request->parts[i].summary, why);
         free(path);
     }
+    if (ok && whole.stored.is_hadoop) {
+        char *success = path_within(staging->staged, SUCCESS_NAME, why);
+        ok = success != NULL && file_replace_private(success, mr_string(""), why);
+        free(success);
+    }
     /* Saving the manifest syncs the folder too. */
-    char *path = ok ? string_format(why, "%s/" MANIFEST_NAME, staging->staged) : NULL;
+    const char *name = whole.stored.is_hadoop ? HIDDEN_MANIFEST_NAME : MANIFEST_NAME;
+    char *path = ok ? path_within(staging->staged, name, why) : NULL;
     buffer text = {0};
     ok = path != NULL && json_format(described, &text, why) &&
          file_replace_private(path, buffer_bytes(&text), why);

@@ -23,10 +23,16 @@ bool publish_is_vacant(const char *target)
     return vacant;
 }
 
+static bool is_manifest(const char *name)
+{
+    return strcmp(name, MANIFEST_NAME) == 0 || strcmp(name, HIDDEN_MANIFEST_NAME) == 0 ||
+           strcmp(name, SUCCESS_NAME) == 0;
+}
+
 /* The files of a result go, and hidden files are carried over to the new one. */
 static bool is_replaceable(const char *folder, const char *name, failure *why)
 {
-    if (name[0] != '.' && strcmp(name, MANIFEST_NAME) != 0 && !part_name_matches(name)) {
+    if (name[0] != '.' && !is_manifest(name) && !part_name_matches(name)) {
         return false;
     }
     char *path = string_format(why, "%s/%s", folder, name);
@@ -140,12 +146,8 @@ static bool visit_entries(const char *from, const char *to, bool (*is_chosen)(co
 
 static bool is_hidden(const char *name)
 {
-    return name[0] == '.' && strncmp(name, ".nfs", strlen(".nfs")) != 0; /* NFS's deleted files */
-}
-
-static bool is_manifest(const char *name)
-{
-    return strcmp(name, MANIFEST_NAME) == 0;
+    return name[0] == '.' && !is_manifest(name) &&
+           strncmp(name, ".nfs", strlen(".nfs")) != 0; /* NFS's deleted files */
 }
 
 static bool carry_over(const char *from, const char *to, const void *context, failure *why)
@@ -276,11 +278,18 @@ void publish_roll_back(const char *staged, const char *target)
     }
 }
 
+static bool is_hidden_manifest(const char *name)
+{
+    return strcmp(name, HIDDEN_MANIFEST_NAME) == 0;
+}
+
 /* The manifest makes the folder a result, so it comes last. */
 static bool fill_folder(const output_spec *output, const char *staged, const char *target,
                         failure *why)
 {
-    bool ok = visit_entries(staged, target, part_name_matches, move_in, output, why) &&
+    /* A hidden manifest stays behind when the user removes the visible files. */
+    bool ok = visit_entries(target, staged, is_hidden_manifest, remove_part, NULL, why) &&
+              visit_entries(staged, target, part_name_matches, move_in, output, why) &&
               file_sync(target, why) &&
               visit_entries(staged, target, is_manifest, move_in, output, why);
     if (!ok) {

@@ -22,6 +22,20 @@ void result_skip_exit_cleanup(void)
     h5_skip_exit_cleanup();
 }
 
+static char *find_manifest(const char *folder, failure *why)
+{
+    char *usual = path_within(folder, MANIFEST_NAME, why);
+    char *success = path_within(folder, SUCCESS_NAME, why);
+    bool is_hidden =
+        usual != NULL && success != NULL && access(usual, F_OK) != 0 && access(success, F_OK) == 0;
+    free(success);
+    if (!is_hidden) {
+        return usual;
+    }
+    free(usual);
+    return path_within(folder, HIDDEN_MANIFEST_NAME, why);
+}
+
 bool result_recognise(const char *path)
 {
     failure ignored = {0};
@@ -29,7 +43,7 @@ bool result_recognise(const char *path)
         return hdf5_recognise(path);
     }
     char start[4096];
-    char *manifest_path = path_within(path, MANIFEST_NAME, &ignored);
+    char *manifest_path = find_manifest(path, &ignored);
     bool found = manifest_path != NULL &&
                  manifest_recognise(file_peek(manifest_path, start, sizeof start, &ignored));
     free(manifest_path);
@@ -38,7 +52,7 @@ bool result_recognise(const char *path)
 
 static bool load_manifest(const char *folder, manifest *described, failure *why)
 {
-    char *path = path_within(folder, MANIFEST_NAME, why);
+    char *path = find_manifest(folder, why);
     if (path == NULL) {
         return false;
     }

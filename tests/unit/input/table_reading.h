@@ -104,7 +104,7 @@ static inline bool pass_over_ranges(table_reading *reading, table_request reques
                                     table_evidence *evidence, failure *why)
 {
     const table_format *format = reading->format;
-    table_sink sink = {print_rows, reading, 0};
+    table_sink sink = {.take = print_rows, .context = reading};
     bool ok = true;
     do {
         request.range.start = request.range.end;

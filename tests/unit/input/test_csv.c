@@ -83,7 +83,7 @@ static bool reads_as_integers(table_reading *reading)
     mr_schema schema = {&(mr_field){.name = "a", .type = MR_INT64}, 1, 0};
     table_request request = {
         &reading->options, &source, buffer_bytes(&probe.layout), {.end = 100}, .schema = &schema};
-    bool ok = CSV_FORMAT.read(&request, &(table_sink){print_rows, reading, 0}, &cause);
+    bool ok = CSV_FORMAT.read(&request, &(table_sink){.take = print_rows, .context = reading}, &cause);
     failure_clear(&cause);
     table_probe_free(&probe);
     return ok;
@@ -280,7 +280,7 @@ START_TEST(columns_are_matched_by_name)
     mr_schema schema = {fields, COUNT_OF(fields), 0};
     table_request request = {
         &options, &source, buffer_bytes(&probe.layout), {.end = 100}, .schema = &schema};
-    table_sink sink = {print_rows, &reading, 0};
+    table_sink sink = {.take = print_rows, .context = &reading};
     assert_ok(CSV_FORMAT.read(&request, &sink, &cause));
     schema.count = 0;
     assert_ok(CSV_FORMAT.read(&request, &sink, &cause));
