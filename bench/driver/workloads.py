@@ -225,6 +225,30 @@ def stream(inputs: Inputs, make: Contestants) -> Workload:
     return Workload([source], [job], [speed], {"": lambda: answers.in_any_order(lines)})
 
 
+@workload("commands")
+def commands(inputs: Inputs, make: Contestants) -> Workload:
+    """One trivial shell command for each of 5,000 small files"""
+    count = inputs.scaled(5000)
+
+    def make_files(folder: Path) -> None:
+        folder.mkdir()
+        for number in range(count):
+            (folder / f"{number:07}").write_text("line\n")
+
+    folder = inputs.cached(f"files-{count}", make_files)
+    command = 'echo "$1"'
+    job = make.millrace("stream", "--whole-files", "--map", command, "--reduce", "NONE", folder)
+    job.answer = lambda: answers.in_any_order(make.rows)
+    script = (quote("find", folder, "-type", "f", "-print0") + " | " +
+              quote(make.require("xargs", "xargs"), "-0", "-n1", f"-P{CORES}", "sh", "-c", command,
+                    "sh"))
+    xargs = Contestant("xargs", ["sh", "-c", script],
+                       lambda: answers.in_any_order(quote("cat", make.output)), stdout=make.output)
+    cost = Target("cost of a command against xargs", at_most=True, limit=2, figure=lambda times: (
+        times[MILLRACE].median - times[LAUNCH].median) / times["xargs"].median)
+    return Workload([folder], [job, xargs, make.empty_launch()], [cost])
+
+
 @workload("books")
 def books(inputs: Inputs, make: Contestants) -> Workload:
     """Word count of a few books, with no launcher"""

@@ -195,9 +195,10 @@ bool command_finish(job_command *command, command_exit *exit)
     }
     const subreaper_report *report = &command->report;
     *exit = (command_exit){.errors = command_errors_finish(&command->errors),
+                           .ran = report->start_error == 0,
                            .left_running = report->left_running,
                            .writer_status = report->writer_status,
-                           .writer_offset = report->writer_offset};
+                           .writer_number = report->writer_number};
     if (report->start_error != 0) {
         exit->status = report->start_error == ENOENT ? 127 : 126;
         snprintf(exit->ending, sizeof exit->ending, "could not be started: %s",

@@ -13,6 +13,7 @@ typedef struct command_request {
     char *const *arguments; /* the program is looked up in PATH; no shell is involved */
     char *const *variables; /* NAME=VALUE to set and NAME to unset, up to a NULL; or NULL */
     const char *folder;     /* where it runs; NULL for the rank's working directory */
+    bool removes_folder;    /* once it has started, the folder goes when it ends, however it does */
 
     void *context;
     void (*on_output)(void *context, mr_bytes block);
@@ -27,9 +28,10 @@ typedef struct command_exit {
     int status;         /* as a shell gives it: 128 + N after signal N, 127 or 126 if not started */
     char ending[96];    /* such as "exited with status 3" */
     const char *errors; /* its last lines, fit to be shown, or ""; they last until command_free */
+    bool ran;           /* false if it could not be started */
     bool left_running;  /* whether it left processes behind, which were killed */
     int writer_status;  /* see stream/pipelines.h */
-    int writer_offset;
+    int writer_number;
 } command_exit;
 
 /* Seconds on a clock that never goes back. */

@@ -83,11 +83,12 @@ bool command_process_start(command_process *process, const command_request *requ
     while (request->arguments[count] != NULL) {
         count++;
     }
-    const char **arguments = calloc(count + 3, sizeof *arguments);
+    const char **arguments = calloc(count + 4, sizeof *arguments);
     if (arguments != NULL) {
         arguments[0] = SUBREAPER_NAME;
         arguments[1] = request->folder != NULL ? request->folder : "";
-        memcpy(arguments + 2, request->arguments, count * sizeof *arguments);
+        arguments[2] = request->removes_folder ? SUBREAPER_REMOVE_FOLDER : "";
+        memcpy(arguments + 3, request->arguments, count * sizeof *arguments);
     } else {
         error = ENOMEM;
     }

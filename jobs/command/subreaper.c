@@ -15,8 +15,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "command/folder.h"
+
 enum {
-    CANNOT_RUN = 127, /* as a shell says it */
     STATUSES = 256
 };
 
@@ -105,16 +106,6 @@ static void restore_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static _Noreturn void exec_command(char **command, pid_t subreaper)
-{
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == subreaper) {
-        restore_signals();
-        execvp(command[0], command);
-        perror(command[0]);
-    }
-    _exit(CANNOT_RUN);
-}
-
 static void wake_up(int number)
 {
     (void)number;
@@ -145,15 +136,29 @@ static pid_t start_command(char **command)
         prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
         return -1;
     }
+    /* The child only makes system calls, and sharing memory with it saves copying page tables. */
     pid_t subreaper = getpid();
-    pid_t child = fork();
+    volatile int error = 0;
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    pid_t child = vfork();
     if (child == 0) {
-        exec_command(command, subreaper);
+        if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == subreaper) {
+            restore_signals();
+            execvp(command[0], command);
+        }
+        error = errno;
+        _exit(EXIT_FAILURE);
+    }
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    if (error != 0) {
+        waitpid(child, NULL, 0);
+        errno = error;
+        return -1;
     }
     return child;
 }
 
-/* The arguments are the subreaper's process id, and the status and offset of a writer to our
+/* The arguments are the subreaper's process id, and the status and number of a writer to our
  * standard output. Tells the subreaper that the writer failed, unless the pipe's reader had left
  * before it. */
 static _Noreturn void check_writer(char **arguments)
@@ -164,8 +169,8 @@ static _Noreturn void check_writer(char **arguments)
         _exit(EXIT_SUCCESS);
     }
     long status = strtol(arguments[1], NULL, 10);
-    long offset = strtol(arguments[2], NULL, 10);
-    union sigval value = {.sival_int = (int)(offset * STATUSES + status)};
+    long number = strtol(arguments[2], NULL, 10);
+    union sigval value = {.sival_int = (int)(number * STATUSES + status)};
     _exit(sigqueue((pid_t)strtol(arguments[0], NULL, 10), SIGRTMIN, value) != 0);
 }
 
@@ -177,7 +182,7 @@ static void read_failed_writer(subreaper_report *result)
     siginfo_t sent;
     if (sigtimedwait(&report, &sent, &(struct timespec){0}) > 0 && sent.si_code == SI_QUEUE) {
         result->writer_status = sent.si_value.sival_int % STATUSES;
-        result->writer_offset = sent.si_value.sival_int / STATUSES;
+        result->writer_number = sent.si_value.sival_int / STATUSES;
     }
 }
 
@@ -188,7 +193,7 @@ int main(int argc, char **argv)
     }
     errno = EINVAL;
     pid_t command =
-        argc > 2 && (*argv[1] == '\0' || chdir(argv[1]) == 0) ? start_command(argv + 2) : -1;
+        argc > 3 && (*argv[1] == '\0' || chdir(argv[1]) == 0) ? start_command(argv + 3) : -1;
     subreaper_report result = {.start_error = command < 0 ? errno : 0};
     for (int fd = 0; fd < SUBREAPER_CONTROL_FD; fd++) {
         close(fd);
@@ -197,6 +202,9 @@ int main(int argc, char **argv)
     read_failed_writer(&result);
     result.left_running = has_children();
     kill_descendants();
+    if (argc > 3 && strcmp(argv[2], SUBREAPER_REMOVE_FOLDER) == 0) {
+        command_remove_folder(argv[1]);
+    }
     if (wanted) {
         send(SUBREAPER_CONTROL_FD, &result, sizeof result, MSG_NOSIGNAL);
     }

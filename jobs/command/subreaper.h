@@ -1,12 +1,14 @@
 /* stream-keeper, the subreaper between a rank and a command: nothing outlives an attempt.
  *
  * It is a small program of its own, since a fork would pin all the rank's memory.
+ * Its arguments are a folder or "", SUBREAPER_REMOVE_FOLDER or "", and the command.
  * It leads a session of its own, adopts the command's orphans, and ends them all when the command
  * exits or the control socket closes, as it does however the rank dies. */
 #ifndef JOBS_COMMAND_SUBREAPER_H
 #define JOBS_COMMAND_SUBREAPER_H
 
 #define SUBREAPER_NAME "stream-keeper"
+#define SUBREAPER_REMOVE_FOLDER "--remove-folder"
 #define SUBREAPER_CHECK_WRITER "--stream-check-writer"
 
 enum {
@@ -19,7 +21,7 @@ typedef struct subreaper_report {
     int wait_status;
     int left_running;  /* whether the command had exited without waiting for some process */
     int writer_status; /* as the shell gives it, of the first writer to a pipe that failed; or 0 */
-    int writer_offset; /* where that stands in the command */
+    int writer_number; /* which writer that was */
 } subreaper_report;
 
 #endif

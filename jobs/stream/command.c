@@ -1,16 +1,15 @@
 #include "stream/command.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "command/command.h"
+#include "command/folder.h"
 #include "stream/environment.h"
-#include "stream/lines.h"
 #include "stream/pipelines.h"
-#include "stream/shell.h"
-
-#define COUNTER_PREFIX "reporter:counter:"
-#define STATUS_PREFIX "reporter:status:"
+#include "stream/shipping.h"
 
 enum {
     SHOWN_TEXT = 600, /* of a command, in a message */
@@ -19,10 +18,12 @@ enum {
 
 struct stream_command {
     mr_task *task;
-    const char *role;
-    const char *text;
+    const stream_step *step;
     job_command *run;
     stream_lines output;
+    char attempt[STREAM_ID_SIZE];
+    char *log_path; /* NULL until there is something to log */
+    int log;
 };
 
 /* `report` is GROUP,NAME,AMOUNT. */
@@ -35,8 +36,8 @@ static void count(mr_task *task, char *report)
     int64_t number = amount != NULL ? strtoll(amount + 1, &end, 10) : 0;
     if (amount == NULL || end == amount + 1 || end[strspn(end, " \t")] != '\0' || errno != 0) {
         mr_warn(task, "stream counter",
-                "ignored \"" COUNTER_PREFIX "%s\", which is not GROUP,NAME and a whole number",
-                report);
+                "ignored \"%scounter:%s\", which is not GROUP,NAME and a whole number",
+                ((const stream_plan *)mr_state(task))->reporter, report);
         return;
     }
     *name = '.';
@@ -44,16 +45,26 @@ static void count(mr_task *task, char *report)
     mr_count(task, report, number);
 }
 
+static bool skip_prefix(char **text, const char *prefix)
+{
+    bool has_it = strncmp(*text, prefix, strlen(prefix)) == 0;
+    *text += has_it ? strlen(prefix) : 0;
+    return has_it;
+}
+
 static bool take_report(void *context, char *line)
 {
     stream_command *command = context;
-    if (strncmp(line, COUNTER_PREFIX, strlen(COUNTER_PREFIX)) == 0) {
+    const stream_plan *plan = mr_state(command->task);
+    if (!skip_prefix(&line, plan->reporter)) {
+        return false;
+    }
+    if (skip_prefix(&line, "counter:")) {
         line[strcspn(line, "\n")] = '\0';
-        line += strlen(COUNTER_PREFIX);
         count(command->task, line + strspn(line, " \t"));
         return true;
     }
-    return strncmp(line, STATUS_PREFIX, strlen(STATUS_PREFIX)) == 0;
+    return skip_prefix(&line, "status:");
 }
 
 static void take_output(void *context, mr_bytes block)
@@ -62,27 +73,86 @@ static void take_output(void *context, mr_bytes block)
     stream_lines_add(&command->output, command->task, block);
 }
 
-stream_command *stream_command_start(mr_task *task, const stream_request *request)
+static void fail_log(const stream_command *command)
 {
-    stream_command *command = calloc(1, sizeof *command);
-    char **variables = stream_environment_new(task, request->path);
-    char *script = stream_pipelines_add_checks(request->text);
-    if (command != NULL && variables != NULL && script != NULL) {
-        command->task = task;
-        command->role = command->output.role = request->role;
-        command->text = request->text;
-        const char *arguments[] = {"/bin/sh", "-c", script, "sh", request->argument, NULL};
-        command->run = command_start(task, &(command_request){.arguments = (char *const *)arguments,
-                                                              .variables = variables,
-                                                              .context = command,
-                                                              .on_output = take_output,
-                                                              .takes_error_line = take_report});
+    mr_fail(command->task, "cannot write %s: %s", command->log_path, strerror(errno));
+}
+
+static void log_errors(void *context, mr_bytes block)
+{
+    stream_command *command = context;
+    const stream_plan *plan = mr_state(command->task);
+    if (command->log_path == NULL) {
+        char *path = NULL;
+        if (asprintf(&path, "%s/%s.%s.log", plan->log_folder, command->attempt,
+                     command->step->role) < 0) {
+            mr_fail(command->task, "out of memory");
+            return;
+        }
+        command->log_path = path;
+        command->log = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    }
+    while (block.size > 0) {
+        ssize_t size = command->log >= 0 ? write(command->log, block.data, block.size) : -1;
+        if (size < 0) {
+            fail_log(command);
+            return;
+        }
+        block = mr_bytes_of(block.data + size, block.size - (size_t)size);
+    }
+}
+
+static job_command *start(stream_command *command, char *const *variables, const char *path)
+{
+    mr_task *task = command->task;
+    const stream_plan *plan = mr_state(task);
+    char *const *words = command->step->words.items;
+    const char *with_path[6] = {0};
+    if (plan->whole_files && command->step == &plan->map) {
+        memcpy(with_path, words, 4 * sizeof *words);
+        with_path[4] = path;
+        words = (char *const *)with_path;
+    }
+    char folder[PATH_MAX];
+    if (!shipping_make_folder(task, command->step, folder)) {
+        return NULL;
+    }
+    bool has_folder = *folder != '\0';
+    job_command *run =
+        command_start(task, &(command_request){.arguments = words,
+                                               .variables = variables,
+                                               .folder = has_folder ? folder : NULL,
+                                               .removes_folder = has_folder,
+                                               .context = command,
+                                               .on_output = take_output,
+                                               .on_errors = plan->log_folder ? log_errors : NULL,
+                                               .takes_error_line = take_report});
+    if (run == NULL && has_folder) {
+        command_remove_folder(folder);
+    }
+    return run;
+}
+
+stream_command *stream_command_start(mr_task *task, const stream_step *step, const char *path)
+{
+    stream_command *command = malloc(sizeof *command);
+    if (command == NULL) {
+        mr_fail(task, "out of memory");
+        return NULL;
+    }
+    *command =
+        (stream_command){.task = task,
+                         .step = step,
+                         .output = {.role = step->role, .format = step->output, .emit = step->emit},
+                         .log = -1};
+    stream_strings variables = {0};
+    if (stream_environment_fill(task, path, &variables, command->attempt)) {
+        command->run = start(command, variables.items, path);
     } else {
         mr_fail(task, "out of memory");
     }
-    stream_environment_free(variables);
-    free(script);
-    if (command != NULL && command->run == NULL) {
+    stream_strings_free(&variables);
+    if (command->run == NULL) {
         free(command);
         return NULL;
     }
@@ -91,26 +161,30 @@ stream_command *stream_command_start(mr_task *task, const stream_request *reques
 
 static void fail_by_status(stream_command *command, const command_exit *exit)
 {
+    const char *text = command->step->text;
     char ending[256];
     snprintf(ending, sizeof ending, "%s", exit->ending);
     if (exit->writer_status != 0) {
-        const char *writer = command->text + strnlen(command->text, (size_t)exit->writer_offset);
-        int size = (int)(shell_skip_to(writer, "|") - writer);
-        while (size > 0 && writer[size - 1] == ' ') {
-            size--;
-        }
-        snprintf(ending, sizeof ending, "failed within a pipeline: `%.*s` exited with status %d",
-                 size < SHOWN_WRITER ? size : SHOWN_WRITER, writer, exit->writer_status);
+        bool is_substitution = false;
+        mr_bytes writer = stream_pipelines_find(text, exit->writer_number, &is_substitution);
+        snprintf(ending, sizeof ending, "failed within a %s: `%.*s` exited with status %d",
+                 is_substitution ? "command substitution" : "pipeline",
+                 writer.size < SHOWN_WRITER ? (int)writer.size : SHOWN_WRITER, writer.data,
+                 exit->writer_status);
     }
-    mr_fail(command->task, "the %s command `%.*s%s` %s%s%s", command->role, SHOWN_TEXT,
-            command->text, strlen(command->text) > SHOWN_TEXT ? "..." : "", ending,
+    const char *log = command->log_path;
+    mr_fail(command->task, "the %s command `%.*s%s` %s%s%s%s%s", command->step->role, SHOWN_TEXT,
+            text, strlen(text) > SHOWN_TEXT ? "..." : "", ending,
+            log != NULL ? "; its log is " : "", log != NULL ? log : "",
             *exit->errors != '\0' ? "; its standard error ends:\n" : "", exit->errors);
 }
 
 static void check_exit(stream_command *command, const command_exit *exit)
 {
     mr_task *task = command->task;
-    if (exit->status != 0 || exit->writer_status != 0) {
+    const stream_plan *plan = mr_state(task);
+    const char *role = command->step->role;
+    if ((exit->status != 0 || exit->writer_status != 0) && !(plan->ignores_status && exit->ran)) {
         fail_by_status(command, exit);
         return;
     }
@@ -119,11 +193,11 @@ static void check_exit(stream_command *command, const command_exit *exit)
         mr_warn(task, "stream leftovers",
                 "the %s command left processes running, which were killed; if it should wait for "
                 "them, end it with `wait`",
-                command->role);
+                role);
     }
-    if (*exit->errors != '\0') {
-        mr_warn(task, command->role, "one %s command's standard error ends:\n%s", command->role,
-                exit->errors);
+    if (*exit->errors != '\0' && plan->log_folder == NULL) {
+        mr_warn(task, role, "one %s command's standard error ends (--task-logs keeps it all):\n%s",
+                role, exit->errors);
     }
 }
 
@@ -132,25 +206,20 @@ void stream_command_write(stream_command *command, mr_bytes bytes)
     command_write(command->run, bytes);
 }
 
-void stream_command_write_pair(stream_command *command, mr_bytes key, mr_bytes value)
-{
-    stream_command_write(command, key);
-    if (value.data != NULL) {
-        stream_command_write(command, mr_string("\t"));
-        stream_command_write(command, value);
-    }
-    stream_command_write(command, mr_string("\n"));
-}
-
 void stream_command_end(stream_command *command)
 {
-    if (command != NULL) {
-        command_exit exit;
-        if (command_finish(command->run, &exit)) {
-            check_exit(command, &exit);
-        }
-        command_free(command->run);
-        free(command->output.partial.data);
-        free(command);
+    if (command == NULL) {
+        return;
     }
+    command_exit exit;
+    if (command_finish(command->run, &exit)) {
+        check_exit(command, &exit);
+    }
+    command_free(command->run);
+    if (command->log >= 0 && close(command->log) != 0) {
+        fail_log(command);
+    }
+    free(command->log_path);
+    free(command->output.partial.data);
+    free(command);
 }

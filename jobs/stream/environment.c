@@ -1,6 +1,7 @@
 #include "stream/environment.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,23 +11,21 @@ typedef struct hadoop_variable {
     const char *value;    /* NULL where it has none */
 } hadoop_variable;
 
-static char **list_changes(const hadoop_variable *own, size_t own_count)
+static bool add_variable(stream_strings *variables, const hadoop_variable *own)
 {
-    char **variables = calloc(2 * own_count + 1, sizeof *variables);
-    for (size_t i = 0; variables != NULL && i < 2 * own_count; i++) {
-        const char *value = own[i / 2].value;
-        if (asprintf(&variables[i], "%s%s%s", own[i / 2].names[i % 2], value != NULL ? "=" : "",
-                     value != NULL ? value : "") < 0) {
-            variables[i] = NULL;
-            stream_environment_free(variables);
-            return NULL;
-        }
+    bool is_set = own->value != NULL;
+    bool ok = true;
+    for (size_t i = 0; ok && i < 2; i++) {
+        ok = stream_strings_add(variables, "%s%s%s", own->names[i], is_set ? "=" : "",
+                                is_set ? own->value : "") != NULL;
     }
-    return variables;
+    return ok;
 }
 
-char **stream_environment_new(const mr_task *task, const char *path)
+bool stream_environment_fill(const mr_task *task, const char *path, stream_strings *variables,
+                             char attempt_id[STREAM_ID_SIZE])
 {
+    const stream_plan *plan = mr_state(task);
     bool maps = path != NULL;
     uint64_t share_start = 0;
     uint64_t share_size = 0;
@@ -42,14 +41,20 @@ char **stream_environment_new(const mr_task *task, const char *path)
     char length[24];
     char number[16];
     char task_id[48];
-    char attempt_id[64];
     snprintf(start, sizeof start, "%" PRIu64, share_start);
     snprintf(length, sizeof length, "%" PRIu64, share_size);
     snprintf(number, sizeof number, "%" PRIu32, mr_task_number(task));
     snprintf(task_id, sizeof task_id, "task_local_0001_%c_%06" PRIu32, maps ? 'm' : 'r',
              mr_task_number(task));
-    snprintf(attempt_id, sizeof attempt_id, "attempt%s_%" PRIu32, task_id + strlen("task"),
+    snprintf(attempt_id, STREAM_ID_SIZE, "attempt%s_%" PRIu32, task_id + strlen("task"),
              attempt_number / 2);
+    /* Hadoop gives the whole path, and a command may run in another folder. */
+    char here[PATH_MAX];
+    char absolute[2 * PATH_MAX];
+    if (plan->is_hadoop && maps && *path != '/' && getcwd(here, sizeof here) != NULL) {
+        snprintf(absolute, sizeof absolute, "%s/%s", here, path);
+        path = absolute;
+    }
     const hadoop_variable own[] = {
         {{"mapreduce_map_input_file", "map_input_file"}, path},
         {{"mapreduce_map_input_start", "map_input_start"}, maps ? start : NULL},
@@ -61,13 +66,12 @@ char **stream_environment_new(const mr_task *task, const char *path)
         {{"mapreduce_job_id", "mapred_job_id"}, "job_local_0001"},
         {{"mapreduce_job_name", "mapred_job_name"}, "stream"},
     };
-    return list_changes(own, sizeof own / sizeof *own);
-}
-
-void stream_environment_free(char **variables)
-{
-    for (char **entry = variables; entry != NULL && *entry != NULL; entry++) {
-        free(*entry);
+    bool ok = true;
+    for (size_t i = 0; ok && i < sizeof own / sizeof *own; i++) {
+        ok = add_variable(variables, &own[i]);
     }
-    free(variables);
+    for (size_t i = 0; ok && i < plan->variables.count; i++) {
+        ok = stream_strings_add(variables, "%s", plan->variables.items[i]) != NULL;
+    }
+    return ok;
 }

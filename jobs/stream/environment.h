@@ -3,10 +3,15 @@
 #ifndef JOBS_STREAM_ENVIRONMENT_H
 #define JOBS_STREAM_ENVIRONMENT_H
 
-#include <millrace/task.h>
+#include "stream/plan.h"
 
-/* `path` is the input of a command on the map side, and NULL for a reducer. NULL without memory. */
-char **stream_environment_new(const mr_task *task, const char *path);
-void stream_environment_free(char **variables);
+enum {
+    STREAM_ID_SIZE = 64
+};
+
+/* Adds the changes to the rank's environment, and gives the attempt's id. `path` is the input of a
+ * command on the map side, and NULL for a reducer. False without memory. */
+bool stream_environment_fill(const mr_task *task, const char *path, stream_strings *variables,
+                             char attempt_id[STREAM_ID_SIZE]);
 
 #endif

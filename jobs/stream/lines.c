@@ -4,16 +4,24 @@
 #define LONGEST_LINE (1024 * MIB) /* under any --memory */
 #define LINES_IN_MEMORY 8
 
-static inline void emit_line(mr_task *task, const char *line, size_t size)
+static inline void emit_pair(const stream_lines *lines, mr_task *task, mr_bytes line)
 {
-    size -= size > 0 && line[size - 1] == '\r';
-    const char *tab = memchr(line, '\t', size);
-    if (tab == NULL) {
-        mr_emit(task, mr_bytes_of(line, size), mr_no_value());
-    } else {
-        size_t key_size = (size_t)(tab - line);
-        mr_emit(task, mr_bytes_of(line, key_size), mr_bytes_of(tab + 1, size - key_size - 1));
+    mr_bytes key;
+    mr_bytes value;
+    line_split(&lines->format, line, &key, &value);
+    lines->emit(task, key, value);
+}
+
+static inline void emit_line(const stream_lines *lines, mr_task *task, const char *line,
+                             size_t size)
+{
+    const char *end = line + size - (size > 0 && line[size - 1] == '\r');
+    for (const char *cr;
+         lines->format.ends_at_cr && (cr = memchr(line, '\r', (size_t)(end - line))) != NULL;
+         line = cr + 1) {
+        emit_pair(lines, task, mr_bytes_of(line, (size_t)(cr - line)));
     }
+    emit_pair(lines, task, mr_bytes_of(line, (size_t)(end - line)));
 }
 
 static void hold(stream_lines *lines, mr_task *task, const char *start, const char *end)
@@ -37,7 +45,7 @@ void stream_lines_finish(stream_lines *lines, mr_task *task)
         mr_refuse(task, "the %s command printed a line of %zu bytes, which needs --memory %zuM",
                   lines->role, size, (size * LINES_IN_MEMORY + MIB - 1) / MIB);
     } else if (size > 0 && !mr_should_stop(task)) {
-        emit_line(task, lines->partial.data, size);
+        emit_line(lines, task, lines->partial.data, size);
     }
 }
 
@@ -48,7 +56,7 @@ void stream_lines_add(stream_lines *lines, mr_task *task, mr_bytes block)
     for (const char *line_end; (line_end = memchr(at, '\n', (size_t)(end - at))) != NULL;
          at = line_end + 1) {
         if (lines->partial_size == 0) {
-            emit_line(task, at, (size_t)(line_end - at));
+            emit_line(lines, task, at, (size_t)(line_end - at));
         } else {
             hold(lines, task, at, line_end);
             stream_lines_finish(lines, task);

@@ -1,5 +1,7 @@
 #include "stream/scripts.h"
 
+#include <errno.h>
+#include <fts.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -84,8 +86,55 @@ static context classify_word(stream_dependencies *all, const char *word, context
     };
 }
 
+/* Without these, nothing asks what the job depends on. */
+static bool is_asked(const mr_job *job)
+{
+    return mr_job_option(job, "checkpoint") != NULL || mr_job_option(job, "overwrite") != NULL;
+}
+
+static int compare_entries(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+/* Python writes its caches beside the modules that a job imports. */
+static void declare_folder(mr_job *job, const char *path)
+{
+    FTS *tree =
+        fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
+    if (tree == NULL) {
+        mr_job_fail(job, "cannot list %s: %s", path, strerror(errno));
+        return;
+    }
+    for (const FTSENT *entry; (entry = fts_read(tree)) != NULL;) {
+        if (entry->fts_info == FTS_F && !word_matches("*.pyc", entry->fts_name)) {
+            mr_job_depend_on(job, entry->fts_path);
+        }
+    }
+    fts_close(tree);
+}
+
+void stream_scripts_declare_shipped(mr_job *job, const char *path)
+{
+    if (!is_asked(job)) {
+        return;
+    }
+    stream_dependencies all = {.job = job};
+    if (!is_file(path, F_OK)) {
+        declare_folder(job, path);
+    } else if (word_matches(STREAM_SCRIPT_NAMES, path) || has_shebang(path)) {
+        stream_dependencies_add(&all, path);
+    } else {
+        mr_job_depend_on(job, path);
+    }
+    stream_dependencies_declare(&all, "");
+}
+
 void stream_scripts_declare(mr_job *job, const char *command)
 {
+    if (!is_asked(job)) {
+        return;
+    }
     stream_dependencies all = {.job = job};
     context here = {.is_program = true};
     for (const char *at = command; *at != '\0';) {

@@ -8,6 +8,9 @@
  * may write to them. */
 void stream_scripts_declare(mr_job *job, const char *command);
 
+/* Likewise for a shipped file, or each file of a shipped folder. */
+void stream_scripts_declare_shipped(mr_job *job, const char *path);
+
 /* Whether the command starts with the bare name of a program that is in the working folder and not
  * on PATH. Hadoop finds such a one, and a shell does not. */
 bool stream_scripts_needs_folder(const char *command);

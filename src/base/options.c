@@ -161,12 +161,22 @@ static bool parse_long(options *all, const char *text, argument_queue *queue, fa
     return take_value(all, item, queue, why);
 }
 
+static bool has_words_with_one_dash(const options *all)
+{
+    bool found = false;
+    for (size_t i = 0; i < all->count; i++) {
+        found |= all->items[i].spec.name[0] == '-';
+    }
+    return found;
+}
+
 static bool parse_letters(options *all, const char *letters, argument_queue *queue, failure *why)
 {
     for (; *letters != '\0'; letters++) {
         option *item = find_letter(all, *letters);
         if (item == NULL) {
-            return refuse(why, "unknown option -%c (see --help)", *letters);
+            return refuse(why, "unknown option -%.*s (see --help)",
+                          has_words_with_one_dash(all) ? (int)strlen(letters) : 1, letters);
         }
         if (item->spec.placeholder != NULL) {
             return letters[1] != '\0' ? give_value(item, letters + 1, why)

@@ -11,6 +11,7 @@
 #define ITEM_SPLITS_PER_RANK 32
 /* A guess at what map emits for an item, which decides the number of reducers. */
 #define ITEM_BYTES 64
+#define MOST_HADOOP_PARTS 4096
 
 static uint64_t count_item_splits(const master *self)
 {
@@ -131,6 +132,11 @@ bool stage_begin(master *self, const mr_job *job)
                 : sizing_partitions(self->stage.job, self->config, bytes,
                                     self->cluster.members.size -
                                         (job->is_pinned && !passes_use_master(self)));
+        /* Hadoop writes a part for each mapper of a job with no reducers. */
+        if (self->config->output.is_hadoop && self->config->reducers == 0 &&
+            self->stage.job->arrangement == MR_INPUT_ORDER && shape->partitions > 0) {
+            shape->partitions = (uint32_t)clamp_u64(shape->splits, 1, MOST_HADOOP_PARTS);
+        }
         buffer_clear(&shape->boundaries);
     }
     if (job->is_pinned && !placement_update(self)) {

@@ -51,17 +51,18 @@ static bool choose_format(const options *all, output_spec *output, failure *why)
                       : path != NULL      ? FORMAT_HDF5
                                           : FORMAT_TEXT,
                       COMPRESSION_NONE};
-    suffix_kind suffix = path != NULL ? file_type_of_path(path, &type) : SUFFIX_UNKNOWN;
+    const char *name = options_get(all, "format");
+    bool is_hadoop = name != NULL && strncmp(name, "hadoop", strlen("hadoop")) == 0;
+    suffix_kind suffix =
+        path != NULL && !is_hadoop ? file_type_of_path(path, &type) : SUFFIX_UNKNOWN;
     if (suffix == SUFFIX_UNWRITABLE) {
         return refuse_format("-o", path, strrchr(path, '.'), why);
     }
     output->kind = path == NULL                ? OUTPUT_PRINTED
                    : suffix == SUFFIX_WRITABLE ? OUTPUT_FILE
                                                : OUTPUT_FOLDER;
-    const char *name = options_get(all, "format");
     file_type asked = type;
     file_type_name text;
-    bool is_hadoop = name != NULL && strncmp(name, "hadoop", strlen("hadoop")) == 0;
     if (is_hadoop) {
         snprintf(text.text, sizeof text.text, "text%s", name + strlen("hadoop"));
         output->is_hadoop = output->kind == OUTPUT_FOLDER;

@@ -25,6 +25,11 @@ def lines(working_folder):
     ("map", "if true; then exec false |\n cat; fi; echo done", "`exec false` exited"),
     ("map", "case a in b|c) ;; a) { false | cat; } | cat;; esac", "`false` exited"),
     ("map", "cat <<'E' # it's\n' |\nE\nfalse 2>&1 | cat", "`false 2>&1` exited"),
+    ("map", 'echo "it\'s $(./missing.py)"', "substitution: `./missing.py` exited with status 127"),
+    ("map", "n=$(false | wc -l); echo $n", "pipeline: `false` exited"),
+    ("map", "n=$(exit 3); echo $n", "`exit 3` exited with status 3"),
+    ("map", "for x in `echo a; false | cat`; do echo $x; done", "`false` exited"),
+    ("map", 'if test "${x:-$(echo $(false))}" = a; then :; fi', "`false` exited"),
 ])
 def test_a_failure_within_a_pipeline_fails_the_job(millrace, role, command, told):
     done = millrace("stream", "--map", "cat", f"--{role}", command, "in", "-o", "out", status=1)
@@ -46,6 +51,10 @@ def test_a_failure_within_a_pipeline_fails_the_job(millrace, role, command, told
     "echo \"$(echo ')|' | cat) ${x:-a|b}\" `echo a | cat` $((1|2)) \\| '|' a#b | cat # | it's",
     "cat <<-E | sort\n\ta | b\n\tE\ncat <<A <<B | cat\n|\nA\nx|y\nB\necho c >|f; cat f \\\n | cat",
     "set -eu; (false; echo no) || true; echo fi } | cat; x=1; echo $x | cat",
+    "x=$(false) || x=1; if y=$(exit 2); then :; fi; z=`exit 3`; echo $x $? $(false || true)",
+    "echo $(grep -c x) $(expr 0) $(test -e no && echo yes) $(command -v no-such) $() '$(false)'",
+    "echo $(echo a # it is\n) `echo \\`echo b | cat\\`` $((1 + $(echo 2|cat))) `echo c|cat` d",
+    "x=$(cat <<E | sort\nb\na\nE\n); echo $x $( (echo c) ) $(case a in (a) echo d;; esac)",
 ])
 def test_commands_mean_what_they_do_in_a_shell(millrace, command):
     expected = subprocess.run(["sh", "-c", command], input=b"b\na\n", stdout=subprocess.PIPE,

@@ -83,7 +83,8 @@ static bool reads_as_integers(table_reading *reading)
     mr_schema schema = {&(mr_field){.name = "a", .type = MR_INT64}, 1, 0};
     table_request request = {
         &reading->options, &source, buffer_bytes(&probe.layout), {.end = 100}, .schema = &schema};
-    bool ok = CSV_FORMAT.read(&request, &(table_sink){.take = print_rows, .context = reading}, &cause);
+    bool ok =
+        CSV_FORMAT.read(&request, &(table_sink){.take = print_rows, .context = reading}, &cause);
     failure_clear(&cause);
     table_probe_free(&probe);
     return ok;
