@@ -65,6 +65,11 @@ MR_API void mr_job_set_dense_aggregate(mr_job *stage, mr_aggregate aggregate);
 /* Emits pairs with MR_INT64 keys. `values` is an array of int64_t or double, as declared. */
 MR_API void mr_emit_dense(mr_task *task, const int64_t *keys, const void *values, size_t count);
 
+/* In map, for an MR_SUM of doubles: the running sums of `count` keys, to add to in place until the
+ * callback returns. A sum that stays 0 counts as no value. NULL if memory does not reach these
+ * keys; use mr_emit_dense then. */
+MR_API double *mr_dense_sums(mr_task *task, int64_t first, size_t count);
+
 /* In place of reduce: gets the MR_DENSE_BLOCK totals of each block that has any value, in order. A
  * key without values has 0 for MR_SUM, and the type's largest or least value for MR_MIN or MR_MAX.
  */

@@ -39,6 +39,27 @@ static void send_along(mr_task *task, const graph_tile *tile, const double *shar
     }
 }
 
+/* Edges to one target are neighbours, and each sum would wait for the one before. So four parts of
+ * the tile take turns. */
+static void add_along(const graph_tile *tile, const double *shares, double *sums)
+{
+    const char *edges = tile->edges;
+    const char *weights = tile->weights;
+    size_t quarter = weights == NULL ? tile->count / 4 : 0;
+    for (size_t i = 0; i < quarter; i++) {
+#pragma GCC unroll 4
+        for (size_t part = 0; part < 4; part++) {
+            uint32_t edge = u32_at(edges, part * quarter + i);
+            sums[edge >> SOURCE_BITS] += shares[tile_source(edge)];
+        }
+    }
+    for (size_t i = 4 * quarter; i < tile->count; i++) {
+        uint32_t edge = u32_at(edges, i);
+        sums[edge >> SOURCE_BITS] +=
+            shares[tile_source(edge)] * (weights != NULL ? double_at(weights, i) : 1);
+    }
+}
+
 static void send_shares(mr_task *task, mr_bytes key, mr_bytes block)
 {
     if (mr_round(task) == 0) {
@@ -52,7 +73,13 @@ static void send_shares(mr_task *task, mr_bytes key, mr_bytes block)
         shares[i] = weight > 0 ? double_at(block.data, i) / weight : 0;
     }
     for (graph_tile tile; tiles_next(task, &tile);) {
-        send_along(task, &tile, shares);
+        size_t width = (u32_at(tile.edges, tile.count - 1) >> SOURCE_BITS) + 1;
+        double *sums = mr_dense_sums(task, tile.first_target, width);
+        if (sums != NULL) {
+            add_along(&tile, shares, sums);
+        } else {
+            send_along(task, &tile, shares);
+        }
     }
     mr_emit_double(task, key, 0); /* or a block that no edge leads to would get no reduce */
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/spare_regions.h"
 
 map_output *map_output_new(uint32_t partitions, size_t memory, const char *scratch_folder,
                            failure *why)
@@ -21,7 +22,7 @@ map_output *map_output_new(uint32_t partitions, size_t memory, const char *scrat
 void map_output_free(map_output *output)
 {
     if (output != NULL) {
-        region_free(&output->memory);
+        region_recycle(&output->memory, SPARE_MAP_OUTPUT, output->memory_used);
         scratch_close(&output->file);
         free(output->pages);
         free(output->spills);
@@ -109,7 +110,8 @@ bool map_output_reserve_page(map_output *output, page *fresh, size_t size, failu
         !map_output_spill(output, why)) {
         return false;
     }
-    if (!region_ensure(&output->memory, max_u64(output->memory_limit, needed), why)) {
+    if (!region_reuse(&output->memory, SPARE_MAP_OUTPUT, max_u64(output->memory_limit, needed),
+                      why)) {
         return false;
     }
     char *room = output->memory.data + output->memory_used;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/spare_regions.h"
 #include "shuffle/block.h"
 
 receive_buffer receive_buffer_make(size_t memory_limit, const char *scratch_folder)
@@ -19,7 +20,8 @@ bool receive_buffer_prepare(receive_buffer *received, uint64_t size, failure *wh
     }
     /* Untouched memory is free, and the next partition may be a little larger. */
     return (received->memory.data != NULL && size <= received->memory.size) ||
-           region_ensure(&received->memory, min_u64(2 * size, received->memory_limit), why);
+           region_reuse(&received->memory, SPARE_RECEIVE_BUFFER,
+                        min_u64(2 * size, received->memory_limit), why);
 }
 
 bool receive_buffer_make_inheritable(receive_buffer *received, failure *why)
@@ -47,7 +49,7 @@ void receive_buffer_empty(receive_buffer *received)
 void receive_buffer_release(receive_buffer *received)
 {
     scratch_close(&received->file);
-    region_free(&received->memory);
+    region_recycle(&received->memory, SPARE_RECEIVE_BUFFER, received->size);
 }
 
 static bool damaged(const receive_buffer *received, failure *why)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/copy.h"
+#include "base/spare_regions.h"
 #include "task/groups.h"
 
 enum {
@@ -20,20 +21,32 @@ static bool reserve_table(dense_table *table, failure *why)
 {
     size_t blocks = (table->memory_limit - sizeof(dense_block)) /
                     ((sizeof *table->totals + sizeof *table->has_value) * MR_DENSE_BLOCK);
-    if (!region_ensure(&table->memory, table->memory_limit, why)) {
+    size_t capacity = blocks * MR_DENSE_BLOCK;
+    table->block = table->block != NULL ? table->block : array_new(1, sizeof *table->block, why);
+    if (table->block == NULL ||
+        !region_reuse(&table->totals_memory, SPARE_DENSE_TOTALS, capacity * sizeof *table->totals,
+                      why) ||
+        !region_reuse(&table->flags_memory, SPARE_DENSE_FLAGS, capacity, why)) {
         return false;
     }
-    table->capacity = blocks * MR_DENSE_BLOCK;
-    table->block = (dense_block *)(void *)table->memory.data;
-    table->totals = (uint64_t *)(table->block + 1);
-    table->has_value = (uint8_t *)(table->totals + table->capacity);
+    table->capacity = capacity;
+    table->totals = (uint64_t *)(void *)table->totals_memory.data;
+    table->has_value = (uint8_t *)table->flags_memory.data;
     return true;
 }
 
 void dense_table_release(dense_table *table)
 {
-    region_free(&table->memory);
-    table->capacity = table->end = 0;
+    if (table->end == 0) {
+        region_recycle(&table->totals_memory, SPARE_DENSE_TOTALS,
+                       table->used * sizeof *table->totals);
+        region_recycle(&table->flags_memory, SPARE_DENSE_FLAGS, table->used);
+    }
+    region_free(&table->totals_memory);
+    region_free(&table->flags_memory);
+    free(table->block);
+    table->block = NULL;
+    table->capacity = table->end = table->used = 0;
 }
 
 static bool send_block(dense_table *table, uint64_t number, size_t count, failure *why)
@@ -138,22 +151,36 @@ void mr_emit_dense(mr_task *task, const int64_t *keys, const void *values, size_
     }
 }
 
+double *mr_dense_sums(mr_task *task, int64_t first, size_t count)
+{
+    dense_table *table = task->dense_table;
+    if (table == NULL || table->how.aggregate != MR_SUM || table->how.type != MR_DOUBLE ||
+        (table->capacity == 0 && !reserve_table(table, task->why)) ||
+        (uint64_t)first > table->capacity || count > table->capacity - (uint64_t)first) {
+        return NULL;
+    }
+    table->end = max_u64(table->end, (uint64_t)first + count);
+    return (double *)(void *)table->totals + first;
+}
+
 bool dense_table_drain(dense_table *table, failure *why)
 {
-    static const uint8_t NO_VALUES[MR_DENSE_BLOCK];
+    static const uint64_t NO_VALUES[MR_DENSE_BLOCK];
+    table->used = max_u64(table->used, table->end);
     bool ok = true;
     for (size_t first = 0; ok && first < table->end; first += MR_DENSE_BLOCK) {
         uint64_t *totals = table->totals + first;
         uint8_t *has_value = table->has_value + first;
-        if (memcmp(has_value, NO_VALUES, MR_DENSE_BLOCK) == 0) {
+        if (memcmp(has_value, NO_VALUES, MR_DENSE_BLOCK) == 0 &&
+            memcmp(totals, NO_VALUES, sizeof NO_VALUES) == 0) {
             continue;
         }
         dense_block *block = table->block;
         size_t count = 0;
         for (size_t place = 0; place < MR_DENSE_BLOCK; place++) {
-            block->values[count] = totals[place];
+            uint64_t total = block->values[count] = totals[place];
             block->places[count] = (uint16_t)place;
-            count += has_value[place];
+            count += has_value[place] | (total != 0);
         }
         memset(totals, 0, MR_DENSE_BLOCK * sizeof *totals);
         memset(has_value, 0, MR_DENSE_BLOCK);

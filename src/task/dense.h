@@ -14,11 +14,13 @@ typedef struct dense_table {
     size_t memory_limit;
     record_sink sink;
 
-    region memory; /* zero wherever no key has a value */
+    region totals_memory; /* these two are zero wherever no key has a value */
+    region flags_memory;
     size_t capacity;
-    size_t end; /* of the keys that have values */
+    size_t end;  /* of the keys that have values */
+    size_t used; /* the largest `end` so far */
     uint64_t *totals;
-    uint8_t *has_value;
+    uint8_t *has_value; /* or else its total is not 0 */
     struct dense_block *block;
 } dense_table;
 

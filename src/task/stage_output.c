@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 #include "base/hash.h"
-#include "base/region.h"
+#include "base/spare_regions.h"
 #include "sort/run.h"
 
 /* A partition's first rows are in memory, and the rest in a run. */
@@ -25,6 +25,7 @@ struct stage_output {
     size_t reserve;
     pid_t file_holder; /* the process that holds copies of files, or 0 */
     region memory;
+    uint32_t purpose;
     size_t used;
     scratch spill_file;
     held_partition *partitions;
@@ -46,6 +47,7 @@ stage_output *stage_output_new(size_t memory, const char *scratch_folder, failur
     stage_output *rows = array_new(1, sizeof *rows, why);
     if (rows != NULL) {
         rows->memory_limit = memory;
+        rows->purpose = SPARE_STAGE_OUTPUT;
         rows->spill_file = scratch_in(scratch_folder);
     }
     return rows;
@@ -57,15 +59,17 @@ void stage_output_free(stage_output *rows)
         if (rows->pool != NULL) {
             atomic_fetch_add(rows->pool, rows->used);
         }
-        region_free(&rows->memory);
+        region_recycle(&rows->memory, rows->purpose, rows->used);
         scratch_close(&rows->spill_file);
         free(rows->partitions);
         free(rows);
     }
 }
 
-void stage_output_share_memory(stage_output *rows, atomic_size_t *pool, size_t reserve)
+void stage_output_share_memory(stage_output *rows, uint32_t stage, atomic_size_t *pool,
+                               size_t reserve)
 {
+    rows->purpose = SPARE_STAGE_OUTPUT + stage;
     rows->pool = pool;
     rows->reserve = reserve;
 }
@@ -100,7 +104,7 @@ static bool begin_holding(stage_output *rows, uint32_t partition, const char *pa
     size_t left = rows->pool != NULL ? atomic_load(rows->pool) : SIZE_MAX;
     rows->memory_end =
         rows->used + min_u64(rows->memory_limit - rows->used, left - min_u64(left, rows->reserve));
-    return region_ensure(&rows->memory, rows->memory_limit, why);
+    return region_reuse(&rows->memory, rows->purpose, rows->memory_limit, why);
 }
 
 bool stage_output_begin(stage_output *rows, uint32_t partition, const char *path, failure *why)

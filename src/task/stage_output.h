@@ -16,8 +16,10 @@ typedef struct stage_output stage_output;
 stage_output *stage_output_new(size_t memory, const char *scratch_folder, failure *why);
 void stage_output_free(stage_output *rows);
 
-/* Its memory is also taken from `*pool`, where it leaves at least `reserve` for others. */
-void stage_output_share_memory(stage_output *rows, atomic_size_t *pool, size_t reserve);
+/* Its memory is also taken from `*pool`, where it leaves at least `reserve` for others. The
+ * next rows of the same stage get its pages. */
+void stage_output_share_memory(stage_output *rows, uint32_t stage, atomic_size_t *pool,
+                               size_t reserve);
 
 /* It also holds the partitions that it writes to files or reads from them, except in a child. */
 void stage_output_hold_files(stage_output *rows);

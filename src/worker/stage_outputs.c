@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/spare_regions.h"
 
 void stage_outputs_release(stage_outputs *outputs)
 {
@@ -32,7 +33,8 @@ static stage_output *new_rows(worker *self, const mr_job *maker, failure *why)
     size_t half = self->context->config.memory.stage_output;
     stage_output *rows = stage_output_new(maker->is_cached ? 2 * half : half, self->scratch, why);
     if (rows != NULL) {
-        stage_output_share_memory(rows, &self->stage_memory, maker->is_cached ? half / 2 : 0);
+        stage_output_share_memory(rows, maker->number, &self->stage_memory,
+                                  maker->is_cached ? half / 2 : 0);
     }
     if (rows != NULL && maker->is_pinned) {
         stage_output_hold_files(rows);
@@ -70,6 +72,7 @@ bool pass_connect_rows(worker *self, pass_state *state, const pass_plan *plan, f
     if (state->number == 1) {
         atomic_store(&self->stage_memory, 2 * shared->config->memory.stage_output);
     }
+    spare_regions_set_limit(shared->job->next != NULL ? shared->config->memory.total / 16 : 0);
     size_t capacity = 0;
     for (cursor in = cursor_over(plan->outputs); in.rest.size > 0;) {
         held_rows held = {.stage = cursor_u32(&in)};

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/spare_regions.h"
 
 /* How long to sleep between polls of MPI, which has no way to wait without burning the core that
  * the compute thread needs. A finished work item ends the sleep at once. */
@@ -69,6 +70,7 @@ void worker_free(worker *self)
         assignment_free(self->waiting_bind);
     }
     executor_drain(threads);
+    spare_regions_set_limit(0);
     stage_outputs_release(&self->outputs);
     shuffle_free(self->shuffler);
     free(self->staging_dir);
