@@ -79,6 +79,9 @@ static void perform(run *job, action next, event happened)
         bool assigns = next.kind == ACTION_ASSIGN;
         require(world, !(maps || assigns) || !(job->stopping || world->ranks[next.rank].given_up));
         require(world, !assigns || !job->committed[next.task]);
+        const uint32_t *pins = world->plan.config.pins;
+        require(world, !assigns || pins == NULL || next.rank == pins[next.task] ||
+                           world->ranks[pins[next.task]].given_up);
         job->end.maps += maps;
         job->end.assigns += assigns;
         job->end.backups += next.backup;
@@ -349,6 +352,26 @@ START_TEST(every_schedule_of_faults_ends_exactly)
 }
 END_TEST
 
+START_TEST(pinned_partitions_leave_only_lost_ranks)
+{
+    uint32_t finished = 0;
+    for (uint64_t seed = 0; seed < 1000; seed++) {
+        schedule plan = troubled_schedule(seed);
+        uint32_t pins[20];
+        for (uint32_t i = 0; i < COUNT_OF(pins); i++) {
+            pins[i] = i % plan.config.ranks;
+        }
+        plan.config.pins = pins;
+        plan.config.master_works = true;
+        plan.hangs = 0;
+        ending end = simulate(plan);
+        assert_quietly(end.reached);
+        finished += end.last.kind == ACTION_FINISH;
+    }
+    ck_assert_uint_gt(finished, 750);
+}
+END_TEST
+
 START_TEST(a_healthy_job_runs_each_task_once)
 {
     for (uint64_t seed = 0; seed < 1000; seed++) {
@@ -421,6 +444,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, every_schedule_of_faults_ends_exactly, 0, BATCHES);
     tcase_add_test(tests, a_healthy_job_runs_each_task_once);
+    tcase_add_test(tests, pinned_partitions_leave_only_lost_ranks);
     tcase_add_test(tests, a_rank_ten_times_slower_costs_under_a_quarter);
     tcase_add_test(tests, ten_thousand_ranks_survive_their_faults);
 }
