@@ -68,7 +68,10 @@ static bool keep_remaining_nodes(launch *self, const interrupt *stop, failure *w
     if (nodes->count < 2 || self->plan.kind == LAUNCHER_OTHER) {
         return true;
     }
-    if (!probe_nodes(&self->plan, fmax(self->timeout, 15), stop, why)) {
+    /* If none answers in time, it is more likely that this node is overloaded. */
+    double seconds = fmax(self->timeout, 15);
+    if (!probe_nodes(&self->plan, seconds, stop, why) ||
+        (nodes_slots(nodes, true) == 0 && !probe_nodes(&self->plan, 4 * seconds, stop, why))) {
         return false;
     }
     for (size_t i = 0; i < nodes->count; i++) {
