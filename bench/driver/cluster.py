@@ -71,7 +71,7 @@ class Node:
         self.init = str(self._holder.pid)
         while child := Path(f"/proc/{self.init}/task/{self.init}/children").read_text().strip():
             self.init = child
-        self.enter = ["nsenter", "--target", self.init, *NAMESPACES]
+        self.enter: list[str] = ["nsenter", "--target", self.init, *NAMESPACES]
         self.process_table = os.readlink(f"/proc/{self.init}/ns/pid")
 
     def agent_case(self, environment: dict[str, str]) -> str:
@@ -131,6 +131,9 @@ class Cluster(contextlib.ExitStack):
 
     def crash(self, node: Node, silently: bool) -> None:
         """If it crashes silently, as in a power cut, no peer sees a connection close."""
+        for process in self.processes():
+            if process.node is node:
+                process.send(signal.SIGSTOP)  # so that none sees another die
         self.up.remove(node)
         node.state.with_suffix(".down").touch()
         if silently:
@@ -140,7 +143,6 @@ class Cluster(contextlib.ExitStack):
 
     def _kill(self, is_chosen: Callable[[Process], bool]) -> None:
         while chosen := list(filter(is_chosen, self.processes())):
-            for number in (signal.SIGSTOP, signal.SIGKILL):  # so that none sees another die
-                for process in chosen:
-                    process.send(number)
+            for process in chosen:
+                process.send(signal.SIGKILL)
             time.sleep(0.01)
