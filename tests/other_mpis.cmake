@@ -3,6 +3,7 @@
 # so it takes neither their namesakes from millrace_internal nor the build's own MPI library.
 set(MILLRACE_OTHER_MPIS "" CACHE STRING "Folders of further MPIs to test, each with bin, include and lib")
 add_custom_target(other_mpis)
+add_dependencies(other_mpis millrace program_faulty)
 
 function(millrace_add_program_for_mpi prefix folder target)
   get_filename_component(mpi ${prefix} NAME)
@@ -28,6 +29,7 @@ foreach(prefix IN LISTS MILLRACE_OTHER_MPIS)
   target_link_libraries(${mpi}_comm PRIVATE PkgConfig::JANSSON)
   millrace_add_program_for_mpi(${prefix} . millrace $<TARGET_OBJECTS:millrace>)
   millrace_add_program_for_mpi(${prefix} tests/programs program_faulty programs/faulty.c)
+  millrace_add_program_for_mpi(${prefix} tests/programs program_obey programs/obey.c)
   add_library(${mpi}_fake_rdma MODULE EXCLUDE_FROM_ALL programs/preload/fake_rdma.c)
   set_target_properties(${mpi}_fake_rdma PROPERTIES OUTPUT_NAME fake_rdma
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/mpi/${mpi}/tests/programs)
@@ -35,4 +37,15 @@ foreach(prefix IN LISTS MILLRACE_OTHER_MPIS)
   target_link_libraries(${mpi}_fake_rdma PRIVATE ${prefix}/lib/libmpi.so)
   add_dependencies(other_mpis ${mpi}_fake_rdma)
   file(WRITE ${PROJECT_BINARY_DIR}/mpi/${mpi}/launcher ${prefix}/bin/mpiexec)
+
+  # A plain ctest leaves these out, since a plain build does not bring their programs up to date.
+  set(topics runtimes front)
+  if(mpi MATCHES "^openmpi")
+    list(APPEND topics faults)
+  endif()
+  foreach(topic IN LISTS topics)
+    add_test(NAME mpi.${mpi}.${topic} CONFIGURATIONS other_mpis
+      COMMAND ${CMAKE_COMMAND} -E env MILLRACE_BUILD=${PROJECT_BINARY_DIR} MILLRACE_MPI=${mpi}
+        ${MILLRACE_PYTHON} -B -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/system/test_${topic}.py)
+  endforeach()
 endforeach()

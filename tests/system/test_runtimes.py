@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from faults import PACED, Job, cases, fault, own_lines
+from faults import PACED, Job, cases, dawdle, fault, own_lines
 from launch import BUILD, IS_MPICH, PROGRAMS, slow
 from results import read_rows
 
@@ -94,6 +94,17 @@ def test_sighup_stops_the_job(program, transport):
     job.reached("0-0")
     job.signal_rank(0, signal.SIGHUP)
     assert job.fail() == ["millrace: stopped by signal 1 (Hangup)"]
+
+
+def test_sigusr1_to_the_launcher_saves_the_work_with_status_75(program, transport):
+    job = Job(program)
+    options = ["--checkpoint", "saved", "--no-backup-tasks"]
+    job.start(*options, ranks=2, faults=[fault("map", "sleep", skip=1), dawdle("map", 0.5)])
+    job.reached("0-0")
+    job.running.send_signal(signal.SIGUSR1)
+    assert "the same command resumes" in job.fail(75)[0]
+    job.start(*options, ranks=None).succeed()
+    assert job.stats["map_tasks_resumed"] > 0
 
 
 @pytest.mark.skipif(IS_MPICH, reason="Open MPI's own setting")
