@@ -22,6 +22,7 @@ dependencies:
   - isa-l
   - jansson
   - libarchive
+  - liblzma-devel
   - libdeflate
   - liblzf
   - libutf8proc

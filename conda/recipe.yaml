@@ -34,6 +34,7 @@ requirements:
     - libdeflate
     - libiconv
     - liblzf
+    - liblzma-devel
     - libutf8proc
     - pcre2
     - simdjson

@@ -128,6 +128,20 @@ class Inputs:
     def text(self, copies: float = 24) -> Path:
         return self.repeated(dictionary_text, lambda size: copies * size)
 
+    def joined(self, folder: Path) -> Path:
+        def make(path: Path) -> None:
+            with open(path, "wb") as file:
+                file.writelines(part.read_bytes() for part in files_in(folder))
+
+        return self.cached(f"{folder.name}.txt", make)
+
+    def compressed(self, source: Path, program: str) -> Path:
+        """By gzip or bgzip, at their default level."""
+        if not shutil.which(program):
+            raise Unavailable(f"{program} is not installed")
+        return self.cached(f"{program}-{source.name}.gz", lambda path: output_of(
+            "sh", "-c", '"$0" -c < "$1" > "$2"', program, source, path))
+
     def one_key(self, values: int) -> Path:
         """Lines of one key, whose values count up from 1."""
         def make(path: Path) -> None:

@@ -116,6 +116,12 @@ def query_two_sizes(make: Contestants, query: tables.Query,
                      for name, paths in sources.items()})
 
 
+def compressed_and_plain(inputs: Inputs, source: Path, program: str,
+                         job: Callable[[Path], Contestant], *targets: Target) -> Workload:
+    packed = inputs.compressed(source, program)
+    return Workload([packed, source], [job(packed), replace(job(source), name="unpacked")], targets)
+
+
 @workload("text")
 def text(inputs: Inputs, make: Contestants) -> Workload:
     """Word count of 24 copies of an English dictionary"""
@@ -138,6 +144,19 @@ def html(inputs: Inputs, make: Contestants) -> Workload:
 def non_latin(inputs: Inputs, make: Contestants) -> Workload:
     """Word count of Arabic, Chinese, Japanese, Persian and Russian"""
     return count_words(inputs.repeated(non_latin_text, lambda _: GB), make, faster_than(2, DUCKDB))
+
+
+@workload("bgzf")
+def bgzf(inputs: Inputs, make: Contestants) -> Workload:
+    """Word count of 12 copies of the dictionary as one BGZF file"""
+    return compressed_and_plain(inputs, inputs.joined(inputs.text(12)), "bgzip", make.wordcount,
+                                faster_than(0.6, "unpacked"))
+
+
+@workload("gzip")
+def gzip_stream(inputs: Inputs, make: Contestants) -> Workload:
+    """The same as one gzip stream"""
+    return compressed_and_plain(inputs, inputs.joined(inputs.text(12)), "gzip", make.wordcount)
 
 
 @workload("sort")
@@ -182,6 +201,13 @@ def kmer(inputs: Inputs, make: Contestants) -> Workload:
 def few(inputs: Inputs, make: Contestants) -> Workload:
     """A sum over 10 million rows of CSV, in 100 groups"""
     return query_tables(make, tables.FEW, [tables.groups(make)], 1.5)
+
+
+@workload("few-bgzf")
+def few_bgzf(inputs: Inputs, make: Contestants) -> Workload:
+    """The same sum over one BGZF file"""
+    return compressed_and_plain(inputs, tables.groups(make), "bgzip",
+                                lambda path: tables.millrace(make, tables.FEW, [path]))
 
 
 @workload("many")

@@ -27,8 +27,9 @@ MR_API void mr_job_set_reader(mr_job *job, mr_read_fn *read, mr_sharing sharing)
 
 MR_API const char *mr_source_path(const mr_source *source);
 
-/* A compressed file, or a member of an archive, comes unpacked and whole. It cannot seek, and its
- * length is not known: its end and size are UINT64_MAX. */
+/* Whether this is a compressed file, or a member of an archive, that comes unpacked and whole. It
+ * cannot seek, and its end and size are UINT64_MAX. A compressed file that is split behaves as a
+ * plain one instead, except that its size and its last share's end may be UINT64_MAX. */
 MR_API bool mr_source_is_compressed(const mr_source *source);
 
 /* The share is the bytes from start up to end. The size is the file's when the job began. */

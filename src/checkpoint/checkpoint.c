@@ -144,6 +144,8 @@ static bool read_plan(checkpoint *saved, mr_bytes body, work_shape *shape, failu
     saved->place.plan_id = cursor_u64(&in);
     mr_bytes identity = cursor_bytes(&in);
     shape->split_size = cursor_u64(&in);
+    shape->rank_share = cursor_u64(&in);
+    shape->stream_memory = cursor_u64(&in);
     shape->splits = cursor_u32(&in);
     shape->partitions = cursor_u32(&in);
     mr_bytes boundaries = cursor_bytes(&in);
@@ -186,6 +188,8 @@ bool checkpoint_save_plan(checkpoint *saved, const work_shape *shape, failure *w
     buffer_put_u64(&body, saved->place.plan_id);
     buffer_put_bytes(&body, buffer_bytes(&saved->identity));
     buffer_put_u64(&body, shape->split_size);
+    buffer_put_u64(&body, shape->rank_share);
+    buffer_put_u64(&body, shape->stream_memory);
     buffer_put_u64(&body, shape->splits);
     buffer_put_u64(&body, shape->partitions);
     buffer_put_bytes(&body, buffer_bytes(&shape->boundaries));

@@ -9,6 +9,8 @@
 /* How the work is cut up. A resumed run must cut it the same way. */
 typedef struct work_shape {
     uint64_t split_size;
+    uint64_t rank_share; /* these two are of index_settings */
+    uint64_t stream_memory;
     uint32_t splits;
     uint32_t partitions;
     buffer boundaries;

@@ -35,6 +35,38 @@ static bool take_fingerprint(byte_stream *stream, uint64_t *fingerprint, failure
     return ok;
 }
 
+static bool read_stored(void *context, void *data, size_t size, uint64_t offset, failure *why)
+{
+    const byte_stream *stream = context;
+    return split_request_check(&(split_request){.cancelled = stream->cancelled}, why) &&
+           input_file_read(stream->file, stream->fd, data, size, offset, why);
+}
+
+stored_file byte_stream_stored(byte_stream *stream)
+{
+    return (stored_file){.path = stream->file->path,
+                         .size = stream->file->size,
+                         .format = codec_detect(stream->file->path, byte_stream_head(stream)),
+                         .window_limit = stream->format->size_limit,
+                         .context = stream,
+                         .read = read_stored};
+}
+
+/* From here on the head is that of the unpacked bytes. */
+static bool open_indexed(byte_stream *stream, failure *why)
+{
+    enum {
+        USUAL_HISTORY = 2 * MIB
+    };
+    mr_bytes index = stream->file->index;
+    stored_file stored = byte_stream_stored(stream);
+    stored.header_size = seek_index_at(index, 0).stored;
+    stored.format = stored.header_size > 0 ? &XZ_BLOCKS_CODEC : stored.format;
+    stream->was_compressed = true;
+    return seekable_open(&stream->indexed, &stored, index, USUAL_HISTORY + stream->history, why) &&
+           byte_stream_read_at(stream, stream->head, HEAD_SIZE, 0, &stream->head_size, why);
+}
+
 bool byte_stream_open(byte_stream *stream, const input_file *file, failure *why)
 {
     struct stat status;
@@ -42,7 +74,8 @@ bool byte_stream_open(byte_stream *stream, const input_file *file, failure *why)
     return open_file(stream, file, &status, why) &&
            input_file_check_status(file, stream->fd, why) &&
            take_fingerprint(stream, &fingerprint, why) &&
-           (fingerprint == file->fingerprint || input_file_refuse_changed(file, why));
+           (fingerprint == file->fingerprint || input_file_refuse_changed(file, why)) &&
+           (file->index.size == 0 || open_indexed(stream, why));
 }
 
 bool byte_stream_open_new(byte_stream *stream, input_file *file, failure *why)
@@ -61,14 +94,8 @@ bool byte_stream_open_new(byte_stream *stream, input_file *file, failure *why)
 
 void byte_stream_select(byte_stream *stream, uint64_t start, uint64_t end)
 {
-    stream->end = min_u64(end, stream->file->size);
+    stream->end = min_u64(end, input_file_length(stream->file));
     stream->offset = stream->file->is_packed ? 0 : min_u64(start, stream->end);
-}
-
-static bool read_stored(void *context, void *data, size_t size, uint64_t offset, failure *why)
-{
-    const byte_stream *stream = context;
-    return input_file_read(stream->file, stream->fd, data, size, offset, why);
 }
 
 static const codec *choose_codec(void *context, const char *path, mr_bytes head)
@@ -95,9 +122,13 @@ bool byte_stream_unpack(byte_stream *stream, note_sink notes, failure *why)
         return false;
     }
     stream->notes = notes;
-    unpacker_source source = {
-        stream->file->path, stream->file->size, stream->format->size_limit, stream, read_stored,
-        choose_codec,       select_member};
+    unpacker_source source = {.path = stream->file->path,
+                              .size = stream->file->size,
+                              .window_limit = stream->format->size_limit,
+                              .context = stream,
+                              .read = read_stored,
+                              .choose_codec = choose_codec,
+                              .select_member = select_member};
     unpacker_open(stream->unpacker, &source);
     return true;
 }
@@ -117,27 +148,54 @@ bool byte_stream_next(byte_stream *stream, bool *found, failure *why)
     return ok;
 }
 
+/* Copies what `held`, which starts at `held_offset`, has from `offset` on. */
+static size_t copy_held(mr_bytes held, uint64_t held_offset, char *data, size_t size,
+                        uint64_t offset)
+{
+    if (offset < held_offset || offset - held_offset >= held.size) {
+        return 0;
+    }
+    size_t known = min_u64(size, held.size - (offset - held_offset));
+    memcpy(data, held.data + (offset - held_offset), known);
+    return known;
+}
+
+static bool read_indexed(byte_stream *stream, char *data, size_t size, uint64_t offset, size_t *got,
+                         failure *why)
+{
+    const stream_chunk *chunk = &stream->chunk;
+    size_t known = copy_held(chunk->bytes, chunk->offset, data, size, offset);
+    bool has_ended = chunk->is_last && offset + known >= chunk->offset + chunk->bytes.size;
+    size_t more = 0;
+    bool ok = has_ended || seekable_read(&stream->indexed, data + known, size - known,
+                                         offset + known, &more, why);
+    *got = known + more;
+    return ok;
+}
+
+bool byte_stream_read_at(byte_stream *stream, char *data, size_t size, uint64_t offset, size_t *got,
+                         failure *why)
+{
+    const input_file *file = stream->file;
+    if (file->index.size > 0) {
+        return read_indexed(stream, data, size, offset, got, why);
+    }
+    *got = min_u64(size, file->size - min_u64(offset, file->size));
+    size_t known = copy_held(byte_stream_head(stream), 0, data, *got, offset);
+    return input_file_read(file, stream->fd, data + known, *got - known, offset + known, why);
+}
+
 static bool read_plain(byte_stream *stream, char *data, size_t size, size_t *got, failure *why)
 {
-    *got = min_u64(size, stream->end - stream->offset);
-    size_t known = 0;
-    if (stream->offset < stream->head_size) {
-        known = min_u64(*got, stream->head_size - stream->offset);
-        memcpy(data, stream->head + stream->offset, known);
-    }
-    return input_file_read(stream->file, stream->fd, data + known, *got - known,
-                           stream->offset + known, why);
+    return byte_stream_read_at(stream, data, min_u64(size, stream->end - stream->offset),
+                               stream->offset, got, why);
 }
 
 /* To unpack a member again would mean to unpack all before it, so its start is kept instead. */
 static bool read_unpacked(byte_stream *stream, char *data, size_t size, size_t *got, failure *why)
 {
     buffer *replay = &stream->replay;
-    size_t known = 0;
-    if (stream->offset < replay->size) {
-        known = min_u64(size, replay->size - stream->offset);
-        memcpy(data, replay->data + stream->offset, known);
-    }
+    size_t known = copy_held(buffer_bytes(replay), 0, data, size, stream->offset);
     if (!unpacker_read(stream->unpacker, data + known, size - known, got, why)) {
         return false;
     }
@@ -174,4 +232,5 @@ void byte_stream_free(byte_stream *stream)
 {
     byte_stream_close(stream);
     unpacker_free(stream->unpacker);
+    seekable_free(&stream->indexed);
 }

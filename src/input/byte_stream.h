@@ -2,9 +2,16 @@
 #ifndef INPUT_BYTE_STREAM_H
 #define INPUT_BYTE_STREAM_H
 
-#include "input/codec/unpacker.h"
+#include "input/codec/seekable.h"
 #include "input/input.h"
 #include "input/input_file.h"
+
+/* Bytes of a stream that another rank has unpacked. */
+typedef struct stream_chunk {
+    uint64_t offset;
+    mr_bytes bytes;
+    bool is_last;
+} stream_chunk;
 
 /* Starts zeroed but for `format`, and keeps its buffers from file to file. */
 typedef struct byte_stream {
@@ -21,6 +28,12 @@ typedef struct byte_stream {
     note_sink notes;
     buffer replay;   /* what was unpacked while the stream could rewind */
     bool can_rewind; /* true at first for each unpacked file: clear it before the last reading */
+
+    /* For a file with an index. Set the first three before opening it; they may be zero. */
+    stream_chunk chunk;
+    uint64_t history;             /* how much further back than usual a reader may seek */
+    const atomic_bool *cancelled; /* ends a long seek */
+    seekable indexed;
 } byte_stream;
 
 /* Refuses a file that is no longer the one that was listed. Borrows `file`. Select a range
@@ -40,6 +53,19 @@ bool byte_stream_next(byte_stream *stream, bool *found, failure *why);
 
 /* Gives fewer than `size` bytes only at the end. */
 bool byte_stream_read(byte_stream *stream, char *data, size_t size, size_t *got, failure *why);
+
+/* The same from any offset of a file that is not packed. It does not move the stream. */
+bool byte_stream_read_at(byte_stream *stream, char *data, size_t size, uint64_t offset, size_t *got,
+                         failure *why);
+
+/* The size at which reading a file that is not packed ends, or else UNKNOWN_LENGTH. */
+static inline uint64_t input_file_length(const input_file *file)
+{
+    return file->index.size > 0 ? seek_index_length(file->index) : file->size;
+}
+
+/* The open file, if it is packed. */
+stored_file byte_stream_stored(byte_stream *stream);
 
 static inline mr_bytes byte_stream_head(const byte_stream *stream)
 {

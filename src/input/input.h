@@ -178,7 +178,8 @@ typedef struct input_block {
 typedef enum prescan_kind {
     PRESCAN_NONE,
     PRESCAN_STATES,
-    PRESCAN_TYPES
+    PRESCAN_TYPES,
+    PRESCAN_FRAMES /* of compressed files of any kind: see list/seek_index.h */
 } prescan_kind;
 
 typedef struct table_prescan {
@@ -222,7 +223,7 @@ typedef struct split_reader split_reader;
 split_reader *split_reader_new(const input_format *format, failure *why);
 bool split_reader_read(split_reader *reader, const split_request *request, failure *why);
 
-/* Appends the split's table_summary, or its encoded evidence. */
+/* Appends the split's table_summary, its encoded evidence, or its frame_span. */
 bool split_reader_prescan(split_reader *reader, split_request request, prescan_kind kind,
                           buffer *out, failure *why);
 void split_reader_free(split_reader *reader);

@@ -37,7 +37,7 @@ typedef struct input_file {
     uint32_t site;
     uint32_t table; /* which of the job's */
     bool is_folder; /* one that a format reads as a whole */
-    bool is_packed; /* compressed, or an archive */
+    bool is_packed; /* compressed, or an archive, and without an index */
 
     /* What its format's probe finds. */
     const struct file_format *format;
@@ -50,6 +50,10 @@ typedef struct input_file {
     mr_bytes findings;    /* what input_list_compare needs, and then frees */
 
     joined_place joined;
+
+    /* A compressed file with an index reads as a plain one: see codec/seekable.h. */
+    mr_bytes index;
+    uint64_t chunk_size; /* the split size, if it is a stream; its extent is then an estimate */
 } input_file;
 
 /* Replaces the file's findings with a copy of these. With none it only frees, and cannot fail. */

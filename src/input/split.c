@@ -45,6 +45,7 @@ void split_file_encode(const input_file *file, buffer *out)
     buffer_put_u64(out, file->table);
     buffer_put_u64(out, file->typed_format);
     buffer_put_u64(out, file->is_folder);
+    buffer_put_bytes(out, file->index.size > 0 ? file->index : mr_string(""));
 }
 
 input_file split_file_decode(cursor *in)
@@ -68,6 +69,7 @@ input_file split_file_decode(cursor *in)
     file.table = cursor_u32(in);
     file.typed_format = (uint8_t)cursor_u32(in);
     file.is_folder = cursor_u64(in) != 0;
+    file.index = cursor_bytes(in);
     in->failed |= file.format == NULL;
     return file;
 }

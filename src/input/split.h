@@ -1,4 +1,5 @@
-/* The encoded form of a split: this header, then its files. It is never stored. */
+/* The encoded form of a split: this header, then its files, then perhaps a chunk of a stream.
+ * It is never stored. */
 #ifndef INPUT_SPLIT_H
 #define INPUT_SPLIT_H
 

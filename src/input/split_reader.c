@@ -1,8 +1,15 @@
 /* Probing a file and reading a split, by handing each file to its format. */
 #include <stdlib.h>
 
+#include "input/codec/frame_scan.h"
+#include "input/list/seek_index.h"
 #include "input/split.h"
 #include "input/table/table_test.h"
+
+/* A chunk of a stream has this much before and after its split, since readers look that far. */
+#define MARGIN_BEFORE (64 * KIB)
+#define MARGIN_AFTER (256 * KIB)
+#define TABLE_MARGIN_AFTER (576 * KIB)
 
 struct split_reader {
     byte_stream bytes;
@@ -33,6 +40,13 @@ void split_reader_free(split_reader *reader)
         free_state(reader);
         byte_stream_free(&reader->bytes);
         free(reader);
+    }
+}
+
+void split_reader_release_memory(split_reader *reader)
+{
+    if (reader != NULL) {
+        seekable_free(&reader->bytes.indexed);
     }
 }
 
@@ -83,6 +97,60 @@ static uint64_t blocks_within(uint64_t passed, uint64_t total, uint32_t blocks)
     return total > 0 ? (uint64_t)(((__uint128_t)passed * blocks + total - 1) / total) : 0;
 }
 
+/* A reader finds its range's end and goes back, and in a stream that must not mean to start again.
+ */
+static void prepare_stream(byte_stream *bytes, file_context *part, cursor *in)
+{
+    enum {
+        MOST_HISTORY = 256 * MIB
+    };
+    bytes->chunk = (stream_chunk){0};
+    bytes->history = 0;
+    if (in->failed || input_file_length(&part->file) != UNKNOWN_LENGTH) {
+        return;
+    }
+    if (part->is_range) {
+        bytes->history =
+            part->range.end - part->range.start + min_u64(bytes->format->size_limit, MOST_HISTORY);
+    }
+    if (part->is_range && in->rest.size >= sizeof bytes->chunk) {
+        size_t size = in->rest.size - sizeof bytes->chunk;
+        memcpy(&bytes->chunk, in->rest.data + size, sizeof bytes->chunk);
+        bytes->chunk.bytes = mr_bytes_of(in->rest.data, size);
+    }
+    if (part->range.end == part->file.extent && part->sample_blocks == 0) {
+        part->range.end = UNKNOWN_LENGTH;
+    }
+}
+
+bool split_reader_add_chunk(split_reader *reader, buffer *split, const atomic_bool *cancelled,
+                            failure *why)
+{
+    byte_stream *bytes = &reader->bytes;
+    cursor in = cursor_over(buffer_bytes(split));
+    byte_range range = split_header_decode(&in).range;
+    stream_chunk chunk = {.offset = range.start - min_u64(range.start, MARGIN_BEFORE)};
+    size_t size = range.end - chunk.offset +
+                  (bytes->format->tables != NULL ? TABLE_MARGIN_AFTER : MARGIN_AFTER);
+    char *room = buffer_reserve(split, size + sizeof chunk);
+    if (room == NULL) {
+        return fail_memory(why);
+    }
+    in = cursor_over(buffer_bytes(split));
+    split_header_decode(&in);
+    input_file file = split_file_decode(&in);
+    size_t got = 0;
+    bytes->cancelled = cancelled;
+    bool ok = cursor_check(&in, "a split", why) && byte_stream_open(bytes, &file, why) &&
+              byte_stream_read_at(bytes, room, size, chunk.offset, &got, why) &&
+              input_file_check_status(&file, bytes->fd, why);
+    byte_stream_close(bytes);
+    chunk.is_last = got < size;
+    split->size += got;
+    buffer_append(split, &chunk, sizeof chunk);
+    return ok;
+}
+
 bool split_reader_read(split_reader *reader, const split_request *request, failure *why)
 {
     cursor in = cursor_over(request->split);
@@ -90,6 +158,7 @@ bool split_reader_read(split_reader *reader, const split_request *request, failu
     uint32_t blocks = request->sample_blocks;
     uint64_t total = blocks > 0 ? total_weight(in, header.file_count) : 0;
     uint64_t passed = 0;
+    reader->bytes.cancelled = request->cancelled;
     for (uint64_t i = 0; i < header.file_count && !in.failed; i++) {
         file_context part = {
             .file = split_file_decode(&in),
@@ -106,6 +175,7 @@ bool split_reader_read(split_reader *reader, const split_request *request, failu
             (request->prescan != NULL && !part.file.format->is_table)) {
             continue;
         }
+        prepare_stream(&reader->bytes, &part, &in);
         part.to = (delivery){
             .request = request,
             .path = part.file.path,
@@ -121,9 +191,30 @@ bool split_reader_read(split_reader *reader, const split_request *request, failu
     return cursor_check(&in, "a split", why);
 }
 
+static bool scan_frames(byte_stream *bytes, const split_request *request, buffer *out, failure *why)
+{
+    cursor in = cursor_over(request->split);
+    split_header header = split_header_decode(&in);
+    input_file file = split_file_decode(&in);
+    byte_range range = split_share_of(&header, &file);
+    bytes->cancelled = request->cancelled;
+    bool ok = cursor_check(&in, "a split", why) && byte_stream_open(bytes, &file, why);
+    if (ok) {
+        stored_file stored = byte_stream_stored(bytes);
+        frame_span span;
+        ok = frame_scan(&stored, range.start, range.end, &span, why);
+        buffer_append(out, &span, sizeof span);
+    }
+    byte_stream_close(bytes);
+    return ok && buffer_check(out, why);
+}
+
 bool split_reader_prescan(split_reader *reader, split_request request, prescan_kind kind,
                           buffer *out, failure *why)
 {
+    if (kind == PRESCAN_FRAMES) {
+        return scan_frames(&reader->bytes, &request, out, why);
+    }
     table_prescan prescan = {.kind = kind};
     request.prescan = &prescan;
     cursor in = cursor_over(request.split);

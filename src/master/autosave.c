@@ -59,7 +59,8 @@ bool autosave_prepare_pass(master *self)
     }
     const work_shape *shape = &self->stage.shape;
     free_shape(&saving->shape);
-    saving->shape = (work_shape){shape->split_size, shape->splits, shape->partitions, {0}, {0}};
+    saving->shape = *shape;
+    saving->shape.boundaries = saving->shape.binding = (buffer){0};
     buffer_append(&saving->shape.boundaries, shape->boundaries.data, shape->boundaries.size);
     buffer_append(&saving->shape.binding, shape->binding.data, shape->binding.size);
     saving->has_plan = false;

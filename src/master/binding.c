@@ -148,7 +148,7 @@ static bool make_exact(master *self)
 {
     job_binding *binding = &self->binding;
     binding->is_guess = binding->is_on_trial = false;
-    bool had_begun = self->pass.number > 0 && !job_has_farm(self->context->job);
+    bool had_begun = passes_have_run(&self->pass) && !job_has_farm(self->context->job);
     uint64_t guessed = binding->digest;
     if (!begin_again(self) || !prescan_run(self) || !bind_ranks(self)) {
         return false;

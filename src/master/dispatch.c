@@ -50,8 +50,11 @@ static void request_map(master *self, const action *next)
             double share = (double)entry.bytes / (double)max_u64(self->stage.bytes, 1);
             request.bytes = sizing_sample_blocks(share, self->stage.shape.partitions);
         }
-        stage_encode_split(self, next->task, &split);
-        request.body = buffer_bytes(&split);
+        request.body = prefetch_claimed(self->pass.prefetch, next->task);
+        if (request.body.data == NULL) {
+            stage_encode_split(self, next->task, &split);
+            request.body = buffer_bytes(&split);
+        }
         if (placement_pins_maps(self)) {
             placement_encode_caches(self, next->task, &cached);
             request.cached = buffer_bytes(&cached);
@@ -63,6 +66,7 @@ static void request_map(master *self, const action *next)
         event_log_add_attempt(&self->log, entry, &self->why)) {
         master_send(self, next->rank, &request);
     }
+    prefetch_release(self->pass.prefetch, next->task);
     buffer_free(&split);
     buffer_free(&cached);
 }

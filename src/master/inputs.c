@@ -39,11 +39,25 @@ static input_list *join_node_lists(const master *self, failure *why)
     return files;
 }
 
+bool inputs_begin_index(master *self, index_settings wanted, failure *why)
+{
+    job_inputs *inputs = &self->inputs;
+    inputs->indexing = indexer_new(inputs->files, &self->config->format, wanted, why);
+    inputs->splits = inputs->indexing != NULL ? indexer_plan(inputs->indexing, why) : NULL;
+    return inputs->splits != NULL;
+}
+
 bool inputs_split(master *self, uint64_t split_size, failure *why)
 {
-    self->inputs.splits = split_plan_make(self->inputs.files, &self->config->format, split_size,
-                                          task_results_note_sink(self->results), why);
-    return self->inputs.splits != NULL;
+    job_inputs *inputs = &self->inputs;
+    split_plan_free(inputs->splits);
+    inputs->splits = indexer_finish(inputs->indexing, why)
+                         ? split_plan_make(inputs->files, &self->config->format, split_size,
+                                           task_results_note_sink(self->results), why)
+                         : NULL;
+    indexer_free(inputs->indexing);
+    inputs->indexing = NULL;
+    return inputs->splits != NULL;
 }
 
 static bool was_skipped(void *skipped, const char *path, uint64_t stamp, failure *why)
@@ -99,5 +113,6 @@ void inputs_free(master *self)
     }
     free(self->inputs.node_files);
     split_plan_free(self->inputs.splits);
+    indexer_free(self->inputs.indexing);
     input_list_free(self->inputs.files);
 }

@@ -13,11 +13,17 @@ static bool start_workers(master *self)
            coordinator_start(&self->cluster, staging_dir_path(self->dirs.staging));
 }
 
-static bool plan_splits(void *context, failure *why)
+static bool list_inputs(void *context, failure *why)
 {
     master *self = context;
     return (self->context->job->has_items || inputs_list(self, why)) &&
-           stage_split_files(self, why) &&
+           stage_size_splits(self, why);
+}
+
+static bool plan_splits(void *context, failure *why)
+{
+    master *self = context;
+    return (self->context->job->has_items || stage_split_files(self, why)) &&
            (!self->stage.shape_is_saved || snapshot_load(self, why));
 }
 
@@ -26,7 +32,9 @@ static bool plan(master *self)
     if (self->context->job->source != NULL) {
         return true;
     }
-    if (!coordinator_run(&self->cluster, plan_splits)) {
+    if (!coordinator_run(&self->cluster, list_inputs) ||
+        !(self->context->job->has_items || prescan_frames(self)) ||
+        !coordinator_run(&self->cluster, plan_splits)) {
         return false;
     }
     event_log *log = &self->log;

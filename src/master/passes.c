@@ -23,6 +23,7 @@ static bool make_scheduler(master *self, uint32_t partitions, bool has_same_spli
     bool spans_splits =
         (!self->pass.is_sample && job_has_hash_table(self->stage.job)) || saves_tasks(self);
     bool runs_once = self->stage.job->delivers; /* a sink must run here, and only once */
+    self->pass.prefetch = prefetch_begin(self);
     sched_config scheduling = {
         .ranks = self->cluster.members.size,
         .splits = self->stage.shape.splits,
@@ -35,6 +36,8 @@ static bool make_scheduler(master *self, uint32_t partitions, bool has_same_spli
         .backups = config->backups && !runs_once,
         .isolate_all = config->isolate && !runs_once,
         .master_works = passes_use_master(self),
+        .claim = self->pass.prefetch != NULL ? prefetch_claim : NULL,
+        .claim_context = self->pass.prefetch,
     };
     if (self->farm.is_running) {
         scheduling.one_at_a_time = true;
@@ -126,6 +129,8 @@ static void end_pass(master *self)
         !self->pass.is_complete && !self->signals.interrupted && !self->binding.is_refuted;
     master_broadcast(
         self, &(message){.kind = MESSAGE_END_PASS, .flags = keep_saving ? FLAG_KEEP_SAVING : 0});
+    prefetch_end(self->pass.prefetch);
+    self->pass.prefetch = NULL;
 }
 
 static bool run_pass(master *self)
@@ -190,8 +195,16 @@ bool passes_run(master *self)
            autosave_prepare_pass(self) && run_pass(self);
 }
 
+void passes_forget(current_pass *latest)
+{
+    scheduler_free(latest->sched);
+    latest->sched = NULL;
+    latest->forgotten = latest->number;
+}
+
 void passes_free(current_pass *latest)
 {
+    prefetch_end(latest->prefetch);
     scheduler_free(latest->sched);
     buffer_free(&latest->wave);
     buffer_free(&latest->reduce_entries);

@@ -5,12 +5,15 @@
 
 #include "base/string_list.h"
 #include "master/master.h"
+#include "master/prefetch.h"
 #include "sched/scheduler.h"
 #include "worker/protocol.h"
 
 typedef struct current_pass {
     scheduler *sched;
+    prefetcher *prefetch; /* while the pass runs, if it reads a compressed stream */
     uint32_t number;
+    uint32_t forgotten; /* the number of the latest pass that does not count */
     bool is_sample; /* or a prescan: it has no output */
     bool is_running;
     bool is_complete;
@@ -32,6 +35,15 @@ bool passes_run_prescan(master *self);
 bool passes_run_farm(master *self);
 /* Whether rank 0 takes tasks while other ranks do. */
 bool passes_use_master(const master *self);
+
+/* After a pass over other splits than the job's: the next one is as the first. */
+void passes_forget(current_pass *latest);
+
+static inline bool passes_have_run(const current_pass *latest)
+{
+    return latest->number > latest->forgotten;
+}
+
 void passes_free(current_pass *latest);
 
 /* Ends the pass if the rank had rows that its tasks may read. */

@@ -7,6 +7,9 @@
 static bool count_answer(master *self, uint32_t split, mr_bytes answer)
 {
     const split_plan *plan = self->inputs.splits;
+    if (self->prescan.kind == PRESCAN_FRAMES) {
+        return indexer_take(self->inputs.indexing, plan, split, answer, &self->why);
+    }
     if (self->prescan.kind == PRESCAN_TYPES) {
         cursor in = cursor_over(answer);
         return table_evidence_merge(
@@ -49,6 +52,19 @@ static bool run_pass_of(master *self, prescan_kind kind)
     }
     free(self->prescan.answers);
     self->prescan = (current_prescan){0};
+    return ok;
+}
+
+bool prescan_frames(master *self)
+{
+    if (split_plan_count(self->inputs.splits) == 0) {
+        return true;
+    }
+    uint32_t saved_splits = self->stage.shape.splits;
+    bool ok = stage_begin(self, self->context->job) && run_pass_of(self, PRESCAN_FRAMES);
+    self->stage.shape.splits = saved_splits;
+    passes_forget(&self->pass);
+    event_log_start_over(&self->log);
     return ok;
 }
 

@@ -1,5 +1,5 @@
 /* Two passes over text tables that call no code of the job: one finds where the rows of each split
- * start, and one finds the exact types. */
+ * start, and one finds the exact types. A third finds the frames of compressed files. */
 #ifndef MASTER_PRESCAN_H
 #define MASTER_PRESCAN_H
 
@@ -15,6 +15,10 @@ typedef struct current_prescan {
 
 /* Replaces the evidence in the list of files, and sets the parser's states. */
 bool prescan_run(master *self);
+
+/* Gives the indexer its answers. */
+bool prescan_frames(master *self);
+
 bool prescan_take_answer(master *self, uint32_t split, mr_bytes answer);
 
 #endif

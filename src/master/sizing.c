@@ -91,6 +91,21 @@ uint64_t sizing_split_size(const mr_job *job, const settings *config, uint64_t i
                                : split_size_for(job, input_bytes, ranks);
 }
 
+uint64_t sizing_rank_share(const mr_job *job, const settings *config, uint64_t input_bytes,
+                           uint32_t ranks)
+{
+    if (job_has_farm(job)) {
+        return UINT64_MAX; /* its table is read whole */
+    }
+    uint64_t share = input_bytes / (job->plans_by_input ? 2 : ranks);
+    return config->split_size > 0 ? min_u64(share, config->split_size) : share;
+}
+
+uint64_t sizing_stream_memory(const mr_job *job, const settings *config)
+{
+    return job->plans_by_input ? 256 * MIB : config->memory.total;
+}
+
 uint32_t sizing_partitions(const mr_job *stage, const settings *config, uint64_t input_bytes,
                            uint32_t ranks)
 {

@@ -9,6 +9,12 @@
 
 uint64_t sizing_split_size(const mr_job *job, const settings *config, uint64_t input_bytes,
                            uint32_t ranks);
+
+/* For index_settings. */
+uint64_t sizing_rank_share(const mr_job *job, const settings *config, uint64_t input_bytes,
+                           uint32_t ranks);
+uint64_t sizing_stream_memory(const mr_job *job, const settings *config);
+
 uint32_t sizing_partitions(const mr_job *stage, const settings *config, uint64_t input_bytes,
                            uint32_t ranks);
 

@@ -32,7 +32,7 @@ static bool split_items(master *self, failure *why)
            refuse(why, "the items make too many splits: give a larger --split-size");
 }
 
-bool stage_split_files(master *self, failure *why)
+bool stage_size_splits(master *self, failure *why)
 {
     const mr_job *job = self->context->job;
     work_shape *shape = &self->stage.shape;
@@ -46,10 +46,19 @@ bool stage_split_files(master *self, failure *why)
         return split_items(self, why);
     }
     if (!self->stage.shape_is_saved) {
-        shape->split_size =
-            sizing_split_size(job, self->config, input_list_expected_bytes(self->inputs.files),
-                              self->cluster.members.size);
+        uint64_t bytes = input_list_expected_bytes(self->inputs.files);
+        uint32_t ranks = self->cluster.members.size;
+        shape->split_size = sizing_split_size(job, self->config, bytes, ranks);
+        shape->rank_share = sizing_rank_share(job, self->config, bytes, ranks);
+        shape->stream_memory = sizing_stream_memory(job, self->config);
     }
+    return inputs_begin_index(
+        self, (index_settings){shape->split_size, shape->rank_share, shape->stream_memory}, why);
+}
+
+bool stage_split_files(master *self, failure *why)
+{
+    const work_shape *shape = &self->stage.shape;
     return inputs_split(self, shape->split_size, why) &&
            (!self->stage.shape_is_saved || split_plan_count(self->inputs.splits) == shape->splits ||
             refuse(why, "cannot resume from %s: the inputs no longer split as they did",
@@ -142,7 +151,8 @@ bool stage_begin(master *self, const mr_job *job)
     if (job->is_pinned && !placement_update(self)) {
         return false;
     }
-    if (!chain_is_at_start(&self->chain) || (self->pass.number > 0 && !self->binding.starts_over)) {
+    if (!chain_is_at_start(&self->chain) ||
+        (passes_have_run(&self->pass) && !self->binding.starts_over)) {
         event_log_begin_stage(
             &self->log, self->stage.job->name,
             (uint32_t)chain_state_round(&self->chain.state, self->stage.job->number));

@@ -17,7 +17,9 @@ typedef struct current_stage {
     table_charge tables;
 } current_stage;
 
-/* Before the first stage: cuts the files into splits, as the checkpoint did if there is one. */
+/* Before the first stage: these cut the files into splits, as the checkpoint did if there is one.
+ * Between them, the ranks scan compressed files. */
+bool stage_size_splits(master *self, failure *why);
 bool stage_split_files(master *self, failure *why);
 bool stage_begin(master *self, const mr_job *job);
 

@@ -85,6 +85,26 @@ void sites_push_idle(scheduler *sched, uint32_t split, bool at_front)
 {
     queue_push(&sched->idle_splits[site_of(sched, split)], sched->next_idle_split, split, at_front);
     sched->idle_split_count++;
+    sched->idle_splits_are_unsorted |= at_front;
+}
+
+void sites_sort_idle(scheduler *sched)
+{
+    for (uint32_t site = 0; site < site_count(sched); site++) {
+        sched->idle_splits[site].first = SCHED_NONE;
+    }
+    sched->idle_split_count = 0;
+    sched->idle_splits_are_unsorted = false;
+    for (uint32_t split = 0; split < sched->config.splits; split++) {
+        if (sched->splits[split].owner == SCHED_NONE) {
+            sites_push_idle(sched, split, false);
+        }
+    }
+}
+
+uint32_t scheduler_next_split(const scheduler *sched)
+{
+    return sched->idle_splits[0].first;
 }
 
 uint32_t sites_peek_idle(const scheduler *sched, uint32_t rank)

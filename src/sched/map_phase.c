@@ -97,6 +97,9 @@ void map_give_work(scheduler *sched, uint32_t rank)
     if (!rank_may_work(sched, rank) || rank_receive_buffers_used(state) > 0) {
         return;
     }
+    if (sched->config.claim != NULL && sched->idle_splits_are_unsorted) {
+        sites_sort_idle(sched);
+    }
     while (wants_request(sched, rank) && !failure_is_set(&sched->why)) {
         uint32_t split = sites_peek_idle(sched, rank);
         if (sched->next_saved_segment < sched->saved_segments) {
@@ -104,6 +107,10 @@ void map_give_work(scheduler *sched, uint32_t rank)
         } else if (split != SCHED_NONE && !defers_retry(sched, rank, split) &&
                    (sched->config.locality.sites > 0 ||
                     !rank_is_too_slow(sched, rank, &sched->map_pace, sched->idle_split_count))) {
+            if (sched->config.claim != NULL &&
+                !sched->config.claim(sched->config.claim_context, split)) {
+                break;
+            }
             give_split(sched, rank, split);
         } else {
             seal_open_segment(sched, rank);
@@ -243,11 +250,24 @@ static bool wants_backup(const scheduler *sched, const split_state *split)
            is_late(sched, &sched->ranks[backup->rank]);
 }
 
+/* The member after `split`, or the first after SCHED_NONE. Splits that are claimed in rising order
+ * are slow to read in any other. */
+static uint32_t next_to_back_up(const scheduler *sched, uint32_t owner, uint32_t split)
+{
+    if (sched->config.claim == NULL) {
+        return split == SCHED_NONE ? sched->segments[owner].first_member
+                                   : sched->splits[split].next_member;
+    }
+    while (++split < sched->config.splits && sched->splits[split].owner != owner) {
+    }
+    return split < sched->config.splits ? split : SCHED_NONE;
+}
+
 static void back_up_segment(scheduler *sched, uint32_t owner, rank_range *candidates)
 {
-    for (uint32_t split = sched->segments[owner].first_member;
+    for (uint32_t split = next_to_back_up(sched, owner, SCHED_NONE);
          split != SCHED_NONE && has_idle_rank(sched, candidates);
-         split = sched->splits[split].next_member) {
+         split = next_to_back_up(sched, owner, split)) {
         split_state *state = &sched->splits[split];
         uint32_t rank =
             wants_backup(sched, state) ? find_idle_holder(sched, split, *candidates) : SCHED_NONE;

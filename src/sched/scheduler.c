@@ -111,11 +111,7 @@ static void start(scheduler *sched)
 {
     sched->started = true;
     sched->last_progress = sched->now;
-    for (uint32_t split = 0; split < sched->config.splits; split++) {
-        if (sched->splits[split].owner == SCHED_NONE) {
-            sites_push_idle(sched, split, false);
-        }
-    }
+    sites_sort_idle(sched);
     for (uint32_t partition = 0; partition < sched->config.partitions; partition++) {
         if (!sched->partitions[partition].committed) {
             reduce_push_idle(sched, partition, false);

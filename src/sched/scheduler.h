@@ -40,6 +40,10 @@ typedef struct sched_config {
     bool isolate_all;
     bool one_at_a_time; /* no split waits behind another, which may take hours */
     bool master_works;  /* otherwise rank 0 gets tasks only once it is alone, or with locality */
+    /* NULL unless splits become ready one after another. They are then given out in rising order,
+     * each as soon as this returns true for it. Backups do not ask. */
+    bool (*claim)(void *context, uint32_t split);
+    void *claim_context;
 } sched_config;
 
 typedef enum event_kind {
@@ -121,6 +125,9 @@ bool scheduler_next_action(scheduler *sched, action *next);
 
 /* How many ranks have a map request. */
 uint32_t scheduler_count_mapping(const scheduler *sched);
+
+/* With `claim`: the split that is to be given out next, or SCHED_NONE. */
+uint32_t scheduler_next_split(const scheduler *sched);
 
 /* A wave that has begun must end before its ranks can leave. */
 bool scheduler_wave_is_running(const scheduler *sched);

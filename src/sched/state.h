@@ -114,6 +114,7 @@ struct scheduler {
     task_queue *idle_splits; /* one queue for each site */
     uint32_t *site_holders;
     uint32_t idle_split_count;
+    bool idle_splits_are_unsorted;
     uint32_t accepted_splits;
 
     segment_state *segments;
@@ -165,6 +166,7 @@ bool rank_holds_split(const scheduler *sched, uint32_t rank, uint32_t split);
 uint32_t sites_count_holders(const scheduler *sched, uint32_t split);
 void sites_push_idle(scheduler *sched, uint32_t split, bool at_front);
 uint32_t sites_peek_idle(const scheduler *sched, uint32_t rank);
+void sites_sort_idle(scheduler *sched);
 void sites_take_idle(scheduler *sched, uint32_t split);
 void sites_lose_rank(scheduler *sched, uint32_t rank);
 void sites_check_holders(scheduler *sched);

@@ -6,6 +6,7 @@
 #include <millrace/words.h>
 
 #include "base/array.h"
+#include "input/list/seek_index.h"
 #include "task/combiner.h"
 #include "task/dense.h"
 #include "task/item_split.h"
@@ -103,6 +104,7 @@ void mapper_release_memory(mapper *mapping)
     combiner_release(&mapping->combining);
     map_buffer_release(&mapping->routing.pending);
     sampler_release(&mapping->sampling);
+    split_reader_release_memory(mapping->reader);
     task_metadata_clear(&mapping->metadata);
     mapping->segment_is_open = false;
 }

@@ -1,5 +1,6 @@
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET GLOBAL libzstd>=1.4)
 pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET GLOBAL libarchive>=3.3)
+pkg_check_modules(LIBLZMA REQUIRED IMPORTED_TARGET GLOBAL liblzma)
 
 option(MILLRACE_ISAL "Use ISA-L for gzip where it is found, rather than zlib" ON)
 if(MILLRACE_ISAL)
@@ -13,6 +14,7 @@ else()
 endif()
 
 millrace_add_module(archive SOURCES libarchive_module.c LIBRARIES PkgConfig::LIBARCHIVE)
+millrace_add_module(xz SOURCES xz_module.c LIBRARIES PkgConfig::LIBLZMA)
 millrace_add_layer(input/codec LIBRARIES PkgConfig::ZSTD ${gzip_library})
 if(MILLRACE_ISAL AND ISAL_FOUND)
   target_compile_definitions(millrace_input_codec PRIVATE HAVE_ISAL)

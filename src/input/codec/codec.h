@@ -23,7 +23,26 @@ struct codec_input {
     /* Only a file can seek, and knows its size; else these are NULL and 0. */
     void (*seek)(codec_input *input, uint64_t offset);
     uint64_t size;
+    bool file_goes_on; /* the input is only some of a file's frames, and not its last */
 };
+
+/* A compressed file, to read at any offset. */
+typedef struct stored_file {
+    const char *path;
+    uint64_t size;
+    const struct codec *format;
+    uint64_t header_size;  /* the first bytes, which the codec needs before any frame */
+    uint64_t window_limit; /* the most history that the codec may keep */
+    void *context;
+    bool (*read)(void *context, void *data, size_t size, uint64_t offset, failure *why);
+} stored_file;
+
+/* An offset at which unpacking can start, or a size, both as stored and once unpacked. */
+typedef struct seek_point {
+    uint64_t stored;
+    uint64_t unpacked;
+} seek_point;
+typedef seek_point frame_size;
 
 typedef enum member_type {
     MEMBER_NONE, /* the archive has ended */
@@ -49,12 +68,25 @@ typedef struct codec {
     /* Gives no bytes only at the end of the stream or member. */
     bool (*read)(void *decoder, char *data, size_t size, size_t *got, failure *why);
     void (*close)(void *decoder);
+    /* The sizes that the frame at `offset` states, unchecked. Leaves `size` as it is if the frame
+     * does not state them. May be NULL. */
+    bool (*measure)(const stored_file *file, uint64_t offset, frame_size *size, failure *why);
 } codec;
 
 extern const codec GZIP_CODEC, ZSTD_CODEC;
 
 /* Those of libarchive.c. */
 extern const codec BZIP2_CODEC, XZ_CODEC, LZMA_CODEC, LZIP_CODEC, LZ4_CODEC, TAR_CODEC, ZIP_CODEC;
+
+/* Reads the header of an xz stream, and then any of its blocks. */
+extern const codec XZ_BLOCKS_CODEC;
+
+/* Visits the start of each block, and the end of the last, if the file is one xz stream. */
+typedef void seek_point_fn(void *context, seek_point point);
+bool xz_list_blocks(const stored_file *file, seek_point_fn *visit, void *context, failure *why);
+
+/* The two bytes with which each of a codec's frames begins, or NULL if it has no frames. */
+const char *codec_first_bytes(const codec *format);
 
 /* The codec for a file that begins with `head`, or NULL. */
 const codec *codec_detect(const char *path, mr_bytes head);

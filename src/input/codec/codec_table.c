@@ -79,6 +79,16 @@ const codec *codec_detect(const char *path, mr_bytes head)
     return names_tar(path) && memchr(head.data, '\0', head.size) != NULL ? &TAR_CODEC : NULL;
 }
 
+const char *codec_first_bytes(const codec *format)
+{
+    for (size_t i = 0; i < COUNT_OF(CODECS); i++) {
+        if (CODECS[i].codec == format && CODECS[i].magic.size > 0 && format->next_member == NULL) {
+            return CODECS[i].magic.data;
+        }
+    }
+    return format == &BZIP2_CODEC ? "BZ" : NULL;
+}
+
 bool codec_is_cut_in_signature(const codec *promised, mr_bytes file)
 {
     if (promised == &BZIP2_CODEC) {

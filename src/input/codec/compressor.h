@@ -1,4 +1,5 @@
-/* Compressing blocks as independent gzip members or zstd frames, which can be joined end to end. */
+/* Compressing blocks as BGZF, which is gzip, or as zstd frames. They can be joined end to end, and
+ * they state their sizes, so that a reader can split the file. */
 #ifndef INPUT_CODEC_COMPRESSOR_H
 #define INPUT_CODEC_COMPRESSOR_H
 

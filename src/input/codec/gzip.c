@@ -111,30 +111,50 @@ typedef struct gzip_decoder {
     bool is_bgzf; /* the latest member */
 } gzip_decoder;
 
-/* A BGZF block has the subfield BC in its extra field: see the SAM specification, section 4.1. */
-static bool is_bgzf_block(mr_bytes header)
+/* A BGZF block has its size in the subfield BC of its extra field: see the SAM specification,
+ * section 4.1. Any other member gives 0. */
+static size_t bgzf_block_size(mr_bytes header)
 {
     enum {
         HAS_EXTRA = 4,
         EXTRA_START = 12
     };
     if (header.size < EXTRA_START || (header.data[3] & HAS_EXTRA) == 0) {
-        return false;
+        return 0;
     }
     size_t end = min_u64(EXTRA_START + little_endian(header.data + 10, 2), header.size);
-    for (size_t at = EXTRA_START; at + 4 <= end; at += 4 + little_endian(header.data + at + 2, 2)) {
+    for (size_t at = EXTRA_START; at + 6 <= end; at += 4 + little_endian(header.data + at + 2, 2)) {
         if (memcmp(header.data + at, "BC\2\0", 4) == 0) {
-            return true;
+            return little_endian(header.data + at + 4, 2) + 1;
         }
     }
-    return false;
+    return 0;
+}
+
+static bool gzip_measure(const stored_file *file, uint64_t offset, frame_size *size, failure *why)
+{
+    enum {
+        EMPTY_BLOCK_SIZE = 28
+    };
+    char bytes[64];
+    mr_bytes header = mr_bytes_of(bytes, min_u64(sizeof bytes, file->size - offset));
+    if (!file->read(file->context, bytes, header.size, offset, why)) {
+        return false;
+    }
+    size_t stored = codec_detect("", header) == &GZIP_CODEC ? bgzf_block_size(header) : 0;
+    if (stored < EMPTY_BLOCK_SIZE || stored > file->size - offset) {
+        return true;
+    }
+    bool ok = file->read(file->context, bytes, 4, offset + stored - 4, why);
+    *size = (frame_size){stored, little_endian(bytes, 4)};
+    return ok;
 }
 
 static bool gzip_begin(void *context, failure *why)
 {
     (void)why;
     gzip_decoder *decoder = context;
-    decoder->is_bgzf = is_bgzf_block(decoder->frames.input->pending);
+    decoder->is_bgzf = bgzf_block_size(decoder->frames.input->pending) > 0;
     inflater_begin(&decoder->inflater);
     return true;
 }
@@ -162,6 +182,7 @@ static bool gzip_read(void *context, char *data, size_t size, size_t *got, failu
     gzip_decoder *decoder = context;
     return frames_read(decoder, data, size, got, why) &&
            (*got == size || !decoder->is_bgzf || !decoder->frames.frame_has_data ||
+            decoder->frames.input->file_goes_on ||
             refuse(why, "it is truncated: the empty block that ends a BGZF file is missing"));
 }
 
@@ -171,4 +192,4 @@ static void gzip_close(void *context)
     free(context);
 }
 
-const codec GZIP_CODEC = {"gzip file", gzip_open, NULL, gzip_read, gzip_close};
+const codec GZIP_CODEC = {"gzip file", gzip_open, NULL, gzip_read, gzip_close, gzip_measure};

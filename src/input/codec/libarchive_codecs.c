@@ -29,7 +29,7 @@ static void close_decoder(void *decoder)
     {                                                                                              \
         return module_load(&handle, why) != NULL ? loaded()->format(input, why) : NULL;            \
     }                                                                                              \
-    const codec variable = {name, open_##format, next, read_data, close_decoder}
+    const codec variable = {name, open_##format, next, read_data, close_decoder, NULL}
 
 DEFINE_CODEC(BZIP2_CODEC, "bzip2 file", bzip2, NULL);
 DEFINE_CODEC(XZ_CODEC, "xz file", xz, NULL);

@@ -305,6 +305,16 @@ bool unpacker_read(unpacker *self, char *data, size_t size, size_t *got, failure
     return ok;
 }
 
+uint64_t unpacker_used(const unpacker *self)
+{
+    return self->levels[0].input.offset - self->levels[0].input.pending.size;
+}
+
+bool unpacker_has_one_codec(const unpacker *self)
+{
+    return self->depth == 1 && innermost_archive(self) == NULL;
+}
+
 bool unpacker_can_go_on(const unpacker *self)
 {
     const level *archive = innermost_archive(self);
@@ -331,6 +341,7 @@ void unpacker_open(unpacker *self, const unpacker_source *source)
     reset_top(self);
     self->levels[0].input.seek = seek;
     self->levels[0].input.size = source->size;
+    self->levels[0].input.file_goes_on = source->file_goes_on;
 }
 
 void unpacker_close(unpacker *self)

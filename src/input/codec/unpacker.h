@@ -15,6 +15,7 @@ typedef struct unpacker_source {
     const codec *(*choose_codec)(void *context, const char *path, mr_bytes head);
     /* Whether to read this member of an archive. It must leave `path` as it was. */
     bool (*select_member)(void *context, char *path, member_type type);
+    bool file_goes_on; /* see codec_input */
 } unpacker_source;
 
 /* Keeps its buffers from file to file. */
@@ -41,8 +42,14 @@ bool unpacker_next(unpacker *self, unpacked_file *next, failure *why);
 /* Gives fewer than `size` bytes only at the end of that file. */
 bool unpacker_read(unpacker *self, char *data, size_t size, size_t *got, failure *why);
 
+/* How many of the source's bytes the first codec has taken. */
+uint64_t unpacker_used(const unpacker *self);
+
 /* After a refusal: whether it concerns one member alone, so that others can follow. */
 bool unpacker_can_go_on(const unpacker *self);
+
+/* Whether the file being read is the source itself, with one codec. */
+bool unpacker_has_one_codec(const unpacker *self);
 
 /* After a refusal: whether it is for want of --memory, and not the file's fault. */
 bool unpacker_needs_memory(const unpacker *self);

@@ -3,6 +3,7 @@
 #include <zstd_errors.h>
 
 #include "base/array.h"
+#include "base/quantity.h"
 #include "input/codec/frames.h"
 
 typedef struct zstd_decoder {
@@ -80,4 +81,65 @@ static void zstd_close(void *context)
     free(context);
 }
 
-const codec ZSTD_CODEC = {"zstd file", zstd_open, NULL, frames_read, zstd_close};
+/* Reads as zeros what lies past the end. */
+static bool peek(const stored_file *file, uint64_t offset, uint8_t *bytes, size_t size,
+                 failure *why)
+{
+    memset(bytes, 0, size);
+    return offset >= file->size ||
+           file->read(file->context, bytes, min_u64(size, file->size - offset), offset, why);
+}
+
+static bool pass_skippable_frames(const stored_file *file, uint64_t *offset, failure *why)
+{
+    uint8_t header[8];
+    while (peek(file, *offset, header, sizeof header, why)) {
+        if ((little_endian(header, 4) & ZSTD_MAGIC_SKIPPABLE_MASK) != ZSTD_MAGIC_SKIPPABLE_START) {
+            return true;
+        }
+        *offset += sizeof header + little_endian(header + 4, 4);
+    }
+    return false;
+}
+
+/* A frame states only its unpacked size, but each of its blocks states where the next one is: see
+ * RFC 8878, section 3.1.1. The skippable frames on either side count as part of it. */
+static bool zstd_measure(const stored_file *file, uint64_t offset, frame_size *size, failure *why)
+{
+    enum {
+        LARGEST = 128 * MIB,
+        LONGEST_HEADER = 18,
+        RUN_OF_ONE_BYTE = 1
+    };
+    static const uint8_t DICTIONARY_ID_SIZES[] = {0, 1, 2, 4};
+    uint8_t header[LONGEST_HEADER];
+    uint64_t at = offset;
+    if (!pass_skippable_frames(file, &at, why) || !peek(file, at, header, sizeof header, why)) {
+        return false;
+    }
+    uint64_t unpacked = ZSTD_getFrameContentSize(header, sizeof header);
+    if (unpacked > LARGEST) { /* or unknown */
+        return true;
+    }
+    unsigned flags = header[4];
+    bool has_window = (flags & 0x20) == 0;
+    at += 5U + has_window + DICTIONARY_ID_SIZES[flags & 3] + (1U << (flags >> 6));
+    for (uint64_t block = 0; (block & 1) == 0 && at <= file->size;) {
+        if (!peek(file, at, header, 3, why)) {
+            return false;
+        }
+        block = little_endian(header, 3);
+        if (block == 0) { /* legal, but far more likely a hole in the file */
+            return true;
+        }
+        at += 3 + ((block >> 1 & 3) == RUN_OF_ONE_BYTE ? 1 : block >> 3);
+    }
+    at += flags & 4; /* the checksum's size, if there is one */
+    bool ok = pass_skippable_frames(file, &at, why);
+    if (at <= file->size) {
+        *size = (frame_size){at - offset, unpacked};
+    }
+    return ok;
+}
+
+const codec ZSTD_CODEC = {"zstd file", zstd_open, NULL, frames_read, zstd_close, zstd_measure};

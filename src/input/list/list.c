@@ -34,7 +34,7 @@ bool input_list_add(input_list *list, const input_file *file, failure *why)
     if (files[list->count].path == NULL) {
         return false;
     }
-    files[list->count].findings = (mr_bytes){0};
+    files[list->count].findings = files[list->count].index = (mr_bytes){0};
     return input_file_set_findings(&files[list->count++], file->findings, why);
 }
 
@@ -46,6 +46,7 @@ void input_list_free(input_list *files)
     for (size_t i = 0; i < files->count; i++) {
         free((char *)files->files[i].path);
         free((char *)files->files[i].findings.data);
+        free((char *)files->files[i].index.data);
     }
     for (size_t i = 0; i < files->table_count; i++) {
         table_evidence_free(&files->evidence[i]);

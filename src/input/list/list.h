@@ -5,6 +5,9 @@
 #include "input/input.h"
 #include "input/input_file.h"
 
+/* A file's first split holds its head, even at four bytes a character. */
+#define LEAST_SPLIT_WITH_HEAD ((uint64_t)4 * MR_HEAD_SIZE)
+
 struct input_list {
     input_file *files; /* which own their paths and findings */
     size_t count;

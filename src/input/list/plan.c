@@ -5,14 +5,15 @@
 
 #include "base/array.h"
 #include "input/list/list.h"
+#include "input/list/seek_index.h"
 #include "input/split.h"
 
 /* A file that cannot be split is worth a note from this size, and from this many splits' worth. */
 #define NOTABLE_SIZE MIB
 #define NOTABLE_SPLITS 2
 
-/* A file's first split holds its head, even at four bytes a character. */
-#define LEAST_SPLIT_WITH_HEAD ((uint64_t)4 * MR_HEAD_SIZE)
+/* A reader looks a little way back from its start, which must not take it to an earlier frame. */
+#define START_PAST_SEEK_POINT (16 * KIB)
 
 /* Whole files that make one split, or one file that makes several. */
 typedef struct file_run {
@@ -51,7 +52,31 @@ static bool fits_last_run(const split_plan *plan, const input_format *format, si
 /* How much of a file's extent goes to each of its splits. */
 static uint64_t step_of(const split_plan *plan, const input_file *file)
 {
-    return max_u64(scale_u64(file->extent, plan->split_size, file->expected), 1);
+    return file->chunk_size > 0
+               ? file->chunk_size
+               : max_u64(scale_u64(file->extent, plan->split_size, file->expected), 1);
+}
+
+/* Such a file has a split for each of its seek points but the last. */
+static bool is_cut_at_frames(const input_file *file)
+{
+    return file->index.size > 0 && file->chunk_size == 0;
+}
+
+static uint64_t count_splits(const split_plan *plan, const input_file *file)
+{
+    return is_cut_at_frames(file) ? seek_index_count(file->index) - 1
+                                  : divide_up(file->extent, step_of(plan, file));
+}
+
+static uint64_t start_near_point(mr_bytes index, size_t number)
+{
+    uint64_t start = seek_index_at(index, number).unpacked;
+    if (number == 0 || number + 1 == seek_index_count(index)) {
+        return start;
+    }
+    return start +
+           min_u64((seek_index_at(index, number + 1).unpacked - start) / 2, START_PAST_SEEK_POINT);
 }
 
 static bool add_run(split_plan *plan, const input_format *format, size_t index, failure *why)
@@ -59,7 +84,7 @@ static bool add_run(split_plan *plan, const input_format *format, size_t index, 
     const input_file *file = &plan->list->files[index];
     bool is_cut = file->splitting == SPLIT_BY_RANGES && file->expected > plan->split_size &&
                   (format->is_whole == NULL || !format->is_whole(file->path));
-    uint64_t splits = is_cut ? divide_up(file->extent, step_of(plan, file)) : 1;
+    uint64_t splits = is_cut ? count_splits(plan, file) : 1;
     if (splits > (uint64_t)INT32_MAX - plan->split_count) {
         return refuse(why, "--split-size %" PRIu64 " makes more than %d splits: use a larger one",
                       plan->split_size, INT32_MAX);
@@ -155,8 +180,13 @@ static byte_range range_of(const split_plan *plan, const file_run *run, uint32_t
     if (!run->is_cut) {
         return (byte_range){0, 0};
     }
+    size_t number = split - run->first_split;
+    if (is_cut_at_frames(file)) {
+        return (byte_range){start_near_point(file->index, number),
+                            start_near_point(file->index, number + 1)};
+    }
     uint64_t step = step_of(plan, file);
-    uint64_t start = (split - run->first_split) * step;
+    uint64_t start = number * step;
     return (byte_range){start, start + min_u64(step, file->extent - start)};
 }
 
@@ -171,6 +201,26 @@ uint64_t split_plan_weight(const split_plan *plan, uint32_t split)
 bool split_plan_continues_file(const split_plan *plan, uint32_t split)
 {
     return run_of(plan, split)->first_split != split;
+}
+
+static bool is_stream(const split_plan *plan, const file_run *run)
+{
+    return run->is_cut && plan->list->files[run->first_file].chunk_size > 0;
+}
+
+bool split_plan_is_of_stream(const split_plan *plan, uint32_t split)
+{
+    return is_stream(plan, run_of(plan, split));
+}
+
+bool split_plan_has_stream(const split_plan *plan)
+{
+    for (size_t i = 0; i < plan->run_count; i++) {
+        if (is_stream(plan, &plan->runs[i])) {
+            return true;
+        }
+    }
+    return false;
 }
 
 uint32_t split_plan_site_count(const split_plan *plan)
@@ -198,6 +248,21 @@ void split_plan_set_parser_states(split_plan *plan, const uint8_t *states)
     plan->parser_states = states;
 }
 
+/* A split needs only the file's ends, and the seek points around its own. */
+static void encode_with_near_points(input_file file, size_t own, buffer *out)
+{
+    seek_point near[6];
+    size_t count = 0;
+    size_t last = seek_index_count(file.index) - 1;
+    near[count++] = seek_index_at(file.index, 0);
+    for (size_t i = max_u64(own, 2) - 1; i < min_u64(own + 3, last); i++) {
+        near[count++] = seek_index_at(file.index, i);
+    }
+    near[count++] = seek_index_at(file.index, last);
+    file.index = mr_bytes_of(near, count * sizeof *near);
+    split_file_encode(&file, out);
+}
+
 void split_plan_encode(const split_plan *plan, uint32_t split, buffer *out)
 {
     const file_run *run = run_of(plan, split);
@@ -208,6 +273,11 @@ void split_plan_encode(const split_plan *plan, uint32_t split, buffer *out)
                                plan->parser_states != NULL ? plan->parser_states[split] : 0};
     split_header_encode(&header, out);
     for (size_t i = 0; i < run->file_count; i++) {
-        split_file_encode(&plan->list->files[run->first_file + i], out);
+        const input_file *file = &plan->list->files[run->first_file + i];
+        if (is_cut_at_frames(file)) {
+            encode_with_near_points(*file, split - run->first_split, out);
+        } else {
+            split_file_encode(file, out);
+        }
     }
 }

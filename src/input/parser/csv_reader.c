@@ -142,11 +142,13 @@ static bool check_end(csv_reader *reader, failure *why)
         return true;
     }
     uint64_t guess = 0;
+    mr_bytes rest; /* a source may end before its size */
     if (!csv_find_record(request, reader->layout, reader->window, request->range.end,
-                         TABLE_STATE_UNKNOWN, &guess, why)) {
+                         TABLE_STATE_UNKNOWN, &guess, why) ||
+        !table_window_view(reader->window, request->range.end, 1, &rest, why)) {
         return false;
     }
-    return guess == min_u64(reader->offset, source->size) ||
+    return rest.size == 0 || guess == min_u64(reader->offset, source->size) ||
            refuse(why, "%s: a split starts within quotes", source->path);
 }
 

@@ -11,7 +11,7 @@ typedef struct table_source {
     /* Gives up to `size` bytes, and none only at the end. */
     bool (*read)(void *context, char *into, size_t size, size_t *got, failure *why);
     bool (*seek)(void *context, uint64_t offset, failure *why); /* NULL if it cannot */
-    uint64_t size;                                              /* if it can seek */
+    uint64_t size;                                              /* at most, if it can seek */
 } table_source;
 
 enum {

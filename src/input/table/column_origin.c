@@ -1,29 +1,34 @@
 /* Saying why a column has its type. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "input/input_file.h"
+#include "input/byte_stream.h"
+#include "input/format.h"
 #include "input/table_input.h"
 
-static bool read_next(void *context, char *into, size_t size, size_t *got, failure *why)
+static bool read_next(void *bytes, char *into, size_t size, size_t *got, failure *why)
 {
-    ssize_t count = read(*(int *)context, into, size);
-    *got = count > 0 ? (size_t)count : 0;
-    return count >= 0 || fail_errno(why, "cannot read");
+    return byte_stream_read(bytes, into, size, got, why);
 }
 
 /* 0 if this rank cannot tell. */
 static uint64_t find_line(const witness *first)
 {
-    struct stat status;
-    int fd = input_file_open(first->path, &status, &(failure){0});
-    if (fd < 0) {
-        return 0;
+    input_format format = {.size_limit = LARGEST_RECORD};
+    byte_stream bytes = {.format = &format};
+    input_file file = {.path = first->path};
+    failure why = {0};
+    bool found = true;
+    uint64_t line = 0;
+    if (byte_stream_open_new(&bytes, &file, &why) &&
+        (!file.is_packed ||
+         (byte_stream_unpack(&bytes, NO_NOTES, &why) && byte_stream_next(&bytes, &found, &why)))) {
+        bytes.can_rewind = false;
+        byte_stream_select(&bytes, 0, UINT64_MAX);
+        table_source source = {.path = first->path, .context = &bytes, .read = read_next};
+        line = found ? table_source_line(&source, first->offset) : 0;
     }
-    table_source source = {.path = first->path, .context = &fd, .read = read_next};
-    uint64_t line = table_source_line(&source, first->offset);
-    close(fd);
+    byte_stream_free(&bytes);
     return line;
 }
 

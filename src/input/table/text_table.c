@@ -71,7 +71,7 @@ static table_source source_of(file_context *context)
     const text_table *self = context->state;
     bool can_seek = !context->file.is_packed && self->stream.text.encoding.name == NULL;
     return (table_source){context->bytes->path, context, read_text, can_seek ? seek_text : NULL,
-                          context->file.size};
+                          input_file_length(&context->file)};
 }
 
 static bool is_own_output(const char *path)
@@ -88,6 +88,8 @@ static bool run_probe(file_context *context, bool only_layout, failure *why)
     table_options options = context->format->tables->options;
     options.is_own_output = is_own_output(context->file.path);
     table_source source = source_of(context);
+    /* As when it was listed, only the start of a compressed file is sampled. */
+    source.seek = context->file.index.size > 0 ? NULL : source.seek;
     forget_probe(self);
     self->format = choose_format(context->bytes);
     if (options.as_records && self->format != &CSV_FORMAT) {

@@ -38,14 +38,19 @@ uint64_t mr_source_start(const mr_source *source)
     return source->share.start;
 }
 
+static uint64_t unless_unknown(const mr_source *source, uint64_t offset)
+{
+    return mr_source_is_compressed(source) || offset == UNKNOWN_LENGTH ? UINT64_MAX : offset;
+}
+
 uint64_t mr_source_end(const mr_source *source)
 {
-    return mr_source_is_compressed(source) ? UINT64_MAX : source->share.end;
+    return unless_unknown(source, source->share.end);
 }
 
 uint64_t mr_source_size(const mr_source *source)
 {
-    return mr_source_is_compressed(source) ? UINT64_MAX : source->bytes->file->size;
+    return unless_unknown(source, input_file_length(source->bytes->file));
 }
 
 uint64_t mr_source_tell(const mr_source *source)

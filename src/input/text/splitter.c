@@ -240,8 +240,9 @@ static bool cut_last_record(splitter *state, failure *why)
     record_buffer *held = state->held;
     if (state->format->record_size > 0) {
         return format_check_size(state->format, state->to->path,
-                                 state->text->bytes->file->is_packed, state->offset + held->size,
-                                 why);
+                                 state->text->bytes->file->is_packed ||
+                                     state->text->bytes->was_compressed,
+                                 state->offset + held->size, why);
     }
     bool lines = format_is_lines(state->format);
     size_t size = held->size - (lines && held->data[held->size - 1] == '\r');

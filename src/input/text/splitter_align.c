@@ -33,12 +33,12 @@ static uint64_t search_window(search *state, uint64_t at, size_t size, uint64_t 
 /* Moves `offset` to the next boundary. If there is none below `stop`, it goes to the file's end. */
 static bool advance(search *state, uint64_t *offset, uint64_t stop, failure *why)
 {
-    const byte_stream *bytes = state->text->bytes;
+    byte_stream *bytes = state->text->bytes;
     uint64_t least = *offset;
     uint64_t first = state->text->encoding.mark_size;
     size_t length = state->terminator.size;
-    *offset = least <= first ? first : bytes->file->size;
-    if (least <= first || least >= bytes->file->size || length == 0) {
+    *offset = least <= first ? first : input_file_length(bytes->file);
+    if (least <= first || least >= *offset || length == 0) {
         return true;
     }
     /* Past this gap the record is too large in any encoding, and reading it will say so. */
@@ -47,13 +47,16 @@ static bool advance(search *state, uint64_t *offset, uint64_t stop, failure *why
     state->previous_end = at;
     for (size_t step = HEAD_SIZE; at + length <= stop && at <= state->previous_end + widest_gap;
          step = min_u64(2 * step, READ_SIZE)) {
-        size_t size = min_u64(step + length - 1, stop - at);
-        if (!input_file_read(bytes->file, bytes->fd, state->window, size, at, why)) {
+        size_t size = 0;
+        if (!byte_stream_read_at(bytes, state->window, min_u64(step + length - 1, stop - at), at,
+                                 &size, why)) {
             return false;
         }
         uint64_t found = search_window(state, at, size, least);
         if (found > 0) {
             *offset = found;
+        }
+        if (found > 0 || size < step) {
             break;
         }
         at += step;
@@ -81,12 +84,12 @@ bool splitter_align(const text_stream *text, byte_range *range, buffer *memory, 
         return fail_memory(why);
     }
     state.terminator = buffer_bytes(memory);
-    if (!advance(&state, &range->start, min_u64(range->end, file->size), why)) {
+    if (!advance(&state, &range->start, min_u64(range->end, input_file_length(file)), why)) {
         return false;
     }
     if (range->start >= range->end) {
         range->end = range->start;
         return true;
     }
-    return advance(&state, &range->end, file->size, why);
+    return advance(&state, &range->end, input_file_length(file), why);
 }

@@ -15,13 +15,12 @@ static text_stream *text_of(const file_context *context)
     return &((stream_state *)context->state)->text;
 }
 
-/* The stated size is that of one frame, and gzip's wraps at 4 GiB, so it can be far too small. */
-static bool estimate_unpacked(const byte_stream *bytes, input_file *file, failure *why)
+bool stream_stated_size(const byte_stream *bytes, uint64_t *size, failure *why)
 {
     enum {
-        USUAL_RATIO = 4,
         HIGHEST_RATIO = 1000
     };
+    const input_file *file = bytes->file;
     const codec *found = codec_detect(file->path, byte_stream_head(bytes));
     uint64_t stated = found == &TAR_CODEC ? file->size : 0;
     uint8_t trailer[4];
@@ -34,9 +33,35 @@ static bool estimate_unpacked(const byte_stream *bytes, input_file *file, failur
         }
         stated = little_endian(trailer, sizeof trailer);
     }
-    file->expected = stated >= file->size ? min_u64(stated, HIGHEST_RATIO * file->size)
-                                          : USUAL_RATIO * file->size;
+    *size = stated >= file->size ? min_u64(stated, HIGHEST_RATIO * file->size) : 0;
     return true;
+}
+
+static bool estimate_unpacked(const byte_stream *bytes, input_file *file, failure *why)
+{
+    enum {
+        USUAL_RATIO = 4
+    };
+    uint64_t stated = 0;
+    bool ok = stream_stated_size(bytes, &stated, why);
+    file->expected = stated > 0 ? stated : USUAL_RATIO * file->size;
+    return ok;
+}
+
+bool stream_could_split(byte_stream *bytes, const input_file *file, failure *why)
+{
+    text_stream text = {0};
+    bool found = false;
+    bool cr_lines = false;
+    bool could =
+        text_stream_init(&text, bytes, why) && byte_stream_open(bytes, file, why) &&
+        byte_stream_unpack(bytes, NO_NOTES, why) && byte_stream_next(bytes, &found, why) && found &&
+        unpacker_has_one_codec(bytes->unpacker) && text_stream_examine(&text, why) &&
+        (text.encoding.name == NULL || (text.encoding.unit > 0 && !file->format->is_table)) &&
+        text_stream_has_cr_lines(&text, &cr_lines, why) && !cr_lines;
+    text_stream_free(&text);
+    byte_stream_close(bytes);
+    return could;
 }
 
 static bool check_empty(const file_context *context, failure *why)
@@ -100,8 +125,8 @@ static bool deliver_head(file_context *context, failure *why)
     split_request request = {.take = add_to_head, .context = &head};
     file_context start = *context;
     start.to = (delivery){.request = &request, .path = context->to.path};
-    bool ok =
-        read_range(&start, (byte_range){0, context->file.size}, why) && buffer_check(&head, why);
+    bool ok = read_range(&start, (byte_range){0, input_file_length(&context->file)}, why) &&
+              buffer_check(&head, why);
     if (ok && head.size > 0) {
         input_block block = {.bytes = mr_bytes_of(head.data, min_u64(head.size, MR_HEAD_SIZE)),
                              .path = context->to.path,
@@ -219,6 +244,13 @@ static bool sample(file_context *context, bool can_start_midway, failure *why)
 {
     byte_range range = context->range;
     uint64_t size = range.end - range.start;
+    /* The start of a stream has to stand for all of it. */
+    if (context->is_range && input_file_length(&context->file) == UNKNOWN_LENGTH) {
+        if (range.start >= SAMPLE_REACH) {
+            return true;
+        }
+        context->sample_blocks *= divide_up(context->file.extent, SAMPLE_REACH);
+    }
     if (!can_start_midway) {
         delivery_sample(&context->to, context->is_range ? size : context->file.expected,
                         context->sample_blocks);

@@ -61,7 +61,7 @@ static bool probe(file_context *context, failure *why)
 static bool read_range(file_context *context, byte_range range, failure *why)
 {
     stream_state *state = context->state;
-    bool whole = range.start == 0 && range.end == context->file.size;
+    bool whole = range.start == 0 && range.end == input_file_length(&context->file);
     return (whole || splitter_align(&state->text, &range, &state->boundary_memory, why)) &&
            text_stream_select(&state->text, range.start, range.end, why) &&
            splitter_run(&state->text, context->file.cr_lines, &state->held, &context->to, why);
