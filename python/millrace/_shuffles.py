@@ -1,5 +1,6 @@
 """The two ends of each shuffle. The engine sorts by the encoded key, equal keys in input order."""
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
@@ -17,13 +18,16 @@ STEP_LINES = {"map": "record = {}(record)", "flat_map": "for record in {}(record
               "filter": "if {}(record):"}
 COMBINE_LINES = """\
 key, value = record if type(record) is tuple else as_pair(record)
-before = get(key, missing)
-if before is not missing:
-    held[key] = function(before, value)
-else:
+try:
+    before = held[key]
+except KeyError:
     held[key] = value
     if len(held) > most:
-        most = check()"""
+        most = check()
+else:
+    held[key] = {}"""
+OPERATORS = [(operator.add, "before + value"), (operator.mul, "before * value"),
+             (operator.or_, "before | value")]
 
 
 def _emit_pairs(task: Task, held: dict[Any, Any]) -> None:
@@ -43,17 +47,17 @@ def _as_pair(step: str, record: Any) -> tuple[Any, Any]:
     raise TypeError(f"{step} needs (key, value) pairs, not {show(record)}")
 
 
-def _fused_loop(kinds: Sequence[str]) -> Any:
+def _fused_loop(kinds: Sequence[str], function: Combine) -> Any:
     """Compiles the steps and the combining into one loop, which saves a generator for each step."""
     lines, indent = [], 2
     for number, kind in enumerate(kinds):
         lines.append(" " * indent + STEP_LINES[kind].format(f"step{number}"))
         indent += kind != "map"
-    lines += [" " * indent + line for line in COMBINE_LINES.splitlines()]
+    total = next((text for each, text in OPERATORS if each is function), "function(before, value)")
+    lines += [" " * indent + line for line in COMBINE_LINES.format(total).splitlines()]
     steps = "".join(f", step{number}" for number in range(len(kinds)))
     scope = {"as_pair": partial(_as_pair, "reduce_by_key")}
     exec(compile(f"def loop(records, held, function, check, most{steps}):\n"
-                 " get, missing = held.get, held\n"
                  " for record in records:\n" + "\n".join(lines), __file__, "exec"), scope)
     return scope["loop"]
 
@@ -73,7 +77,7 @@ def combine(steps: Sequence[tuple[str, Any]], function: Combine, task: Task,
             _emit_pairs(task, held)
         return min(2 * len(held) + 1, task.memory // entry)
 
-    loop = _fused_loop([kind for kind, _ in steps])
+    loop = _fused_loop([kind for kind, _ in steps], function)
     records = chain.from_iterable(chunks)
     count = 1
     for first in records:  # values may grow too, so there is a check after every `count` records
