@@ -19,12 +19,17 @@ def remove(path: str) -> None:
             os.remove(path)
 
 
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:12]
+
+
 class Checkpoints:
     def __init__(self, folder: str) -> None:
         self.folder = os.path.abspath(folder)
         self.finished: Counter[str] = Counter()  # jobs of each shape, in actions that succeeded
         self.begun: Counter[str] = Counter()  # and in the latest action
         self.places: set[str] = set()
+        self.inherited: set[str] = set()  # the markers of an earlier run's outputs
 
     def begin_action(self) -> None:
         self.begun.clear()
@@ -34,11 +39,12 @@ class Checkpoints:
         self.begun.clear()
 
     def place_for(self, job: Job) -> str:
-        """A private folder, which is the same for this job in the next run of the script."""
-        shape = hashlib.sha256(repr((job.name, job.inputs, job.shape)).encode()).hexdigest()[:12]
+        """A private folder, which is the same for this job in the next run of the script. It is
+        hidden, so that a job which reads the folder around it passes over it."""
+        shape = _digest((job.name, job.inputs, job.shape))
         self.begun[shape] += 1
         place = os.path.join(self.folder,
-                             f"{job.name}-{shape}-{self.finished[shape] + self.begun[shape]}")
+                             f".{job.name}-{shape}-{self.finished[shape] + self.begun[shape]}")
         os.makedirs(self.folder, 0o700, exist_ok=True)
         os.makedirs(place, 0o700, exist_ok=True)
         if os.stat(place).st_uid != os.geteuid():  # it holds pickles
@@ -46,9 +52,25 @@ class Checkpoints:
         self.places.add(place)
         return place
 
+    def _marker(self, output: str) -> str:
+        stamp = os.path.abspath(output), os.stat(output).st_mtime_ns
+        return os.path.join(self.folder, f".wrote-{_digest(stamp)}")
+
+    def note_output(self, output: str) -> None:
+        self.places.add(marker := self._marker(output))
+        open(marker, "w").close()
+
+    def may_replace(self, output: str) -> bool:
+        """Whether an earlier run of the script wrote it, and it has not changed since."""
+        if not os.path.exists(output) or not os.path.exists(marker := self._marker(output)):
+            return False
+        if marker not in self.places:
+            self.inherited.add(marker)
+        return marker in self.inherited
+
     def remove_unless_needed(self) -> None:
         if not self.begun:
-            for place in self.places:
+            for place in self.places | self.inherited:
                 remove(place)
             with contextlib.suppress(OSError):
                 os.rmdir(self.folder)
@@ -68,21 +90,3 @@ def keeping_earlier(path: str, checkpoint: str) -> Iterator[None]:
     if os.path.exists(earlier):
         remove(path)
         os.rename(earlier, path)
-
-
-def _stamp(path: str) -> str:
-    return f"{path} {os.stat(path).st_mtime_ns}"
-
-
-def note_output(place: str, path: str) -> None:
-    with open(os.path.join(place, "written"), "w", errors="surrogateescape") as file:
-        file.write(_stamp(path))
-
-
-def is_own_output(place: str, path: str) -> bool:
-    """Whether an earlier run of this job wrote it, so that it may be written again."""
-    try:
-        with open(os.path.join(place, "written"), errors="surrogateescape") as file:
-            return file.read() == _stamp(path)
-    except OSError:
-        return False

@@ -2,6 +2,7 @@
 
 import linecache
 import marshal
+import os
 import pickle
 import sys
 from collections.abc import Iterable, Iterator
@@ -55,9 +56,10 @@ class Script:
             if vars(sys.modules["__main__"]).get(part.__name__) is part:
                 self.classes[part.__name__] = part
         elif isinstance(part, FunctionType):
-            entry: Any = linecache.cache.get(part.__code__.co_filename, ())
-            if len(entry) == 4 and entry[1] is None:
-                self.cells[part.__code__.co_filename] = entry
+            name = part.__code__.co_filename
+            entry: Any = linecache.cache.get(name, ())
+            if len(entry) == 4 and not os.path.isfile(name):
+                self.cells[name] = entry[0], None, entry[2], name  # with no time, it never expires
 
     def dump(self, value: Any, file: BinaryIO) -> None:
         import cloudpickle

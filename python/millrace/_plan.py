@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import io
 import os
 import pickle
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from . import _checkpoints, _frames, _readers, _shuffles, _steps, _writers, result
 from ._job import INPUT_OPTIONS, ITEM_OPTIONS, Job, quoted
+from .errors import JobError
 
 if TYPE_CHECKING:
     from ._session import Session
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 PER_RECORD = {"map": _steps.map_each, "flat_map": _steps.flat_map, "filter": _steps.filter_each}
 # A task that combines or folds has a result to pass on however short it is, so there are fewer.
 SPLITS_PER_RANK, FEWER_SPLITS_PER_RANK, PARTITIONS_PER_RANK = 32, 8, 4
+ITEMS_AT_ONCE = 1 << 16
 MOST_FUSED = 16  # Python nests only 20 loops
 
 
@@ -70,7 +73,7 @@ class Items:
     def _store(self, session: Session) -> _readers.StoredItems:
         """Each task reads only its own part."""
         step = max(len(self.items) // (session.connect().ranks * SPLITS_PER_RANK), 1)
-        stored = _readers.StoredItems(session.new_path(), min(step, _readers.ITEMS_AT_ONCE), [])
+        stored = _readers.StoredItems(session.new_path(), min(step, ITEMS_AT_ONCE), [])
         weakref.finalize(self, _remove_unless_forked, stored.path, os.getpid())
         with open(stored.path, "wb") as file:
             for start in range(0, len(self.items), stored.step):
@@ -79,13 +82,15 @@ class Items:
         return stored
 
     def open(self, session: Session) -> tuple[Job, Any]:
-        is_list = isinstance(self.items, list)  # a range or a grid is small in itself
-        if is_list and (self.stored is None or not os.path.exists(self.stored.path)):
+        # A range or a grid is small in itself.
+        is_large = isinstance(self.items, list) or _steps.is_rows(self.items)
+        if is_large and (self.stored is None or not os.path.exists(self.stored.path)):
             self.stored = self._store(session)
         job = Job(input_options=ITEM_OPTIONS, input_kind=_frames.ITEMS,
                   input_details=[len(self.items), b""],
                   identity=(self.items, session.checkpoints and self.identity and self.identity()))
-        return job, partial(_readers.items, self.stored or self.items)
+        return job, partial(_readers.items, self.stored or self.items,
+                            self.stored.step if self.stored else ITEMS_AT_ONCE)
 
 
 def _remove_unless_forked(path: str, process: int) -> None:
@@ -227,6 +232,29 @@ def values(path: str) -> Iterator[Any]:
     file = io.BufferedReader(_Joined(path))
     while file.peek(1):
         yield pickle.load(file)
+
+
+def _read_paths(plan: Plan) -> Iterator[str]:
+    source = plan.source
+    if isinstance(source, Files):
+        for path in source.paths:
+            yield from [path] if os.path.lexists(path) else glob.iglob(path, recursive=True)
+    elif isinstance(source, Items):
+        yield from source.items if source.identity else ()
+    elif isinstance(source, Cache | TableJob):
+        for each in [source.plan] if isinstance(source, Cache) else source.inputs:
+            yield from _read_paths(each)
+
+
+def check_output(session: Session, plan: Plan, path: str, options: dict[str, Any]) -> None:
+    """The job that reads the inputs is seldom the one that writes, so the engine cannot tell."""
+    if os.path.exists(path):
+        output = os.path.realpath(path)
+        for read in _read_paths(plan):
+            if os.path.commonpath([output, real := os.path.realpath(read)]) in (output, real):
+                raise JobError(f"the output {path} would also be read, with the input {read}: "
+                               "write it elsewhere", 2)
+    session.check_options(path, options)
 
 
 def write_table(session: Session, plan: Plan, path: str | None, options: dict[str, Any]) -> str:

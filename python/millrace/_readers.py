@@ -5,16 +5,16 @@ import pickle
 import reprlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from operator import length_hint
 from typing import Any
 
 from . import _frames
 from ._pickling import loads_each
+from ._steps import is_rows
 from ._task import Chunks, Task
 
 MR_LINES = 0
-ITEMS_AT_ONCE = 1 << 16
 
 
 def show(record: Any) -> str:
@@ -69,7 +69,7 @@ def lines(task: Task) -> Chunks:
 def _row_place(rows: Any, name: str, before: int, suffix: str) -> str:
     if rows.reached is None:
         return f"{name}rows {before + 1} to {before + len(rows)}{suffix}"
-    row = next(iter(rows.take([rows.reached])))
+    row = next(iter(rows[[rows.reached]]))
     return f"{name}row {before + rows.reached + 1}{suffix}: {show(row)}"
 
 
@@ -98,30 +98,30 @@ def _item_place(first: int, index: int) -> str:
     return f"item {first + index}"
 
 
-def items(sequence: Any, task: Task) -> Chunks:
-    """`sequence` need only give slices."""
+def items(sequence: Any, step: int, task: Task) -> Chunks:
+    """`sequence` need only give slices that cross no multiple of `step`."""
     for _, body in task.frames():
         first = body.number()
         end = first + body.number()
-        for start in range(first, end, ITEMS_AT_ONCE):
-            yield _tracked(task, list(sequence[start:min(start + ITEMS_AT_ONCE, end)]),
-                           partial(_item_place, start))
+        for start, stop in pairwise([first, *range(first - first % step + step, end, step), end]):
+            if is_rows(chunk := sequence[start:stop]):
+                task.place = partial(_row_place, chunk, "", start, "")
+                yield chunk
+            else:
+                yield _tracked(task, chunk, partial(_item_place, start))
 
 
 class StoredItems:
-    """Items in a file of pickled lists, each `step` long."""
+    """Items in a file of pickled lists or Rows, each `step` long."""
 
     def __init__(self, path: str, step: int, offsets: list[int]) -> None:
         self.path, self.step, self.offsets = path, step, offsets
 
-    def __getitem__(self, wanted: slice) -> list[Any]:
-        skipped = wanted.start % self.step
-        found: list[Any] = []
+    def __getitem__(self, wanted: slice) -> Any:
+        number, start = divmod(wanted.start, self.step)
         with open(self.path, "rb") as file:
-            file.seek(self.offsets[wanted.start // self.step])
-            while len(found) < skipped + wanted.stop - wanted.start:
-                found += pickle.load(file)
-        return found[skipped:skipped + wanted.stop - wanted.start]
+            file.seek(self.offsets[number])
+            return pickle.load(file)[start:start + wanted.stop - wanted.start]
 
 
 def _stored(task: Task, chunk: Any) -> Any:

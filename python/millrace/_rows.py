@@ -73,7 +73,7 @@ class Rows:
     def batch(self) -> dict[str, Array]:
         return {name: column.array() for name, column in self.columns.items()}
 
-    def take(self, rows: Any) -> "Rows":
+    def __getitem__(self, rows: Any) -> "Rows":
         """Takes a slice, or a list of row numbers."""
         count = len(range(self.count)[rows] if isinstance(rows, slice) else rows)
         return Rows({name: column.take(rows) for name, column in self.columns.items()}, count)
@@ -87,7 +87,7 @@ class Rows:
         else:
             step = max(self.count * size // total // 2, 1)
             for start in range(0, self.count, step):
-                yield from self.take(slice(start, start + step)).slices(size)
+                yield from self[start:start + step].slices(size)
 
 
 def from_batch(batch: Any) -> Rows | None:

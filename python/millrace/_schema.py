@@ -64,11 +64,12 @@ def from_records(records: list[Any]) -> Rows:
     return Rows(columns, len(records))
 
 
-def batch_of(records: list[Any]) -> Rows:
-    """As from_records, with numbers and times in arrays of their own type."""
-    rows = from_records(records)
+def with_plain_arrays(rows: Rows) -> Rows:
+    """Moves numbers and times from arrays of objects to arrays of their own type."""
     for name, column in rows.columns.items():
-        kinds = set(map(_kind, set(map(type, column.values))))
+        if column.values.dtype != object:
+            continue
+        kinds = set(map(_kind, set(map(type, column.objects()))))
         if kinds <= {"null", "bool", "int64", "double", "date", "timestamp", "vector"}:
             try:
                 rows.columns[name] = _typed(name, column)

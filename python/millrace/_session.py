@@ -17,7 +17,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
-from . import _checkpoints, _frames, _readers, _writers
+from . import _checkpoints
 from ._job import INPUT_OPTIONS, OUTPUT_OPTIONS, Job, as_text
 from ._pickling import Script
 from ._progress import Progress, in_notebook
@@ -58,7 +58,7 @@ class Session:
             return self.cluster
         if self.ranks is not None and (not self.ranks.has_front
                                        or self.ranks.process.poll() is not None):
-            self.ranks.kill()
+            self.ranks.close()
             self.ranks = None
         self.cluster = None
         self.launch += 1
@@ -100,12 +100,28 @@ class Session:
         self.script.dump(self.script, file)
         return file.getvalue()
 
-    def _options(self, job: Job, is_users_output: bool) -> dict[str, Any]:
+    def _options(self, job: Job, output: str | None) -> dict[str, Any]:
+        """`output` is the user's, if the job writes that."""
         left_out = {"checkpoint", *(INPUT_OPTIONS - job.input_options),
-                    *(() if is_users_output else OUTPUT_OPTIONS),
+                    *(OUTPUT_OPTIONS if output is None else ()),
                     *(() if job.is_reported else ("stats", "report"))}
-        return {**{name: value for name, value in self.options.items() if name not in left_out},
-                **job.options, "quiet": True}
+        options = {name: value for name, value in self.options.items() if name not in left_out}
+        options |= {**job.options, "output": output, "quiet": True}
+        if output is not None and self.checkpoints and self.checkpoints.may_replace(output):
+            options["overwrite"] = True
+        return options
+
+    def check_options(self, output: str | None, options: dict[str, Any]) -> None:
+        """Raises now what would otherwise be refused only after other jobs have run. The engine
+        checks options and the output before it misses this job's input."""
+        missing = self.new_path()
+        job = Job(inputs=[missing], options=options, is_reported=False,
+                  columns=["value", 0, 0, False, False])
+        try:
+            self._run_until_outcome(lambda: job, job, self._options(job, output), [])
+        except JobError as error:
+            if os.path.basename(self.folder) not in str(error):
+                raise
 
     def _run_until_outcome(self, make_job: Callable[[], Job], job: Job, options: dict[str, Any],
                            modules: list[str]) -> None:
@@ -144,7 +160,7 @@ class Session:
         """Runs a job, and gives its result's path: `output`, or one that lasts for this action."""
         self.connect()
         job = make_job()
-        options = self._options(job, output is not None)
+        options = self._options(job, output)
         if self.checkpoints is None:
             if output is None:
                 self.temporary.append(output := self.new_path(suffix))
@@ -164,9 +180,8 @@ class Session:
             with _checkpoints.keeping_earlier(path, saved):
                 self._run_until_outcome(make_job, job, options | {"output": path}, modules)
             return path
-        options["overwrite"] = options.get("overwrite") or _checkpoints.is_own_output(place, output)
-        self._run_until_outcome(make_job, job, options | {"output": output}, modules)
-        _checkpoints.note_output(place, output)
+        self._run_until_outcome(make_job, job, options, modules)
+        self.checkpoints.note_output(output)
         return output
 
     def _save_and_stop(self, number: int, _: Any) -> None:
@@ -176,18 +191,13 @@ class Session:
 
     def set_options(self, options: dict[str, Any]) -> None:
         earlier, self.options = self.options, options
-        # A job of no items shows a wrong option now, rather than at some later action.
         if options.keys() - {"checkpoint", "quiet"}:
-            trial = Job(input_kind=_frames.ITEMS, input_details=[0, b""], is_reported=False,
-                        stages=[(_readers.staged, [], _writers.count)])
-            path = self.new_path()
             try:
-                self._run_until_outcome(lambda: trial, trial,
-                                        self._options(trial, False) | {"output": path}, [])
+                self.check_options(None, {name: options[name] for name in options.keys()
+                                          & INPUT_OPTIONS - {"files_from", "local_input"}})
             except JobError:
                 self.options = earlier
                 raise
-            _checkpoints.remove(path)
         folder = options.get("checkpoint") and os.path.abspath(as_text(options["checkpoint"]))
         if folder != (self.checkpoints and self.checkpoints.folder):
             self.checkpoints = _checkpoints.Checkpoints(folder) if folder else None

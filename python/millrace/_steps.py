@@ -40,7 +40,7 @@ def flat_map(function: Function, task: Task, chunks: Chunks) -> Chunks:
 def filter_each(function: Function, _: Task, chunks: Chunks) -> Chunks:
     for chunk in chunks:
         if is_rows(chunk):  # so the columns keep their types, even if no row is left
-            yield chunk.take([i for i, row in enumerate(chunk) if function(row)])
+            yield chunk[[i for i, row in enumerate(chunk) if function(row)]]
         else:
             yield (record for record in chunk if function(record))
 
@@ -62,7 +62,7 @@ def _batches(task: Task, chunks: Chunks) -> Iterator[Any]:
         else:
             place = task.place
             task.place = lambda place=place: f"a batch up to {place()}"  # type: ignore[misc]
-            yield _schema.batch_of(chunk).batch()
+            yield _schema.with_plain_arrays(_schema.from_records(chunk)).batch()
             task.place = place
 
 

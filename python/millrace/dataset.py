@@ -191,8 +191,10 @@ class Dataset(Generic[T]):
         Dicts, named tuples and dataclasses give their columns, pairs give `keys` and `values`, and
         other records `value`. `options` are those of the output, such as `overwrite=True`.
         """
+        output = os.path.expanduser(as_text(path))
         with _session.action() as session:
-            _plan.write_table(session, self._plan, os.path.expanduser(as_text(path)), options)
+            _plan.check_output(session, self._plan, output, options)
+            _plan.write_table(session, self._plan, output, options)
 
     def _convert(self, convert: Callable[[result.Result], U]) -> U:
         with _session.action() as session:

@@ -64,12 +64,14 @@ def items(records: Iterable[T]) -> Dataset[T]:
     """These records. A DataFrame gives its rows, and a range is never listed."""
     if isinstance(records, str | bytes | os.PathLike):
         raise TypeError("items needs several records: for a path, use lines, files or table")
+    listed: Any = records if isinstance(records, range) else None
     if type(records).__module__.partition(".")[0] in ("pandas", "polars", "pyarrow"):
-        from ._rows import from_batch
+        from . import _rows, _schema
 
-        rows: Any = from_batch(records)
-        records = records if rows is None else rows
-    listed = records if isinstance(records, range) else list(records)
+        if (rows := _rows.from_batch(records)) is not None:
+            listed = _schema.with_plain_arrays(rows)
+    if listed is None:
+        listed = list(records)
     return Dataset(Plan(Items(listed)), f"items({len(listed):,})")
 
 

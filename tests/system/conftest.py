@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from launch import PROGRAMS, ROOT, SANITIZED, Program
-from python_support import CONDA_INTERPRETER, Python
+from python_support import CONDA_INTERPRETER, Driver, Python
 
 ALL_SKIPPED = 77  # SKIP_RETURN_CODE in CMakeLists.txt
 
@@ -48,6 +48,21 @@ def python():
     """The tests' own Python, with the package: it has NumPy, pandas, h5py, netCDF4 and xarray."""
     with Python() as interpreter:
         yield interpreter
+
+
+@pytest.fixture(scope="module")
+def shared_driver():
+    with Python() as interpreter:
+        driver = Driver(interpreter)
+        yield driver
+        driver.close()
+
+
+@pytest.fixture
+def driver(shared_driver):
+    """driver("CODE") runs it in an interpreter that has two ranks, and gives what it printed."""
+    shared_driver("mr.start(ranks=2)")
+    return shared_driver
 
 
 @pytest.fixture
