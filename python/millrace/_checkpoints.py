@@ -4,6 +4,7 @@ run passes quickly through the actions that the first one finished."""
 import contextlib
 import hashlib
 import os
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator
@@ -25,7 +26,9 @@ def _digest(value: object) -> str:
 
 class Checkpoints:
     def __init__(self, folder: str) -> None:
-        self.folder = os.path.abspath(folder)
+        self.asked = folder
+        # It is hidden, so that a job which reads the folder around it passes over it.
+        self.folder = os.path.join(folder, ".millrace-python")
         self.finished: Counter[str] = Counter()  # jobs of each shape, in actions that succeeded
         self.begun: Counter[str] = Counter()  # and in the latest action
         self.places: set[str] = set()
@@ -39,16 +42,15 @@ class Checkpoints:
         self.begun.clear()
 
     def place_for(self, job: Job) -> str:
-        """A private folder, which is the same for this job in the next run of the script. It is
-        hidden, so that a job which reads the folder around it passes over it."""
+        """A private folder, which is the same for this job in the next run of the script."""
         shape = _digest((job.name, job.inputs, job.shape))
         self.begun[shape] += 1
         place = os.path.join(self.folder,
-                             f".{job.name}-{shape}-{self.finished[shape] + self.begun[shape]}")
+                             f"{job.name}-{shape}-{self.finished[shape] + self.begun[shape]}")
         os.makedirs(self.folder, 0o700, exist_ok=True)
-        os.makedirs(place, 0o700, exist_ok=True)
-        if os.stat(place).st_uid != os.geteuid():  # it holds pickles
-            raise PermissionError(f"the checkpoint {place} belongs to another user")
+        if os.stat(self.folder).st_uid != os.geteuid():  # it holds pickles
+            raise PermissionError(f"the checkpoint {self.folder} belongs to another user")
+        os.makedirs(place, exist_ok=True)
         self.places.add(place)
         return place
 
@@ -74,6 +76,14 @@ class Checkpoints:
                 remove(place)
             with contextlib.suppress(OSError):
                 os.rmdir(self.folder)
+                if not os.path.samefile(self.asked, "."):
+                    os.rmdir(self.asked)
+
+    def advise(self, message: str) -> str:
+        """One job cannot start afresh alone, since later ones have read its result."""
+        return re.sub(r"\Acannot resume from .* \(to start afresh, remove the file .*?\.plan\)",
+                      lambda _: f"cannot resume from {self.asked} (to start afresh, remove "
+                      f"{self.folder})", message)
 
 
 @contextlib.contextmanager
@@ -84,7 +94,7 @@ def keeping_earlier(path: str, checkpoint: str) -> Iterator[None]:
     if os.path.exists(path) and not os.path.exists(earlier):
         os.rename(path, earlier)
     remove(path)
-    if not os.path.isdir(checkpoint):
+    if not os.path.exists(os.path.join(checkpoint, "millrace.plan")):
         remove(earlier)
     yield
     if os.path.exists(earlier):

@@ -31,12 +31,14 @@ class Job:
     columns: list[Any] = field(default_factory=list)  # of a result that is a table
     has_values: bool = False  # of one that is pairs
     launch: int | None = None  # whose caches it reads
+    makes_cache: bool = False
     shape: str = ""  # tells its checkpoint from those of the script's other jobs
     identity: Any = None  # what else a checkpoint depends on, beside the inputs and modules
 
-    def fields(self, options: Mapping[str, Any], modules: list[str], plan: bytes) -> list[Any]:
-        return [self.name, list(_option_fields(options)), self.inputs, modules, plan,
-                self.input_kind, self.input_details, self.splits_per_rank, self.shuffles,
+    def fields(self, options: Mapping[str, Any], modules: list[str], autosave_folder: str,
+               plan: bytes) -> list[Any]:
+        return [self.name, list(_option_fields(options)), self.inputs, modules, autosave_folder,
+                plan, self.input_kind, self.input_details, self.splits_per_rank, self.shuffles,
                 self.columns, self.has_values]
 
 

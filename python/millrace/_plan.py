@@ -201,6 +201,7 @@ def _job(session: Session, plan: Plan, writer: Any) -> Job:
     names = [step.name for step in plan.steps]
     is_fine = names and "reduce_by_key" not in names and "map_batches" not in names
     job.splits_per_rank = SPLITS_PER_RANK if is_fine else FEWER_SPLITS_PER_RANK
+    job.makes_cache = ending is _writers.cache
     job.shape = f"{job.input_kind} {names} {ending.__name__}"
     job.identity = job.identity, plan.steps, writer
     return job

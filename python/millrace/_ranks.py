@@ -17,7 +17,7 @@ from ._progress import Progress
 from .errors import JobError
 
 ALONE, LAUNCHED = "alone", "launched"
-CANCEL_SECONDS = 5.0  # for a job to stop, before its ranks are ended instead
+CANCEL_SECONDS = 20.0  # for a job to stop; then, or at a second Ctrl-C, its ranks are ended
 EXIT_SECONDS = 15.0
 LATE_OUTPUT_SECONDS = 0.05  # what functions print comes through the launcher, behind the outcome
 

@@ -128,6 +128,10 @@ class Session:
         from ._ranks import RanksLost
 
         deaths = 0
+        autosave = ""  # where a long job saves its work unasked; but caches go with their ranks
+        if job.launch is None and not job.makes_cache:
+            os.mkdir(autosave := self.new_path())
+            self.temporary.append(autosave)
         while True:
             cluster = self.connect(deaths > 0)
             if job.launch not in (None, self.launch):
@@ -139,7 +143,7 @@ class Session:
             unused = [self.unused_caches.pop() for _ in range(len(self.unused_caches))]
             request = [os.getcwd(), folder,
                        folder if cluster.is_local else as_text(self.options.get("scratch") or ""),
-                       unused, *job.fields(options, modules, plan)]
+                       unused, *job.fields(options, modules, autosave, plan)]
             try:
                 status, message, ends_launch = self.ranks.run(
                     request, Progress(not self.options.get("quiet")))
@@ -152,6 +156,8 @@ class Session:
             if status == STOPPED and self.was_asked_to_stop:
                 print(f"millrace: {message}", file=sys.stderr)
                 raise SystemExit(STOPPED)
+            if self.checkpoints is not None:
+                message = self.checkpoints.advise(message)
             if not ends_launch or status != 1 or deaths == MOST_RELAUNCHES:
                 raise JobError(_in_python_words(message), status)
             deaths += 1
@@ -199,7 +205,7 @@ class Session:
                 self.options = earlier
                 raise
         folder = options.get("checkpoint") and os.path.abspath(as_text(options["checkpoint"]))
-        if folder != (self.checkpoints and self.checkpoints.folder):
+        if folder != (self.checkpoints and self.checkpoints.asked):
             self.checkpoints = _checkpoints.Checkpoints(folder) if folder else None
         if folder and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGUSR1, self._save_and_stop)

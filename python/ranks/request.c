@@ -148,6 +148,7 @@ mr_job *request_make_job(const request *self, attempts *state)
     cursor given = next_list(&in);
     cursor inputs = next_list(&in);
     cursor modules = next_list(&in);
+    const char *autosave_folder = frame_text(&in);
     mr_job *job = named_job(name, &in, state);
     if (job == NULL) {
         return NULL;
@@ -164,6 +165,7 @@ mr_job *request_make_job(const request *self, attempts *state)
         mr_job_depend_on(job, frame_text(&modules));
     }
     job->keeps_checkpoint = true;
+    job->autosave_folder = *autosave_folder != '\0' ? autosave_folder : NULL;
     cursor_check(&in, "the driver's request", &job->error);
     return job;
 }

@@ -68,8 +68,9 @@ struct mr_job {
     size_t spare_memory;
     bool is_binding;
     bool keeps_checkpoint; /* after the commit too: it is one of several jobs of a script */
-    buffer side_inputs; /* of buffer */
+    buffer side_inputs;    /* of buffer */
     run_record latest_run;
+    const char *autosave_folder; /* NULL, or in place of the front process's; borrowed */
     /* On rank 0, in place of the progress line. `share` is negative where it is not known. */
     void (*take_progress)(const char *text, double share);
 

@@ -20,15 +20,16 @@ void autosave_load_plan(master *self)
 {
     const mr_job *job = self->context->job;
     job_autosave *saving = &self->autosave;
+    const char *parent = job->autosave_folder != NULL ? job->autosave_folder : front_link_folder();
     /* A farm saves its own tasks, and a job with a sink is never launched again. */
-    if (front_link_folder() == NULL || self->config->checkpoint != NULL || job_has_sink(job) || job_has_farm(job)) {
+    if (parent == NULL || self->config->checkpoint != NULL || job_has_sink(job) ||
+        job_has_farm(job)) {
         return;
     }
     failure why = {0};
     work_shape *shape = &self->stage.shape;
-    saving->folder = path_within(front_link_folder(), FRONT_CHECKPOINT_NAME, &why);
-    if (saving->folder != NULL && front_link_relaunches() > 0 &&
-        access(saving->folder, F_OK) == 0 &&
+    saving->folder = path_within(parent, FRONT_CHECKPOINT_NAME, &why);
+    if (saving->folder != NULL && access(saving->folder, F_OK) == 0 &&
         !(open_folder(self, &why) && checkpoint_load_plan(saving->held, job, self->inputs.files,
                                                           shape, &saving->has_plan, &why))) {
         say("warning: the work of the earlier launch cannot be used, perhaps because an input has "

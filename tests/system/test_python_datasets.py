@@ -67,7 +67,8 @@ def test_items_keep_their_order_and_classes(driver):
             operator.add) == list(range(1000))
         assert mr.grid(a=range(3), b="xy", c=[None, 1.5]).collect() == [
             {"a": a, "b": "xy", "c": c} for a, c in itertools.product(range(3), [None, 1.5])]
-        assert mr.items(range(10**15, 10**15 + 200_000)).sum() == sum(range(10**15, 10**15 + 200_000))
+        many = range(10**15, 10**15 + 200_000)
+        assert mr.items(many).sum() == sum(many)
         assert list(map(len, mr.items([9_000_000]).map(bytes))) == [9_000_000]
         none = mr.items([])
         assert none.sum() == 0 and none.group_by_key().collect() == []
@@ -102,7 +103,8 @@ def test_equal_keys_are_one_key_on_every_rank(driver):
         import fractions, numpy as np
         word = "ab" * 9
         keys = [1, 1.0, True, np.int32(1), fractions.Fraction(1), 0.0, -0.0, (word, word),
-                (word, "".join(["ab"] * 9)), frozenset([8, 16]), frozenset([16, 8]), "1", b"1", None]
+                (word, "".join(["ab"] * 9)), frozenset([8, 16]), frozenset([16, 8]), "1", b"1",
+                None]
         found = mr.items(keys).map(lambda key: (key, 1)).reduce_by_key(operator.add).collect()
         assert found == [(0, 2), (1, 5), ("1", 1), (b"1", 1), ((word, word), 2), ({8, 16}, 2),
                          (None, 1)]
@@ -130,7 +132,8 @@ def test_table_steps_run_in_the_engine(driver):
         same(totals.sort("total", descending=True).to_pandas(),
              expected.sort_values("total", ascending=False, kind="stable", ignore_index=True))
         assert json.loads(Path("stats.json").read_text())["job"] == "sort"
-        same(mr.table("orders.csv", ["net, €", "city"], where="id < 9").distinct("city").to_pandas(),
+        some = mr.table("orders.csv", ["net, €", "city"], where="id < 9")
+        same(some.distinct("city").to_pandas(),
              frame[frame.id < 9][["net, €", "city"]].drop_duplicates("city").sort_values(
                  "city", ignore_index=True))
         lands = pd.DataFrame({"name": ["Oslo", "Bern"], "land": ["NO", "CH"]})
@@ -155,11 +158,13 @@ def test_types_and_nulls_survive_python(driver):
         table.map_batches(lambda batch: batch).write("batches.csv")
         assert Path("c.csv").read_text() == Path("rows.csv").read_text() == Path(
             "batches.csv").read_text()
-        mr.items(range(200)).map(lambda i: {"v": 0.5 if i == 199 else i, "on": i > 3, "at": np.ones(2),
-                                            **({"late": "x"} if i == 150 else {})}).write("wide.h5")
+        mr.items(range(200)).map(lambda i: {
+            "v": 0.5 if i == 199 else i, "on": i > 3, "at": np.ones(2),
+            **({"late": "x"} if i == 150 else {})}).write("wide.h5")
         wide = mr.open("wide.h5")
         assert wide.types == {"v": "double", "on": "bool", "at": "double[2]", "late": "text"}
-        assert wide["v"].tolist() == [*range(199), 0.5] and wide["late"][149:151].tolist() == [None, "x"]
+        assert wide["v"].tolist() == [*range(199), 0.5]
+        assert wide["late"][149:151].tolist() == [None, "x"]
         assert "mixes" in str(raised(lambda: mr.items([1, "a"]).write("no.h5"), Exception))
         assert "complex" in str(raised(lambda: mr.items([1j]).write("no.h5")))
         assert not os.path.exists("no.h5")
@@ -171,7 +176,8 @@ def test_batches_of_particles_and_a_cached_k_means(driver):
     for part, count in enumerate([70_001, 3]):
         with h5py.File(f"snap.{part}.hdf5", "w") as file:
             file["PartType1/Coordinates"] = rng.random((count, 3))
-            file.create_dataset("PartType1/Masses", data=rng.integers(1, 9, count), chunks=(3,) if part else (999,))
+            file.create_dataset("PartType1/Masses", data=rng.integers(1, 9, count),
+                                chunks=(min(count, 999),))
     driver("""
         import h5py, numpy as np
         names = ["PartType1/Coordinates", "PartType1/Masses"]
@@ -244,7 +250,8 @@ def test_functions_may_print_import_and_run_programs(driver):
         os.environ.update(GREETING="hello", OMP_NUM_THREADS="4096")
         def probe(i):
             print("from a rank")
-            shown = subprocess.check_output("echo $GREETING $OPENBLAS_NUM_THREADS $PMIX_RANK", shell=True)
+            shown = subprocess.check_output("echo $GREETING $OPENBLAS_NUM_THREADS $PMIX_RANK",
+                                            shell=True)
             return helper.value(), *shown.decode().split()
         found, = set(mr.items(range(4)).map(probe))
         assert found[:2] == (1, "hello") and len(found) == 3
@@ -282,7 +289,8 @@ def test_arrow_and_polars(conda_python):
     conda_python.run("""
         import polars, pyarrow
         mr.start(ranks=1)
-        doubled = mr.items(polars.DataFrame({"n": [1, None, 3], "s": ["a", "b", None]})).map_batches(
+        frame = polars.DataFrame({"n": [1, None, 3], "s": ["a", "b", None]})
+        doubled = mr.items(frame).map_batches(
             lambda batch: pyarrow.table({"n": batch["n"] * 2, "s": batch["s"].tolist()}))
         assert doubled.to_arrow()["s"].to_pylist() == ["a", "b", None]
         doubled.write("doubled.parquet")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from launch import slow, wait_until
+from launch import SANITIZED, slow, wait_until
 
 
 def test_an_exception_has_its_traceback_and_place(driver):
@@ -29,10 +29,11 @@ def test_an_exception_has_its_traceback_and_place(driver):
 
 
 def test_crashes_are_retried_and_the_ranks_go_on(driver):
+    driver(f"CRASH = signal.{'SIGABRT' if SANITIZED else 'SIGSEGV'}")  # a sanitizer would object
     driver("""
         def fragile(n):
             if n % 30 == 0 and once(f"fault{n}"):
-                os.kill(os.getpid(), [signal.SIGSEGV, signal.SIGKILL][n // 30 % 2])
+                os.kill(os.getpid(), [CRASH, signal.SIGKILL][n // 30 % 2])
             return n
         ranks = set(mr.items(range(64)).map(lambda _: os.getppid()))
         totals = mr.items(range(1, 61)).map(fragile).map(lambda n: (n % 2, n)).reduce_by_key(
@@ -96,6 +97,23 @@ def test_a_lost_rank_is_replaced_and_its_cache_rebuilt(driver, victim):
     """)
 
 
+def test_a_new_launch_reuses_the_work_of_the_lost_one(python):
+    python.run("""
+        import json, os, signal, time
+        from pathlib import Path
+        mr.start(1, scratch="tmp", checkpoint_interval=0, split_size=1, stats="stats.json")
+        def slow(n):
+            if not os.path.exists("killed"):
+                time.sleep(0.1)
+                if len(list(Path("tmp").rglob("*.mrsegment"))) > 1:
+                    os.mkdir("killed")
+                    os.kill(os.getppid(), signal.SIGKILL)
+            return n
+        assert mr.items(range(300)).map(slow).sum() == 44850
+        assert json.load(open("stats.json"))["map_tasks_resumed"] > 0
+    """)
+
+
 def has_ended(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
@@ -133,8 +151,9 @@ def test_ctrl_c_stops_the_action_and_keeps_the_cache(driver):
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_nothing_outlives_a_killed_driver(python, ranks):
-    Path("script.py").write_text(f"import millrace as mr; from pathlib import Path\nif 1:{SLEEPERS}"
-                                 f"mr.start({ranks}, scratch='tmp'); mr.items('a b'.split()).map(sleep).sum()")
+    Path("script.py").write_text(
+        f"import millrace as mr; from pathlib import Path\nif True:{SLEEPERS}"
+        f"mr.start({ranks}, scratch='tmp'); mr.items([1, 2]).map(sleep).sum()")
     running = python.start("script.py")
     sleepers(ranks)
     running.send_signal(signal.SIGKILL)
@@ -158,7 +177,8 @@ class Scale:
         if n == 104 and not os.path.exists("stopped"):
             os.mkdir("stopped")
             os.kill(int(os.environ[DRIVER]), signal.SIGUSR1)
-            time.sleep(1)
+        if n >= 104 and os.getenv("FIRST_RUN"):
+            time.sleep(0.5 * (n - 103))
         return n * helper.FACTOR * len(NAMES)
 
 first = mr.items(range(3)).map(Scale()).cache()
@@ -173,10 +193,10 @@ def test_a_script_resumes_unless_its_functions_or_modules_have_changed(python):
         Path("helper.py").write_text(helper)
         return python("script.py", **options)
 
-    assert "the same command resumes" in run(status=75).stderr
+    assert "the same command resumes" in run(status=75, env={"FIRST_RUN": "1"}).stderr
     assert "the functions or their data have changed" in run(
         RESUMABLE.replace("n * helper", "n + helper"), status=1).stderr
-    assert "helper.py has changed" in run(helper="FACTOR = 3\n", status=1).stderr
+    assert "work/.millrace-python): the job's file " in run(helper="FACTOR = 3\n", status=1).stderr
     assert run("# A comment moves every line.\n" + RESUMABLE).stdout == b"18 4968\n"
     assert sorted(map(int, Path("calls").read_text().split())) == [0, 1, 2, *range(100, 108)]
     assert Path("first.csv").read_text() == "value\n0\n6\n12\n"

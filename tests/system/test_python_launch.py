@@ -102,7 +102,7 @@ def test_a_notebook(python, monkeypatch):
 
     try:
         run(f"import os, time\nimport millrace as mr\nmr.start(2)\n{UNTIL_SEEN}")
-        waiting = "print(mr.items([7]).map(wait).count())"
+        waiting = "print(mr.items([7]).map(wait).cache().count())"
         assert run(waiting, kernel.interrupt_kernel)[0] == "KeyboardInterrupt"
         assert sorted(run(waiting, Path("seen").touch)[1].splitlines()) == ["1", "item 7"]
         error, text = run("mr.items([0]).map(lambda zero:\n    1 / zero).sum()")

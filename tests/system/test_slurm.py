@@ -194,6 +194,17 @@ def test_unconnected_copies_are_refused_with_the_cure(slurm):
     assert not Path("out").exists()
 
 
+@pytest.mark.parametrize("launcher", [[], ["srun", "--mpi=pmix"]], ids=["plain", "srun"])
+def test_a_python_script_gets_the_allocation(slurm, python, launcher):
+    Path("script.py").write_text("import millrace as mr\nmr.start(stats='stats.json')\n"
+                                 "print('sum', mr.items(range(100)).cache().sum())")
+    command = shlex.join([*launcher, str(python.path), "script.py"])
+    number = slurm.run("sbatch", "--parsable", "-N3", "-n3", "--wrap", command,
+                       PYTHONPATH=str(BUILD / "python")).stdout.strip()
+    assert Job(slurm, number).wait().log == "sum 4950\n"
+    assert stats()["ranks"] == 3 and not list(Path().glob(".millrace*"))
+
+
 def write_script(name, text):
     Path(name).write_text(f"#!/bin/sh -e\n{text}\n")
     Path(name).chmod(0o755)
