@@ -4,10 +4,14 @@
 
 #include "base/array.h"
 #include "comm/internal.h"
+#include "comm/two_hop.h"
 
 struct exchange_requests {
     comm *ranks;
     bool is_collective;
+    two_hop *route; /* or NULL */
+    two_hop_step next_step;
+    uint32_t wave;
     int count;
     MPI_Request items[];
 };
@@ -25,13 +29,14 @@ static bool alltoall_survives_rank_loss(void)
            (transports != NULL && strcmp(transports, "self,sm") == 0);
 }
 
-bool exchange_init(exchange *self, comm *ranks, failure *why)
+bool exchange_init(exchange *self, comm *ranks, uint32_t row_length, failure *why)
 {
     size_t size = ranks->size;
     int *arrays = array_new(ARRAYS * size, sizeof *arrays, why);
     struct exchange_requests *requests =
         array_new(1, sizeof *requests + 2 * size * sizeof(MPI_Request), why);
-    if (arrays == NULL || requests == NULL) {
+    if (arrays == NULL || requests == NULL ||
+        (row_length > 1 && (requests->route = two_hop_new(ranks, row_length, why)) == NULL)) {
         free(arrays);
         free(requests);
         return false;
@@ -46,6 +51,9 @@ bool exchange_init(exchange *self, comm *ranks, failure *why)
 
 void exchange_release(exchange *self)
 {
+    if (self->requests != NULL) {
+        two_hop_free(self->requests->route);
+    }
     free(self->send.counts);
     free(self->requests);
     *self = (exchange){0};
@@ -75,7 +83,7 @@ static bool begin_point_to_point(exchange *self, uint32_t wave, failure *why)
     return mpi_check(code, "exchange partitions", why);
 }
 
-bool exchange_begin(exchange *self, uint32_t wave, failure *why)
+static bool begin_transfer(exchange *self, uint32_t wave, failure *why)
 {
     struct exchange_requests *requests = self->requests;
     const comm *ranks = requests->ranks;
@@ -91,6 +99,23 @@ bool exchange_begin(exchange *self, uint32_t wave, failure *why)
                      "exchange partitions", why);
 }
 
+static bool begin_next_hop(exchange *self, failure *why)
+{
+    struct exchange_requests *requests = self->requests;
+    exchange hop = {.requests = requests};
+    return two_hop_prepare(requests->route, requests->next_step++, self, &hop.send, &hop.receive,
+                           why) &&
+           begin_transfer(&hop, requests->wave, why);
+}
+
+bool exchange_begin(exchange *self, uint32_t wave, failure *why)
+{
+    self->requests->wave = wave;
+    self->requests->next_step = HOP_COUNTS;
+    return self->requests->route != NULL ? begin_next_hop(self, why)
+                                         : begin_transfer(self, wave, why);
+}
+
 bool exchange_test(exchange *self, bool *done, failure *why)
 {
     enum {
@@ -103,11 +128,21 @@ bool exchange_test(exchange *self, bool *done, failure *why)
         code = MPI_Testall(requests->count, requests->items, &finished, MPI_STATUSES_IGNORE);
     }
     *done = code == MPI_SUCCESS && finished;
+    if (*done && requests->route != NULL && requests->next_step != HOP_DONE) {
+        *done = false;
+        return begin_next_hop(self, why);
+    }
+    if (*done && requests->route != NULL) {
+        two_hop_deliver(requests->route, self);
+    }
     return mpi_check(code, "exchange partitions", why);
 }
 
 void exchange_abandon(exchange *self)
 {
+    if (self->requests != NULL) {
+        two_hop_abandon(self->requests->route);
+    }
     free(self->requests);
     *self = (exchange){0};
 }

@@ -21,7 +21,8 @@ typedef struct exchange {
     struct exchange_requests *requests;
 } exchange;
 
-bool exchange_init(exchange *self, comm *ranks, failure *why);
+/* With a `row_length` above 1, the bytes travel in two hops: see two_hop.h. */
+bool exchange_init(exchange *self, comm *ranks, uint32_t row_length, failure *why);
 void exchange_release(exchange *self);
 
 /* Collective over the ranks that are not lost. Set `data`, `counts` and `offsets` first, with

@@ -78,7 +78,6 @@ void settings_set_memory(settings *config, uint64_t total)
         .work = total / 4,
         .staging = total / 16,
         .receive_buffer = min_u64(total / 8, GIB), /* MPI's displacements are int */
-        .round = clamp_u64(total / 16, 2 * MIB, 32 * MIB),
     };
     if (config->has_spare_memory) {
         config->memory.spare = config->has_stages ? total / 16 : total / 8;

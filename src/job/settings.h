@@ -18,7 +18,6 @@ typedef struct memory_budget {
     size_t work;           /* the combiner; or sort entries, then merge buffers */
     size_t staging;        /* while mapping, beside the largest input record */
     size_t receive_buffer; /* each of two, while reducing */
-    size_t round;          /* the shuffle's send buffer, and its receive buffer */
 } memory_budget;
 
 typedef struct settings {

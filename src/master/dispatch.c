@@ -275,7 +275,7 @@ static event_kind take_map_answer(master *self, const message *answer)
     return held ? EVENT_MAPPED : EVENT_MAP_FAILED;
 }
 
-static event_kind take_reduce_answer(master *self, uint32_t rank, const message *answer)
+static event_kind take_reduce_answer(master *self, const message *answer)
 {
     if (answer->attempt == SCHED_NONE) {
         return EVENT_WAVE_ENDED;
@@ -283,7 +283,7 @@ static event_kind take_reduce_answer(master *self, uint32_t rank, const message 
     uint32_t entry = number_at(&self->pass.reduce_entries, answer->attempt);
     if (answer->kind == MESSAGE_WAVE_ENDED) {
         self->log.attempts[entry].bytes = answer->bytes;
-        event_log_add_shuffle(&self->log, rank, answer->body);
+        event_log_add_shuffle(&self->log, answer->bytes);
         return EVENT_WAVE_ENDED;
     }
     attempt_end ending = ending_of(answer);
@@ -306,9 +306,8 @@ void dispatch_answer(master *self, uint32_t rank, const message *answer)
     if (!self->pass.is_running || (self->pass.is_complete && answer->kind != MESSAGE_WAVE_ENDED)) {
         return;
     }
-    event happened = {.kind = answer->kind == MESSAGE_MAP_DONE
-                                  ? take_map_answer(self, answer)
-                                  : take_reduce_answer(self, rank, answer),
+    event happened = {.kind = answer->kind == MESSAGE_MAP_DONE ? take_map_answer(self, answer)
+                                                               : take_reduce_answer(self, answer),
                       .rank = rank,
                       .request = answer->sequence,
                       .wave = answer->wave,

@@ -35,6 +35,9 @@ static void on_message(void *context, uint32_t rank, const cluster_message *rece
         return;
     } else if (answer.kind == MESSAGE_READY) {
         on_ready(self, rank, &answer);
+    } else if (answer.kind == MESSAGE_TRAFFIC) {
+        _Static_assert(TRAFFIC_GROUPS == MATRIX_SIDE, "a group of ranks is a row of the matrix");
+        event_log_add_traffic(&self->log, rank, answer.body);
     } else if (answer.kind == MESSAGE_BOUND) {
         binding_take_answer(self, rank, &answer);
     } else if (answer.pass == self->pass.number) {

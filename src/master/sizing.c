@@ -34,7 +34,7 @@
 #define RANK_BYTES (150 + 8 * KIB)
 #define SPLIT_BYTES 24
 #define PARTITION_BYTES 32
-#define MASTER_RANK_BYTES (8 * KIB)
+#define MASTER_RANK_BYTES (16 * KIB)
 #define MASTER_SPLIT_BYTES 200
 #define MASTER_PARTITION_BYTES 500
 /* This much of those tables counts as the program's own memory. */

@@ -230,22 +230,19 @@ uint32_t event_log_matrix_side(const event_log *log)
     return (uint32_t)min_u64(log->rank_count, MATRIX_SIDE);
 }
 
-void event_log_add_shuffle(event_log *log, uint32_t receiver, mr_bytes sources)
+void event_log_add_shuffle(event_log *log, uint64_t bytes)
 {
     double now = event_log_now(log);
     log->shuffle_seconds += now - log->shuffle_since;
     log->shuffle_since = now;
+    log->shuffled_bytes += bytes;
+}
+
+void event_log_add_traffic(event_log *log, uint32_t receiver, mr_bytes sources)
+{
     cursor in = cursor_over(sources);
     uint32_t side = event_log_matrix_side(log);
-    size_t column = (uint64_t)receiver * side / log->rank_count;
-    /* A wave brings ranks x ranks sizes, so there is no division for each. */
-    for (uint32_t row = 0, sender = 0; row < side; row++) {
-        uint64_t bytes = 0;
-        for (uint64_t end = divide_up((uint64_t)(row + 1) * log->rank_count, side);
-             sender < end && in.rest.size > 0; sender++) {
-            bytes += cursor_u64(&in);
-        }
-        log->matrix[row][column] += bytes;
-        log->shuffled_bytes += bytes;
+    for (uint32_t row = 0; row < side; row++) {
+        log->matrix[row][(uint64_t)receiver * side / log->rank_count] += cursor_u64(&in);
     }
 }

@@ -199,7 +199,10 @@ bool event_log_lose_rank(event_log *log, uint32_t rank, const char *cause, failu
 /* How many rows and columns of the matrix are in use. */
 uint32_t event_log_matrix_side(const event_log *log);
 
-/* `sources` is the bytes that came from each rank. */
-void event_log_add_shuffle(event_log *log, uint32_t receiver, mr_bytes sources);
+/* A reducer has received its partition. */
+void event_log_add_shuffle(event_log *log, uint64_t bytes);
+
+/* `sources` is the bytes that came from the ranks of each row of the matrix. */
+void event_log_add_traffic(event_log *log, uint32_t receiver, mr_bytes sources);
 
 #endif

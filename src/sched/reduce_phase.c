@@ -181,6 +181,22 @@ static bool needs_map_output(const scheduler *sched, bool with_backups)
            (with_backups && find_late_partition(sched, &late_rank) != SCHED_NONE);
 }
 
+/* Every rank takes part in a wave, however few receive in it. So a wave waits a while for an eighth
+ * of the ranks, which keeps the master's messages in proportion to the partitions. */
+static bool has_few_takers(const scheduler *sched)
+{
+    const double longest_wait = 1;
+    uint32_t wanted = sched->live_ranks / 8;
+    wanted = wanted < sched->idle_partition_count ? wanted : sched->idle_partition_count;
+    if (wanted <= 1 || sched->now - sched->wave_started >= longest_wait) {
+        return false;
+    }
+    for (uint32_t rank = 0; rank < sched->config.ranks && wanted > 0; rank++) {
+        wanted -= takes_idle_partition(sched, rank, rank_receive_buffers_used(&sched->ranks[rank]));
+    }
+    return wanted > 0;
+}
+
 void reduce_start_wave(scheduler *sched, uint32_t answered)
 {
     bool everyone = answered == SCHED_NONE;
@@ -199,6 +215,12 @@ void reduce_start_wave(scheduler *sched, uint32_t answered)
                               rank_receive_buffers_used(&sched->ranks[answered]))) {
         return;
     }
+    if (everyone || !sched->waits_for_takers) {
+        sched->waits_for_takers = has_few_takers(sched);
+    }
+    if (sched->waits_for_takers) {
+        return;
+    }
     uint32_t attempts_before = sched->attempts_made;
     for (uint32_t used = 0; used < SCHED_RECEIVE_BUFFERS; used++) {
         assign_idle_partitions(sched, used);
@@ -214,6 +236,7 @@ void reduce_start_wave(scheduler *sched, uint32_t answered)
         sched->ranks[rank].in_wave = !sched->ranks[rank].lost;
     }
     sched->ranks_in_wave = sched->live_ranks;
+    sched->wave_started = sched->now;
     sched_act(sched, (action){.kind = ACTION_WAVE, .wave = ++sched->wave});
 }
 

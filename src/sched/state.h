@@ -136,7 +136,9 @@ struct scheduler {
     uint32_t attempts_made;
     uint32_t wave;
     uint32_t ranks_in_wave;
-    bool none_to_assign; /* when all ranks were last looked at, and no wave has run since */
+    bool none_to_assign;   /* when all ranks were last looked at, and no wave has run since */
+    bool waits_for_takers; /* too few ranks could take a partition at the last look */
+    double wave_started;
     pace reduce_pace;
     pace sync_pace;
 

@@ -8,7 +8,11 @@
 #include "base/thread_priority.h"
 #include "comm/exchange.h"
 
-#define LEAST_QUOTA (4 * KIB)
+#define LEAST_QUOTA (2 * KIB)
+/* A full round's messages are of this size, so that one just over half full still has 128 KiB. */
+#define WANTED_MESSAGE (256 * KIB)
+/* With more ranks than this, even a whole partition is too little to share among them all. */
+#define MOST_DIRECT_RANKS 128
 
 /* What two ranks exchange before the data. */
 typedef struct size_message {
@@ -41,8 +45,10 @@ struct shuffle {
     wave_errors *errors;
     comm *ranks;
     uint32_t size;
-    size_t quota; /* the most that one rank sends another in a round */
+    size_t quota;        /* the most that one rank sends another in a round */
+    uint32_t row_length; /* see exchange_init */
     peer_state *peers;
+    uint64_t *sources; /* bytes from each rank, until they are taken */
 
     /* MPI's while an exchange runs, and for ever if that is abandoned. */
     exchange all_to_all;
@@ -59,13 +65,28 @@ struct shuffle {
 static bool get_buffers(shuffle *self, failure *why)
 {
     return (self->all_to_all.requests != NULL ||
-            exchange_init(&self->all_to_all, self->ranks, why)) &&
+            exchange_init(&self->all_to_all, self->ranks, self->row_length, why)) &&
            region_ensure(&self->sizes, 2 * sizeof(size_message) * self->size, why) &&
            region_ensure(&self->outgoing, self->quota * self->size, why) &&
            region_ensure(&self->incoming, self->quota * self->size, why);
 }
 
-shuffle *shuffle_new(comm *ranks, executor *threads, size_t round_size, failure *why)
+/* Between nodes, a rank exchanges with one rank a node, or one for every few nodes. That takes
+ * twice as many buffers, so they are half the size where memory is short. */
+static void choose_route(shuffle *self, uint64_t memory)
+{
+    uint64_t round_size = clamp_u64(memory / 16, 2 * MIB, 32 * MIB);
+    uint32_t nodes = comm_node_count(self->ranks);
+    if (nodes > 1 && self->size > min_u64(round_size / WANTED_MESSAGE, MOST_DIRECT_RANKS)) {
+        uint64_t halved = clamp_u64(memory / 32, MIB, 64 * MIB);
+        uint64_t most_rows = clamp_u64(halved / WANTED_MESSAGE, 16, MOST_DIRECT_RANKS);
+        self->row_length = (uint32_t)(divide_up(self->size, nodes) * divide_up(nodes, most_rows));
+        round_size = self->row_length > 1 ? halved : round_size;
+    }
+    self->quota = clamp_u64(round_size / self->size, LEAST_QUOTA, INT_MAX / 2 / self->size);
+}
+
+shuffle *shuffle_new(comm *ranks, executor *threads, uint64_t memory, failure *why)
 {
     shuffle *self = array_new(1, sizeof *self, why);
     if (self == NULL) {
@@ -74,9 +95,10 @@ shuffle *shuffle_new(comm *ranks, executor *threads, size_t round_size, failure 
     self->ranks = ranks;
     self->threads = threads;
     self->size = comm_size(ranks);
-    self->quota = clamp_u64(round_size / self->size, LEAST_QUOTA, INT_MAX / self->size);
+    choose_route(self, memory);
+    self->sources = array_new(self->size, sizeof *self->sources, why);
     self->peers = array_new(self->size, sizeof *self->peers, why);
-    if (self->peers == NULL || !get_buffers(self, why)) {
+    if (self->sources == NULL || self->peers == NULL || !get_buffers(self, why)) {
         shuffle_free(self);
         return NULL;
     }
@@ -90,6 +112,7 @@ void shuffle_free(shuffle *self)
         region_free(&self->sizes);
         region_free(&self->outgoing);
         region_free(&self->incoming);
+        free(self->sources);
         free(self->peers);
         free(self);
     }
@@ -163,10 +186,20 @@ static void plan_rounds(shuffle *self)
     }
 }
 
+/* Each pair's bytes are spread evenly over the rounds, so that no round has small messages. */
+static uint64_t sent_before(const shuffle *self, uint64_t total, uint64_t round)
+{
+    return min_u64(total, round * divide_up(total, self->rounds));
+}
+
 static size_t share_of_round(const shuffle *self, uint64_t total)
 {
-    uint64_t done = self->round * self->quota;
-    return total > done ? min_u64(total - done, self->quota) : 0;
+    return sent_before(self, total, self->round + 1) - sent_before(self, total, self->round);
+}
+
+static uint64_t place_of_round(const shuffle *self, const peer_state *peer)
+{
+    return peer->receive_buffer_offset + sent_before(self, peer->to_receive, self->round);
 }
 
 static bool receives_in_place(const shuffle *self)
@@ -187,8 +220,7 @@ static void prepare_round(shuffle *self)
         peer_state *peer = &self->peers[rank];
         size_t sending = share_of_round(self, peer->to_send);
         size_t receiving = share_of_round(self, peer->to_receive);
-        size_t place =
-            in_place ? peer->receive_buffer_offset + self->round * self->quota : unpacked;
+        size_t place = in_place ? place_of_round(self, peer) : unpacked;
         bool remote = is_remote(self, rank);
         all_to_all->send.counts[rank] = remote ? (int)sending : 0;
         all_to_all->send.offsets[rank] = (int)packed;
@@ -213,9 +245,9 @@ static void end_round(shuffle *self)
         const peer_state *peer = &self->peers[rank];
         size_t size = share_of_round(self, peer->to_receive);
         if (size > 0 && !failure_is_set(&self->errors->receiving)) {
-            scratch_write_at(
-                &received->file, self->incoming.data + self->all_to_all.receive.offsets[rank], size,
-                peer->receive_buffer_offset + self->round * self->quota, &self->errors->receiving);
+            scratch_write_at(&received->file,
+                             self->incoming.data + self->all_to_all.receive.offsets[rank], size,
+                             place_of_round(self, peer), &self->errors->receiving);
         }
     }
     self->round++;
@@ -311,6 +343,9 @@ bool shuffle_advance(shuffle *self)
     }
     self->is_prepared = false;
     if (self->step == STEP_END) {
+        for (uint32_t rank = 0; rank < self->size; rank++) {
+            self->sources[rank] += self->peers[rank].to_receive;
+        }
         end_wave(self);
     } else {
         exchange_begin(&self->all_to_all, self->request.wave, network);
@@ -318,11 +353,21 @@ bool shuffle_advance(shuffle *self)
     return true;
 }
 
-void shuffle_encode_sources(const shuffle *self, buffer *out)
+void shuffle_take_sources(shuffle *self, uint32_t groups, buffer *out)
 {
-    for (uint32_t rank = 0; rank < self->size; rank++) {
-        buffer_put_u64(out, self->peers[rank].to_receive);
+    groups = (uint32_t)min_u64(groups, self->size);
+    size_t start = out->size;
+    bool any = false;
+    for (uint64_t group = 0, rank = 0; group < groups; group++) {
+        uint64_t bytes = 0;
+        for (; rank * groups / self->size == group; rank++) {
+            bytes += self->sources[rank];
+            self->sources[rank] = 0;
+        }
+        buffer_put_u64(out, bytes);
+        any |= bytes > 0;
     }
+    out->size = any ? out->size : start;
 }
 
 void shuffle_abandon(shuffle *self)

@@ -10,7 +10,8 @@
 
 typedef struct shuffle shuffle;
 
-shuffle *shuffle_new(comm *ranks, executor *threads, size_t round_size, failure *why);
+/* `memory` is --memory, of which it takes a share. */
+shuffle *shuffle_new(comm *ranks, executor *threads, uint64_t memory, failure *why);
 void shuffle_free(shuffle *self);
 
 typedef struct wave_request {
@@ -39,8 +40,9 @@ bool shuffle_is_on_disk(const shuffle *self);
 /* Advances without blocking. Returns whether it made progress. */
 bool shuffle_advance(shuffle *self);
 
-/* After a wave: how many bytes came from each rank. */
-void shuffle_encode_sources(const shuffle *self, buffer *out);
+/* Appends the bytes that have come since the last call from each of at most `groups` equal runs of
+ * ranks, or nothing if there were none. */
+void shuffle_take_sources(shuffle *self, uint32_t groups, buffer *out);
 
 /* Gives up a wave that is running, and the memory that MPI may still write to. */
 void shuffle_abandon(shuffle *self);

@@ -8,6 +8,8 @@
 /* In the staging directory, for the parts that no checkpoint holds. */
 #define PARTS_FOLDER "parts"
 
+#define TRAFFIC_GROUPS 64
+
 typedef enum message_kind {
     /* From the master. */
     MESSAGE_BEGIN_PASS = CLUSTER_KIND_COUNT, /* pass; body: a pass_plan */
@@ -24,9 +26,10 @@ typedef enum message_kind {
 
     /* From a worker. Those about tasks carry `pass`, and `micros` for the time spent. */
     MESSAGE_MAP_DONE,   /* as the request; status, text; bytes: spilled; body: task metadata */
-    MESSAGE_WAVE_ENDED, /* wave, attempt, bytes; body: the bytes that came from each rank */
-    MESSAGE_REDUCED,    /* attempt */
-    MESSAGE_PART_DONE,  /* task, attempt, status, flags; text: the path or cause; body: a report */
+    MESSAGE_WAVE_ENDED, /* wave, attempt, bytes */
+    MESSAGE_TRAFFIC, /* body: the bytes from each of TRAFFIC_GROUPS runs of ranks, since the last */
+    MESSAGE_REDUCED, /* attempt */
+    MESSAGE_PART_DONE, /* task, attempt, status, flags; text: the path or cause; body: a report */
 
     MESSAGE_BOUND, /* status, text, flags; bytes: a digest of the bound job */
 

@@ -9,12 +9,17 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "checkpoint/checkpoint.h"
+#include "result/commit/commit.h"
 #include "shuffle/partition_sort.h"
+
+/* Only the live report wants to know of the traffic before the pass ends. */
+#define TRAFFIC_SECONDS 10.0
 
 typedef struct reduce_assignment {
     assignment task;
     size_t slot; /* of its receive buffer */
     char *part_path;
+    bool is_of_folder; /* a part of the result itself */
 } reduce_assignment;
 
 static void answer_and_end(work_item *work)
@@ -41,6 +46,12 @@ static void make_durable(work_item *work)
         checkpoint_save_commit_marker(saving, reduce->part_path, task->request.task,
                                       buffer_bytes(&task->answer), &task->why);
     }
+    if (reduce->is_of_folder && !failure_is_set(&task->why)) {
+        const worker *self = task->owner;
+        part_place place = {self->staging_dir, task->pass->number, task->request.task};
+        staging_dir_name_part(&self->context->config.output, place, task->is_saving,
+                              &reduce->part_path);
+    }
 }
 
 static void finish_part(work_item *work)
@@ -50,8 +61,9 @@ static void finish_part(work_item *work)
     worker *self = task->owner;
     /* Parts that will be merged into one file need not last themselves. */
     task->is_saving = task->pass->saving.folder != NULL;
-    if (task->is_saving || (self->context->config.output.kind == OUTPUT_FOLDER &&
-                            task->pass->shared.rows_out == NULL)) {
+    reduce->is_of_folder =
+        self->context->config.output.kind == OUTPUT_FOLDER && task->pass->shared.rows_out == NULL;
+    if (task->is_saving || reduce->is_of_folder) {
         assignment_submit(task, QUEUE_DISK, make_durable, answer_and_end);
     } else {
         answer_and_end(work);
@@ -204,25 +216,37 @@ static void fail_receiving(worker *self, const failure *cause)
     after_reducing(&reduce->task.work);
 }
 
+void worker_report_traffic(worker *self)
+{
+    buffer sources = {0};
+    if (self->shuffler != NULL) {
+        shuffle_take_sources(self->shuffler, TRAFFIC_GROUPS, &sources);
+    }
+    if (sources.size > 0) {
+        worker_send(self, &(message){.kind = MESSAGE_TRAFFIC, .body = buffer_bytes(&sources)});
+    }
+    buffer_free(&sources);
+    self->traffic_reported = self->link.now;
+}
+
 static void end_wave(worker *self)
 {
     if (failure_is_set(&self->errors.sending)) {
         member_report_fatal(&self->link, &self->errors.sending);
     }
     reduce_assignment *reduce = self->receiving;
-    buffer sources = {0};
     message answer = {.kind = MESSAGE_WAVE_ENDED,
                       .pass = self->pass->number,
                       .wave = self->wave,
                       .attempt = SCHED_NONE};
     if (reduce != NULL) {
-        shuffle_encode_sources(self->shuffler, &sources);
         answer.attempt = reduce->task.request.attempt;
         answer.bytes = self->pass->buffers[reduce->slot].size;
-        answer.body = buffer_bytes(&sources);
     }
     worker_send(self, &answer);
-    buffer_free(&sources);
+    if (self->link.now - self->traffic_reported > TRAFFIC_SECONDS) {
+        worker_report_traffic(self);
+    }
     if (reduce != NULL && failure_is_set(&self->errors.receiving)) {
         fail_receiving(self, &self->errors.receiving);
     } else if (reduce != NULL) {

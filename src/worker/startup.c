@@ -66,7 +66,7 @@ void worker_on_start(worker *self, const char *staging_dir)
     failure why = {0};
     self->staging_dir = string_copy(staging_dir, &why);
     self->shuffler =
-        shuffle_new(self->context->ranks, self->context->threads, config->memory.round, &why);
+        shuffle_new(self->context->ranks, self->context->threads, config->memory.total, &why);
     if (self->staging_dir == NULL || self->shuffler == NULL) {
         member_report_fatal(&self->link, &why);
         return;

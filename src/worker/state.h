@@ -99,6 +99,7 @@ struct worker {
     uint32_t wave;
     wave_errors errors;
     double stalled_since;
+    double traffic_reported;
 };
 
 /* assignment.c */
@@ -156,6 +157,7 @@ void worker_on_assign(worker *self, const message *request);
 void worker_on_wave(worker *self, const message *request);
 void worker_on_cancel(worker *self, const message *request);
 bool worker_advance_wave(worker *self);
+void worker_report_traffic(worker *self);
 void worker_abandon_wave(worker *self);
 void worker_release_receive_buffers(worker *self);
 

@@ -45,6 +45,7 @@ static bool waits_for_scratch(const worker *self)
 static void pass_end(worker *self, bool keep_saving)
 {
     worker_abandon_wave(self);
+    worker_report_traffic(self);
     for (assignment *task = self->assignments; task != NULL; task = task->next) {
         if (!task->is_saving || !keep_saving) {
             atomic_store(&task->cancelled, true);

@@ -21,3 +21,6 @@ target_link_libraries(fake_rdma PRIVATE MPI::MPI_C)
 
 add_library(stall_files MODULE preload/stall_files.c)
 target_link_libraries(stall_files PRIVATE ${CMAKE_DL_LIBS})
+
+add_library(count_traffic MODULE preload/count_traffic.c)
+target_link_libraries(count_traffic PRIVATE MPI::MPI_C ${CMAKE_DL_LIBS})

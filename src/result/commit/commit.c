@@ -1,14 +1,11 @@
 #include "result/commit/commit.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/array.h"
 #include "base/file.h"
-#include "base/json.h"
-#include "base/new_file.h"
 #include "result/array/array_writer.h"
+#include "result/commit/folder.h"
 #include "result/commit/join_text.h"
 #include "result/commit/marker.h"
 #include "result/commit/publish.h"
@@ -17,12 +14,6 @@
 #include "result/read/reader.h"
 #include "result/write/hdf5_writer.h"
 #include "result/write/json_lines.h"
-
-/* The result's order and layout, which depend on what its parts turned out to hold. */
-typedef struct result_form {
-    result_schema schema;
-    storage stored;
-} result_form;
 
 static result_form choose_form(const output_spec *output, const commit_request *request)
 {
@@ -52,70 +43,6 @@ static result_form choose_form(const output_spec *output, const commit_request *
              output->path);
     }
     return whole;
-}
-
-static bool copy_part(const finished_part *part, const char *path, failure *why)
-{
-    enum {
-        STEP = 1 * MIB
-    };
-    int fd = open(part->path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        return fail_errno(why, "cannot read %s", part->path);
-    }
-    new_file copy = {0};
-    writeback recent = {0};
-    char *block = array_new(STEP, 1, why);
-    bool ok = block != NULL && new_file_create(&copy, path, &recent, why);
-    for (uint64_t done = 0; ok && done < part->summary.bytes; done += STEP) {
-        size_t size = min_u64(STEP, part->summary.bytes - done);
-        ok = file_read_at(fd, block, size, done, part->path, why) &&
-             new_file_write_at(&copy, block, size, done, why);
-    }
-    ok = ok && new_file_finish(&copy, why) && file_sync(path, why);
-    new_file_abandon(&copy);
-    writeback_free(&recent);
-    free(block);
-    close(fd);
-    return ok;
-}
-
-static bool place_part(const finished_part *part, bool keep, const char *path, failure *why)
-{
-    part_file file = {.path = part->path, .summary = part->summary};
-    return part_check_size(&file, why) &&
-           ((keep ? link(part->path, path) : rename(part->path, path)) == 0 ||
-            copy_part(part, path, why));
-}
-
-static bool stage_folder(const staging_dir *staging, const commit_request *request,
-                         result_form whole, failure *why)
-{
-    json_t *described = manifest_start(&whole.schema, whole.stored, request->origin);
-    bool ok = folder_make(staging->staged, why);
-    for (size_t i = 0; ok && i < request->part_count; i++) {
-        part_name name = part_name_of(i, whole.stored);
-        char *path = string_format(why, "%s/%s", staging->staged, name.text);
-        ok = path != NULL && interrupt_check(request->stop, why) &&
-             place_part(&request->parts[i], request->keep_parts, path, why) &&
-             manifest_add_part(described, name.text, &request->parts[i].summary, why);
-        free(path);
-    }
-    if (ok && whole.stored.is_hadoop) {
-        char *success = path_within(staging->staged, SUCCESS_NAME, why);
-        ok = success != NULL && file_replace_private(success, mr_string(""), why);
-        free(success);
-    }
-    /* Saving the manifest syncs the folder too. */
-    const char *name = whole.stored.is_hadoop ? HIDDEN_MANIFEST_NAME : MANIFEST_NAME;
-    char *path = ok ? path_within(staging->staged, name, why) : NULL;
-    buffer text = {0};
-    ok = path != NULL && json_format(described, &text, why) &&
-         file_replace_private(path, buffer_bytes(&text), why);
-    buffer_free(&text);
-    free(path);
-    json_decref(described);
-    return ok;
 }
 
 /* NULL for standard output. */
@@ -220,13 +147,14 @@ bool staging_dir_commit(staging_dir *staging, const commit_request *request, fai
     if (!output_check_schema(output, &whole.schema, why)) {
         return false;
     }
-    bool staged = output->kind == OUTPUT_FOLDER ? stage_folder(staging, request, whole, why)
+    bool staged = output->kind == OUTPUT_FOLDER ? folder_stage(staging, request, whole, why)
                                                 : combine_parts(staging, request, whole, why) &&
                                                       file_sync(staging->staged, why);
     if (staged && output->kind == OUTPUT_FILE && output->format != FORMAT_HDF5) {
         marker_set(staging->staged);
     }
-    if (!staged || !publish_prepare(output, staging->staged, staging->target, why) ||
+    if (!staged ||
+        !publish_prepare(output, staging->staged, staging->template, staging->target, why) ||
         !lease_refresh(staging->held, why) || !interrupt_check_final(request->stop, why)) {
         return fail_within(why, "%s was not written", output->path);
     }

@@ -1,4 +1,4 @@
-/* Turning finished parts into the result, all at once. Rank 0 alone calls this. */
+/* Turning finished parts into the result, all at once. All but one call are for rank 0. */
 #ifndef RESULT_COMMIT_COMMIT_H
 #define RESULT_COMMIT_COMMIT_H
 
@@ -28,6 +28,17 @@ void staging_dir_refresh(staging_dir *staging);
 
 /* Removes the folder with all in it. Accepts NULL. */
 void staging_dir_close(staging_dir *staging);
+
+typedef struct part_place {
+    const char *staging_path;
+    uint32_t pass;
+    uint32_t partition;
+} part_place;
+
+/* For any rank: gives a synced part of a folder its final name and permissions, so that the commit
+ * has nothing to do for it. `*path` is then replaced, and the old name removed unless `keep`.
+ * Where another attempt has the name, or there are no links, the commit moves the part itself. */
+void staging_dir_name_part(const output_spec *output, part_place place, bool keep, char **path);
 
 typedef struct finished_part {
     char *path;

@@ -111,15 +111,29 @@ bool publish_check(const output_spec *output, const char *target, failure *why)
                         : check_file(output, target, &status, why);
 }
 
-/* An empty file beside `staged`, with the permissions that the umask and default ACLs give. */
-static char *make_mode_template(const char *staged, failure *why)
+static bool replaces_folder(const output_spec *output, const char *target)
 {
-    char *template = string_format(why, "%s.mode", staged);
-    if (template != NULL && !file_replace(template, mr_string(""), false, why)) {
-        free(template);
-        return NULL;
+    return output->kind == OUTPUT_FOLDER && output->overwrite && result_recognise(target);
+}
+
+bool publish_make_template(const output_spec *output, const char *template, const char *target,
+                           failure *why)
+{
+    if (!file_replace(template, mr_string(""), false, why)) {
+        return false;
     }
-    return template;
+    if (!replaces_folder(output, target)) {
+        return true;
+    }
+    char *part = path_within(target, part_name_of(0, part_storage(output, PART_FINAL)).text, why);
+    char *described = path_within(target, MANIFEST_NAME, why);
+    bool ok = part != NULL && described != NULL;
+    if (ok) {
+        permissions_copy(access(part, F_OK) == 0 ? part : described, template);
+    }
+    free(part);
+    free(described);
+    return ok;
 }
 
 typedef bool entry_fn(const char *from, const char *to, const void *context, failure *why);
@@ -172,27 +186,17 @@ static bool inherit_permissions(const char *staged, const char *earlier, const v
     return true;
 }
 
-bool publish_prepare(const output_spec *output, const char *staged, const char *target,
-                     failure *why)
+bool publish_prepare(const output_spec *output, const char *staged, const char *template,
+                     const char *target, failure *why)
 {
-    bool is_folder = output->kind == OUTPUT_FOLDER;
-    bool replaces_folder = is_folder && output->overwrite && result_recognise(target);
-    char *template =
-        replaces_folder
-            ? path_within(target, part_name_of(0, part_storage(output, PART_FINAL)).text, why)
-            : make_mode_template(staged, why);
-    if (replaces_folder && template != NULL && access(template, F_OK) != 0) {
-        free(template);
-        template = path_within(target, MANIFEST_NAME, why);
+    if (output->kind != OUTPUT_FOLDER) {
+        return inherit_permissions(staged, target, template, why);
     }
-    bool ok = template != NULL && (is_folder ? visit_entries(staged, target, part_name_matches,
-                                                             inherit_permissions, template, why) &&
-                                                   visit_entries(staged, target, is_manifest,
-                                                                 inherit_permissions, template, why)
-                                             : inherit_permissions(staged, target, template, why));
-    free(template);
-    if (ok && replaces_folder) {
-        ok = publish_check(output, target, why) &&
+    bool ok = visit_entries(staged, target, is_manifest, inherit_permissions, template, why);
+    if (ok && replaces_folder(output, target)) {
+        ok = publish_make_template(output, template, target, why) &&
+             visit_entries(staged, target, part_name_matches, inherit_permissions, template, why) &&
+             publish_check(output, target, why) &&
              visit_entries(target, staged, is_hidden, carry_over, NULL, why) &&
              file_sync(staged, why);
         permissions_copy(target, staged);

@@ -11,10 +11,15 @@ bool publish_is_vacant(const char *target);
 /* Refuses a `target` that the output may not take the place of. */
 bool publish_check(const output_spec *output, const char *target, failure *why);
 
-/* Gives `staged` the permissions of the result that it replaces, or else those of a new file, and
- * the hidden files of an earlier folder. */
-bool publish_prepare(const output_spec *output, const char *staged, const char *target,
-                     failure *why);
+/* Makes an empty file with the permissions of a part of the folder that is to be replaced, or else
+ * those that the umask and default ACLs give. */
+bool publish_make_template(const output_spec *output, const char *template, const char *target,
+                           failure *why);
+
+/* Gives `staged` the permissions of the result that it replaces, or else those of the template,
+ * which a folder's parts have already. Adds the hidden files of an earlier folder. */
+bool publish_prepare(const output_spec *output, const char *staged, const char *template,
+                     const char *target, failure *why);
 
 /* `staged` is already synced. Afterwards an earlier folder lies at `staged` or, on file systems
  * that cannot exchange two names, at `aside`. */

@@ -172,6 +172,11 @@ staging_dir *staging_dir_open(const output_spec *output, const char *fallback_pa
     bool ok = prefix != NULL && clear_abandoned(parent, prefix, staging->target, why) &&
               (staging->target != NULL ? open_for_output(staging, parent, prefix, why)
                                        : make_folder(staging, parent, prefix, why));
+    if (ok && staging->target != NULL) {
+        staging->template = path_within(staging->path, TEMPLATE_NAME, why);
+        ok = staging->template != NULL &&
+             publish_make_template(output, staging->template, staging->target, why);
+    }
     free(prefix);
     free(parent);
     if (!ok) {
@@ -213,6 +218,7 @@ void staging_dir_close(staging_dir *staging)
         rmdir(staging->made.items[i - 1]); /* it stays if it holds the result, or anything else */
     }
     string_list_free(&staging->made);
+    free(staging->template);
     free(staging->aside);
     free(staging->staged);
     free(staging->path);

@@ -114,12 +114,13 @@ static inline double story_reduce_one(event_log *log, const story *told, uint32_
                                (uint64_t)(scale * (double)log->expected_bytes / told->partitions)};
     uint32_t attempt = story_begin(log, entry, at);
     buffer sources = {0};
-    for (uint32_t sender = 0; sender < told->ranks; sender++) {
-        buffer_put_u64(&sources, entry.bytes / told->ranks);
+    for (uint32_t row = 0; row < event_log_matrix_side(log); row++) {
+        buffer_put_u64(&sources, entry.bytes / event_log_matrix_side(log));
     }
     /* A wave's time counts once, however many receive in it. */
     story_set_time(log, at + (rank == 0 ? told->shuffle : 0));
-    event_log_add_shuffle(log, entry.rank, buffer_bytes(&sources));
+    event_log_add_shuffle(log, entry.bytes / told->ranks * told->ranks);
+    event_log_add_traffic(log, entry.rank, buffer_bytes(&sources));
     buffer_free(&sources);
     double end = at + told->shuffle + told->reduce * scale;
     story_set_time(log, end);

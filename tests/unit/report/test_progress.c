@@ -98,17 +98,17 @@ START_TEST(neighbours_share_a_cell_of_the_matrix)
 {
     event_log log;
     story_open(&log, &(story){.ranks = 100});
-    uint64_t expected[MATRIX_SIDE] = {0};
     buffer sources = {0};
-    for (uint64_t sender = 0; sender < 100; sender++) {
-        buffer_put_u64(&sources, sender + 1);
-        expected[sender * MATRIX_SIDE / 100] += sender + 1;
+    for (uint64_t row = 0; row < MATRIX_SIDE; row++) {
+        buffer_put_u64(&sources, row + 1);
     }
-    event_log_add_shuffle(&log, 99, buffer_bytes(&sources));
+    event_log_add_traffic(&log, 98, buffer_bytes(&sources));
+    event_log_add_traffic(&log, 0, buffer_bytes(&sources));
+    event_log_add_traffic(&log, 1, buffer_bytes(&sources));
     for (size_t row = 0; row < MATRIX_SIDE; row++) {
-        ck_assert_uint_eq(log.matrix[row][MATRIX_SIDE - 1], expected[row]);
+        ck_assert_uint_eq(log.matrix[row][MATRIX_SIDE - 2], row + 1);
+        ck_assert_uint_eq(log.matrix[row][0], 2 * (row + 1));
     }
-    ck_assert_uint_eq(log.shuffled_bytes, 5050);
     buffer_free(&sources);
     event_log_release(&log);
 }
