@@ -67,6 +67,13 @@ class Contestants:
         contestant.answer = lambda: answers.in_any_order(self.rows)
         return contestant
 
+    def wordcount_to_file(self, source: Path) -> Contestant:
+        path = self.output / "counts.h5"
+        contestant = self.wordcount(source)
+        contestant.command = [*contestant.command[:-1], path]
+        contestant.answer = lambda: answers.in_any_order(quote(self.inputs.millrace, "cat", path))
+        return contestant
+
     def sort(self, source: Path, *options: str) -> Contestant:
         return self.millrace("sort", "--record-size", "100", "--key-size", "10", *options, source)
 

@@ -134,6 +134,15 @@ def distinct(inputs: Inputs, make: Contestants) -> Workload:
     return count_words(inputs.generated("distinct", 0.4 * GB), make, faster_than(2.5, DUCKDB))
 
 
+@workload("onefile")
+def onefile(inputs: Inputs, make: Contestants) -> Workload:
+    """The word count of `distinct` into one HDF5 file, against a folder"""
+    source = inputs.generated("distinct", 0.4 * GB)
+    folder = replace(make.wordcount(source), name="into a folder")
+    return Workload([source], [make.wordcount_to_file(source), folder],
+                    [faster_than(0.85, folder.name)])
+
+
 @workload("html")
 def html(inputs: Inputs, make: Contestants) -> Workload:
     """Word count of HTML, which has long words"""

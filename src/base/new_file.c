@@ -33,6 +33,22 @@ bool new_file_create(new_file *file, const char *path, writeback *recent, failur
     return true;
 }
 
+bool new_file_reopen(new_file *file, const char *path, failure *why)
+{
+    *file = (new_file){.fd = open(path, O_RDWR | O_CLOEXEC)};
+    off_t size = file->fd >= 0 ? lseek(file->fd, 0, SEEK_END) : -1;
+    if (size < 0) {
+        fail_errno(why, "cannot write %s", path);
+    } else {
+        file->size = (uint64_t)size;
+        file->path = string_copy(path, why);
+    }
+    if (file->path == NULL && file->fd >= 0) {
+        close(file->fd);
+    }
+    return file->path != NULL;
+}
+
 void writeback_free(writeback *recent)
 {
     for (size_t i = 0; i < WRITEBACK_RANGES; i++) {

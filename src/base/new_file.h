@@ -45,6 +45,9 @@ bool new_file_write_at(new_file *file, const void *data, size_t size, uint64_t o
 /* Call it before using `fd` by other means. */
 bool new_file_flush(new_file *file, failure *why);
 
+/* Opens a finished one again, as a temporary. */
+bool new_file_reopen(new_file *file, const char *path, failure *why);
+
 /* Tells it of bytes that were written to `fd` by other means, up to `end`. */
 void new_file_grew(new_file *file, uint64_t end);
 

@@ -33,13 +33,19 @@ static hid_t new_space(const h5_array *array)
 }
 
 /* A chunk is a run of consecutive elements, since they are written and read in order. */
-static bool store_in_chunks(const h5_array *array, bool compress, hid_t creation)
+static bool store_in_chunks(const h5_array *array, bool compress, hid_t creation,
+                            h5_placement *placed)
 {
+    placed->period = placed->padded = 1;
     hsize_t chunk[MOST_DIMENSIONS];
     uint64_t room = CHUNK_ELEMENTS;
     for (unsigned i = array->dimensions; i-- > 0;) {
         uint64_t length = max_u64(array->shape[i], 1);
         chunk[i] = divide_up(length, divide_up(length, room));
+        if (placed->period == placed->padded) {
+            placed->period *= length;
+            placed->padded *= divide_up(length, chunk[i]) * chunk[i];
+        }
         room = chunk[i] < length ? 1 : room / length;
     }
     return H5Pset_chunk(creation, (int)array->dimensions, chunk) >= 0 &&
@@ -47,7 +53,7 @@ static bool store_in_chunks(const h5_array *array, bool compress, hid_t creation
             (H5Pset_shuffle(creation) >= 0 && H5Pset_deflate(creation, DEFLATE_LEVEL) >= 0));
 }
 
-static bool create(h5_array *array, const char *name, bool compress)
+static bool create(h5_array *array, const char *name, bool compress, h5_placement *placed)
 {
     hid_t type = new_type(array->element);
     hid_t space = new_space(array);
@@ -56,7 +62,8 @@ static bool create(h5_array *array, const char *name, bool compress)
     bool is_chunked = compress || memchr(array->is_unlimited, true, array->dimensions) != NULL;
     if (H5Pset_obj_track_times(creation, false) >= 0 &&
         H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED) >= 0 &&
-        (!is_chunked || store_in_chunks(array, compress, creation))) {
+        (array->file->unwritten == NULL || h5_allocate_early(creation)) &&
+        (!is_chunked || store_in_chunks(array, compress, creation, placed))) {
         array->dataset =
             H5Dcreate2(array->file->id, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     }
@@ -66,8 +73,8 @@ static bool create(h5_array *array, const char *name, bool compress)
     return array->dataset > 0;
 }
 
-bool h5_array_create(h5_array *array, const h5_file *file, const mr_variable *described,
-                     const char *unlimited, bool compress, failure *why)
+bool h5_array_create(h5_array *array, h5_file *file, const mr_variable *described,
+                     const char *unlimited, bool compress, buffer *placement, failure *why)
 {
     *array = (h5_array){file, 0, described->element, described->dimensions, {0}, {0}};
     for (unsigned i = 0; i < array->dimensions; i++) {
@@ -75,9 +82,23 @@ bool h5_array_create(h5_array *array, const h5_file *file, const mr_variable *de
         array->is_unlimited[i] =
             unlimited != NULL && strcmp(described->dimension_names[i], unlimited) == 0;
     }
+    uint64_t count = max_u64(shape_volume(array->dimensions, array->shape), 1);
+    h5_placement placed = {.period = count, .padded = count};
+    buffer runs = {0};
     h5_guard guard = h5_enter();
-    bool ok = h5_check(file, create(array, described->name, compress), why);
+    /* The text of earlier attributes counts as raw data, and must not be written meanwhile. */
+    bool ok = placement == NULL || H5Fflush(file->id, H5F_SCOPE_LOCAL) >= 0;
+    file->unwritten = placement != NULL ? &runs : NULL;
+    ok = h5_check(file, ok && create(array, described->name, compress, &placed), why);
+    file->unwritten = NULL;
     h5_leave(guard);
+    if (placement != NULL) {
+        placed.run_count = runs.size / sizeof(h5_run);
+        buffer_append(placement, &placed, sizeof placed);
+        buffer_append(placement, runs.data, runs.size);
+        placement->failed |= runs.failed;
+    }
+    buffer_free(&runs);
     return ok;
 }
 
@@ -300,7 +321,7 @@ static bool make_scale(const array_list *all, const char *name, uint64_t size, b
              "This is a netCDF dimension but not a netCDF variable.%10llu",
              (unsigned long long)size);
     const char *label = scale > 0 ? name : bare_label;
-    scale = scale > 0 ? scale : create(&bare, name, false) ? bare.dataset : -1;
+    scale = scale > 0 ? scale : create(&bare, name, false, &(h5_placement){0}) ? bare.dataset : -1;
     bool ok = scale > 0 && put_text(scale, "CLASS", CLASS, sizeof CLASS) &&
               put_text(scale, "NAME", label, strlen(label) + 1) &&
               put(scale, "_Netcdf4Dimid", new_type(MR_I32), SIZE_MAX, &number) &&

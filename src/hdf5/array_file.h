@@ -20,9 +20,19 @@ static inline size_t h5_array_element_size(const h5_array *array)
     return array->element == MR_STRING ? 1 : element_size(array->element);
 }
 
-/* Takes the name, element and shape of `described`. `unlimited` names a dimension, or is NULL. */
-bool h5_array_create(h5_array *array, const h5_file *file, const mr_variable *described,
-                     const char *unlimited, bool compress, failure *why);
+/* Where the elements of an allocated array belong. Each `period` of them is followed by padding, up
+ * to `padded`, and those bytes fill one run of the file after another. The runs follow this. */
+typedef struct h5_placement {
+    uint64_t period;
+    uint64_t padded;
+    uint64_t run_count;
+    h5_run runs[];
+} h5_placement;
+
+/* Takes the name, element and shape of `described`. `unlimited` names a dimension, or is NULL.
+ * With `placement`, the elements get their room but are not written, and that is appended. */
+bool h5_array_create(h5_array *array, h5_file *file, const mr_variable *described,
+                     const char *unlimited, bool compress, buffer *placement, failure *why);
 bool h5_array_open(h5_array *array, const h5_file *file, const char *name, failure *why);
 bool h5_array_close(h5_array *array, failure *why);
 

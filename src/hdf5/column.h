@@ -11,6 +11,12 @@
 
 typedef int64_t h5_id; /* HDF5's hid_t */
 
+/* A range of a file. */
+typedef struct h5_run {
+    uint64_t address;
+    uint64_t size;
+} h5_run;
+
 typedef enum cell_kind {
     CELL_BYTE,
     CELL_RECORD, /* a row of `width` bytes, in two dimensions */
@@ -52,11 +58,25 @@ typedef struct column_writer {
     uint64_t stored; /* bytes in the dataset */
     checksum *sum;   /* borrowed, or NULL */
     buffer scratch;
+    struct file_extent *extent; /* in place of `file`, for a piece of a dataset */
 } column_writer;
+
+static inline bool column_is_open(const column_writer *column)
+{
+    return column->file != NULL || column->extent != NULL;
+}
 
 /* Cells are added to `sum` as they are stored. */
 bool column_begin(column_writer *column, h5_file *file, column_shape shape, bool compress,
                   checksum *sum, failure *why);
+
+/* Makes a dataset of `size` bytes that are not written, and lie in one run from `*address` on. */
+bool column_allocate(h5_file *file, column_shape shape, uint64_t size, uint64_t *address,
+                     failure *why);
+
+/* As column_begin, for a range of such a dataset. It calls no HDF5. */
+bool column_begin_piece(column_writer *column, struct file_extent *extent, column_shape shape,
+                        checksum *sum, failure *why);
 bool column_overflow(column_writer *column, const char *data, size_t size, failure *why);
 bool column_end(column_writer *column, failure *why);
 void column_abandon(column_writer *column);

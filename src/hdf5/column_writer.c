@@ -3,11 +3,13 @@
 
 #include "base/array.h"
 #include "base/quantity.h"
+#include "base/shared_file.h"
 #include "hdf5/internal.h"
 
 enum {
     CHUNK_SIZE = 256 * KIB, /* stays in the CPU's cache from being filled to being written */
     BUFFER_SIZE = 1 * MIB,  /* the most to store as a single chunk */
+    PIECE_BUFFER_SIZE = 8 * KIB,
     LEAST_BUFFER_SIZE = 2 * KIB,
     ALL_BUFFERS_SIZE = 4 * MIB,
     DEFLATE_LEVEL = 1
@@ -70,17 +72,17 @@ static bool set_storage(const column_writer *column, hid_t creation, int rank)
     }
     return column->chunk_size == 0 ||
            (H5Pset_chunk(creation, rank, chunk) >= 0 &&
+            (column->file->unwritten == NULL || h5_allocate_early(creation)) &&
             (!column->compress || ((!is_shuffled(column) || H5Pset_shuffle(creation) >= 0) &&
                                    H5Pset_deflate(creation, DEFLATE_LEVEL) >= 0)));
 }
 
-/* One that does not grow is a single chunk. */
-static bool create_dataset(column_writer *column, bool grows, failure *why)
+static bool create_dataset(column_writer *column, bool grows, uint64_t bytes, failure *why)
 {
     column->exists = true;
     column->grows = grows;
     int rank = column_rank(column->shape);
-    hsize_t size[] = {grows ? 0 : column->chunk_size / column->shape.width, elements_of(column)};
+    hsize_t size[] = {bytes / column->shape.width, elements_of(column)};
     hsize_t most[] = {grows ? H5S_UNLIMITED : size[0], size[1]};
     h5_guard guard = h5_enter();
     hid_t type = column_cell_type(column->shape.kind);
@@ -99,6 +101,53 @@ static bool create_dataset(column_writer *column, bool grows, failure *why)
     h5_drop(type);
     h5_leave(guard);
     return ok;
+}
+
+/* With a fixed size, no filter and early allocation, the chunks have no index and follow on. */
+bool column_allocate(h5_file *file, column_shape shape, uint64_t size, uint64_t *address,
+                     failure *why)
+{
+    size_t cells = max_u64(min_u64(column_buffer_size(file), CHUNK_SIZE) / shape.width, 1);
+    column_writer column = {
+        .file = file, .shape = shape, .chunk_size = min_u64(cells * shape.width, size)};
+    buffer runs = {0};
+    file->unwritten = &runs;
+    bool ok = create_dataset(&column, false, size, why) && buffer_check(&runs, why);
+    file->unwritten = NULL;
+    h5_run run = {0};
+    if (runs.size == sizeof run) {
+        memcpy(&run, runs.data, sizeof run);
+    }
+    *address = run.address;
+    buffer_free(&runs);
+    column_abandon(&column);
+    return ok &&
+           (run.size >= size || fail(why, "HDF5 has not allocated /%s in one run", shape.name));
+}
+
+bool column_begin_piece(column_writer *column, file_extent *extent, column_shape shape,
+                        checksum *sum, failure *why)
+{
+    char *start = malloc(PIECE_BUFFER_SIZE);
+    if (start == NULL) {
+        return fail_memory(why);
+    }
+    *column = (column_writer){.start = start,
+                              .next = start,
+                              .limit = start + PIECE_BUFFER_SIZE,
+                              .shape = shape,
+                              .sum = sum,
+                              .extent = extent};
+    return true;
+}
+
+static bool store_in_extent(column_writer *column, const char *data, size_t size, failure *why)
+{
+    if (column->sum != NULL) {
+        checksum_add(column->sum, data, size);
+    }
+    column->next = column->start;
+    return extent_append(column->extent, data, size, why);
 }
 
 /* Does what HDF5's shuffle and deflate filters would, without holding the other threads up. */
@@ -187,10 +236,15 @@ static bool store_chunks(column_writer *column, const char *data, size_t size, f
 
 bool column_overflow(column_writer *column, const char *data, size_t size, failure *why)
 {
+    if (column->extent != NULL) {
+        return store_in_extent(column, column->start, (size_t)(column->next - column->start),
+                               why) &&
+               store_in_extent(column, data, size, why);
+    }
     if (!column->exists) {
         bool fits = column->chunk_size <= (size_t)(column->limit - column->start) &&
                     column->chunk_size <= CHUNK_SIZE;
-        if (!create_dataset(column, true, why) ||
+        if (!create_dataset(column, true, 0, why) ||
             !store_chunks(column, column->start, (size_t)(column->next - column->start), why)) {
             return false;
         }
@@ -215,10 +269,13 @@ bool column_overflow(column_writer *column, const char *data, size_t size, failu
 bool column_end(column_writer *column, failure *why)
 {
     size_t used = (size_t)(column->next - column->start);
+    if (column->extent != NULL) {
+        return store_in_extent(column, column->start, used, why);
+    }
     bool ok = true;
     if (!column->exists) {
         column->chunk_size = used;
-        ok = create_dataset(column, false, why);
+        ok = create_dataset(column, false, used, why);
     } else if (used > 0) {
         memset(column->next, 0, column->chunk_size - used);
     }

@@ -86,13 +86,24 @@ static herr_t read_bytes(H5FD_t *handle, H5FD_mem_t kind, hid_t transfer, haddr_
     return ok ? 0 : -1;
 }
 
+static void list_run(buffer *runs, h5_run next)
+{
+    h5_run *last = runs->size > 0 ? (h5_run *)(void *)(runs->data + runs->size) - 1 : NULL;
+    if (last != NULL && last->address + last->size == next.address) {
+        last->size += next.size;
+    } else {
+        buffer_append(runs, &next, sizeof next);
+    }
+}
+
 static herr_t write_bytes(H5FD_t *handle, H5FD_mem_t kind, hid_t transfer, haddr_t offset,
                           size_t size, const void *data)
 {
-    (void)kind;
     (void)transfer;
     h5_file *file = file_of(handle);
-    if (file->writing && !failure_is_set(&file->io_failure)) {
+    if (file->unwritten != NULL && kind == H5FD_MEM_DRAW) {
+        list_run(file->unwritten, (h5_run){offset, size});
+    } else if (file->writing && !failure_is_set(&file->io_failure)) {
         new_file_write_at(&file->written, data, size, offset, &file->io_failure);
     }
     return 0;

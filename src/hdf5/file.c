@@ -111,9 +111,8 @@ static hid_t create_with(const h5_file *file, hid_t access)
     bool ok =
         creation >= 0 && H5Pset_obj_track_times(creation, false) >= 0 &&
         H5Pset_attr_phase_change(creation, COMPACT_ATTRIBUTES, COMPACT_ATTRIBUTES) >= 0 &&
-        (!file->keeps_order || H5Pset_link_creation_order(
-                                   creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED) >= 0) &&
-        H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110) >= 0;
+        (!file->keeps_order ||
+         H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED) >= 0);
     hid_t id = ok ? H5Fcreate(file->path, H5F_ACC_TRUNC, creation, access) : -1;
     h5_drop(creation);
     return id;
@@ -126,9 +125,12 @@ static bool start(h5_file *file, failure *why)
     }
     h5_guard guard = h5_enter();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    if (access >= 0 && h5_driver_attach(file, access) && limit_metadata_cache(access)) {
-        file->id = file->writing ? create_with(file, access)
-                                 : H5Fopen(file_location(file->path), H5F_ACC_RDONLY, access);
+    if (access >= 0 && h5_driver_attach(file, access) && limit_metadata_cache(access) &&
+        (!file->writing || H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110) >= 0)) {
+        file->id = file->writing && file->written.size == 0
+                       ? create_with(file, access)
+                       : H5Fopen(file_location(file->path),
+                                 file->writing ? H5F_ACC_RDWR : H5F_ACC_RDONLY, access);
     }
     bool ok = h5_check(file, file->id > 0, why);
     h5_drop(access);
@@ -186,6 +188,20 @@ h5_file *h5_create(const char *path, writeback *recent, failure *why)
 h5_file *h5_create_ordered(const char *path, writeback *recent, failure *why)
 {
     return create(path, recent, true, why);
+}
+
+h5_file *h5_reopen(const char *path, failure *why)
+{
+    h5_file *file = file_new(path, why);
+    if (file != NULL && new_file_reopen(&file->written, path, why)) {
+        file->writing = true;
+        file->fd = file->written.fd;
+        if (start(file, why)) {
+            return file;
+        }
+    }
+    h5_close(file);
+    return NULL;
 }
 
 h5_file *h5_open(const char *path, failure *why)

@@ -22,6 +22,7 @@ typedef struct h5_file h5_file;
  * closed. h5_close accepts NULL, and removes a file that was being written. */
 h5_file *h5_create(const char *path, writeback *recent, failure *why);
 h5_file *h5_open(const char *path, failure *why);
+h5_file *h5_reopen(const char *path, failure *why); /* to add to one that h5_finish closed */
 bool h5_finish(h5_file *file, uint64_t *size, failure *why);
 void h5_close(h5_file *file);
 
@@ -32,6 +33,9 @@ void h5_expect_datasets(h5_file *file, size_t count);
  * h5_list_last makes one of them the last. */
 h5_file *h5_create_ordered(const char *path, writeback *recent, failure *why);
 bool h5_list_last(const h5_file *file, const char *name, failure *why);
+
+/* Sets aside space in a file being written, which HDF5 then leaves alone. Returns its address. */
+uint64_t h5_reserve(h5_file *file, uint64_t size);
 
 uint64_t h5_size(const h5_file *file);
 bool h5_make_group(const h5_file *file, const char *name, failure *why);

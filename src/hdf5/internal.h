@@ -32,8 +32,16 @@ struct h5_file {
     new_file written;
     uint64_t size;
     uint64_t allocated;
+    buffer *unwritten;  /* if set, raw data is not written, and its h5_runs are listed here */
     failure io_failure; /* the first failure of a read or write */
 };
+
+/* Makes HDF5 allocate a dataset when it is created, and fill it. See `unwritten`. */
+static inline bool h5_allocate_early(hid_t creation)
+{
+    return H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY) >= 0 &&
+           H5Pset_fill_time(creation, H5D_FILL_TIME_ALLOC) >= 0;
+}
 
 /* Whether the calls `succeeded` and the disk did too; if not, says why. Call it before leaving. */
 bool h5_check(const h5_file *file, bool succeeded, failure *why);
@@ -43,9 +51,6 @@ void h5_explain(failure *detail);
 
 /* Closes an identifier of any kind, if it is one. */
 void h5_drop(hid_t id);
-
-/* Sets aside space in a file being written, which HDF5 then leaves alone. Returns its address. */
-uint64_t h5_reserve(h5_file *file, uint64_t size);
 
 /* Registers the driver, and makes `access` use it for this file. */
 bool h5_driver_attach(h5_file *file, hid_t access);

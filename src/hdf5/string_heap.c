@@ -4,12 +4,13 @@
 #include "base/copy.h"
 #include "base/file.h"
 #include "base/quantity.h"
+#include "base/shared_file.h"
 #include "hdf5/internal.h"
 
 enum {
     SMALLEST_COLLECTION = 4 * KIB, /* the format's rule */
     LARGEST_COLLECTION = 64 * KIB, /* of those that strings share */
-    LONG_STRING = 4 * KIB          /* one of this size has a collection to itself */
+    LONG_STRING = HEAP_LONG_STRING
 };
 
 typedef struct collection_header {
@@ -39,24 +40,43 @@ static uint64_t padded(uint64_t size)
     return (size + 7) & ~UINT64_C(7);
 }
 
-static bool add_long(h5_file *file, mr_bytes text, string_ref *ref, failure *why)
+uint64_t heap_room_for(uint64_t short_sizes)
+{
+    uint64_t least_filling = LARGEST_COLLECTION - LONG_STRING - 2 * HEAP_HEADER;
+    uint64_t headers = (short_sizes / least_filling + 1) * HEAP_HEADER;
+    return short_sizes > 0 ? short_sizes + headers + SMALLEST_COLLECTION : 0;
+}
+
+static bool add_long(file_extent *extent, h5_file *file, mr_bytes text, string_ref *ref,
+                     failure *why)
 {
     if (text.size > UINT32_MAX) {
         return fail(why, "HDF5 strings hold under 4 GiB each: use --layout packed");
     }
     long_string_header header = {collection_of(sizeof header + padded(text.size)),
                                  {.index = 1, .size = text.size}};
-    uint64_t address = h5_reserve(file, header.collection.size);
+    uint64_t address = extent != NULL ? extent->position : h5_reserve(file, header.collection.size);
     *ref = (string_ref){(uint32_t)text.size, address, 1};
+    if (extent != NULL) {
+        return extent_append(extent, &header, sizeof header, why) &&
+               extent_append(extent, text.data, text.size, why) &&
+               extent_append(extent, &(uint64_t){0}, padded(text.size) - text.size, why);
+    }
     return new_file_write_at(&file->written, &header, sizeof header, address, why) &&
            new_file_write_at(&file->written, text.data, text.size, address + sizeof header, why);
 }
 
-static bool begin_collection(heap_writer *heap, h5_file *file, size_t needed, failure *why)
+static size_t next_size(const heap_writer *heap, const h5_file *file, size_t needed)
 {
     size_t largest = clamp_u64(column_buffer_size(file), SMALLEST_COLLECTION, LARGEST_COLLECTION);
-    size_t size = clamp_u64(2 * max_u64(heap->size, needed), SMALLEST_COLLECTION,
-                            max_u64(largest, needed + sizeof(collection_header)));
+    return clamp_u64(2 * max_u64(heap->size, needed), SMALLEST_COLLECTION,
+                     max_u64(largest, needed + sizeof(collection_header)));
+}
+
+static bool begin_collection(heap_writer *heap, h5_file *file, size_t needed, failure *why)
+{
+    const file_extent *extent = heap->short_strings;
+    size_t size = extent != NULL ? LARGEST_COLLECTION : next_size(heap, file, needed);
     if (!heap_end(heap, file, why)) {
         return false;
     }
@@ -67,7 +87,7 @@ static bool begin_collection(heap_writer *heap, h5_file *file, size_t needed, fa
     memset(place, 0, size);
     collection_header header = collection_of(size);
     buffer_append(&heap->collection, &header, sizeof header);
-    heap->address = h5_reserve(file, size);
+    heap->address = extent != NULL ? extent->position : h5_reserve(file, size);
     heap->size = size;
     return true;
 }
@@ -75,7 +95,7 @@ static bool begin_collection(heap_writer *heap, h5_file *file, size_t needed, fa
 bool heap_add(heap_writer *heap, h5_file *file, mr_bytes text, string_ref *ref, failure *why)
 {
     if (text.size >= LONG_STRING) {
-        return add_long(file, text, ref, why);
+        return add_long(heap->long_strings, file, text, ref, why);
     }
     size_t needed = sizeof(object_header) + padded(text.size);
     if (needed > heap->size - heap->collection.size && !begin_collection(heap, file, needed, why)) {
@@ -92,12 +112,21 @@ bool heap_add(heap_writer *heap, h5_file *file, mr_bytes text, string_ref *ref, 
 
 bool heap_end(heap_writer *heap, h5_file *file, failure *why)
 {
+    file_extent *extent = heap->size > 0 ? heap->short_strings : NULL;
+    if (extent != NULL) { /* it takes no more room than it needs */
+        heap->size = max_u64(heap->collection.size, SMALLEST_COLLECTION);
+        collection_header header = collection_of(heap->size);
+        memcpy(heap->collection.data, &header, sizeof header);
+    }
     object_header free_space = {.size = heap->size - heap->collection.size};
     if (free_space.size >= sizeof free_space) {
         buffer_append(&heap->collection, &free_space, sizeof free_space);
     }
-    bool ok = heap->size == 0 || new_file_write_at(&file->written, heap->collection.data,
-                                                   heap->size, heap->address, why);
+    const char *bytes = heap->collection.data;
+    bool ok =
+        heap->size == 0 ||
+        (extent != NULL ? extent_append(extent, bytes, heap->size, why)
+                        : new_file_write_at(&file->written, bytes, heap->size, heap->address, why));
     heap_abandon(heap);
     return ok;
 }

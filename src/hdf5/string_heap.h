@@ -20,7 +20,29 @@ typedef struct heap_writer {
     uint64_t address;
     size_t size; /* reserved for the collection; 0 if there is none */
     uint32_t count;
+    /* For a piece of a file, these take the collections in place of an h5_file. */
+    struct file_extent *short_strings;
+    struct file_extent *long_strings;
 } heap_writer;
+
+enum {
+    HEAP_LONG_STRING = 4096, /* one of this size has a collection to itself */
+    HEAP_HEADER = 16         /* of a collection, and of a string */
+};
+
+/* What a string takes in a shared collection, or with its own. One of the two is 0. */
+static inline uint64_t heap_short_size(uint64_t size)
+{
+    return size < HEAP_LONG_STRING ? HEAP_HEADER + (size + 7) / 8 * 8 : 0;
+}
+
+static inline uint64_t heap_long_size(uint64_t size)
+{
+    return size < HEAP_LONG_STRING ? 0 : HEAP_HEADER + HEAP_HEADER + (size + 7) / 8 * 8;
+}
+
+/* The most that a piece's shared collections take, whatever the order of their strings. */
+uint64_t heap_room_for(uint64_t short_sizes);
 
 bool heap_add(heap_writer *heap, h5_file *file, mr_bytes text, string_ref *ref, failure *why);
 

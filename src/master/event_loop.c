@@ -12,7 +12,7 @@ static void on_ready(master *self, uint32_t rank, const message *answer)
 
 static void on_fatal(master *self, uint32_t rank, mr_status status, const char *cause)
 {
-    if (self->log.phase >= PHASE_COMMIT) {
+    if (self->log.phase >= PHASE_COMMIT && self->file.sched == NULL) {
         return; /* no worker is needed any more */
     }
     if (rank == 0 || status == MR_REFUSED) {
@@ -38,6 +38,8 @@ static void on_message(void *context, uint32_t rank, const cluster_message *rece
     } else if (answer.kind == MESSAGE_TRAFFIC) {
         _Static_assert(TRAFFIC_GROUPS == MATRIX_SIDE, "a group of ranks is a row of the matrix");
         event_log_add_traffic(&self->log, rank, answer.body);
+    } else if (answer.kind == MESSAGE_ASSEMBLED) {
+        one_file_take_answer(self, rank, &answer);
     } else if (answer.kind == MESSAGE_BOUND) {
         binding_take_answer(self, rank, &answer);
     } else if (answer.pass == self->pass.number) {
@@ -52,10 +54,13 @@ static void on_rank_lost(void *context, uint32_t rank, const char *cause)
     if (!self->signals.interrupted && !self->cluster.members.has_fatal_loss) {
         say("lost rank %" PRIu32 "%s%s: it %s%s", rank, host != NULL ? " on " : "",
             host != NULL ? host : "", cause,
-            self->log.phase < PHASE_COMMIT ? "; the others take over its work" : "");
+            self->log.phase < PHASE_COMMIT || self->file.sched != NULL
+                ? "; the others take over its work"
+                : "");
     }
     failure ignored = {0}; /* only the record lacks it */
     event_log_lose_rank(&self->log, rank, cause, &ignored);
+    one_file_lose_rank(self, rank);
     if (self->pass.is_running) {
         passes_check_rows(self, rank);
         dispatch_event(self, (event){.kind = EVENT_RANK_LOST, .rank = rank}, NULL);

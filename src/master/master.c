@@ -46,35 +46,35 @@ static bool plan(master *self)
     return true;
 }
 
-static const mr_job *last_stage(const master *self)
+/* A run that was taken over while it slept must not publish. */
+static bool holds_checkpoint(const master *self, failure *why)
 {
-    return job_stage(self->context->job, self->chain.state.rows.stage);
+    return self->dirs.checkpoint == NULL || checkpoint_refresh(self->dirs.checkpoint, why);
+}
+
+static bool prepare_commit(void *context, failure *why)
+{
+    master *self = context;
+    return holds_checkpoint(self, why) && inputs_check(self, why) &&
+           chain_run_commit_hook(self, why);
 }
 
 static bool publish(void *context, failure *why)
 {
     master *self = context;
-    /* A run that was taken over while it slept must not publish. */
-    if (self->dirs.checkpoint != NULL && !checkpoint_refresh(self->dirs.checkpoint, why)) {
+    if (!holds_checkpoint(self, why)) {
         return false;
     }
     const mr_job *job = self->context->job;
-    const mr_job *last = last_stage(self);
+    const mr_job *last = master_last_stage(self);
     provenance origin = {job->name, job_options_json(job), json_from_strings(&job->inputs),
                          json_from_counters(&self->log.totals)};
-    commit_request request = {.schema = job_result_schema(last),
-                              .arrays = last->result_arrays,
-                              .origin = &origin,
-                              .parts = self->chain.state.rows.parts,
-                              .part_count = self->chain.state.rows.count,
-                              .keep_parts = master_checkpoint(self) != NULL && last->number == 0,
-                              .memory = self->config->memory.work,
-                              .notes = task_results_note_sink(self->results),
-                              .json = inputs_json_rows(self, why),
-                              .stop = &self->context->supervisor->stop};
+    commit_request request = one_file_request(self, why);
+    request.origin = &origin;
+    request.keep_parts = master_checkpoint(self) != NULL && last->number == 0;
+    request.notes = task_results_note_sink(self->results);
     bool ok = ((origin.options != NULL && origin.inputs != NULL && origin.counters != NULL) ||
                fail_memory(why)) &&
-              inputs_check(self, why) && chain_run_commit_hook(self, why) &&
               staging_dir_commit(self->dirs.staging, &request, why);
     if (!ok && self->dirs.checkpoint != NULL && atomic_load(&request.stop->signal) != 0) {
         why->status = MR_STOPPED;
@@ -88,18 +88,21 @@ static bool publish(void *context, failure *why)
 static bool commit(master *self)
 {
     if (!task_results_total_up(self->results, &self->chain.state, &self->why) ||
-        last_stage(self)->delivers) {
+        master_last_stage(self)->delivers) {
         return !failure_is_set(&self->why);
     }
-    const mr_variable *grid = last_stage(self)->result_arrays.items;
+    const mr_variable *grid = master_last_stage(self)->result_arrays.items;
     if (grid != NULL) { /* its rows are cells, and those of its parts are tiles */
         self->log.output_rows = shape_volume(grid->dimensions, grid->shape);
     }
     event_log_enter(&self->log, PHASE_COMMIT);
-    self->cluster.members.needs_all_ranks = false;
-    front_link_send(CHANNEL_COMMITTING, 0, "");
     monitor_update(self->progress);
     coordinator_flush_stderr(&self->cluster); /* printed rows must not run into the progress line */
+    if (!coordinator_run(&self->cluster, prepare_commit) || !one_file_assemble(self)) {
+        return false;
+    }
+    self->cluster.members.needs_all_ranks = false;
+    front_link_send(CHANNEL_COMMITTING, 0, "");
     return coordinator_run(&self->cluster, publish);
 }
 
@@ -134,6 +137,7 @@ static void master_free(master *self)
     monitor_free(self->progress);
     event_log_release(&self->log);
     passes_free(&self->pass);
+    one_file_free(&self->file);
     stage_free(&self->stage);
     free(self->pins.ranks);
     chain_free(&self->chain);

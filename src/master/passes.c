@@ -1,7 +1,5 @@
 #include "master/state.h"
 
-/* From here on one rank is a small price for a master that no task can slow down or crash. */
-#define RANKS_FOR_IDLE_MASTER 16
 /* How long a job that ends lets its last wave run, so that MPI can be finalised. */
 #define LAST_WAVE_SECONDS 2.0
 

@@ -9,6 +9,9 @@
 #include "sched/scheduler.h"
 #include "worker/protocol.h"
 
+/* From here on one rank is a small price for a master that no task can slow down or crash. */
+#define RANKS_FOR_IDLE_MASTER 16
+
 typedef struct current_pass {
     scheduler *sched;
     prefetcher *prefetch; /* while the pass runs, if it reads a compressed stream */

@@ -10,6 +10,7 @@
 #include "master/dirs.h"
 #include "master/farm.h"
 #include "master/inputs.h"
+#include "master/one_file.h"
 #include "master/passes.h"
 #include "master/placement.h"
 #include "master/prescan.h"
@@ -42,6 +43,7 @@ struct master {
     current_stage stage;
     placement pins;
     current_pass pass;
+    one_file file;
     stop_signals signals;
     straggler_watch stragglers;
 };
@@ -55,6 +57,12 @@ static inline double master_now(const master *self)
 static inline checkpoint *master_checkpoint(const master *self)
 {
     return self->dirs.checkpoint != NULL ? self->dirs.checkpoint : self->autosave.held;
+}
+
+/* Once the chain has run: the stage whose rows are the result. */
+static inline const mr_job *master_last_stage(const master *self)
+{
+    return job_stage(self->context->job, self->chain.state.rows.stage);
 }
 
 static inline void master_send(master *self, uint32_t rank, const message *sent)

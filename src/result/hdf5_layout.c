@@ -84,17 +84,35 @@ void layout_reset_sums(field_layout *layout)
     checksum_reset(layout->marks_sum);
 }
 
+void layout_get_sums(const field_layout *layout, uint64_t *sums)
+{
+    sums[0] = checksum_value(layout->data_sum);
+    sums[1] = checksum_value(layout->offsets_sum);
+    sums[2] = checksum_value(layout->marks_sum);
+}
+
+uint64_t column_sum_of(const uint64_t *sums)
+{
+    return hash_bytes(mr_bytes_of(sums, FIELD_SUMS * sizeof *sums), 0);
+}
+
+uint64_t pair_sum_of(const uint64_t *sums)
+{
+    uint64_t without_key_marks[] = {sums[0], sums[1], sums[3], sums[4], sums[5]};
+    return hash_bytes(mr_bytes_of(without_key_marks, sizeof without_key_marks), 0);
+}
+
 uint64_t layout_column_sum(const field_layout *layout)
 {
-    uint64_t sums[] = {checksum_value(layout->data_sum), checksum_value(layout->offsets_sum),
-                       checksum_value(layout->marks_sum)};
-    return hash_bytes(mr_bytes_of(sums, sizeof sums), 0);
+    uint64_t sums[FIELD_SUMS];
+    layout_get_sums(layout, sums);
+    return column_sum_of(sums);
 }
 
 uint64_t layout_pair_sum(const field_layout *keys, const field_layout *values)
 {
-    uint64_t sums[] = {checksum_value(keys->data_sum), checksum_value(keys->offsets_sum),
-                       checksum_value(values->data_sum), checksum_value(values->offsets_sum),
-                       checksum_value(values->marks_sum)};
-    return hash_bytes(mr_bytes_of(sums, sizeof sums), 0);
+    uint64_t sums[2 * FIELD_SUMS];
+    layout_get_sums(keys, sums);
+    layout_get_sums(values, sums + FIELD_SUMS);
+    return pair_sum_of(sums);
 }

@@ -9,7 +9,8 @@
 #define CHECKSUMS_NAME "checksums"
 
 enum {
-    CHECKSUM_DIGITS = 16
+    CHECKSUM_DIGITS = 16,
+    FIELD_SUMS = 3 /* of a column's data, offsets and marks */
 };
 
 /* The datasets of one column, and their checksums, which are taken as the packed layout stores
@@ -47,5 +48,10 @@ void layout_reset_sums(field_layout *layout);
 /* The checksum of a table's column. That of the table is hash_bytes of those of its columns. */
 uint64_t layout_column_sum(const field_layout *layout);
 uint64_t layout_pair_sum(const field_layout *keys, const field_layout *values);
+
+/* The same from the FIELD_SUMS values of one column, or of two. */
+void layout_get_sums(const field_layout *layout, uint64_t *sums);
+uint64_t column_sum_of(const uint64_t *sums);
+uint64_t pair_sum_of(const uint64_t *sums);
 
 #endif

@@ -22,7 +22,8 @@ typedef enum message_kind {
     MESSAGE_END_PASS,  /* flags */
     MESSAGE_FARM_TASK, /* as MESSAGE_MAP; text: the folder; body: a label, a NUL and the work */
     MESSAGE_BIND,      /* between passes; body: the binding of the tables */
-    MESSAGE_AUTOSAVE, /* save what is cheap: text: folder; bytes: plan; micros: generation */
+    MESSAGE_AUTOSAVE,  /* save what is cheap: text: folder; bytes: plan; micros: generation */
+    MESSAGE_ASSEMBLE,  /* sequence, task, attempt; pass: the step; segment: the last stage */
 
     /* From a worker. Those about tasks carry `pass`, and `micros` for the time spent. */
     MESSAGE_MAP_DONE,   /* as the request; status, text; bytes: spilled; body: task metadata */
@@ -31,7 +32,8 @@ typedef enum message_kind {
     MESSAGE_REDUCED, /* attempt */
     MESSAGE_PART_DONE, /* task, attempt, status, flags; text: the path or cause; body: a report */
 
-    MESSAGE_BOUND, /* status, text, flags; bytes: a digest of the bound job */
+    MESSAGE_BOUND,     /* status, text, flags; bytes: a digest of the bound job */
+    MESSAGE_ASSEMBLED, /* as the request; status, text, body */
 
     /* text: the host name; body: its node's files; extra: task metadata */
     MESSAGE_READY = CLUSTER_READY

@@ -148,6 +148,10 @@ void worker_advance_bind(worker *self);
 /* farm_request.c */
 void worker_on_farm_task(worker *self, const message *request);
 
+/* assembly_request.c */
+void worker_on_assemble(worker *self, const message *request);
+void worker_stop_assembling(worker *self);
+
 /* map_requests.c */
 void worker_on_map(worker *self, const message *request);
 void worker_on_drop(worker *self, const message *request);

@@ -46,6 +46,7 @@ static void pass_end(worker *self, bool keep_saving)
 {
     worker_abandon_wave(self);
     worker_report_traffic(self);
+    worker_stop_assembling(self);
     for (assignment *task = self->assignments; task != NULL; task = task->next) {
         if (!task->is_saving || !keep_saving) {
             atomic_store(&task->cancelled, true);
@@ -95,6 +96,8 @@ static void on_request(worker *self, const message *request)
         pass_begin(self, request);
     } else if (request->kind == MESSAGE_BIND && !self->link.has_failed) {
         worker_on_bind(self, request);
+    } else if (request->kind == MESSAGE_ASSEMBLE) {
+        worker_on_assemble(self, request);
     } else if (self->pass == NULL || self->link.has_failed) {
         return;
     } else if (request->kind == MESSAGE_MAP || request->kind == MESSAGE_RESTORE) {

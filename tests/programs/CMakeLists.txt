@@ -24,3 +24,6 @@ target_link_libraries(stall_files PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(count_traffic MODULE preload/count_traffic.c)
 target_link_libraries(count_traffic PRIVATE MPI::MPI_C ${CMAKE_DL_LIBS})
+
+add_library(watch_writers MODULE preload/watch_writers.c)
+target_link_libraries(watch_writers PRIVATE MPI::MPI_C)

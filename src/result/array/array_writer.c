@@ -1,6 +1,5 @@
 #include "result/array/array_writer.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,15 +9,12 @@
 #include "hdf5/array_file.h"
 #include "hdf5/attribute.h"
 #include "result/array/array_rows.h"
+#include "result/array/array_tiles.h"
 #include "result/write/hdf5_writer.h"
-
-enum {
-    STEP_CELLS = 32 * MR_TILE
-};
 
 typedef struct array_writer {
     const array_set *set;
-    const interrupt *stop;
+    buffer *places; /* if set, the tiled arrays are only allocated */
     h5_file *file;
     arena memory;
     /* These have an entry for each item of the set. */
@@ -26,21 +22,15 @@ typedef struct array_writer {
     h5_array *arrays;
     checksum **sums;
     bool *exceeds_int64;
-
-    uint64_t cells;
-    uint64_t written; /* cells of each tiled array */
-    size_t held;      /* cells after those, in `step` */
-    char *step;       /* room for STEP_CELLS doubles of each tiled array */
 } array_writer;
 
-static bool write_elements(array_writer *writer, size_t item, uint64_t first, size_t count,
+static bool write_elements(void *context, size_t item, uint64_t first, size_t count,
                            const void *data, failure *why)
 {
+    array_writer *writer = context;
     const h5_array *array = &writer->arrays[item];
     checksum_add(writer->sums[item], data, count * h5_array_element_size(array));
-    for (size_t i = 0; array->element == MR_U64 && i < count; i++) {
-        writer->exceeds_int64[item] |= ((const uint64_t *)data)[i] > INT64_MAX;
-    }
+    writer->exceeds_int64[item] |= cells_exceed_int64(array->element, data, count);
     return count == 0 || h5_array_write(array, first, count, data, why);
 }
 
@@ -144,14 +134,15 @@ static bool create_item(array_writer *writer, size_t item, bool compress, failur
     const char *unlimited = set->items->dimensions > 3 ? set->items->dimension_names[0] : NULL;
     writer->sums[item] = checksum_new(why);
     mr_attribute encoding = {"_Encoding", MR_STRING, (const void *)&(const char *){"utf-8"}, 1};
-    bool ok = writer->sums[item] != NULL && (!writer->memory.failed || fail_memory(why)) &&
-              h5_array_create(array, writer->file, &variable, unlimited,
-                              compress && item < set->tiled, why) &&
-              (variable.element != MR_STRING || h5_array_set_attribute(array, &encoding, why)) &&
-              (item < set->tiled ? mark_tiled(set, array, why)
-                                 : write_elements(writer, item, 0,
-                                                  shape_volume(variable.dimensions, variable.shape),
-                                                  variable.data, why));
+    bool ok =
+        writer->sums[item] != NULL && (!writer->memory.failed || fail_memory(why)) &&
+        h5_array_create(array, writer->file, &variable, unlimited, compress && item < set->tiled,
+                        item < set->tiled ? writer->places : NULL, why) &&
+        (variable.element != MR_STRING || h5_array_set_attribute(array, &encoding, why)) &&
+        (item < set->tiled
+             ? mark_tiled(set, array, why)
+             : write_elements(writer, item, 0, shape_volume(variable.dimensions, variable.shape),
+                              variable.data, why));
     for (size_t i = 0; ok && i < variable.attribute_count; i++) {
         ok = !keeps_attribute(set, &variable.attributes[i]) ||
              h5_array_set_attribute(array, &variable.attributes[i], why);
@@ -159,160 +150,86 @@ static bool create_item(array_writer *writer, size_t item, bool compress, failur
     return ok;
 }
 
-static char *step_of(const array_writer *writer, size_t item)
+bool array_describe(const h5_file *file, const array_set *set, array_totals totals, bool compress,
+                    const provenance *origin, failure *why)
 {
-    return writer->step + item * STEP_CELLS * sizeof(double);
-}
-
-/* `cells` are of this type; MR_NONE stands for NaN. False if one does not fit. */
-static bool convert_tile(mr_type type, const void *cells, size_t count, mr_element element,
-                         char *to)
-{
-    const double *reals = type == MR_DOUBLE ? cells : NULL;
-    const int64_t *integers = type == MR_INT64 ? cells : NULL;
-    size_t size = element_size(element);
-    if (size == sizeof(double) && (element == MR_F64 ? reals != NULL : integers != NULL)) {
-        memcpy(to, cells, count * size);
-        return true;
-    }
-    if (type == MR_NONE && element_is_integer(element)) {
-        memset(to, 0, count * size);
-        return true;
-    }
-    for (size_t i = 0; i < count; i++) {
-        double real = reals != NULL ? reals[i] : integers != NULL ? (double)integers[i] : NAN;
-        if (element == MR_F64) {
-            ((double *)to)[i] = real;
-        } else if (element == MR_F32) {
-            ((float *)to)[i] = (float)real;
-        } else {
-            int64_t integer = integers != NULL      ? integers[i]
-                              : fabs(real) < 0x1p63 ? (int64_t)real
-                                                    : 0;
-            memcpy(to + i * size, &integer, size); /* its low bytes */
-            if (!isnan(real) && element_at(element, to, i) != real) {
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
-/* Appends the next tile: this row of `batch`, or an empty one if that is NULL. */
-static bool add_tile(array_writer *writer, const mr_batch *batch, size_t row, failure *why)
-{
-    static const double ZEROS[MR_TILE];
-    size_t count = min_u64(MR_TILE, writer->cells - writer->written - writer->held);
-    for (size_t i = 0; i < writer->set->tiled; i++) {
-        mr_element element = writer->arrays[i].element;
-        mr_type type =
-            !writer->set->items[i].masked && !element_is_integer(element) ? MR_DOUBLE : MR_NONE;
-        const double *cells = ZEROS;
-        if (batch != NULL && !mr_is_null(&batch->columns[i + 1], row)) {
-            type = batch->schema->fields[i + 1].type;
-            cells = (const double *)batch->columns[i + 1].data + row * MR_TILE;
-        }
-        char *place = step_of(writer, i) + writer->held * element_size(element);
-        if (!convert_tile(type, cells, count, element, place)) {
-            return fail(why, "a value of %s does not fit its integer type",
-                        writer->set->items[i].name);
-        }
-    }
-    writer->held += count;
-    if (writer->held < STEP_CELLS && writer->written + writer->held < writer->cells) {
-        return true;
-    }
-    bool ok = interrupt_check(writer->stop, why);
-    for (size_t i = 0; ok && i < writer->set->tiled; i++) {
-        ok = write_elements(writer, i, writer->written, writer->held, step_of(writer, i), why);
-    }
-    writer->written += writer->held;
-    writer->held = 0;
-    return ok;
-}
-
-static bool write_tiles(array_writer *writer, const part_merge_request *tiles, failure *why)
-{
-    batch_source *rows = part_merge_batches(tiles, why);
-    uint64_t tile_count = divide_up(writer->cells, MR_TILE);
-    uint64_t next = 0;
-    bool ok = rows != NULL;
-    for (const mr_batch *batch; ok && (batch = rows->next(rows, why)) != NULL;) {
-        for (size_t row = 0; ok && row < batch->rows; row++, next++) {
-            uint64_t tile = (uint64_t)mr_int_at(&batch->columns[0], row);
-            ok = (tile >= next && tile < tile_count) ||
-                 fail(why, "the job emitted tile %" PRIu64 " twice, out of order or past the end",
-                      tile);
-            for (; ok && next < tile; next++) {
-                ok = add_tile(writer, NULL, 0, why);
-            }
-            ok = ok && add_tile(writer, batch, row, why);
-        }
-    }
-    batch_source_free(rows);
-    for (ok = ok && !failure_is_set(why); ok && next < tile_count; next++) {
-        ok = add_tile(writer, NULL, 0, why);
-    }
-    return ok;
-}
-
-static bool write_manifest(const array_writer *writer, bool compress, const provenance *origin,
-                           failure *why)
-{
-    size_t count = writer->set->count;
-    uint64_t *sums = array_new(count, sizeof *sums, why);
-    if (sums == NULL) {
-        return false;
-    }
-    for (size_t i = 0; i < count; i++) {
-        sums[i] = checksum_value(writer->sums[i]);
-    }
-    part_summary summary = {.rows = writer->cells,
-                            .checksum = hash_bytes(mr_bytes_of(sums, count * sizeof *sums), 0)};
+    mr_bytes sums = mr_bytes_of(totals.sums, set->count * sizeof *totals.sums);
+    part_summary summary = {.rows = array_set_cells(set), .checksum = hash_bytes(sums, 0)};
     json_t *described =
-        array_rows_describe(writer->set, sums, writer->exceeds_int64,
+        array_rows_describe(set, totals.sums, totals.exceeds_int64,
                             (storage){.format = FORMAT_HDF5, .compress = compress}, origin);
     bool ok = manifest_add_part(described, NULL, &summary, why) &&
-              attribute_write_text(writer->file, "Conventions", "CF-1.9", true, why) &&
-              hdf5_write_manifest(writer->file, described, true, why);
+              attribute_write_text(file, "Conventions", "CF-1.9", true, why) &&
+              hdf5_write_manifest(file, described, true, why);
     json_decref(described);
-    free(sums);
     return ok;
+}
+
+static bool create_items(array_writer *writer, bool compress, failure *why)
+{
+    size_t count = writer->set->count;
+    arena *memory = &writer->memory;
+    writer->stored = arena_allocate(memory, count, sizeof *writer->stored);
+    writer->arrays = arena_allocate(memory, count, sizeof *writer->arrays);
+    writer->sums = (checksum **)arena_allocate(memory, count, sizeof(checksum *));
+    bool ok = writer->file != NULL && (!memory->failed || fail_memory(why));
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = create_item(writer, i, compress, why);
+    }
+    return ok && h5_arrays_link_dimensions(writer->arrays, writer->stored, count, why);
+}
+
+static void get_sums(const array_writer *writer, uint64_t *sums)
+{
+    for (size_t i = 0; i < writer->set->count; i++) {
+        sums[i] = checksum_value(writer->sums[i]);
+    }
+}
+
+static bool end_file(array_writer *writer, bool ok, failure *why)
+{
+    for (size_t i = 0; writer->arrays != NULL && writer->sums != NULL && i < writer->set->count;
+         i++) {
+        ok = h5_array_close(&writer->arrays[i], why) && ok;
+        checksum_free(writer->sums[i]);
+    }
+    arena_free(&writer->memory);
+    if (!ok) {
+        h5_close(writer->file);
+    }
+    return ok && h5_finish(writer->file, &(uint64_t){0}, why);
+}
+
+bool array_write_outline(const array_set *set, const char *path, buffer *places,
+                         array_totals totals, failure *why)
+{
+    array_writer writer = {.set = set,
+                           .places = places,
+                           .file = h5_create_ordered(path, NULL, why),
+                           .exceeds_int64 = totals.exceeds_int64};
+    bool ok = create_items(&writer, false, why);
+    if (ok) {
+        get_sums(&writer, totals.sums);
+    }
+    return end_file(&writer, ok, why);
 }
 
 bool array_write_all(const part_merge_request *tiles, const array_set *set, bool compress,
                      const char *path, const provenance *origin, failure *why)
 {
     writeback recent = {0};
-    array_writer writer = {
-        .set = set,
-        .stop = tiles->stop,
-        .file = h5_create_ordered(path, &recent, why),
-        .cells = shape_volume(set->items->dimensions, set->items->shape),
-    };
-    arena *memory = &writer.memory;
-    writer.stored = arena_allocate(memory, set->count, sizeof *writer.stored);
-    writer.arrays = arena_allocate(memory, set->count, sizeof *writer.arrays);
-    writer.sums = (checksum **)arena_allocate(memory, set->count, sizeof(checksum *));
-    writer.exceeds_int64 = arena_allocate(memory, set->count, sizeof(bool));
-    writer.step = arena_allocate(memory, set->tiled, STEP_CELLS * sizeof(double));
-    bool is_ready = writer.file != NULL && (!memory->failed || fail_memory(why));
-    bool ok = is_ready;
-    for (size_t i = 0; ok && i < set->count; i++) {
-        ok = create_item(&writer, i, compress, why);
-    }
-    ok = ok && h5_arrays_link_dimensions(writer.arrays, writer.stored, set->count, why) &&
-         write_tiles(&writer, tiles, why) && write_manifest(&writer, compress, origin, why);
-    for (size_t i = 0; is_ready && i < set->count; i++) {
-        ok = h5_array_close(&writer.arrays[i], why) && ok;
-        checksum_free(writer.sums[i]);
-    }
+    array_writer writer = {.set = set, .file = h5_create_ordered(path, &recent, why)};
+    uint64_t *sums = arena_allocate(&writer.memory, set->count, sizeof *sums);
+    writer.exceeds_int64 = arena_allocate(&writer.memory, set->count, sizeof(bool));
+    bool ok =
+        create_items(&writer, compress, why) &&
+        array_tiles_write(tiles, set, 0, UINT64_MAX, (cell_sink){write_elements, &writer}, why);
     if (ok) {
-        ok = h5_finish(writer.file, &(uint64_t){0}, why);
-    } else {
-        h5_close(writer.file);
+        get_sums(&writer, sums);
+        ok = array_describe(writer.file, set, (array_totals){sums, writer.exceeds_int64}, compress,
+                            origin, why);
     }
+    ok = end_file(&writer, ok, why);
     writeback_free(&recent);
-    arena_free(memory);
     return ok;
 }

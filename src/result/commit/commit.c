@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "result/array/array_writer.h"
+#include "result/assemble/assembly.h"
 #include "result/commit/folder.h"
 #include "result/commit/join_text.h"
 #include "result/commit/marker.h"
@@ -15,7 +16,7 @@
 #include "result/write/hdf5_writer.h"
 #include "result/write/json_lines.h"
 
-static result_form choose_form(const output_spec *output, const commit_request *request)
+result_form commit_choose_form(const output_spec *output, const commit_request *request)
 {
     result_form whole = {request->schema, part_storage(output, PART_FINAL)};
     bool holds_nul = false;
@@ -51,10 +52,14 @@ static const char *file_to_write(const staging_dir *staging)
     return staging->output->kind == OUTPUT_FILE ? staging->staged : NULL;
 }
 
-/* Lines that are JSON already are written as the text that they are. */
-static bool choose_json_form(const part_merge_request *merging, const commit_request *request,
+bool commit_choose_json_form(const part_merge_request *merging, const commit_request *request,
                              result_form *whole, failure *why)
 {
+    if (whole->stored.format != FORMAT_JSONL || request->json == JSON_ROWS_WRAPPED ||
+        whole->schema.key != MR_BYTES || whole->schema.value != MR_NONE ||
+        request->parts->summary.form != PART_ROWS) {
+        return true;
+    }
     /* Order does not matter here, and reading the parts in turn costs least. */
     part_merge_request in_turn = *merging;
     in_turn.schema.order = ORDER_CUSTOM;
@@ -70,9 +75,7 @@ static bool choose_json_form(const part_merge_request *merging, const commit_req
 static bool merge_rows(const staging_dir *staging, const commit_request *request, result_form whole,
                        const part_merge_request *merging, failure *why)
 {
-    bool may_be_json = whole.stored.format == FORMAT_JSONL && request->json != JSON_ROWS_WRAPPED &&
-                       whole.schema.key == MR_BYTES && whole.schema.value == MR_NONE;
-    if (may_be_json && !choose_json_form(merging, request, &whole, why)) {
+    if (!commit_choose_json_form(merging, request, &whole, why)) {
         return false;
     }
     writer_settings settings = {whole.schema, whole.stored, staging->output->kind, PART_FINAL,
@@ -105,26 +108,47 @@ static bool write_arrays(const staging_dir *staging, const commit_request *reque
     return ok;
 }
 
+static result_schema schema_of_parts(const result_form *whole, part_form form)
+{
+    return form == PART_KEYED_LINES ? keyed_lines_schema(&whole->schema) : whole->schema;
+}
+
+part_file commit_part_file(const output_spec *output, const result_form *whole,
+                           const finished_part *part)
+{
+    part_form form = part->summary.form;
+    return (part_file){part->path, schema_of_parts(whole, form), part_storage(output, form),
+                       .summary = part->summary};
+}
+
+part_file *commit_list_parts(const staging_dir *staging, const commit_request *request,
+                             const result_form *whole, part_merge_request *merging, failure *why)
+{
+    part_file *parts = array_new(request->part_count, sizeof *parts, why);
+    size_t count = 0;
+    for (size_t i = 0; parts != NULL && i < request->part_count; i++) {
+        if (request->parts[i].summary.rows > 0) {
+            parts[count++] = commit_part_file(staging->output, whole, &request->parts[i]);
+        }
+    }
+    result_schema schema = schema_of_parts(whole, request->parts->summary.form);
+    *merging =
+        (part_merge_request){parts, count, schema, request->memory, staging->path, request->stop};
+    return parts;
+}
+
 static bool combine_parts(const staging_dir *staging, const commit_request *request,
                           result_form whole, failure *why)
 {
-    part_file *parts = array_new(request->part_count, sizeof *parts, why);
+    if (request->assembled != NULL) {
+        return assembly_finish(request->assembled, request->origin, staging->staged, why);
+    }
+    part_merge_request merging;
+    part_file *parts = commit_list_parts(staging, request, &whole, &merging, why);
     if (parts == NULL) {
         return false;
     }
-    part_form form = request->parts[0].summary.form;
-    result_schema schema =
-        form == PART_KEYED_LINES ? keyed_lines_schema(&whole.schema) : whole.schema;
-    size_t count = 0;
-    for (size_t i = 0; i < request->part_count; i++) {
-        const finished_part *part = &request->parts[i];
-        if (part->summary.rows > 0) {
-            parts[count++] =
-                (part_file){part->path, schema, part_storage(staging->output, form), part->summary};
-        }
-    }
-    part_merge_request merging = {parts,           count,         schema,
-                                  request->memory, staging->path, request->stop};
+    part_form form = request->parts->summary.form;
     writer_settings settings = {whole.schema, whole.stored, staging->output->kind, PART_FINAL, 0};
     hdf5_settings hdf5 = {.schema = whole.schema, .stored = whole.stored, .is_result = true};
     bool ok = request->arrays.count > 0 ? write_arrays(staging, request, whole, &merging, why)
@@ -140,7 +164,7 @@ static bool combine_parts(const staging_dir *staging, const commit_request *requ
 bool staging_dir_commit(staging_dir *staging, const commit_request *request, failure *why)
 {
     const output_spec *output = staging->output;
-    result_form whole = choose_form(output, request);
+    result_form whole = commit_choose_form(output, request);
     if (output->kind == OUTPUT_PRINTED) {
         return combine_parts(staging, request, whole, why);
     }

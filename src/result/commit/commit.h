@@ -62,7 +62,8 @@ typedef struct commit_request {
     size_t memory;   /* the most to use for merging, however many parts there are */
     note_sink notes;
     json_rows json;
-    const interrupt *stop; /* or NULL; nothing is published once it has a signal */
+    const interrupt *stop;      /* or NULL; nothing is published once it has a signal */
+    struct assembly *assembled; /* the file, if the ranks have written it */
 } commit_request;
 
 /* The result is then in place and durable, or printed. A failure leaves an earlier one intact. */

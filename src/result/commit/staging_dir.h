@@ -4,6 +4,7 @@
 
 #include "base/lease.h"
 #include "result/commit/commit.h"
+#include "result/read/part_reader.h"
 
 /* An empty file with the permissions that the result's files get. */
 #define TEMPLATE_NAME "result.mode"
@@ -24,5 +25,17 @@ typedef struct result_form {
     result_schema schema;
     storage stored;
 } result_form;
+
+result_form commit_choose_form(const output_spec *output, const commit_request *request);
+part_file commit_part_file(const output_spec *output, const result_form *whole,
+                           const finished_part *part);
+
+/* The parts that have rows, for free. `merging` becomes the request to read them all. */
+part_file *commit_list_parts(const staging_dir *staging, const commit_request *request,
+                             const result_form *whole, part_merge_request *merging, failure *why);
+
+/* Lines that are JSON already are written as the text that they are. */
+bool commit_choose_json_form(const part_merge_request *merging, const commit_request *request,
+                             result_form *whole, failure *why);
 
 #endif

@@ -19,7 +19,7 @@ typedef struct hdf5_reader {
     part_file part;
     h5_file *file;
     uint64_t rows_left;
-    bool checks;        /* it began at the first row */
+    bool checks;        /* it reads all the rows */
     uint64_t *sums;     /* a table's, for each of its columns */
     size_t *wanted;     /* for each column of the batches, its place in `fields` */
     mr_schema schema;   /* of the batches */
@@ -116,7 +116,7 @@ static bool read_column_sums(hdf5_reader *reader, failure *why)
     return ok && part_check_sum(&reader->part, hash_bytes(sums, 0), why);
 }
 
-static bool open_fields(hdf5_reader *reader, const part_selection *wanted, failure *why)
+static bool open_fields(hdf5_reader *reader, failure *why)
 {
     const result_schema *schema = &reader->part.schema;
     bool is_table = schema_is_table(schema);
@@ -134,7 +134,7 @@ static bool open_fields(hdf5_reader *reader, const part_selection *wanted, failu
                                 .most_rows = rows,
                                 .most_bytes = bytes};
         ok = field_open(field, reader->file, why) &&
-             (reader->checks || field_skip(field, wanted->first_row, why));
+             (reader->checks || field_skip(field, reader->part.rows_before, why));
         if (!needs_both) {
             reader->wanted[i] = i;
         }
@@ -155,8 +155,9 @@ static hdf5_reader *open_reader(const part_file *part, const part_selection *wan
     mr_field *fields = array_new(count, sizeof *fields, why);
     reader->source = (batch_source){next_batch, free_reader};
     reader->part = *part;
-    reader->rows_left = part->summary.rows - wanted->first_row;
-    reader->checks = wanted->first_row == 0;
+    reader->part.rows_before += wanted->first_row;
+    reader->rows_left = part->summary.rows - reader->part.rows_before - part->rows_after;
+    reader->checks = reader->rows_left == part->summary.rows;
     reader->schema = (mr_schema){fields, count, wanted->columns != NULL ? 0 : all.key_count};
     reader->wanted = array_new(count, sizeof *reader->wanted, why);
     reader->columns = array_new(2 * count, sizeof *reader->columns, why);
@@ -166,7 +167,7 @@ static hdf5_reader *open_reader(const part_file *part, const part_selection *wan
         fields[i] = all.fields[reader->wanted[i]];
     }
     reader->file = ok ? h5_open(part->path, why) : NULL;
-    if (reader->file == NULL || !open_fields(reader, wanted, why)) {
+    if (reader->file == NULL || !open_fields(reader, why)) {
         free_reader(&reader->source);
         return NULL;
     }

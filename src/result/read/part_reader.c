@@ -178,7 +178,7 @@ bool part_verify(const char *path, const output_spec *output, const part_summary
     part_file part = {path,
                       {.key = MR_BYTES, .value = MR_BYTES, .order = ORDER_CUSTOM},
                       part_storage(output, summary->form),
-                      *summary};
+                      .summary = *summary};
     if (!part_check_size(&part, why)) {
         return false;
     }

@@ -19,6 +19,9 @@ typedef struct part_file {
     result_schema schema;
     storage stored;
     part_summary summary;
+    /* Rows to leave out at the ends of an HDF5 part, whose checksum is then not checked. */
+    uint64_t rows_before;
+    uint64_t rows_after;
 } part_file;
 
 record_source *part_open(const part_file *part, failure *why);

@@ -119,7 +119,7 @@ static bool check_parts(result *opened, failure *why)
     bool ok = opened->parts != NULL;
     for (size_t i = 0; ok && i < described->part_count; i++) {
         opened->parts[i] = (part_file){opened->paths.items[i], opened->schema, described->stored,
-                                       described->parts[i]};
+                                       .summary = described->parts[i]};
         ok = part_check_size(&opened->parts[i], why);
     }
     return ok;

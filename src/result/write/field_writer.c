@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/array.h"
+#include "base/shared_file.h"
 #include "hdf5/attribute.h"
 #include "record/batch.h"
 
@@ -10,10 +11,26 @@ enum {
     TEXT_STEP = 512 /* rows */
 };
 
+static column_shape data_shape(const field_layout *layout, bool is_packed)
+{
+    return is_packed ? (column_shape){layout->data, CELL_BYTE, 1}
+                     : column_shape_of(layout->name, &layout->field, layout->is_of_table);
+}
+
+static column_shape offsets_shape(const field_layout *layout)
+{
+    return (column_shape){layout->offsets, CELL_UINT64, sizeof(uint64_t)};
+}
+
+static column_shape marks_shape(const field_layout *layout)
+{
+    return (column_shape){layout->marks, layout->is_of_table ? CELL_BOOL : CELL_BYTE, 1};
+}
+
 bool field_begin(field_writer *field, h5_file *file, storage stored, bool check_nul, failure *why)
 {
     const field_layout *layout = &field->layout;
-    column_shape shape = column_shape_of(layout->name, &layout->field, layout->is_of_table);
+    column_shape shape = data_shape(layout, false);
     field->total = field->largest = 0;
     if (!field_is_variable(&layout->field)) {
         field->form = FIELD_FIXED;
@@ -25,8 +42,8 @@ bool field_begin(field_writer *field, h5_file *file, storage stored, bool check_
         return column_begin(&field->data, file, shape, stored.compress, NULL, why);
     }
     field->form = FIELD_PACKED;
-    column_shape data = {layout->data, CELL_BYTE, 1};
-    column_shape offsets = {layout->offsets, CELL_UINT64, sizeof(uint64_t)};
+    column_shape data = data_shape(layout, true);
+    column_shape offsets = offsets_shape(layout);
     bool ok =
         h5_make_group(file, layout->name, why) &&
         column_begin(&field->data, file, data, stored.compress, layout->data_sum, why) &&
@@ -39,13 +56,55 @@ bool field_begin(field_writer *field, h5_file *file, storage stored, bool check_
 bool field_begin_marks(field_writer *field, uint64_t rows, bool are_null, failure *why)
 {
     const field_layout *layout = &field->layout;
-    column_shape shape = {layout->marks, layout->is_of_table ? CELL_BOOL : CELL_BYTE, 1};
+    column_shape shape = marks_shape(layout);
     bool ok = column_begin(&field->marks, field->data.file, shape, field->data.compress,
                            layout->marks_sum, why);
     for (uint64_t i = 0; ok && i < rows; i++) {
         ok = field_add_mark(field, are_null, why);
     }
     return ok;
+}
+
+bool field_allocate(const field_layout *layout, h5_file *file, const uint64_t sizes[FIELD_AREAS],
+                    uint64_t addresses[FIELD_AREAS], failure *why)
+{
+    bool is_packed = sizes[AREA_OFFSETS] > 0;
+    const column_shape shapes[] = {[AREA_DATA] = data_shape(layout, is_packed),
+                                   [AREA_OFFSETS] = offsets_shape(layout),
+                                   [AREA_MARKS] = marks_shape(layout)};
+    bool ok = !is_packed || h5_make_group(file, layout->name, why);
+    for (size_t i = 0; ok && i < FIELD_AREAS; i++) {
+        if (i >= COUNT_OF(shapes)) {
+            addresses[i] = h5_reserve(file, sizes[i]);
+        } else if (i == AREA_DATA || sizes[i] > 0) {
+            ok = column_allocate(file, shapes[i], sizes[i], &addresses[i], why);
+        }
+    }
+    return ok;
+}
+
+bool field_begin_piece(field_writer *field, output_layout stored, file_extent *areas, bool is_first,
+                       failure *why)
+{
+    const field_layout *layout = &field->layout;
+    field->form = !field_is_variable(&layout->field) ? FIELD_FIXED
+                  : stored == LAYOUT_STRINGS         ? FIELD_STRINGS
+                                                     : FIELD_PACKED;
+    field->heap.short_strings = &areas[AREA_SHORT_STRINGS];
+    field->heap.long_strings = &areas[AREA_LONG_STRINGS];
+    size_t first_offset = is_first ? sizeof field->total : 0;
+    bool is_packed = field->form == FIELD_PACKED;
+    if (field->form == FIELD_STRINGS) {
+        checksum_add(layout->offsets_sum, &field->total, first_offset);
+    }
+    file_extent *marks = &areas[AREA_MARKS];
+    return column_begin_piece(&field->data, &areas[AREA_DATA], data_shape(layout, is_packed),
+                              field->form != FIELD_STRINGS ? layout->data_sum : NULL, why) &&
+           (!is_packed || (column_begin_piece(&field->offsets, &areas[AREA_OFFSETS],
+                                              offsets_shape(layout), layout->offsets_sum, why) &&
+                           column_add(&field->offsets, &field->total, first_offset, why))) &&
+           (marks->position == marks->end ||
+            column_begin_piece(&field->marks, marks, marks_shape(layout), layout->marks_sum, why));
 }
 
 static bool add_to_heap(field_writer *field, mr_bytes text, failure *why)
@@ -141,13 +200,13 @@ static bool add_marks(field_writer *field, const mr_column *column, size_t count
                       failure *why)
 {
     bool ok = column_check_nulls(&field->layout.field, column, count, why);
-    for (size_t i = 0; ok && i < count && (column->validity != NULL || field->marks.file != NULL);
-         i++) {
+    for (size_t i = 0;
+         ok && i < count && (column->validity != NULL || column_is_open(&field->marks)); i++) {
         bool is_null = mr_is_null(column, i);
-        if (is_null && field->marks.file == NULL) {
+        if (is_null && !column_is_open(&field->marks)) {
             ok = field_begin_marks(field, rows + i, false, why);
         }
-        ok = ok && (field->marks.file == NULL || field_add_mark(field, is_null, why));
+        ok = ok && (!column_is_open(&field->marks) || field_add_mark(field, is_null, why));
     }
     return ok;
 }
@@ -175,15 +234,20 @@ static const char *units_of(const mr_field *field)
     return field->type == MR_DATE ? "days since 1970-01-01" : NULL;
 }
 
+bool field_write_units(const field_layout *layout, const h5_file *file, failure *why)
+{
+    const char *units = units_of(&layout->field);
+    return units == NULL || attribute_write_on(file, layout->name, "units", units, why);
+}
+
 bool field_end(field_writer *field, failure *why)
 {
-    h5_file *file = field->data.file;
-    const char *units = units_of(&field->layout.field);
+    h5_file *file = field->data.file; /* NULL for a piece */
     return field->form == FIELD_ABSENT ||
            (column_end(&field->data, why) &&
             (field->form != FIELD_PACKED || column_end(&field->offsets, why)) &&
             heap_end(&field->heap, file, why) &&
-            (units == NULL || attribute_write_on(file, field->layout.name, "units", units, why)));
+            (file == NULL || field_write_units(&field->layout, file, why)));
 }
 
 void field_abandon(field_writer *field)

@@ -29,6 +29,26 @@ typedef struct field_writer {
 
 bool field_begin(field_writer *field, h5_file *file, storage stored, bool check_nul, failure *why);
 
+/* The ranges of a file that hold a column, when ranks write it in pieces. */
+typedef enum field_area {
+    AREA_DATA,
+    AREA_OFFSETS,
+    AREA_MARKS,
+    AREA_SHORT_STRINGS,
+    AREA_LONG_STRINGS,
+    FIELD_AREAS
+} field_area;
+
+/* Makes the datasets that have these sizes in bytes, and writes none of their cells. */
+bool field_allocate(const field_layout *layout, h5_file *file, const uint64_t sizes[FIELD_AREAS],
+                    uint64_t addresses[FIELD_AREAS], failure *why);
+
+/* As field_begin, with an extent for each area. Set `total` first. It serves only this piece. */
+bool field_begin_piece(field_writer *field, output_layout stored, struct file_extent *areas,
+                       bool is_first, failure *why);
+
+bool field_write_units(const field_layout *layout, const h5_file *file, failure *why);
+
 /* Gives the `rows` so far their marks. */
 bool field_begin_marks(field_writer *field, uint64_t rows, bool are_null, failure *why);
 

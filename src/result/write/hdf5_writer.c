@@ -175,23 +175,23 @@ static bool end_fields(hdf5_writer *writer, part_summary *summary, failure *why)
     return ok;
 }
 
-static bool write_checksums(hdf5_writer *writer, part_summary *summary, failure *why)
+static bool write_checksums(const h5_file *file, const result_schema *schema,
+                            const uint64_t *field_sums, part_summary *summary, failure *why)
 {
-    const field_writer *fields = writer->fields;
-    if (!schema_is_table(&writer->settings.schema)) {
-        summary->checksum = layout_pair_sum(&fields[0].layout, &fields[1].layout);
+    if (!schema_is_table(schema)) {
+        summary->checksum = pair_sum_of(field_sums);
         return true;
     }
     buffer sums = {0};
     buffer text = {0};
-    for (size_t i = 0; i < writer->field_count; i++) {
-        uint64_t sum = layout_column_sum(&fields[i].layout);
+    for (size_t i = 0; i < schema->table.count; i++) {
+        uint64_t sum = column_sum_of(field_sums + i * FIELD_SUMS);
         buffer_append(&sums, &sum, sizeof sum);
         buffer_printf(&text, "%0*" PRIx64, CHECKSUM_DIGITS, sum);
     }
     summary->checksum = hash_bytes(buffer_bytes(&sums), 0);
     bool ok = buffer_check(&sums, why) && buffer_check(&text, why) &&
-              attribute_write_text(writer->file, CHECKSUMS_NAME, text.data, true, why);
+              attribute_write_text(file, CHECKSUMS_NAME, text.data, true, why);
     buffer_free(&sums);
     buffer_free(&text);
     return ok;
@@ -223,17 +223,18 @@ bool hdf5_write_manifest(const h5_file *file, const json_t *described, bool is_r
     return ok;
 }
 
-static bool write_manifest(hdf5_writer *writer, const provenance *origin,
-                           const part_summary *summary, failure *why)
+bool hdf5_describe(const h5_file *file, const hdf5_settings *settings, const uint64_t *sums,
+                   const provenance *origin, part_summary *summary, failure *why)
 {
-    hdf5_settings settings = writer->settings;
+    result_schema schema = settings->schema;
     if (summary->unordered) {
-        settings.schema.order = ORDER_CUSTOM;
+        schema.order = ORDER_CUSTOM;
     }
     json_t *described =
-        manifest_start(&settings.schema, settings.stored, settings.is_result ? origin : NULL);
-    bool ok = manifest_add_part(described, NULL, summary, why) &&
-              hdf5_write_manifest(writer->file, described, settings.is_result, why);
+        manifest_start(&schema, settings->stored, settings->is_result ? origin : NULL);
+    bool ok = write_checksums(file, &schema, sums, summary, why) &&
+              manifest_add_part(described, NULL, summary, why) &&
+              hdf5_write_manifest(file, described, settings->is_result, why);
     json_decref(described);
     return ok;
 }
@@ -243,8 +244,13 @@ bool hdf5_writer_end(hdf5_writer *writer, const provenance *origin, part_summary
 {
     *summary = (part_summary){
         .rows = writer->rows, .largest_row = writer->largest_row, .unordered = summary->unordered};
-    bool ok = end_fields(writer, summary, why) && write_checksums(writer, summary, why) &&
-              write_manifest(writer, origin, summary, why);
+    uint64_t *sums = array_new(writer->field_count, FIELD_SUMS * sizeof *sums, why);
+    bool ok = sums != NULL && end_fields(writer, summary, why);
+    for (size_t i = 0; ok && i < writer->field_count; i++) {
+        layout_get_sums(&writer->fields[i].layout, sums + i * FIELD_SUMS);
+    }
+    ok = ok && hdf5_describe(writer->file, &writer->settings, sums, origin, summary, why);
+    free(sums);
     if (ok) {
         ok = h5_finish(writer->file, &summary->bytes, why);
         writer->file = NULL;

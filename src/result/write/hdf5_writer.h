@@ -36,6 +36,10 @@ bool hdf5_write_all(const part_merge_request *parts, const hdf5_settings *settin
                     const char *path, const provenance *origin, part_summary *summary,
                     failure *why);
 
+/* Writes the checksums, from FIELD_SUMS for each field, and the manifest. Sets the summary's. */
+bool hdf5_describe(const h5_file *file, const hdf5_settings *settings, const uint64_t *sums,
+                   const provenance *origin, part_summary *summary, failure *why);
+
 /* A result repeats the manifest's main members as attributes, for people to read. */
 bool hdf5_write_manifest(const h5_file *file, const json_t *described, bool is_result,
                          failure *why);

@@ -160,7 +160,7 @@ static bool rewrite_as_strings(part_writer *writer, const provenance *origin, pa
                                failure *why)
 {
     const hdf5_settings *settings = &writer->settings;
-    part_file packed = {writer->path, settings->schema, settings->stored, *summary};
+    part_file packed = {writer->path, settings->schema, settings->stored, .summary = *summary};
     char *draft = string_format(why, "%s.strings", writer->path);
     part_merge_request rows = {.parts = &packed, .part_count = 1, .schema = packed.schema};
     bool ok = draft != NULL && hdf5_write_all(&rows, settings, draft, origin, summary, why);
