@@ -8,6 +8,14 @@ target_link_libraries(millrace_jobs PRIVATE PkgConfig::JANSSON PkgConfig::PCRE2 
 add_executable(stream-keeper command/subreaper.c)
 target_include_directories(stream-keeper PRIVATE .)
 millrace_place_with_modules(stream-keeper)
+# It starts once for each command, and loading libc is most of that. Some systems have no libc.a.
+set_target_properties(stream-keeper PROPERTIES
+  SKIP_BUILD_RPATH ON INSTALL_RPATH "" INSTALL_RPATH_USE_LINK_PATH OFF)
+include(CheckLinkerFlag)
+check_linker_flag(C -static MILLRACE_LINKS_STATIC)
+if(MILLRACE_LINKS_STATIC AND NOT MILLRACE_SANITIZE)
+  target_link_options(stream-keeper PRIVATE -static)
+endif()
 
 foreach(name IN ITEMS cell_mean fasta_lengths join kmeans simulation wordcount)
   add_executable(example_${name} examples/${name}.c)
