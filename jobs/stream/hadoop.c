@@ -271,17 +271,30 @@ static void read_reducer(const hadoop_properties *properties)
     }
 }
 
+static void read_failure_handling(const hadoop_properties *properties)
+{
+    mr_job *job = properties->job;
+    stream_plan *plan = properties->plan;
+    plan->ignores_status = !property_is_true(properties, PROPERTY_EXIT_IS_FAILURE, true);
+    if (!property_is_true(properties, PROPERTY_MAP_SPECULATIVE, true) ||
+        !property_is_true(properties, PROPERTY_REDUCE_SPECULATIVE, true)) {
+        mr_job_set_option(job, "no-backup-tasks", NULL);
+    }
+    int64_t of_map = property_number(properties, PROPERTY_MAP_ATTEMPTS, 1, 0);
+    int64_t of_reduce = property_number(properties, PROPERTY_REDUCE_ATTEMPTS, 1, 0);
+    int64_t attempts = of_map > of_reduce ? of_map : of_reduce;
+    if (attempts > 0 && mr_job_option(job, "max-attempts") == NULL) {
+        mr_job_set_option(job, "max-attempts", stream_keep(job, &plan->kept, "%" PRId64, attempts));
+    }
+}
+
 void hadoop_read_options(mr_job *job, stream_plan *plan)
 {
     plan->is_hadoop = true;
     hadoop_properties properties = properties_read(job, plan);
-    plan->ignores_status = !property_is_true(&properties, PROPERTY_EXIT_IS_FAILURE, true);
+    read_failure_handling(&properties);
     if (properties.values[PROPERTY_REPORTER_PREFIX] != NULL) {
         plan->reporter = properties.values[PROPERTY_REPORTER_PREFIX];
-    }
-    if (!property_is_true(&properties, PROPERTY_MAP_SPECULATIVE, true) ||
-        !property_is_true(&properties, PROPERTY_REDUCE_SPECULATIVE, true)) {
-        mr_job_set_option(job, "no-backup-tasks", NULL);
     }
     shipping_read_options(job, plan);
     read_input(&properties);

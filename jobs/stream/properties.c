@@ -43,6 +43,8 @@ static const char *const NAMES[PROPERTY_COUNT][2] = {
                                   "mapred.map.tasks.speculative.execution"},
     [PROPERTY_REDUCE_SPECULATIVE] = {"mapreduce.reduce.speculative",
                                      "mapred.reduce.tasks.speculative.execution"},
+    [PROPERTY_MAP_ATTEMPTS] = {"mapreduce.map.maxattempts", "mapred.map.max.attempts"},
+    [PROPERTY_REDUCE_ATTEMPTS] = {"mapreduce.reduce.maxattempts", "mapred.reduce.max.attempts"},
     [PROPERTY_JOB_NAME] = {"mapreduce.job.name", "mapred.job.name"},
     [PROPERTY_OUTPUT_FOLDER] = {"mapreduce.output.fileoutputformat.outputdir", "mapred.output.dir"},
 };
@@ -56,7 +58,7 @@ static const char *const HARMLESS[] = {
     "*.@(memory|resource|cpu|java|jvm|log|userlog|profile|ulimit|shuffle|merge|speculative)?(.*)",
     "*.@(ubertask|slowstart|running|counters|notification|end-notification|jobhistory|am)?(.*)",
     "*.@(queuename|queue.name|priority|tags|pool|acl-*|node-label-expression|user.name|timeout)",
-    "*.@(maxattempts|max.attempts|failures.percent|failures.maxpercent|maxtaskfailures.*)",
+    "*.@(failures.percent|failures.maxpercent|maxtaskfailures.*)",
     "*.@(io.sort.*|buffer.percent|parallel.copies|tasks.maximum|submit.*|compression.type)",
     "*.@(local|system|temp|tmp|staging).dir",
     "*.@(split.maxsize|max.split.size|split.metainfo.maxsize|input.dir.recursive|compress.type)",

@@ -179,6 +179,19 @@ def test_a_killed_job_leaves_no_task_folder(millrace):
     wait_until(lambda: not mark.parent.exists(), timeout=20)
 
 
+def test_a_lost_rank_changes_no_part(hadoop):
+    Path("map.sh").write_text(f"""
+        rank=$(cut -d' ' -f4 /proc/$PPID/stat)
+        grep -qz COMM_WORLD_RANK=1 /proc/$rank/environ && touch {Path.cwd()}/lost && kill -9 $rank
+        until test -e {Path.cwd()}/lost; do sleep 0.05; done; cat""")
+    lines = [b"%d" % number for number in range(300)]
+    hadoop("-files", "map.sh", "-mapper", "sh map.sh", "-reducer", "cat", "-numReduceTasks", "2",
+           "--split-size=300", "--stats=stats.json", text=b"\n".join(lines), ranks=2)
+    assert json.loads(Path("stats.json").read_text())["workers_lost"] == 1
+    assert parts() == [b"".join(line + b"\t\n" for line in sorted(lines)
+                                if model.partition(line, 2) == number) for number in range(2)]
+
+
 def test_a_changed_shipped_file_makes_a_checkpoint_stale(millrace):
     Path("d").mkdir()
     for name in ("in", "lookup", "d/x"):
@@ -214,7 +227,8 @@ def test_commands_have_no_shell(hadoop):
 
 
 def test_exit_status(hadoop):
-    assert "exited with status 1" in hadoop("-mapper", "grep x", status=1).stderr
+    told = hadoop(*define("mapred.map.max.attempts=2"), "-mapper", "grep x", status=1).stderr
+    assert "failed 2 times" in told and "exited with status 1" in told
     lenient = define("stream.non.zero.exit.is.failure=false")
     hadoop(*lenient, "-mapper", "grep -c x")
     assert parts() == [b"0\t\n"]
@@ -223,7 +237,8 @@ def test_exit_status(hadoop):
 
 def test_compressed_output(hadoop):
     hadoop(*define("mapred.output.compress=true",
-                   "mapred.output.compression.codec=org.apache.hadoop.io.compress.GzipCodec"), *CATS)
+                   "mapred.output.compression.codec=org.apache.hadoop.io.compress.GzipCodec"),
+           *CATS)
     assert gzip.decompress(Path("out/part-00000.gz").read_bytes()) == b"a\t\nb\t1\n"
 
 
@@ -290,8 +305,8 @@ def test_a_job_of_two_steps_with_sorted_values(millrace):
             "stream", "-files", "job.py#job.py,wrapper.sh#setup-wrapper.sh",
             *define("mapreduce.partition.keypartitioner.options=-k1,1", "mapreduce.job.reduces=3",
                     "stream.num.map.output.key.fields=2"), *PARTITIONER, "-input", source,
-            "-output", target, *(word for role in commands for word in (f"-{role}", commands[role])),
-            "--split-size=4K", "--stats=stats.json", ranks=2)
+            *(word for role in commands for word in (f"-{role}", commands[role])),
+            "-output", target, "--split-size=4K", "--stats=stats.json", ranks=2)
 
     run(0, "in", "steps/0000", "mapper", "combiner", "reducer")
     assert json.loads(Path("stats.json").read_text())["counters"] == {"input.lines": 1500}

@@ -41,7 +41,8 @@ def sales(count=3000):
 def test_sort_keys_order_lines_as_sort_does(stream, keys, later):
     done = stream(*(f"--sort-key={key}" for key in keys), *later, "--split-size=8K", lines=sales())
     assert done.stdout == subprocess.check_output(
-        ["sort", "-s", "-t\t", *(f"-k{key}" for key in keys), "in"], env={**os.environ, "LC_ALL": "C"})
+        ["sort", "-s", "-t\t", *(f"-k{key}" for key in keys), "in"],
+        env={**os.environ, "LC_ALL": "C"})
 
 
 @pytest.mark.parametrize("keys, order", [([], str), (["--sort-key=1,1", "--sort-key=2,2n"], int)])
