@@ -161,7 +161,8 @@ def sum_up_components() -> None:
 
 
 def sum_up_kmeans() -> None:
-    centres = numpy.array([import_module("json").loads(line) for line in sys.stdin if "[" in line])
+    centres = numpy.array([line.strip('"[]\n').split(",") for line in sys.stdin if "[" in line],
+                          float)
     print(centres.shape, f"{(centres.T * numpy.arange(1, len(centres) + 1)).sum():.5f}")
 
 

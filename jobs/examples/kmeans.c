@@ -1,30 +1,30 @@
-/* k-means on the rows of an N x D dataset, starting from its first K rows:
- *
- *     mpirun -np 4 kmeans DATASET K ROUNDS FILE... -o centres.h5
- */
+/* k-means on the rows of an N x D dataset, from its first K rows: kmeans DATASET K ROUNDS FILE... */
 #include <math.h>
-#include <stdlib.h>
 
 #include <millrace/millrace.h>
 
+#define MOST 1000000
+
 static size_t k, d, rounds;
-static double *centres, *sums, *point; /* a row of sums ends with its number of points */
+static double centres[MOST], point[MOST], sums[MOST]; /* a row of sums ends with its count */
+static mr_field column = {.name = "centre", .type = MR_DOUBLE};
+static const mr_schema result = {&column, 1, 0};
+static mr_job *last;
 
 /* The means of the round before. A centre that got no points stays where it was. */
 static void find_centres(mr_task *task)
 {
-    size_t count;
-    const double *total = mr_global_vector(task, "sums", &count);
-    const double *before = mr_global_vector(task, "centres", &count);
+    const double *total = mr_global_vector(task, "sums", &(size_t){0});
+    const double *before = mr_global_vector(task, "centres", &(size_t){0});
     for (size_t i = 0; total != NULL && i < k * d; i++) {
-        double points = total[i / d * (d + 1) + d];
-        centres[i] = points > 0 ? total[i + i / d] / points : before[i];
+        double count = total[i / d * (d + 1) + d];
+        centres[i] = count > 0 ? total[i + i / d] / count : before[i];
     }
 }
 
-static size_t nearest_centre(void)
+static size_t nearest_centre(mr_task *task)
 {
-    size_t nearest = k;
+    size_t nearest = 0;
     double least = INFINITY;
     for (size_t centre = 0; centre < k; centre++) {
         double distance = 0;
@@ -34,28 +34,28 @@ static size_t nearest_centre(void)
         nearest = distance < least ? centre : nearest;
         least = distance < least ? distance : least;
     }
+    if (isinf(least)) {
+        mr_refuse(task, "%s has a point that is missing or not finite", mr_path(task));
+    }
     return nearest;
 }
 
-/* In round 0 each of the first k points is a centre by itself. */
+/* In round 0, each of the first k points is a centre by itself. */
 static void assign_points(mr_task *task, mr_bytes bytes)
 {
     (void)bytes;
     const mr_array *block = mr_block_array(task);
-    memset(sums, 0, (k + 1) * (d + 1) * sizeof *sums);
+    memset(sums, 0, k * (d + 1) * sizeof *sums);
     for (size_t row = 0; mr_array_doubles(block, row * d, point, d) > 0; row++) {
-        size_t centre = mr_round(task) > 0 ? nearest_centre() : block->start[0] + row;
-        for (size_t j = 0; centre <= k && j <= d; j++) {
+        size_t centre = mr_round(task) > 0 ? nearest_centre(task) : block->start[0] + row;
+        for (size_t j = 0; centre < k && j <= d; j++) {
             sums[centre * (d + 1) + j] += j < d ? point[j] : 1;
         }
-    }
-    if (mr_round(task) > 0 && sums[k * (d + 1) + d] > 0) {
-        mr_refuse(task, "%s has a point that is missing or not finite", mr_path(task));
     }
     mr_add_global_vector(task, "sums", MR_SUM, 0, sums, k * (d + 1));
     if (block->start[0] == 0 && block->count > 0) {
         mr_add_global_vector(task, "centres", MR_SUM, 0, centres, k * d);
-        mr_emit(task, mr_string("centres"), mr_no_value());
+        mr_emit(task, mr_string("one row for the last stage"), mr_no_value());
     }
 }
 
@@ -64,9 +64,6 @@ static bool again(mr_task *task)
     return mr_round(task) < rounds;
 }
 
-static mr_field column = {.name = "centre", .type = MR_DOUBLE};
-static const mr_schema result = {&column, 1, 0};
-
 static void emit_centres(mr_task *task, mr_bytes key, mr_bytes value)
 {
     (void)key, (void)value;
@@ -74,32 +71,22 @@ static void emit_centres(mr_task *task, mr_bytes key, mr_bytes value)
     mr_emit_batch(task, &(mr_batch){&result, &(mr_column){.data = centres}, k});
 }
 
-static mr_job *last;
+static void setup(mr_job *job)
+{
+    k = (size_t)mr_job_int_option(job, "k", 1, MOST, 1);
+    rounds = (size_t)mr_job_int_option(job, "rounds", 1, MOST, 1);
+    mr_job_set_dataset(job, mr_job_option(job, "dataset"));
+}
 
 static void bind(mr_job *job)
 {
     const mr_variable *points = mr_job_variable(job, 0);
-    if (points->dimensions != 2 || points->shape[0] < k || points->shape[1] == 0) {
-        mr_job_refuse(job, "the dataset must be N x D, with at least %zu rows", k);
-        return;
+    d = points->dimensions == 2 ? points->shape[1] : 0;
+    if (d == 0 || d >= MOST / k || points->shape[0] < k) {
+        mr_job_refuse(job, "the dataset must be N x D, with N >= K and K (D + 1) <= %d", MOST);
     }
-    d = column.length = (uint32_t)points->shape[1];
+    column.length = (uint32_t)d;
     mr_job_set_schema(last, &result);
-    mr_job_set_state(job, centres = calloc(2 * (k + 1) * (d + 1), sizeof *centres), free);
-    if (centres == NULL) {
-        mr_job_fail(job, "out of memory");
-        return;
-    }
-    point = centres + k * d;
-    sums = point + d;
-}
-
-static void setup(mr_job *job)
-{
-    k = (size_t)mr_job_int_option(job, "k", 1, 1000000, 1);
-    rounds = (size_t)mr_job_int_option(job, "rounds", 1, 1000000, 1);
-    mr_job_set_dataset(job, mr_job_option(job, "dataset"));
-    mr_job_join_datasets(job);
 }
 
 int main(int argc, char **argv)
@@ -109,6 +96,7 @@ int main(int argc, char **argv)
     mr_job_add_argument(job, "k", "The number of centres");
     mr_job_add_argument(job, "rounds", "How often to move them");
     mr_job_set_setup(job, setup);
+    mr_job_join_datasets(job);
     mr_job_set_bind(job, bind);
     mr_job_set_hooks(job, MR_MAP, find_centres, NULL);
     mr_job_set_map(job, assign_points);

@@ -54,13 +54,14 @@ bool job_is_in_loop(const mr_job *stage)
 
 bool job_renews_cache(const mr_job *stage)
 {
+    bool is_in_loop = job_is_in_loop(stage);
     for (const mr_job *end = stage; end != NULL && end->number <= stage->cached_until;
          end = end->next) {
         if (end->again != NULL && end->loop_start->number > stage->number) {
             return false;
         }
     }
-    return job_is_in_loop(stage);
+    return is_in_loop;
 }
 
 static bool plan_use(const mr_job *user, uint32_t source, failure *why)
