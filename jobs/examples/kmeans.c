@@ -1,4 +1,5 @@
-/* k-means on the rows of an N x D dataset, from its first K rows: kmeans DATASET K ROUNDS FILE... */
+/* k-means on the rows of an N x D dataset, from its first K rows: kmeans DATASET K ROUNDS FILE...
+ */
 #include <math.h>
 
 #include <millrace/millrace.h>

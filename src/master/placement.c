@@ -45,7 +45,7 @@ static bool share_out(master *self)
             pins->ranks[i] = takers > 0 ? SCHED_NONE : 0;
         }
     }
-    for (uint32_t i = 0, turn = 0; loads != NULL && i < pins->count; turn++) {
+    for (uint32_t i = 0, turn = 0; loads != NULL && takers > 0 && i < pins->count; turn++) {
         uint32_t rank = turn % size;
         while (i < pins->count && pins->ranks[i] != SCHED_NONE) {
             i++;

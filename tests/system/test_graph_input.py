@@ -201,7 +201,7 @@ def test_the_size_line_of_a_matrix_is_no_edge(millrace):
     ("src,dst\n1,2.5\n", "integers or text"), ("src,dst\n1,2\n3,NA\n", "'dst' is empty"),
     ('{"src": 1}\n', "two columns"),
     ("New York Boston\nBoston Reno\n", "Names with spaces"),
-    ("1 2 3 4\n2 1\n", "adjacency"), ("a -> b\n", "arrow"),
+    ("1 2 3 4\n2 1\n", "Adjacency"), ("a -> b\n", "arrow"),
     ('<?xml version="1.0"?>\n<graphml>\n', "GraphML"), ("graph [\n node [\n", "GML"),
     ('Creator "me"\ngraph\n[\n', "GML"), ("*Vertices 2\n1 a\n", "Pajek"),
     ("// mine\ndigraph G {\na -> b\n}\n", "DOT"), ("graph {\na -- b\n}\n", "DOT"),
