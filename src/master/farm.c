@@ -256,6 +256,7 @@ bool farm_run(master *self)
         if (self->log.farm.done + self->log.farm.failed < self->log.farm.total) {
             wait_for_lost_ranks(self);
         }
+        event_log_enter(&self->log, PHASE_PLAN);
     }
     return false;
 }

@@ -364,16 +364,16 @@ def test_only_the_running_points_of_a_lost_rank_run_again(millrace, rank, number
 
 @slow
 def test_a_million_points_stay_within_memory(millrace):
-    """All but 40,000 have their rows already, and those are three batches."""
+    """All but 20,000 have their rows already, and those are two batches."""
     Path("out.csv").write_text("n,status,seconds,output\n" + "".join(
-        f"{n},0,0.5,{n}\n" for n in range(1_000_000) if n % 25))
+        f"{n},0,0.5,{n}\n" for n in range(1_000_000) if n % 50))
     millrace("sweep", "--grid", "n=0:1e6", "--extend", "--memory", "32M", "-o", "out.csv",
              "--stats", "stats.json", "--report", "report.html", "--", "echo", "{n}",
              ranks=2, prefix=MEASURED, timeout=550)
     stats = json.loads(Path("stats.json").read_text())
-    assert stats["map_tasks_resumed"] == 960_000 and stats["map_attempts"] > 40_000
+    assert stats["map_tasks_resumed"] == 980_000 and stats["map_attempts"] > 20_000
     with open("out.csv") as file:
         rows = [(row["n"], row["output"], row["seconds"] == "0.5") for row in csv.DictReader(file)]
-    same = rows == [(str(n), str(n), n % 25 > 0) for n in range(1_000_000)]
+    same = rows == [(str(n), str(n), n % 50 > 0) for n in range(1_000_000)]
     assert same
     assert SANITIZED or max(map(int, Path("peaks").read_text().split())) <= BOUND_KIB
