@@ -250,18 +250,21 @@ def test_sigusr1_lets_the_running_point_finish(millrace):
 
 
 def test_keep_going_records_failures(millrace):
-    for name in ("fail0", "hold2"):
+    for name in ("fail0", "fail2", "hold9"):
         Path(name).touch()
-    millrace("sweep", "--grid", "n=0:4", "--keep-going", "--task-timeout", 1, "-o", "out.jsonl",
+    millrace("sweep", "--grid", "n=0:4", "--keep-going", "-o", "out.jsonl",
              "--report", "report.html", *COMMAND, status=1, ranks=2)
     rows = saved()
     assert [(row["n"], row["status"], row["square"]) for row in rows] == [
-        (0, 3, None), (1, 0, 1), (2, 124, None), (3, 0, 9)]
+        (0, 3, None), (1, 0, 1), (2, 3, None), (3, 0, 9)]
     assert list(rows[0]) == ["n", "status", "square", "stderr"]
     assert rows[0]["stderr"].endswith("999\n1000\nno luck with 0") and rows[1]["stderr"] is None
     assert starts() == Counter(range(4)) and "no luck with 0" in Path("report.html").read_text()
     rows = printed(millrace, "--grid", "p=./absent,true", "--keep-going", "--", "{p}", status=1)
     assert [row["status"] for row in rows] == [127, 0]
+    rows = printed(millrace, "--grid", "n=9", "--keep-going", "--task-timeout", 0.1, *COMMAND,
+                   status=1)
+    assert [row["status"] for row in rows] == [124]
 
 
 @pytest.mark.parametrize("output", ["o.csv", "o.tsv.gz", "o.jsonl", "o.h5", "o.parquet", "o/"])
@@ -345,7 +348,7 @@ def test_only_the_running_points_of_a_lost_rank_run_again(millrace, rank, number
     for point in (10, 11):
         Path(f"hold{point}").touch()
     running = millrace.start("sweep", "--ranks", 2, "--grid", "n=0:20", "--format", "jsonl",
-                             "--worker-timeout", 3, *COMMAND)
+                             "--worker-timeout", 3 if number == signal.SIGSTOP else 30, *COMMAND)
     holders = {point: held(point) for point in (10, 11)}
     victim = 10 if rank_number(holders[10][1]) == rank else 11
     command, process = holders[victim]
