@@ -15,7 +15,7 @@ bool file_read_at(int fd, void *data, size_t size, uint64_t offset, const char *
 void file_close(int *fd);
 
 /* Keeps a closed standard stream's number from the next file opened, which would get the stream's
- * output. Writing to the stream still fails. */
+ * output. Using the stream still fails. */
 void file_reserve_standard_streams(void);
 
 /* Up to `size` bytes from the start of a regular file; of anything else, and on failure, none. */

@@ -225,7 +225,8 @@ void front_run(const front_job *job, const char *ranks, failure *why)
         self.ranks.expects_heartbeats = true;
         self.ranks.needs_all_nodes = options_get(job->given, "local-input") != NULL;
         run_until_outcome(&self, why);
-        if (self.ranks.report.has_outcome) {
+        /* A launch that died may have printed some of its rows. */
+        if (self.ranks.report.has_outcome || self.output.path != NULL) {
             print_output(&self, why);
         }
         streams_deliver_reports(job->given, self.folder.path);

@@ -19,7 +19,33 @@ static const char *const NOISE[][2] = {
     {"mca_btl_tcp_", "Broken pipe"},
     {"mca_btl_tcp_", "Bad file descriptor"},
     {"mca_btl_tcp_", "invalid connection state"},
+    {"Abort(", " in comm 0): "},
 };
+
+#define RULE "--------------------------------------------------------------------------\n"
+
+/* Open MPI's banners for a launch that ends early. Version 5 has no setting against them. */
+static const char *const BANNERS[] = {
+    " detected that one or more processes exited with non-zero status",
+    " noticed that process rank ",
+    " has exited due to process rank ",
+    "MPI_ABORT was invoked on rank ",
+};
+
+/* The size of such a banner at the start of `text`, or 0. A launcher writes it in one piece. */
+static size_t banner_size(const char *text, size_t size)
+{
+    const size_t rule = strlen(RULE);
+    const char *end = size > rule && memcmp(text, RULE, rule) == 0
+                          ? memmem(text + rule, size - rule, RULE, rule)
+                          : NULL;
+    for (size_t i = 0; end != NULL && i < COUNT_OF(BANNERS); i++) {
+        if (memmem(text, (size_t)(end - text), BANNERS[i], strlen(BANNERS[i])) != NULL) {
+            return (size_t)(end - text) + rule;
+        }
+    }
+    return 0;
+}
 
 static bool is_noise(const char *line, size_t size)
 {
@@ -45,6 +71,11 @@ bool relay_pass_on(relay *self, progress_line *line)
         const char *start = self->text + at;
         const char *end = memchr(start, '\n', size - at);
         length = end != NULL ? (size_t)(end + 1 - start) : size - at;
+        size_t banner = banner_size(start, size - at);
+        if (banner > 0) {
+            length = banner;
+            continue;
+        }
         /* Open MPI writes some lines in pieces, the first of which is "[HOST]". */
         if (end == NULL && more > 0 && *start == '[' && length < LONGEST_NOISE) {
             self->held = length;

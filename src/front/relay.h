@@ -13,8 +13,8 @@ typedef struct relay {
     char text[16 * 1024];
 } relay;
 
-/* Writes what is waiting, in place of the progress line. It drops the complaints about a dead peer
- * that every survivor makes, and that no setting stops. Returns whether there may be more. */
+/* Writes what is waiting, in place of the progress line. It drops what MPI says of dead peers and
+ * aborted launches, which no setting stops. Returns whether there may be more. */
 bool relay_pass_on(relay *self, progress_line *line);
 
 #endif

@@ -93,6 +93,17 @@ def test_a_launcher_that_starts_nothing_is_given_up(millrace):
     assert names() == []
 
 
+def test_only_the_banner_of_an_aborted_launch_is_dropped(millrace):
+    rule = "-" * 74 + "\n"
+    kept = f"{rule}There are not enough slots available\n{rule}"
+    Path("said").write_text(f"{kept}{rule}prterun noticed that process rank 0 exited\n{rule}end\n")
+    Path("launcher").write_text("#!/bin/sh\ncat said >&2\n")
+    Path("launcher").chmod(0o755)
+    said = millrace("wordcount", "--ranks", 2, SAMPLE, status=1,
+                    env={"MILLRACE_LAUNCHER": "./launcher", "MILLRACE_MAX_RELAUNCHES": 0}).stderr
+    assert said.startswith(f"{kept}end\nmillrace: ")
+
+
 @pytest.mark.parametrize("ranks", ["", "--ranks 2"])
 def test_standard_input_and_pipes_are_inputs(bash, ranks):
     os.mkfifo("fifo")
@@ -113,8 +124,10 @@ def test_any_format_comes_through_a_pipe(bash):
     assert done.stdout == b"k,v\nb,2\n"
 
 
-def test_under_a_plain_launcher_standard_input_names_the_cure(millrace):
+def test_a_stream_that_cannot_be_read_is_refused(millrace, bash):
     assert "--ranks" in millrace("wordcount", "-", ranks=2, input=b"a\n", status=2).stderr
+    assert "cannot read -" in bash(f"{MILLRACE} wordcount - <&-", status=2).stderr
+    assert "only once" in bash(f"{MILLRACE} wordcount - /dev/stdin", status=2).stderr
 
 
 def test_printing_to_a_full_disk_fails_and_to_head_ends_quietly(bash):

@@ -187,6 +187,17 @@ def test_arguments_that_mpirun_knows_reach_the_job(slurm):
     assert Path("out.txt").read_text() == "-np:1\ta --mca\n"
 
 
+def test_ranks_all_covers_an_allocation_and_one_rank_runs_alone_in_a_task(slurm):
+    script = write_script("own.sh", """
+        echo b a b | "$MILLRACE" wordcount --ranks all - --stats stats.json >rows
+        srun -n2 --mpi=none "$MILLRACE" wordcount --ranks 1 rows >twice""")
+    job = Job(slurm, slurm.run("sbatch", "--parsable", "-N2", "--exclusive", script).stdout.strip())
+    assert "launching again" not in job.wait().log
+    assert Path("rows").read_text() == "a\t1\nb\t2\n"
+    assert (stats()["nodes"], stats()["ranks"]) == (2, 4)
+    assert Path("twice").read_text() == 2 * "1\t1\n2\t1\na\t1\nb\t1\n"
+
+
 def test_unconnected_copies_are_refused_with_the_cure(slurm):
     done = slurm.run("srun", "-N3", "--mpi=none", BUILD / "millrace", "sort", SAMPLE, "-o", "out",
                      check=False)
@@ -227,7 +238,8 @@ def test_each_task_runs_a_job_of_its_own(slurm, mpi):
 def test_an_interactive_shell_runs_jobs_alone_or_launches_them(slurm, program, mpi):
     Path("in").write_text("b a b\n")
     launchers = ["", "", "mpirun --oversubscribe --bind-to none -n 2",
-                 "srun --overlap --mpi=pmix -n2 " + write_script("wrap.sh", '"$@"; exit')]
+                 "srun --overlap --mpi=pmix -n2 " + write_script("wrap.sh", '"$@"; exit'),
+                 "MILLRACE_RANKS=all"]
     Path("typed").write_text("".join(
         f"{launcher} $MILLRACE wordcount in -o {i}.h5 --stats {i}.json </dev/null &>>log\n"
         for i, launcher in enumerate(launchers)))
@@ -239,7 +251,7 @@ def test_an_interactive_shell_runs_jobs_alone_or_launches_them(slurm, program, m
         assert select.select([keyboard], [], [], TIMEOUT)[0], "the shell shows no prompt"
         os.write(keyboard, b"source typed; exit\n")
         assert shell.wait(None).status == 0, Path("log").read_text()
-    for i, ranks in enumerate([1, 1, 2, 2]):
+    for i, ranks in enumerate([1, 1, 2, 2, 2]):
         assert read_rows(f"{i}.h5") == [(b"a", 1), (b"b", 2)]
         assert json.loads(Path(f"{i}.json").read_text())["ranks"] == ranks
 
