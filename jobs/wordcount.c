@@ -23,7 +23,7 @@ mr_job *wordcount_job(void)
 {
     mr_job *job = mr_job_new("wordcount");
     mr_job_set_help(job, "Count how often each word occurs.",
-                    "mpirun -np 4 millrace wordcount books -o counts.h5\n"
+                    "millrace wordcount --ranks 4 books -o counts.h5\n"
                     "millrace wordcount --words letters --lower notes.txt");
     mr_words_add_options(job, MR_SPACE_WORDS);
     mr_job_add_column_option(job);

@@ -393,7 +393,7 @@ mr_job *histogram_job(void)
     mr_job *job = mr_job_new("histogram");
     mr_job_set_help(
         job, "Count the values of datasets or columns in equal bins, in one dimension or several.",
-        "mpirun -np 4 millrace histogram --dataset /run/energy --bins 100 runs/\n"
+        "millrace histogram --ranks 4 --dataset /run/energy --bins 100 runs/\n"
         "millrace histogram --dataset xyz --bins 64,64,64 --weights mass snap/ -o density.h5\n"
         "millrace histogram --column price --bins 20 --range 0:100 orders.csv");
     mr_job_add_option(job, "column", 0, "NAME",

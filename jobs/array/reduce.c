@@ -122,7 +122,7 @@ mr_job *reduce_job(void)
     mr_job *job = mr_job_new("reduce");
     mr_job_set_help(
         job, "Reduce a NetCDF or HDF5 variable over some of its dimensions.",
-        "mpirun -np 4 millrace reduce --dataset tas --over time --by time.month daily/ -o clim.nc\n"
+        "millrace reduce --ranks 4 --dataset tas --over time --by time.month daily/ -o clim.nc\n"
         "millrace reduce --dataset tas --over lat,lon --weights 'cos(lat)' daily/ -o series.nc\n"
         "millrace reduce --dataset /run/energy --over all --agg min,max runs/");
     mr_job_add_option(job, "dataset", 0, "NAME", "The variable to read in each file (required)");

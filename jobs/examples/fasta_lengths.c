@@ -1,6 +1,6 @@
 /* A job with an input format of its own: the length of each sequence in FASTA files.
  *
- *     mpirun -np 4 fasta_lengths genomes/ -o lengths.h5
+ *     fasta_lengths --ranks 4 genomes/ -o lengths.h5
  *
  * A record is an entry: its name, an LF, and its lines joined. */
 #include <stdlib.h>

@@ -276,7 +276,7 @@ mr_job *components_job(void)
     mr_job_set_help(job,
                     "Give each node the smallest name in its connected component: from an edge"
                     " list, a table, a Matrix Market file or a crawl.",
-                    "mpirun -np 4 millrace components edges.txt -o components.h5");
+                    "millrace components --ranks 4 edges.txt -o components.h5");
     graph_add_options(job);
     mr_job_set_setup(job, setup);
     return job;

@@ -190,7 +190,7 @@ mr_job *pagerank_job(void)
     mr_job_set_help(job,
                     "Rank the nodes of a graph: an edge list, a table, a Matrix Market file or a"
                     " crawl.",
-                    "mpirun -np 4 millrace pagerank edges.txt.gz -o ranks.h5\n"
+                    "millrace pagerank --ranks 4 edges.txt.gz -o ranks.h5\n"
                     "millrace cat --top 10 ranks.h5");
     mr_job_add_option(job, "damping", 0, "D", "The chance of following an edge (default: 0.85)");
     mr_job_add_option(job, "tolerance", 0, "T",

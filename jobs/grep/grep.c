@@ -273,7 +273,7 @@ mr_job *grep_job(void)
 {
     mr_job *job = mr_job_new("grep");
     mr_job_set_help(job, "Find the lines that match a Perl-style pattern, as grep -HnP does.",
-                    "mpirun -np 4 millrace grep 'error [0-9]+' logs -o errors.txt\n"
+                    "millrace grep --ranks 4 'error [0-9]+' logs -o errors.txt\n"
                     "millrace grep -iwF 'mr. holmes' books");
     mr_job_add_argument(job, "pattern", "A Perl-style regular expression");
     mr_job_add_option(job, "regexp", 'e', "PATTERN", "In place of the argument; repeatable");

@@ -236,7 +236,7 @@ mr_job *index_job(void)
 {
     mr_job *job = mr_job_new("index");
     mr_job_set_help(job, "List the files that hold each word, and how often.",
-                    "mpirun -np 4 millrace index --lower manuals -o index.h5\n"
+                    "millrace index --ranks 4 --lower manuals -o index.h5\n"
                     "millrace index --words space --include '*.log' logs");
     mr_words_add_options(job, MR_LETTER_WORDS);
     mr_job_add_column_option(job);

@@ -167,7 +167,7 @@ mr_job *kmer_job(void)
 {
     mr_job *job = mr_job_new("kmer");
     mr_job_set_help(job, "Count the k-mers of FASTA and FASTQ files.",
-                    "mpirun -np 4 millrace kmer -k 31 --canonical reads/ -o counts\n"
+                    "millrace kmer --ranks 4 -k 31 --canonical reads/ -o counts\n"
                     "millrace kmer -k 6 genome.fa.gz");
     mr_job_add_option(job, "length", 'k', "K", "Bases in a k-mer, from 1 to 63 (required)");
     mr_job_add_option(job, "canonical", 'C', NULL,

@@ -254,7 +254,7 @@ mr_job *sort_job(void)
 {
     mr_job *job = mr_job_new("sort");
     mr_job_set_help(job, "Sort a table by its columns, lines as LC_ALL=C sort -s does, or records.",
-                    "mpirun -np 4 millrace sort logs -o sorted.txt\n"
+                    "millrace sort --ranks 4 logs -o sorted.txt\n"
                     "millrace sort --by amount:desc,city --limit 10 sales.csv\n"
                     "millrace sort -t : -k 3,3nr -k 1,1 /etc/passwd\n"
                     "millrace sort --record-size 100 --key-size 10 records.bin -o sorted");

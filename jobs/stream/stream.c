@@ -293,7 +293,7 @@ mr_job *stream_job(void)
 {
     mr_job *job = mr_job_new("stream");
     mr_job_set_help(job, "Run shell commands as map, combine and reduce, as Hadoop Streaming does.",
-                    "mpirun -np 4 millrace stream --map ./map.py --reduce sum logs -o out.h5\n"
+                    "millrace stream --ranks 4 --map ./map.py --reduce sum logs -o out.h5\n"
                     "millrace stream --map 'cut -d, -f2' --reduce 'uniq -c' sales.csv\n"
                     "millrace stream --whole-files --map 'sha256sum \"$1\"' --reduce NONE images\n"
                     "millrace stream -files m.py,r.py -mapper m.py -reducer r.py -input in"

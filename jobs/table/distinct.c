@@ -130,7 +130,7 @@ mr_job *distinct_job(void)
     mr_job *job = mr_job_new("distinct");
     mr_job_set_help(job, "Keep the first of a table's equal rows. The result is sorted.",
                     "millrace distinct visits.csv\n"
-                    "mpirun -np 4 millrace distinct --by url pages.jsonl -o unique.jsonl");
+                    "millrace distinct --ranks 4 --by url pages.jsonl -o unique.jsonl");
     mr_job_add_option(job, "by", 0, "COLUMNS", "Compare only these columns (all)");
     mr_job_add_table_options(job);
     mr_job_set_setup(job, setup);

@@ -30,7 +30,7 @@ mr_job *select_job(void)
     mr_job *job = mr_job_new("select");
     mr_job_set_help(job, "Copy rows and columns of a table in input order, in any format.",
                     "millrace select --columns city,amount --where 'amount > 100' orders.csv\n"
-                    "mpirun -np 4 millrace select events.jsonl.gz -o events.parquet");
+                    "millrace select --ranks 4 events.jsonl.gz -o events.parquet");
     mr_job_add_option(job, "columns", 0, "LIST", "Keep these columns, in this order (all)");
     mr_job_add_table_options(job);
     mr_job_set_setup(job, setup);

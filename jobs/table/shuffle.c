@@ -160,7 +160,7 @@ mr_job *shuffle_job(void)
     mr_job *job = mr_job_new("shuffle");
     mr_job_set_help(job, "Put the rows of a table, or lines, in a random order.",
                     "millrace shuffle --seed 1 samples.csv -o shuffled.csv\n"
-                    "mpirun -np 4 millrace shuffle --seed 7 --reducers 64 corpus --format txt "
+                    "millrace shuffle --ranks 4 --seed 7 --reducers 64 corpus --format txt "
                     "-o shards");
     mr_job_add_option(job, "seed", 0, "N", "The number that decides the order");
     mr_job_add_option(job, "lines", 0, NULL,

@@ -247,8 +247,9 @@ static void finish(launch *self, int wait_status)
     read_messages(self);
     while (relay_pass_on(&self->errors, &self->line)) {
     }
-    progress_line_erase(&self->line);
     file_close(&self->errors.fd);
+    relay_pass_on(&self->errors, &self->line); /* what it held back */
+    progress_line_erase(&self->line);
     file_close(&self->sockets[CHANNEL_CONTROL]);
     file_close(&self->sockets[CHANNEL_DATA]);
     channel_close_listener(&self->listener);

@@ -3,12 +3,15 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/notes.h"
 
 enum {
-    LONGEST_NOISE = 512
+    LONGEST_NOISE = 2048
 };
+
+#define HOLD_SECONDS 1.0
 
 /* A line is noise if it holds both texts of a pair. */
 static const char *const NOISE[][2] = {
@@ -32,19 +35,21 @@ static const char *const BANNERS[] = {
     "MPI_ABORT was invoked on rank ",
 };
 
-/* The size of such a banner at the start of `text`, or 0. A launcher writes it in one piece. */
-static size_t banner_size(const char *text, size_t size)
+/* Of the text between two rules, with both; or 0 if the second has not come. */
+static size_t block_size(const char *text, size_t size)
 {
-    const size_t rule = strlen(RULE);
-    const char *end = size > rule && memcmp(text, RULE, rule) == 0
-                          ? memmem(text + rule, size - rule, RULE, rule)
-                          : NULL;
-    for (size_t i = 0; end != NULL && i < COUNT_OF(BANNERS); i++) {
-        if (memmem(text, (size_t)(end - text), BANNERS[i], strlen(BANNERS[i])) != NULL) {
-            return (size_t)(end - text) + rule;
+    const char *end = memmem(text + strlen(RULE), size - strlen(RULE), RULE, strlen(RULE));
+    return end != NULL ? (size_t)(end - text) + strlen(RULE) : 0;
+}
+
+static bool is_banner(const char *block, size_t size)
+{
+    for (size_t i = 0; i < COUNT_OF(BANNERS); i++) {
+        if (memmem(block, size, BANNERS[i], strlen(BANNERS[i])) != NULL) {
+            return true;
         }
     }
-    return 0;
+    return false;
 }
 
 static bool is_noise(const char *line, size_t size)
@@ -64,6 +69,8 @@ bool relay_pass_on(relay *self, progress_line *line)
     if (more == 0) {
         file_close(&self->fd);
     }
+    self->held_since = self->held > 0 ? self->held_since : clock_now();
+    bool may_wait = self->fd >= 0 && clock_now() < self->held_since + HOLD_SECONDS;
     size_t size = self->held + (more > 0 ? (size_t)more : 0);
     size_t kept = 0;
     self->held = 0;
@@ -71,21 +78,27 @@ bool relay_pass_on(relay *self, progress_line *line)
         const char *start = self->text + at;
         const char *end = memchr(start, '\n', size - at);
         length = end != NULL ? (size_t)(end + 1 - start) : size - at;
-        size_t banner = banner_size(start, size - at);
-        if (banner > 0) {
-            length = banner;
-            continue;
-        }
-        /* Open MPI writes some lines in pieces, the first of which is "[HOST]". */
-        if (end == NULL && more > 0 && *start == '[' && length < LONGEST_NOISE) {
-            self->held = length;
+        bool is_rule = length == strlen(RULE) && memcmp(start, RULE, length) == 0;
+        size_t block = is_rule ? block_size(start, size - at) : 0;
+        /* Open MPI writes banners in pieces, and also lines that begin with "[HOST]". */
+        bool is_unfinished = is_rule ? block == 0 : end == NULL && (*start == '[' || *start == '-');
+        if (is_unfinished && may_wait && size - at < LONGEST_NOISE) {
+            self->held = size - at;
             break;
         }
-        self->drops_blank_line = *start == '\n' ? self->drops_blank_line : is_noise(start, length);
+        if (block > 0) {
+            length = block;
+            self->drops_blank_line = is_banner(start, block);
+        } else if (*start != '\n') {
+            self->drops_blank_line = is_noise(start, length);
+        }
         if (!self->drops_blank_line) {
             memmove(self->text + kept, start, length);
             kept += length;
         }
+    }
+    if (self->held < size) {
+        self->held_since = clock_now();
     }
     if (kept > 0) {
         progress_line_erase(line);

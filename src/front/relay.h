@@ -9,7 +9,8 @@
 typedef struct relay {
     int fd; /* does not block; -1 once nothing more will come */
     bool drops_blank_line;
-    size_t held; /* the start of a line that may turn out to be noise */
+    size_t held; /* the start of what may turn out to be noise */
+    double held_since;
     char text[16 * 1024];
 } relay;
 

@@ -92,7 +92,7 @@ static void suggest_more_ranks(const adviser *self)
         suggest(self, "More nodes would shorten it (`sbatch -N`): each of the %s here has a rank.",
                 humanize_count(self->cores, "core").text);
     } else {
-        suggest(self, "More ranks would shorten it (`mpirun -np`, `sbatch --ntasks`), unless they"
+        suggest(self, "More ranks would shorten it (`--ranks`, `sbatch --ntasks`), unless they"
                       " are waiting for one disk.");
     }
 }
@@ -312,7 +312,7 @@ static void check_failures(const adviser *self)
              "%s shared a node of %s, so their times include waiting.",
              humanize_count(ranks_per_node(self), "rank").text,
              humanize_count(self->cores, "core").text);
-        suggest(self, "Start at most one rank a core (`mpirun -np`).");
+        suggest(self, "Start at most one rank a core (`--ranks`).");
     }
 }
 

@@ -97,7 +97,7 @@ def test_only_the_banner_of_an_aborted_launch_is_dropped(millrace):
     rule = "-" * 74 + "\n"
     kept = f"{rule}There are not enough slots available\n{rule}"
     Path("said").write_text(f"{kept}{rule}prterun noticed that process rank 0 exited\n{rule}end\n")
-    Path("launcher").write_text("#!/bin/sh\ncat said >&2\n")
+    Path("launcher").write_text("#!/bin/sh\nhead -n 4 said >&2\ntail -n +5 said >&2\n")
     Path("launcher").chmod(0o755)
     said = millrace("wordcount", "--ranks", 2, SAMPLE, status=1,
                     env={"MILLRACE_LAUNCHER": "./launcher", "MILLRACE_MAX_RELAUNCHES": 0}).stderr

@@ -107,7 +107,7 @@ mr_job *join_job(void)
     mr_job *job = mr_job_new("join");
     mr_job_set_help(job, "Join two tables, LEFT and RIGHT, where their keys are equal.",
                     "millrace join --on id orders.csv customers.csv\n"
-                    "mpirun -np 4 millrace join --on customer=id --how left orders 'crm/*.jsonl' "
+                    "millrace join --ranks 4 --on customer=id --how left orders 'crm/*.jsonl' "
                     "-o all.csv");
     mr_job_add_option(job, "on", 0, "COLUMNS", "The key; a=b pairs LEFT's a with RIGHT's b");
     mr_job_add_option(job, "how", 0, "KIND", "inner (default), left, outer, semi or anti");

@@ -15,7 +15,7 @@ enum {
 bool crawl_declare_options(options *all, failure *why)
 {
     static const option_spec specs[] = {
-        {"mode", 0, "MODE", "serial, threads (the default) or ranks (the default under mpirun)"},
+        {"mode", 0, "MODE", "serial, threads (the default) or ranks (the default with --ranks)"},
         {"allow", 0, "ORIGIN", "Also crawl this site, as in 'https://*.example.org'; may repeat"},
         {"max-depth", 0, "N", "Go at most N links from a seed"},
         {"max-pages", 0, "N", "Fetch only the first N URLs, breadth first"},

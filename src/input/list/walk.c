@@ -306,7 +306,10 @@ static bool add_absent(walk *state, const char *argument, failure *why)
         return found || string_list_add(&state->list->missing, argument, why);
     }
     if (strcmp(argument, "-") == 0 || strncmp(argument, "/dev/fd/", strlen("/dev/fd/")) == 0) {
-        return refuse(why, "cannot read %s: standard input and pipes do not reach ranks that mpirun or srun has started; start the job with --ranks instead", argument);
+        return refuse(why,
+                      "cannot read %s: standard input and pipes do not reach ranks that mpirun or "
+                      "srun has started; start the job with --ranks instead",
+                      argument);
     }
     errno = ENOENT;
     return is_pattern ? refuse(why, "no file matches %s", argument)
