@@ -130,7 +130,7 @@ def test_pagerank_loses_a_rank_in_its_loop(millrace):
                              ranks=3)
     wait_for_pass(".*/parts/*-*", 30)
     kill_rank(running, 1)
-    running.wait()
+    running.wait(timeout=300)
     stats = graph.check_pagerank(0.98)
     assert stats["workers_lost"] == runs_of(stats, "edges") == 1
     assert runs_of(stats, "iterate") - (stats["counters"]["iterations"] + 1) <= 16
@@ -143,7 +143,7 @@ def test_pagerank_resumes_in_its_loop(millrace):
     wait_for_pass("saved/*-*-*.mrpart", 30)
     running.send_signal(signal.SIGUSR1)
     running.wait(75)
-    millrace(*command)
+    millrace(*command, timeout=300)
     stats = graph.check_pagerank(0.98)
     assert runs_of(stats, "edges") == 0
     assert runs_of(stats, "iterate") < stats["counters"]["iterations"] - 16
