@@ -16,6 +16,7 @@ from typing import Any
 import cloudpickle
 
 from . import _modules
+from ._pickling import MEMOIZED
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -59,6 +60,8 @@ class _Digester:
                 part.co_exceptiontable
         if isinstance(part, ModuleType):
             return part.__name__
+        if isinstance(part, MEMOIZED) and part.__module__ == "__main__":
+            return part.__wrapped__
         if not isinstance(part, FunctionType | type):
             return None
         if id(part) in self.seen or _is_importable(part) or part.__module__ == "builtins":

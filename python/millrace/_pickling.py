@@ -1,5 +1,6 @@
 """Sending functions and records between processes, and guessing the memory that records take."""
 
+import functools
 import linecache
 import marshal
 import os
@@ -11,6 +12,7 @@ from types import FunctionType
 from typing import Any, BinaryIO
 
 CHUNK_BYTES = 1 << 19
+MEMOIZED: Any = type(functools.cache(len))
 PLAIN = frozenset([str, int, float, bool, bytes, type(None)])
 
 
@@ -43,6 +45,11 @@ def are_plain(values: Iterable[Any]) -> bool:
     return PLAIN.issuperset(map(type, values))
 
 
+def _memoize(function: Any, parameters: dict[str, Any]) -> Any:
+    """cloudpickle would send only the name of a script's function that has an lru_cache."""
+    return functools.lru_cache(**parameters)(function)
+
+
 class Script:
     """What workers need of the driver's script or notebook, beside its pickled objects."""
 
@@ -69,6 +76,8 @@ class Script:
         class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             def reducer_override(self, part: Any) -> Any:
                 note(part)
+                if isinstance(part, MEMOIZED) and part.__module__ == "__main__":
+                    return _memoize, (part.__wrapped__, part.cache_parameters())
                 return super().reducer_override(part)
 
         Pickler(file, 5).dump(value)

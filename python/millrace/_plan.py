@@ -133,8 +133,9 @@ class TableJob:
     name: str
     inputs: Sequence[Plan]
     options: dict[str, Any]
+    columns: Sequence[list[str]] = ([],)  # for each input, those that the options name
 
-    def _input(self, session: Session, plan: Plan) -> Files:
+    def _input(self, session: Session, plan: Plan, columns: list[str]) -> Files:
         """The user's files serve as they are, unless their options would reach the other side."""
         files = plan.source
         if isinstance(files, Files) and is_table(plan):
@@ -142,10 +143,15 @@ class TableJob:
                     not files.details and (self.name != "join"
                                            or (len(files.paths) == 1 and not files.options))):
                 return files
-        return Files(_frames.TABLE, [write_table(session, plan, None, {})], is_temporary=True)
+        path = write_table(session, plan, None, {})
+        if columns and len(table := result.open(path)) == 0 and table.columns == ["value"]:
+            # No record has shown the columns. Those of a bare header suit any type.
+            with open(path := session.new_path(".csv"), "w", encoding="utf-8") as file:
+                print(",".join(map(quoted, dict.fromkeys(columns))), file=file)
+        return Files(_frames.TABLE, [path], is_temporary=True)
 
     def write(self, session: Session, path: str | None, options: dict[str, Any]) -> str:
-        sides = [self._input(session, plan) for plan in self.inputs]
+        sides = [self._input(session, *side) for side in zip(self.inputs, self.columns)]
         job = sides[0].job(self.name)
         job.inputs = [path for side in sides for path in side.paths]
         job.options |= self.options | options

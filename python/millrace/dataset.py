@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
@@ -22,6 +23,8 @@ K = TypeVar("K")
 V = TypeVar("V")
 Row = dict[str, Any]
 Columns = str | Sequence[str]
+
+WITHOUT_FUNCTION = ("group_by_key", "sort", "distinct")
 
 
 def names_of(columns: Columns | None) -> list[str]:
@@ -50,13 +53,14 @@ class Dataset(Generic[T]):
         raise TypeError("a Dataset cannot be used inside a function: collect it first, or join it")
 
     def _then(self, name: str, function: Any = None, descending: bool = False) -> Dataset[Any]:
-        if function is not None and not callable(function):
+        if not callable(function) and (function is not None or name not in WITHOUT_FUNCTION):
             raise TypeError(f"{name} needs a function, not {function!r}")
         steps = (*self._plan.steps, Step(name, function, descending))
         return Dataset(Plan(self._plan.source, steps), f"{self._description}.{name}()")
 
-    def _table_job(self, name: str, *others: Dataset[Any], **options: Any) -> Dataset[Row]:
-        job = _plan.TableJob(name, [each._plan for each in (self, *others)], options)
+    def _table_job(self, name: str, columns: list[list[str]], *others: Dataset[Any],
+                   **options: Any) -> Dataset[Row]:
+        job = _plan.TableJob(name, [each._plan for each in (self, *others)], options, columns)
         return Dataset(Plan(job), f"{self._description}.{name}()")
 
     @property
@@ -100,7 +104,9 @@ class Dataset(Generic[T]):
         listed = [*functions, *(f"{quoted(name)}={function}" for name, function in named.items())]
         if not listed:
             raise TypeError('aggregate needs something to compute, such as total="sum(amount)"')
-        return self._table_job("aggregate", by=list(map(quoted, names_of(by))),
+        arguments = re.findall(r'\(\s*(?:"((?:[^"]|"")*)"|([^,)*]*[^,)*\s]))', ",".join(listed))
+        columns = [*names_of(by), *(plain or name.replace('""', '"') for name, plain in arguments)]
+        return self._table_job("aggregate", [columns], by=list(map(quoted, names_of(by))),
                                agg=",".join(listed))
 
     def join(self, other: Dataset[Any], on: Columns | Mapping[str, str] = "keys",
@@ -112,9 +118,10 @@ class Dataset(Generic[T]):
         """
         if not isinstance(other, Dataset):
             raise TypeError("join needs another Dataset, such as mr.table(path) or mr.items(rows)")
-        pairs = ([f"{quoted(left)}={quoted(right)}" for left, right in on.items()]
-                 if isinstance(on, Mapping) else list(map(quoted, names_of(on))))
-        return self._table_job("join", other, on=pairs, how=how, **options)
+        pairs = dict(on) if isinstance(on, Mapping) else {name: name for name in names_of(on)}
+        listed = [f"{quoted(left)}={quoted(right)}" for left, right in pairs.items()]
+        return self._table_job("join", [list(pairs), list(pairs.values())], other, on=listed,
+                               how=how, **options)
 
     @overload
     def sort(self, by: Columns, *, descending: bool | Sequence[bool] = False,
@@ -137,9 +144,10 @@ class Dataset(Generic[T]):
         flags = list(descending) if isinstance(descending, Iterable) else [descending] * len(names)
         if key is not None or not names or len(flags) != len(names):
             raise TypeError("sort takes either a key, or columns with one flag for all or for each")
-        return self._table_job("sort", limit=limit, by=[
-            (quoted(name.removesuffix(":desc")) + ":desc" * bool(flag or name.endswith(":desc")))
-            for name, flag in zip(names, flags)])
+        columns = [name.removesuffix(":desc") for name in names]
+        return self._table_job("sort", [columns], limit=limit, by=[
+            quoted(column) + (":desc" if flag or column != name else "")
+            for column, name, flag in zip(columns, names, flags)])
 
     @overload
     def distinct(self, by: Columns) -> Dataset[Row]: ...
@@ -152,7 +160,7 @@ class Dataset(Generic[T]):
             raise TypeError("distinct takes either columns or a key")
         if by is None and (key is not None or not self._is_table):
             return self._then("distinct", key)
-        return self._table_job("distinct", by=list(map(quoted, names_of(by))))
+        return self._table_job("distinct", [names_of(by)], by=list(map(quoted, names_of(by))))
 
     def cache(self) -> Dataset[T]:
         """Keeps the records on the ranks' nodes from the first action on, while it is in use."""

@@ -54,7 +54,7 @@ def test_lines_are_read_as_by_any_job(driver):
 
 def test_items_keep_their_order_and_classes(driver):
     driver("""
-        import dataclasses, itertools
+        import dataclasses, functools, itertools
         @dataclasses.dataclass
         class Point:
             x: int
@@ -70,6 +70,10 @@ def test_items_keep_their_order_and_classes(driver):
         many = range(10**15, 10**15 + 200_000)
         assert mr.items(many).sum() == sum(many)
         assert list(map(len, mr.items([9_000_000]).map(bytes))) == [9_000_000]
+        @functools.cache
+        def fibonacci(n):
+            return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+        assert mr.items([80]).map(fibonacci).sum() == 23416728348467685
         none = mr.items([])
         assert none.sum() == 0 and none.group_by_key().collect() == []
         raised(lambda: none.reduce(max), ValueError)
@@ -141,6 +145,16 @@ def test_table_steps_run_in_the_engine(driver):
         same(joined.to_pandas(), frame[frame.id % 2 == 1].assign(
             land=frame.city.map(dict(lands.values))).dropna().reset_index(drop=True))
         assert "city" in str(raised(orders.sort("town").count))
+    """)
+
+
+def test_table_steps_accept_no_records(driver):
+    driver("""
+        none = mr.items([]).map(dict)
+        assert none.aggregate("count", total='sum("a, b")').collect() == [
+            {"count": 0, "total": None}]
+        assert none.aggregate("mean( v )", by="k").collect() == []
+        assert mr.items([(1, 2)]).join(none, how="anti").collect() == [{"keys": 1, "values": 2}]
     """)
 
 
