@@ -93,7 +93,11 @@ static bool plan_scan(indexer *self, candidate *next, const stored_file *stored,
 static bool consider(indexer *self, input_file *file, failure *why)
 {
     const input_format *format = self->format;
-    if (file->splitting != WHOLE_AS_PACKED || format->skip_bad_files ||
+    if (file->splitting != WHOLE_AS_PACKED) {
+        return true;
+    }
+    file->splitting = is_large(self, file) ? WHOLE_AS_PACKED : WHOLE_BY_DESIGN;
+    if (format->skip_bad_files ||
         file->expected <= self->settings.split_size ||
         file->expected < self->settings.rank_share / 4 ||
         (format->is_whole != NULL && format->is_whole(file->path))) {
