@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/file.h"
@@ -40,9 +41,15 @@ static void write_block(work_item *work)
     if (block->offset == 0) {
         thread_set_low_latency(true); /* it shares a core with the thread that fills the blocks */
     }
-    if (!atomic_load(&writer->has_failed) &&
-        !file_write_at(writer->fd, block_at(writer, block->offset), DIRECT_BLOCK_SIZE,
-                       block->offset, writer->path, &writer->write_failure)) {
+    const char *data = block_at(writer, block->offset);
+    if (atomic_load(&writer->has_failed) ||
+        pwrite(writer->fd, data, DIRECT_BLOCK_SIZE, (off_t)block->offset) == DIRECT_BLOCK_SIZE) {
+        return;
+    }
+    /* A direct write that a limit cuts short fails as unaligned. The cache gives the real cause. */
+    fcntl(writer->fd, F_SETFL, 0);
+    if (!file_write_at(writer->fd, data, DIRECT_BLOCK_SIZE, block->offset, writer->path,
+                       &writer->write_failure)) {
         atomic_store(&writer->has_failed, true);
     }
 }

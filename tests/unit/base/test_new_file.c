@@ -61,7 +61,7 @@ START_TEST(a_write_that_fails_in_the_background_fails_the_file)
 {
     struct rlimit before;
     ck_assert(signal(SIGXFSZ, SIG_IGN) != SIG_ERR && getrlimit(RLIMIT_FSIZE, &before) == 0);
-    ck_assert(setrlimit(RLIMIT_FSIZE, &(struct rlimit){2 * MIB, before.rlim_max}) == 0);
+    ck_assert(setrlimit(RLIMIT_FSIZE, &(struct rlimit){2 * MIB + 1, before.rlim_max}) == 0);
     writeback recent = {0};
     new_file file;
     assert_ok(new_file_create(&file, "file", &recent, &cause));
