@@ -137,18 +137,19 @@ int MPI_Ialltoallv(const void *sendbuf, const int sendcounts[], const int sdispl
     return code;
 }
 
-/* Tags 0 and 1 carry orders and answers, and the rest a shuffle without the collective. Recovery
- * follows the first rule. */
+#define LAST_CONTROL_TAG 2 /* as in comm/internal.h */
+
+/* Higher tags carry a shuffle without the collective. Recovery follows the first rule. */
 int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
               MPI_Request *request)
 {
     int code = PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
     int size = 1;
     MPI_Comm_size(comm, &size);
-    if (tag > 1 && !used_collective && dest == (my_rank + 1) % size) {
+    if (tag > LAST_CONTROL_TAG && !used_collective && dest == (my_rank + 1) % size) {
         reach("shuffle", NULL);
     }
-    if (tag > 1 && access("marks/0-0", F_OK) == 0) {
+    if (tag > LAST_CONTROL_TAG && access("marks/0-0", F_OK) == 0) {
         reach("recovery", NULL);
     }
     return code;

@@ -46,7 +46,7 @@ def test_rank_0_sends_few_copies_and_ranks_have_few_peers(millrace):
 FAULTS = [(skip, number) for skip in (0, 2, 5) for number in (signal.SIGKILL, signal.SIGSTOP)]
 
 
-@cases("skip, number", FAULTS, [(5, signal.SIGKILL), (2, signal.SIGSTOP)])
+@cases("skip, number", FAULTS, [(5, signal.SIGKILL)])
 def test_broadcasts_get_past_a_lost_rank_in_the_tree(millrace, skip, number):
     stats = sort_long_keys(millrace, 60, "--worker-timeout", 4, ranks=10,
                            prefix=on_nodes(3, f"RELAY_FAULT=1 {skip} {number:d}"))

@@ -115,6 +115,22 @@ def test_a_nul_makes_the_file_packed(millrace, counts):
     assert json.loads(read_attributes("o.h5")["manifest"])["layout"] == "packed"
 
 
+@cases("layout", ["strings", "packed"], ["strings"])
+def test_a_value_in_one_piece_gives_all_pieces_marks(millrace, layout):
+    keys = [b"%0200d" % number for number in range(20000)]
+    Path("in.txt").write_bytes(b"\n".join(keys) + b"\tlast\n")
+    run_both_ways(millrace, "o.h5", "stream", "in.txt", "--map", "cat", "--reduce", "cat",
+                  "--reducers", 3, "--layout", layout)
+    assert read_rows("o.h5") == [(key, b"last" if key == keys[-1] else None) for key in keys]
+
+
+@cases("memory", ["32M"], [])
+def test_more_parts_than_one_merge_can_open(millrace, memory):
+    millrace("gen", "records", "--size", "20M", "-o", "in")
+    run_both_ways(millrace, "o.h5", "sort", "in", "--record-size", 100, "--key-size", 10,
+                  "--reducers", 60, "--memory", memory, "--checkpoint", "saved")
+
+
 SELECT = ("select", "in.csv")
 AGGREGATE = ("aggregate", "in.csv", "--by", "day,name", "--agg", "count,max(late),min(note)")
 TABLES = [(job, name) for job in (SELECT, AGGREGATE) for name in ("o.h5", "o.csv.gz", "o.jsonl")]

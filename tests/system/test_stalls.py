@@ -132,9 +132,11 @@ def test_a_task_that_keeps_the_job_waiting_is_named(program, place, task):
 def test_a_large_message_to_a_dead_rank_holds_up_nobody(program, action, network):
     """Backups finish the sample, so the long boundaries go out before the loss is known."""
     job = Job(program, "sorted")
-    job.lines = [b"%d; %s%d" % (number, b"w" * 15_000, number) for number in range(40)]
+    job.lines = [b"%d; %s%d" % (number, b"w" * 15_000, number) for number in range(80)]
     write_lines(job.input, job.lines)
-    job.start("--worker-timeout", 3, faults=[fault("map", action, rank=2, skip=1), *PACED],
+    # A fault strikes at a split's second line.
+    job.start("--worker-timeout", 3, "--split-size", 32768,
+              faults=[fault("map", action, rank=2, skip=1), *PACED],
               launcher_options=OVER_TCP if network else [])
     job.succeed()
     assert job.stats["workers_lost"] == 1
