@@ -165,7 +165,7 @@ static size_t count_distinct(mr_task *task, mr_values *values, job_buffer *count
     mr_bytes latest = mr_string("");
     size_t distinct = 0;
     for (mr_bytes value; mr_next_value(values, &value);) {
-        bool is_new = mr_compare(latest, mr_value_key(values)) != 0;
+        bool is_new = distinct == 0 || !mr_equal(latest, mr_value_key(values));
         if (is_new) {
             latest = copy_to(task, &room, mr_value_key(values));
             distinct++;

@@ -67,12 +67,14 @@ void stream_plan_free(void *state)
     stream_plan *plan = state;
     free(plan->sort_keys.items);
     free(plan->partition_keys.items);
-    stream_strings *lists[] = {&plan->map.words, &plan->combine.words, &plan->reduce.words,
-                               &plan->warnings,  &plan->variables,     &plan->files,
-                               &plan->archives,  &plan->kept};
-    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
-        stream_strings_free(lists[i]);
-    }
+    stream_strings_free(&plan->map.words);
+    stream_strings_free(&plan->combine.words);
+    stream_strings_free(&plan->reduce.words);
+    stream_strings_free(&plan->warnings);
+    stream_strings_free(&plan->variables);
+    stream_strings_free(&plan->files);
+    stream_strings_free(&plan->archives);
+    stream_strings_free(&plan->kept);
     free(plan->mapped_path);
     free(plan);
 }
