@@ -210,6 +210,13 @@ static bool make_environment(const launch_plan *plan, string_list *out, failure 
     for (size_t i = 0; ok && i < COUNT_OF(DEFAULTS); i++) {
         ok = add_default(out, DEFAULTS[i], why);
     }
+    /* The launcher's options may map ranks by device. */
+    if (ok && plan->is_local && plan->kind == LAUNCHER_MPIEXEC && plan->options.count == 0 &&
+        comm_open_mpi_version() > 0 && getenv("HWLOC_PLUGINS_PATH") == NULL &&
+        getenv("HWLOC_COMPONENTS") == NULL) {
+        ok = string_list_add(out, "HWLOC_PLUGINS_PATH=" FRONT_HWLOC_PLUGINS, why) &&
+             string_list_add(out, "HWLOC_COMPONENTS=" FRONT_HWLOC_COMPONENTS, why);
+    }
     return ok &&
            add_default(out,
                        comm_open_mpi_version() > 0 ? "SLURM_MPI_TYPE=pmix" : "SLURM_MPI_TYPE=pmi2",

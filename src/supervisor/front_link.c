@@ -194,6 +194,11 @@ bool front_link_open(uint32_t ranks, failure *why)
     if (!front.exists) {
         return true;
     }
+    const char *plugins = getenv("HWLOC_PLUGINS_PATH");
+    if (plugins != NULL && strcmp(plugins, FRONT_HWLOC_PLUGINS) == 0) {
+        unsetenv("HWLOC_PLUGINS_PATH");
+        unsetenv("HWLOC_COMPONENTS");
+    }
     watch_for_crashes();
     return (front.rank != 0 || connect_to_front(why)) && capture_stdout(why) &&
            (ranks == front.ranks ||

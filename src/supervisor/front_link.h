@@ -15,6 +15,11 @@
 #define FRONT_ERROR_NAME "error.%u"      /* a failure that another launch would only repeat */
 #define FRONT_CHECKPOINT_NAME "checkpoint"
 
+/* On one node, Open MPI starts a quarter sooner if hwloc does not look for devices. The ranks take
+ * these out of their environment again, since the job's commands may want to find a GPU. */
+#define FRONT_HWLOC_PLUGINS "/nonexistent/millrace"
+#define FRONT_HWLOC_COMPONENTS "-linuxio,-x86"
+
 #define CRASH_ADVICE                                                                               \
     "; with --isolate a job survives that, and --skip-bad-records leaves out the records that "    \
     "cause it"

@@ -62,6 +62,14 @@ def test_all_means_the_cpus_that_may_be_used_and_the_variable_is_a_default(millr
         assert stats()["ranks"] == ranks
 
 
+def test_commands_do_not_inherit_what_was_set_for_the_launch(millrace):
+    seen = millrace("stream", "--map", "env", "-", input=b"a\n", env={"MILLRACE_RANKS": 2}).stdout
+    names = {line.partition(b"=")[0].decode() for line in seen.splitlines()} - set(os.environ)
+    assert b"PATH=" in seen
+    assert not names & {"MILLRACE_RANKS", "MILLRACE_FRONT", "HWLOC_COMPONENTS",
+                        "HWLOC_PLUGINS_PATH"}
+
+
 def test_one_rank_runs_alone_even_under_a_launcher(millrace):
     Path("in").write_text("b a b\n")
     assert millrace("wordcount", "--ranks", 1, "in", ranks=2).stdout == 2 * COUNTS
