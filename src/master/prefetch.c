@@ -111,7 +111,18 @@ static void unpack_from(prefetcher *self, uint32_t first)
     }
 }
 
-bool prefetch_claim(void *context, uint32_t split)
+static bool is_unpacking(const prefetcher *self)
+{
+    for (size_t i = 0; i < SLOTS; i++) {
+        if (self->slots[i].state == SLOT_UNPACKING) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Rank 0 may have one core, so it maps only while the unpacking is well ahead. */
+bool prefetch_claim(void *context, uint32_t split, uint32_t rank)
 {
     prefetcher *self = context;
     if (!split_plan_is_of_stream(self->lead->inputs.splits, split)) {
@@ -119,7 +130,7 @@ bool prefetch_claim(void *context, uint32_t split)
     }
     unpack_from(self, split);
     slot *found = find(self, split);
-    if (found == NULL || found->state != SLOT_READY) {
+    if (found == NULL || found->state != SLOT_READY || (rank == 0 && is_unpacking(self))) {
         return false;
     }
     found->state = SLOT_CLAIMED;

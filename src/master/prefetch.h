@@ -12,7 +12,7 @@ typedef struct prefetcher prefetcher;
 prefetcher *prefetch_begin(master *self);
 
 /* Serves as sched_config.claim. */
-bool prefetch_claim(void *context, uint32_t split);
+bool prefetch_claim(void *context, uint32_t split, uint32_t rank);
 
 /* A claimed split with its bytes, which lasts until prefetch_release; or else no value. */
 mr_bytes prefetch_claimed(prefetcher *self, uint32_t split);

@@ -108,7 +108,7 @@ void map_give_work(scheduler *sched, uint32_t rank)
                    (sched->config.locality.sites > 0 ||
                     !rank_is_too_slow(sched, rank, &sched->map_pace, sched->idle_split_count))) {
             if (sched->config.claim != NULL &&
-                !sched->config.claim(sched->config.claim_context, split)) {
+                !sched->config.claim(sched->config.claim_context, split, rank)) {
                 break;
             }
             give_split(sched, rank, split);

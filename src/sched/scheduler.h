@@ -41,8 +41,8 @@ typedef struct sched_config {
     bool one_at_a_time; /* no split waits behind another, which may take hours */
     bool master_works;  /* otherwise rank 0 gets tasks only once it is alone, or with locality */
     /* NULL unless splits become ready one after another. They are then given out in rising order,
-     * each as soon as this returns true for it. Backups do not ask. */
-    bool (*claim)(void *context, uint32_t split);
+     * each as soon as this returns true for it and a rank. Backups do not ask. */
+    bool (*claim)(void *context, uint32_t split, uint32_t rank);
     void *claim_context;
 } sched_config;
 

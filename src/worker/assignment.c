@@ -12,6 +12,7 @@ void worker_send(worker *self, const message *sent)
 
 static bool keep_request(assignment *task, const message *request, failure *why)
 {
+    buffer_reserve(&task->kept, message_room(request));
     buffer_put_string(&task->kept, request->text);
     buffer_put_bytes(&task->kept, request->body);
     buffer_put_bytes(&task->kept, request->extra);

@@ -9,6 +9,7 @@ buffer message_encode(const message *sent)
                                 sent->flags, sent->bytes,    sent->micros};
     buffer wire = cluster_encode(
         (cluster_message){.kind = sent->kind, .number = sent->status, .text = sent->text});
+    buffer_reserve(&wire, message_room(sent));
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         buffer_put_u64(&wire, numbers[i]);
     }

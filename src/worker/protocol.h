@@ -68,6 +68,12 @@ typedef struct message {
     mr_bytes cached; /* in a request to map or reduce: the task's partition of each cache */
 } message;
 
+/* About its encoded size. A buffer that grows past a large body would copy it again. */
+static inline size_t message_room(const message *sent)
+{
+    return sent->body.size + sent->extra.size + sent->cached.size + 256;
+}
+
 buffer message_encode(const message *sent);
 
 /* What it gives points where `header` does. */

@@ -97,8 +97,7 @@ static bool consider(indexer *self, input_file *file, failure *why)
         return true;
     }
     file->splitting = is_large(self, file) ? WHOLE_AS_PACKED : WHOLE_BY_DESIGN;
-    if (format->skip_bad_files ||
-        file->expected <= self->settings.split_size ||
+    if (format->skip_bad_files || file->expected <= self->settings.split_size ||
         file->expected < self->settings.rank_share / 4 ||
         (format->is_whole != NULL && format->is_whole(file->path))) {
         return true;
