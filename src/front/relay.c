@@ -78,6 +78,10 @@ bool relay_pass_on(relay *self, progress_line *line)
         const char *start = self->text + at;
         const char *end = memchr(start, '\n', size - at);
         length = end != NULL ? (size_t)(end + 1 - start) : size - at;
+        if (*start == '\0') { /* Open MPI 5 ends some banners with one */
+            length = 1;
+            continue;
+        }
         bool is_rule = length == strlen(RULE) && memcmp(start, RULE, length) == 0;
         size_t block = is_rule ? block_size(start, size - at) : 0;
         /* Open MPI writes banners in pieces, and also lines that begin with "[HOST]". */

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <poll.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -92,6 +93,11 @@ int monitor_wait_for_rank(monitor *self)
         stopped_for = stopped && changed == 0 ? stopped_for + passed : 0;
         bool stuck = watchdog != 0 && watchdog == watchdog_before && stage == RANK_JOINED;
         stuck_for = stuck ? stuck_for + passed : 0;
+        /* Nobody else would end it, and within MPI's start-up it would spin for ever. */
+        bool is_orphan = getppid() != self->launcher && launcher_speaks_mpi();
+        if (is_orphan && terminating_signal == 0) {
+            on_signal(SIGTERM);
+        }
         terminating_for += terminating_signal != 0 ? passed : 0;
         finalizing_for = stage == RANK_FINALIZING ? finalizing_for + passed : 0;
         if (stopped_for > self->timeout) {
@@ -100,7 +106,7 @@ int monitor_wait_for_rank(monitor *self)
             self->fatal_silence = watchdog_timeout(self);
         }
         if (self->fatal_silence > 0 || terminating_for > TERMINATE_SECONDS ||
-            finalizing_for > FINALIZE_SECONDS) {
+            finalizing_for > FINALIZE_SECONDS || (is_orphan && stage == RANK_STARTING)) {
             kill(self->child, SIGKILL);
         }
     }

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from faults import PACED, Job, cases, dawdle, fault, own_lines
-from launch import BUILD, IS_MPICH, PROGRAMS, slow
+from launch import BUILD, IS_MPICH, PROGRAMS, living_processes, slow, wait_until
 from results import read_rows
 
 # Open MPI takes UCX only for InfiniBand, unless it is told otherwise.
@@ -58,11 +58,12 @@ def test_a_loss_ends_the_launch(program, transport, place, action):
         assert not any("backtrace" in line for line in said)
 
 
-def test_ranks_launches_again_after_a_loss(program, transport):
+@pytest.mark.parametrize("rank", [0, 1])
+def test_ranks_launches_again_after_a_loss(program, transport, rank):
     job = Job(program)
-    job.start("--ranks", 3, *PATIENT, ranks=None, faults=[fault("reduce", "kill", rank=1), *PACED])
+    job.start("--ranks", 3, *PATIENT, ranks=None, faults=[fault("reduce", "kill", rank), *PACED])
     [line] = own_lines(job.succeed())
-    assert re.fullmatch(r"millrace: .*rank 1.* killed by signal 9.*launching again.*", line)
+    assert re.fullmatch(f"millrace: .*rank {rank}.* killed by signal 9.*launching again.*", line)
     assert job.stats["relaunches"] == 1
 
 
@@ -80,6 +81,14 @@ def test_a_loss_during_the_commit_keeps_the_result(program, transport):
 def test_a_death_before_mpi_starts_ends_the_launch(program):
     said = Job(program).start(*PATIENT, ranks=3, faults=[fault("init", "kill", rank=1)]).fail()
     assert said == ["millrace: before the job began, a rank was killed by signal 9 (Killed)"]
+
+
+def test_ranks_end_when_their_launcher_dies_in_start_up(program):
+    job = Job(program).start(ranks=1, faults=[fault("init", "hang")])
+    rank = job.reached("0-0")
+    parents = {pid: parent for pid, parent, _ in living_processes()}
+    os.kill(parents[parents[rank]], signal.SIGKILL)
+    wait_until(lambda: not {rank, parents[rank]} & {pid for pid, _, _ in living_processes()})
 
 
 def test_the_loss_of_rank_0_is_status_1_and_one_line(program, transport):
