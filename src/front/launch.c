@@ -134,6 +134,7 @@ bool launch_start(launch *self, const interrupt *stop, failure *why)
         return false;
     }
     self->report = (launch_report){0};
+    self->stop = stop;
     self->silence = 0;
     const channel_address *address = &self->listener.address;
     char *variable = string_format(why, FRONT_VARIABLE "=%s %u %s %u %u %s", address->host,
@@ -197,6 +198,19 @@ static void accept_rank_0(launch *self)
     }
 }
 
+/* A job's setup may take any time, and the ranks then wait for each other with no heartbeats. */
+static void check_nodes_during_setup(launch *self)
+{
+    const node_list *nodes = &self->plan.nodes;
+    size_t losses = nodes->losses;
+    if (nodes->count > 1 && self->plan.kind != LAUNCHER_OTHER &&
+        probe_nodes(&self->plan, fmax(self->timeout, 15), self->stop, &(failure){0}) &&
+        nodes->losses > losses) {
+        fail(&self->report.death, "a node was lost before the job began");
+    }
+    self->silence = 0;
+}
+
 static void end_if_overdue(launch *self)
 {
     launch_report *report = &self->report;
@@ -215,9 +229,12 @@ static void end_if_overdue(launch *self)
         if (self->silence > LINGER_SECONDS) {
             reaper_stop(self->reaper);
         }
-    } else if (self->expects_heartbeats && report->staging_dir[0] != '\0' &&
-               self->silence > 2 * self->timeout + 5) {
-        fail(&report->death, "rank 0 was silent for %g s", 2 * self->timeout + 5);
+    } else if (self->expects_heartbeats && self->silence > 2 * self->timeout + 5) {
+        if (report->staging_dir[0] == '\0') {
+            check_nodes_during_setup(self);
+        } else {
+            fail(&report->death, "rank 0 was silent for %g s", 2 * self->timeout + 5);
+        }
     }
 }
 

@@ -39,6 +39,7 @@ typedef struct launch {
 
     unsigned most_relaunches;
     unsigned failed_starts;
+    const interrupt *stop;
     pid_t reaper; /* 0 while nothing runs */
     relay errors;
     channel_listener listener;

@@ -323,7 +323,7 @@ bool launch_plan_probe_command(const launch_plan *plan, const node *target, laun
 {
     node only = *target;
     only.is_down = false;
-    return make_command(plan, &(node_list){&only, 1, 1}, 1,
+    return make_command(plan, &(node_list){&only, 1, 1, 0}, 1,
                         &(string_list){(char *[]){(char[]){"true"}}, 1, 1}, out, why) &&
            string_list_add(&out->environment, FRONT_VARIABLE "=", why);
 }

@@ -15,6 +15,7 @@ typedef struct node_list {
     node *items;
     size_t count;
     size_t capacity;
+    size_t losses; /* how often a probe has found one newly down */
 } node_list;
 
 /* Those of the Slurm allocation. */

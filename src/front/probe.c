@@ -28,7 +28,7 @@ static void start(const launch_plan *plan, probe *self, failure *why)
     launch_command_free(&command);
 }
 
-static void check(const launch_plan *plan, probe *self, failure *why)
+static void check(launch_plan *plan, probe *self, failure *why)
 {
     int status = -1;
     bool is_late = failure_is_set(why) || clock_now() > self->deadline;
@@ -39,7 +39,9 @@ static void check(const launch_plan *plan, probe *self, failure *why)
     } else if (status != 0 && !is_late && self->tries < MOST_TRIES) {
         start(plan, self, why);
     } else {
-        self->target->is_down = status != 0 || is_late;
+        bool is_down = status != 0 || is_late;
+        plan->nodes.losses += is_down && !self->target->is_down;
+        self->target->is_down = is_down;
         self->target = NULL;
     }
 }

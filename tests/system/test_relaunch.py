@@ -183,6 +183,22 @@ def test_a_job_goes_on_without_a_lost_host(program, monkeypatch):
 
 
 @slow
+def test_a_host_that_falls_silent_during_setup_is_noticed(program, monkeypatch):
+    """Its processes stay, so the launcher sees nothing."""
+    job = Job(program)
+    with Hosts() as hosts:
+        hosts.make(2)
+        for name, value in hosts.front_variables(1, 1).items():
+            monkeypatch.setenv(name, value)
+        start(job, "--worker-timeout", 1, ranks="all", prefix=hosts.prefix,
+              faults=[fault("setup", "hang", rank=1)])
+        job.reached("0-0")
+        Path("agent").write_text("#!/bin/sh\nexit 255\n")
+        said = own_lines(job.succeed())
+    assert "a node was lost before the job began" in relaunches(job, said)[0]
+
+
+@slow
 def test_a_lost_host_that_holds_input_ends_the_job(program, monkeypatch):
     job = Job(program)
     with Hosts() as hosts:
