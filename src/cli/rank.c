@@ -108,6 +108,10 @@ static int run_rank(const rank_program *program, front_dir *copies)
         program->run(program->context, role.world, supervisor, &ending);
     }
     front_dir_close(copies);
+    if (atomic_load(&supervisor->stop.signal) != 0) {
+        /* A commit sees it before the master does. */
+        front_link_excuse_signal(atomic_load(&supervisor->stop.signal));
+    }
     int status = report_outcome(&ending, role.prints_outcome);
     supervisor_set_exit_status(supervisor, status);
     if (uses_mpi && ending.damaged) {

@@ -24,6 +24,8 @@ static const char *const DEFAULTS[] = {
     "OMPI_MCA_orte_execute_quiet=1",
     "PRTE_MCA_prte_execute_quiet=1",
     "OMPI_MCA_odls_base_sigkill_timeout=0",
+    /* Or a daemon whose mpiexec has died goes on trying to reach it. */
+    "HYDRA_PROXY_RETRY_COUNT=0",
     /* Or after sbatch --export=NONE, ranks would get no environment. */
     "SLURM_EXPORT_ENV=ALL",
     /* A shell or a dead launch may hold the CPUs. This also reaches the srun that mpiexec runs. */
