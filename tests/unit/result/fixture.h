@@ -26,7 +26,7 @@ typedef struct sample {
 static inline output_spec spec_of(const char *path, output_format format, output_layout layout)
 {
     output_kind kind = strchr(path, '.') != NULL ? OUTPUT_FILE : OUTPUT_FOLDER;
-    return (output_spec){kind, path, format, layout, false, true, COMPRESSION_NONE, false};
+    return (output_spec){kind, path, format, layout, .overwrite = true};
 }
 
 static inline void count_note(void *context, note_kind kind, const char *topic, const char *text)

@@ -165,14 +165,10 @@ START_TEST(a_full_disk_leaves_the_earlier_result_and_no_litter)
                            BYTES("v")};
     }
     const output_spec *const outputs[] = {
-        &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, false, true,
-                       COMPRESSION_NONE, false},
-        &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_STRINGS, false, true,
-                       COMPRESSION_NONE, false},
-        &(output_spec){OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, false, true,
-                       COMPRESSION_NONE, false},
-        &(output_spec){OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, false, true,
-                       COMPRESSION_NONE, false},
+        &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, .overwrite = true},
+        &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_STRINGS, .overwrite = true},
+        &(output_spec){OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, .overwrite = true},
+        &(output_spec){OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, .overwrite = true},
     };
     const output_spec *output = outputs[_i];
     sample large = {.schema.order = ORDER_INPUT, .rows = rows, .count = COUNT, .parts = 1};

@@ -13,16 +13,12 @@ static const struct {
     output_spec output;
     const char *victim;
 } cases[] = {
-    {{OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, false, true, COMPRESSION_NONE, false},
-     "r.h5"},
-    {{OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, true, true, COMPRESSION_NONE, false},
+    {{OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, .overwrite = true}, "r.h5"},
+    {{OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, .compress = true, .overwrite = true},
      "r/part-00000.h5"},
-    {{OUTPUT_FOLDER, "r", FORMAT_TEXT, LAYOUT_PACKED, false, true, COMPRESSION_NONE, false},
-     "r/part-00000.txt"},
-    {{OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, false, true, COMPRESSION_NONE, false},
-     "r/part-00000.jsonl"},
-    {{OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, false, true, COMPRESSION_NONE, false},
-     "r/manifest.json"},
+    {{OUTPUT_FOLDER, "r", FORMAT_TEXT, LAYOUT_PACKED, .overwrite = true}, "r/part-00000.txt"},
+    {{OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, .overwrite = true}, "r/part-00000.jsonl"},
+    {{OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, .overwrite = true}, "r/manifest.json"},
 };
 
 /* Flips bits all over a file, though few in its padding; read_sample aborts on rows that differ. */

@@ -6,22 +6,16 @@
 #include "fixture.h"
 
 static const output_spec *const outputs[] = {
-    &(output_spec){OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, false, true, COMPRESSION_NONE,
-                   false},
-    &(output_spec){OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, true, true, COMPRESSION_NONE,
-                   false},
-    &(output_spec){OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_PACKED, false, true, COMPRESSION_NONE,
-                   false},
-    &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, false, true, COMPRESSION_NONE,
-                   false},
-    &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, true, true, COMPRESSION_NONE,
-                   false},
-    &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_STRINGS, false, true, COMPRESSION_NONE,
-                   false},
-    &(output_spec){OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, false, true, COMPRESSION_NONE,
-                   false},
-    &(output_spec){OUTPUT_FOLDER, "r", FORMAT_TEXT, LAYOUT_PACKED, false, true, COMPRESSION_NONE,
-                   false},
+    &(output_spec){OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, .overwrite = true},
+    &(output_spec){OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_STRINGS, .compress = true,
+                   .overwrite = true},
+    &(output_spec){OUTPUT_FILE, "r.h5", FORMAT_HDF5, LAYOUT_PACKED, .overwrite = true},
+    &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, .overwrite = true},
+    &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_PACKED, .compress = true,
+                   .overwrite = true},
+    &(output_spec){OUTPUT_FOLDER, "r", FORMAT_HDF5, LAYOUT_STRINGS, .overwrite = true},
+    &(output_spec){OUTPUT_FOLDER, "r", FORMAT_JSONL, LAYOUT_PACKED, .overwrite = true},
+    &(output_spec){OUTPUT_FOLDER, "r", FORMAT_TEXT, LAYOUT_PACKED, .overwrite = true},
 };
 
 static void round_trip(const output_spec *output, sample *data)
