@@ -23,8 +23,8 @@ static int rank = -1;
 static bool strike(const char *path)
 {
     char *text = getenv("WRITER_FAULT");
-    long victim = text != NULL ? strtol(text, &text, 10) : INT_MAX;
-    if (victim != rank && victim != -1) {
+    long victim = text != NULL ? strtol(text, &text, 10) : 0;
+    if (text == NULL || (victim != rank && victim != -1)) {
         return true;
     }
     long number = strtol(text, NULL, 10);
