@@ -1,13 +1,14 @@
-/* k-means on the rows of an N x D dataset, from its first K rows: kmeans DATASET K ROUNDS FILE...
- */
+/* k-means on the rows of a dataset, from its first K: kmeans DATASET K ROUNDS FILE... */
 #include <math.h>
 
 #include <millrace/millrace.h>
 
 #define MOST 1000000
+#define LANES 8 /* centres that are measured at once, in vector instructions */
 
 static size_t k, d, rounds;
 static double centres[MOST], point[MOST], sums[MOST]; /* a row of sums ends with its count */
+static double by_axis[MOST + LANES];                  /* the centres, transposed */
 static mr_field column = {.name = "centre", .type = MR_DOUBLE};
 static const mr_schema result = {&column, 1, 0};
 static mr_job *last;
@@ -19,7 +20,7 @@ static void find_centres(mr_task *task)
     const double *before = mr_global_vector(task, "centres", &(size_t){0});
     for (size_t i = 0; total != NULL && i < k * d; i++) {
         double count = total[i / d * (d + 1) + d];
-        centres[i] = count > 0 ? total[i + i / d] / count : before[i];
+        centres[i] = by_axis[i % d * k + i / d] = count > 0 ? total[i + i / d] / count : before[i];
     }
 }
 
@@ -27,13 +28,19 @@ static size_t nearest_centre(mr_task *task)
 {
     size_t nearest = 0;
     double least = INFINITY;
-    for (size_t centre = 0; centre < k; centre++) {
-        double distance = 0;
+    for (size_t first = 0; first < k; first += LANES) {
+        double distances[LANES] = {0};
         for (size_t j = 0; j < d; j++) {
-            distance += (point[j] - centres[centre * d + j]) * (point[j] - centres[centre * d + j]);
+#pragma GCC unroll 4
+            for (size_t lane = 0; lane < LANES; lane++) {
+                double step = point[j] - by_axis[j * k + first + lane];
+                distances[lane] += step * step;
+            }
         }
-        nearest = distance < least ? centre : nearest;
-        least = distance < least ? distance : least;
+        for (size_t lane = 0; lane < LANES && first + lane < k; lane++) {
+            nearest = distances[lane] < least ? first + lane : nearest;
+            least = distances[lane] < least ? distances[lane] : least;
+        }
     }
     if (isinf(least)) {
         mr_refuse(task, "%s has a point that is missing or not finite", mr_path(task));

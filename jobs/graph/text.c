@@ -192,7 +192,7 @@ static inline name_key plain_name(mr_bytes field)
 static int64_t map_plain_lines(chunk_writer *chunk, const graph_layout *layout, mr_bytes *block)
 {
     char separator = layout->separator;
-    char other_separator = separator == ' ' ? '\t' : separator;
+    int other_separator = separator == ' ' ? '\t' : separator;
     uint64_t separators = EACH_BYTE(separator);
     size_t least = layout->width;
     size_t most = layout->expects_pairs ? least : MOST_PLAIN_FIELDS;

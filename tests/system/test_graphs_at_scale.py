@@ -1,4 +1,4 @@
-"""Graphs beyond one block of nodes or beyond memory, with lost ranks, against SciPy; and k-means."""
+"""Larger graphs, with lost ranks and beyond memory, against SciPy; and the k-means example."""
 
 import json
 import os
@@ -105,8 +105,9 @@ def test_an_edge_may_repeat_more_often_than_a_tile_holds(millrace, weighted):
 
 
 def wait_for_pass(pattern, number):
-    """The second number in the name of a snapshot's file is its attempt, and the first its pass."""
-    wait_until(lambda: any(int(path.name.split("-")[-2]) >= number for path in Path().glob(pattern)))
+    """The name of a snapshot's file ends with its pass and its attempt."""
+    wait_until(lambda: any(int(path.name.split("-")[-2]) >= number
+                           for path in Path().glob(pattern)))
 
 
 def kill_rank(running, rank):
