@@ -29,6 +29,8 @@ def _paths(paths: Paths) -> list[str]:
 def _from_files(name: str, kind: int, paths: Paths, options: dict[str, Any],
                 details: list[Any]) -> Dataset[Any]:
     listed = _paths(paths)
+    if "-" in listed:
+        raise ValueError("the ranks cannot read standard input: use mr.items(sys.stdin)")
     shown = repr(listed[0]) if len(listed) == 1 else f"{len(listed)} paths"
     return Dataset(Plan(Files(kind, listed, options, details)), f"{name}({shown})")
 

@@ -292,6 +292,7 @@ def test_misuse_is_explained(driver):
         assert "memroy" in str(raised(lambda: mr.start(memroy="1G")))
         assert "memory must be at least 32M" in str(raised(lambda: mr.start(memory="1M")))
         raised(lambda: mr.start(ranks=0), ValueError)
+        raised(lambda: mr.lines("-"), ValueError)
         assert "cannot be sent" in str(raised(numbers.map(lambda _: lock).count, TypeError))
         assert "collect it first" in str(raised(numbers.map(lambda _: numbers).count, TypeError))
         assert "cannot run an action" in str(raised(numbers.map(lambda _: mr.items([1]).sum()).sum))
