@@ -142,7 +142,8 @@ def test_tables(millrace, job, name):
     chance = random.Random(3)
     rows = [f"2024-01-{chance.randint(1, 28):02},n{chance.randrange(9000)},"
             f"{number / 8 if number < 24990 else ''},{chance.random() < 0.5},"
-            f"{chance.choice(['', 'é' + chance.randbytes(250).hex()])}\n" for number in range(25000)]
+            f"{chance.choice(['', 'é' + chance.randbytes(250).hex()])}\n"
+            for number in range(25000)]
     Path("in.csv").write_text("day,name,late,flag,note\n" + "".join(rows))
     run_both_ways(millrace, name, *job, "--reducers", 6)
 
