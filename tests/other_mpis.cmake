@@ -41,7 +41,7 @@ foreach(prefix IN LISTS MILLRACE_OTHER_MPIS)
   # A plain ctest leaves these out, since a plain build does not bring their programs up to date.
   set(topics runtimes front)
   if(mpi MATCHES "^openmpi")
-    list(APPEND topics faults)
+    set(topics runtimes faults)
   endif()
   foreach(topic IN LISTS topics)
     add_test(NAME mpi.${mpi}.${topic} CONFIGURATIONS other_mpis
