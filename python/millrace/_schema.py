@@ -30,6 +30,9 @@ def _members(record: Any) -> Mapping[Any, Any] | None:
         return dict(zip(record._fields, record, strict=True))
     if dataclasses.is_dataclass(record):
         return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+    labels = getattr(record, "index", None)  # of a pandas Series
+    if getattr(labels, "inferred_type", None) == "string" and record.ndim == 1:
+        return dict(record) if record.index.is_unique else None
     return None
 
 
@@ -117,6 +120,9 @@ def _json(name: str, value: Any) -> str:
 
 def _from_objects(name: str, column: Column) -> Column:
     objects = column.objects()
+    if wrappers := {each for each in set(map(type, objects)) if _kind(each) is None
+                    and hasattr(each, "__array__") and not hasattr(each, "__dataframe__")}:
+        objects = [np.asarray(value)[()] if type(value) in wrappers else value for value in objects]
     kinds = set()
     for python_type in set(map(type, objects)):
         if (found := _kind(python_type)) is None:

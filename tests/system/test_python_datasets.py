@@ -148,6 +148,19 @@ def test_table_steps_run_in_the_engine(driver):
     """)
 
 
+def test_what_pandas_and_xarray_return_makes_rows(driver):
+    driver("""
+        import pandas as pd, xarray as xr
+        def summary(n):
+            field = xr.DataArray([[n, 1.0], [2, 3]], dims=("x", "y"))
+            return {"mean": field.mean(), "top": field.max("x"), "fit": pd.Series({"a": n})}
+        rows = mr.items([2, 6]).map(summary).to_pandas()
+        assert rows.assign(top=rows.top.map(list)).to_dict("list") == {
+            "mean": [2, 3], "top": [[2, 3], [6, 3]], "fit.a": [2, 6]}
+        assert "has a DataFrame" in str(raised(mr.items([rows]).to_pandas))
+    """)
+
+
 def test_table_steps_accept_no_records(driver):
     driver("""
         none = mr.items([]).map(dict)
