@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import answers, climate, iteration, tables
+from . import answers, climate, iteration, python, tables
 from .contestants import (
     CORES,
     DUCKDB,
@@ -391,6 +391,31 @@ def sweep(inputs: Inputs, make: Contestants) -> Workload:
     peer = Contestant(GNU_PARALLEL, [*parallel, "echo", ":::", *map(str, range(count))],
                       lambda: answers.in_order(quote("cat", make.output)), stdout=make.output)
     return Workload([], [job, peer], [faster_than(1, GNU_PARALLEL)])
+
+
+@workload("tasks")
+def python_tasks(inputs: Inputs, make: Contestants) -> Workload:
+    """A trivial Python function on 5,000 items"""
+    count = inputs.scaled(5000)
+    return Workload([], python.tasks(make, count), [faster_than(8, python.DASK)],
+                    {"": lambda: answers.summary_of(b"%d\n" % n**2 for n in range(count))})
+
+
+@workload("python")
+def python_words(inputs: Inputs, make: Contestants) -> Workload:
+    """Word count of 120 MB by Python functions of one record"""
+    source = inputs.text(3)
+    return Workload([source], python.words(make, source), [faster_than(1.3, python.SERIAL)])
+
+
+@workload("batches")
+def python_batches(inputs: Inputs, make: Contestants) -> Workload:
+    """NumPy's histogramdd over batches of 30 million particles in HDF5"""
+    source = python.particles(make, inputs.scaled(30e6))
+    target = Target(f"time over that of {python.MPI4PY}",
+                    lambda times: times[MILLRACE].median / times[python.MPI4PY].median, 1.2,
+                    at_most=True)
+    return Workload([source], python.batches(make, source), [target])
 
 
 @workload("ranks")
