@@ -13,8 +13,8 @@ MR_API int mr_main(mr_job *job, int argc, char **argv);
 MR_API void mr_job_set_help(mr_job *job, const char *summary, const char *examples);
 
 /* Declares --NAME, and -LETTER unless that is 0. With a `placeholder` such as "SIZE" the option
- * takes a value; with NULL it is a flag. With one such as "FILE..." it takes all the words up to
- * the next option. A name such as "-input" is typed with its one dash. */
+ * takes a value; with NULL it is a flag. A name such as "-input" is typed with its one dash, and
+ * with a placeholder such as "FILE..." it takes all the words up to the next option. */
 MR_API void mr_job_add_option(mr_job *job, const char *name, char letter, const char *placeholder,
                               const char *help);
 

@@ -141,8 +141,9 @@ static bool take_value(const options *all, option *item, argument_queue *queue, 
                item->spec.placeholder, value, item->spec.name, value);
     }
     bool ok = give_value(item, value, why);
-    while (ok && value != NULL && string_ends_with(item->spec.placeholder, "...") &&
-           queue->next < queue->end && **queue->next != '-') {
+    while (ok && value != NULL && item->spec.name[0] == '-' &&
+           string_ends_with(item->spec.placeholder, "...") && queue->next < queue->end &&
+           **queue->next != '-') {
         ok = give_value(item, take_argument(queue), why);
     }
     return ok;
