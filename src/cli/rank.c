@@ -123,6 +123,7 @@ static int run_rank(const rank_program *program, front_dir *copies)
         supervisor_end_mpi(supervisor);
     }
     if (busy) {
+        supervisor->skips_exit_handlers = true;
         fflush(NULL);
         _exit(status);
     }

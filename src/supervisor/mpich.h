@@ -10,4 +10,8 @@ void mpich_configure(void);
  * with a banner on standard output and a status of its own. */
 void mpich_abort_launch(int status);
 
+/* In the supervisor of a rank that left MPI but ran no exit handlers. MPICH 5 detaches from Hydra
+ * in one of those, and without that Hydra kills the other ranks and exits with 9. */
+void mpich_detach(void);
+
 #endif

@@ -36,8 +36,9 @@ typedef struct rank_status {
     int status;
     uint32_t rank;
     bool is_supervised;
-    bool survives_loss; /* from RANK_JOINED on: as runtime_survives_loss says */
-    bool must_abort;    /* on rank 0: a lost rank may linger, and only MPI_Abort ends it */
+    bool skips_exit_handlers; /* since a task still runs */
+    bool survives_loss;       /* from RANK_JOINED on: as runtime_survives_loss says */
+    bool must_abort;          /* on rank 0: a lost rank may linger, and only MPI_Abort ends it */
     char staging_dir[PATH_MAX];
     char activity[ACTIVITY_SIZE]; /* the attempt that runs in this process, or "" */
 } rank_status;

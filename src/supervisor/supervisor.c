@@ -35,6 +35,8 @@ static _Noreturn void supervise(monitor *self)
     }
     if (status != MR_OK && atomic_load(&self->shared->stage) != RANK_FINALIZED) {
         mpich_abort_launch(status);
+    } else if (self->shared->skips_exit_handlers) {
+        mpich_detach();
     }
     _exit(status);
 }

@@ -98,6 +98,11 @@ def test_the_loss_of_rank_0_is_status_1_and_one_line(program, transport):
     assert job.running.stdout == b""
 
 
+def test_a_task_that_never_ends_does_not_spoil_the_exit_status(program):
+    """Its backup wins, and its rank exits without running exit handlers."""
+    Job(program).start(ranks=3, faults=[fault("map", "hang", task=1), *PACED]).succeed()
+
+
 def test_sighup_stops_the_job(program, transport):
     job = Job(program).start(ranks=2, faults=[fault("map", "hang", times=100)])
     job.reached("0-0")
