@@ -10,7 +10,8 @@ import shutil
 import pytest
 
 from installed import Home, needs_plain_build
-from launch import ROOT
+from launch import BUILD, ROOT, Program
+from python_support import INTERPRETER, Python
 
 BLOCK = re.compile(r"(?:[Ss]ave\sthis\sas\s`([^`]+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
 BLOCK_OF_ANY_KIND = re.compile(r"```.*?```", re.DOTALL)
@@ -23,10 +24,10 @@ def home():
         yield made
 
 
-def follow(page, home, folder):
-    """Does as the page says, in one shell."""
+def transcript(page, folder):
+    """Saves the page's files, and returns its commands and what they must print."""
     script, expected = "", ""
-    for name, language, text in BLOCK.findall((ROOT / "docs" / page).read_text()):
+    for name, language, text in BLOCK.findall(page.read_text()):
         if name:
             (folder / name).write_text(text)
         elif language == "console":
@@ -36,8 +37,25 @@ def follow(page, home, folder):
                     script += f"cat <<'SHOWN'\n{line}SHOWN\n{line[2:]}"
         else:
             assert language == "sh", f"{page} has {language} that no test runs"
-    assert "mpirun" in script
+    assert "--ranks" in script or "mpirun" in script
+    return script, expected
+
+
+def follow(page, home, folder):
+    """Does as the page says, in one shell."""
+    script, expected = transcript(ROOT / "docs" / page, folder)
     assert home.run(script, folder) == expected
+
+
+@needs_plain_build
+def test_the_readmes_examples_need_no_installation(tmp_path):
+    Python()  # skips without the package
+    (tmp_path / "build").symlink_to(BUILD)
+    shutil.copytree(ROOT / "data", tmp_path / "data")
+    script, expected = transcript(ROOT / "README.md", tmp_path)
+    with Program(shutil.which("bash")) as bash:
+        done = bash("-ec", script.replace("/usr/bin/python3", str(INTERPRETER)), cwd=tmp_path)
+    assert done.stdout.decode() == expected.replace("/usr/bin/python3", str(INTERPRETER))
 
 
 @needs_plain_build
