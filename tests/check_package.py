@@ -37,7 +37,7 @@ def check_text():
     assert dict(mr.open("counts")) == COUNTS
     assert millrace("sort words.txt").splitlines() == sorted(TEXT.splitlines())
     assert millrace("grep water words.txt").count("the water") == 100
-    assert millrace("stream --mapper 'tr a-z A-Z' words.txt").count("THE WATER") == 100
+    assert millrace("stream --map 'tr a-z A-Z' words.txt").count("THE WATER") == 100
     for tool in ("kv", "crawl"):
         assert f"millrace {tool}" in millrace(f"{tool} --help", launcher="")
 
@@ -68,11 +68,28 @@ def check_graphs():
     np.testing.assert_allclose(mr.open("ranks.h5")["values"], [1 / 3] * 3)
 
 
+def check_python():
+    mr.start(ranks=2)
+    words = mr.lines("words.bz2").flat_map(str.split).map(lambda word: (word, 1)).cache()
+    assert dict(words.reduce_by_key(lambda a, b: a + b).collect()) == COUNTS
+    assert words.count() == COUNTS.total()
+    orders = mr.table("orders.parquet")
+    assert orders.map_batches(lambda batch: batch["amount"].sum()).sum() == 7
+    orders.aggregate(by="city", total="sum(amount)").write("python.parquet")
+    assert pd.read_parquet("python.parquet").values.tolist() == [["a", 2], ["b", 5]]
+    np.testing.assert_allclose(mr.array("NETCDF4.nc", "t").map(lambda b: b.values.sum(0)).sum(),
+                               xr.load_dataarray("NETCDF4.nc").sum("time"))
+    mr.stop()
+    script = "import millrace as mr; print(mr.items(range(10)).map(lambda n: n * n).sum())"
+    assert subprocess.check_output(["mpirun", "--oversubscribe", "-np", "2", sys.executable, "-c",
+                                    script], stdin=subprocess.DEVNULL, timeout=300) == b"285\n"
+
+
 for installed in (mr.__file__, shutil.which("millrace")):
     assert Path(installed).is_relative_to(sys.prefix), f"{installed} is not the installed one"
 os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
-    for check in (check_text, check_tables, check_arrays, check_graphs):
+    for check in (check_text, check_tables, check_arrays, check_graphs, check_python):
         check()
 print("All is well.")
