@@ -8,7 +8,8 @@ source:
 
 build:
   number: 0
-  script: $PYTHON -m pip install --verbose --no-build-isolation --no-deps .
+  # The default, Make, would compile one file at a time.
+  script: CMAKE_GENERATOR=Ninja $PYTHON -m pip install --verbose --no-build-isolation --no-deps .
 
 requirements:
   build:

@@ -1,5 +1,6 @@
 #include "front/reaper.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -88,6 +89,22 @@ static int wait_for_launcher(pid_t launcher, pid_t front)
     }
 }
 
+/* glibc has closefrom only from 2.34. */
+static void close_descriptors_above(int kept)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    if (folder == NULL) {
+        return;
+    }
+    for (const struct dirent *entry = readdir(folder); entry != NULL; entry = readdir(folder)) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (descriptor > kept && descriptor != dirfd(folder)) {
+            close(descriptor);
+        }
+    }
+    closedir(folder);
+}
+
 static _Noreturn void reap(const reaper_request *request, pid_t front)
 {
     setpgid(0, 0); /* the terminal's signals are for the front process alone */
@@ -99,7 +116,7 @@ static _Noreturn void reap(const reaper_request *request, pid_t front)
     dup2(request->errors >= 0 ? request->errors : null, STDERR_FILENO);
     dup2(request->held >= 0 ? request->held : null, HELD_DESCRIPTOR);
     fcntl(HELD_DESCRIPTOR, F_SETFD, FD_CLOEXEC);
-    closefrom(HELD_DESCRIPTOR + 1);
+    close_descriptors_above(HELD_DESCRIPTOR);
     pid_t launcher = fork();
     if (launcher == 0) {
         execute(request->command);

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -89,7 +90,7 @@ unsigned front_link_relaunches(void)
 static void blame_thread(void)
 {
     if (front.job_crashed != NULL && getpid() == front.process &&
-        (gettid() != getpid() || atomic_load(&front.blames_job))) {
+        (syscall(SYS_gettid) != getpid() || atomic_load(&front.blames_job))) {
         atomic_store(front.job_crashed, true);
     }
 }
