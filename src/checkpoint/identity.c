@@ -5,10 +5,13 @@
 #include <fcntl.h>
 #include <link.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/file_alias.h"
 #include "base/hash.h"
+#include "input/input_file.h"
 #include "job/job.h"
 #include "job/settings.h"
 
@@ -36,7 +39,7 @@ static void put_attribute(buffer *out, attribute_kind kind, const char *name, mr
 
 static bool add_contents(checksum *sum, const char *path, failure *why)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open(file_location(path), O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         return fail_errno(why, "cannot read %s", path);
     }
@@ -201,6 +204,21 @@ uint64_t identity_hash_dependencies(const mr_job *job, failure *why)
     uint64_t hash = ok ? hash_bytes(buffer_bytes(&all), 0) : 0;
     buffer_free(&all);
     return hash;
+}
+
+uint64_t identity_stamp_dependencies(const mr_job *job)
+{
+    uint64_t stamp = 1;
+    for (size_t i = 0; i < job->code_files.count; i++) {
+        struct stat status;
+        if (stat(file_location(job->code_files.items[i]), &status) != 0 ||
+            !S_ISREG(status.st_mode)) {
+            return 0;
+        }
+        uint64_t facts[] = {status.st_ino, (uint64_t)status.st_size, modification_time(&status)};
+        stamp = hash_bytes(mr_bytes_of(facts, sizeof facts), stamp);
+    }
+    return stamp;
 }
 
 static attribute next_attribute(cursor *in)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "checkpoint/identity.h"
 #include "master/snapshot.h"
 #include "supervisor/front_link.h"
 
@@ -26,14 +27,18 @@ void autosave_load_plan(master *self)
         job_has_farm(job)) {
         return;
     }
+    saving->code_stamp = identity_stamp_dependencies(job);
+    if (saving->code_stamp == 0) {
+        return; /* reading a pipe again might block, and would not give what the job has read */
+    }
     failure why = {0};
     work_shape *shape = &self->stage.shape;
     saving->folder = path_within(parent, FRONT_CHECKPOINT_NAME, &why);
     if (saving->folder != NULL && access(saving->folder, F_OK) == 0 &&
         !(open_folder(self, &why) && checkpoint_load_plan(saving->held, job, self->inputs.files,
                                                           shape, &saving->has_plan, &why))) {
-        say("warning: the work of the earlier launch cannot be used, perhaps because an input has "
-            "changed, so the job starts afresh");
+        say("warning: the work of the earlier launch cannot be used, perhaps because an input or "
+            "a script has changed, so the job starts afresh");
         saving->has_plan = false;
         buffer_clear(&shape->binding);
     }
@@ -94,7 +99,11 @@ static bool save_plan(void *context, failure *why)
         (open_folder(self, why) && checkpoint_load_plan(saving->held, self->context->job,
                                                         self->inputs.files, &unused, &found, why));
     free_shape(&unused);
-    return ok && checkpoint_save_plan(saving->held, &saving->shape, why);
+    /* The identity has the job's files as they are now, and the work may have used older ones. */
+    return ok &&
+           (identity_stamp_dependencies(self->context->job) == saving->code_stamp ||
+            fail(why, "a file that the job depends on has changed")) &&
+           checkpoint_save_plan(saving->held, &saving->shape, why);
 }
 
 /* It begins at half the interval, to be ready when the first segments are sealed. */

@@ -9,9 +9,10 @@
 #include "master/master.h"
 
 typedef struct job_autosave {
-    char *folder;     /* NULL if the job keeps none */
-    checkpoint *held; /* NULL until there is something to save or to load */
-    work_shape shape; /* of the first stage */
+    char *folder;        /* NULL if the job keeps none */
+    checkpoint *held;    /* NULL until there is something to save or to load */
+    work_shape shape;    /* of the first stage */
+    uint64_t code_stamp; /* of the files that the job depends on, as it began */
     bool has_plan;
     bool has_failed;
     char *snapshot_folder;

@@ -128,6 +128,31 @@ def test_an_input_that_changes_between_launches_is_read_afresh(program):
     assert "starts afresh" in job.succeed()[-1] and job.stats["map_tasks_resumed"] == 0
 
 
+def test_a_script_that_changes_before_saving_begins_is_not_taken_for_the_old_one(program):
+    job = Job(program, "sum")
+    Path("script.sh").write_text("old")
+    start(job, "--script", "script.sh", "--checkpoint-interval", 2, "--no-backup-tasks", ranks=2,
+          faults=[fault("map", "wait", rank=0), fault("reduce", "wait", rank=0), *PACED])
+    job.reached("0-0")
+    Path("script.sh").write_text("newer")
+    wait_until(lambda: saved("lease*"))
+    job.release("0-0")
+    job.reached("1-0")
+    job.signal_rank(0)
+    job.succeed()
+    assert (job.stats["relaunches"], job.stats["map_tasks_resumed"]) == (1, 0)
+
+
+def test_a_checkpoint_knows_a_piped_dependency_by_its_contents(program):
+    job = Job(program, "sum")
+    options = ["--script", "/dev/stdin", "--checkpoint", "saved"]
+    start(job, *options, ranks=2, input=b"old", faults=[fault("commit", "fail")]).fail()
+    [line] = start(job, *options, ranks=2, input=b"new").fail(2)
+    assert "the job's file /dev/stdin has changed" in line
+    start(job, *options, ranks=2, input=b"old").succeed()
+    assert job.stats["reduce_tasks_resumed"] == REDUCERS
+
+
 def test_a_job_that_cannot_save_goes_on(program):
     job = start(Job(program), "--checkpoint-interval", 0, ranks=2,
                 faults=[fault("map", "wait", rank=0, skip=1), *PACED])
