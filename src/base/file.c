@@ -1,5 +1,4 @@
 #include "base/file.h"
-#include "base/file_alias.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -7,6 +6,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/file_alias.h"
 
 void file_reserve_standard_streams(void)
 {

@@ -72,7 +72,7 @@ static int report_outcome(const outcome *ending, bool prints)
 {
     if (front_link_folder() != NULL) {
         if (ending->coordinator_lost) {
-            front_link_excuse_failure();
+            front_link_allow_relaunch();
         }
         front_link_send_outcome(&ending->why);
         return ending->coordinator_lost ? MR_FAILED : MR_OK;
@@ -110,7 +110,7 @@ static int run_rank(const rank_program *program, front_dir *copies)
     front_dir_close(copies);
     if (atomic_load(&supervisor->stop.signal) != 0) {
         /* A commit sees it before the master does. */
-        front_link_excuse_signal(atomic_load(&supervisor->stop.signal));
+        front_link_record_signal(atomic_load(&supervisor->stop.signal));
     }
     int status = report_outcome(&ending, role.prints_outcome);
     supervisor_set_exit_status(supervisor, status);

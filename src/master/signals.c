@@ -1,7 +1,8 @@
 #include "master/state.h"
-#include "supervisor/front_link.h"
 
 #include <signal.h>
+
+#include "supervisor/front_link.h"
 
 /* After SIGUSR1, how long running tasks get to finish and be saved. */
 #define STOP_SECONDS 15.0
@@ -9,7 +10,7 @@
 void signals_take(master *self, int number)
 {
     if (number != SIGUSR1 && !failure_is_set(&self->why)) {
-        front_link_excuse_signal(number); /* unless it came from there, a node is going down */
+        front_link_record_signal(number); /* unless it came from there, a node is going down */
     }
     if (self->log.phase >= PHASE_COMMIT) {
         /* Only the commit knows whether it is too late to stop. */

@@ -47,29 +47,6 @@ void schema_encode(const mr_schema *schema, buffer *out)
     }
 }
 
-mr_schema *schema_decode(cursor *in, failure *why)
-{
-    size_t key_count = cursor_u64(in);
-    size_t count = cursor_count(in);
-    mr_field *fields = array_new(count, sizeof *fields, why);
-    if (fields == NULL) {
-        return NULL;
-    }
-    in->failed |= key_count > count;
-    for (size_t i = 0; i < count; i++) {
-        fields[i].name = cursor_string(in);
-        bool known = field_type_parse(cursor_string(in), &fields[i]);
-        in->failed |= !known;
-        fields[i].nullable = cursor_u64(in) != 0;
-        fields[i].descending = cursor_u64(in) != 0;
-    }
-    mr_schema *copy = cursor_check(in, "a list of columns", why)
-                          ? schema_copy(&(mr_schema){fields, count, key_count}, why)
-                          : NULL;
-    free(fields);
-    return copy;
-}
-
 type_name field_type_show(const mr_field *field)
 {
     type_name name = {""};

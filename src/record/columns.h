@@ -18,9 +18,7 @@ bool schema_equal(const mr_schema *a, const mr_schema *b);
 /* The index of a column, or the number of columns if there is none of that name. */
 size_t schema_find(const mr_schema *schema, const char *name);
 
-/* What is decoded is one allocation, for free. */
 void schema_encode(const mr_schema *schema, buffer *out);
-mr_schema *schema_decode(cursor *in, failure *why);
 
 typedef struct type_name {
     char text[24];

@@ -1,5 +1,4 @@
 #include "supervisor/channel.h"
-#include "base/file.h"
 
 #include <netdb.h>
 #include <netinet/in.h>
@@ -9,6 +8,8 @@
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#include "base/file.h"
 
 enum {
     HELLO_SIZE = CHANNEL_PROOF_SIZE + 1, /* the proof, and the kind */

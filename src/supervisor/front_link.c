@@ -33,7 +33,7 @@ static struct {
     int data;
     pthread_mutex_t sending;
     pid_t process;
-    bool is_excused;
+    bool allows_relaunch;
     int signal;
     atomic_bool blames_job;
     atomic_bool *job_crashed; /* shared with the supervisor */
@@ -232,14 +232,14 @@ bool front_link_send_progress(const char *text)
            (poll(&room, 1, 0) != 1 || front_link_send(CHANNEL_PROGRESS, 0, text));
 }
 
-void front_link_excuse_failure(void)
+void front_link_allow_relaunch(void)
 {
-    front.is_excused = true;
+    front.allows_relaunch = true;
 }
 
-void front_link_excuse_signal(int number)
+void front_link_record_signal(int number)
 {
-    front.is_excused = true;
+    front.allows_relaunch = true;
     front.signal = number;
 }
 
@@ -259,6 +259,7 @@ void front_link_send_outcome(const failure *ending)
         fdatasync(STDOUT_FILENO) != 0) {
         fail_errno(&why, "cannot write in %s", front.folder);
     }
-    front_link_send(failure_is_set(&why) && front.is_excused ? CHANNEL_BROKEN : CHANNEL_OUTCOME,
+    front_link_send(failure_is_set(&why) && front.allows_relaunch ? CHANNEL_BROKEN
+                                                                  : CHANNEL_OUTCOME,
                     (int)why.status, why.message);
 }

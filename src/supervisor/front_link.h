@@ -45,8 +45,8 @@ bool front_link_send(channel_message_kind kind, int number, const char *text);
 bool front_link_send_progress(const char *text);
 
 /* If the job now fails, that is none of its own doing, and another launch may succeed. */
-void front_link_excuse_failure(void);
-void front_link_excuse_signal(int number);
+void front_link_allow_relaunch(void);
+void front_link_record_signal(int number);
 
 /* Tells the front process how the job has ended, once all that it printed is safe in the folder. */
 void front_link_send_outcome(const failure *ending);

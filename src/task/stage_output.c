@@ -205,13 +205,18 @@ static const held_partition *find_held(const stage_output *rows, const stage_par
     return NULL;
 }
 
+static bool read_file(const char *path, const part_summary *summary, record_sink sink, failure *why)
+{
+    return stage_output_send(NULL, &(stage_partition){0, path, *summary}, sink, why);
+}
+
 /* For a partition whose rank was lost, or that a checkpoint holds. */
 static bool load_file(stage_output *rows, const stage_partition *wanted, failure *why)
 {
-    bool ok = begin_holding(rows, wanted->number, wanted->path, why) &&
-              stage_output_read_file(wanted->path, &wanted->summary,
-                                     (record_sink){stage_output_add, rows}, why) &&
-              end_holding(rows, why);
+    bool ok =
+        begin_holding(rows, wanted->number, wanted->path, why) &&
+        read_file(wanted->path, &wanted->summary, (record_sink){stage_output_add, rows}, why) &&
+        end_holding(rows, why);
     stage_output_abandon(rows);
     return ok;
 }
@@ -279,17 +284,6 @@ bool stage_output_send(stage_output *rows, const stage_partition *wanted, record
     return !failure_is_set(why);
 }
 
-bool stage_output_read(stage_output *rows, uint32_t partition, record_sink sink, failure *why)
-{
-    return stage_output_send(rows, &(stage_partition){.number = partition, .path = ""}, sink, why);
-}
-
-bool stage_output_read_file(const char *path, const part_summary *summary, record_sink sink,
-                            failure *why)
-{
-    return stage_output_send(NULL, &(stage_partition){0, path, *summary}, sink, why);
-}
-
 static bool ignore_row(void *context, mr_bytes key, mr_bytes value, failure *why)
 {
     (void)context, (void)key, (void)value, (void)why;
@@ -298,5 +292,5 @@ static bool ignore_row(void *context, mr_bytes key, mr_bytes value, failure *why
 
 bool stage_output_verify_file(const char *path, const part_summary *summary, failure *why)
 {
-    return stage_output_read_file(path, summary, (record_sink){ignore_row, NULL}, why);
+    return read_file(path, summary, (record_sink){ignore_row, NULL}, why);
 }

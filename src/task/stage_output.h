@@ -58,14 +58,11 @@ bool stage_reader_open(stage_reader *reader, stage_output *rows, const stage_par
 bool stage_reader_next(stage_reader *reader, record *row, failure *why);
 void stage_reader_close(stage_reader *reader);
 
-/* These stop when the sink returns false, which is no failure of theirs. */
+/* Stops when the sink returns false, which is no failure. */
 bool stage_output_send(stage_output *rows, const stage_partition *wanted, record_sink sink,
                        failure *why);
-bool stage_output_read(stage_output *rows, uint32_t partition, record_sink sink, failure *why);
-bool stage_output_read_file(const char *path, const part_summary *summary, record_sink sink,
-                            failure *why);
 
-/* Reads such a file to its end. */
+/* Reads a partition's file to its end. */
 bool stage_output_verify_file(const char *path, const part_summary *summary, failure *why);
 
 #endif

@@ -196,15 +196,15 @@ static void forget_file(work_item *work)
 }
 
 /* Closing its file may block, so the disk thread does that. */
-static void discard_receive_buffer(worker *self, receive_buffer *box)
+static void discard_receive_buffer(worker *self, receive_buffer *received)
 {
     closing_file *closing = array_new(1, sizeof *closing, &(failure){0});
     if (closing != NULL) {
-        *closing = (closing_file){{.run = close_file, .done = forget_file}, box->file};
-        box->file = scratch_in(box->file.folder);
+        *closing = (closing_file){{.run = close_file, .done = forget_file}, received->file};
+        received->file = scratch_in(received->file.folder);
         executor_submit(self->context->threads, QUEUE_DISK, &closing->work);
     }
-    receive_buffer_empty(box);
+    receive_buffer_empty(received);
 }
 
 static void fail_receiving(worker *self, const failure *cause)
