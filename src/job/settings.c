@@ -27,7 +27,7 @@ static const option_spec DEFINING[] = {
 
 static const option_spec OPERATIONAL[] = {
     {"memory", 0, "SIZE", "Cap for each rank, from 32M (default: a share of the node)"},
-    {"scratch", 0, "DIR", "Where to spill (default: $TMPDIR, /tmp or /var/tmp)"},
+    {"scratch", 0, "DIR", "Where to spill (default: $SLURM_TMPDIR, $TMPDIR or /tmp)"},
     {"checkpoint", 0, "DIR", "Keep finished work here; the same command resumes"},
     {"checkpoint-interval", 0, "SECONDS", "How often to save (default: 10)"},
     {"worker-timeout", 0, "SECONDS", "Silence after which a rank is lost (default: 30)"},

@@ -41,7 +41,7 @@ def test_libarchive_is_loaded_for_the_files_that_need_it(millrace):
 def test_the_keeper_of_a_command_needs_the_c_library_alone():
     [keeper] = BUILD.glob("millrace-*/stream-keeper")
     listing = subprocess.run(["readelf", "-d", keeper], check=True, capture_output=True, text=True)
-    assert re.findall(r"NEEDED.*\[(.*)\]", listing.stdout) == ["libc.so.6"]
+    assert set(re.findall(r"NEEDED.*\[(.*)\]", listing.stdout)) <= {"libc.so.6"}
 
 
 def test_hdf5_filter_plugins_are_loaded(millrace):

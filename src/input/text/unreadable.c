@@ -15,6 +15,7 @@ typedef struct signature {
 static const char REPACK[] = "unpack it, or pack it with gzip or zstd";
 static const char EXTRACT[] = "extract its files first";
 static const char EXPORT[] = "export it as text first";
+static const char AS_TABLE[] = "read it with a table job or --column, or export it as text first";
 static const char HADOOP[] = "unpack it with hadoop fs -text";
 static const char LEAVE_OUT[] = "leave it out with --exclude or --skip-bad-files";
 
@@ -30,7 +31,7 @@ static const signature CONTAINERS[] = {
     {0, LITERAL_BYTES("7z\xbc\xaf\x27\x1c"), "a 7z archive", EXTRACT},
     {0, LITERAL_BYTES("Rar!\x1a\7"), "a RAR archive", EXTRACT},
     {0, LITERAL_BYTES("PK\7\x08"), "a split zip archive", EXTRACT},
-    {0, LITERAL_BYTES("PAR1\x15"), "a Parquet file", EXPORT},
+    {0, LITERAL_BYTES("PAR1\x15"), "a Parquet file", AS_TABLE},
     {0, LITERAL_BYTES("ARROW1\0\0"), "an Arrow file", EXPORT},
     {0, LITERAL_BYTES("Obj\1"), "an Avro file", EXPORT},
     {0, LITERAL_BYTES("SEQ\6"), "a Hadoop SequenceFile", HADOOP},
@@ -60,7 +61,7 @@ static const signature BINARY[] = {
     {0, LITERAL_BYTES("SEQ\4"), "a Hadoop SequenceFile", HADOOP},
     {0, LITERAL_BYTES("SEQ\5"), "a Hadoop SequenceFile", HADOOP},
     {0, LITERAL_BYTES("ORC"), "an ORC file", EXPORT},
-    {0, LITERAL_BYTES("PAR1"), "a Parquet file", EXPORT},
+    {0, LITERAL_BYTES("PAR1"), "a Parquet file", AS_TABLE},
     {0, LITERAL_BYTES("FEA1"), "a Feather file", EXPORT},
     {0, LITERAL_BYTES("CDF\1"), "a NetCDF file", EXPORT},
     {0, LITERAL_BYTES("CDF\2"), "a NetCDF file", EXPORT},
