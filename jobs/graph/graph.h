@@ -15,11 +15,17 @@
 #include "buffer.h"
 #include "graph/layout.h"
 
+/* Where the rows of a table have a source, a target or a weight. */
+typedef struct graph_cell {
+    int column;       /* -1 for no weight */
+    uint32_t element; /* in a column of vectors */
+} graph_cell;
+
 /* The state of a graph job begins with this. */
 typedef struct graph_state {
     graph_options options;
-    graph_layout layout;            /* of the text that map is reading */
-    int table_columns[GRAPH_ROLES]; /* -1 for no weight */
+    graph_layout layout; /* of the text that map is reading */
+    graph_cell cells[GRAPH_ROLES];
     mr_job *read;
     mr_job *edges;
     job_buffer key; /* these three for any one callback */

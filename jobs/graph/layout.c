@@ -19,6 +19,7 @@ enum {
     "@(node|vertex|id|name|user|person|protein|gene|author|item|city|character)?([ _.])"
 #define PAIRED_NAMES NODE_WORD "?(id)?([ _.])[12ab]"
 #define ID_NAME "[a-z]*[ _]id"
+#define PUNCTUATED_NAME "*?[,;]?*"
 
 typedef struct sample {
     mr_bytes lines[SAMPLE_LINES];
@@ -100,6 +101,35 @@ static bool has_usual_names(const sample *seen, size_t line, char separator)
             count_below(seen, line, separator, 0, NODE_WORD "@(+([0-9])|?)") == 0);
 }
 
+/* How many lines lead to a name that some line starts from, and that matches. */
+static size_t count_links(const sample *seen, char separator, const char *pattern)
+{
+    mr_bytes sources[SAMPLE_LINES];
+    for (size_t i = 0; i < seen->count; i++) {
+        sources[i] = graph_field(seen->lines[i], separator, 0);
+    }
+    size_t links = 0;
+    for (size_t i = 0; i < seen->count; i++) {
+        mr_bytes target = graph_field(seen->lines[i], separator, 1);
+        size_t source = 0;
+        while (source < seen->count && !mr_equal(target, sources[source])) {
+            source++;
+        }
+        links += source < seen->count && graph_matches(pattern, target);
+    }
+    return links;
+}
+
+/* Names such as "Austin,_TX" and "3,4" hold what looks like a separator. */
+static bool may_be_in_names(const sample *seen, char separator)
+{
+    bool may_be = separator == ',' || separator == ';';
+    for (size_t i = 0; may_be && i < seen->count; i++) {
+        may_be = graph_field(seen->lines[i], ' ', 1).size > 0;
+    }
+    return may_be;
+}
+
 /* The first that parts the most lines in two. "1 2" is never one name. */
 static char choose_separator(const sample *seen)
 {
@@ -124,7 +154,29 @@ static char choose_separator(const sample *seen)
             best = *candidate;
         }
     }
+    if (may_be_in_names(seen, best) &&
+        count_links(seen, ' ', PUNCTUATED_NAME) > count_links(seen, best, "*")) {
+        return ' ';
+    }
     return best;
+}
+
+/* "a,b c,d" is two names or three fields, unless a name comes again. */
+static void check_separator(mr_task *task, const graph_options *options, const sample *seen,
+                            char separator)
+{
+    bool is_unclear = options->columns[GRAPH_TO] == NULL && may_be_in_names(seen, separator);
+    for (size_t i = 0; is_unclear && i < seen->count; i++) {
+        is_unclear = graph_field(graph_field(seen->lines[i], separator, 1), ' ', 1).size > 0 &&
+                     graph_matches(PUNCTUATED_NAME, graph_field(seen->lines[i], ' ', 0)) &&
+                     graph_matches(PUNCTUATED_NAME, graph_field(seen->lines[i], ' ', 1));
+    }
+    if (is_unclear && count_links(seen, separator, "*") == 0) {
+        mr_refuse(task,
+                  "%s: either '%c' or the space may part the names in \"%.*s\": put tabs between"
+                  " them, or give --sep, and --no-header if there is none",
+                  mr_path(task), separator, GRAPH_SHOW(seen->lines[0]));
+    }
 }
 
 /* Words, where all lines below have numbers: in the first two columns, or in the third. */
@@ -437,6 +489,7 @@ graph_layout graph_layout_of(mr_task *task, const graph_options *options, mr_byt
         read_matrix(task, banner, &seen, &layout);
     } else if (seen.count > 0) {
         layout.separator = choose_separator(&seen);
+        check_separator(task, options, &seen, layout.separator);
         layout.preamble =
             options->no_header ? 0 : find_header(task, options, &seen, layout.separator);
         mr_bytes header = layout.preamble > 0 ? seen.lines[layout.preamble - 1] : mr_string("");
@@ -465,6 +518,14 @@ graph_layout graph_layout_of_row(mr_task *task, const graph_options *options, mr
                            .columns = {0, 1, -1},
                            .width = 2,
                            .undirected = options->undirected};
+    if (may_be_in_names(&seen, layout.separator) &&
+        (graph_field(graph_field(line, layout.separator, 0), ' ', 1).size > 0 ||
+         graph_field(graph_field(line, layout.separator, 1), ' ', 1).size > 0)) {
+        mr_refuse(task,
+                  "%s: either '%c' or the space may part the names in \"%.*s\": put tabs between"
+                  " them, or save the result as text",
+                  mr_path(task), layout.separator, GRAPH_SHOW(line));
+    }
     choose_columns(task, options, mr_string(""), &layout);
     if (graph_field(line, layout.separator, 2).size > 0) {
         check_other_columns(task, options, &seen, &layout);

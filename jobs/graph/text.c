@@ -79,7 +79,11 @@ static void add_edge(chunk_writer *chunk, const graph_layout *layout, mr_bytes l
         refuse_line(chunk->task, line,
                     "lies outside the matrix, whose rows and columns count from 1");
     } else if (column >= 0 && (!graph_parse_number(fields[column], &weight) || weight < 0)) {
-        refuse_line(chunk->task, line, "has a weight that is negative or no number");
+        refuse_line(chunk->task, line,
+                    graph_matches("+([0-9.]),+([0-9.,])", fields[column])
+                        ? "has a comma in its weight, so the file must be read as a table: give "
+                          "--sep and --decimal, and --no-header if it has none"
+                        : "has a weight that is negative or no number");
     } else if (chunk_name(chunk, ends[0], &names[0]) && chunk_name(chunk, ends[1], &names[1])) {
         chunk_add_edge(chunk, names[0], names[1], weight);
     }

@@ -5,6 +5,7 @@ import gzip
 import random
 from pathlib import Path
 
+import h5py
 import networkx
 import numpy
 import pytest
@@ -57,6 +58,11 @@ def printed(done):
     ([("node1", "node2"), ("node3", "node4")], "", "{} {}", []),
     ([("source", "target"), ("a", "source")], "", "{} {}", []),
     ([("from", "to"), ("a", "b")], "", "{} {}", ["--no-header"]),
+    ([("Austin,_TX", "Reno,_NV"), ("Reno,_NV", "Waco,_TX")], "", "{} {}", []),
+    ([("0,0", "0,1"), ("0,1", "1,1"), ("1,0", "1,1")], "", "{} {}", []),
+    ([("/a;b", "/c"), ("/c", "/a;b")], "", "{} {}", []),
+    ([("ann", "Bob Li"), ("Bob Li", "Cy Do")], "", "{},{},x", []),
+    ([("a,b", "c,d")], "", "{} {}", ["--sep", " ", "--no-header"]),
     ([("/a,b", "/c"), ("/c", "/d"), ("/d", "/e")], "", "{} {}", []),
 ])
 def test_edge_lists(millrace, edges, top, line, options):
@@ -90,6 +96,37 @@ def test_weights_and_integers_from_tables(millrace, saved):
     rows = read_rows("out.h5")
     assert [node for node, _ in rows] == sorted(graph)
     assert dict(rows) == pytest.approx(networkx.pagerank(graph, tol=1e-15, max_iter=999), abs=1e-8)
+
+
+def test_edges_from_arrays(millrace):
+    edges = numpy.array([[1, 20, 0.5], [1, -3, 2], [20, 1, 1], [-3, -3, 4], [20, 4, 3]])
+    with h5py.File("edges.h5", "w") as file:
+        file.update(all=edges, pairs=edges[:, :2].astype("i4"), w=edges[:, 2],
+                    turned=edges[:, :2].T, halves=edges / 2)
+    graph = networkx.DiGraph()
+    graph.add_weighted_edges_from((int(a), int(b), weight) for a, b, weight in edges)
+    for options, expected in [
+            (["pairs"], networkx.DiGraph(list(graph.edges))),
+            (["pairs", "--dataset", "w", "--weight", "w", "--integer-nodes"], graph),
+            (["all", "--from", 2, "--to", 1, "--weight", 3], graph.reverse())]:
+        check_ranks(printed(millrace("pagerank", "edges.h5", "--dataset", *options)), expected)
+    for name, told in ("turned", "must be transposed"), ("halves", "no exact integer"):
+        assert told in millrace("components", "edges.h5", "--dataset", name, status=2).stderr
+
+
+def test_a_decimal_comma_is_read_or_named(millrace):
+    Path("edges").write_text("1;2;0,5\n1;3;2\n")
+    arguments = "pagerank", "edges", "--weight", 3
+    assert "--decimal" in millrace(*arguments, status=2).stderr
+    done = millrace(*arguments, "--sep", ";", "--decimal", ",", "--no-header")
+    check_ranks(printed(done), networkx.DiGraph([(1, 2, {"weight": 0.5}), (1, 3, {"weight": 2})]))
+
+
+def test_an_unclear_separator_is_refused(millrace):
+    Path("edges").write_text("Austin,_TX Reno,_NV\nWaco,_TX Reno,_NV\n")
+    assert "either ',' or the space" in millrace("components", "edges", status=2).stderr
+    millrace("sort", "-", "-o", "rows.h5", input=b"Austin,_TX Reno\nReno Waco\n")
+    assert "either ',' or the space" in millrace("components", "rows.h5", status=2).stderr
 
 
 def test_integer_nodes_are_in_numeric_order(millrace):
