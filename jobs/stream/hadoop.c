@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "setup.h"
 #include "stream/scripts.h"
 #include "stream/shell.h"
 #include "stream/shipping.h"
@@ -72,15 +73,34 @@ const char *hadoop_local_path(mr_job *job, const char *uri)
 }
 
 /* Commas part the paths, but not within a glob's braces. */
-static void add_inputs(mr_job *job, stream_plan *plan, const char *list)
+static void add_inputs(mr_job *job, const char *list)
 {
+    stream_strings uris = {0};
     for (const char *at = list; *at != '\0'; at += *at == ',') {
         const char *start = at;
         for (int depth = 0; *at != '\0' && (*at != ',' || depth > 0); at++) {
             depth += (*at == '{') - (*at == '}');
         }
-        const char *uri = stream_keep(job, &plan->kept, "%.*s", (int)(at - start), start);
+        const char *uri = stream_keep(job, &uris, "%.*s", (int)(at - start), start);
         mr_job_add_input(job, hadoop_local_path(job, uri));
+    }
+    stream_strings_free(&uris);
+}
+
+/* The front process must know the inputs and the output too, and it runs no setup. */
+void hadoop_read_paths(mr_job *job, const mr_command_line *typed)
+{
+    (void)typed;
+    const char *list = NULL;
+    for (size_t i = 0; (list = mr_job_option_at(job, "-input", i)) != NULL; i++) {
+        add_inputs(job, list);
+    }
+    const char *folder = mr_job_option(job, "-output");
+    if (folder != NULL && (job_has_option(job, "output") || job_has_option(job, "format"))) {
+        mr_job_refuse(job, "-output does not go with -o or --format");
+    } else if (folder != NULL) {
+        mr_job_set_option(job, "output", hadoop_local_path(job, folder));
+        mr_job_set_option(job, "format", "hadoop");
     }
 }
 
@@ -112,10 +132,6 @@ static void read_input(const hadoop_properties *properties)
 {
     mr_job *job = properties->job;
     stream_plan *plan = properties->plan;
-    const char *list = NULL;
-    for (size_t i = 0; (list = mr_job_option_at(job, "-input", i)) != NULL; i++) {
-        add_inputs(job, plan, list);
-    }
     mr_job_set_option(job, "exclude", "_*");
     mr_job_set_option(job, "exclude", ".[!.]*");
     read_splitting(properties);
@@ -147,12 +163,8 @@ static void read_output(const hadoop_properties *properties)
     if (format != NULL && !hadoop_is_class(format, "TextOutputFormat")) {
         mr_job_refuse(job, "-outputformat %s is not supported; TextOutputFormat is", format);
     }
-    const char *folder = mr_job_option(job, "-output");
-    if (folder == NULL) {
+    if (!job_has_option(job, "-output")) {
         return;
-    }
-    if (mr_job_option(job, "output") != NULL || mr_job_option(job, "format") != NULL) {
-        mr_job_refuse(job, "-output does not go with -o or --format");
     }
     const char *codec = properties->values[PROPERTY_CODEC];
     codec = codec != NULL ? codec : "DefaultCodec";
@@ -165,8 +177,7 @@ static void read_output(const hadoop_properties *properties)
                       codec, property_name(PROPERTY_CODEC), "ZStandardCodec");
         return;
     }
-    folder = hadoop_local_path(job, folder);
-    mr_job_set_option(job, "output", folder);
+    const char *folder = mr_job_option(job, "output");
     mr_job_set_option(job, "format", format);
     property_export(properties, PROPERTY_OUTPUT_FOLDER, stream_absolute(job, plan, folder));
 }

@@ -5,6 +5,7 @@
 #include "stream/properties.h"
 
 void hadoop_declare_options(mr_job *job);
+void hadoop_read_paths(mr_job *job, const mr_command_line *typed);
 
 /* The first of them that was given, as it is typed; or NULL. */
 const char *hadoop_option_given(const mr_job *job);

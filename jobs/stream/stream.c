@@ -307,6 +307,7 @@ mr_job *stream_job(void)
     mr_job_add_option(job, "task-logs", 0, "DIR", "Keep each command's standard error here");
     mr_job_mark_operational(job, "task-logs");
     hadoop_declare_options(job);
+    mr_job_set_command_line_hook(job, hadoop_read_paths);
     mr_job_set_setup(job, setup);
     mr_job_plan_by_input(job);
     mr_job_set_block_map(job, map);

@@ -134,7 +134,7 @@ static bool looks_like_option(const options *all, const option *item, const char
 static bool take_value(const options *all, option *item, argument_queue *queue, failure *why)
 {
     const char *value = item->spec.placeholder != NULL ? take_argument(queue) : NULL;
-    if (value != NULL && item->spec.name[0] == '-' && value[0] == '-') {
+    if (value != NULL && item->spec.name[0] == '-' && value[0] == '-' && value[1] != '\0') {
         give_value(item, NULL, why);
     } else if (value != NULL && looks_like_option(all, item, value)) {
         refuse(why, "--%s needs a value: %s. If %s is that value, write --%s=%s", item->spec.name,

@@ -8,6 +8,7 @@ import random
 import shutil
 import signal
 import statistics
+import subprocess
 import sys
 from pathlib import Path
 
@@ -50,6 +51,16 @@ def test_the_folder_is_like_hadoops(hadoop, millrace):
     assert "exists" in millrace(*again, status=2).stderr
     millrace(*again, "--overwrite", "-numReduceTasks", "2")
     assert len(parts()) == 2
+
+
+@pytest.mark.parametrize("name, options", [("-", []), ("/dev/stdin", ["--ranks", 2])])
+def test_the_input_may_be_a_pipe(millrace, name, options):
+    job = millrace.start("stream", "-input", name, "-output", "out.csv", *CATS, *options,
+                         stdin=subprocess.PIPE)
+    with job.process.stdin as pipe:
+        pipe.write(b"b\t1\na\n")
+    job.wait()
+    assert parts("out.csv") == [b"a\t\nb\t1\n"]
 
 
 def test_an_empty_partition_has_an_empty_part(hadoop):
