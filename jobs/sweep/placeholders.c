@@ -3,8 +3,12 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
-static bool looks_like_name(mr_bytes text)
+/* Digits are a name only among numbered columns, since a regular expression has them in braces. */
+static bool looks_like_name(mr_bytes text, member_list point)
 {
+    if (text.size > 0 && strspn(text.data, "0123456789") == text.size) {
+        return member_find(point, mr_string("1")) != NULL;
+    }
     for (size_t i = 0; i < text.size; i++) {
         unsigned char byte = (unsigned char)text.data[i];
         if (!isalpha(byte) && byte != '_' && byte < 0x80 &&
@@ -48,7 +52,8 @@ static size_t fill_next(mr_task *task, const char *at, bool follows_dollar, memb
 {
     mr_bytes inner = *at == '{' ? read_braces(at + 1) : mr_no_value();
     if (inner.data != NULL && at[inner.size + 3] == '}' &&
-        (looks_like_name(inner) || member_find(point, inner) != NULL || has_format(inner, point))) {
+        (looks_like_name(inner, point) || member_find(point, inner) != NULL ||
+         has_format(inner, point))) {
         fwrite(at + 1, 1, inner.size + 2, out);
         return inner.size + 4;
     }
@@ -63,7 +68,7 @@ static size_t fill_next(mr_task *task, const char *at, bool follows_dollar, memb
         fputs(value->text, out);
         return name.size + 2;
     }
-    if (!follows_dollar && looks_like_name(name)) {
+    if (!follows_dollar && looks_like_name(name, point)) {
         refuse_unknown(task, name, point);
     } else if (!follows_dollar && name.size > 0 && has_format(name, point)) {
         mr_refuse(task,

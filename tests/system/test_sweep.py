@@ -162,6 +162,7 @@ def test_mistakes_are_refused_before_anything_runs(millrace):
     grid = ["--grid", "n=1,2"]
     for arguments, message in [
             ([*grid, *COMMAND, "{m}"], "has {m}, but the parameters are: n"),
+            (["--params", "list", "--no-header", "--", "echo", "{1}", "{2}"], "has {2}, but"),
             ([*grid, *COMMAND, "{n:03d}"], "passed as they are written"),
             ([*grid, *grid, *COMMAND], "n is given twice"),
             ([*grid, "--grid", "status=1", *COMMAND], "cannot be named status"),
