@@ -23,3 +23,6 @@ foreach(name IN ITEMS cell_mean fasta_lengths join kmeans simulation wordcount)
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY examples)
   target_link_libraries(example_${name} PRIVATE Millrace::millrace)
 endforeach()
+# GCC vectorizes a loop of unknown length only at -O3.
+target_compile_options(example_kmeans PRIVATE "$<$<NOT:$<CONFIG:Debug>>:-O3;-funroll-loops>")
+target_link_libraries(example_kmeans PRIVATE m)
