@@ -494,7 +494,9 @@ graph_layout graph_layout_of(mr_task *task, const graph_options *options, mr_byt
             options->no_header ? 0 : find_header(task, options, &seen, layout.separator);
         mr_bytes header = layout.preamble > 0 ? seen.lines[layout.preamble - 1] : mr_string("");
         layout.header_size = header.size <= sizeof layout.header ? header.size : 0;
-        memcpy(layout.header, header.data, layout.header_size);
+        if (layout.header_size > 0) {
+            memcpy(layout.header, header.data, layout.header_size);
+        }
         choose_columns(task, options, header, &layout);
         if (!mr_should_stop(task)) {
             check_other_columns(task, options, &seen, &layout);

@@ -47,11 +47,11 @@ void hadoop_declare_options(mr_job *job)
 const char *hadoop_option_given(const mr_job *job)
 {
     for (size_t i = 0; i < sizeof OPTIONS / sizeof *OPTIONS; i++) {
-        if (mr_job_option(job, OPTIONS[i].name) != NULL) {
+        if (job_has_option(job, OPTIONS[i].name)) {
             return OPTIONS[i].name;
         }
     }
-    return mr_job_option(job, "property") != NULL ? "-D" : NULL;
+    return job_has_option(job, "property") ? "-D" : NULL;
 }
 
 bool hadoop_is_class(const char *given, const char *name)
@@ -113,7 +113,7 @@ static void read_splitting(const hadoop_properties *properties)
     if (maps > 0) {
         mr_job_keep_files_whole(job, NULL);
     }
-    if (least > LEAST_DEFAULT_SPLIT && mr_job_option(job, "split-size") == NULL) {
+    if (least > LEAST_DEFAULT_SPLIT && !job_has_option(job, "split-size")) {
         mr_job_set_option(job, "split-size", stream_keep(job, &plan->kept, "%" PRId64, least));
     }
     mr_job_set_split_count(job, (uint64_t)maps);
@@ -294,7 +294,7 @@ static void read_failure_handling(const hadoop_properties *properties)
     int64_t of_map = property_number(properties, PROPERTY_MAP_ATTEMPTS, 1, 0);
     int64_t of_reduce = property_number(properties, PROPERTY_REDUCE_ATTEMPTS, 1, 0);
     int64_t attempts = of_map > of_reduce ? of_map : of_reduce;
-    if (attempts > 0 && mr_job_option(job, "max-attempts") == NULL) {
+    if (attempts > 0 && !job_has_option(job, "max-attempts")) {
         mr_job_set_option(job, "max-attempts", stream_keep(job, &plan->kept, "%" PRId64, attempts));
     }
 }

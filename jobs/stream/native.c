@@ -1,5 +1,6 @@
 #include "stream/native.h"
 
+#include "setup.h"
 #include "stream/pipelines.h"
 #include "stream/scripts.h"
 
@@ -27,7 +28,7 @@ void native_declare_options(mr_job *job)
 const char *native_option_given(const mr_job *job)
 {
     for (size_t i = 0; i < sizeof OPTIONS / sizeof *OPTIONS; i++) {
-        if (mr_job_option(job, OPTIONS[i].name) != NULL) {
+        if (job_has_option(job, OPTIONS[i].name)) {
             return OPTIONS[i].name;
         }
     }
@@ -139,10 +140,10 @@ static void read_keys(mr_job *job, stream_plan *plan)
 
 void native_read_options(mr_job *job, stream_plan *plan)
 {
-    if (mr_job_option(job, "map") == NULL) {
+    if (!job_has_option(job, "map")) {
         mr_job_refuse(job, "stream needs --map COMMAND");
     }
-    plan->whole_files = mr_job_option(job, "whole-files") != NULL;
+    plan->whole_files = job_has_option(job, "whole-files");
     read_step(job, plan, &plan->map, mr_job_option(job, "map"));
     read_reducer(job, plan);
     read_keys(job, plan);

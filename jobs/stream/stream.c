@@ -1,5 +1,6 @@
 /* Runs commands as map, combine and reduce, in the manner of Hadoop Streaming. */
 #include "jobs.h"
+#include "setup.h"
 #include "stream/command.h"
 #include "stream/hadoop.h"
 #include "stream/keys.h"
@@ -225,13 +226,13 @@ static mr_row_fn *set_up_reduce(mr_job *job, stream_plan *plan)
 
 static void set_up_input(mr_job *job, stream_plan *plan)
 {
-    plan->has_header = mr_job_option(job, "header") != NULL;
-    if (plan->has_header && (plan->whole_files || mr_job_option(job, "delimiter") != NULL)) {
+    plan->has_header = job_has_option(job, "header");
+    if (plan->has_header && (plan->whole_files || job_has_option(job, "delimiter"))) {
         mr_job_refuse(job, "--header does not go with --whole-files or --delimiter");
     } else if (plan->has_header) {
         mr_job_keep_files_whole(job, NULL);
         mr_job_read_csv_records(job, write_header);
-    } else if (mr_job_option(job, "sep") != NULL || mr_job_option(job, "no-quotes") != NULL) {
+    } else if (job_has_option(job, "sep") || job_has_option(job, "no-quotes")) {
         mr_job_refuse(job, "--sep and --no-quotes describe the input of --header");
     } else if (plan->whole_files) {
         mr_job_set_reader(job, read_path, MR_WHOLE_FILES);
@@ -271,7 +272,7 @@ static void setup(mr_job *job)
                           .reduce_input_separator = mr_string("\t"),
                           .reporter = "reporter:"};
     mr_job_set_state(job, plan, stream_plan_free);
-    if (mr_job_option(job, "split-size") == NULL) {
+    if (!job_has_option(job, "split-size")) {
         mr_job_keep_files_whole(job, is_table);
     }
     const char *hadoop = hadoop_option_given(job);
