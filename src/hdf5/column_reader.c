@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/quantity.h"
 #include "hdf5/internal.h"
+#include "hdf5/raw_chunk.h"
 
 static const uint64_t largest_string_chunk = 64 * MIB;
 
@@ -127,19 +128,6 @@ bool column_read(column_reader *column, uint64_t count, buffer *cells, failure *
     return ok;
 }
 
-static bool read_chunk(hid_t dataset, const hsize_t *corner, uint32_t *skipped_filters, void *data,
-                       size_t size)
-{
-#if H5_VERSION_GE(2, 0, 0)
-    size_t needed = size;
-    return H5Dread_chunk2(dataset, H5P_DEFAULT, corner, skipped_filters, data, &needed) >= 0 &&
-           needed == size;
-#else
-    (void)size;
-    return H5Dread_chunk(dataset, H5P_DEFAULT, corner, skipped_filters, data) >= 0;
-#endif
-}
-
 static bool read_stored(column_reader *column, buffer *stored, bool *deflated, failure *why)
 {
     hsize_t corner[] = {column->position};
@@ -149,7 +137,7 @@ static bool read_stored(column_reader *column, buffer *stored, bool *deflated, f
     bool ok = resume(column) && H5Dget_chunk_storage_size(column->dataset, corner, &size) >= 0 &&
               size > 0 && size <= column->file->size;
     char *place = ok ? buffer_reserve(stored, size) : NULL;
-    ok = place != NULL && read_chunk(column->dataset, corner, &skipped_filters, place, size);
+    ok = place != NULL && h5_read_raw_chunk(column->dataset, corner, &skipped_filters, place, size);
     ok = buffer_check(stored, why) && h5_check(column->file, ok, why);
     if (h5_closes_datasets(column->file)) {
         suspend(column);

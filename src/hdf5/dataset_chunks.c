@@ -2,6 +2,7 @@
 #include "base/array.h"
 #include "base/quantity.h"
 #include "hdf5/dataset_handle.h"
+#include "hdf5/raw_chunk.h"
 
 enum {
     MOST_CHECKED_CHUNKS = 1 << 16 /* some tenths of a second */
@@ -81,8 +82,8 @@ static bool read_chunk(dataset *opened, const hsize_t *start, buffer *stored, ui
     char *data = buffer_reserve(stored, size);
     stored->size = data != NULL ? size : 0;
     return buffer_check(stored, why) &&
-           dataset_check_call(
-               opened, H5Dread_chunk(opened->id, H5P_DEFAULT, start, skipped, data) >= 0, why);
+           dataset_check_call(opened, h5_read_raw_chunk(opened->id, start, skipped, data, size),
+                              why);
 }
 
 bool dataset_read_chunk(dataset *opened, const uint64_t *start, buffer *stored, uint32_t *skipped,
