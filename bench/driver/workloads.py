@@ -125,13 +125,13 @@ def compressed_and_plain(inputs: Inputs, source: Path, program: str,
 @workload("text")
 def text(inputs: Inputs, make: Contestants) -> Workload:
     """Word count of 24 copies of an English dictionary"""
-    return count_words(inputs.text(), make, faster_than(6, DUCKDB), peak_within(300))
+    return count_words(inputs.text(), make, faster_than(9, DUCKDB), peak_within(300))
 
 
 @workload("distinct")
 def distinct(inputs: Inputs, make: Contestants) -> Workload:
     """Word count of 40 million words, drawn evenly from 10 million"""
-    return count_words(inputs.generated("distinct", 0.4 * GB), make, faster_than(2.5, DUCKDB))
+    return count_words(inputs.generated("distinct", 0.4 * GB), make, faster_than(5, DUCKDB))
 
 
 @workload("onefile")
@@ -146,7 +146,7 @@ def onefile(inputs: Inputs, make: Contestants) -> Workload:
 @workload("html")
 def html(inputs: Inputs, make: Contestants) -> Workload:
     """Word count of HTML, which has long words"""
-    return count_words(inputs.repeated(html_text, lambda _: GB), make, faster_than(2, DUCKDB))
+    return count_words(inputs.repeated(html_text, lambda _: GB), make, faster_than(5, DUCKDB))
 
 
 @workload("non-latin")
@@ -174,6 +174,15 @@ def sort(inputs: Inputs, make: Contestants) -> Workload:
     records = inputs.generated("records", GB)
     contestants = [make.sort(records), make.duckdb_sort(records), make.gnu_sort(records, "4G")]
     return Workload([records], contestants, [faster_than(3.5, DUCKDB)])
+
+
+@workload("checkpoint")
+def checkpoint(inputs: Inputs, make: Contestants) -> Workload:
+    """The same sort with a checkpoint"""
+    records = inputs.generated("records", GB)
+    saving = make.sort(records, "--checkpoint", str(make.output.with_name("saved")))
+    plain = replace(make.sort(records), name="without")
+    return Workload([records], [saving, plain], [faster_than(0.8, plain.name)])
 
 
 @workload("spill")
