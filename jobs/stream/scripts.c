@@ -86,12 +86,6 @@ static context classify_word(stream_dependencies *all, const char *word, context
     };
 }
 
-/* Without these, nothing asks what the job depends on. */
-static bool is_asked(const mr_job *job)
-{
-    return mr_job_option(job, "checkpoint") != NULL || mr_job_option(job, "overwrite") != NULL;
-}
-
 static int compare_entries(const FTSENT **a, const FTSENT **b)
 {
     return strcmp((*a)->fts_name, (*b)->fts_name);
@@ -116,9 +110,6 @@ static void declare_folder(mr_job *job, const char *path)
 
 void stream_scripts_declare_shipped(mr_job *job, const char *path)
 {
-    if (!is_asked(job)) {
-        return;
-    }
     stream_dependencies all = {.job = job};
     if (!is_file(path, F_OK)) {
         declare_folder(job, path);
@@ -132,9 +123,6 @@ void stream_scripts_declare_shipped(mr_job *job, const char *path)
 
 void stream_scripts_declare(mr_job *job, const char *command)
 {
-    if (!is_asked(job)) {
-        return;
-    }
     stream_dependencies all = {.job = job};
     context here = {.is_program = true};
     for (const char *at = command; *at != '\0';) {

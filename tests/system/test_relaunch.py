@@ -1,5 +1,6 @@
 """--ranks: launching again after the loss of rank 0, the launcher or a node."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -151,6 +152,25 @@ def test_a_checkpoint_knows_a_piped_dependency_by_its_contents(program):
     assert "the job's file /dev/stdin has changed" in line
     start(job, *options, ranks=2, input=b"old").succeed()
     assert job.stats["reduce_tasks_resumed"] == REDUCERS
+
+
+def test_a_relaunch_of_stream_does_not_mix_two_versions_of_a_script(millrace):
+    write_lines("in", make_lines())
+    Path("map.sh").write_text("sleep 0.05; sed s/^/old/")
+    job = millrace.start("stream", "in", "--map", "sh map.sh", "--reduce",
+                         "touch reducing; until [ -e go ]; do sleep 0.05; done; cat", "--ranks", 2,
+                         "--checkpoint-interval", 0, "--split-size", 32768, "-o", "out")
+    wait_until(lambda: Path("reducing").exists() and saved("*.mrsegment"))
+    Path("map.sh").write_text("sed s/^/new/")
+    for pid in job.pids():
+        with contextlib.suppress(OSError):  # a command has ended
+            if b"\0PMIX_RANK=0\0" in Path(f"/proc/{pid}/environ").read_bytes():
+                os.kill(pid, signal.SIGKILL)
+                break
+    wait_until(lambda: "launching again" in job.stderr)
+    Path("go").touch()
+    job.wait()
+    assert {key[:3] for key, _ in read_rows("out")} == {b"new"}
 
 
 def test_a_job_that_cannot_save_goes_on(program):
