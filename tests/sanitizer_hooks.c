@@ -17,6 +17,7 @@ HOOK int MPI_Init(int *argc, char ***argv);
 HOOK int PMPI_Init(int *argc, char ***argv);
 HOOK int MPI_Init_thread(int *argc, char ***argv, int required, int *provided);
 HOOK int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided);
+HOOK int start_mpi_unchecked(int *argc, char ***argv, int required, int *provided);
 
 /* Tests crash ranks on purpose and expect the signal, and ask for more memory than there is.
  * The leak check guesses the size of a plug-in's thread-local storage, and crashes when wrong. */
@@ -49,12 +50,17 @@ int MPI_Init(int *argc, char ***argv)
     return status;
 }
 
-int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
+int start_mpi_unchecked(int *argc, char ***argv, int required, int *provided)
 {
     __lsan_disable();
     int status = PMPI_Init_thread(argc, argv, required, provided);
     __lsan_enable();
     return status;
+}
+
+int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
+{
+    return start_mpi_unchecked(argc, argv, required, provided);
 }
 
 static int count_running_threads(void)

@@ -97,7 +97,7 @@ bool mailbox_is_streaming(const mailbox *box)
     return box->tree_is_active || channels_is_streaming(box->links);
 }
 
-/* A worker that cannot get a broadcast can read nothing after it, so it takes the master for lost. */
+/* A worker that misses a broadcast can read nothing after it, so it takes the master for lost. */
 bool mailbox_heard_from(mailbox *box, uint32_t peer)
 {
     return channels_heard_from(box->links, peer) &&

@@ -43,6 +43,7 @@ static void free_stages(mr_job *job)
     string_list_free(&job->code_files);
     string_list_free(&job->variables);
     buffer_free(&job->delimiter);
+    buffer_free(&job->caches);
     free(job->name);
     free(job->summary);
     free(job->examples);

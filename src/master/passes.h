@@ -17,7 +17,7 @@ typedef struct current_pass {
     prefetcher *prefetch; /* while the pass runs, if it reads a compressed stream */
     uint32_t number;
     uint32_t forgotten; /* the number of the latest pass that does not count */
-    bool is_sample; /* or a prescan: it has no output */
+    bool is_sample;     /* or a prescan: it has no output */
     bool is_running;
     bool is_complete;
     bool is_stopping;

@@ -155,10 +155,14 @@ int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int t
     return code;
 }
 
+/* In a sanitized build, tests/sanitizer_hooks.c has this in place of PMPI_Init_thread. */
+__attribute__((weak)) int start_mpi_unchecked(int *argc, char ***argv, int required, int *provided);
+
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
     reach("init", NULL);
-    return PMPI_Init_thread(argc, argv, required, provided);
+    return (start_mpi_unchecked != NULL ? start_mpi_unchecked
+                                        : PMPI_Init_thread)(argc, argv, required, provided);
 }
 
 int MPI_Finalize(void)
