@@ -126,6 +126,7 @@ static bool begin_block(block_decoder *self, failure *why)
         free(filter->options);
     }
     block->filters = NULL;
+    block->filters = NULL;
     return self->in_block;
 }
 

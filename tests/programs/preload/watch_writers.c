@@ -39,10 +39,11 @@ static bool strike(const char *path)
 
 #pragma GCC visibility push(default)
 
-int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
+/* The first call of every job. Some test programs define MPI_Init_thread themselves. */
+int MPI_Comm_size(MPI_Comm comm, int *size)
 {
-    int code = PMPI_Init_thread(argc, argv, required, provided);
-    return code == MPI_SUCCESS ? PMPI_Comm_rank(MPI_COMM_WORLD, &rank) : code;
+    int code = PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    return code == MPI_SUCCESS ? PMPI_Comm_size(comm, size) : code;
 }
 
 ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
