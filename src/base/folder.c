@@ -75,8 +75,17 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 bool file_remove_tree(const char *path, failure *why)
 {
     enum {
-        OPEN_FOLDERS = 16
+        OPEN_FOLDERS = 16,
+        MOST_PASSES = 20
     };
-    return nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT ||
-           fail_errno(why, "cannot remove %s", path);
+    /* Ranks that have yet to hear of a job's end may still add files. */
+    for (int pass = 1; nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) != 0; pass++) {
+        if (errno == ENOENT && access(path, F_OK) != 0) {
+            break;
+        }
+        if ((errno != ENOTEMPTY && errno != ENOENT) || pass == MOST_PASSES) {
+            return fail_errno(why, "cannot remove %s", path);
+        }
+    }
+    return true;
 }
