@@ -23,6 +23,9 @@ millrace_link_layers()
 include(cmake/Libraries.cmake)
 add_subdirectory(jobs)
 add_subdirectory(src/apps)
+if(BUILD_TESTING)
+  include(cmake/TestPython.cmake) # the package is built for that one
+endif()
 add_subdirectory(python)
 
 include(cmake/Install.cmake)

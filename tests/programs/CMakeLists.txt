@@ -27,3 +27,6 @@ target_link_libraries(count_traffic PRIVATE MPI::MPI_C ${CMAKE_DL_LIBS})
 
 add_library(watch_writers MODULE preload/watch_writers.c)
 target_link_libraries(watch_writers PRIVATE MPI::MPI_C)
+# The commands of a stream load it too, and have no sanitizer.
+target_compile_options(watch_writers PRIVATE -fno-sanitize=all)
+target_link_options(watch_writers PRIVATE -fno-sanitize=all)

@@ -46,7 +46,7 @@ def mode(path):
     ("wordcount in -o --overwrit", "--output needs a value"),
     ("wordcount in --exclude -o o", "--exclude needs a value"),
     ("wordcount in --stats -", "/dev/stdout"),
-    ("stream in --map ./map.txt --report map.txt", "not an earlier --report file"),
+    ("stream in --map ./map.txt --report map.txt", "depends on"),
     ("stream in --map ./map.txt -o map.txt --overwrite", "depends on"),
     ("sort --files-from list.txt -o list.txt --overwrite", "is an input"),
     ("sort --files-from list.txt -o in/a.txt --overwrite --skip-bad-files", "is an input"),

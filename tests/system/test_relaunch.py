@@ -147,7 +147,7 @@ def test_a_script_that_changes_before_saving_begins_is_not_taken_for_the_old_one
 def test_a_checkpoint_knows_a_piped_dependency_by_its_contents(program):
     job = Job(program, "sum")
     options = ["--script", "/dev/stdin", "--checkpoint", "saved"]
-    start(job, *options, ranks=2, input=b"old", faults=[fault("commit", "fail")]).fail()
+    start(job, *options, ranks=2, input=b"old", faults=[fault("commit", "crash")]).fail()
     [line] = start(job, *options, ranks=2, input=b"new").fail(2)
     assert "the job's file /dev/stdin has changed" in line
     start(job, *options, ranks=2, input=b"old").succeed()
