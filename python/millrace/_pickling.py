@@ -3,6 +3,7 @@
 import functools
 import linecache
 import marshal
+import operator
 import os
 import pickle
 import sys
@@ -37,6 +38,8 @@ def dumps_each(values: list[Any], are_plain: bool) -> list[bytes]:
 
 
 def loads_each(values: list[bytes]) -> list[Any]:
+    if pickle.PROTO[0] not in map(operator.itemgetter(0), values):
+        return list(map(marshal.loads, values))
     return [pickle.loads(value) if value[0] == pickle.PROTO[0] else marshal.loads(value)
             for value in values]
 

@@ -18,9 +18,8 @@ STEP_LINES = {"map": "record = {}(record)", "flat_map": "for record in {}(record
               "filter": "if {}(record):"}
 COMBINE_LINES = """\
 key, value = record if type(record) is tuple else as_pair(record)
-try:
-    before = held[key]
-except KeyError:
+before = held.get(key, held)
+if before is held:
     held[key] = value
     if len(held) > most:
         most = check()
