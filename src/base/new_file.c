@@ -27,10 +27,8 @@ bool new_file_create(new_file *file, const char *path, writeback *recent, failur
         fail_errno(why, "cannot write %s", path);
         free(file->path);
         file->path = NULL;
-        return false;
     }
-    file->is_direct = recent != NULL && direct_writer_open(&recent->direct, file->fd, file->path);
-    return true;
+    return file->path != NULL;
 }
 
 bool new_file_reopen(new_file *file, const char *path, failure *why)
@@ -54,7 +52,6 @@ void writeback_free(writeback *recent)
     for (size_t i = 0; i < WRITEBACK_RANGES; i++) {
         free(recent->ranges[i].path);
     }
-    direct_writer_free(&recent->direct);
 }
 
 /* These calls are only hints: errors show when the file is synced. */
@@ -78,24 +75,9 @@ static void start_writeback(const new_file *file, uint64_t start, uint64_t end)
 #endif
 }
 
-bool new_file_flush(new_file *file, failure *why)
-{
-    if (!file->is_direct) {
-        return true;
-    }
-    file->is_direct = false;
-    file->sent = file->recent->direct.start;
-    return direct_writer_close(&file->recent->direct, why);
-}
-
 bool new_file_write_at(new_file *file, const void *data, size_t size, uint64_t offset, failure *why)
 {
-    if (file->is_direct && direct_writer_reaches(&file->recent->direct, offset)) {
-        file->size = max_u64(file->size, offset + size);
-        return direct_writer_write(&file->recent->direct, mr_bytes_of(data, size), offset, why);
-    }
-    if (!new_file_flush(file, why) ||
-        !file_write_at(file->fd, data, size, offset, file->path, why)) {
+    if (!file_write_at(file->fd, data, size, offset, file->path, why)) {
         return false;
     }
     new_file_grew(file, offset + size);
@@ -114,11 +96,10 @@ void new_file_grew(new_file *file, uint64_t end)
 
 bool new_file_finish(new_file *file, failure *why)
 {
-    bool ok = new_file_flush(file, why);
     if (file->recent != NULL && file->size > file->sent) {
         start_writeback(file, file->sent, file->size);
     }
-    ok = (close(file->fd) == 0 || fail_errno(why, "cannot write %s", file->path)) && ok;
+    bool ok = close(file->fd) == 0 || fail_errno(why, "cannot write %s", file->path);
     if (!ok) {
         unlink(file->path);
     }
@@ -130,7 +111,6 @@ bool new_file_finish(new_file *file, failure *why)
 void new_file_abandon(new_file *file)
 {
     if (file->path != NULL) {
-        new_file_flush(file, &(failure){0});
         close(file->fd);
         unlink(file->path);
         free(file->path);

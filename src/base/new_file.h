@@ -2,7 +2,7 @@
 #ifndef BASE_NEW_FILE_H
 #define BASE_NEW_FILE_H
 
-#include "base/direct_writer.h"
+#include "base/failure.h"
 
 enum {
     WRITEBACK_RANGES = 16
@@ -14,12 +14,10 @@ typedef struct writeback_range {
     uint64_t size;
 } writeback_range;
 
-/* How a writer's files reach the disk early: directly while they are written in sequence, and
- * otherwise through the page cache. All but the latest ranges are dropped from that, so that a
- * large result reuses a few pages: fresh ones cost more than all the rest of writing on a virtual
- * machine, and would push the input out. Starts zeroed. */
+/* The ranges of a writer's files whose writeback started last. Older ones are dropped from
+ * the page cache, so that a large result reuses a few pages: fresh ones cost more than all the
+ * rest of writing on a virtual machine, and would push the input out. Starts zeroed. */
 typedef struct writeback {
-    direct_writer direct;
     writeback_range ranges[WRITEBACK_RANGES];
     size_t next;
 } writeback;
@@ -31,7 +29,6 @@ typedef struct new_file {
     char *path; /* NULL unless open */
     int fd;
     writeback *recent;
-    bool is_direct;
     uint64_t size;
     uint64_t sent; /* how much of it writeback has started for */
 } new_file;
@@ -41,9 +38,6 @@ typedef struct new_file {
 bool new_file_create(new_file *file, const char *path, writeback *recent, failure *why);
 bool new_file_write_at(new_file *file, const void *data, size_t size, uint64_t offset,
                        failure *why);
-
-/* Call it before using `fd` by other means. */
-bool new_file_flush(new_file *file, failure *why);
 
 /* Opens a finished one again, as a temporary. */
 bool new_file_reopen(new_file *file, const char *path, failure *why);

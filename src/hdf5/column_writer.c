@@ -178,13 +178,13 @@ static bool deflate_chunk(column_writer *column, mr_bytes *chunk, failure *why)
 }
 
 /* The page cache takes an aligned chunk in one piece, at half the cost. Among strings or compressed
- * chunks, every one would leave a gap. Direct I/O writes the gaps too, so there they are small. */
+ * chunks, every one would leave a gap. */
 static void align_next_chunk(const column_writer *column)
 {
     h5_file *file = column->file;
     size_t slack = CHUNK_SIZE - column->chunk_size;
     if (column->grows && !file->has_uneven_chunks && slack < CHUNK_SIZE / 64) {
-        h5_reserve(file, -file->allocated % (file->written.is_direct ? 4 * KIB : CHUNK_SIZE));
+        h5_reserve(file, -file->allocated % CHUNK_SIZE);
     }
 }
 

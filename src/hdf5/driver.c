@@ -80,10 +80,7 @@ static herr_t read_bytes(H5FD_t *handle, H5FD_mem_t kind, hid_t transfer, haddr_
     h5_file *file = file_of(handle);
     size_t present = offset < h5_size(file) ? min_u64(size, h5_size(file) - offset) : 0;
     memset((char *)data + present, 0, size - present);
-    bool ok = present == 0 ||
-              (new_file_flush(&file->written, &file->io_failure) &&
-               file_read_at(file->fd, data, present, offset, file->path, &file->io_failure));
-    return ok ? 0 : -1;
+    return file_read_at(file->fd, data, present, offset, file->path, &file->io_failure) ? 0 : -1;
 }
 
 static void list_run(buffer *runs, h5_run next)
@@ -115,8 +112,7 @@ static herr_t fit_size(H5FD_t *handle, hid_t transfer, hbool_t closing)
     (void)closing;
     h5_file *file = file_of(handle);
     if (file->writing && !failure_is_set(&file->io_failure) &&
-        file->written.size != file->allocated &&
-        new_file_flush(&file->written, &file->io_failure)) {
+        file->written.size != file->allocated) {
         if (ftruncate(file->fd, (off_t)file->allocated) != 0) {
             fail_errno(&file->io_failure, "cannot write %s", file->path);
         }

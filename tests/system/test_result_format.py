@@ -254,6 +254,6 @@ def test_long_packed_columns_lie_on_whole_pages_and_others_leave_no_gaps(millrac
     with h5py.File("packed/part-00000.h5") as file:
         data = file["keys/data"].id
         starts = [data.get_chunk_info(n).byte_offset for n in range(data.get_num_chunks())]
-    assert len(starts) > 4 and all(start % 4096 == 0 for start in starts[1:])
+    assert len(starts) > 4 and all(start % (256 << 10) == 0 for start in starts[1:])
     assert Path("small/part-00000.h5").stat().st_size < 1 << 20
     assert Path("strings/part-00000.h5").stat().st_size < 41 * len(lines) + (256 << 10)

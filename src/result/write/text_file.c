@@ -128,7 +128,7 @@ bool text_file_put_file(text_file *out, const char *path, uint64_t size, const i
     if (fd < 0) {
         return fail_errno(why, "cannot read %s", path);
     }
-    bool ok = text_file_flush(out, why) && new_file_flush(&out->file, why);
+    bool ok = text_file_flush(out, why);
     for (uint64_t done = 0, moved; ok && done < size; done += moved) {
         moved = copy_directly(out, fd, done, min_u64(COPY_STEP, size - done));
         if (moved == 0) {
