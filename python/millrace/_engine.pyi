@@ -1,5 +1,6 @@
-"""The C reader of results. Columns are given by their numbers."""
+"""The package's C functions. Columns are given by their numbers."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 class Source: ...
@@ -24,3 +25,8 @@ def find_program() -> str: ...
 
 # Whether a launcher of MPI started this process, whether it has copies, and if it is the first.
 def get_launcher() -> tuple[bool, bool, bool]: ...
+
+# Adds up the records by key while they are pairs of a str and a small int, and gives `send` the
+# totals as the fields of frames. Returns the first record that is no such pair, or no record.
+def sum_by_text(records: Iterator[Any], memory: int,
+                send: Callable[[bytes, bytes, bytes, bytes], None], /) -> list[Any]: ...

@@ -4,9 +4,10 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
+from types import FunctionType
 from typing import Any, TypeAlias
 
-from . import _keys
+from . import _engine, _frames, _keys
 from ._pickling import are_plain, dumps_each, lists_of, size_of
 from ._readers import show, shuffled
 from ._task import Chunks, Task
@@ -46,24 +47,41 @@ def _as_pair(step: str, record: Any) -> tuple[Any, Any]:
     raise TypeError(f"{step} needs (key, value) pairs, not {show(record)}")
 
 
-def _fused_loop(kinds: Sequence[str], function: Combine) -> Any:
-    """Compiles the steps and the combining into one loop, which saves a generator for each step."""
+def _fused_loop(steps: Sequence[tuple[str, Any]], parameters: str, body: str) -> Any:
+    """Compiles the steps and the body into one loop, which saves a generator for each step."""
     lines, indent = [], 2
-    for number, kind in enumerate(kinds):
+    for number, (kind, _) in enumerate(steps):
         lines.append(" " * indent + STEP_LINES[kind].format(f"step{number}"))
         indent += kind != "map"
-    total = next((text for each, text in OPERATORS if each is function), "function(before, value)")
-    lines += [" " * indent + line for line in COMBINE_LINES.format(total).splitlines()]
-    steps = "".join(f", step{number}" for number in range(len(kinds)))
+    lines += [" " * indent + line for line in body.splitlines()]
+    names = "".join(f"step{number}, " for number in range(len(steps)))
     scope = {"as_pair": partial(_as_pair, "reduce_by_key")}
-    exec(compile(f"def loop(records, held, function, check, most{steps}):\n"
-                 " for record in records:\n" + "\n".join(lines), __file__, "exec"), scope)
-    return scope["loop"]
+    exec(compile(f"def loop({names}{parameters}):\n for record in records:\n" + "\n".join(lines),
+                 __file__, "exec"), scope)
+    return partial(scope["loop"], *(step for _, step in steps))
+
+
+def _adds(function: Combine) -> bool:
+    """Whether it is operator.add, or a function that is written as `a + b`."""
+    def form(each: Any) -> Any:
+        return each.__code__.co_code, each.__code__.co_argcount, each.__code__.co_kwonlyargcount
+    return function is operator.add or (
+        type(function) is FunctionType and form(function) == form(lambda a, b: a + b))
 
 
 def combine(steps: Sequence[tuple[str, Any]], function: Combine, task: Task,
             chunks: Chunks) -> None:
     """`steps` are the calls of map, flat_map and filter that come just before."""
+    records: Iterator[Any] = chain.from_iterable(chunks)
+    if _adds(function):
+        pairs = _fused_loop(steps, "records", "yield record")(records)
+        other = _engine.sum_by_text(pairs, task.memory, partial(task.send, _frames.PAIRS))
+        records, steps = chain(other, pairs), []
+    _combine_in_dict(steps, function, task, records)
+
+
+def _combine_in_dict(steps: Sequence[tuple[str, Any]], function: Combine, task: Task,
+                     records: Iterator[Any]) -> None:
     held: dict[Any, Any] = {}
     entry = ENTRY_BYTES
 
@@ -76,12 +94,11 @@ def combine(steps: Sequence[tuple[str, Any]], function: Combine, task: Task,
             _emit_pairs(task, held)
         return min(2 * len(held) + 1, task.memory // entry)
 
-    loop = _fused_loop([kind for kind, _ in steps], function)
-    records = chain.from_iterable(chunks)
+    total = next((text for each, text in OPERATORS if each is function), "function(before, value)")
+    loop = _fused_loop(steps, "records, held, function, check, most", COMBINE_LINES.format(total))
     count = 1
     for first in records:  # values may grow too, so there is a check after every `count` records
-        loop(chain([first], islice(records, count)), held, function, check, check(),
-             *(step for _, step in steps))
+        loop(chain([first], islice(records, count)), held, function, check, check())
         count = min(count * 2 + 1, MOST_UNCHECKED, task.memory // entry)
     _emit_pairs(task, held)
 

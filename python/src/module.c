@@ -1,11 +1,12 @@
-/* millrace._engine, which reads results and finds the ranks. _engine.pyi describes its functions.
- */
+/* millrace._engine, which reads results, finds the ranks and adds up counts. _engine.pyi describes
+ * its functions. */
 #include <Python.h>
 
 #include "arrow_stream.h"
 #include "base/array.h"
 #include "base/module.h"
 #include "supervisor/launcher.h"
+#include "text_sums.h"
 
 PyMODINIT_FUNC PyInit__engine(void);
 
@@ -290,6 +291,7 @@ static PyMethodDef functions[] = {{"open_source", open_source, METH_VARARGS, NUL
                                   {"export_stream", export_stream, METH_VARARGS, NULL},
                                   {"find_program", find_program, METH_NOARGS, NULL},
                                   {"get_launcher", get_launcher, METH_NOARGS, NULL},
+                                  {"sum_by_text", sum_by_text, METH_VARARGS, NULL},
                                   {0}};
 
 static PyModuleDef_Slot slots[] = {{Py_mod_exec, add_version}, {0, NULL}};

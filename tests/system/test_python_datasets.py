@@ -32,6 +32,30 @@ def test_word_count(driver, millrace):
     millrace("validate", "counts.h5")
 
 
+def test_sums_in_c_are_those_of_python(driver):
+    """A pair that the hash table cannot take sends the rest of its task to a dict."""
+    driver(r"""
+        import random
+        chance = random.Random(1)
+        texts = ["", "a", "\xe9", "\U0001f600", "\ud83d\ude00", "\udcff"]
+        texts += ["x" * 15, "x" * 16, "y" * 999]
+        numbers = [0, 1, -1, 255, 2**31 - 1, -2**31]
+        plain = [(chance.choice(texts), chance.choice(numbers)) for _ in range(3000)]
+        plain += [("up", 2**31 - 1), ("down", -2**31)] * 500 + [(str(n), n) for n in range(40000)]
+        others = [("a", 2**31), ("a", 2**70), ("up", 0.5), ("t", True), ("a\0", 1), ["a", 1]]
+        def check(pairs, function):
+            totals = {}
+            for key, value in pairs:
+                totals[key] = function(totals[key], value) if key in totals else value
+            found = mr.items([pairs]).flat_map(list).reduce_by_key(function).collect()
+            assert repr(found) == repr(sorted(totals.items()))
+        check(plain, operator.add)
+        check(plain[:99], lambda a, b: a | b)
+        for other in others:
+            check([*plain[2900:3100], other, *plain[:100]], lambda a, b: a + b)
+    """)
+
+
 def test_lines_are_read_as_by_any_job(driver):
     Path("in").mkdir()
     Path("in/a.txt").write_bytes(b"\xef\xbb\xbfone\r\n\r\nform\x0cfeed\xe2\x80\xa8 caf\xc3\xa9")
