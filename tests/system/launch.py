@@ -26,6 +26,10 @@ SLOW_TESTS = bool(os.environ.get("MILLRACE_SLOW_TESTS"))
 slow = pytest.mark.skipif(not SLOW_TESTS, reason="slow; MILLRACE_SLOW_TESTS=1 runs it")
 
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|:\d+: runtime error: ")
+# What Open MPI may or may not say when a rank is killed.
+DEAD_PEER_MESSAGE = re.compile(
+    r"(?m)^\[.*(Read -1, expected |NBC_Progress: an error |warn\] Epoll |mca_btl_tcp_).*\n"
+    r"|^NBC_Progress: an error .*\n")
 
 
 def build_setting(name):
@@ -107,7 +111,8 @@ class Running:
 
     @property
     def stderr(self):
-        return (self._files / "stderr").read_bytes().decode(errors="replace")
+        text = (self._files / "stderr").read_bytes().decode(errors="replace")
+        return DEAD_PEER_MESSAGE.sub("", text) if self.command[0] == MPIRUN else text
 
     def wait_for(self, pattern, timeout=TIMEOUT):
         """Waits for a regular expression to show in either stream, and returns the match."""
