@@ -21,6 +21,7 @@ void stage_outputs_release(stage_outputs *outputs)
 
 static bool share(stage_outputs *outputs, shared_stage_output *output, failure *why)
 {
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
     if (!ARRAY_APPEND(outputs->items, outputs->count, outputs->capacity, output, why)) {
         return false;
     }
