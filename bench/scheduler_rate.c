@@ -91,7 +91,7 @@ int main(int argc, char **argv)
                            .backups = true};
     driver self = {.sched = scheduler_new(&config, &why),
                    .ranks = config.ranks,
-                   .capacity = 16 * (size_t)config.ranks};
+                   .capacity = 16 * (size_t)config.ranks + 1};
     self.answers = array_new(self.capacity, sizeof *self.answers, &why);
     self.assigned = array_new(self.ranks, sizeof *self.assigned, &why);
     double start = clock_now();

@@ -125,6 +125,7 @@ START_TEST(damage_is_found_as_in_a_whole_file)
         buffer text = random_text(&seed, 12000, 200);
         buffer packed =
             pack_randomly(&seed, (compression)(COMPRESSION_GZIP + _i), buffer_bytes(&text), 300);
+        ck_assert(packed.data != NULL && packed.size > 4);
         size_t place = 4 + random_below(&seed, packed.size - 4);
         if (round % 4 == 0) {
             packed.size = place;
