@@ -1,9 +1,5 @@
 #include "checkpoint/saving_cost.h"
 
-#include "base/quantity.h"
-
-/* Until a save has been timed. */
-#define ASSUMED_SECONDS_PER_BYTE (1.0 / (250 * MIB))
 /* A smaller save is never worth skipping, and its time shows the latency of syncing, not a rate. */
 #define NEGLIGIBLE_BYTES (32 * MIB)
 
@@ -20,5 +16,5 @@ bool saving_cost_is_within(const saving_cost *cost, uint64_t bytes, double secon
 {
     double measured = atomic_load(&cost->seconds_per_byte);
     return bytes <= NEGLIGIBLE_BYTES ||
-           (double)bytes * (measured > 0 ? measured : ASSUMED_SECONDS_PER_BYTE) <= seconds;
+           (double)bytes * (measured > 0 ? measured : 1 / ASSUMED_BYTES_PER_SECOND) <= seconds;
 }

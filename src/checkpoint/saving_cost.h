@@ -6,6 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/quantity.h"
+
+/* Of a disk that is being synced, where no save has been timed. */
+#define ASSUMED_BYTES_PER_SECOND (250.0 * MIB)
+
 /* Starts zeroed. One thread records while another asks. */
 typedef struct saving_cost {
     _Atomic double seconds_per_byte;

@@ -8,11 +8,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/quantity.h"
 #include "checkpoint/checkpoint.h"
+#include "checkpoint/saving_cost.h"
 
-/* Of a disk that is being synced. */
-#define ASSUMED_BYTES_PER_SECOND (250.0 * MIB)
 /* The result needs room too. */
 #define MOST_OF_FREE_SPACE 0.25
 
