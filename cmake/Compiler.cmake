@@ -22,6 +22,8 @@ add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wvla
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
                     "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>")
+# In C, an enumeration's constants are plain integers.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-Wno-enum-float-conversion>)
 if(MILLRACE_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -17,6 +17,24 @@
 /* HDF5 is one library for the whole process, and is often built without thread safety. */
 static pthread_mutex_t hdf5_mutex = PTHREAD_MUTEX_INITIALIZER;
 
+static void lock_library(void)
+{
+    pthread_mutex_lock(&hdf5_mutex);
+}
+
+static void unlock_library(void)
+{
+    pthread_mutex_unlock(&hdf5_mutex);
+}
+
+/* An isolated attempt must not inherit the library in the middle of another thread's call. */
+__attribute__((constructor)) static void lock_across_forks(void)
+{
+    if (pthread_atfork(lock_library, unlock_library, unlock_library) != 0) {
+        abort(); /* no memory, before main */
+    }
+}
+
 void h5_skip_exit_cleanup(void)
 {
     H5dont_atexit();
@@ -30,15 +48,15 @@ bool h5_has_signature(const char *path, failure *why)
 
 bool h5_prepare(failure *why)
 {
-    pthread_mutex_lock(&hdf5_mutex);
+    lock_library();
     bool ok = h5_memory_reserve_ensure(why);
-    pthread_mutex_unlock(&hdf5_mutex);
+    unlock_library();
     return ok;
 }
 
 h5_guard h5_enter(void)
 {
-    pthread_mutex_lock(&hdf5_mutex);
+    lock_library();
     h5_memory_reserve_release();
     h5_guard guard = {0};
     guard.silenced = H5Eget_auto2(H5E_DEFAULT, &guard.report, &guard.context) >= 0 &&
@@ -52,7 +70,7 @@ void h5_leave(h5_guard guard)
         H5Eset_auto2(H5E_DEFAULT, guard.report, guard.context);
     }
     h5_memory_reserve_hold();
-    pthread_mutex_unlock(&hdf5_mutex);
+    unlock_library();
 }
 
 void h5_drop(hid_t id)

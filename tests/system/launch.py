@@ -128,8 +128,11 @@ class Running:
         try:
             actual = self.process.wait(timeout)
         except subprocess.TimeoutExpired:
+            threads = subprocess.run(["ps", "-Lo", "pid,ppid,stat,time,wchan:24,comm",
+                                      *map(str, self.pids())], capture_output=True, text=True)
             self.kill()
-            raise AssertionError(self._describe(f"still ran after {timeout} s")) from None
+            raise AssertionError(
+                self._describe(f"{threads.stdout}still ran after {timeout} s")) from None
         assert not SANITIZER_REPORT.search(self.stderr), self._describe("upset a sanitizer")
         assert status in (None, actual), self._describe(f"exited with {actual}, not {status}")
         return Finished(actual, self.stdout, self.stderr)
