@@ -1,13 +1,8 @@
 /* Linked into every program of a sanitized build, so that our leaks are reported and Open MPI's
  * are not. Unwinding through its libraries on every malloc would also do, at a second a launch. */
-#include <dirent.h>
-#include <fcntl.h>
-#include <pthread.h>
 #include <sanitizer/asan_interface.h>
 #include <sanitizer/lsan_interface.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #define VISIBLE __attribute__((visibility("default")))
 #define HOOK __attribute__((weak)) VISIBLE
@@ -63,35 +58,8 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
     return start_mpi_unchecked(argc, argv, required, provided);
 }
 
-static int count_running_threads(void)
+/* UCX would overwrite the start of mmap and its kin, where the sanitizer has only a short jump. */
+__attribute__((constructor)) static void keep_interceptors(void)
 {
-    int running = 0;
-    DIR *threads = opendir("/proc/self/task");
-    for (const struct dirent *each; threads != NULL && (each = readdir(threads)) != NULL;) {
-        char text[512] = "";
-        snprintf(text, sizeof text, "%s/stat", each->d_name);
-        int fd = each->d_name[0] != '.' ? openat(dirfd(threads), text, O_RDONLY | O_CLOEXEC) : -1;
-        if (fd >= 0) {
-            running += read(fd, text, sizeof text - 1) > 0 && strstr(text, ") R ") != NULL;
-            close(fd);
-        }
-    }
-    if (threads != NULL) {
-        closedir(threads);
-    }
-    return running;
-}
-
-/* Unlike libc's, the sanitizer's allocator does not take its locks around fork, so a child hangs if
- * another thread held one. A thread that sleeps holds none. */
-static void let_other_threads_settle(void)
-{
-    for (int tries = 0; tries < 1000 && count_running_threads() > 1; tries++) {
-        usleep(100);
-    }
-}
-
-__attribute__((constructor)) static void make_forks_safe(void)
-{
-    pthread_atfork(let_other_threads_settle, NULL, NULL);
+    setenv("UCX_MEM_EVENTS", "no", 0);
 }
