@@ -21,6 +21,8 @@ from .shell import output_of, quote
 
 SUBNET = "192.0.2"  # reserved for examples
 NAMESPACES = ["--net", "--mount", "--uts", "--ipc", "--pid"]
+# No open file reaches another node. MPICH's daemon would keep its dead launcher's port open.
+CLOSE_FILES = "for fd in {3..254}; do exec {fd}>&-; done"
 
 
 @dataclass
@@ -77,6 +79,9 @@ class Node:
     def agent_case(self, environment: dict[str, str]) -> str:
         status = Path(f"/proc/{self.init}/status").read_text()
         pids = status.partition("NSpid:")[2].splitlines()[0].split()
+        # Daemons name their folders by process ID, and these repeat from node to node.
+        environment = {**environment, "OMPI_MCA_orte_tmpdir_base": "/dev/shm",
+                       "PRTE_MCA_prte_tmpdir_base": "/dev/shm"}
         enter = quote("nsenter", "--target", pids[-2], *NAMESPACES, "env", "-i",
                       *(f"{name}={value}" for name, value in environment.items()))
         return (f"{self.name}) shift; test -e {quote(self.state)}.down && exit 255\n"
@@ -113,7 +118,7 @@ class Cluster(contextlib.ExitStack):
                                    "link set lo up")
         self.agent = folder / "agent"
         cases = "".join(node.agent_case(environment) for node in self.up)
-        self.agent.write_text(f"#!/bin/sh\ncase $1 in\n{cases}esac\nexit 255\n")
+        self.agent.write_text(f"#!/bin/bash\n{CLOSE_FILES}\ncase $1 in\n{cases}esac\nexit 255\n")
         self.agent.chmod(0o755)
         self._proc = Path(f"/proc/{self.login.init}/root/proc")
         self._own = set(os.listdir(self._proc))

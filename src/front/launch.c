@@ -70,8 +70,9 @@ static bool keep_remaining_nodes(launch *self, const interrupt *stop, failure *w
     }
     /* If none answers in time, it is more likely that this node is overloaded. */
     double seconds = fmax(self->timeout, 15);
-    if (!probe_nodes(&self->plan, seconds, stop, why) ||
-        (nodes_slots(nodes, true) == 0 && !probe_nodes(&self->plan, 4 * seconds, stop, why))) {
+    if (!probe_nodes(&self->plan, PROBE_AFTER_LAUNCH, seconds, stop, why) ||
+        (nodes_slots(nodes, true) == 0 &&
+         !probe_nodes(&self->plan, PROBE_AFTER_LAUNCH, 4 * seconds, stop, why))) {
         return false;
     }
     for (size_t i = 0; i < nodes->count; i++) {
@@ -102,8 +103,12 @@ static bool prepare_relaunch(launch *self, const interrupt *stop, failure *why)
     if (self->failed_starts == self->launches && self->launches == MOST_FAILED_STARTS - 1) {
         launch_plan_prefer_mpiexec(&self->plan);
     }
+    size_t losses = self->plan.nodes.losses;
     if (!keep_remaining_nodes(self, stop, why)) {
         return false;
+    }
+    if (self->plan.nodes.losses > losses) {
+        self->failed_starts = 0; /* the lost node explains it, and the next start may well work */
     }
     say("%s; launching again on %u rank%s", cause, self->ranks, self->ranks == 1 ? "" : "s");
     return true;
@@ -204,7 +209,8 @@ static void check_nodes_during_setup(launch *self)
     const node_list *nodes = &self->plan.nodes;
     size_t losses = nodes->losses;
     if (nodes->count > 1 && self->plan.kind != LAUNCHER_OTHER &&
-        probe_nodes(&self->plan, fmax(self->timeout, 15), self->stop, &(failure){0}) &&
+        probe_nodes(&self->plan, PROBE_DURING_LAUNCH, fmax(self->timeout, 15), self->stop,
+                    &(failure){0}) &&
         nodes->losses > losses) {
         fail(&self->report.death, "a node was lost before the job began");
     }

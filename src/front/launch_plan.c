@@ -1,5 +1,6 @@
 #include "front/launch_plan.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -150,6 +151,9 @@ static bool has_only_this_node(const node_list *nodes)
 bool launch_plan_find(launch_plan *plan, failure *why)
 {
     *plan = (launch_plan){.is_in_slurm = owns_allocation()};
+    if (getentropy(&plan->tag, sizeof plan->tag) != 0) {
+        return fail_errno(why, "cannot get a random number");
+    }
     if (!choose_launcher(plan, why) || !read_options(&plan->options, why) ||
         (plan->kind == LAUNCHER_MPIEXEC && !nodes_from_hosts(&plan->nodes, &plan->options, why)) ||
         (plan->is_in_slurm && plan->nodes.count == 0 && !nodes_from_slurm(&plan->nodes, why))) {
@@ -313,20 +317,39 @@ static bool make_command(const launch_plan *plan, const node_list *nodes, uint32
     return ok;
 }
 
+/* Open MPI's daemon waits for ever if mpiexec dies during their handshake. mpiexec copies MCA
+ * settings to its daemons' command lines, so one that means nothing marks them as ours. */
+static bool has_tagged_daemons(const launch_plan *plan)
+{
+    return plan->kind == LAUNCHER_MPIEXEC && comm_open_mpi_version() > 0 && !plan->is_local;
+}
+
 bool launch_plan_command(const launch_plan *plan, uint32_t ranks, const string_list *program,
                          const char *variable, launch_command *out, failure *why)
 {
+    char tag[64];
+    snprintf(tag, sizeof tag, "%s_MCA_millrace_tag=millrace-%016" PRIx64,
+             comm_open_mpi_version() < 5 ? "OMPI" : "PRTE", plan->tag);
     return make_command(plan, &plan->nodes, ranks, program, out, why) &&
+           (!has_tagged_daemons(plan) || string_list_add(&out->environment, tag, why)) &&
            string_list_add(&out->environment, variable, why);
 }
 
-bool launch_plan_probe_command(const launch_plan *plan, const node *target, launch_command *out,
-                               failure *why)
+bool launch_plan_probe_command(const launch_plan *plan, const node *target, probe_moment moment,
+                               launch_command *out, failure *why)
 {
+    char script[80] = "true";
+    if (moment == PROBE_AFTER_LAUNCH && has_tagged_daemons(plan)) {
+        /* The brackets keep the pattern from matching the probe itself. */
+        snprintf(script, sizeof script, "pkill -KILL -f 'millrace[-]%016" PRIx64 "'; true",
+                 plan->tag);
+    }
     node only = *target;
     only.is_down = false;
-    return make_command(plan, &(node_list){&only, 1, 1, 0}, 1,
-                        &(string_list){(char *[]){(char[]){"true"}}, 1, 1}, out, why) &&
+    return make_command(
+               plan, &(node_list){&only, 1, 1, 0}, 1,
+               &(string_list){(char *[]){(char[]){"/bin/sh"}, (char[]){"-c"}, script}, 3, 3}, out,
+               why) &&
            string_list_add(&out->environment, FRONT_VARIABLE "=", why);
 }
 

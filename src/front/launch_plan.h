@@ -20,6 +20,7 @@ typedef struct launch_plan {
     bool is_local;   /* all ranks will be on this node */
     bool is_in_slurm;
     bool is_default_srun;
+    uint64_t tag; /* on the command line of each of Open MPI's daemons that this process starts */
 } launch_plan;
 
 /* Free it even after a failure. */
@@ -43,9 +44,14 @@ typedef struct launch_command {
 bool launch_plan_command(const launch_plan *plan, uint32_t ranks, const string_list *program,
                          const char *variable, launch_command *out, failure *why);
 
+typedef enum probe_moment {
+    PROBE_DURING_LAUNCH,
+    PROBE_AFTER_LAUNCH /* it also ends the daemons that earlier launches have left */
+} probe_moment;
+
 /* Succeeds if the launcher can start a process on that node. */
-bool launch_plan_probe_command(const launch_plan *plan, const node *target, launch_command *out,
-                               failure *why);
+bool launch_plan_probe_command(const launch_plan *plan, const node *target, probe_moment moment,
+                               launch_command *out, failure *why);
 void launch_command_free(launch_command *command);
 
 #endif

@@ -12,6 +12,7 @@ enum {
 
 typedef struct probe {
     node *target; /* NULL while it is free */
+    probe_moment moment;
     double deadline;
     pid_t reaper;
     int tries;
@@ -21,7 +22,7 @@ static void start(const launch_plan *plan, probe *self, failure *why)
 {
     launch_command command = {0};
     self->tries++;
-    self->reaper = launch_plan_probe_command(plan, self->target, &command, why)
+    self->reaper = launch_plan_probe_command(plan, self->target, self->moment, &command, why)
                        ? reaper_start(&(reaper_request){&command, -1, -1, -1}, why)
                        : -1;
     self->target = self->reaper > 0 ? self->target : NULL;
@@ -46,7 +47,8 @@ static void check(launch_plan *plan, probe *self, failure *why)
     }
 }
 
-bool probe_nodes(launch_plan *plan, double seconds, const interrupt *stop, failure *why)
+bool probe_nodes(launch_plan *plan, probe_moment moment, double seconds, const interrupt *stop,
+                 failure *why)
 {
     probe probes[MOST_AT_ONCE] = {0};
     size_t next = 0;
@@ -58,7 +60,8 @@ bool probe_nodes(launch_plan *plan, double seconds, const interrupt *stop, failu
                 check(plan, each, why);
             }
             if (each->target == NULL && next < plan->nodes.count && !failure_is_set(why)) {
-                *each = (probe){&plan->nodes.items[next++], .deadline = clock_now() + seconds};
+                *each =
+                    (probe){&plan->nodes.items[next++], moment, .deadline = clock_now() + seconds};
                 start(plan, each, why);
             }
             is_busy |= each->target != NULL;

@@ -7,6 +7,7 @@
 
 /* Has the launcher start a process on each node, and marks those where it cannot within `seconds`.
  */
-bool probe_nodes(launch_plan *plan, double seconds, const interrupt *stop, failure *why);
+bool probe_nodes(launch_plan *plan, probe_moment moment, double seconds, const interrupt *stop,
+                 failure *why);
 
 #endif

@@ -6,14 +6,15 @@ import json
 import os
 import re
 import signal
+import sys
 from pathlib import Path
 
 import pytest
 
 from faults import (KINDS, PACED, REDUCERS, Job, cases, dawdle, expected_rows, fault, make_lines,
                     own_lines, write_lines)
-from hosts import Hosts
-from launch import slow, wait_until
+from hosts import Hosts, write_script
+from launch import Program, slow, wait_until
 from results import read_rows
 
 
@@ -211,13 +212,38 @@ def test_a_loop_resumes_from_its_latest_snapshot(millrace):
     assert not list(Path().glob(".*"))
 
 
+@contextlib.contextmanager
+def hosts_with(monkeypatch, *ranks_on_each):
+    with Hosts() as hosts:
+        hosts.make(len(ranks_on_each))
+        for name, value in hosts.front_variables(*ranks_on_each).items():
+            monkeypatch.setenv(name, value)
+        yield hosts
+
+
+def test_a_daemon_that_a_failed_start_left_is_ended(program, monkeypatch):
+    """Its stand-in only sleeps, as Open MPI's does if mpiexec dies during their handshake."""
+    job = Job(program)
+    with hosts_with(monkeypatch, 1, 1) as hosts, Program(sys.executable) as python:
+        Path("agent").rename("ssh")
+        write_script("agent", 'test -e go && exec ./ssh "$@"\n'
+                              'echo "$*" >words; mv words daemon\n'
+                              'until test -e go; do sleep 0.05; done; exit 255')
+        start(job, ranks="all", prefix=hosts.prefix)
+        wait_until(Path("daemon").exists)
+        words = Path("daemon").read_text()
+        ours, another_jobs = (python.start("-c", "import time; time.sleep(600)", each)
+                              for each in (words, re.sub(r"millrace-\w+", "millrace-0", words)))
+        Path("go").touch()
+        assert len(relaunches(job, own_lines(job.succeed()))) == 1
+        ours.wait(-signal.SIGKILL, timeout=10)
+        assert another_jobs.process.poll() is None
+
+
 def test_a_job_goes_on_without_a_lost_host(program, monkeypatch):
     """The launcher's agent no longer reaches it, as ssh would not."""
     job = Job(program)
-    with Hosts() as hosts:
-        hosts.make(3)
-        for name, value in hosts.front_variables(1, 2, 1).items():
-            monkeypatch.setenv(name, value)
+    with hosts_with(monkeypatch, 1, 2, 1) as hosts:
         start(job, ranks="all", prefix=hosts.prefix, faults=[fault("map", "wait", rank=1), *PACED])
         job.reached("0-0")
         hosts.lose(1)
@@ -231,10 +257,7 @@ def test_a_job_goes_on_without_a_lost_host(program, monkeypatch):
 def test_a_host_that_falls_silent_during_setup_is_noticed(program, monkeypatch):
     """Its processes stay, so the launcher sees nothing."""
     job = Job(program)
-    with Hosts() as hosts:
-        hosts.make(2)
-        for name, value in hosts.front_variables(1, 1).items():
-            monkeypatch.setenv(name, value)
+    with hosts_with(monkeypatch, 1, 1) as hosts:
         start(job, "--worker-timeout", 1, ranks="all", prefix=hosts.prefix,
               faults=[fault("setup", "hang", rank=1)])
         job.reached("0-0")
@@ -246,10 +269,7 @@ def test_a_host_that_falls_silent_during_setup_is_noticed(program, monkeypatch):
 @slow
 def test_a_lost_host_that_holds_input_ends_the_job(program, monkeypatch):
     job = Job(program)
-    with Hosts() as hosts:
-        hosts.make(2)
-        for name, value in hosts.front_variables(1, 1).items():
-            monkeypatch.setenv(name, value)
+    with hosts_with(monkeypatch, 1, 1) as hosts:
         job.input = "disk"
         for host in range(2):
             write_lines(f"disks/{host}/{host}.txt", job.lines[host::2])
