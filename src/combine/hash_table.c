@@ -171,21 +171,28 @@ static bool update_by_probing(hash_table *table, slot *home, const slot *item, f
                                          : emit_slot(table, item, why);
 }
 
-static inline __attribute__((always_inline)) bool update_batch(hash_table *table, aggregator how,
-                                                               size_t count, failure *why)
+/* The other keys wait for what they need next: a long key's bytes, or the slot after the home. */
+static ALWAYS_INLINE bool update_batch(hash_table *table, aggregator how, size_t count,
+                                       failure *why)
 {
+    uint16_t others[BATCH];
+    size_t other_count = 0;
+    bool ok = true;
     for (size_t i = 0; i < count; i++) {
         const slot *item = &table->waiting[i];
         slot *home = table->homes[i];
         if (__builtin_expect(slots_match(home, item) && !slot_is_long(item), 1)) {
-            if (!aggregate_update(how, &home->value, item->value)) {
-                return aggregate_overflowed(why);
-            }
-        } else if (!update_by_probing(table, home, item, why)) {
-            return false;
+            ok &= aggregate_update(how, &home->value, item->value);
+        } else {
+            prefetch_for_probe(home, item);
+            others[other_count++] = (uint16_t)i;
         }
     }
-    return true;
+    ok = ok || aggregate_overflowed(why);
+    for (size_t i = 0; ok && i < other_count; i++) {
+        ok = update_by_probing(table, table->homes[others[i]], &table->waiting[others[i]], why);
+    }
+    return ok;
 }
 
 static bool flush_waiting(hash_table *table, failure *why)

@@ -94,13 +94,18 @@ static ALWAYS_INLINE void prefetch_states(const hash_table *table, const char *s
     __builtin_prefetch(states + table->rows.list->state_size - 1);
 }
 
+static ALWAYS_INLINE void prefetch_for_probe(const slot *home, const slot *item)
+{
+    __builtin_prefetch(slots_match(home, item) ? home->long_key : (const char *)(home + 1));
+}
+
 /* The slot that has the item's key, or else the free one where it belongs. */
 static inline slot *probe(const hash_table *table, slot *place, const slot *item)
 {
     slot *slots = slots_of(table);
     while (place->tail != 0 &&
            !(slots_match(place, item) &&
-             (!slot_is_long(item) || mr_equal(slot_key(place), slot_key(item))))) {
+             (!slot_is_long(item) || long_keys_are_equal(slot_key(item), place->long_key)))) {
         place = place + 1 == slots + table->capacity ? slots : place + 1;
     }
     return place;
