@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -27,6 +28,24 @@ bool file_write(int fd, const void *data, size_t size, const char *path, failure
             return fail_errno(why, "cannot write %s", path);
         }
         done += moved > 0 ? (size_t)moved : 0;
+    }
+    return true;
+}
+
+bool file_print(int fd, mr_bytes bytes, const char *name, const interrupt *stop, failure *why)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        if (!interrupt_check(stop, why)) {
+            return false;
+        }
+        ssize_t moved = write(fd, bytes.data + done, bytes.size - done);
+        if (moved >= 0) {
+            done += (size_t)moved;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return errno != EPIPE && fail_errno(why, "cannot write %s", name);
+        }
     }
     return true;
 }

@@ -3,6 +3,7 @@
 #define BASE_FILE_H
 
 #include "base/buffer.h"
+#include "base/interrupt.h"
 #include "base/string_list.h"
 
 /* `path` is only for the message in these three. Reading past the end is a failure. */
@@ -10,6 +11,10 @@ bool file_write(int fd, const void *data, size_t size, const char *path, failure
 bool file_write_at(int fd, const void *data, size_t size, uint64_t offset, const char *path,
                    failure *why);
 bool file_read_at(int fd, void *data, size_t size, uint64_t offset, const char *path, failure *why);
+
+/* For an inherited stream, which may be a pipe or non-blocking. False without a failure once the
+ * reader has left. `stop` may be NULL. */
+bool file_print(int fd, mr_bytes bytes, const char *name, const interrupt *stop, failure *why);
 
 /* Closes it unless it is -1, and sets it to that. */
 void file_close(int *fd);

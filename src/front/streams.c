@@ -259,26 +259,6 @@ void streams_deliver_reports(const options *given, const char *folder)
     }
 }
 
-/* False without a failure once the reader has left. */
-static bool print_block(mr_bytes block, int fd, const char *name, const interrupt *stop,
-                        failure *why)
-{
-    for (size_t done = 0; done < block.size;) {
-        if (!interrupt_check(stop, why)) {
-            return false;
-        }
-        ssize_t moved = write(fd, block.data + done, block.size - done);
-        if (moved >= 0) {
-            done += (size_t)moved;
-        } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-        } else if (errno != EINTR) {
-            return errno != EPIPE && fail_errno(why, "cannot write %s", name);
-        }
-    }
-    return true;
-}
-
 bool streams_print(const char *path, int fd, const char *name, const interrupt *stop, failure *why)
 {
     int from = open(path, O_RDONLY | O_CLOEXEC);
@@ -288,7 +268,7 @@ bool streams_print(const char *path, int fd, const char *name, const interrupt *
     char block[BLOCK_SIZE];
     ssize_t size = 0;
     while ((size = TEMP_FAILURE_RETRY(read(from, block, sizeof block))) > 0 &&
-           print_block(mr_bytes_of(block, (size_t)size), fd, name, stop, why)) {
+           file_print(fd, mr_bytes_of(block, (size_t)size), name, stop, why)) {
     }
     if (size < 0) {
         fail_errno(why, "cannot read %s", path);

@@ -47,7 +47,7 @@ static uint32_t last_to_return_to(const mr_job *stage)
     return last;
 }
 
-bool job_is_in_loop(const mr_job *stage)
+static bool job_is_in_loop(const mr_job *stage)
 {
     return stage->again != NULL || last_to_return_to(stage) > stage->number;
 }

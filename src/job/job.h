@@ -228,8 +228,6 @@ uint32_t job_cache_source(const mr_job *stage, size_t index);
 /* Works out how long each cache lasts and which stages are pinned, and checks their use. */
 bool job_plan_caches(mr_job *job, failure *why);
 
-bool job_is_in_loop(const mr_job *stage);
-
 /* Whether every round that runs while the stage's cache lasts makes it anew. */
 bool job_renews_cache(const mr_job *stage);
 

@@ -55,8 +55,8 @@ bool settings_declare_options(options *all, failure *why)
                                          "Tries for each task (default: 4)"};
     return settings_declare_ranks(all, why) && output_declare_options(all, why) &&
            options_declare(all, DEFINING, COUNT_OF(DEFINING), why) &&
-           options_declare(all, OPERATIONAL, COUNT_OF(OPERATIONAL), why) &&
-           options_declare_replaceable(all, &ATTEMPTS, why);
+           options_declare_replaceable(all, &ATTEMPTS, why) &&
+           options_declare(all, OPERATIONAL, COUNT_OF(OPERATIONAL), why);
 }
 
 bool settings_option_is_operational(const char *name)

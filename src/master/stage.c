@@ -160,6 +160,7 @@ bool stage_begin(master *self, const mr_job *job)
     self->log.splits = shape->splits;
     self->log.partitions = shape->partitions;
     self->log.expected_bytes = self->stage.bytes = bytes;
+    self->log.maps_items = job_input_kind(self->stage.job) == INPUT_ITEMS;
     table_counts counts = {self->log.input_files, file_list_bytes(self->inputs.files),
                            self->cluster.members.size, shape->splits, shape->partitions};
     return sizing_charge_tables(&counts, &self->config->memory, &self->stage.tables, &self->why);

@@ -139,6 +139,7 @@ typedef struct event_log {
     uint64_t input_files;
     uint64_t input_bytes;    /* as stored */
     uint64_t expected_bytes; /* the sum of the splits' weights */
+    bool maps_items;         /* whose weights are no real bytes */
     uint64_t split_size;
     uint32_t splits;
     uint32_t partitions;

@@ -36,7 +36,7 @@ static phase_progress measure_phase(const event_log *log)
             log->expected_bytes > 0
                 ? share_of((double)done->bytes_mapped, (double)log->expected_bytes)
                 : share_of(done->splits_mapped, log->splits),
-            share_of(log->splits_resumed, log->splits), done->bytes_mapped};
+            share_of(log->splits_resumed, log->splits), log->maps_items ? 0 : done->bytes_mapped};
     }
     return (phase_progress){
         share_of(log->partitions_committed - log->partitions_resumed, log->partitions),

@@ -94,8 +94,8 @@ static bool list_parts(result *opened, const char *path, failure *why)
     }
     if (!h5_has_signature(path, why)) {
         return refuse(why,
-                      "%s is not a Millrace result: it is neither HDF5 nor a folder of parts (rows "
-                      "saved as one text file need no tool)",
+                      "%s is not a Millrace result in HDF5 or a folder of parts; `millrace select` "
+                      "prints a table that is one text or Parquet file",
                       path);
     }
     if (!hdf5_read_manifest(path, &opened->described, why)) {
@@ -213,12 +213,6 @@ part_merge_request result_all_parts(const result *opened, size_t memory, const c
                                 memory,
                                 spill_folder != NULL ? spill_folder : temporary_folder(),
                                 NULL};
-}
-
-merge *result_read_all(const result *opened, size_t memory, const char *spill_folder, failure *why)
-{
-    part_merge_request request = result_all_parts(opened, memory, spill_folder);
-    return part_merge(&request, why);
 }
 
 batch_source *result_read_batches(const result *opened, size_t memory, const char *spill_folder,

@@ -45,7 +45,6 @@ bool result_verify_part(const result *opened, size_t index, failure *why);
  * Parts beyond that are merged through `spill_folder` or, if that is NULL, through $TMPDIR. */
 struct part_merge_request result_all_parts(const result *opened, size_t memory,
                                            const char *spill_folder);
-merge *result_read_all(const result *opened, size_t memory, const char *spill_folder, failure *why);
 batch_source *result_read_batches(const result *opened, size_t memory, const char *spill_folder,
                                   failure *why);
 

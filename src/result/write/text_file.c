@@ -1,7 +1,6 @@
 #include "result/write/text_file.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -46,21 +45,6 @@ bool text_file_begin(text_file *out, const char *path, failure *why)
            new_file_create(&out->file, path, out->is_temporary ? NULL : &out->recent, why);
 }
 
-static bool print(mr_bytes bytes, failure *why)
-{
-    for (size_t done = 0; done < bytes.size;) {
-        ssize_t moved = write(STDOUT_FILENO, bytes.data + done, bytes.size - done);
-        if (moved >= 0) {
-            done += (size_t)moved;
-        } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT}, 1, -1);
-        } else if (errno != EINTR) {
-            return errno != EPIPE && fail_errno(why, "cannot write standard output");
-        }
-    }
-    return true;
-}
-
 static bool store(text_file *out, mr_bytes bytes, failure *why)
 {
     uint64_t offset = out->stored;
@@ -70,7 +54,7 @@ static bool store(text_file *out, mr_bytes bytes, failure *why)
     }
     return out->file.path != NULL
                ? new_file_write_at(&out->file, bytes.data, bytes.size, offset, why)
-               : print(bytes, why);
+               : file_print(STDOUT_FILENO, bytes, "standard output", NULL, why);
 }
 
 static bool pack_and_store(text_file *out, mr_bytes block, failure *why)

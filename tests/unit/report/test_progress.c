@@ -35,6 +35,8 @@ START_TEST(the_line_gives_share_rate_and_time_left)
     map(&log, 0, 0, END_SUCCEEDED);
     map(&log, 1, 1, END_SUCCEEDED);
     assert_line(&log, 49.9, "map 20%, 2.6 MiB/s, 3 min 20 s left");
+    log.maps_items = true;
+    assert_line(&log, 49.9, "map 20%, 3 min 20 s left");
     event_log_release(&log);
 }
 

@@ -95,7 +95,11 @@ static inline bool read_sample(const char *path, const sample *data)
 {
     result *opened = result_open(path, &cause);
     size_t memory = data->memory > 0 ? data->memory : 256 * MIB;
-    merge *rows = opened != NULL ? result_read_all(opened, memory, ".", &cause) : NULL;
+    merge *rows = NULL;
+    if (opened != NULL) {
+        part_merge_request parts = result_all_parts(opened, memory, ".");
+        rows = part_merge(&parts, &cause);
+    }
     size_t count = 0;
     size_t right = 0;
     for (record row; rows != NULL && merge_next(rows, &row, &cause); count++) {
