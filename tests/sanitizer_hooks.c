@@ -61,5 +61,5 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 /* UCX would overwrite the start of mmap and its kin, where the sanitizer has only a short jump. */
 __attribute__((constructor)) static void keep_interceptors(void)
 {
-    setenv("UCX_MEM_EVENTS", "no", 0);
+    setenv("UCX_MEM_MMAP_HOOK_MODE", "none", 0);
 }

@@ -207,6 +207,23 @@ static bool add_default(string_list *environment, const char *entry, failure *wh
     return string_list_add(environment, entry, why);
 }
 
+static bool add_quick_start(const launch_plan *plan, string_list *environment, failure *why)
+{
+    /* The launcher's options may map ranks by device. */
+    bool applies = plan->is_local && plan->kind == LAUNCHER_MPIEXEC && plan->options.count == 0;
+    for (size_t i = 0; i < COUNT_OF(FRONT_QUICK_START); i++) {
+        applies &= getenv(FRONT_QUICK_START[i].name) == NULL;
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && applies && i < COUNT_OF(FRONT_QUICK_START); i++) {
+        char entry[64];
+        snprintf(entry, sizeof entry, "%s=%s", FRONT_QUICK_START[i].name,
+                 FRONT_QUICK_START[i].value);
+        ok = string_list_add(environment, entry, why);
+    }
+    return ok;
+}
+
 static bool make_environment(const launch_plan *plan, string_list *out, failure *why)
 {
     bool ok = true;
@@ -216,14 +233,7 @@ static bool make_environment(const launch_plan *plan, string_list *out, failure 
     for (size_t i = 0; ok && i < COUNT_OF(DEFAULTS); i++) {
         ok = add_default(out, DEFAULTS[i], why);
     }
-    /* The launcher's options may map ranks by device. */
-    if (ok && plan->is_local && plan->kind == LAUNCHER_MPIEXEC && plan->options.count == 0 &&
-        comm_open_mpi_version() > 0 && getenv("HWLOC_PLUGINS_PATH") == NULL &&
-        getenv("HWLOC_COMPONENTS") == NULL) {
-        ok = string_list_add(out, "HWLOC_PLUGINS_PATH=" FRONT_HWLOC_PLUGINS, why) &&
-             string_list_add(out, "HWLOC_COMPONENTS=" FRONT_HWLOC_COMPONENTS, why);
-    }
-    return ok &&
+    return ok && add_quick_start(plan, out, why) &&
            add_default(out,
                        comm_open_mpi_version() > 0 ? "SLURM_MPI_TYPE=pmix" : "SLURM_MPI_TYPE=pmi2",
                        why);

@@ -197,8 +197,9 @@ bool front_link_open(uint32_t ranks, failure *why)
     }
     const char *plugins = getenv("HWLOC_PLUGINS_PATH");
     if (plugins != NULL && strcmp(plugins, FRONT_HWLOC_PLUGINS) == 0) {
-        unsetenv("HWLOC_PLUGINS_PATH");
-        unsetenv("HWLOC_COMPONENTS");
+        for (size_t i = 0; i < COUNT_OF(FRONT_QUICK_START); i++) {
+            unsetenv(FRONT_QUICK_START[i].name);
+        }
     }
     watch_for_crashes();
     return (front.rank != 0 || connect_to_front(why)) && capture_stdout(why) &&

@@ -15,10 +15,16 @@
 #define FRONT_ERROR_NAME "error.%u"      /* a failure that another launch would only repeat */
 #define FRONT_CHECKPOINT_NAME "checkpoint"
 
-/* On one node, Open MPI starts a quarter sooner if hwloc does not look for devices. The ranks take
- * these out of their environment again, since the job's commands may want to find a GPU. */
+/* On one node, MPI starts sooner if hwloc does not look for devices, and if UCX does not patch
+ * mmap, which takes it 0.4 s. The ranks take these out of their environment again, since the job's
+ * commands may want a GPU or a network. The first tells them that the front process set all. */
 #define FRONT_HWLOC_PLUGINS "/nonexistent/millrace"
-#define FRONT_HWLOC_COMPONENTS "-linuxio,-x86"
+static const struct {
+    const char *name;
+    const char *value;
+} FRONT_QUICK_START[] = {{"HWLOC_PLUGINS_PATH", FRONT_HWLOC_PLUGINS},
+                         {"HWLOC_COMPONENTS", "-linuxio,-x86"},
+                         {"UCX_MEM_EVENTS", "no"}};
 
 #define CRASH_ADVICE                                                                               \
     "; with --isolate a job survives that, and --skip-bad-records leaves out the records that "    \

@@ -67,7 +67,7 @@ def test_commands_do_not_inherit_what_was_set_for_the_launch(millrace):
     names = {line.partition(b"=")[0].decode() for line in seen.splitlines()} - set(os.environ)
     assert b"PATH=" in seen
     assert not names & {"MILLRACE_RANKS", "MILLRACE_FRONT", "HWLOC_COMPONENTS",
-                        "HWLOC_PLUGINS_PATH"}
+                        "HWLOC_PLUGINS_PATH", "UCX_MEM_EVENTS"}
 
 
 def test_one_rank_runs_alone_even_under_a_launcher(millrace):
