@@ -126,7 +126,6 @@ static bool begin_block(block_decoder *self, failure *why)
         free(filter->options);
     }
     block->filters = NULL;
-    block->filters = NULL;
     return self->in_block;
 }
 
